@@ -1,0 +1,26 @@
+"""One time limit, shared by all the work that goes into an answer."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from constraints.errors import Timeout
+
+
+class Deadline:
+    """The moment, ``seconds`` from now, at which to give up. ``None`` is never."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = seconds
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+
+    def remaining(self) -> float:
+        return self._end - time.monotonic()
+
+    def check(self) -> None:
+        if time.monotonic() >= self._end:
+            raise self.expired()
+
+    def expired(self) -> Timeout:
+        return Timeout(f"no answer within the timeout of {self._seconds:g} s")

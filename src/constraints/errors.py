@@ -1,0 +1,33 @@
+"""The ways in which solving can fail."""
+
+from __future__ import annotations
+
+from constraints.model import Rule
+
+
+class NotSatisfiable(Exception):
+    """There is no solution.
+
+    ``constraints`` lists (variable, constraint) pairs that cannot all hold. It is minimal:
+    drop any one, and the rest can be satisfied.
+    """
+
+    def __init__(self, constraints: list[Rule]) -> None:
+        super().__init__(constraints)
+        self.constraints = constraints
+
+    def __str__(self) -> str:
+        lines = (f"\n  {rule.describe(variable.id)}" for variable, rule in self.constraints)
+        return "these constraints cannot all hold:" + "".join(lines)
+
+
+class Timeout(TimeoutError):
+    """The time ran out. A solution may or may not exist."""
+
+
+class DuplicateIdentifier(ValueError):
+    """Two variables have the same identifier."""
+
+
+class UnknownIdentifier(ValueError):
+    """A constraint refers to a variable that was not given."""

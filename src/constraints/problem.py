@@ -1,0 +1,151 @@
+"""A problem whose variables are defined on demand, and encoded only where they clash."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from constraints.deadline import Deadline
+from constraints.encoding import Encoding
+from constraints.minimal import earliest_minimal, minimal_rules
+from constraints.model import Id, Rule, Variable
+from constraints.search import Choice, Search
+
+# After this many passes with dead ends, encode all that they can reach instead of creeping on.
+_PATIENCE = 6
+
+
+class Problem:
+    """Answers questions about anchors: variables that must be selected.
+
+    ``define`` returns the variable with a given identifier, and should be cheap when asked
+    again. Constraints that hold whether or not their variable is selected (``Mandatory``,
+    ``AtMost`` and ``Or``) cannot be discovered on demand: pass those variables as ``always``.
+    One incremental SAT solver serves every question, and is created at the first clash.
+    """
+
+    def __init__(
+        self, define: Callable[[Id], Variable], deadline: Deadline, always: Sequence[Id] = ()
+    ) -> None:
+        self._define = define
+        self._deadline = deadline
+        self._always = always
+        self._encoding: Encoding | None = None
+        self._refuted: defaultdict[int, list[set[int]]] = defaultdict(list)
+        if always:
+            mentioned = [id for one in always for id in _mentions(define(one))]
+            self._encode([*always, *mentioned])
+
+    def prefer(self, anchors: Sequence[Id]) -> dict[Id, Choice] | None:
+        """The preferred solution, as each pick with the choice that made it; None if none."""
+        outcome = self._search(anchors)
+        return outcome if isinstance(outcome, dict) else None
+
+    def satisfiable(self, anchors: Sequence[Id]) -> bool:
+        return isinstance(self._search(anchors), dict)
+
+    def minimal_anchors(self, anchors: Sequence[Id], given: Sequence[Id] = ()) -> list[Id] | None:
+        """The earliest minimal set of anchors that fails beside ``given``; None if none fails."""
+
+        def core_of(some: list[Id]) -> set[Id] | None:
+            outcome = self._search([*given, *some])
+            return None if isinstance(outcome, dict) else outcome
+
+        return earliest_minimal(anchors, core_of)
+
+    def minimal_rules(self, anchors: Sequence[Id]) -> list[Rule]:
+        """For anchors that fail: a minimal set of rules against them, the nearest preferred."""
+        if self.satisfiable(anchors):
+            raise ValueError("these anchors do not conflict")
+        known = self._reachable([*anchors, *self._always], within=self._encode(()).added)
+        return minimal_rules([self._define(id) for id in known], anchors, self._deadline)
+
+    def fewest_extras(self, picks: Iterable[Id]) -> set[Id]:
+        """The picks, and the fewest other variables that make a solution of them.
+
+        Only ``Or`` can call for such extras. Ask this last: it narrows the formula for good.
+        """
+        encoding, selected = self._encode(()), set(picks)
+        sat = encoding.sat
+        assumed = [literal for id, literal in encoding.added.items() if id in selected]
+        others = {literal: id for id, literal in encoding.added.items() if id not in selected}
+        extras: list[int] = []
+        if not sat.solve([*assumed, *(-literal for literal in others)]):
+            while sat.solve(assumed):
+                extras = [literal for literal in sat.model() if literal in others]
+                sat.at_most(len(extras) - 1, list(others))
+        return selected | {others[literal] for literal in extras}
+
+    def _search(self, anchors: Sequence[Id]) -> dict[Id, Choice] | set[Id]:
+        """The picks, or else some anchors that cannot be selected together."""
+        passes = 0
+        while True:
+            oracle = None
+            if self._encoding is not None:
+                oracle = _Oracle(self._encoding, self._refuted)
+                if (core := oracle.assume(anchors)) is not None:
+                    return core
+            search = Search(self._define, oracle and oracle.admits)
+            search.run(anchors, self._deadline)
+            if not search.unsettled:
+                return search.picks
+            passes += 1
+            suspects = search.suspects()
+            self._encode(suspects if passes < _PATIENCE else self._reachable(suspects))
+
+    def _encode(self, ids: Iterable[Id]) -> Encoding:
+        if self._encoding is None:
+            self._encoding = Encoding(self._deadline)
+        self._encoding.add(map(self._define, ids))
+        return self._encoding
+
+    def _reachable(self, roots: Iterable[Id], within: Container[Id] | None = None) -> list[Id]:
+        """The roots and all that their constraints lead to, nearest first."""
+        seen: set[Id] = set()
+        found: list[Id] = []
+        queue = list(roots)
+        for id in queue:
+            if id not in seen and (within is None or id in within):
+                self._deadline.check()
+                seen.add(id)
+                found.append(id)
+                queue.extend(_mentions(self._define(id)))
+        return found
+
+
+class _Oracle:
+    """Follows one pass of the search, and asks the SAT solver about the picks that it knows."""
+
+    def __init__(self, encoding: Encoding, refuted: defaultdict[int, list[set[int]]]) -> None:
+        self._sat = encoding.sat
+        self._literals = encoding.added
+        self._refuted = refuted  # literal -> sets of picks that rule it out; outlives the pass
+        self._assumed: dict[int, None] = {}
+        self._model: list[int] = []
+
+    def assume(self, anchors: Sequence[Id]) -> set[Id] | None:
+        """Start from the anchors. If they fail, return those to blame."""
+        known = {self._literals[id]: id for id in anchors if id in self._literals}
+        self._assumed = dict.fromkeys(known)
+        if not self._sat.solve(list(known)):
+            return {known[literal] for literal in self._sat.core()}
+        self._model = self._sat.model()
+        return None
+
+    def admits(self, id: Id) -> bool:
+        literal = self._literals.get(id)
+        if literal is None:
+            return True
+        if self._model[literal - 1] < 0:
+            if any(picks <= self._assumed.keys() for picks in self._refuted[literal]):
+                return False
+            if not self._sat.solve([*self._assumed, literal]):
+                self._refuted[literal].append(set(self._sat.core()) - {literal})
+                return False
+            self._model = self._sat.model()
+        self._assumed[literal] = None
+        return True
+
+
+def _mentions(variable: Variable) -> list[Id]:
+    return [id for constraint in variable.constraints for id in constraint.mentions()]

@@ -1,0 +1,77 @@
+"""The SAT solver. No other module imports PySAT."""
+
+from __future__ import annotations
+
+import threading
+
+from constraints.deadline import Deadline
+
+BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
+
+# Nearly every call ends within this many propagations, and so never pays for a timer thread.
+_FIRST_BUDGET = 500_000
+
+
+class Sat:
+    """An incremental solver that stops at a deadline."""
+
+    def __init__(self, deadline: Deadline, backend: str = BACKEND) -> None:
+        from pysat import solvers  # slow to import, and most problems never need it
+
+        self._solver = getattr(solvers, backend)()
+        self._deadline = deadline
+        self._variables = 0
+        self.clause = self._solver.add_clause
+
+    def fresh(self) -> int:
+        """A new variable."""
+        self._variables += 1
+        return self._variables
+
+    def at_most(self, n: int, literals: list[int], guard: int | None = None) -> None:
+        """At most n of the literals hold; with a guard, only while the guard holds."""
+        unless = [] if guard is None else [-guard]
+        if n >= len(literals):
+            return
+        if n < 0:
+            self.clause(unless)
+            return
+        if guard is not None or len(set(literals)) < len(literals):
+            # The native constraint takes no guard and counts a literal once, so count proxies.
+            proxies = [self.fresh() for _ in literals]
+            for literal, proxy in zip(literals, proxies, strict=True):
+                self.clause([*unless, -literal, proxy])
+            literals = proxies
+        self._solver.add_atmost(literals, n)
+
+    def solve(self, assumptions: list[int]) -> bool:
+        self._deadline.check()
+        self._solver.prop_budget(_FIRST_BUDGET)
+        answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
+        return self._solve_at_length(assumptions) if answer is None else answer
+
+    def model(self) -> list[int]:
+        """After a satisfiable call: the literal of variable v is at index v - 1."""
+        model: list[int] = self._solver.get_model()
+        model.extend(range(-len(model) - 1, -self._variables - 1, -1))  # in no clause: false
+        return model
+
+    def core(self) -> list[int]:
+        """After an unsatisfiable call: assumptions that cannot hold together."""
+        return self._solver.get_core() or []
+
+    def _solve_at_length(self, assumptions: list[int]) -> bool:
+        remaining = self._deadline.remaining()
+        if remaining > threading.TIMEOUT_MAX:
+            return bool(self._solver.solve(assumptions))
+        self._solver.prop_budget(-1)
+        alarm = threading.Timer(remaining, self._solver.interrupt)
+        alarm.start()
+        try:
+            answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
+        finally:
+            alarm.cancel()
+            alarm.join()
+        if answer is None:
+            raise self._deadline.expired()
+        return answer

@@ -1,0 +1,100 @@
+"""The preference search: one pass over the choices, breadth first.
+
+Each choice takes its first candidate that is not known to be impossible beside the earlier
+picks. A pass that settles every choice has found the preferred solution: its picks satisfy
+every constraint, and each candidate that it passed over really was impossible. A pass that
+meets a dead end says which variables the SAT solver must know before the next one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from constraints.deadline import Deadline
+from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Variable
+
+Choice = tuple[Id, tuple[Id, ...]]
+"""The variable that has to choose (None for an anchor), and its candidates, best first."""
+
+
+class Search:
+    """One pass. ``admits`` is asked before each pick, and may know better than a glance does."""
+
+    def __init__(
+        self, define: Callable[[Id], Variable], admits: Callable[[Id], bool] | None = None
+    ) -> None:
+        self.picks: dict[Id, Choice] = {}
+        self.unsettled: list[Choice] = []
+        self._define = define
+        self._admits = admits
+        self._queue: list[Choice] = []
+        self._takers: dict[Hashable, Id] = {}
+        self._excluded_by: dict[Id, Id] = {}
+
+    def run(self, anchors: Sequence[Id], deadline: Deadline) -> None:
+        picked = self.picks.keys()
+        self._queue.extend([(None, (anchor,)) for anchor in anchors])
+        for position, choice in enumerate(self._queue):  # picks add to the queue as it is read
+            if not position % 256:
+                deadline.check()
+            if picked.isdisjoint(choice[1]):
+                self._choose(choice)
+
+    def suspects(self) -> Iterator[Id]:
+        """The variables around each dead end, and the alternatives to the picks that led there."""
+        traced: set[Id] = set()
+        for owner, candidates in self.unsettled:
+            yield from candidates
+            for pick in (owner, *self._obstacles(candidates)):
+                while pick is not None and pick not in traced:
+                    traced.add(pick)
+                    pick, alternatives = self.picks[pick]
+                    yield from alternatives
+
+    def _choose(self, choice: Choice) -> None:
+        for candidate in choice[1]:
+            if candidate in self._excluded_by:
+                continue
+            variable = self._define(candidate)
+            if self._fits(variable) and (self._admits is None or self._admits(candidate)):
+                self._pick(variable, choice)
+                return
+        self.unsettled.append(choice)
+
+    def _fits(self, variable: Variable) -> bool:
+        """Whether the variable's own constraints allow it beside the picks, at a glance."""
+        for rule in variable.constraints:
+            if type(rule) is Claim:
+                if not self._takers.keys().isdisjoint(rule.resources):
+                    return False
+            elif type(rule) is Dependency:
+                if not rule.ids:
+                    return False
+            elif type(rule) is Conflict:
+                if variable.id in rule.ids or not self.picks.keys().isdisjoint(rule.ids):
+                    return False
+            elif type(rule) is Prohibited:
+                return False
+        return True
+
+    def _pick(self, variable: Variable, choice: Choice) -> None:
+        id = variable.id
+        self.picks[id] = choice
+        for rule in variable.constraints:
+            if type(rule) is Claim:
+                self._takers.update(dict.fromkeys(rule.resources, id))
+            elif type(rule) is Dependency:
+                self._queue.append((id, rule.ids))
+            elif type(rule) is Conflict:
+                for other in rule.ids:
+                    self._excluded_by.setdefault(other, id)
+
+    def _obstacles(self, candidates: Iterable[Id]) -> Iterator[Id]:
+        """The picks that stand in the way of these candidates."""
+        for candidate in candidates:
+            yield self._excluded_by.get(candidate)
+            for rule in self._define(candidate).constraints:
+                if type(rule) is Claim:
+                    yield from map(self._takers.get, rule.resources)
+                elif type(rule) is Conflict:
+                    yield from filter(self.picks.__contains__, rule.ids)

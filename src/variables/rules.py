@@ -1,0 +1,93 @@
+"""Puts the sources together: the variable for each request and each entry of a scope."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from constraints.model import Constraint, Dependency, Id, Prohibited, Variable
+from variables import reasons
+from variables.bundles import Bundle, Entry
+from variables.requests import Request
+from variables.scope import Scope
+from variables.sources import edges, health, offers, platform, uniqueness
+from variables.sources.dependencies import Dependencies
+from variables.sources.offers import Offer
+
+
+class Wanted(Struct, frozen=True):
+    """The variable for a question: what if one of these entries had to be selected?"""
+
+    entries: tuple[Entry, ...]
+
+
+class Rules(dict[Id, Variable]):
+    """Maps an identifier to its variable, which is built when it is first looked up."""
+
+    always: Sequence[Id] = ()
+    """Variables whose constraints hold whether or not anything leads to them."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.dependencies = Dependencies(scope)
+        self._offers: dict[Request, Offer] = {}
+        self._next: dict[Request, list[Entry]] = {}
+        self._by_package: defaultdict[str, list[Request]] = defaultdict(list)
+        self._vetoes = {e: request.veto for request in scope.requests for e in request.given}
+        for request in scope.requests:
+            self._by_package[request.package].append(request)
+
+    def __missing__(self, id: Entry | Request | Wanted) -> Variable:
+        if isinstance(id, Entry):
+            variable = Variable(id, self._entry_constraints(id))
+        elif isinstance(id, Request):
+            variable = Variable(id, self._request_constraints(id))
+        else:
+            variable = Variable(id, [Dependency(*id.entries, reason=reasons.WANTED)])
+        self[id] = variable
+        return variable
+
+    def offer(self, request: Request) -> Offer:
+        offer = self._offers.get(request)
+        if offer is None:
+            offer = self._offers[request] = offers.offer_for(request)
+        return offer
+
+    def successors(self, request: Request, current: Bundle) -> list[Entry]:
+        """The request's candidates that are one step from ``current``, best first."""
+        return edges.successors(request, current, self.offer(request).ranked, self.scope.successors)
+
+    def within_reach(self, request: Request) -> list[Entry] | None:
+        """Where the request may move to, by the edges alone. None if it may go anywhere."""
+        if request.installed is None:
+            return None
+        if request not in self._next:
+            self._next[request] = self.successors(request, request.installed.bundle)
+        return self._next[request]
+
+    def _request_constraints(self, request: Request) -> Iterator[Constraint]:
+        offer = self.offer(request)
+        yield from offers.constraints(request, offer)
+        if offer.fault:
+            return
+        if len(siblings := self._by_package[request.package]) > 1:
+            yield from offers.one_channel(request, siblings)
+        barred: list[Entry] = []
+        if (reach := self.within_reach(request)) is not None:
+            allowed = {request.installed, *reach}
+            barred = [entry for entry in offer.ranked if entry not in allowed]
+            yield from health.constraints(request, offer)
+            yield from edges.constraints(request, barred)
+        if offer.contenders:
+            yield from offers.no_tie(request, offer, set(barred))
+
+    def _entry_constraints(self, entry: Entry) -> list[Constraint]:
+        found = [uniqueness.constraint(entry), *platform.constraints(entry, self.scope)]
+        if veto := self._vetoes.get(entry):
+            found.append(Prohibited(reason=veto))
+        home = "" if entry.installed else entry.catalog
+        for requirement in entry.bundle.requirements:
+            found.append(self.dependencies.constraint(requirement, home))
+        return found

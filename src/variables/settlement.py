@@ -1,0 +1,143 @@
+"""Solving one scope, so that a failure costs only the requests that cause it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import takewhile
+
+from msgspec import Struct
+
+from constraints.deadline import Deadline
+from constraints.model import Claim, Id, Prohibited, Rule, Variable
+from constraints.problem import Problem
+from constraints.search import Choice
+from variables.bundles import Entry
+from variables.groups import Groups
+from variables.reasons import because
+from variables.requests import Ranking, Request
+from variables.rules import Rules, Wanted
+
+
+class Cause(Struct, frozen=True):
+    """Why something is impossible. Every part is needed."""
+
+    requests: Sequence[Request]
+    fixed: Sequence[Entry]
+    """Entries taken as given: what failed requests have installed, and earlier choices."""
+    rules: Sequence[Rule]
+    wanted: Wanted | None = None
+
+
+class Settlement:
+    """The preferred solution for the requests that can have one, and the conflicts of the rest.
+
+    What a failed request has installed stays, and binds the others. Requests in ``failed`` are
+    treated so from the start.
+    """
+
+    def __init__(self, rules: Rules, deadline: Deadline, failed: Iterable[Request] = ()) -> None:
+        self.rules = rules
+        self.deadline = deadline
+        self.failed: set[Request] = set()
+        self.conflicts: list[Cause] = []
+        self.picks: dict[Id, Choice] = {}
+        requests = rules.scope.requests
+        self._fail(failed, requests)
+        picks = self._problem().prefer(self._anchors(requests))
+        if picks is not None:
+            self.picks = picks
+            return
+        for group in self.groups.all():
+            self._settle(group)
+        self.conflicts.sort(key=lambda cause: requests.index(cause.requests[0]))
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.rules)
+
+    def chosen(self, request: Request) -> Entry | None:
+        """The entry that stands for this request after the step."""
+        if request in self.failed or request.ranking is Ranking.ORPHAN:
+            return request.installed
+        return next(filter(self.picks.__contains__, self.rules.offer(request).ranked))
+
+    def obstacle(
+        self, entries: Sequence[Entry], near: Request | str, before: Entry | None = None
+    ) -> Cause | None:
+        """Why none of the entries can be selected, given the picks made before ``before``.
+
+        ``near`` is their request or their package. Requests are blamed rather than picks, so
+        a cause holds picks only if the entries lost a choice and are not plainly impossible.
+        """
+        group = self.groups.around(near)
+        group.sort(key=lambda request: request is not near)
+        anchors = self._anchors(group)
+        inside = set(anchors)
+        for pick in takewhile(lambda pick: pick is not before, self.picks):
+            if self.picks[pick][0] in inside:
+                inside.add(pick)
+                anchors.append(pick)
+        return self.cause(Wanted(tuple(entries)), anchors)
+
+    def cause(self, wanted: Wanted, anchors: Sequence[Id] = ()) -> Cause | None:
+        """Why the wanted entries are impossible beside these anchors; None if one is possible."""
+        problem = self._problem()
+        needed = problem.minimal_anchors(anchors, given=[wanted])
+        if needed is None:
+            return None
+        active = {r.anchor: r for r in self.rules.scope.requests if r not in self.failed}
+        requests = [active[anchor] for anchor in needed if anchor in active]
+        fixed = [anchor for anchor in needed if anchor not in active]
+        return Cause(requests, fixed, problem.minimal_rules([wanted, *needed]), wanted)
+
+    def _settle(self, group: Sequence[Request]) -> None:
+        problem = self._problem()
+        while (picks := problem.prefer(self._anchors(group))) is None:
+            stays = self._stays(group)
+            active = {r.anchor: r for r in group if r not in self.failed}
+            anchors = problem.minimal_anchors(list(active), given=stays) or []
+            fixed = problem.minimal_anchors(stays, given=anchors) or []
+            culprits = [active[anchor] for anchor in anchors]
+            self.conflicts.append(Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed])))
+            self._fail(culprits, group)
+            problem = self._problem()
+        self.picks.update(picks)
+
+    def _fail(self, requests: Iterable[Request], group: Sequence[Request]) -> None:
+        """Mark requests as failed, and waive the rules that already fail among what stays."""
+        for request in requests:
+            self.failed.add(request)
+            for entry in request.given:
+                withdrawn = Prohibited(reason=because("withdrawn", request=str(request.ref)))
+                self.rules[entry] = Variable(entry, [withdrawn])
+        stays = self._stays(group) if self.failed else []
+        while stays and (clashing := (problem := self._problem()).minimal_anchors(stays)):
+            self._waive(clashing, problem.minimal_rules(clashing))
+
+    def _waive(self, stays: Sequence[Entry], broken: Sequence[Rule]) -> None:
+        """Drop the stays' own broken rules or, if they only overlap, the last one's claim."""
+        own = [(v.id, rule) for v, rule in broken if v.id in stays and type(rule) is not Claim]
+        for entry, rule in own:
+            kept = [other for other in self.rules[entry].constraints if other is not rule]
+            self.rules[entry] = Variable(entry, kept)
+        if not own:
+            shared = {r for _, rule in broken if type(rule) is Claim for r in rule.resources}
+            self.rules[stays[-1]] = Variable(
+                stays[-1],
+                (
+                    Claim(*(r for r in rule.resources if r not in shared))
+                    if type(rule) is Claim
+                    else rule
+                    for rule in self.rules[stays[-1]].constraints
+                ),
+            )
+
+    def _stays(self, group: Sequence[Request]) -> list[Entry]:
+        return list(dict.fromkeys(r.installed for r in group if r in self.failed and r.installed))
+
+    def _anchors(self, group: Sequence[Request]) -> list[Id]:
+        return [*(r.anchor for r in group if r not in self.failed), *self._stays(group)]
+
+    def _problem(self) -> Problem:
+        return Problem(self.rules.__getitem__, self.deadline, self.rules.always)

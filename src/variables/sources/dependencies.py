@@ -1,0 +1,58 @@
+"""Dependencies: each requirement of a bundle needs one selected entry that satisfies it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cached_property
+
+from constraints.model import Constraint, Dependency, Prohibited
+from variables.bundles import Entry
+from variables.reasons import Reason
+from variables.requirements import Requirement
+from variables.scope import Scope
+from variables.sources import uniqueness
+
+
+class Dependencies:
+    """Finds and orders the candidates for requirements in one scope."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._known: dict[tuple[Requirement, str], Constraint] = {}
+
+    def constraint(self, requirement: Requirement, home: str) -> Constraint:
+        """The constraint on a bundle from the catalog ``home`` that has this requirement."""
+        known = self._known.get((requirement, home))
+        if known is None:
+            if defect := requirement.defect():
+                known = Prohibited(reason=defect)
+            else:
+                reason = Reason("requires", {"requirement": requirement})
+                known = Dependency(*self.candidates(requirement, home), reason=reason)
+            self._known[requirement, home] = known
+        return known
+
+    def candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
+        """What is in the cluster comes first, then the home catalog, then the others in order."""
+        nearby = self._in_cluster.get(requirement.target(), ())
+        found = [entry for entry in nearby if requirement.matches(entry.bundle)]
+        sources = self._scope.sources
+        if len(sources) > 1:
+            sources = tuple(sorted(sources, key=lambda source: source.catalog.name != home))
+        for source in sources:
+            found += source.catalog.matching(requirement)
+        return found
+
+    @cached_property
+    def _in_cluster(self) -> dict[Hashable, list[Entry]]:
+        """Installed entries, then rukpak Bundles, by package and API. None lists them all."""
+        requests = self._scope.requests
+        installed = dict.fromkeys(request.installed for request in requests if request.installed)
+        entries = sorted(installed, key=lambda entry: (entry.bundle.package, entry.bundle.name))
+        entries += (entry for request in requests for entry in request.given)
+        index: defaultdict[Hashable, list[Entry]] = defaultdict(list, {None: entries})
+        for entry in entries:
+            for resource in uniqueness.resources(entry):
+                index[resource].append(entry)
+        return index
