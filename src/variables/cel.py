@@ -66,7 +66,9 @@ def _properties(bundle: Bundle) -> list[dict[str, Any]]:
     found: list[tuple[str, Any]] = [("olm.gvk", api._asdict()) for api in bundle.apis]
     if bundle.package:
         identity = {"packageName": bundle.package, "version": str(bundle.version)}
-        found.append(("olm.package", identity | ({"release": bundle.release} if bundle.release else {})))
+        found.append(
+            ("olm.package", identity | ({"release": bundle.release} if bundle.release else {}))
+        )
     for needs in bundle.requirements:
         if isinstance(needs, NeedsApi):
             found.append(("olm.gvk.required", needs.api._asdict()))

@@ -25,7 +25,9 @@ class Groups:
         for request in rules.scope.requests:
             self._link(request, [request.package], ())
             for entry in filter(None, (request.installed, *request.given)):
-                self._link(request, [entry, *uniqueness.resources(entry)], entry.bundle.requirements)
+                self._link(
+                    request, [entry, *uniqueness.resources(entry)], entry.bundle.requirements
+                )
 
     def all(self) -> list[list[Request]]:
         """Each group's requests, in the scope's order."""

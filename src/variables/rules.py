@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from constraints.model import Constraint, Dependency, Id, Prohibited, Variable
-from variables import reasons
+from constraints.model import Constraint, Dependency, Id, Prohibited, Rule, Variable
+from variables import paths, reasons
 from variables.bundles import Bundle, Entry
 from variables.requests import Request
 from variables.scope import Scope
@@ -21,6 +21,16 @@ class Wanted(Struct, frozen=True):
     """The variable for a question: what if one of these entries had to be selected?"""
 
     entries: tuple[Entry, ...]
+
+
+class Cause(Struct, frozen=True):
+    """Why something is impossible. Every part is needed."""
+
+    requests: Sequence[Request]
+    fixed: Sequence[Entry]
+    """Entries taken as given: what failed requests have installed, and earlier choices."""
+    rules: Sequence[Rule]
+    wanted: Wanted | None = None
 
 
 class Rules(dict[Id, Variable]):
@@ -66,6 +76,18 @@ class Rules(dict[Id, Variable]):
         if request not in self._next:
             self._next[request] = self.successors(request, request.installed.bundle)
         return self._next[request]
+
+    def route(self, request: Request, targets: Sequence[Entry]) -> list[Entry]:
+        """By the edges alone, the fewest hops to the first target that has any."""
+        before = paths.explore(
+            filter(None, [request.installed]), lambda entry: self.successors(request, entry.bundle)
+        )
+        best = next((entry.bundle for entry in targets if entry in before), None)
+        return paths.path_to((entry for entry in before if entry.bundle is best), before)
+
+    def roadblock(self, request: Request, hops: Sequence[Entry]) -> tuple[Rules, Cause] | None:
+        """Why a route cannot be travelled. Only a plan looks further than the next hop."""
+        return None
 
     def _request_constraints(self, request: Request) -> Iterator[Constraint]:
         offer = self.offer(request)

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import takewhile
 
-from msgspec import Struct
-
 from constraints.deadline import Deadline
 from constraints.model import Claim, Id, Prohibited, Rule, Variable
 from constraints.problem import Problem
@@ -16,17 +14,7 @@ from variables.bundles import Entry
 from variables.groups import Groups
 from variables.reasons import because
 from variables.requests import Ranking, Request
-from variables.rules import Rules, Wanted
-
-
-class Cause(Struct, frozen=True):
-    """Why something is impossible. Every part is needed."""
-
-    requests: Sequence[Request]
-    fixed: Sequence[Entry]
-    """Entries taken as given: what failed requests have installed, and earlier choices."""
-    rules: Sequence[Rule]
-    wanted: Wanted | None = None
+from variables.rules import Cause, Rules, Wanted
 
 
 class Settlement:

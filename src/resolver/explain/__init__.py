@@ -1,0 +1,1 @@
+"""From causes to facts, which are data, and from facts to words."""

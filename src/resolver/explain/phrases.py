@@ -1,0 +1,126 @@
+"""Small pieces of wording."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+from variables.bundles import Bundle
+from variables.requirements import (
+    CelRule,
+    Compound,
+    NeedsApi,
+    NeedsLabel,
+    NeedsPackage,
+    Requirement,
+)
+
+LONGEST_MESSAGE = 1500
+
+_ALIKE = 0.75
+_COMMON_ENDING = "-operator"  # half of all packages have it, so it shows no likeness
+
+Spans = Sequence[Sequence[str]]
+"""Runs of neighbouring versions, each as its lowest and highest."""
+
+
+def plain(text: str) -> str:
+    """The text on one line, with control characters spelled out so that a terminal shows them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))
+
+
+def clip(text: str, limit: int = LONGEST_MESSAGE) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def listed(names: Iterable[str], last: str = "and", most: int = 6) -> str:
+    """``a, b and c``, or ``a, b and 7 more``."""
+    names = [clip(name, 260) for name in names]
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def version_of(bundle: Bundle) -> str:
+    if not bundle.version:
+        return bundle.name
+    return (
+        f"{bundle.version}" if not bundle.release else f"{bundle.version} release {bundle.release}"
+    )
+
+
+def title(bundle: Bundle) -> str:
+    """``etcd 0.9.4``, or the bundle's name where that says more."""
+    return (
+        f"{bundle.package} {version_of(bundle)}"
+        if bundle.package and bundle.version
+        else bundle.name
+    )
+
+
+def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> list[list[str]]:
+    """Merge versions that have no other version of ``among`` between them."""
+    chosen = {version_of(bundle): bundle.version.key for bundle in some}
+    everything = {version_of(bundle): bundle.version.key for bundle in among} | chosen
+    runs: list[list[str]] = [[]]
+    for version in sorted(everything, key=lambda version: (everything[version], version)):
+        if version in chosen:
+            runs[-1].append(version)
+        elif runs[-1]:
+            runs.append([])
+    return [[run[0], run[-1]] for run in runs if run]
+
+
+def versions(spans: Spans, last: str = "and") -> str:
+    if len(spans) > 3:
+        return f"{spans[0][0]} to {spans[-1][1]} (with gaps)"
+    return listed((low if low == high else f"{low} to {high}" for low, high in spans), last)
+
+
+def channels(names: Sequence[str]) -> str:
+    return f"channel{'s' if len(names) > 1 else ''} {listed(names)}"
+
+
+def needs(requirement: Requirement) -> str:
+    """What completes "it needs ..."."""
+    match requirement:
+        case NeedsPackage(package, versions):
+            return f"{package} {versions}"
+        case NeedsApi(api):
+            return f"the API {api}"
+        case NeedsLabel(label):
+            return f"a bundle labelled {label}"
+        case CelRule(rule):
+            return f"a bundle that passes the CEL rule {clip(' '.join(rule.split()), 160)}"
+        case Compound("all" | "any", (only,)):
+            return needs(only)
+        case Compound(mode, parts):
+            inner = [f"({needs(p)})" if isinstance(p, Compound) else needs(p) for p in parts]
+            if not inner:
+                return "one of an empty list" if mode == "any" else "any bundle"
+            if mode == "all":
+                return f"one bundle that is {listed(inner, 'and also')}"
+            return f"{'a bundle other than ' if mode == 'not' else ''}{listed(inner, 'or')}"
+    return "something unreadable"
+
+
+def near_misses(name: str, known: Iterable[str]) -> list[str]:
+    """Known names that ``name`` may be a slip for, the likeliest first."""
+
+    def likeness(other: str) -> float:
+        one, two = name.lower(), other.lower()
+        if one.endswith(_COMMON_ENDING) and two.endswith(_COMMON_ENDING):
+            one, two = one.removesuffix(_COMMON_ENDING), two.removesuffix(_COMMON_ENDING)
+        elif one.removesuffix(_COMMON_ENDING) == two.removesuffix(_COMMON_ENDING):
+            return 1.0
+        matcher = difflib.SequenceMatcher(None, one, two)
+        return matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0.0
+
+    scored = sorted((-likeness(other), other) for other in known if other != name)
+    return [other for score, other in scored[:2] if -score >= max(_ALIKE, -scored[0][0] - 0.05)]

@@ -1,0 +1,1 @@
+"""From files, archives, URLs and parsed blobs to catalogs and Kubernetes objects."""
