@@ -29,3 +29,11 @@ def path_to(targets: Iterable[Entry], before: dict[Entry, Entry | None]) -> list
         hops.append(entry)
         entry = before[entry]
     return hops[::-1]
+
+
+def depths(starts: Iterable[Entry], step: Step, first: int) -> dict[Entry, int]:
+    """How many hops each entry is from the starts, which count as ``first``."""
+    found: dict[Entry, int] = {}
+    for entry, before in explore(starts, step).items():
+        found[entry] = first if before is None else found[before] + 1
+    return found

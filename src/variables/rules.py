@@ -10,7 +10,7 @@ from msgspec import Struct
 from constraints.model import Constraint, Dependency, Id, Prohibited, Rule, Variable
 from variables import paths, reasons
 from variables.bundles import Bundle, Entry
-from variables.requests import Request
+from variables.requests import Hold, Request
 from variables.scope import Scope
 from variables.sources import edges, health, offers, platform, uniqueness
 from variables.sources.dependencies import Dependencies
@@ -69,18 +69,29 @@ class Rules(dict[Id, Variable]):
         """The request's candidates that are one step from ``current``, best first."""
         return edges.successors(request, current, self.offer(request).ranked, self.scope.successors)
 
-    def within_reach(self, request: Request) -> list[Entry] | None:
-        """Where the request may move to, by the edges alone. None if it may go anywhere."""
+    def origins(self, request: Request) -> Sequence[Entry]:
+        """Where the request's way along the edges begins."""
+        return [request.installed] if request.installed else []
+
+    def connected(self, request: Request) -> Sequence[Entry] | None:
+        """Where the edges let the request move to. None if it may go anywhere."""
         if request.installed is None:
             return None
         if request not in self._next:
             self._next[request] = self.successors(request, request.installed.bundle)
         return self._next[request]
 
+    def within_reach(self, request: Request) -> Sequence[Entry] | None:
+        """Those of the connected entries to which the way is open. One hop always is."""
+        return self.connected(request)
+
+    def hold(self, request: Request) -> Hold | None:
+        return request.hold
+
     def route(self, request: Request, targets: Sequence[Entry]) -> list[Entry]:
         """By the edges alone, the fewest hops to the first target that has any."""
         before = paths.explore(
-            filter(None, [request.installed]), lambda entry: self.successors(request, entry.bundle)
+            self.origins(request), lambda entry: self.successors(request, entry.bundle)
         )
         best = next((entry.bundle for entry in targets if entry in before), None)
         return paths.path_to((entry for entry in before if entry.bundle is best), before)
@@ -100,7 +111,7 @@ class Rules(dict[Id, Variable]):
         if (reach := self.within_reach(request)) is not None:
             allowed = {request.installed, *reach}
             barred = [entry for entry in offer.ranked if entry not in allowed]
-            yield from health.constraints(request, offer)
+            yield from health.constraints(self.hold(request), offer)
             yield from edges.constraints(request, barred)
         if offer.contenders:
             yield from offers.no_tie(request, offer, set(barred))

@@ -32,7 +32,7 @@ class Settlement:
         self.picks: dict[Id, Choice] = {}
         requests = rules.scope.requests
         self._fail(failed, requests)
-        picks = self._problem().prefer(self._anchors(requests))
+        picks = self.problem().prefer(self.anchors())
         if picks is not None:
             self.picks = picks
             return
@@ -49,6 +49,14 @@ class Settlement:
         if request in self.failed or request.ranking is Ranking.ORPHAN:
             return request.installed
         return next(filter(self.picks.__contains__, self.rules.offer(request).ranked))
+
+    def problem(self) -> Problem:
+        """A new problem over these rules, which remembers nothing of earlier questions."""
+        return Problem(self.rules.__getitem__, self.deadline, self.rules.always)
+
+    def anchors(self) -> list[Id]:
+        """What has to be selected: the requests that have not failed, and what stays."""
+        return self._anchors(self.rules.scope.requests)
 
     def obstacle(
         self, entries: Sequence[Entry], near: Request | str, before: Entry | None = None
@@ -70,7 +78,7 @@ class Settlement:
 
     def cause(self, wanted: Wanted, anchors: Sequence[Id] = ()) -> Cause | None:
         """Why the wanted entries are impossible beside these anchors; None if one is possible."""
-        problem = self._problem()
+        problem = self.problem()
         needed = problem.minimal_anchors(anchors, given=[wanted])
         if needed is None:
             return None
@@ -80,7 +88,7 @@ class Settlement:
         return Cause(requests, fixed, problem.minimal_rules([wanted, *needed]), wanted)
 
     def _settle(self, group: Sequence[Request]) -> None:
-        problem = self._problem()
+        problem = self.problem()
         while (picks := problem.prefer(self._anchors(group))) is None:
             stays = self._stays(group)
             active = {r.anchor: r for r in group if r not in self.failed}
@@ -89,7 +97,7 @@ class Settlement:
             culprits = [active[anchor] for anchor in anchors]
             self.conflicts.append(Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed])))
             self._fail(culprits, group)
-            problem = self._problem()
+            problem = self.problem()
         self.picks.update(picks)
 
     def _fail(self, requests: Iterable[Request], group: Sequence[Request]) -> None:
@@ -100,7 +108,7 @@ class Settlement:
                 withdrawn = Prohibited(reason=because("withdrawn", request=str(request.ref)))
                 self.rules[entry] = Variable(entry, [withdrawn])
         stays = self._stays(group) if self.failed else []
-        while stays and (clashing := (problem := self._problem()).minimal_anchors(stays)):
+        while stays and (clashing := (problem := self.problem()).minimal_anchors(stays)):
             self._waive(clashing, problem.minimal_rules(clashing))
 
     def _waive(self, stays: Sequence[Entry], broken: Sequence[Rule]) -> None:
@@ -126,6 +134,3 @@ class Settlement:
 
     def _anchors(self, group: Sequence[Request]) -> list[Id]:
         return [*(r.anchor for r in group if r not in self.failed), *self._stays(group)]
-
-    def _problem(self) -> Problem:
-        return Problem(self.rules.__getitem__, self.deadline, self.rules.always)

@@ -36,10 +36,10 @@ def stay_of(settlement: Settlement, request: Request, installed: Entry) -> Stay:
         return Stay("ResolutionFailed")
     if request.ranking is Ranking.ORPHAN:
         return Stay("Unmanaged")
-    if hold := request.hold:
+    if hold := settlement.rules.hold(request):
         return Stay(hold.kind)
     rules, current = settlement.rules, installed.bundle
-    ahead = _ahead(rules, request, installed)
+    ahead = ahead_of(rules, request, installed)
     allowed = [entry for entry in ahead if request.admits(entry.bundle)]
     if allowed and (cause := settlement.obstacle(allowed, request, before=installed)):
         return Stay("Blocked", allowed, cause)
@@ -64,11 +64,11 @@ def listed_for(rules: Rules, request: Request) -> Sequence[Entry]:
     return request.given or [e for c in rules.offer(request).channels for e in c.entries.values()]
 
 
-def _ahead(rules: Rules, request: Request, installed: Entry) -> list[Entry]:
+def ahead_of(rules: Rules, request: Request, standing: Entry) -> list[Entry]:
     """The successors that would be a step forward: higher, or ranked above staying."""
-    successors = rules.within_reach(request)
+    successors = rules.connected(request)
     if not successors:
         return []
     ranked = rules.offer(request).ranked
-    better = set(ranked[: ranked.index(installed)])
-    return [e for e in successors if e in better or request.compare(e.bundle, installed.bundle) > 0]
+    better = set(ranked[: ranked.index(standing)])
+    return [e for e in successors if e in better or request.compare(e.bundle, standing.bundle) > 0]

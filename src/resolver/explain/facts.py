@@ -104,7 +104,7 @@ class _Narrator:
             )
         elif must_move and installed in admitted:
             self._add("not-in-channel", depth, subject, **alternatives.contents(offer.channels))
-        if (hold := request.hold) and (must_move or reasons.HELD in because):
+        if (hold := self._rules.hold(request)) and (must_move or reasons.HELD in because):
             self._add(
                 "held", depth, subject, hold=hold.kind, evidence=hold.evidence, message=hold.message
             )

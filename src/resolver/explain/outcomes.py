@@ -36,7 +36,7 @@ def why_moved(rules: Rules, request: Request, before: Bundle | None, entry: Entr
 
 
 def why_kept(rules: Rules, request: Request, installed: Entry, stay: Stay) -> str:
-    name, hold = title(installed.bundle), request.hold
+    name, hold = title(installed.bundle), rules.hold(request)
     others = phrases.versions(phrases.spans_of(entry.bundle for entry in stay.entries))
     if stay.reason == "ResolutionFailed":
         return "its request is in a conflict"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from constraints.model import Conflict, Constraint
 from variables import reasons
-from variables.requests import Request
+from variables.requests import Hold
 from variables.sources.offers import Offer
 
 
-def constraints(request: Request, offer: Offer) -> Iterator[Constraint]:
-    if request.installed and request.hold:
+def constraints(hold: Hold | None, offer: Offer) -> Iterator[Constraint]:
+    if hold:
         yield Conflict(*(e for e in offer.ranked if not e.installed), reason=reasons.HELD)

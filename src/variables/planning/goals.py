@@ -1,0 +1,91 @@
+"""The rules for where a plan may end, and for the states that it passes through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from constraints.model import AtMost, Constraint, Variable
+from variables import reasons
+from variables.bundles import Bundle, Entry
+from variables.planning.graph import Graph, Reach
+from variables.requests import Request
+from variables.rules import Cause, Rules, Wanted
+from variables.settlement import Settlement
+from variables.sources.offers import Offer
+
+
+class Unreachable(Struct, frozen=True, eq=False):
+    """While these requests stand, no sequence of steps ends with all of these bundles."""
+
+    requests: Sequence[Request]
+    goals: Sequence[Wanted]
+
+    def constraint(self) -> AtMost:
+        members = [*(r.anchor for r in self.requests), *(e for g in self.goals for e in g.entries)]
+        reason = reasons.because(
+            "unreachable",
+            goal=[goal.entries[0].bundle.name for goal in self.goals],
+            between=[request.package or request.ref.name for request in self.requests],
+        )
+        return AtMost(len(self.requests) + len(self.goals) - 1, *members, reason=reason)
+
+
+class GoalRules(Rules):
+    """As for one step, but a request may move to anything within reach, and nothing is held.
+
+    ``en_route`` gives, for each request, the states on the way that narrowed its reach.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        reach: Reach,
+        unreachable: Sequence[Unreachable] = (),
+        en_route: Mapping[Request, Settlement] | None = None,
+    ) -> None:
+        super().__init__(graph.scope)
+        self.graph = graph
+        self.reach = reach
+        self.always = tuple(unreachable)
+        self._en_route = en_route or {}
+        for one in unreachable:
+            self[one] = Variable(one, [one.constraint()])
+
+    def offer(self, request: Request) -> Offer:
+        return self.graph.offer(request)
+
+    def origins(self, request: Request) -> Sequence[Entry]:
+        return self.graph.origins(request)
+
+    def successors(self, request: Request, current: Bundle) -> list[Entry]:
+        return self.graph.steps(request, current)
+
+    def connected(self, request: Request) -> Sequence[Entry]:
+        return [entry for entry in self.graph.reach(request) if not entry.installed]
+
+    def within_reach(self, request: Request) -> Sequence[Entry] | None:
+        # What can be installed directly needs no way to it; its own rules speak for it.
+        return self.reach.get(request) if request.installed or request.start else None
+
+    def hold(self, request: Request) -> None:
+        return None
+
+    def roadblock(self, request: Request, hops: Sequence[Entry]) -> tuple[Rules, Cause] | None:
+        states = self._en_route.get(request)
+        for hop in [*self.origins(request)[:1], *hops] if states and hops else ():
+            if states and not hop.installed:
+                others = [anchor for anchor in states.anchors() if anchor is not request]
+                if cause := states.cause(Wanted((hop,)), others):
+                    return states.rules, cause
+        return None
+
+
+class EnRouteRules(GoalRules):
+    """On the way, a range does not apply, and a request may have installed nothing yet."""
+
+    def _request_constraints(self, request: Request) -> Iterator[Constraint]:
+        for constraint in super()._request_constraints(request) if request.installed else ():
+            if constraint.reason in (reasons.OFFERED, reasons.NO_EDGE, reasons.DOWNGRADE):
+                yield constraint
