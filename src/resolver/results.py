@@ -82,6 +82,8 @@ class Answer(_Model):
 
     package: str
     version: str | None
+    resolved: bool
+    """False if a request for the package is in a conflict."""
     message: str
 
 

@@ -44,7 +44,8 @@ def why(
         lines = question.about_version(version) if version else question.about_package()
         parts.append("\n".join([*([question.place()] if len(asked) > 1 else []), *lines]))
     message = "\n\n".join(parts) or phrases.plain(_absent(run, package))
-    return Answer(package=package, version=version, message=message)
+    resolved = not any(question.has_failed() for question in asked)
+    return Answer(package=package, version=version, resolved=resolved, message=message)
 
 
 def _knows(run: Run, package: str) -> list[str]:
@@ -81,6 +82,9 @@ class _Question:
 
     def has_package(self) -> bool:
         return bool(self._entries())
+
+    def has_failed(self) -> bool:
+        return not self._settlement.failed.isdisjoint(self._requests)
 
     def place(self) -> str:
         scope = self._rules.scope
