@@ -111,7 +111,7 @@ def graph(args: Namespace) -> int:
 def controller(args: Namespace) -> int:
     from resolver.cluster import require_extra
 
-    require_extra()
+    require_extra("kubernetes", "kopf")
     from resolver.cluster.daemon import serve
 
     origins = [inputs.origin(args, text) for text in args.catalog]

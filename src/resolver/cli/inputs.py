@@ -44,7 +44,7 @@ def read(args: Namespace, need_objects: bool = True) -> Inputs:
     if args.cluster:
         from resolver.cluster import require_extra
 
-        require_extra()
+        require_extra("kubernetes")
         from resolver.cluster.api import Cluster
 
         objects += Cluster(args.context).snapshot(

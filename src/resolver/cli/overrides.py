@@ -16,7 +16,7 @@ from resolver.request_fields import LAYOUTS, subscription
 from variables.catalog import Catalog
 from variables.requests import Ref
 
-_NAMESPACED = (registry.SUBSCRIPTION, registry.CSV, registry.OS_IMAGE)
+_SUBJECTS = (*registry.REQUEST_KINDS, registry.CSV)
 
 
 class Overrides:
@@ -92,11 +92,11 @@ class Overrides:
 
 
 def _within(objects: list[Json], namespace: str) -> Iterator[Json]:
-    """As with kubectl, objects without a namespace get this one."""
+    """Leave out the requests of other scopes. As with kubectl, no namespace means this one."""
     for obj in objects:
         if registry.KINDS[obj["kind"]].namespaced and not obj["metadata"].get("namespace"):
             yield edits.merge(obj, {"metadata": {"namespace": namespace}})
-        elif obj["kind"] not in _NAMESPACED or obj["metadata"]["namespace"] == namespace:
+        elif obj["kind"] not in _SUBJECTS or _ref(obj).namespace == namespace:
             yield obj
 
 

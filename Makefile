@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-cluster bench bench-controller clean
+
+demo: .venv/.core ## Resolve the small example in examples/demo
+	$(BIN)/opresolve resolve -c examples/demo/catalog.yaml -f examples/demo/cluster.yaml
+
+test: .venv/.dev ## Run the tests; those that need what is absent are skipped
+	$(BIN)/pytest -q $(ARGS)
+
+lint: .venv/.dev ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-cluster: .venv/.dev .cluster/bin/kube-apiserver ## Run the tests that need an API server
+	REQUIRE_CLUSTER=1 $(BIN)/pytest -q tests/cluster $(ARGS)
+
+bench: .venv/.bench ## Measure beside libsolv and resolvelib; ARGS="--catalog PATH" takes your own
+	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-controller: .venv/.dev .cluster/bin/kube-apiserver ## Measure the controller with 500 requests
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.controller $(ARGS)
+
+clean:
+	rm -rf .venv .cluster benchmarks/results
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; choose one with make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,cluster]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[cel]' \
+		|| echo "CEL has no build for this platform; its tests will be skipped."
+	@touch $@
+
+.venv/.bench: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	@touch $@
+
+.cluster/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, to get etcd and kube-apiserver from conda-forge."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.cluster --override-channels --channel conda-forge \
+		etcd kubernetes-server kubernetes-client openssl

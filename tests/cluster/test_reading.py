@@ -1,0 +1,85 @@
+"""--cluster, and the kubectl lines of fixes, against a real API server."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from scenario import csv, extension, installed, migrating, subscription
+
+
+@pytest.fixture
+def opresolve(plane, catalog_file):
+    def run(*arguments, kubeconfig=None):
+        command = [
+            sys.executable,
+            "-m",
+            "resolver",
+            *arguments,
+            "--cluster",
+            "-c",
+            f"main={catalog_file}",
+        ]
+        return subprocess.run(
+            command, env=plane.environment(kubeconfig), capture_output=True, text=True
+        )
+
+    return run
+
+
+def test_each_command_reads_the_cluster(plane, opresolve):
+    plane.create(*installed("app", "0.1.0"), migrating("app.v0.1.0"))
+    reader = plane.kubeconfig_of("opresolve")
+    for arguments, words in {
+        ("resolve",): "keep: NotUpgradeable",
+        ("resolve", "-n", "operators"): "keep: NotUpgradeable",
+        ("explain", "--context", "opresolve"): "moving shards",
+        ("why", "app@0.2.0"): "has to wait",
+        ("plan",): "2 moves in 2 steps",
+        ("graph", "app"): "installed",
+    }.items():
+        done = opresolve(*arguments, kubeconfig=reader)
+        assert (done.returncode, words in done.stdout) == (0, True), done.stderr
+
+
+def test_lists_are_paged(plane, opresolve):
+    plane.create(*(subscription("db", name=f"db-{n}", channel="none") for n in range(260)))
+    assert len(json.loads(opresolve("resolve", "-o", "json").stdout)["conflicts"]) == 260
+
+
+def test_a_forbidden_list_names_the_permission(plane, opresolve):
+    plane.kubectl("-n", "opresolve", "create", "serviceaccount", "nobody")
+    done = opresolve("resolve", kubeconfig=plane.kubeconfig_of("nobody"))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert (
+        "permission is needed to list subscriptions.operators.coreos.com in all namespaces"
+        in done.stderr
+    )
+
+
+def test_an_unknown_context_is_an_error(opresolve):
+    done = opresolve("resolve", "--context", "elsewhere")
+    assert done.returncode == 2
+    assert "elsewhere" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [subscription("app"), csv("app", "0.2.0")],
+        [subscription("app", channel="stabel")],
+        [subscription("app", startingCSV="app.v0.0.1")],
+        [extension("app", "0.1.0", version="0.3.0")],
+        [extension("apq")],
+        [csv("app", "0.1.0"), *installed("app", "0.2.0")],
+    ],
+    ids=["relink", "channel", "start", "range", "recreate", "hand-over"],
+)
+def test_each_offered_fix_works_when_pasted(plane, opresolve, objects):
+    plane.create(*objects)
+    (conflict,) = json.loads(opresolve("explain", "-o", "json").stdout)["conflicts"]
+    subprocess.run(
+        ["sh", "-ec", conflict["fixes"][0]["command"]], env=plane.environment(), check=True
+    )
+    assert opresolve("resolve").returncode == 0
