@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 
 from constraints.deadline import Deadline
 from constraints.model import Id, Variable
@@ -11,27 +12,32 @@ from constraints.sat import Sat
 
 
 class Claims:
-    """Who claims which resource."""
+    """Who claims which resource. Takers that share one tuple of resources are handled as one."""
 
     def __init__(self) -> None:
-        self._takers: defaultdict[Hashable, list[int]] = defaultdict(list)
-        self._family: dict[int, Hashable] = {}
-        self._changed: dict[Hashable, None] = {}
+        self._alike: dict[int, tuple[tuple[Hashable, ...], list[int]]] = {}
+        self._claimed_in: defaultdict[Hashable, list[int]] = defaultdict(list)
+        self._changed: dict[int, None] = {}
 
     def add(self, subject: int, resources: tuple[Hashable, ...]) -> None:
-        for resource in resources:
-            self._family.setdefault(subject, resource)
-            self._takers[resource].append(subject)
-            self._changed[resource] = None
+        key = id(resources)
+        if key not in self._alike:
+            self._alike[key] = (resources, [])
+            for resource in resources:
+                self._claimed_in[resource].append(key)
+        self._alike[key][1].append(subject)
+        self._changed[key] = None
 
     def newly_contested(self) -> Iterator[tuple[Hashable, list[int]]]:
         """Resources that gained takers, unless the takers' first claim already parts them."""
-        changed, self._changed = self._changed, {}
-        for resource in changed:
-            takers = self._takers[resource]
-            families = set(map(self._family.__getitem__, takers))
-            if len(takers) > 1 and (len(families) > 1 or resource in families):
-                yield resource, takers
+        alike, changed, self._changed = self._alike, self._changed, {}
+        for resource in dict.fromkeys(chain.from_iterable(alike[key][0] for key in changed)):
+            keys = self._claimed_in[resource]
+            firsts = {alike[key][0][0] for key in keys}
+            if len(firsts) > 1 or resource in firsts:
+                takers = [subject for key in keys for subject in alike[key][1]]
+                if len(takers) > 1:
+                    yield resource, takers
 
 
 class Literals(dict[Id, int]):

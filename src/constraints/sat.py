@@ -21,6 +21,7 @@ class Sat:
         self._solver = getattr(solvers, backend)()
         self._deadline = deadline
         self._variables = 0
+        self._all_false: list[int] = []
         self.clause = self._solver.add_clause
 
     def fresh(self) -> int:
@@ -46,6 +47,10 @@ class Sat:
 
     def solve(self, assumptions: list[int]) -> bool:
         self._deadline.check()
+        # Nearly everything is false in a solution. A guess of true, left over from an earlier
+        # call, can cost a conflict for each member of a large at-most-one.
+        self._all_false.extend(range(-len(self._all_false) - 1, -self._variables - 1, -1))
+        self._solver.set_phases(self._all_false)
         self._solver.prop_budget(_FIRST_BUDGET)
         answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
         return self._solve_at_length(assumptions) if answer is None else answer
@@ -53,8 +58,7 @@ class Sat:
     def model(self) -> list[int]:
         """After a satisfiable call: the literal of variable v is at index v - 1."""
         model: list[int] = self._solver.get_model()
-        model.extend(range(-len(model) - 1, -self._variables - 1, -1))  # in no clause: false
-        return model
+        return model + self._all_false[len(model) :]  # the solver omits those in no clause
 
     def core(self) -> list[int]:
         """After an unsatisfiable call: assumptions that cannot hold together."""

@@ -9,6 +9,7 @@ meets a dead end says which variables the SAT solver must know before the next o
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 
 from constraints.deadline import Deadline
 from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Variable
@@ -43,13 +44,15 @@ class Search:
     def suspects(self) -> Iterator[Id]:
         """The variables around each dead end, and the alternatives to the picks that led there."""
         traced: set[Id] = set()
+        excluded = self._excluded_by.__contains__  # knowing the pick that excludes them is enough
         for owner, candidates in self.unsettled:
-            yield from candidates
-            for pick in (owner, *self._obstacles(candidates)):
+            yield from candidates if owner is None else filterfalse(excluded, candidates)
+            for pick in dict.fromkeys([owner, *self._obstacles(candidates)]):
                 while pick is not None and pick not in traced:
                     traced.add(pick)
+                    yield pick
                     pick, alternatives = self.picks[pick]
-                    yield from alternatives
+                    yield from filterfalse(excluded, alternatives)
 
     def _choose(self, choice: Choice) -> None:
         for candidate in choice[1]:
@@ -90,11 +93,14 @@ class Search:
                     self._excluded_by.setdefault(other, id)
 
     def _obstacles(self, candidates: Iterable[Id]) -> Iterator[Id]:
-        """The picks that stand in the way of these candidates."""
+        """For each candidate, a pick that stands in its way, if one does."""
         for candidate in candidates:
-            yield self._excluded_by.get(candidate)
+            if candidate in self._excluded_by:
+                yield self._excluded_by[candidate]
+                continue
             for rule in self._define(candidate).constraints:
                 if type(rule) is Claim:
-                    yield from map(self._takers.get, rule.resources)
+                    taken = filter(self._takers.__contains__, rule.resources)
+                    yield self._takers.get(next(taken, None))
                 elif type(rule) is Conflict:
                     yield from filter(self.picks.__contains__, rule.ids)

@@ -17,26 +17,26 @@ from variables.scope import Scope
 from variables.settlement import Settlement
 
 Objects = Iterable[Mapping[str, Any]]
-Settle = Callable[[Scope, Deadline], Sequence[Settlement]]
+Settle = Callable[[Scope, Deadline, bool], Sequence[Settlement]]
+"""Solves a scope. The flag says whether its conflicts will have to be explained."""
 
 
-def next_step(scope: Scope, deadline: Deadline) -> list[Settlement]:
-    return [Settlement(Rules(scope), deadline)]
+def next_step(scope: Scope, deadline: Deadline, explain: bool) -> list[Settlement]:
+    return [Settlement(Rules(scope), deadline, explain=explain)]
 
 
 class Run:
-    def __init__(self, context: Context, settle: Settle) -> None:
+    def __init__(self, context: Context, settle: Settle, explain: bool = True) -> None:
         self.context = context
         self._settle = settle
         deadline = context.settings.deadline
         deadline.check()
-        self.settlements = [one for scope in scopes(context) for one in settle(scope, deadline)]
+        self.settlements = [one for scope in scopes(context) for one in settle(scope, deadline, explain)]
 
     def again(self, inventory: Inventory) -> Run:
-        """The same question, asked of other objects."""
-        return Run(
-            Context(self.context.catalogs.all, inventory, self.context.settings), self._settle
-        )
+        """The same question, asked of other objects, only to learn which requests fail."""
+        context = Context(self.context.catalogs.all, inventory, self.context.settings)
+        return Run(context, self._settle, explain=False)
 
 
 def start(

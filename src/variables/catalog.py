@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from variables.bundles import Api, Bundle, Entry
 from variables.reasons import Reason, because
@@ -104,6 +105,17 @@ class Flaw:
     problem: str
 
 
+class Matches(NamedTuple):
+    """The entries that can satisfy a requirement, best first.
+
+    Default channels come first, then package name, channel name and channel order.
+    """
+
+    every: tuple[Entry, ...]
+    distinct: tuple[Entry, ...]
+    """Only the first entry of each bundle."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Catalog:
     """Immutable, and safe to share between calls and threads. Only ``name`` is public."""
@@ -114,16 +126,15 @@ class Catalog:
     packages: Mapping[str, Package]
     flaws: tuple[Flaw, ...] = ()
     warnings: tuple[str, ...] = ()
-    _matches: dict[Requirement, tuple[Entry, ...]] = field(default_factory=dict)
+    _matches: dict[Requirement, Matches] = field(default_factory=dict)
 
-    def matching(self, requirement: Requirement) -> tuple[Entry, ...]:
-        """The entries that can satisfy a requirement, best first.
-
-        Default channels come first, then package name, channel name and channel order.
-        """
+    def matching(self, requirement: Requirement) -> Matches:
         found = self._matches.get(requirement)
         if found is None:
-            found = self._matches[requirement] = tuple(self._search(requirement))
+            every = tuple(self._search(requirement))
+            first = {entry.bundle: entry for entry in reversed(every)}
+            distinct = every if len(first) == len(every) else tuple(e for e in every if first[e.bundle] is e)
+            found = self._matches[requirement] = Matches(every, distinct)
         return found
 
     def holding(self, target: str | Api | None) -> Iterable[Package]:

@@ -39,9 +39,9 @@ class Rules(dict[Id, Variable]):
     always: Sequence[Id] = ()
     """Variables whose constraints hold whether or not anything leads to them."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, every_channel: bool = False) -> None:
         self.scope = scope
-        self.dependencies = Dependencies(scope)
+        self.dependencies = Dependencies(scope, every_channel)
         self._offers: dict[Request, Offer] = {}
         self._next: dict[Request, list[Entry]] = {}
         self._by_package: defaultdict[str, list[Request]] = defaultdict(list)

@@ -21,18 +21,18 @@ class Settlement:
     """The preferred solution for the requests that can have one, and the conflicts of the rest.
 
     What a failed request has installed stays, and binds the others. Requests in ``failed`` are
-    treated so from the start.
+    treated so from the start. Without ``explain``, a conflict names its requests and no more.
     """
 
-    def __init__(self, rules: Rules, deadline: Deadline, failed: Iterable[Request] = ()) -> None:
+    def __init__(self, rules: Rules, deadline: Deadline, failed: Iterable[Request] = (), explain: bool = True) -> None:
         self.rules = rules
         self.deadline = deadline
         self.failed: set[Request] = set()
         self.conflicts: list[Cause] = []
         self.picks: dict[Id, Choice] = {}
+        self._explain = explain
         requests = rules.scope.requests
-        self._fail(failed, requests)
-        picks = self.problem().prefer(self.anchors())
+        picks = self._fail(failed, requests, self.problem()).prefer(self.anchors())
         if picks is not None:
             self.picks = picks
             return
@@ -93,23 +93,31 @@ class Settlement:
             stays = self._stays(group)
             active = {r.anchor: r for r in group if r not in self.failed}
             anchors = problem.minimal_anchors(list(active), given=stays) or []
-            fixed = problem.minimal_anchors(stays, given=anchors) or []
             culprits = [active[anchor] for anchor in anchors]
-            self.conflicts.append(Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed])))
-            self._fail(culprits, group)
-            problem = self.problem()
+            if self._explain:
+                fixed = problem.minimal_anchors(stays, given=anchors) or []
+                self.conflicts.append(Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed])))
+            else:
+                self.conflicts.append(Cause(culprits, (), ()))
+            problem = self._fail(culprits, group, problem)
         self.picks.update(picks)
 
-    def _fail(self, requests: Iterable[Request], group: Sequence[Request]) -> None:
-        """Mark requests as failed, and waive the rules that already fail among what stays."""
+    def _fail(self, requests: Iterable[Request], group: Sequence[Request], problem: Problem) -> Problem:
+        """Mark requests as failed, and waive the rules that already fail among what stays.
+
+        Returns the problem, or a new one if any rule has changed.
+        """
         for request in requests:
             self.failed.add(request)
             for entry in request.given:
                 withdrawn = Prohibited(reason=because("withdrawn", request=str(request.ref)))
                 self.rules[entry] = Variable(entry, [withdrawn])
+                problem = self.problem()
         stays = self._stays(group) if self.failed else []
-        while stays and (clashing := (problem := self.problem()).minimal_anchors(stays)):
+        while stays and (clashing := problem.minimal_anchors(stays)):
             self._waive(clashing, problem.minimal_rules(clashing))
+            problem = self.problem()
+        return problem
 
     def _waive(self, stays: Sequence[Entry], broken: Sequence[Rule]) -> None:
         """Drop the stays' own broken rules or, if they only overlap, the last one's claim."""

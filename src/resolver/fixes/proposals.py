@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from resolver import edits
 from resolver.explain.phrases import listed, title, version_of
@@ -76,24 +78,33 @@ def retargets(rules: Rules, obj: Json, request: Request) -> Iterator[Proposal]:
                 f"set the range of {who} to the installed version, {version}",
                 layout.set_range(version),
             )
-    for name in channels_to_try(request):
+    for name in _channels_to_try(rules, request):
         yield propose(f"move {who} to channel {name}", layout.set_channel(name))
     if request.range is not None:
         yield propose(f"drop the range {request.range} from {who}", layout.set_range(None))
 
 
-def channels_to_try(request: Request) -> list[str]:
+def _channels_to_try(rules: Rules, request: Request) -> list[str]:
     """The other channels: first those with the installed bundle, the default, and the newest."""
     current = request.installed.bundle.name if request.installed else None
     channels = [(p, channel) for p in packages_of(request) for channel in p.channels.values()]
-    channels.sort(
-        key=lambda pair: pair[1].chain[0].bundle.rank if pair[1].chain else (), reverse=True
-    )
-    channels.sort(
-        key=lambda pair: (current not in pair[1].entries, pair[1].name != pair[0].default_channel)
-    )
-    names = dict.fromkeys(channel.name for _, channel in channels)
-    return [name for name in names if (name,) != request.channels] if request.channels else []
+    channels.sort(key=lambda pair: pair[1].chain[0].bundle.rank if pair[1].chain else (), reverse=True)
+    channels.sort(key=lambda pair: (current not in pair[1].entries, pair[1].name != pair[0].default_channel))
+    names = [*dict.fromkeys(channel.name for _, channel in channels)] if request.channels else []
+    siblings = sum(other.package == request.package for other in rules.scope.requests) > 1
+    if request.installed and not siblings and not rules.offer(request).fault:
+        # Of the channels that lead to the same bundles, one is enough to try.
+        effects = {_effect(rules, request, request.channels): ""}
+        for name in names:
+            effects.setdefault(_effect(rules, request, (name,)), name)
+        names = list(filter(None, effects.values()))
+    return [name for name in names if (name,) != request.channels]
+
+
+def _effect(rules: Rules, request: Request, channels: tuple[str, ...]) -> Hashable:
+    moved = replace(request, channels=channels)
+    offer = rules.offer(moved)
+    return offer.stay_listed, frozenset(entry.bundle for entry in rules.connected(moved) or ())
 
 
 def force(obj: Json, request: Request) -> Iterator[Proposal]:

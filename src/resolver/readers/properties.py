@@ -46,6 +46,7 @@ class BundleReader:
     def __init__(self) -> None:
         self._apis = _Apis()
         self._shared: dict[Any, Any] = {}
+        self._metadata: tuple[Any, Json] = (None, {})
 
     def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
         """``package`` is the one that a catalog files it under; an installed bundle has none.
@@ -59,11 +60,16 @@ class BundleReader:
         extra: Json = {}
         known = self._apis
         for index, item in enumerate(properties):
-            try:  # nearly every property is a well-formed API
+            try:  # nearly every property is a well-formed API or identity
                 kind, value = item["type"], item["value"]
                 if kind == "olm.gvk":
                     apis.append(known[value["group"], value["version"], value["kind"]])
                     continue
+                if kind == "olm.package" and len(value) == 2:
+                    claimed, version = value["packageName"], value["version"]
+                    if type(claimed) is type(version) is str:
+                        identities.append((claimed, version, ""))
+                        continue
             except (KeyError, TypeError):
                 item = fields.fold(item, "type", "value", at=("properties", index))
                 kind, value = item.get("type"), item.get("value")
@@ -73,7 +79,9 @@ class BundleReader:
             elif kind == "olm.gvk":
                 apis.append(known[_strings(value, at, "group", "version", "kind")])
             elif kind == "olm.csv.metadata":
-                extra.update(_platform_needs(value, at))
+                if value != self._metadata[0]:  # it rarely differs from one release to the next
+                    self._metadata = value, _platform_needs(value, at)
+                extra.update(self._metadata[1])
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
                 self._read_other(kind, value, at, needs, extra)
@@ -142,10 +150,10 @@ class BundleReader:
 
 def _strings(value: Any, at: Path, *keys: str) -> Any:
     """The values of these keys, each the empty string if it is absent."""
-    if type(value) is dict:
-        found = [value.get(key, "") for key in keys]
-        if len(value) == len(keys) - found.count("") and set(map(type, found)) == {str}:
-            return tuple(found)
+    if type(value) is dict and len(value) == len(keys):
+        found = tuple(map(value.get, keys))
+        if set(map(type, found)) == {str}:
+            return found
     folded = fields.fold(value, *keys, at=at)
     return tuple(fields.text(folded, key, at=at) for key in keys)
 

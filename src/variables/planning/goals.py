@@ -45,7 +45,7 @@ class GoalRules(Rules):
         unreachable: Sequence[Unreachable] = (),
         en_route: Mapping[Request, Settlement] | None = None,
     ) -> None:
-        super().__init__(graph.scope)
+        super().__init__(graph.scope, every_channel=True)
         self.graph = graph
         self.reach = reach
         self.always = tuple(unreachable)

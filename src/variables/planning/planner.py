@@ -28,14 +28,15 @@ class Journey(Settlement):
     states: Sequence[State] = ()
 
 
-def journeys(scope: Scope, deadline: Deadline) -> list[Journey]:
+def journeys(scope: Scope, deadline: Deadline, explain: bool) -> list[Journey]:
     """One for each group of requests that cannot affect another."""
     groups = Groups(Rules(scope)).all()
-    return [_Planner(replace(scope, requests=tuple(group)), deadline).plan() for group in groups]
+    return [_Planner(replace(scope, requests=tuple(group)), deadline, explain).plan() for group in groups]
 
 
 class _Planner:
-    def __init__(self, scope: Scope, deadline: Deadline) -> None:
+    def __init__(self, scope: Scope, deadline: Deadline, explain: bool) -> None:
+        self._explain = explain
         self._graph = Graph(scope)
         self._deadline = deadline
         self._conflicts: list[Cause] = []
@@ -60,7 +61,7 @@ class _Planner:
 
         def best() -> Journey:
             rules = GoalRules(self._graph, reach, unreachable, self._en_route)
-            return Journey(rules, self._deadline, failed)
+            return Journey(rules, self._deadline, failed, self._explain)
 
         journey = best()
         if not journey.conflicts and (narrowed := self._narrow(reach, failed)) != reach:
@@ -87,7 +88,7 @@ class _Planner:
     def _narrow(self, reach: Reach, failed: set[Request]) -> Reach:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         while True:
-            states = Settlement(EnRouteRules(self._graph, reach), self._deadline, failed)
+            states = Settlement(EnRouteRules(self._graph, reach), self._deadline, failed, explain=False)
             if states.conflicts:
                 return reach
             self._en_route.update(dict.fromkeys(reach, states))

@@ -15,10 +15,15 @@ from variables.sources import uniqueness
 
 
 class Dependencies:
-    """Finds and orders the candidates for requirements in one scope."""
+    """Finds and orders the candidates for requirements in one scope.
 
-    def __init__(self, scope: Scope) -> None:
+    A bundle may be listed in fifty channels. After its first entry, only one that a request can
+    pick makes a difference, so the others are left out unless ``every_channel`` is set.
+    """
+
+    def __init__(self, scope: Scope, every_channel: bool) -> None:
         self._scope = scope
+        self._every_channel = every_channel
         self._known: dict[tuple[Requirement, str], Constraint] = {}
 
     def constraint(self, requirement: Requirement, home: str) -> Constraint:
@@ -41,8 +46,18 @@ class Dependencies:
         if len(sources) > 1:
             sources = tuple(sorted(sources, key=lambda source: source.catalog.name != home))
         for source in sources:
-            found += source.catalog.matching(requirement)
+            every, distinct = source.catalog.matching(requirement)
+            if every is distinct or self._every_channel:
+                found += every
+            else:
+                first, requested = set(distinct), self._requested
+                found += (e for e in every if e in first or (e.bundle.package, e.channel) in requested or (e.bundle.package, None) in requested)
         return found
+
+    @cached_property
+    def _requested(self) -> set[tuple[str, str | None]]:
+        """Packages with their requested channels. None stands for all of them."""
+        return {(r.package, channel) for r in self._scope.requests for channel in r.channels or [None]}
 
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:
