@@ -46,24 +46,32 @@ class Facts:
                 self.releases[package][name] = release
                 for api in apis:
                     self.providers[api].append(release)
-        self.contested = {api for api, some in self.providers.items() if len({r.package for r in some}) > 1}
+        self.contested = {
+            api for api, some in self.providers.items() if len({r.package for r in some}) > 1
+        }
         self.satisfiers = cache(self._satisfiers)
 
     def _satisfiers(self, need):
         if need[0] == "package":
             versions = parse_range(need[2])
-            return [r for r in self.releases.get(need[1], {}).values() if versions.contains(r.version)]
+            return [
+                r for r in self.releases.get(need[1], {}).values() if versions.contains(r.version)
+            ]
         return self.providers.get(need[1], []) if need[0] == "api" else []
 
     def offered(self, package):
         """The default channel, from its head down."""
         chain = self.channels[package].get(self.defaults.get(package), ())
-        return [self.releases[package][name] for name in chain if name in self.releases.get(package, ())]
+        return [
+            self.releases[package][name] for name in chain if name in self.releases.get(package, ())
+        ]
 
     def is_modelled(self, package):
         reached = [package]
         for name in reached:
-            needs = {need for release in self.releases.get(name, {}).values() for need in release.needs}
+            needs = {
+                need for release in self.releases.get(name, {}).values() for need in release.needs
+            }
             if ("other",) in needs:
                 return False
             reached += {r.package for need in needs for r in self.satisfiers(need)} - set(reached)
@@ -76,9 +84,13 @@ class Facts:
         apis = [api for release in chosen for api in release.apis]
         assert len(by_package) == len(chosen), "a package is installed twice"
         assert len(set(apis)) == len(apis), "an API has two providers"
-        assert all(by_package.get(package) in self.offered(package) for package in requested), "a request is not met"
+        assert all(by_package.get(package) in self.offered(package) for package in requested), (
+            "a request is not met"
+        )
         for need in (need for release in chosen for need in release.needs):
-            assert any(by_package.get(r.package) is r for r in self.satisfiers(need)), f"{need} is not met"
+            assert any(by_package.get(r.package) is r for r in self.satisfiers(need)), (
+                f"{need} is not met"
+            )
 
 
 def _chain(entries):

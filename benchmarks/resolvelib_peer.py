@@ -30,13 +30,19 @@ class _Provider(resolvelib.AbstractProvider):
 
     def get_preference(self, identifier, resolutions, candidates, information, backtrack_causes):
         troubled = any(cause.requirement[0] == identifier for cause in backtrack_causes)
-        return not troubled, min((len(i.requirement[1]) for i in information[identifier]), default=0)
+        return not troubled, min(
+            (len(i.requirement[1]) for i in information[identifier]), default=0
+        )
 
     def find_matches(self, identifier, requirements, incompatibilities):
         wanted = [allowed for _, allowed in requirements[identifier]]
         refused = {release.name for _, release in incompatibilities[identifier]}
         found = wanted[0].values() if wanted else ()
-        return [(identifier, r) for r in found if r.name not in refused and all(r.name in w for w in wanted)]
+        return [
+            (identifier, r)
+            for r in found
+            if r.name not in refused and all(r.name in w for w in wanted)
+        ]
 
     def is_satisfied_by(self, requirement, candidate):
         return candidate[1].name in requirement[1]
@@ -74,12 +80,16 @@ class Resolvelib:
         self._facts = Facts(blobs)
         self._provider = _Provider(self._facts)
 
-    def prepare(self, packages, facts):
-        wanted = [(package, {r.name: r for r in self._facts.offered(package)}) for package in packages]
+    def prepare(self, packages):
+        wanted = [
+            (package, {r.name: r for r in self._facts.offered(package)}) for package in packages
+        ]
 
         def run():
             try:
-                return resolvelib.Resolver(self._provider, _Stopwatch()).resolve(wanted, max_rounds=10**9)
+                return resolvelib.Resolver(self._provider, _Stopwatch()).resolve(
+                    wanted, max_rounds=10**9
+                )
             except resolvelib.ResolutionImpossible:
                 return None
             except (GaveUp, RecursionError):

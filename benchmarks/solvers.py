@@ -1,6 +1,6 @@
 """The product and its peers behind one interface.
 
-Each is built from parsed blobs. ``prepare(packages)`` returns a function, the only thing that is
+Each is built from parsed blobs. ``prepare({package: its default channel})`` returns a function, the only thing that is
 timed, whose result ``answer`` turns into (package, bundle name) pairs, or None if it failed.
 """
 
@@ -28,8 +28,8 @@ class Ours:
     def __init__(self, blobs):
         self.catalog = resolver.load_catalog(blobs, name="bench")
 
-    def prepare(self, packages, facts):
-        objects = [subscription(package, facts.defaults[package]) for package in packages]
+    def prepare(self, wanted):
+        objects = [subscription(package, channel) for package, channel in wanted.items()]
         return lambda: resolver.resolve([self.catalog], objects)
 
     def answer(self, result):
@@ -48,7 +48,13 @@ class Libsolv:
         self._pool = pool = solv.Pool()
         self._names = {}
         repo, dep, need = pool.add_repo("bench"), cache(pool.Dep), cache(self._need)
-        required = {n[1] for found in self._facts.releases.values() for r in found.values() for n in r.needs if n[0] == "api"}
+        required = {
+            n[1]
+            for found in self._facts.releases.values()
+            for r in found.values()
+            for n in r.needs
+            if n[0] == "api"
+        }
         for package, releases in self._facts.releases.items():
             offered = {release.name for release in self._facts.offered(package)}
             for release in releases.values():
@@ -78,12 +84,17 @@ class Libsolv:
         for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0]):
             span = [str(rank) for _, rank in run]
             low = dep(need[1]).Rel(solv.REL_GT | solv.REL_EQ, dep(span[0]))
-            both = low.Rel(solv.REL_WITH, dep(need[1]).Rel(solv.REL_LT | solv.REL_EQ, dep(span[-1])))
+            both = low.Rel(
+                solv.REL_WITH, dep(need[1]).Rel(solv.REL_LT | solv.REL_EQ, dep(span[-1]))
+            )
             either = both if either is None else either.Rel(solv.REL_OR, both)
         return either or dep("nothing provides this")
 
-    def prepare(self, packages, facts):
-        pool, how = self._pool, self._solv.Job.SOLVER_INSTALL | self._solv.Job.SOLVER_SOLVABLE_PROVIDES
+    def prepare(self, packages):
+        pool, how = (
+            self._pool,
+            self._solv.Job.SOLVER_INSTALL | self._solv.Job.SOLVER_SOLVABLE_PROVIDES,
+        )
         jobs = [pool.Job(how, pool.str2id(f"channel:{package}")) for package in packages]
 
         def run():

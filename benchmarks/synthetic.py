@@ -18,9 +18,11 @@ def blobs(packages, releases, seed):
     planted = [max(0, releases - 1 - rng.randrange(6)) for _ in range(packages)]
     width = -(-packages // LAYERS)
     for index in range(packages):
-        name, below = _name(index), index // width * width
+        name, below = name_of(index), index // width * width
         targets = rng.sample(range(below), min(below, rng.randrange(5)))
-        links = [(t, rng.random() < 0.4, rng.randint(1, 4), rng.randint(0, 2)) for t in sorted(targets)]
+        links = [
+            (t, rng.random() < 0.4, rng.randint(1, 4), rng.randint(0, 2)) for t in sorted(targets)
+        ]
         kinds = ["Cluster", "Backup", "Policy"][: rng.randint(2, 3)]
         yield {"schema": "olm.package", "name": name, "defaultChannel": "stable"}
         entries = [_entry(name, release, rng) for release in range(releases)]
@@ -35,7 +37,10 @@ def blobs(packages, releases, seed):
                 properties.append(
                     ("olm.gvk.required", _api(target, "Cluster", middle))
                     if by_api
-                    else ("olm.package.required", {"packageName": _name(target), "versionRange": window})
+                    else (
+                        "olm.package.required",
+                        {"packageName": name_of(target), "versionRange": window},
+                    )
                 )
             yield {
                 "schema": "olm.bundle",
@@ -51,16 +56,18 @@ def _entry(name, release, rng):
     if release:
         entry["replaces"] = f"{name}.v{_version(release - 1)}"
     if release > 1 and rng.random() < 0.3:
-        entry["skipRange"] = f">={_version(max(0, release - rng.randint(2, 7)))} <{_version(release)}"
+        entry["skipRange"] = (
+            f">={_version(max(0, release - rng.randint(2, 7)))} <{_version(release)}"
+        )
     return entry
 
 
 def _api(index, kind, release):
     version = f"v{release // RELEASES_PER_API_VERSION + 1}"
-    return {"group": f"{_name(index)}.example.com", "version": version, "kind": kind}
+    return {"group": f"{name_of(index)}.example.com", "version": version, "kind": kind}
 
 
-def _name(index):
+def name_of(index):
     return f"op-{index:05}"
 
 

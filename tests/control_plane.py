@@ -249,10 +249,11 @@ class RunningController:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self.process.kill()
         self.process.wait()
-        print(self.log())
+        if failure:
+            print(self.log())
 
     def log(self):
         return self._log.read_text()

@@ -12,7 +12,7 @@ from constraints.model import Id, Rule, Variable
 from constraints.search import Choice, Search
 
 # After this many passes with dead ends, encode all that they can reach instead of creeping on.
-_PATIENCE = 6
+_PATIENCE = 4
 
 
 class Problem:
@@ -79,17 +79,18 @@ class Problem:
     def _search(self, anchors: Sequence[Id]) -> dict[Id, Choice] | set[Id]:
         """The picks, or else some anchors that cannot be selected together."""
         passes = 0
+        earlier: Iterable[Id] = ()
         while True:
             oracle = None
             if self._encoding is not None:
-                oracle = _Oracle(self._encoding, self._refuted)
+                oracle = _Oracle(self._encoding, self._refuted, earlier)
                 if (core := oracle.assume(anchors)) is not None:
                     return core
             search = Search(self._define, oracle and oracle.admits)
             search.run(anchors, self._deadline)
             if not search.unsettled:
                 return search.picks
-            passes += 1
+            passes, earlier = passes + 1, search.picks
             suspects = search.suspects()
             self._encode(suspects if passes < _PATIENCE else self._reachable(suspects))
 
@@ -116,18 +117,22 @@ class Problem:
 class _Oracle:
     """Follows one pass of the search, and asks the SAT solver about the picks that it knows."""
 
-    def __init__(self, encoding: Encoding, refuted: defaultdict[int, list[set[int]]]) -> None:
+    def __init__(
+        self, encoding: Encoding, refuted: defaultdict[int, list[set[int]]], earlier: Iterable[Id]
+    ) -> None:
         self._sat = encoding.sat
         self._literals = encoding.added
         self._refuted = refuted  # literal -> sets of picks that rule it out; outlives the pass
         self._assumed: dict[int, None] = {}
         self._model: list[int] = []
+        # Most picks of the last pass will be made again; a model that has them saves calls.
+        self._hopes = list(filter(None, map(self._literals.get, earlier)))
 
     def assume(self, anchors: Sequence[Id]) -> set[Id] | None:
         """Start from the anchors. If they fail, return those to blame."""
         known = {self._literals[id]: id for id in anchors if id in self._literals}
         self._assumed = dict.fromkeys(known)
-        if not self._sat.solve(list(known)):
+        if not self._sat.solve(list(known), self._hopes):
             return {known[literal] for literal in self._sat.core()}
         self._model = self._sat.model()
         return None
@@ -139,7 +144,7 @@ class _Oracle:
         if self._model[literal - 1] < 0:
             if any(picks <= self._assumed.keys() for picks in self._refuted[literal]):
                 return False
-            if not self._sat.solve([*self._assumed, literal]):
+            if not self._sat.solve([*self._assumed, literal], self._hopes):
                 self._refuted[literal].append(set(self._sat.core()) - {literal})
                 return False
             self._model = self._sat.model()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 
 from constraints.deadline import Deadline
 
@@ -10,6 +11,7 @@ BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
 
 # Nearly every call ends within this many propagations, and so never pays for a timer thread.
 _FIRST_BUDGET = 500_000
+_HOPEFUL_BUDGET = 3  # for each variable; hopes that take longer are misleading the solver
 
 
 class Sat:
@@ -45,14 +47,15 @@ class Sat:
             literals = proxies
         self._solver.add_atmost(literals, n)
 
-    def solve(self, assumptions: list[int]) -> bool:
+    def solve(self, assumptions: list[int], hopes: Sequence[int] = ()) -> bool:
+        """``hopes`` are literals to try first. They affect the model, and never the answer."""
         self._deadline.check()
-        # Nearly everything is false in a solution. A guess of true, left over from an earlier
-        # call, can cost a conflict for each member of a large at-most-one.
         self._all_false.extend(range(-len(self._all_false) - 1, -self._variables - 1, -1))
-        self._solver.set_phases(self._all_false)
-        self._solver.prop_budget(_FIRST_BUDGET)
-        answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
+        answer = (
+            self._attempt(assumptions, hopes, _HOPEFUL_BUDGET * self._variables) if hopes else None
+        )
+        if answer is None:
+            answer = self._attempt(assumptions, (), _FIRST_BUDGET)
         return self._solve_at_length(assumptions) if answer is None else answer
 
     def model(self) -> list[int]:
@@ -63,6 +66,15 @@ class Sat:
     def core(self) -> list[int]:
         """After an unsatisfiable call: assumptions that cannot hold together."""
         return self._solver.get_core() or []
+
+    def _attempt(self, assumptions: list[int], hopes: Sequence[int], budget: int) -> bool | None:
+        # Nearly everything is false in a solution. A guess of true, left over from an earlier
+        # call, can cost a conflict for each member of a large at-most-one.
+        self._solver.set_phases(self._all_false)
+        self._solver.set_phases(hopes)
+        self._solver.prop_budget(budget)
+        answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
+        return answer
 
     def _solve_at_length(self, assumptions: list[int]) -> bool:
         remaining = self._deadline.remaining()

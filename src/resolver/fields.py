@@ -26,7 +26,14 @@ def get(root: Any, *path: str, at: Path = ()) -> Any:
 
 def text(root: Any, *path: str, at: Path = (), required: bool = False) -> str:
     """Text, or the empty string if it is absent."""
-    value = get(root, *path, at=at)
+    value = root
+    try:
+        for key in path:
+            value = value.get(key)
+    except AttributeError:
+        value = get(root, *path, at=at)
+    if type(value) is str and value:
+        return value
     if value is not None and not isinstance(value, str):
         raise wrong_type((*at, *path), value, str)
     if required and not value:

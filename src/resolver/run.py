@@ -31,7 +31,9 @@ class Run:
         self._settle = settle
         deadline = context.settings.deadline
         deadline.check()
-        self.settlements = [one for scope in scopes(context) for one in settle(scope, deadline, explain)]
+        self.settlements = [
+            one for scope in scopes(context) for one in settle(scope, deadline, explain)
+        ]
 
     def again(self, inventory: Inventory) -> Run:
         """The same question, asked of other objects, only to learn which requests fail."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from constraints.model import Dependency
 from variables.bundles import Api, Bundle, Entry
 from variables.reasons import Reason, because
 from variables.requirements import Requirement
@@ -114,6 +115,8 @@ class Matches(NamedTuple):
     every: tuple[Entry, ...]
     distinct: tuple[Entry, ...]
     """Only the first entry of each bundle."""
+    dependency: Dependency
+    """The constraint for a scope in which nothing else matches."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,8 +136,12 @@ class Catalog:
         if found is None:
             every = tuple(self._search(requirement))
             first = {entry.bundle: entry for entry in reversed(every)}
-            distinct = every if len(first) == len(every) else tuple(e for e in every if first[e.bundle] is e)
-            found = self._matches[requirement] = Matches(every, distinct)
+            distinct = (
+                every
+                if len(first) == len(every)
+                else tuple(e for e in every if first[e.bundle] is e)
+            )
+            found = self._matches[requirement] = Matches(every, distinct, requirement.among(every))
         return found
 
     def holding(self, target: str | Api | None) -> Iterable[Package]:

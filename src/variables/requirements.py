@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
-from variables.bundles import Api, Bundle
+from constraints.model import Dependency
+from variables.bundles import Api, Bundle, Entry
 from variables.ranges import parse_range, range_or_none
 from variables.reasons import Reason, because
 
@@ -20,6 +22,9 @@ class Requirement(Struct, frozen=True, cache_hash=True, kw_only=True):
     def target(self) -> str | Api | None:
         """The package or API that every match has, if there is one. It narrows the search."""
         return None
+
+    def among(self, candidates: Iterable[Entry]) -> Dependency:
+        return Dependency(*candidates, reason=because("requires", requirement=self))
 
     def defect(self) -> Reason | None:
         """Why the test cannot be applied, if it cannot."""

@@ -118,7 +118,7 @@ class Rules(dict[Id, Variable]):
 
     def _entry_constraints(self, entry: Entry) -> list[Constraint]:
         found = [uniqueness.constraint(entry), *platform.constraints(entry, self.scope)]
-        if veto := self._vetoes.get(entry):
+        if entry.slots and (veto := self._vetoes.get(entry)):
             found.append(Prohibited(reason=veto))
         home = "" if entry.installed else entry.catalog
         for requirement in entry.bundle.requirements:

@@ -24,7 +24,9 @@ class Settlement:
     treated so from the start. Without ``explain``, a conflict names its requests and no more.
     """
 
-    def __init__(self, rules: Rules, deadline: Deadline, failed: Iterable[Request] = (), explain: bool = True) -> None:
+    def __init__(
+        self, rules: Rules, deadline: Deadline, failed: Iterable[Request] = (), explain: bool = True
+    ) -> None:
         self.rules = rules
         self.deadline = deadline
         self.failed: set[Request] = set()
@@ -96,13 +98,17 @@ class Settlement:
             culprits = [active[anchor] for anchor in anchors]
             if self._explain:
                 fixed = problem.minimal_anchors(stays, given=anchors) or []
-                self.conflicts.append(Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed])))
+                self.conflicts.append(
+                    Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed]))
+                )
             else:
                 self.conflicts.append(Cause(culprits, (), ()))
             problem = self._fail(culprits, group, problem)
         self.picks.update(picks)
 
-    def _fail(self, requests: Iterable[Request], group: Sequence[Request], problem: Problem) -> Problem:
+    def _fail(
+        self, requests: Iterable[Request], group: Sequence[Request], problem: Problem
+    ) -> Problem:
         """Mark requests as failed, and waive the rules that already fail among what stays.
 
         Returns the problem, or a new one if any rule has changed.

@@ -36,7 +36,9 @@ def report(
     found = [finding("invalid", f.package, f.channel, f.bundle, f.problem) for f in catalog.flaws]
     older = list(against.packages.values()) if against else []
     total = len(catalog.packages) + len(older)
-    empty_namespace = Settlement(Rules(Scope("default", (), (Source(catalog),)), every_channel=True), deadline)
+    empty_namespace = Settlement(
+        Rules(Scope("default", (), (Source(catalog),)), every_channel=True), deadline
+    )
     for done, package in enumerate(catalog.packages.values()):
         progress(done, total)
         found += validation.invalid(package)

@@ -88,8 +88,12 @@ def _channels_to_try(rules: Rules, request: Request) -> list[str]:
     """The other channels: first those with the installed bundle, the default, and the newest."""
     current = request.installed.bundle.name if request.installed else None
     channels = [(p, channel) for p in packages_of(request) for channel in p.channels.values()]
-    channels.sort(key=lambda pair: pair[1].chain[0].bundle.rank if pair[1].chain else (), reverse=True)
-    channels.sort(key=lambda pair: (current not in pair[1].entries, pair[1].name != pair[0].default_channel))
+    channels.sort(
+        key=lambda pair: pair[1].chain[0].bundle.rank if pair[1].chain else (), reverse=True
+    )
+    channels.sort(
+        key=lambda pair: (current not in pair[1].entries, pair[1].name != pair[0].default_channel)
+    )
     names = [*dict.fromkeys(channel.name for _, channel in channels)] if request.channels else []
     siblings = sum(other.package == request.package for other in rules.scope.requests) > 1
     if request.installed and not siblings and not rules.offer(request).fault:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from resolver import fields
-from resolver.errors import FieldError
 from resolver.fields import Json
 from variables.requests import Ref
 

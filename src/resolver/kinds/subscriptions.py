@@ -14,7 +14,7 @@ from resolver.kinds import faults, installed, operator_groups
 from resolver.kinds.context import Context
 from resolver.kinds.csvs import Csvs
 from variables.bundles import Bundle, Entry
-from variables.requests import Ranking, Ref, Request
+from variables.requests import Ranking, Ref
 from variables.scope import Scope
 
 Listed = list[tuple[Ref, Json]]

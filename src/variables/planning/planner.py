@@ -31,7 +31,10 @@ class Journey(Settlement):
 def journeys(scope: Scope, deadline: Deadline, explain: bool) -> list[Journey]:
     """One for each group of requests that cannot affect another."""
     groups = Groups(Rules(scope)).all()
-    return [_Planner(replace(scope, requests=tuple(group)), deadline, explain).plan() for group in groups]
+    return [
+        _Planner(replace(scope, requests=tuple(group)), deadline, explain).plan()
+        for group in groups
+    ]
 
 
 class _Planner:
@@ -88,7 +91,9 @@ class _Planner:
     def _narrow(self, reach: Reach, failed: set[Request]) -> Reach:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         while True:
-            states = Settlement(EnRouteRules(self._graph, reach), self._deadline, failed, explain=False)
+            states = Settlement(
+                EnRouteRules(self._graph, reach), self._deadline, failed, explain=False
+            )
             if states.conflicts:
                 return reach
             self._en_route.update(dict.fromkeys(reach, states))

@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
 
-from constraints.model import Constraint, Dependency, Prohibited
+from constraints.model import Constraint, Prohibited
 from variables.bundles import Entry
-from variables.reasons import Reason
 from variables.requirements import Requirement
 from variables.scope import Scope
 from variables.sources import uniqueness
@@ -30,13 +29,18 @@ class Dependencies:
         """The constraint on a bundle from the catalog ``home`` that has this requirement."""
         known = self._known.get((requirement, home))
         if known is None:
-            if defect := requirement.defect():
-                known = Prohibited(reason=defect)
-            else:
-                reason = Reason("requires", {"requirement": requirement})
-                known = Dependency(*self.candidates(requirement, home), reason=reason)
-            self._known[requirement, home] = known
+            known = self._known[requirement, home] = self._constraint(requirement, home)
         return known
+
+    def _constraint(self, requirement: Requirement, home: str) -> Constraint:
+        if defect := requirement.defect():
+            return Prohibited(reason=defect)
+        sources = self._scope.sources
+        if len(sources) == 1 and requirement.target() not in self._in_cluster:
+            every, distinct, dependency = sources[0].catalog.matching(requirement)
+            if every is distinct:
+                return dependency
+        return requirement.among(self.candidates(requirement, home))
 
     def candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
         """What is in the cluster comes first, then the home catalog, then the others in order."""
@@ -46,18 +50,26 @@ class Dependencies:
         if len(sources) > 1:
             sources = tuple(sorted(sources, key=lambda source: source.catalog.name != home))
         for source in sources:
-            every, distinct = source.catalog.matching(requirement)
+            every, distinct, _ = source.catalog.matching(requirement)
             if every is distinct or self._every_channel:
                 found += every
             else:
                 first, requested = set(distinct), self._requested
-                found += (e for e in every if e in first or (e.bundle.package, e.channel) in requested or (e.bundle.package, None) in requested)
+                found += (
+                    e
+                    for e in every
+                    if e in first
+                    or (e.bundle.package, e.channel) in requested
+                    or (e.bundle.package, None) in requested
+                )
         return found
 
     @cached_property
     def _requested(self) -> set[tuple[str, str | None]]:
         """Packages with their requested channels. None stands for all of them."""
-        return {(r.package, channel) for r in self._scope.requests for channel in r.channels or [None]}
+        return {
+            (r.package, channel) for r in self._scope.requests for channel in r.channels or [None]
+        }
 
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:

@@ -125,6 +125,8 @@ def _requested_channels(request: Request) -> tuple[list[Channel], Reason | None]
     packages = packages_of(request)
     if not packages:
         return [], because("package-unknown")
+    if len(packages) == len(request.channels) == 1 and request.channels[0] in packages[0].channels:
+        return [packages[0].channels[request.channels[0]]], None
     channels = [
         channel
         for package in packages

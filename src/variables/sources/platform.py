@@ -13,14 +13,15 @@ from variables.versions import Version, parse_lenient
 _ANY = Platform()
 
 
-def constraints(entry: Entry, scope: Scope) -> Iterator[Constraint]:
-    bundle = entry.bundle
+def constraints(entry: Entry, scope: Scope) -> list[Constraint]:
+    bundle, found = entry.bundle, []
     if bundle.defect:
-        yield Prohibited(reason=because("bad-bundle", problem=bundle.defect))
+        found.append(because("bad-bundle", problem=bundle.defect))
     if bundle.forbidden and scope.namespace is not None:  # OLM v1 ignores the property
-        yield Prohibited(reason=because("forbidden"))
-    if not entry.installed and scope.platform != _ANY:
-        yield from (Prohibited(reason=reason) for reason in misfits(bundle, scope.platform))
+        found.append(because("forbidden"))
+    if scope.platform != _ANY and not entry.installed:
+        found += misfits(bundle, scope.platform)
+    return [Prohibited(reason=reason) for reason in found] if found else []
 
 
 def misfits(bundle: Bundle, platform: Platform) -> Iterator[Reason]:

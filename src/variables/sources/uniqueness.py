@@ -18,7 +18,9 @@ def constraint(entry: Entry) -> Constraint:
     return _constraint(entry.bundle.package, entry.slots, entry.bundle.apis)
 
 
-def _resources(package: str, slots: tuple[Hashable, ...], apis: tuple[Api, ...]) -> tuple[Hashable, ...]:
+def _resources(
+    package: str, slots: tuple[Hashable, ...], apis: tuple[Api, ...]
+) -> tuple[Hashable, ...]:
     return (package, *slots, *apis) if package else (*slots, *apis)
 
 

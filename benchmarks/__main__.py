@@ -1,0 +1,105 @@
+"""Runs every workload, prints a table, and writes results.json and scaling.png."""
+
+import argparse
+import json
+import math
+import os
+import platform
+from pathlib import Path
+
+from benchmarks import scaling, workloads
+from benchmarks.facts import Facts
+from resolver.readers import fbc, triage
+from resolver.readers.documents import documents
+from resolver.readers.files import files_of
+from resolver.readers.limits import MAX_SIZE
+
+ROOT = Path(__file__).resolve().parent.parent
+REAL = Path(os.environ.get("OPRESOLVE_SHARED", ROOT.parent / "shared")) / "catalogs"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "--catalog", type=Path, help="measure this file-based catalog, and no other"
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="fewer runs, and at most 10,000 bundles"
+    )
+    parser.add_argument("--out", type=Path, default=ROOT / "benchmarks" / "results")
+    args = parser.parse_args()
+    results = {
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "cores": os.cpu_count(),
+        "rows": [],
+        "scaling": [],
+    }
+    print("| Work | Ours | libsolv | resolvelib | Ours / libsolv |\n|---|--:|--:|--:|--:|")
+    for row in _rows(args):
+        results["rows"].append({k: None if v == math.inf else v for k, v in row.items()})
+        ratio = f"{row['ours'] / row['libsolv']:.2f}" if "libsolv" in row else ""
+        figures = " | ".join(_figure(row.get(name)) for name in ("ours", "libsolv", "resolvelib"))
+        print(f"| {row['work']} | {figures} | {ratio} |", flush=True)
+    args.out.mkdir(parents=True, exist_ok=True)
+    if not args.catalog:
+        print(
+            "\n| Bundles | Load | Memory added | Peak memory | Warm resolve |\n|--:|--:|--:|--:|--:|"
+        )
+        for bundles in (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000, 1_000_000):
+            runs = [
+                scaling.measure(bundles) for _ in range(1 if bundles > 100_000 or args.quick else 5)
+            ]
+            p = sorted(runs, key=lambda run: run["load_s"])[len(runs) // 2]
+            results["scaling"].append(p)
+            print(
+                f"| {bundles:,} | {_figure(1e3 * p['load_s'])} | {p['catalog_mb']:.1f} MB | {p['peak_mb']:.0f} MB | {_figure(p['resolve_ms'])} |",
+                flush=True,
+            )
+        scaling.draw(results["scaling"], args.out / "scaling.png")
+    (args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
+    print(f"\nThe results are in {args.out}.")
+
+
+def _rows(args):
+    runs, sets, seeds = (1, 3, 1) if args.quick else (5, 10, 3)
+    real = args.catalog or REAL / "community.jsonl.gz"
+    if args.catalog or real.exists():
+        label, blobs = real.name.partition(".")[0], _blobs(real)
+        yield (load := workloads.loading(label, blobs, 2 * runs - 1))
+        names = workloads.coexisting(Facts(blobs), blobs)
+        yield from workloads.resolving(label, [(blobs, names)], (1, 20, 100), 10 * sets)
+        yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
+        yield from workloads.whole_command(args.catalog or REAL / "v4.19.tar.gz", runs)
+        del blobs
+    else:
+        print("| (no real catalog: pass --catalog, or set OPRESOLVE_SHARED) | | | | |")
+    for bundles in (
+        () if args.catalog else (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000)
+    ):
+        label = f"{bundles:,} bundles"
+        yield workloads.loading(
+            label, next(workloads.synthetic_catalogs(bundles, 1))[0], min(runs, 3)
+        )
+        yield from workloads.resolving(
+            label, workloads.synthetic_catalogs(bundles, seeds), (20, 100), sets
+        )
+
+
+def _blobs(source):
+    files = filter(triage.is_data, triage.without_ignored(files_of(source, MAX_SIZE)))
+    values = (document.value for file in files for document in documents(file.read(), file.place))
+    return list(filter(fbc.looks_like_blob, values))
+
+
+def _figure(ms):
+    if ms is None or ms == math.inf:
+        return "" if ms is None else "gave up"
+    return (
+        f"{ms / 1e3:.2f} s"
+        if ms >= 1000
+        else f"{ms:.{0 if ms >= 100 else 1 if ms >= 1 else 2}f} ms"
+    )
+
+
+main()

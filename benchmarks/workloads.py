@@ -1,0 +1,173 @@
+"""The workloads. Each yields rows: {"work": ..., "unit": ..., solver name: figure, ...}."""
+
+import gc
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from random import Random
+from statistics import median
+
+import resolver
+from benchmarks import synthetic
+from benchmarks.facts import Facts
+from benchmarks.resolvelib_peer import GaveUp, Resolvelib
+from benchmarks.solvers import Libsolv, Ours, subscription
+from variables.versions import parse_version
+
+RELEASES = 20
+WARM_UP = 3
+
+
+def cpu(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def row(work, unit, **figures):
+    return {"work": work, "unit": unit, **figures}
+
+
+def loading(label, blobs, runs):
+    times = {Ours: [], Libsolv: []}
+    for _ in range(runs):
+        for kind, found in times.items():
+            parse_version.cache_clear()
+            gc.collect()
+            found.append(cpu(partial(kind, blobs))[0])
+    return row(
+        f"load {label} from parsed blobs",
+        "ms",
+        **{k.name: 1e3 * median(t) for k, t in times.items()},
+    )
+
+
+def coexisting(facts, blobs):
+    """Packages that can all be installed together, found greedily with libsolv."""
+    judge, chosen = Libsolv(blobs), []
+    for package in sorted(filter(facts.is_modelled, facts.defaults)):
+        if judge.prepare([*chosen, package])():
+            chosen.append(package)
+    return chosen
+
+
+def resolving(label, catalogs, counts, sets):
+    """``catalogs`` yields (blobs, packages to choose from). No set of requests is used twice."""
+    times = {}
+    for seed, (blobs, names) in enumerate(catalogs):
+        facts, solvers = Facts(blobs), [Ours(blobs), Libsolv(blobs), Resolvelib(blobs)]
+        names = names or sorted(facts.defaults)
+        gc.collect()
+        gc.freeze()  # the peers' data and the blobs would make every collection slow
+        for count in (count for count in counts if count <= len(names)):
+            rng, capped = Random(seed * 1000 + count), 0
+            for number in range(WARM_UP + sets):
+                packages = {name: facts.defaults[name] for name in rng.sample(names, count)}
+                for solver in solvers[: 2 if capped > sets / 2 + WARM_UP else 3]:
+                    seconds, result = cpu(solver.prepare(packages))
+                    answer = solver.answer(result)
+                    if answer is GaveUp or (answer is None and solver.name == "resolvelib"):
+                        seconds, capped = float("inf"), capped + 1
+                    else:
+                        assert answer, f"{solver.name} found no solution for {packages}"
+                        facts.verify(packages, answer)
+                    if number >= WARM_UP:
+                        times.setdefault(count, {}).setdefault(solver.name, []).append(seconds)
+        gc.unfreeze()
+    for count, found in times.items():
+        medians = {name: 1e3 * median(seconds) for name, seconds in found.items()}
+        worst = {f"{name}_worst": 1e3 * max(seconds) for name, seconds in found.items()}
+        yield row(
+            f"resolve {label}, {count} Subscription{'s' * (count > 1)}", "ms", **medians, **worst
+        )
+
+
+def synthetic_catalogs(bundles, seeds):
+    releases = min(RELEASES, bundles // 100)
+    return (
+        (list(synthetic.blobs(bundles // releases, releases, seed)), None) for seed in range(seeds)
+    )
+
+
+def oldest_entries(facts, blobs):
+    """For each package: a Subscription, and the CSV of the oldest entry of its default channel."""
+    bundles = {(b["package"], b["name"]): b for b in blobs if b["schema"] == "olm.bundle"}
+    for package in sorted(filter(facts.offered, facts.defaults)):
+        oldest = facts.offered(package)[-1]
+        kept = [
+            p
+            for p in bundles[package, oldest.name]["properties"]
+            if p["type"] not in ("olm.csv.metadata", "olm.bundle.object")
+        ]
+        annotations = {"operatorframework.io/properties": json.dumps({"properties": kept})}
+        csv = {
+            "apiVersion": "operators.coreos.com/v1alpha1",
+            "kind": "ClusterServiceVersion",
+            "metadata": {"name": oldest.name, "namespace": "operators", "annotations": annotations},
+            "spec": {"version": oldest.version},
+            "status": {"phase": "Succeeded"},
+        }
+        yield package, [subscription(package, facts.defaults[package], oldest.name), csv]
+
+
+def whole_catalog(label, blobs, fill_ms, runs):
+    """Each run has a newly loaded catalog, so that it reuses nothing."""
+    facts = Facts(blobs)
+    installed = dict(oldest_entries(facts, blobs))
+
+    def measure(work):
+        outcomes = [cpu(partial(work, Ours(blobs).catalog)) for _ in range(runs)]
+        return 1e3 * median(seconds for seconds, _ in outcomes), outcomes[0][1]
+
+    def objects():
+        return [obj for pair in installed.values() for obj in pair]
+
+    ms, result = measure(lambda catalog: resolver.resolve([catalog], objects()))
+    assert all(conflict.fixes for conflict in result.conflicts)
+    work = f"resolve {label}, {len(installed)} installed, with {len(result.conflicts)} conflicts and their fixes"
+    yield row(work, "ms", ours=ms, libsolv=fill_ms, note="libsolv: filling its pool")
+
+    for package in [p for p in installed if not facts.is_modelled(p)]:
+        del installed[package]
+    while conflicts := resolver.resolve([Ours(blobs).catalog], objects()).conflicts:
+        for conflict in conflicts:
+            installed.pop(conflict.requests[-1].rpartition("/")[2])
+    ms, plan = measure(lambda catalog: resolver.plan([catalog], objects()))
+    state = {package: pair[1]["metadata"]["name"] for package, pair in installed.items()}
+    for step in plan.steps:
+        state |= {move.package: move.bundle for move in step}
+        facts.verify([], state.items())
+    moves = sum(map(len, plan.steps))
+    yield row(
+        f"plan {label}, {len(installed)} installed: {moves} moves in {len(plan.steps)} steps",
+        "ms",
+        ours=ms,
+    )
+
+    ms, report = measure(resolver.check)
+    yield row(f"check {label}: {len(report.findings)} findings", "ms", ours=ms)
+
+
+def whole_command(source, runs):
+    package = next(iter(resolver.load_catalog(source, cache=False).packages))
+    times = {"cold": [], "cached": []}
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as cache:
+            outputs = set()
+            for found in times.values():
+                before = resource.getrusage(resource.RUSAGE_CHILDREN)
+                command = [sys.executable, "-m", "resolver", "resolve", package, "-c", str(source)]
+                done = subprocess.run(
+                    command, env=os.environ | {"XDG_CACHE_HOME": cache}, capture_output=True
+                )
+                after = resource.getrusage(resource.RUSAGE_CHILDREN)
+                found.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+                outputs.add((done.returncode, done.stdout))
+            assert len(outputs) == 1 and done.returncode in (0, 1), done.stderr
+    for name, found in times.items():
+        yield row(f"opresolve resolve on {source.name}, {name}", "ms", ours=1e3 * median(found))
