@@ -1,5 +1,6 @@
 """The workloads. Each yields rows: {"work": ..., "unit": ..., solver name: figure, ...}."""
 
+import compileall
 import gc
 import json
 import os
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from random import Random
 from statistics import median
 
@@ -154,6 +156,7 @@ def whole_catalog(label, blobs, fill_ms, runs):
 
 
 def whole_command(source, runs):
+    compileall.compile_dir(Path(resolver.__file__).parent.parent, quiet=2)  # as installing does
     package = next(iter(resolver.load_catalog(source, cache=False).packages))
     times = {"cold": [], "cached": []}
     for _ in range(runs):

@@ -7,13 +7,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-import semver
-
 Key = tuple[Any, ...]
 
 FINAL: Key = (1,)
 """Takes the place of the pre-release in a version that has none, and sorts above any."""
 
+_PLAIN = re.compile(r"\.".join(["(0|[1-9][0-9]{0,18})"] * 3))
 _RELEASE = re.compile(r"(?:0|[1-9]\d*|\d*[A-Za-z-][0-9A-Za-z-]*)(?:\.(?!$)|$)", re.ASCII)
 _LONGEST_RELEASE = 20
 
@@ -28,7 +27,7 @@ class Version(str):
     key: Key
 
     def __new__(cls, text: str, key: Key = ()) -> Version:
-        version = super().__new__(cls, text)
+        version = str.__new__(cls, text)
         version.key = key
         return version
 
@@ -52,6 +51,10 @@ UNKNOWN = Version("")
 @lru_cache(maxsize=1 << 15)
 def parse_version(text: str) -> Version:
     """Strict semver, with no leading ``v``. Raises ValueError."""
+    if plain := _PLAIN.fullmatch(text):  # most are, and this is ten times as fast
+        return Version(text, (int(plain[1]), int(plain[2]), int(plain[3]), FINAL))
+    import semver
+
     try:
         parts = semver.Version.parse(text)
     except ValueError:

@@ -14,23 +14,24 @@ from resolver.cli import inputs
 from resolver.cli.progress import progress
 from resolver.errors import InputError
 from resolver.explain.phrases import listed, near_misses, plain
+from resolver.fields import Json
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from resolver.graphs.model import Way
 
 
 def resolve(args: Namespace) -> int:
+    from resolver.step import decide
+
     given = inputs.read(args)
-    result = resolver.resolve(given.catalogs, given.objects, **given.options)
+    result = decide(given.catalogs, given.objects, given.options)
     if not _print_data(result, args.output):
         from resolver.cli import views
 
         show = views.explanation if args.command == "explain" else views.step
         show(result, given.invented)
-        _warn(result.warnings)
-    return int(not result.resolved)
+        _warn(result["warnings"])
+    return int(not result["resolved"])
 
 
 def why(args: Namespace) -> int:
@@ -39,7 +40,7 @@ def why(args: Namespace) -> int:
         raise InputError(f"{args.subject!r} is not PKG or PKG@VERSION")
     given = inputs.read(args)
     answer = resolver.why(given.catalogs, given.objects, package, version or None, **given.options)
-    if not _print_data(answer, args.output):
+    if not _print_data(answer.model_dump(), args.output):
         from resolver.cli.screen import Screen
 
         Screen().message(answer.message)
@@ -49,13 +50,13 @@ def why(args: Namespace) -> int:
 def plan(args: Namespace) -> int:
     given = inputs.read(args)
     with progress("Planning"):
-        found = resolver.plan(given.catalogs, given.objects, **given.options)
+        found = resolver.plan(given.catalogs, given.objects, **given.options).model_dump()
     if not _print_data(found, args.output):
         from resolver.cli import views
 
         views.plan(found, given.invented)
-        _warn(found.warnings)
-    return int(not found.resolved)
+        _warn(found["warnings"])
+    return int(not found["resolved"])
 
 
 def check(args: Namespace) -> int:
@@ -67,7 +68,7 @@ def check(args: Namespace) -> int:
     older = inputs.load(inputs.origin(args, args.against)) if args.against else None
     with progress("Checking") as advance:
         found = report(catalog, older, Deadline(args.timeout), advance)
-    if not _print_data(found, args.output):
+    if not _print_data(found.model_dump(), args.output):
         from resolver.cli import catalog_views
 
         catalog_views.findings(found, catalog)
@@ -142,14 +143,15 @@ def _ways(given: inputs.Inputs, package: str) -> list[Way]:
     return ways
 
 
-def _print_data(result: BaseModel, output: str | None) -> bool:
+def _print_data(result: Json, output: str | None) -> bool:
     if output == "json":
-        print(json.dumps(result.model_dump(mode="json"), indent=2))
+        print(json.dumps(result, indent=2, default=str))
     elif output == "yaml":
         import yaml
 
         dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-        print(yaml.dump(result.model_dump(mode="json"), Dumper=dumper, sort_keys=False), end="")
+        plain_data = json.loads(json.dumps(result, default=str))  # no shared parts, so no aliases
+        print(yaml.dump(plain_data, Dumper=dumper, sort_keys=False), end="")
     return output is not None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from constraints.model import AtMost, Claim, Conflict, Constraint, Dependency, Id, Prohibited
 from resolver.explain import alternatives, phrases
-from resolver.results import Fact
+from resolver.explain.sentences import Fact
 from variables import reasons
 from variables.bundles import Api, Entry
 from variables.reasons import Reason
@@ -50,7 +50,7 @@ class _Narrator:
                 self._add(rule.reason.kind, depth, "", **rule.reason.details)
 
     def _add(self, kind: str, depth: int, subject: str, /, **details: Any) -> None:
-        self.facts.append(Fact(kind=kind, depth=depth, subject=subject, details=details))
+        self.facts.append(Fact(kind, depth, subject, details))
 
     def _request(self, request: Request, depth: int) -> None:
         installed = request.installed

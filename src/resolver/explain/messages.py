@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from resolver.explain.phrases import LONGEST_MESSAGE, clip, count, listed, plain
-from resolver.explain.sentences import sentence, short
-from resolver.results import Fact
+from resolver.explain.sentences import Fact, sentence, short
 
 _LONGEST_LINE = 1100
 

@@ -10,9 +10,9 @@ from resolver.explain import outcomes, phrases
 from resolver.explain.facts import facts_of
 from resolver.explain.messages import conflict_message, tree
 from resolver.explain.phrases import listed, title, version_of
-from resolver.explain.sentences import short
+from resolver.explain.sentences import Fact, short
 from resolver.options import Options
-from resolver.results import Answer, Fact
+from resolver.results import Answer
 from resolver.run import Objects, Run, start
 from resolver.selections import Selections
 from variables.bundles import Bundle, Entry

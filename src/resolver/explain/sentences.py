@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from resolver.explain.phrases import channels, clip, count, listed, near_misses, plain, versions
 from resolver.fields import Json
-from resolver.results import Fact
+
+
+class Fact(NamedTuple):
+    """One line of an explanation, as data. It explains the nearest fact above of less depth."""
+
+    kind: str
+    depth: int
+    subject: str
+    details: Json
+
 
 _STATES = {
     "Unhealthy": "is applied, but failing",

@@ -13,7 +13,6 @@ from resolver.fixes import proposals, repairs
 from resolver.fixes.commands import command
 from resolver.fixes.proposals import Harm, Proposal
 from resolver.kinds import registry
-from resolver.results import Fix
 from resolver.run import Run
 from variables.requests import Ranking, Ref, Request
 from variables.rules import Cause
@@ -23,7 +22,7 @@ _MOST_FIXES = 4
 _MOST_ALIKE = 2
 
 
-def fixes_for(run: Run, settlement: Settlement, cause: Cause) -> list[Fix]:
+def fixes_for(run: Run, settlement: Settlement, cause: Cause) -> list[Json]:
     first = cause.requests[0]
     if first.machine is not None or (first.fault and first.fault.kind == "catalog-not-supplied"):
         return []
@@ -48,9 +47,7 @@ def fixes_for(run: Run, settlement: Settlement, cause: Cause) -> list[Fix]:
     # What deletes the evidence of a hold is a last resort.
     offered = [fix for fix in proven if fix.harm < Harm.UNINSTALL_HELD] or proven
     return [
-        Fix.model_validate(
-            {"summary": plain(fix.summary), "edits": fix.edits, "command": command(fix.edits)}
-        )
+        {"summary": plain(fix.summary), "edits": fix.edits, "command": command(fix.edits)}
         for fix in offered[:_MOST_FIXES]
     ]
 

@@ -7,9 +7,11 @@ loads, as it does in catalogd: what it breaks becomes a Flaw, and fails only wha
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
+from itertools import pairwise
+from typing import Annotated, Any
 
-from msgspec.structs import replace
+from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.structs import astuple, replace
 
 from resolver import fields
 from resolver.fields import Json
@@ -23,6 +25,17 @@ Edges = tuple[str, str, tuple[str, ...], str]
 _BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
 _USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description"}
 _ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
+
+
+class _UsualEntry(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
+    name: Annotated[str, Meta(min_length=1)]
+    replaces: str = ""
+    skips: tuple[str, ...] = ()
+    skip_range: str = ""
+
+
+class _UsualChannel(Struct):
+    entries: list[_UsualEntry]
 
 
 class _Draft:
@@ -52,7 +65,7 @@ class CatalogBuilder:
             self._add_bundle(blob)
         elif schema == "olm.channel":
             name, package = _required(blob, "name"), _required(blob, "package")
-            entries = [_edges(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
+            entries = _entries(blob)
             self.drafts[package].channels[name].append(entries)
         elif schema == "olm.package":
             default = fields.text(blob, "defaultChannel")
@@ -116,10 +129,7 @@ class CatalogBuilder:
             if len({edges[0] for edges in listed}) < len(listed):
                 listed = sorted(listed)
                 if len(versions) == 1:
-                    repeated = (
-                        a[0] for a, b in zip(listed, listed[1:], strict=False) if a[0] == b[0]
-                    )
-                    for bundle_name in repeated:
+                    for bundle_name in (a[0] for a, b in pairwise(listed) if a[0] == b[0]):
                         flaw("the channel lists it more than once", key, bundle_name)
             entries = {}
             for entry, replaces, skips, skip_range in listed:
@@ -151,15 +161,14 @@ def _required(blob: Json, key: str) -> str:
     return value if value and type(value) is str else fields.text(blob, key, required=True)
 
 
+def _entries(channel: Json) -> list[Edges]:
+    try:  # as a rule they are well formed, and msgspec reads them at once
+        return list(map(astuple, convert(channel, _UsualChannel).entries))
+    except ValidationError:
+        return [_edges(entry, i) for i, entry in enumerate(fields.items(channel, "entries"))]
+
+
 def _edges(entry: Any, index: int) -> Edges:
-    if type(entry) is dict and entry.keys() <= _ENTRY_KEYS and "skips" not in entry:
-        name, replaces, skip_range = (
-            entry.get("name"),
-            entry.get("replaces", ""),
-            entry.get("skipRange", ""),
-        )
-        if name and type(name) is type(replaces) is type(skip_range) is str:
-            return name, replaces, (), skip_range
     at = ("entries", index)
     entry = fields.fold(entry, *_ENTRY_KEYS, at=at)
     return (

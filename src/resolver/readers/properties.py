@@ -34,9 +34,9 @@ _MODES: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
 
 class _Apis(dict[tuple[str, str, str], Api]):
     def __missing__(self, key: tuple[str, str, str]) -> Api:
-        if not all(type(part) is str for part in key):
+        if not (type(key[0]) is type(key[1]) is type(key[2]) is str):
             raise TypeError
-        api = self[key] = Api(*key)
+        api = self[key] = Api._make(key)
         return api
 
 
@@ -47,6 +47,7 @@ class BundleReader:
         self._apis = _Apis()
         self._shared: dict[Any, Any] = {}
         self._metadata: tuple[Any, Json] = (None, {})
+        self._provides: tuple[list[Api], tuple[Api, ...]] = ([], ())
 
     def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
         """``package`` is the one that a catalog files it under; an installed bundle has none.
@@ -73,15 +74,17 @@ class BundleReader:
             except (KeyError, TypeError):
                 item = fields.fold(item, "type", "value", at=("properties", index))
                 kind, value = item.get("type"), item.get("value")
+            if kind == "olm.csv.metadata" and value == self._metadata[0]:
+                extra |= self._metadata[1]  # it rarely differs from one release to the next
+                continue
             at: Path = ("properties", index, "value")
             if kind == "olm.package":
                 identities.append(_strings(value, at, "packageName", "version", "release"))
             elif kind == "olm.gvk":
                 apis.append(known[_strings(value, at, "group", "version", "kind")])
             elif kind == "olm.csv.metadata":
-                if value != self._metadata[0]:  # it rarely differs from one release to the next
-                    self._metadata = value, _platform_needs(value, at)
-                extra.update(self._metadata[1])
+                self._metadata = value, _platform_needs(value, at)
+                extra |= self._metadata[1]
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
                 self._read_other(kind, value, at, needs, extra)
@@ -135,17 +138,11 @@ class BundleReader:
         elif package and claimed != package:
             extra["defect"] = f"its olm.package property names {claimed!r} instead of {package!r}"
         share = self._shared.setdefault
-        provides, requires = tuple(apis), tuple(needs)
-        return Bundle(
-            name,
-            share(package, package) or claimed,
-            version,
-            release,
-            image,
-            share(provides, provides),
-            share(requires, requires),
-            **extra,
-        )
+        if apis != self._provides[0]:
+            self._provides = apis, share(tuple(apis), tuple(apis))
+        requires = share(tuple(needs), tuple(needs)) if needs else ()
+        package = share(package, package) or claimed
+        return Bundle(name, package, version, release, image, self._provides[1], requires, **extra)
 
 
 def _strings(value: Any, at: Path, *keys: str) -> Any:
