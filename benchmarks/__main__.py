@@ -43,19 +43,17 @@ def main():
         print(f"| {row['work']} | {figures} | {ratio} |", flush=True)
     args.out.mkdir(parents=True, exist_ok=True)
     if not args.catalog:
-        print(
-            "\n| Bundles | Load | Memory added | Peak memory | Warm resolve |\n|--:|--:|--:|--:|--:|"
-        )
+        print("\n| Bundles | Load | Memory added | Peak memory | Warm resolve |")
+        print("|--:|--:|--:|--:|--:|")
         for bundles in (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000, 1_000_000):
             runs = [
                 scaling.measure(bundles) for _ in range(1 if bundles > 100_000 or args.quick else 5)
             ]
             p = sorted(runs, key=lambda run: run["load_s"])[len(runs) // 2]
             results["scaling"].append(p)
-            print(
-                f"| {bundles:,} | {_figure(1e3 * p['load_s'])} | {p['catalog_mb']:.1f} MB | {p['peak_mb']:.0f} MB | {_figure(p['resolve_ms'])} |",
-                flush=True,
-            )
+            load, resolve = _figure(1e3 * p["load_s"]), _figure(p["resolve_ms"])
+            memory = f"{p['catalog_mb']:.1f} MB | {p['peak_mb']:.0f} MB"
+            print(f"| {bundles:,} | {load} | {memory} | {resolve} |", flush=True)
         scaling.draw(results["scaling"], args.out / "scaling.png")
     (args.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")
     print(f"\nThe results are in {args.out}.")

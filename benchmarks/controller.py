@@ -42,9 +42,8 @@ def main():
             latencies = [_latency(plane, name) for name in names[:CHANGES]]
             memory = peak_mb(running.process.pid)
     print(f"From start to {REQUESTS} statuses: {first:.1f} s")
-    print(
-        f"From a change to its status: median {median(latencies):.2f} s, worst {max(latencies):.2f} s of {CHANGES}"
-    )
+    spread = f"median {median(latencies):.2f} s, worst {max(latencies):.2f} s"
+    print(f"From a change to its status, {CHANGES} times: {spread}")
     print(f"Peak memory: {memory:.0f} MB")
 
 

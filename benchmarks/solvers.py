@@ -1,7 +1,7 @@
 """The product and its peers behind one interface.
 
-Each is built from parsed blobs. ``prepare({package: its default channel})`` returns a function, the only thing that is
-timed, whose result ``answer`` turns into (package, bundle name) pairs, or None if it failed.
+Each is built from parsed blobs. ``prepare({package: its default channel})`` returns a function,
+which is all that is timed. ``answer`` turns its result into (package, bundle name) pairs, or None.
 """
 
 from functools import cache

@@ -86,7 +86,7 @@ class Problem:
                 oracle = _Oracle(self._encoding, self._refuted, earlier)
                 if (core := oracle.assume(anchors)) is not None:
                     return core
-            search = Search(self._define, oracle and oracle.admits)
+            search = Search(self._define, oracle.admits if oracle else None)
             search.run(anchors, self._deadline)
             if not search.unsettled:
                 return search.picks

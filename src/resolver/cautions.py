@@ -59,12 +59,16 @@ def _about_request(selections: Selections, request: Request, entry: Entry) -> It
     stay = selections.stays.get(request)
     if stay and stay.reason == "UpToDate" and stay.entries:
         loser = stay.entries[0]
-        yield f"{title(entry.bundle)} stays although {version_of(loser.bundle)} succeeds it: that {outcomes.why_outranked(request, loser)}."
+        yield (
+            f"{title(entry.bundle)} stays although {version_of(loser.bundle)} succeeds it: "
+            f"that {outcomes.why_outranked(request, loser)}."
+        )
     if request.ranking is Ranking.CHANNEL:
         offer = rules.offer(request)
         if len(offer.channels) > 1:
             for defect in filter(None, (channel.defect for channel in offer.channels)):
-                yield f"{request.ref} does not use a channel that OLM would fail on: {broken_channel('', dict(defect.details))}."
+                broken = broken_channel("", dict(defect.details))
+                yield f"{request.ref} passes over a channel that OLM would fail on: {broken}."
         if installed or request.range is not None or rules.scope.platform != Platform():
             yield from _unlike_olm(rules, request, entry)
 

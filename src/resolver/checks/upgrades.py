@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from resolver.checks.findings import finding
-from resolver.explain.outcomes import why_unusable
+from resolver.explain.outcomes import would_lead_on
 from resolver.explain.phrases import listed, version_of
 from resolver.explain.sentences import broken_channel
 from resolver.results import Finding
@@ -36,7 +36,7 @@ def downgrade_edges(package: Package) -> Iterator[Finding]:
             higher = sorted({b.name for b in named if b and version and b.version > version})
             if higher:
                 verb = "replaces" if higher == [entry.replaces] else "skips"
-                message = f"it {verb} {listed(higher)}, which is higher, so following that edge is a downgrade"
+                message = f"it {verb} {listed(higher)}, which is higher: a downgrade"
                 yield finding("downgrade-edge", package.name, channel.name, name, message)
 
 
@@ -62,7 +62,8 @@ def _why_gone(package: Package | None, channel: Channel | None, before: Channel)
     head = f", with its head {before.heads[0]}," if before.chain else ""
     if package is None:
         return f"the package is gone; restoring channel {before.name}{head} would mend this"
-    return f"the channel is gone, and only {listed(package.channels) or 'none'} is left; restoring it{head} would mend this"
+    left = listed(package.channels) or "none"
+    return f"the channel is gone, leaving {left}; restoring it{head} would mend this"
 
 
 def _mend(entry: Entry, old: Channel, ways: _Ways) -> str:
@@ -115,5 +116,5 @@ class _Ways:
         text = f"no way leads to the head, {version_of(self.head.bundle)}"
         for entry in _successors(last, self.channel.entries.values()):
             if entry not in self.channel.chain:
-                return f"{text}: {version_of(entry.bundle)} would lead on, but {why_unusable(self.channel, entry)}"
+                return f"{text}: {would_lead_on(self.channel, entry)}"
         return text if last is bundle else f"{text}: the edges end at {version_of(last)}"

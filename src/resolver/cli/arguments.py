@@ -123,7 +123,8 @@ def _define(name: str, parser: argparse.ArgumentParser) -> None:
             action="append",
             default=[],
             metavar="[NAME=]SOURCE",
-            help="a catalog: a file, folder, archive, URL or -; NAME is that of its CatalogSource or ClusterCatalog; repeatable",
+            help="a catalog: a file, folder, archive, URL or -; NAME is that of its "
+            "CatalogSource or ClusterCatalog; repeatable",
         )
         (_controller if name == "controller" else _objects)(parser)
         _resolution(parser.add_argument_group("resolution"), name)

@@ -42,7 +42,8 @@ def findings(report: Report, catalog: Catalog) -> None:
         if tally
         else "No findings"
     )
-    size = f"{count(len(catalog.packages), 'package')} with {count(entries, 'channel entry', 'channel entries')}"
+    packages = count(len(catalog.packages), "package")
+    size = f"{packages} with {count(entries, 'channel entry', 'channel entries')}"
     screen.line((f"{verdict} in {size}.", "bold"))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from argparse import Namespace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from resolver.cli.overrides import Overrides
 from resolver.cli.progress import progress
@@ -62,7 +62,7 @@ def read(args: Namespace, need_objects: bool = True) -> Inputs:
 
 
 def options(args: Namespace) -> Options:
-    chosen = Options(**{name: getattr(args, name, None) for name in Options.__optional_keys__})  # type: ignore[typeddict-item]
+    chosen = cast(Options, {name: getattr(args, name, None) for name in Options.__optional_keys__})
     Settings(chosen)  # refuse a bad value before the slow work of reading
     return chosen
 

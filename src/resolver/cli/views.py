@@ -112,7 +112,8 @@ def _row(selection: Json, context: Sequence[str], known: Mapping[str, str | None
     style = _STYLES.get(state, "dim")
     version = selection["version"] or selection["bundle"]
     if selection["from"]:
-        version = f"{known.get(selection['from']) or _shortened(selection['from'], selection)} -> {version}"
+        old = known.get(selection["from"]) or _shortened(selection["from"], selection)
+        version = f"{old} -> {version}"
     cells = {
         "NAMESPACE": (selection["namespace"] or "(cluster)", ""),
         "MACHINE": (selection["machine"] or "", ""),
@@ -151,12 +152,8 @@ def _conflicts(
         for number, fix in enumerate(conflict["fixes"] if all_fixes else conflict["fixes"][:1]):
             _fix(screen, fix, "Or: " if number else "Fix: ", invented)
         if not all_fixes and len(conflict["fixes"]) > 1:
-            screen.line(
-                (
-                    f"`opresolve explain` has {count(len(conflict['fixes']) - 1, 'other fix', 'other fixes')}.",
-                    "dim",
-                )
-            )
+            others = count(len(conflict["fixes"]) - 1, "other fix", "other fixes")
+            screen.line((f"`opresolve explain` has {others}.", "dim"))
         screen.blank()
 
 

@@ -138,7 +138,7 @@ class Daemon:
                     _log.error(
                         "%s",
                         plain(
-                            f"catalog {old.name} was not reloaded; keeping the last good one: {error}"
+                            f"catalog {old.name} failed to load; keeping the last good one: {error}"
                         ),
                     )
                     continue

@@ -12,7 +12,7 @@ from resolver.errors import InputError
 
 
 def serve(address: str, is_alive: Callable[[], bool]) -> None:
-    """Answer ``/healthz`` at ``[HOST:]PORT`` until the process ends. The host defaults to loopback."""
+    """Answer ``/healthz`` at ``[HOST:]PORT`` from now on. The host defaults to loopback."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10

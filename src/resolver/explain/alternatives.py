@@ -53,7 +53,7 @@ def elsewhere(scope: Scope, request: Request) -> list[Package]:
 def contents(channels: Sequence[Channel]) -> Json:
     bundles = [entry.bundle for channel in channels for entry in channel.entries.values()]
     names = list(dict.fromkeys(channel.name for channel in channels))
-    return {"channels": names, "versions": phrases.spans_of(bundles)}
+    return {"channels": names, "versions": phrases.inventory_of(bundles)}
 
 
 def for_range(rules: Rules, request: Request) -> Json:
@@ -108,7 +108,7 @@ def for_requirements(scope: Scope, requirements: Sequence[Requirement]) -> Json:
         return details | {"apiVersions": sorted(kin - {target.version})}
     if packages and target:
         bundles = (bundle for package in packages for bundle in package.bundles.values())
-        return details | {"versions": phrases.spans_of(bundles)}
+        return details | {"versions": phrases.inventory_of(bundles)}
     known = {name for catalog in catalogs for name in catalog.packages}
     return details | {"similar": phrases.near_misses(target, known) if target else []}
 

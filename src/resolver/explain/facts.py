@@ -116,7 +116,9 @@ class _Narrator:
             if aims:
                 self._out_of_reach(request, subject, aims, depth)
             if not aims or (must_move and left):
-                hops = phrases.spans_of(entry.bundle for entry in left if not entry.installed)
+                reach = set(self._rules.within_reach(request) or ())
+                onward = (e.bundle for e in admitted if e in reach and not e.installed)
+                hops = phrases.spans_of(onward, (entry.bundle for entry in offer.ranked))
                 self._add("reach", depth, subject, versions=hops, stay=not must_move)
         elif installed and not must_move and not aims and reasons.OUT_OF_RANGE in because:
             self._add("pinned", depth, subject, range=str(request.range))

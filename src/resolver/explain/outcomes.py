@@ -51,7 +51,8 @@ def why_kept(rules: Rules, request: Request, installed: Entry, stay: Stay) -> st
         return f"the range {request.range} excludes {others}"
     where = _where(rules, request)
     if stay.reason == "DowngradeRefused":
-        return f"{where} offers only {others}, a downgrade from {version_of(installed.bundle)}, and it is not forced"
+        old = version_of(installed.bundle)
+        return f"{where} offers only {others}, a downgrade from {old}, and it is not forced"
     if stay.reason == "Stranded":
         return _stranded(rules, request, installed.bundle, stay.entries)
     if stay.entries:
@@ -76,6 +77,10 @@ def why_unusable(channel: Channel, entry: Entry) -> str:
     return "it is off the replaces chain"
 
 
+def would_lead_on(channel: Channel, entry: Entry) -> str:
+    return f"{version_of(entry.bundle)} would lead on, but {why_unusable(channel, entry)}"
+
+
 def _where(rules: Rules, request: Request) -> str:
     if request.channels:
         return f"channel {listed(request.channels, 'or')}"
@@ -94,13 +99,13 @@ def _stranded(rules: Rules, request: Request, current: Bundle, higher: Sequence[
     elif channel:
         target += f" in channel {channel.name}"
     if (rule := rules.scope.successors) != "legacy":
-        return f"{'semver' if rule == 'semver' else 'the successor function'} allows no step from {old} to {target}"
+        who = "semver" if rule == "semver" else "the successor function"
+        return f"{who} allows no step from {old} to {target}"
     text = f"no usable edge leads from {old} to {target}"
     for other in rules.offer(request).channels:
-        for entry in other.entries.values():
-            if entry.names(current.name) or edges.leads_up(request, current, entry):
-                if entry in higher:
-                    return f"{text}: {version_of(entry.bundle)} would lead on, but {why_unusable(other, entry)}"
+        for entry in edges.successors(request, current, list(other.entries.values()), "legacy"):
+            if entry in higher:
+                return f"{text}: {would_lead_on(other, entry)}"
     first = min(
         (e for e in higher if e.channel == best.channel), key=lambda entry: entry.bundle.rank
     )

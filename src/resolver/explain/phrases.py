@@ -17,8 +17,9 @@ from variables.requirements import (
 
 LONGEST_MESSAGE = 1500
 
+_MOST_SPANS = 4
 _ALIKE = 0.75
-_COMMON_ENDING = "-operator"  # half of all packages have it, so it shows no likeness
+_COMMON_WORD = "-operator"  # half of all packages have it, so it shows no likeness
 
 Spans = Sequence[Sequence[str]]
 """Runs of neighbouring versions, each as its lowest and highest."""
@@ -77,8 +78,15 @@ def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> list[list[
     return [[run[0], run[-1]] for run in runs if run]
 
 
+def inventory_of(bundles: Iterable[Bundle]) -> list[list[str]]:
+    """Spans that name each version if there are few, so that a gap between them shows."""
+    spans = {bundle.version.key: spans_of([bundle])[0] for bundle in bundles}
+    ordered = [spans[key] for key in sorted(spans)]
+    return ordered if len(ordered) <= _MOST_SPANS else [[ordered[0][0], ordered[-1][1]]]
+
+
 def versions(spans: Spans, last: str = "and") -> str:
-    if len(spans) > 3:
+    if len(spans) > _MOST_SPANS:
         return f"{spans[0][0]} to {spans[-1][1]} (with gaps)"
     return listed((low if low == high else f"{low} to {high}" for low, high in spans), last)
 
@@ -96,18 +104,38 @@ def needs(requirement: Requirement) -> str:
             return f"the API {api}"
         case NeedsLabel(label):
             return f"a bundle labelled {label}"
-        case CelRule(rule):
-            return f"a bundle that passes the CEL rule {clip(' '.join(rule.split()), 160)}"
         case Compound("all" | "any", (only,)):
             return needs(only)
+        case Compound("any", (_, *_) as parts):
+            return listed(map(needs, parts), "or")
+    return f"a bundle that {_trait(requirement)}"
+
+
+def _trait(requirement: Requirement, holds: bool = True) -> str:
+    """What completes "a bundle that ..."."""
+    match requirement:
+        case NeedsPackage(package, versions):
+            return f"{'is' if holds else 'is not'} {package} {versions}"
+        case NeedsApi(api):
+            return f"{'provides' if holds else 'does not provide'} the API {api}"
+        case NeedsLabel(label):
+            return f"{'is' if holds else 'is not'} labelled {label}"
+        case CelRule(rule):
+            shown = clip(" ".join(rule.split()), 160)
+            return f"{'passes' if holds else 'fails'} the CEL rule {shown}"
         case Compound(mode, parts):
-            inner = [f"({needs(p)})" if isinstance(p, Compound) else needs(p) for p in parts]
-            if not inner:
-                return "one of an empty list" if mode == "any" else "any bundle"
-            if mode == "all":
-                return f"one bundle that is {listed(inner, 'and also')}"
-            return f"{'a bundle other than ' if mode == 'not' else ''}{listed(inner, 'or')}"
-    return "something unreadable"
+            every = (mode != "any") == holds
+            traits = [_trait(part, holds != (mode == "not")) for part in parts]
+            nested = [
+                f"({trait})" if isinstance(part, Compound) and len(part.parts) > 1 else trait
+                for part, trait in zip(parts, traits, strict=True)
+            ]
+            if len(parts) == 1:
+                return traits[0]
+            return listed(nested, "and" if every else "or") or (
+                "exists" if every else "cannot exist"
+            )
+    return "is not described"
 
 
 def near_misses(name: str, known: Iterable[str]) -> list[str]:
@@ -115,10 +143,9 @@ def near_misses(name: str, known: Iterable[str]) -> list[str]:
 
     def likeness(other: str) -> float:
         one, two = name.lower(), other.lower()
-        if one.endswith(_COMMON_ENDING) and two.endswith(_COMMON_ENDING):
-            one, two = one.removesuffix(_COMMON_ENDING), two.removesuffix(_COMMON_ENDING)
-        elif one.removesuffix(_COMMON_ENDING) == two.removesuffix(_COMMON_ENDING):
-            return 1.0
+        bare = one.replace(_COMMON_WORD, ""), two.replace(_COMMON_WORD, "")
+        if bare[0] == bare[1] or (_COMMON_WORD in one and _COMMON_WORD in two):
+            one, two = bare
         matcher = difflib.SequenceMatcher(None, one, two)
         return matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0.0
 

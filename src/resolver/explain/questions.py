@@ -201,10 +201,12 @@ class _Question:
         own = {package.catalog for package in packages_of(request)}
         homes = [entry.channel for entry in entries if entry.catalog in own and entry.channel]
         if homes:
-            return f"it is in {phrases.channels(list(dict.fromkeys(homes)))}, and {who} follows {listed(request.channels)}"
+            where = phrases.channels(list(dict.fromkeys(homes)))
+            return f"it is in {where}, and {who} follows {listed(request.channels)}"
         if request.given:
             return f"no unpacked Bundle that {who} selects has it"
-        return f"it is in catalog {listed(dict.fromkeys(e.catalog for e in entries))}, which {who} does not use"
+        catalogs = listed(dict.fromkeys(entry.catalog for entry in entries))
+        return f"it is in catalog {catalogs}, which {who} does not use"
 
     def _could_serve(self, entries: Sequence[Entry]) -> list[tuple[Entry, Dependency, list[Entry]]]:
         """The selected bundles with a requirement that some of these entries satisfy."""
@@ -224,16 +226,14 @@ class _Question:
         if request:
             ranked, winner = self._rules.offer(request).ranked, self._standing[0]
             if ranked.index(winner) < ranked.index(entries[0]):
-                lines.append(
-                    f"{short(str(request.ref))} prefers {version_of(winner.bundle)}: {_preference(request, winner, entries[0])}"
-                )
+                who, reason = short(str(request.ref)), _preference(request, winner, entries[0])
+                lines.append(f"{who} prefers {version_of(winner.bundle)}: {reason}")
         for owner, rule, some in () if request else self._could_serve(entries)[:3]:
             winner = next(entry for entry in rule.ids if entry in self._settlement.picks)
             if rule.ids.index(winner) < rule.ids.index(some[0]) or not cause:
                 needs = phrases.needs(rule.reason.details["requirement"])
-                lines.append(
-                    f"{title(owner.bundle)} needs {needs}, and gets {title(winner.bundle)}: {_preference(None, winner, some[0])}"
-                )
+                gets = f"{title(winner.bundle)}: {_preference(None, winner, some[0])}"
+                lines.append(f"{title(owner.bundle)} needs {needs}, and gets {gets}")
         if lines:
             return "\n  ".join(
                 map(phrases.plain, [f"{name} is possible, but less preferred.", *lines])

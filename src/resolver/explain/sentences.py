@@ -23,6 +23,7 @@ _STATES = {
     "NotUpgradeable": "is not ready to be upgraded",
     "Progressing": "is not there yet",
 }
+_SKIPPED = "and OLM does not install a bundle that is skipped or off the replaces chain"
 _WAIT_FOR = {
     "Unhealthy": "it is healthy",
     "NotUpgradeable": "it allows upgrades again",
@@ -37,20 +38,26 @@ _TEMPLATES = {
     "pinned": "{subject} is pinned to {range}",
     "channel-clash": "Subscriptions to one package have to name the same channel",
     "one-version": "only one {subject} can be installed",
-    "installed-unknown": "its BundleDeployment runs {image}, which no catalog lists for that package",
-    "catalog-not-supplied": "the {kind} {catalog} exists, but its content was not supplied; add -c {catalog}=SOURCE",
+    "installed-unknown": "its BundleDeployment runs {image}, which no catalog lists for it",
+    "catalog-not-supplied": (
+        "the {kind} {catalog} exists, but its content was not supplied; add -c {catalog}=SOURCE"
+    ),
+    "operator-groups": "the namespace has several OperatorGroups ({names}), and OLM needs one",
     "bad-bundle": "{bundles} cannot be used: {problem}",
     "bad-requirement": "{bundles} has a requirement that cannot be read: {problem}",
-    "cel-missing": "{bundles} has a CEL rule, which needs the extra cel: install operator-resolver[cel]",
+    "cel-missing": (
+        "{bundles} has a CEL rule, which needs the extra cel: install operator-resolver[cel]"
+    ),
     "forbidden": "{bundles} has the property olm.deprecated, which forbids it",
     "api-repeated": "{bundles} lists the API {api} twice, which OLM takes for two providers",
     "withdrawn": "{bundles} can only be selected by {request}, which has failed",
     "kube-version": "{bundles} needs Kubernetes {needs} or later, and the cluster has {has}",
     "openshift-version": "{bundles} supports OpenShift up to {needs}, and the cluster has {has}",
     "format": "{bundles} has the format {needs}, and the installer handles {has}",
-    "install-mode": "{bundles} does not support the OperatorGroup's install mode {needs}; it supports {has}",
+    "install-mode": (
+        "{bundles} does not support the OperatorGroup's install mode {needs}; it supports {has}"
+    ),
     "min-version": "{bundles} needs a machine at {needs} or later, and this one is at {has}",
-    "operator-groups": "the namespace has several OperatorGroups ({names}), and OLM needs exactly one",
 }
 
 
@@ -100,13 +107,18 @@ def _maybe(similar: list[str]) -> str:
 
 
 def _contents(d: Json) -> str:
-    return f"{channels(d['channels'])} {'has' if len(d['channels']) == 1 else 'have'} {versions(d['versions']) or 'nothing'}"
+    where = channels(d["channels"]) if d["channels"] else "the catalog"
+    verb = "have" if len(d["channels"]) > 1 else "has"
+    return f"{where} {verb} {versions(d['versions']) or 'nothing'}"
 
 
 def _request(subject: str, d: Json) -> str:
-    text = f"{short(subject)} asks for {d['package'] or 'no package'}"
-    text += f" {d['range']}" if d["range"] else ""
-    text += f" in {channels(d['channels'])}" if d["channels"] else ""
+    what = [d["package"]] if not subject.endswith(f"/{d['package']}") else []
+    if d["range"]:
+        what.append(d["range"] if what else f"version {d['range']}")
+    if d["channels"]:
+        what.append(f"{'in ' if what else ''}{channels(d['channels'])}")
+    text = f"{short(subject)} asks for {' '.join(what) or d['package'] or 'no package'}"
     text += f" {'of' if d['channels'] else 'from'} catalog {d['catalog']}" if d["catalog"] else ""
     if d["installed"]:
         return f"{text}, and has {d['installed']} installed"
@@ -131,12 +143,12 @@ def _unsatisfied(_: str, d: Json) -> str:
     if "broken" in d:
         return f"it is only in a broken channel: {broken_channel('', d['broken'])}"
     if "skipped" in d:
-        return f"only {_packages(d['skipped'], 'and')} would do, and OLM does not install a skipped bundle"
+        return f"only {_packages(d['skipped'], 'and')} would do, {_SKIPPED}"
     if "apiVersions" in d:
         other = f"; it comes only as {listed(d['apiVersions'])}" if d["apiVersions"] else ""
         return f"nothing in {where} provides it{other}"
     if "versions" in d:
-        return f"no version matches; {d['target']} has {versions(d['versions']) or 'no bundles'}"
+        return f"nothing matches; {d['target']} has {versions(d['versions']) or 'no bundles'}"
     if d["target"]:
         return f"there is no package {d['target']} in {where}{_maybe(d['similar'])}"
     return f"nothing in {where} matches"
@@ -146,7 +158,7 @@ def _no_version(subject: str, d: Json) -> str:
     if d["start"]:
         return f"{d['start']} is outside {d['range']}"
     if d["skipped"]:
-        return f"only {versions(d['skipped'])} matches, and OLM does not install a skipped bundle"
+        return f"only {versions(d['skipped'])} matches, {_SKIPPED}"
     other = f"; a match is in {channels(d['elsewhere'])}" if d["elsewhere"] else ""
     return f"no version matches {d['range']}: {_contents(d)}{other}"
 
@@ -168,7 +180,9 @@ def _no_edge(subject: str, d: Json) -> str:
 def _reach(subject: str, d: Json) -> str:
     if not d["versions"]:
         return f"{subject} has no upgrade to move to"
-    return f"{subject} can only {'stay, or ' if d['stay'] else ''}move to {versions(d['versions'], 'or')}"
+    several = "one of " if d["versions"][0][0] != d["versions"][0][1] else ""
+    stay = "stay, or " if d["stay"] else ""
+    return f"{subject} can only {stay}move to {several}{versions(d['versions'], 'or')}"
 
 
 def _package_unknown(_: str, d: Json) -> str:

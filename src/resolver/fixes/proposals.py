@@ -115,8 +115,8 @@ def force(obj: Json, request: Request) -> Iterator[Proposal]:
     layout = LAYOUTS.get(request.ref.kind)
     if layout and request.installed and not request.force and not request.holds:
         summary = (
-            f"force {name_of(request)} off {version_of(request.installed.bundle)}, ignoring upgrade "
-            "edges; this can skip migrations or downgrade, so remove the force afterwards"
+            f"force {name_of(request)} to leave {version_of(request.installed.bundle)} along no "
+            "upgrade edge; this can skip migrations or downgrade, so remove the force afterwards"
         )
         yield Proposal(Harm.FORCE, summary, [edits.patch(obj, layout.set_force())])
 
@@ -133,9 +133,8 @@ def removal(inventory: Inventory, requests: Sequence[Request]) -> Proposal:
         parts.append(f"remove {listed(map(name_of, fresh))}, which {verb} installed nothing")
     if others:
         bundles = dict.fromkeys(title(r.installed.bundle) for r in others if r.installed)
-        parts.append(
-            f"uninstall {listed(bundles, most=20)}, which stops what {'it runs' if len(bundles) == 1 else 'they run'}"
-        )
+        runs = "it runs" if len(bundles) == 1 else "they run"
+        parts.append(f"uninstall {listed(bundles, most=20)}, which stops what {runs}")
     harm = (
         Harm.REMOVE
         if not others
@@ -163,7 +162,9 @@ def duplicate(
     keeper = next(
         (o for o in others if o is not request and o.installed is request.installed), None
     )
-    if keeper and request.installed and request.ref.kind == registry.SUBSCRIPTION:
-        if not _is_lodger(inventory, request) and not _is_lodger(inventory, keeper):
-            summary = f"remove {name_of(request)}; {name_of(keeper)} keeps {title(request.installed.bundle)}"
-            yield Proposal(Harm.REMOVE, summary, [edits.delete(inventory[request.ref])])
+    if not keeper or not request.installed or request.ref.kind != registry.SUBSCRIPTION:
+        return
+    if not _is_lodger(inventory, request) and not _is_lodger(inventory, keeper):
+        kept = title(request.installed.bundle)
+        summary = f"remove {name_of(request)}; {name_of(keeper)} keeps {kept}"
+        yield Proposal(Harm.REMOVE, summary, [edits.delete(inventory[request.ref])])

@@ -94,7 +94,7 @@ class Repairs:
                 change = _selecting(name)
             else:
                 return
-            summary = f"take {request.package} from catalog {name} in {self._who}"
+            summary = f"point {self._who} at catalog {name}"
             yield self._patch(*self._with_channel_of(package, summary, change), harm)
 
     def _similar_packages(self) -> Iterator[Proposal]:
@@ -203,7 +203,7 @@ def adoption(context: Context, rules: Rules, orphan: Request) -> Iterator[Propos
         subscription(namespace, orphan.package, source, home), {"spec": {"channel": entry.channel}}
     )
     status = {"installedCSV": entry.bundle.name, "lastUpdated": context.settings.now}
-    summary = f"subscribe to {orphan.package} in channel {entry.channel}, so that {entry.bundle.name} can be upgraded"
+    summary = f"subscribe to {orphan.package} in channel {entry.channel}, so that it can upgrade"
     yield Proposal(
         Harm.RETARGET, summary, [edits.create(new), edits.patch(new, {"status": status})]
     )

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from constraints.model import Prohibited
 from resolver import edits
-from resolver.explain.phrases import plain
+from resolver.explain.phrases import listed, plain, title
 from resolver.fields import Json
 from resolver.fixes import proposals, repairs
 from resolver.fixes.commands import command
 from resolver.fixes.proposals import Harm, Proposal
 from resolver.kinds import registry
 from resolver.run import Run
+from variables.bundles import Entry
 from variables.requests import Ranking, Ref, Request
 from variables.rules import Cause
 from variables.settlement import Settlement
@@ -39,17 +40,24 @@ def fixes_for(run: Run, settlement: Settlement, cause: Cause) -> list[Json]:
         ):
             tried.append(proposal.edits)
             fix = trials.prove(proposal)
-            if fix and not (
-                fix.removes and _refs(fix.removes) in (_refs(p.removes) for p in proven)
-            ):
+            if fix:
                 proven.append(fix)
-    proven.sort(key=lambda fix: (fix.harm, len(fix.removes)))
+    proven = _without_excess(proven)
     # What deletes the evidence of a hold is a last resort.
     offered = [fix for fix in proven if fix.harm < Harm.UNINSTALL_HELD] or proven
     return [
         {"summary": plain(fix.summary), "edits": fix.edits, "command": command(fix.edits)}
         for fix in offered[:_MOST_FIXES]
     ]
+
+
+def _without_excess(proven: list[Proposal]) -> list[Proposal]:
+    """Least harmful first, and without removals that take all that another takes."""
+    kept: list[Proposal] = []
+    for fix in sorted(proven, key=lambda fix: (fix.harm, len(fix.removes))):
+        if not any(other.removes and _refs(other.removes) <= _refs(fix.removes) for other in kept):
+            kept.append(fix)
+    return kept
 
 
 def _proposals(run: Run, settlement: Settlement, cause: Cause) -> Iterator[Proposal]:
@@ -81,10 +89,12 @@ class _Trials:
         """The proposal if it works. A removal grows until it does, which it must in the end."""
         inventory = self._run.context.inventory
         while True:
-            before, after = self._conflicts(proposal)
+            before, rerun = self._rerun(proposal)
+            failed = (cause.requests for s in rerun.settlements for cause in s.conflicts)
+            after = list({_refs(requests): requests for requests in failed}.values())
             ours = [requests for requests in after if _refs(requests) & self._ours]
             if not ours and len(after) < len(before):
-                return proposal
+                return proposal._replace(summary=proposal.summary + _aftermath(proposal, rerun))
             new = ours or [requests for requests in after if _refs(requests) not in before]
             if not proposal.removes or not new:
                 return None
@@ -93,9 +103,8 @@ class _Trials:
             )
             proposal = min(options, key=lambda option: option.harm)
 
-    def _conflicts(
-        self, proposal: Proposal
-    ) -> tuple[list[frozenset[Ref]], list[Sequence[Request]]]:
+    def _rerun(self, proposal: Proposal) -> tuple[set[frozenset[Ref]], Run]:
+        """The conflicts that there were in the part that is resolved again, and the new run."""
         inventory = self._run.context.inventory
         changes: dict[Ref, Json | None] = {}
         for edit in proposal.edits:
@@ -111,8 +120,21 @@ class _Trials:
         local = local and all(ref in region or inventory.get(ref) is None for ref in changes)
         rerun = self._run.again(inventory.edited(changes, region if local else None))
         before = (_refs(c.requests) for s in self._run.settlements for c in s.conflicts)
-        after = {_refs(c.requests): c.requests for s in rerun.settlements for c in s.conflicts}
-        return list({refs for refs in before if not local or refs <= region}), list(after.values())
+        return {refs for refs in before if not local or refs <= region}, rerun
+
+
+def _aftermath(proposal: Proposal, rerun: Run) -> str:
+    """An uninstalled package may come straight back, because another needs it."""
+    gone = {(r.ref.namespace or None, r.package) for r in proposal.removes if r.installed}
+    back = [
+        title(pick.bundle)
+        for settlement in rerun.settlements
+        for pick in settlement.picks
+        if type(pick) is Entry
+        and not pick.installed
+        and (settlement.rules.scope.namespace, pick.bundle.package) in gone
+    ]
+    return f"; {listed(back)} is then installed afresh" if back else ""
 
 
 def _refs(requests: Iterable[Request]) -> frozenset[Ref]:

@@ -39,7 +39,7 @@ def _version_sort_key(text: str) -> Key:
 
 
 def _runs(text: str) -> Key:
-    """Text and numbers in turn. In text, ``~`` sorts before the end, and letters before the rest."""
+    """Text and numbers in turn. In text the order is ``~``, the end, letters, the rest."""
     runs = [
         (
             [*(-1 if c == "~" else ord(c) + (0 if c.isalpha() else 256) for c in words), 0],

@@ -49,7 +49,7 @@ class Inventory:
         return [(ref, obj) for ref, obj, wanted in owned if not (uid and wanted) or uid == wanted]
 
     def edited(self, changes: Mapping[Ref, Json | None], only: Collection[Ref] | None) -> Inventory:
-        """A copy with objects replaced or deleted, and with just ``only`` of its requests and CSVs."""
+        """A copy with objects replaced or deleted, and ``only`` some of its requests and CSVs."""
         copy = Inventory()
         copy._kinds = dict(self._kinds)
         copy._deployments = self._deployments

@@ -86,7 +86,8 @@ def _candidates(
     context: Context, catalogs: list[Catalog], ref: Ref, installed: bool
 ) -> list[_Described]:
     selector = faults.selector_at(context.inventory[ref], "spec", "selector")
-    ready, pending = [], []
+    ready: list[Ref] = []
+    pending: list[Ref] = []
     for other, obj in context.inventory.all("Bundle"):
         labels = obj["metadata"].get("labels")
         if selector.matches(labels if isinstance(labels, dict) else {}):

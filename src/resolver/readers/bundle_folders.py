@@ -182,8 +182,8 @@ class BundleFolders:
             with _blaming(document) as settings:
                 if fields.get(settings, "fbc", "enabled") is True:
                     self._warnings.append(
-                        f"The author of {package} writes its channels by hand, so the edges derived "
-                        "from its bundles may differ from those of its published catalog."
+                        f"The author of {package} writes its channels, so the edges derived from "
+                        "its bundles may differ from those of its published catalog."
                     )
                     return "bridged"
                 if mode := fields.text(settings, "updateGraph"):

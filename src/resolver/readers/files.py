@@ -69,7 +69,7 @@ def files_of(source: str | os.PathLike[str], limit: int) -> list[File]:
             return sorted(_walk(root, limit), key=lambda file: file.place)
     except OSError as error:
         raise _unreadable(error.filename or str(root), error) from None
-    return unpack(File(str(root), None, partial(root.open, "rb"), limit))
+    return unpack(File(str(root), None, partial(_open, root), limit))
 
 
 def unpack(file: File) -> list[File]:
@@ -83,6 +83,10 @@ def unpack(file: File) -> list[File]:
     if data[257:262] == b"ustar" and b"\0" in data[:257]:
         return _members(data, file.place, file.limit)
     return [file._replace(open=partial(io.BytesIO, data))]
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _expand(stream: IO[bytes], place: str, limit: int, size: int | None) -> bytes:
@@ -118,7 +122,7 @@ def _walk(root: Path, limit: int) -> Iterator[File]:
                     folders.append(path)
             elif path.is_file() or not path.exists():  # a broken link is an error once it is read
                 inner = PurePosixPath(*path.relative_to(root).parts)
-                yield File(str(path), inner, partial(path.open, "rb"), limit)
+                yield File(str(path), inner, partial(_open, path), limit)
 
 
 def _is_skipped_folder(name: str) -> bool:

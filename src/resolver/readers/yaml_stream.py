@@ -32,8 +32,7 @@ class YamlStream:
     def __iter__(self) -> Iterator[tuple[Any, Callable[[Path], tuple[str, str | None]]]]:
         try:
             self._loader = _Loader(self._text)
-            while self._loader.check_node():
-                root = self._loader.get_node()
+            while self._loader.check_node() and (root := self._loader.get_node()):
                 self._seen.clear()
                 yield self._value(root, 1), partial(self._locate, root)
         except RecursionError:

@@ -1,0 +1,189 @@
+"""The constraints package against brute force."""
+
+from itertools import combinations, product
+from random import Random
+
+import pytest
+
+from constraints import (
+    AtMost,
+    Conflict,
+    Dependency,
+    DuplicateIdentifier,
+    Mandatory,
+    NotSatisfiable,
+    Or,
+    Prohibited,
+    Timeout,
+    UnknownIdentifier,
+    Variable,
+    solve,
+)
+from constraints.deadline import Deadline
+from constraints.model import Claim
+from constraints.problem import Problem
+from examples.seating import seating
+
+
+def holds(subject, rule, chosen):
+    match rule:
+        case Mandatory():
+            return subject in chosen
+        case Prohibited():
+            return subject not in chosen
+        case Dependency():
+            return subject not in chosen or any(other in chosen for other in rule.ids)
+        case Conflict():
+            return subject not in chosen or not any(other in chosen for other in rule.ids)
+        case AtMost():
+            return sum(other in chosen for other in rule.ids) <= rule.n
+        case Or():
+            return (subject in chosen) != rule.negate_subject or (
+                rule.id in chosen
+            ) != rule.negate_other
+
+
+def solutions(ids, rules):
+    subsets = (
+        {id for id, bit in zip(ids, bits, strict=True) if bit}
+        for bits in product((0, 1), repeat=len(ids))
+    )
+    return [
+        chosen for chosen in subsets if all(holds(subject, rule, chosen) for subject, rule in rules)
+    ]
+
+
+def preferred_picks(variables, anchors, possible):
+    by_id = {variable.id: variable for variable in variables}
+    queue, picks = [(anchor,) for anchor in anchors], set()
+    for candidates in queue:
+        if not picks & set(candidates):
+            pick = next(c for c in candidates if any(picks | {c} <= chosen for chosen in possible))
+            picks.add(pick)
+            queue += [rule.ids for rule in by_id[pick].constraints if isinstance(rule, Dependency)]
+    return picks
+
+
+def random_variables(rng, kinds):
+    ids = list("abcdefgh"[: rng.randint(3, 8)])
+
+    def some():
+        return rng.sample(ids, rng.choice((0, 1, 2, 2, 2, 3, 3, 3)))
+
+    makers = {
+        "m": Mandatory,
+        "p": Prohibited,
+        "d": lambda: Dependency(*some()),
+        "c": lambda: Conflict(rng.choice(ids)),
+        "a": lambda: AtMost(rng.randint(0, 2), *some(), *some()),
+        "o": lambda: Or(rng.choice(ids), rng.random() < 0.5, rng.random() < 0.5),
+    }
+    return [
+        Variable(id, [makers[rng.choice(kinds)]() for _ in range(rng.randint(0, 3))]) for id in ids
+    ]
+
+
+@pytest.mark.parametrize("kinds", ["mmdddddcc", "mmmddddddccpao", "mddoo"])
+def test_solve_agrees_with_brute_force(kinds):
+    outcomes = set()
+    for seed in range(400):
+        variables = random_variables(Random(seed), kinds)
+        ids = [variable.id for variable in variables]
+        possible = solutions(ids, [(v.id, rule) for v in variables for rule in v.constraints])
+        outcomes.add(bool(possible))
+        if possible:
+            anchors = [v.id for v in variables if Mandatory() in v.constraints]
+            picks = preferred_picks(variables, anchors, possible)
+            answer = [variable.id for variable in solve(variables)]
+            assert answer == sorted(answer)
+            assert set(answer) in possible and picks <= set(answer), seed
+            assert len(answer) == min(len(chosen) for chosen in possible if picks <= chosen), seed
+        else:
+            with pytest.raises(NotSatisfiable) as failure:
+                solve(variables)
+            core = [(variable.id, rule) for variable, rule in failure.value.constraints]
+            assert not solutions(ids, core), seed
+            assert all(solutions(ids, rest) for rest in combinations(core, len(core) - 1)), seed
+    assert outcomes == {True, False}
+
+
+def test_a_problem_defined_on_demand_agrees_with_brute_force():
+    for seed in range(500):
+        rng = Random(seed)
+        plain = random_variables(rng, "ddddddcp")
+        ids = [variable.id for variable in plain]
+        claims = {id: rng.sample("XYZ", rng.randint(0, 2)) for id in ids}
+        rules = [(v.id, rule) for v in plain for rule in v.constraints]
+        rules += [(None, AtMost(1, *(id for id in ids if thing in claims[id]))) for thing in "XYZ"]
+        possible = solutions(ids, rules)
+        by_id = {v.id: Variable(v.id, [Claim(*claims[v.id]), *v.constraints]) for v in plain}
+        problem = Problem(by_id.__getitem__, Deadline())
+        for _ in range(3):  # one problem answers several questions
+            anchors = rng.sample(ids, rng.randint(1, 3))
+            failing = [
+                some
+                for size in (1, 2, 3)
+                for some in combinations(anchors, size)
+                if not any(set(some) <= chosen for chosen in possible)
+            ]
+            if failing:
+                earliest = min(failing, key=lambda some: [anchors.index(a) for a in reversed(some)])
+                assert problem.minimal_anchors(anchors) == list(earliest), seed
+            else:
+                assert set(problem.prefer(anchors)) == preferred_picks(plain, anchors, possible), (
+                    seed
+                )
+
+
+def test_only_what_the_search_reaches_is_defined():
+    def define(number):
+        assert number < 3
+        return Variable(number, [Dependency(number + 1, 1000)] if number < 2 else [])
+
+    assert list(Problem(define, Deadline()).prefer([0])) == [0, 1, 2]
+
+
+def test_a_conflict_describes_itself():
+    with pytest.raises(NotSatisfiable) as failure:
+        solve(
+            [
+                Variable("a", [Mandatory(), Dependency("b", "c"), Or("d", negate_subject=True)]),
+                Variable("b", [Prohibited()]),
+                Variable("c", [Conflict("d")]),
+                Variable("d", [AtMost(3, "a", "b")]),
+            ]
+        )
+    assert str(failure.value) == (
+        "these constraints cannot all hold:\n"
+        "  a is mandatory\n"
+        "  a requires b or c\n"
+        "  a must be left out, or d selected\n"
+        "  b is prohibited\n"
+        "  c conflicts with d"
+    )
+
+
+def test_identifiers_are_checked():
+    with pytest.raises(DuplicateIdentifier, match="two variables are called 'a'"):
+        solve([Variable("a"), Variable("a")])
+    with pytest.raises(UnknownIdentifier, match="'a' refers to 'b'"):
+        solve([Variable("a", [Conflict("b")])])
+
+
+def test_a_timeout_interrupts_the_sat_solver():
+    holes = range(16)  # one pigeon too many: far beyond any solver
+    pigeons = [Variable(p, [Mandatory(), Dependency(*((p, h) for h in holes))]) for p in range(17)]
+    places = [
+        Variable((p, h), [Conflict((q, h)) for q in range(p)]) for p in range(17) for h in holes
+    ]
+    with pytest.raises(Timeout):
+        solve(pigeons + places, timeout=1)
+
+
+def test_the_example_from_another_field():
+    assert seating(["cat", "dog", "hen", "fox"], 2, [("hen", "fox")]) == [
+        "cat at the window",
+        "dog at the fireplace",
+        "hen at the window",
+        "fox at the fireplace",
+    ]
