@@ -131,7 +131,8 @@ def whole_catalog(label, blobs, fill_ms, runs):
 
     ms, result = measure(lambda catalog: resolver.resolve([catalog], objects()))
     assert all(conflict.fixes for conflict in result.conflicts)
-    work = f"resolve {label}, {len(installed)} installed: {len(result.conflicts)} conflicts, with fixes"
+    failures = f"{len(result.conflicts)} conflicts, with fixes"
+    work = f"resolve {label}, {len(installed)} installed: {failures}"
     yield row(work, "ms", ours=ms, libsolv=fill_ms, note="libsolv: filling its pool")
 
     for package in [p for p in installed if not facts.is_modelled(p)]:

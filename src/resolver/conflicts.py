@@ -16,7 +16,7 @@ def conflicts_of(run: Run) -> list[Json]:
 
             requests = tuple(str(request.ref) for request in cause.requests)
             if requests not in found:  # the machines of one OS image fail alike
-                facts = facts_of(settlement.rules, cause)
+                facts = facts_of(cause)
                 found[requests] = {
                     "requests": list(requests),
                     "message": conflict_message(facts),

@@ -111,7 +111,7 @@ def _end_state(journey: Journey, places: list[Places], warnings: set[str]) -> It
             better = [e for e in ahead_of(rules, request, entry) if request.admits(e.bundle)]
             if better and (cause := journey.obstacle(better, request, before=entry)):
                 further = phrases.versions(phrases.spans_of(e.bundle for e in better))
-                why = one_line(facts_of(rules, cause))
+                why = one_line(facts_of(cause))
                 found["message"] = phrases.clip(
                     f"{found['message']}; cannot go on to {further}: {why}"
                 )

@@ -26,6 +26,7 @@ class Wanted(Struct, frozen=True):
 class Cause(Struct, frozen=True):
     """Why something is impossible. Every part is needed."""
 
+    under: Rules
     requests: Sequence[Request]
     fixed: Sequence[Entry]
     """Entries taken as given: what failed requests have installed, and earlier choices."""
@@ -96,7 +97,7 @@ class Rules(dict[Id, Variable]):
         best = next((entry.bundle for entry in targets if entry in before), None)
         return paths.path_to((entry for entry in before if entry.bundle is best), before)
 
-    def roadblock(self, request: Request, hops: Sequence[Entry]) -> tuple[Rules, Cause] | None:
+    def roadblock(self, request: Request, hops: Sequence[Entry]) -> Cause | None:
         """Why a route cannot be travelled. Only a plan looks further than the next hop."""
         return None
 

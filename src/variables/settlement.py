@@ -87,7 +87,7 @@ class Settlement:
         active = {r.anchor: r for r in self.rules.scope.requests if r not in self.failed}
         requests = [active[anchor] for anchor in needed if anchor in active]
         fixed = [anchor for anchor in needed if anchor not in active]
-        return Cause(requests, fixed, problem.minimal_rules([wanted, *needed]), wanted)
+        return Cause(self.rules, requests, fixed, problem.minimal_rules([wanted, *needed]), wanted)
 
     def _settle(self, group: Sequence[Request]) -> None:
         problem = self.problem()
@@ -99,10 +99,10 @@ class Settlement:
             if self._explain:
                 fixed = problem.minimal_anchors(stays, given=anchors) or []
                 self.conflicts.append(
-                    Cause(culprits, fixed, problem.minimal_rules([*anchors, *fixed]))
+                    Cause(self.rules, culprits, fixed, problem.minimal_rules([*anchors, *fixed]))
                 )
             else:
-                self.conflicts.append(Cause(culprits, (), ()))
+                self.conflicts.append(Cause(self.rules, culprits, (), ()))
             problem = self._fail(culprits, group, problem)
         self.picks.update(picks)
 

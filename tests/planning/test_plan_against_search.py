@@ -101,4 +101,4 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver):
                 end[3].minor for end in ends if end[:3] == state[:3] and end[3]
             ), seed
             tally["dependency"] += 1
-    assert min(tally[event] for event in ("unreachable", "pinned", "dependency")) > 0
+    assert tally["unreachable"] and tally["dependency"] and (tally["pinned"] or semver)

@@ -63,7 +63,7 @@ def _not_installable(package: Package, namespace: Settlement) -> Iterator[Findin
     for channel in package.channels.values():
         for name, entry in channel.entries.items():
             if not problem.satisfiable([entry]) and (cause := namespace.cause(Wanted((entry,)))):
-                facts = facts_of(namespace.rules, cause)
+                facts = facts_of(cause)
                 for fact in facts:  # the finding names the entry, so like causes can read alike
                     if fact.depth == 0 and fact.details.get("bundles") == [name]:
                         fact.details["versions"] = []

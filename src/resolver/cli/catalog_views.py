@@ -95,15 +95,10 @@ def _node(picture: Picture, index: int, node: Node) -> list[Cell]:
         else "o"
     )
     parts = [f"{node.releases} releases"] if node.releases > 1 else []
-    for kind in ("replaces", "skips") if node.releases == 1 else ():
-        olds = [
-            picture.nodes[edge.old]
-            for edge in picture.edges
-            if edge.new == index and edge.kind == kind
-        ]
-        names = [
-            old.label.rpartition(" to ")[2] if kind == "replaces" else old.label for old in olds
-        ]
-        parts += [f"{kind} {listed(names)}"] if names else []
+    parts += [f"replaces {node.replaces}"] if node.replaces else []
+    skips = [
+        picture.nodes[e.old].label for e in picture.edges if (e.new, e.kind) == (index, "skips")
+    ]
+    parts += [f"skips {listed(skips)}"] if skips and node.releases == 1 else []
     parts += [f"skipRange {node.skip_range}"] if node.skip_range else []
     return [(f"{sign} {node.label}", style), (", ".join(node.marks), style), ("; ".join(parts), "")]

@@ -113,7 +113,8 @@ def _row(selection: Json, context: Sequence[str], known: Mapping[str, str | None
     version = selection["version"] or selection["bundle"]
     if selection["from"]:
         old = known.get(selection["from"]) or _shortened(selection["from"], selection)
-        version = f"{old} -> {version}"
+        by_name = old == selection["from"] and version not in selection["bundle"]
+        version = f"{old} -> {selection['bundle'] if by_name else version}"
     cells = {
         "NAMESPACE": (selection["namespace"] or "(cluster)", ""),
         "MACHINE": (selection["machine"] or "", ""),

@@ -14,23 +14,24 @@ from variables.bundles import Api, Entry
 from variables.reasons import Reason
 from variables.requests import Ranking, Request
 from variables.requirements import Requirement, flatten
-from variables.rules import Cause, Rules
+from variables.rules import Cause
 from variables.sources import uniqueness
 
 _MOST_RANGES_APART = 3  # more ranges of one package than this are told in one line
 _DEEPEST = 40
+_DEEPEST_DETOUR = 6
 
 Group = list[tuple[Entry, Constraint]]
 
 
-def facts_of(rules: Rules, cause: Cause, depth: int = 0) -> list[Fact]:
-    return _Narrator(rules, cause, depth).facts
+def facts_of(cause: Cause, depth: int = 0) -> list[Fact]:
+    return _Narrator(cause, depth).facts
 
 
 class _Narrator:
-    def __init__(self, rules: Rules, cause: Cause, depth: int) -> None:
+    def __init__(self, cause: Cause, depth: int) -> None:
         self.facts: list[Fact] = []
-        self._rules = rules
+        self._rules = cause.under
         self._wanted = cause.wanted.entries if cause.wanted else ()
         self._involved: dict[Entry, None] = {}
         self._untold: defaultdict[Id, list[Constraint]] = defaultdict(list)
@@ -116,12 +117,23 @@ class _Narrator:
             if aims:
                 self._out_of_reach(request, subject, aims, depth)
             if not aims or (must_move and left):
-                reach = set(self._rules.within_reach(request) or ())
-                onward = (e.bundle for e in admitted if e in reach and not e.installed)
-                hops = phrases.spans_of(onward, (entry.bundle for entry in offer.ranked))
-                self._add("reach", depth, subject, versions=hops, stay=not must_move)
+                self._reach(request, subject, admitted, not must_move, depth)
         elif installed and not must_move and not aims and reasons.OUT_OF_RANGE in because:
             self._add("pinned", depth, subject, range=str(request.range))
+
+    def _reach(
+        self, request: Request, subject: str, admitted: list[Entry], stay: bool, depth: int
+    ) -> None:
+        """How far the request can go and, in a plan, what keeps it from going further."""
+        rules = self._rules
+        reach = set(rules.within_reach(request) or ())
+        beyond = [entry for entry in rules.connected(request) or () if entry not in reach][:1]
+        onward = (entry.bundle for entry in admitted if entry in reach and not entry.installed)
+        spans = phrases.spans_of(onward, (entry.bundle for entry in rules.offer(request).ranked))
+        limit = phrases.version_of(beyond[0].bundle) if beyond else None
+        self._add("reach", depth, subject, versions=spans, stay=stay, blockedAt=limit)
+        if depth < _DEEPEST_DETOUR and (blocked := rules.roadblock(request, beyond)):
+            self.facts += facts_of(blocked, depth + 1)
 
     def _out_of_reach(self, request: Request, subject: str, aims: list[Entry], depth: int) -> None:
         current = request.installed
@@ -143,7 +155,7 @@ class _Narrator:
             successors=rule if isinstance(rule, str) else "custom",
         )
         if blocked:
-            self.facts += facts_of(*blocked, depth + 1)
+            self.facts += facts_of(blocked, depth + 1)
 
     def _entries(self, entries: Sequence[Entry], depth: int) -> None:
         """Tell the rules of these entries, merging those that fail alike."""

@@ -46,7 +46,7 @@ def why_kept(rules: Rules, request: Request, installed: Entry, stay: Stay) -> st
     if hold:
         return held(name, *hold)
     if stay.cause:
-        return f"cannot move to {others}: {one_line(facts_of(rules, stay.cause))}"
+        return f"cannot move to {others}: {one_line(facts_of(stay.cause))}"
     if stay.reason == "Pinned":
         return f"the range {request.range} excludes {others}"
     where = _where(rules, request)

@@ -147,7 +147,11 @@ def near_misses(name: str, known: Iterable[str]) -> list[str]:
         if bare[0] == bare[1] or (_COMMON_WORD in one and _COMMON_WORD in two):
             one, two = bare
         matcher = difflib.SequenceMatcher(None, one, two)
-        return matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0.0
+        if matcher.quick_ratio() < _ALIKE - 0.1:
+            return 0.0
+        shared = sum(block.size for block in matcher.get_matching_blocks())
+        one_slip = max(len(one), len(two)) - shared == 1 and shared >= 2  # much, in a short name
+        return max(matcher.ratio(), _ALIKE if one_slip else 0.0)
 
     scored = sorted((-likeness(other), other) for other in known if other != name)
     return [other for score, other in scored[:2] if -score >= max(_ALIKE, -scored[0][0] - 0.05)]

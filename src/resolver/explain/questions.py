@@ -119,8 +119,10 @@ class _Question:
             yield phrases.plain(f"{name} is installed now, and this step replaces it.")
             yield from self.about_package()
         elif not entries:
-            there = phrases.versions(phrases.spans_of(entry.bundle for entry in everything))
-            yield phrases.plain(f"{name} is in no catalog; there is {there or 'no version of it'}.")
+            there = phrases.versions(phrases.inventory_of(entry.bundle for entry in everything))
+            yield phrases.plain(
+                f"{name} does not exist; the catalogs have {there or 'no version of it'}."
+            )
         elif conflicts := list(self._conflicts()):
             yield phrases.plain(f"{name} was not chosen, because the request is in a conflict:")
             yield from conflicts
@@ -137,7 +139,7 @@ class _Question:
     def _conflicts(self) -> Iterator[str]:
         for cause in self._settlement.conflicts:
             if set(cause.requests) & set(self._requests):
-                yield conflict_message(facts_of(self._rules, cause))
+                yield conflict_message(facts_of(cause))
 
     def _standing_lines(self, selections: Selections, entry: Entry) -> Iterator[str]:
         row, name = selections.rows[entry], title(entry.bundle)
@@ -185,7 +187,7 @@ class _Question:
         if cause and not any(
             not entry.installed or entry in self._standing for entry in cause.fixed
         ):
-            facts = facts_of(self._rules, cause)
+            facts = facts_of(cause)
             return tree(f"{name} {_verdict(facts)}.", facts)
         return self._less_preferred(name, entries, request, cause)
 
@@ -241,7 +243,7 @@ class _Question:
         if cause:
             return tree(
                 f"{name} is possible, but not beside a choice that came first.",
-                facts_of(self._rules, cause),
+                facts_of(cause),
             )
         return phrases.plain(f"{name} is possible, but nothing requests or needs it.")
 

@@ -178,6 +178,8 @@ def _no_edge(subject: str, d: Json) -> str:
 
 
 def _reach(subject: str, d: Json) -> str:
+    if d["blockedAt"]:
+        return f"{subject} cannot get to {d['blockedAt']} or beyond"
     if not d["versions"]:
         return f"{subject} has no upgrade to move to"
     several = "one of " if d["versions"][0][0] != d["versions"][0][1] else ""
@@ -242,9 +244,7 @@ _WORDINGS: dict[str, Callable[[str, Json], str]] = {
     "downgrade": lambda s, d: (
         f"{versions(d['versions'], 'or')} would be a downgrade from {s}, and it is not forced"
     ),
-    "roadblock": lambda s, d: (
-        f"every way from {s} to {d['route'][-1]} is blocked; on the shortest one:"
-    ),
+    "roadblock": lambda s, d: f"every way from {s} to {d['route'][-1]} is blocked",
     "unreachable": lambda _, d: (
         f"no sequence of steps reaches {listed(d['goal'])} and keeps the requirements "
         f"between {listed(d['between'])} satisfied on the way"

@@ -61,7 +61,9 @@ class Repairs:
             yield from self._one_operator_group(details["names"])
         elif kind == "bad-field" and details["object"] == str(self._request.ref):
             yield from self._drop_field(details["path"])
-        if kind not in ("package-unknown", "catalog-unknown", "catalog-tie"):
+        if kind not in ("package-unknown", "catalog-unknown", "catalog-tie") and not details.get(
+            "visible"
+        ):
             yield from self._other_catalogs(Harm.RETARGET)
 
     def _patch(

@@ -22,6 +22,7 @@ class Node(NamedTuple):
     """Among head, installed, planned, skipped, deprecated and absent."""
     releases: int = 1
     skip_range: str = ""
+    replaces: str = ""
 
 
 class Edge(NamedTuple):
@@ -138,7 +139,9 @@ class _Painter:
     def _node(self, run: list[Entry]) -> Node:
         marks = [self._marks(entry) for entry in run]
         if len(run) == 1:
-            return Node(version_of(run[0].bundle), marks[0], 1, run[0].skip_range)
+            old = self._package.bundles.get(run[0].replaces)
+            replaces = version_of(old) if old else run[0].replaces
+            return Node(version_of(run[0].bundle), marks[0], 1, run[0].skip_range, replaces)
         tally = {mark: sum(mark in some for some in marks) for some in marks for mark in some}
         shared = tuple(mark if n == len(run) else f"{n} {mark}" for mark, n in tally.items())
         return Node(

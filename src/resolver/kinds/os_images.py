@@ -89,7 +89,7 @@ def _direction(target: str, current: str) -> int:
 def _entry(reference: str, level: int, ref: Ref, installed: bool = False) -> Entry:
     image = Image.parse(reference)
     bundle = Bundle(
-        reference, image.repository, Version(image.tag, (level,)), "0", reference, format=""
+        reference, image.repository, Version(image.tag, (level,)), image=reference, format=""
     )
     return Entry(bundle, follows_any=True, installed=installed, slots=(ref,))
 

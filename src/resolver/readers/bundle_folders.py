@@ -6,16 +6,17 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from resolver import fields
-from resolver.errors import FieldError, InputError
+from resolver.errors import FieldError
 from resolver.fields import Json
+from resolver.readers.bundle_edges import channel_entries
+from resolver.readers.cache import Cache
 from resolver.readers.documents import Document, documents
 from resolver.readers.files import File
-from resolver.readers.manifests import csv_properties, provided_by_crd
+from resolver.readers.manifests import csv_properties, manifests_in, provided_by_crd
 from resolver.readers.triage import is_data
 from variables.versions import Key, release_key, version_or_unknown
 
@@ -36,8 +37,9 @@ class _Rendered(NamedTuple):
 class BundleFolders:
     """The bundle directories among a source's files."""
 
-    def __init__(self, files: list[File], warnings: list[str]) -> None:
+    def __init__(self, files: list[File], warnings: list[str], cache: Cache | None) -> None:
         self._warnings = warnings
+        self._cache = cache
         self._by_path = {file.path: file for file in files}
         parts: defaultdict[PurePosixPath, dict[str, list[File]]] = defaultdict(dict)
         for file in files:
@@ -67,7 +69,7 @@ class BundleFolders:
     ) -> _Rendered | None:
         notes = {
             key: document
-            for document in self._readable(metadata, strict=True)
+            for document in _settings_in(metadata)
             for key in ("annotations", "dependencies", "properties")
             if key in document.value
         }
@@ -77,7 +79,7 @@ class BundleFolders:
             package = fields.text(found, "annotations", _ANNOTATION + "package.v1", required=True)
             channels = fields.text(found, "annotations", _ANNOTATION + "channels.v1").split(",")
             default = fields.text(found, "annotations", _ANNOTATION + "channel.default.v1")
-        objects = list(self._readable(manifests, strict=False))
+        objects = [document for file in manifests for document in manifests_in(file, self._cache)]
         csv = next((d for d in objects if d.value.get("kind") == "ClusterServiceVersion"), None)
         if csv is None:
             for file in manifests:  # a CSV that does not parse is the likely cause
@@ -91,6 +93,7 @@ class BundleFolders:
             version = fields.text(found, "spec", "version")
             release = str(fields.get(found, "spec", "release") or "")
             edges = {
+                "name": name,
                 "replaces": fields.text(found, "spec", "replaces"),
                 "skips": fields.texts(found, "spec", "skips"),
                 "skipRange": fields.text(found, "metadata", "annotations", "olm.skipRange"),
@@ -154,16 +157,6 @@ class BundleFolders:
                 f"The annotation olm.properties of {name} was ignored: it is malformed."
             )
 
-    def _readable(self, files: list[File], strict: bool) -> Iterator[Document]:
-        """As in opm, a manifest that does not parse is skipped."""
-        for file in filter(is_data if strict else None, files):
-            data = file.read()
-            try:
-                yield from [d for d in documents(data, file.place) if isinstance(d.value, dict)]
-            except InputError:
-                if strict:
-                    raise
-
     def _channels(self, package: str, bundles: list[_Rendered]) -> Iterator[Json]:
         """The package and channel blobs, for bundles in ascending order."""
         names = sorted({channel for bundle in bundles for channel in bundle.channels})
@@ -172,13 +165,14 @@ class BundleFolders:
         yield {"schema": "olm.package", "name": package, "defaultChannel": default}
         mode = self._update_graph(package, bundles)
         for name in names:
-            entries = _entries([b for b in bundles if name in b.channels], bundles, mode)
+            members = {b.edges["name"] for b in bundles if name in b.channels}
+            entries = channel_entries([b.edges for b in bundles], members, mode)
             yield {"schema": "olm.channel", "package": package, "name": name, "entries": entries}
 
     def _update_graph(self, package: str, bundles: list[_Rendered]) -> str:
         places = (self._by_path.get(parent / "ci.yaml") for parent in bundles[-1].folder.parents)
         ci = next(filter(None, places), None)
-        for document in self._readable([ci] if ci else [], strict=True):
+        for document in _settings_in([ci] if ci else []):
             with _blaming(document) as settings:
                 if fields.get(settings, "fbc", "enabled") is True:
                     self._warnings.append(
@@ -194,33 +188,9 @@ class BundleFolders:
         return "replaces-mode" if linked else "semver-mode"
 
 
-def _entries(members: list[_Rendered], package: list[_Rendered], mode: str) -> list[Json]:
-    known = {
-        b.document.value["name"]: {"name": b.document.value["name"], **b.edges} for b in package
-    }
-    entries = {name: known[name] for name in (b.document.value["name"] for b in members)}
-    if mode == "semver-mode":
-        for lower, entry in pairwise([{"name": ""}, *entries.values()]):
-            entry.update(replaces=lower["name"], skips=[])
-        return list(entries.values())
-    for entry in list(entries.values()):  # take in what links two members through other channels
-        between: dict[str, Json] = {}
-        name = entry["replaces"]
-        while name in known and name not in entries and name not in between:
-            between[name] = known[name]
-            name = known[name]["replaces"]
-        if name in entries:
-            entries |= between
-    if mode == "bridged":
-        named = {
-            name for entry in entries.values() for name in (entry["replaces"], *entry["skips"])
-        }
-        for lower, entry in pairwise(entries[name] for name in known if name in entries):
-            if lower["name"] not in named and entry["replaces"] not in entries:
-                entry["replaces"] = lower["name"]
-            elif lower["name"] not in named:
-                entry["skips"] = [*entry["skips"], lower["name"]]
-    return list(entries.values())
+def _settings_in(files: list[File]) -> Iterator[Document]:
+    found = (d for file in filter(is_data, files) for d in documents(file.read(), file.place))
+    return (document for document in found if isinstance(document.value, dict))
 
 
 def _as_requirement(dependency: Json) -> Json:

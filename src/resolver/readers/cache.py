@@ -1,6 +1,6 @@
 """A disposable cache of parsed catalog files.
 
-An entry holds one file's blobs without their bulk, as JSON lines, and ends with a checksum of
+An entry holds one file's documents without their bulk, as JSON lines, and ends with a checksum of
 its own name and content. Its name is a hash of the format and of the file's bytes, so it cannot
 be stale. One that is damaged is a miss, and one that cannot be written is not missed.
 """
@@ -42,8 +42,8 @@ class Cache:
         except RuntimeError:  # there is no home directory
             return None
 
-    def key(self, data: bytes) -> str:
-        digest = hashlib.sha256(FORMAT)
+    def key(self, data: bytes, purpose: bytes = b"blobs") -> str:
+        digest = hashlib.sha256(FORMAT + purpose + b"\n")
         digest.update(data)
         return digest.hexdigest()
 

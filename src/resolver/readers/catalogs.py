@@ -56,7 +56,7 @@ def catalog_from(
     place = files[0].place if files and files[0].path is None else source.partition("?")[0]
     builder, cache = fbc.CatalogBuilder(), Cache.default() if cached else None
     files = triage.without_ignored(files)
-    folders = BundleFolders(files, builder.warnings)
+    folders = BundleFolders(files, builder.warnings, cache)
     wanted = [file for file in files if not folders.contains(file) and triage.is_data(file)]
     for done, file in enumerate(wanted):
         if progress:

@@ -1,14 +1,49 @@
-"""The OLM properties that a CSV or a CRD implies."""
+"""CSVs and CRDs: reading them from a bundle, and the OLM properties that they imply."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from resolver import fields
+from resolver.errors import InputError, Path
 from resolver.fields import Json
+from resolver.readers.cache import Cache
+from resolver.readers.documents import Document, documents
+from resolver.readers.files import File
 
+_KINDS = ("ClusterServiceVersion", "CustomResourceDefinition")
+_BULK = {"schema", "validation", "install", "icon", "description", "alm-examples"}
 _SIDES = {"owned": "olm.gvk", "required": "olm.gvk.required"}
+
+
+def manifests_in(file: File, cache: Cache | None) -> list[Document]:
+    """A file's CSVs and CRDs, without their bulk. As in opm, what does not parse is skipped."""
+    data = file.read()
+
+    def parsed() -> list[Document]:
+        try:
+            found = list(documents(data, file.place))
+        except InputError:
+            return []
+        return [d for d in found if isinstance(d.value, dict) and d.value.get("kind") in _KINDS]
+
+    def locate(index: int, path: Path) -> tuple[str, str | None]:
+        return parsed()[index].locate(path)  # only an error needs it
+
+    key = cache.key(data, b"manifests") if cache else ""
+    values = cache.read(key) if cache else None
+    lean = [_without_bulk(d.value) for d in parsed()] if values is None else list(values)
+    if cache and values is None:
+        cache.write(key, lean)
+    return [Document(value, partial(locate, index)) for index, value in enumerate(lean)]
+
+
+def _without_bulk(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_bulk(item) for key, item in value.items() if key not in _BULK}
+    return list(map(_without_bulk, value)) if isinstance(value, list) else value
 
 
 def csv_properties(csv: Json, owned_crds: bool = True) -> Iterator[Json]:

@@ -35,7 +35,7 @@ class Unreachable(Struct, frozen=True, eq=False):
 class GoalRules(Rules):
     """As for one step, but a request may move to anything within reach, and nothing is held.
 
-    ``en_route`` gives, for each request, the states on the way that narrowed its reach.
+    ``impassable`` has the entries that narrowed the reach, each with the states that exclude it.
     """
 
     def __init__(
@@ -43,13 +43,13 @@ class GoalRules(Rules):
         graph: Graph,
         reach: Reach,
         unreachable: Sequence[Unreachable] = (),
-        en_route: Mapping[Request, Settlement] | None = None,
+        impassable: Mapping[Entry, Settlement] | None = None,
     ) -> None:
         super().__init__(graph.scope, every_channel=True)
         self.graph = graph
         self.reach = reach
         self.always = tuple(unreachable)
-        self._en_route = en_route or {}
+        self._impassable = dict(impassable or {})
         for one in unreachable:
             self[one] = Variable(one, [one.constraint()])
 
@@ -72,13 +72,12 @@ class GoalRules(Rules):
     def hold(self, request: Request) -> None:
         return None
 
-    def roadblock(self, request: Request, hops: Sequence[Entry]) -> tuple[Rules, Cause] | None:
-        states = self._en_route.get(request)
-        for hop in [*self.origins(request)[:1], *hops] if states and hops else ():
-            if states and not hop.installed:
-                others = [anchor for anchor in states.anchors() if anchor is not request]
-                if cause := states.cause(Wanted((hop,)), others):
-                    return states.rules, cause
+    def roadblock(self, request: Request, hops: Sequence[Entry]) -> Cause | None:
+        for hop in [*self.origins(request)[:1], *hops] if hops else ():
+            if states := self._impassable.get(hop):
+                return states.cause(
+                    Wanted((hop,)), [a for a in states.anchors() if a is not request]
+                )
         return None
 
 

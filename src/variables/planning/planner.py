@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -43,7 +43,6 @@ class _Planner:
         self._graph = Graph(scope)
         self._deadline = deadline
         self._conflicts: list[Cause] = []
-        self._en_route: dict[Request, Settlement] = {}
 
     def plan(self) -> Journey:
         """A request that fails stays where it is, which changes the question for the others."""
@@ -61,13 +60,14 @@ class _Planner:
         movers = [r for r in requests if r not in failed and r.ranking is not Ranking.ORPHAN]
         reach = {request: self._graph.reach(request) for request in movers}
         unreachable: list[Unreachable] = []
+        impassable: dict[Entry, Settlement] = {}
 
         def best() -> Journey:
-            rules = GoalRules(self._graph, reach, unreachable, self._en_route)
+            rules = GoalRules(self._graph, reach, unreachable, impassable)
             return Journey(rules, self._deadline, failed, self._explain)
 
         journey = best()
-        if not journey.conflicts and (narrowed := self._narrow(reach, failed)) != reach:
+        if not journey.conflicts and (narrowed := self._narrow(reach, failed, impassable)) != reach:
             reach = narrowed
             journey = best()
         search = _StepSearch()
@@ -88,22 +88,19 @@ class _Planner:
             journey = best()
         return journey
 
-    def _narrow(self, reach: Reach, failed: set[Request]) -> Reach:
+    def _narrow(
+        self, reach: Reach, failed: set[Request], impassable: dict[Entry, Settlement]
+    ) -> Reach:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         while True:
-            states = Settlement(
-                EnRouteRules(self._graph, reach), self._deadline, failed, explain=False
-            )
+            rules = EnRouteRules(self._graph, reach, (), impassable)
+            states = Settlement(rules, self._deadline, failed, explain=False)
             if states.conflicts:
                 return reach
-            self._en_route.update(dict.fromkeys(reach, states))
-            problem, anchors = states.problem(), states.anchors()
-            usable = cache(lambda entry, p=problem, a=anchors: p.satisfiable([entry, *a]))
-            narrowed = {
-                request: self._graph.reach(request, usable)
-                if request.installed or request.start
-                else entries
-                for request, entries in reach.items()
+            usable = _usability(states, impassable)
+            travellers = (request for request in reach if request.installed or request.start)
+            narrowed = reach | {
+                request: self._graph.reach(request, usable) for request in travellers
             }
             if all(len(narrowed[request]) == len(reach[request]) for request in reach):
                 return reach
@@ -161,6 +158,18 @@ class _StepSearch:
         return Unreachable(
             [starts[one] for one in needed if starts[one] not in journey.failed], goals
         )
+
+
+def _usability(states: Settlement, impassable: dict[Entry, Settlement]) -> Callable[[Entry], bool]:
+    problem, anchors = states.problem(), states.anchors()
+
+    @cache
+    def usable(entry: Entry) -> bool:
+        if entry not in impassable and not problem.satisfiable([entry, *anchors]):
+            impassable[entry] = states
+        return entry not in impassable
+
+    return usable
 
 
 def _same_bundle(entries: Sequence[Entry], chosen: Entry | None) -> Wanted:

@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from resolver.cli.main import main
+from scenario import ROOT, flat
+
+
+@pytest.fixture
+def opresolve(capsys, tmp_path, monkeypatch):
+    """Runs a command on the demo catalog, or on given blobs. Returns (status, out, err)."""
+    monkeypatch.chdir(ROOT / "examples" / "demo")
+
+    def run(*arguments, blobs=None, objects=None):
+        arguments = list(arguments)
+        for flag, documents in (("-c", blobs), ("-f", objects)):
+            if documents is not None:
+                (path := tmp_path / f"{flag[1]}.json").write_text(json.dumps(flat(documents)))
+                arguments += [str(path)] if arguments[0] == "check" else [flag, str(path)]
+        if blobs is None and arguments[0] not in ("check", "--version"):
+            arguments += ["-c", "catalog.yaml"]
+        try:
+            status = main(arguments)
+        except SystemExit as stop:
+            status = stop.code
+        return (status, *capsys.readouterr())
+
+    return run
