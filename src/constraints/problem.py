@@ -9,6 +9,7 @@ from constraints.deadline import Deadline
 from constraints.encoding import Encoding
 from constraints.minimal import earliest_minimal, minimal_rules
 from constraints.model import Id, Rule, Variable
+from constraints.oracle import Oracle, Refuted
 from constraints.search import Choice, Search
 
 # After this many passes with dead ends, encode all that they can reach instead of creeping on.
@@ -31,18 +32,23 @@ class Problem:
         self._deadline = deadline
         self._always = always
         self._encoding: Encoding | None = None
-        self._refuted: defaultdict[int, list[set[int]]] = defaultdict(list)
+        self._refuted: Refuted = defaultdict(list)
         if always:
             mentioned = [id for one in always for id in _mentions(define(one))]
             self._encode([*always, *mentioned])
 
     def prefer(self, anchors: Sequence[Id]) -> dict[Id, Choice] | None:
         """The preferred solution, as each pick with the choice that made it; None if none."""
+        outcome = self._search(anchors, best=True)
+        return outcome if isinstance(outcome, dict) else None
+
+    def find(self, anchors: Sequence[Id]) -> dict[Id, Choice] | None:
+        """Like ``prefer``, but any solution will do, which takes far fewer SAT calls."""
         outcome = self._search(anchors)
         return outcome if isinstance(outcome, dict) else None
 
     def satisfiable(self, anchors: Sequence[Id]) -> bool:
-        return isinstance(self._search(anchors), dict)
+        return self.find(anchors) is not None
 
     def minimal_anchors(self, anchors: Sequence[Id], given: Sequence[Id] = ()) -> list[Id] | None:
         """The earliest minimal set of anchors that fails beside ``given``; None if none fails."""
@@ -76,17 +82,17 @@ class Problem:
                 sat.at_most(len(extras) - 1, list(others))
         return selected | {others[literal] for literal in extras}
 
-    def _search(self, anchors: Sequence[Id]) -> dict[Id, Choice] | set[Id]:
+    def _search(self, anchors: Sequence[Id], best: bool = False) -> dict[Id, Choice] | set[Id]:
         """The picks, or else some anchors that cannot be selected together."""
         passes = 0
         earlier: Iterable[Id] = ()
         while True:
             oracle = None
             if self._encoding is not None:
-                oracle = _Oracle(self._encoding, self._refuted, earlier)
+                oracle = Oracle(self._encoding, self._refuted, earlier, best)
                 if (core := oracle.assume(anchors)) is not None:
                     return core
-            search = Search(self._define, oracle.admits if oracle else None)
+            search = Search(self._define, oracle)
             search.run(anchors, self._deadline)
             if not search.unsettled:
                 return search.picks
@@ -112,44 +118,6 @@ class Problem:
                 found.append(id)
                 queue.extend(_mentions(self._define(id)))
         return found
-
-
-class _Oracle:
-    """Follows one pass of the search, and asks the SAT solver about the picks that it knows."""
-
-    def __init__(
-        self, encoding: Encoding, refuted: defaultdict[int, list[set[int]]], earlier: Iterable[Id]
-    ) -> None:
-        self._sat = encoding.sat
-        self._literals = encoding.added
-        self._refuted = refuted  # literal -> sets of picks that rule it out; outlives the pass
-        self._assumed: dict[int, None] = {}
-        self._model: list[int] = []
-        # Most picks of the last pass will be made again; a model that has them saves calls.
-        self._hopes = list(filter(None, map(self._literals.get, earlier)))
-
-    def assume(self, anchors: Sequence[Id]) -> set[Id] | None:
-        """Start from the anchors. If they fail, return those to blame."""
-        known = {self._literals[id]: id for id in anchors if id in self._literals}
-        self._assumed = dict.fromkeys(known)
-        if not self._sat.solve(list(known), self._hopes):
-            return {known[literal] for literal in self._sat.core()}
-        self._model = self._sat.model()
-        return None
-
-    def admits(self, id: Id) -> bool:
-        literal = self._literals.get(id)
-        if literal is None:
-            return True
-        if self._model[literal - 1] < 0:
-            if any(picks <= self._assumed.keys() for picks in self._refuted[literal]):
-                return False
-            if not self._sat.solve([*self._assumed, literal], self._hopes):
-                self._refuted[literal].append(set(self._sat.core()) - {literal})
-                return False
-            self._model = self._sat.model()
-        self._assumed[literal] = None
-        return True
 
 
 def _mentions(variable: Variable) -> list[Id]:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import filterfalse
+from typing import Protocol
 
 from constraints.deadline import Deadline
 from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Variable
@@ -18,16 +19,21 @@ Choice = tuple[Id, tuple[Id, ...]]
 """The variable that has to choose (None for an anchor), and its candidates, best first."""
 
 
-class Search:
-    """One pass. ``admits`` is asked before each pick, and may know better than a glance does."""
+class Guide(Protocol):
+    """Knows more about some variables than a glance at their constraints tells."""
 
-    def __init__(
-        self, define: Callable[[Id], Variable], admits: Callable[[Id], bool] | None = None
-    ) -> None:
+    def order(self, candidates: tuple[Id, ...]) -> Iterable[Id]: ...
+    def admits(self, id: Id) -> bool: ...
+
+
+class Search:
+    """One pass."""
+
+    def __init__(self, define: Callable[[Id], Variable], guide: Guide | None) -> None:
         self.picks: dict[Id, Choice] = {}
         self.unsettled: list[Choice] = []
         self._define = define
-        self._admits = admits
+        self._guide = guide
         self._queue: list[Choice] = []
         self._takers: dict[Hashable, Id] = {}
         self._excluded_by: dict[Id, Id] = {}
@@ -55,11 +61,12 @@ class Search:
                     yield from filterfalse(excluded, alternatives)
 
     def _choose(self, choice: Choice) -> None:
-        for candidate in choice[1]:
+        guide = self._guide
+        for candidate in guide.order(choice[1]) if guide else choice[1]:
             if candidate in self._excluded_by:
                 continue
             variable = self._define(candidate)
-            if self._fits(variable) and (self._admits is None or self._admits(candidate)):
+            if self._fits(variable) and (guide is None or guide.admits(candidate)):
                 self._pick(variable, choice)
                 return
         self.unsettled.append(choice)

@@ -16,12 +16,15 @@ from variables.reasons import because
 from variables.requests import Ranking, Request
 from variables.rules import Cause, Rules, Wanted
 
+_FEW_ANCHORS = 30  # beyond this, questions overlap enough to share what they encode
+
 
 class Settlement:
     """The preferred solution for the requests that can have one, and the conflicts of the rest.
 
     What a failed request has installed stays, and binds the others. Requests in ``failed`` are
-    treated so from the start. Without ``explain``, a conflict names its requests and no more.
+    treated so from the start. Without ``explain``, a conflict names its requests and no more,
+    and the picks are any solution.
     """
 
     def __init__(
@@ -34,13 +37,20 @@ class Settlement:
         self.picks: dict[Id, Choice] = {}
         self._explain = explain
         requests = rules.scope.requests
-        picks = self._fail(failed, requests, self.problem()).prefer(self.anchors())
+        problem = self._fail(failed, requests, self.problem())
+        picks = self._solve(problem, requests)
         if picks is not None:
             self.picks = picks
             return
         for group in self.groups.all():
-            self._settle(group)
-        self.conflicts.sort(key=lambda cause: requests.index(cause.requests[0]))
+            # What the first attempt encoded is worth keeping only for a group that it is about.
+            self._settle(group, problem if 2 * len(group) > len(requests) else self.problem())
+        places = {request: index for index, request in enumerate(requests)}
+        self.conflicts.sort(key=lambda cause: places[cause.requests[0]])
+
+    @cached_property
+    def _questions(self) -> Problem:
+        return self.problem()
 
     @cached_property
     def groups(self) -> Groups:
@@ -80,7 +90,7 @@ class Settlement:
 
     def cause(self, wanted: Wanted, anchors: Sequence[Id] = ()) -> Cause | None:
         """Why the wanted entries are impossible beside these anchors; None if one is possible."""
-        problem = self.problem()
+        problem = self._questions if len(anchors) > _FEW_ANCHORS else self.problem()
         needed = problem.minimal_anchors(anchors, given=[wanted])
         if needed is None:
             return None
@@ -89,9 +99,22 @@ class Settlement:
         fixed = [anchor for anchor in needed if anchor not in active]
         return Cause(self.rules, requests, fixed, problem.minimal_rules([wanted, *needed]), wanted)
 
-    def _settle(self, group: Sequence[Request]) -> None:
-        problem = self.problem()
-        while (picks := problem.prefer(self._anchors(group))) is None:
+    def _solve(self, problem: Problem, group: Sequence[Request]) -> dict[Id, Choice] | None:
+        return (problem.prefer if self._explain else problem.find)(self._anchors(group))
+
+    def _settle(self, group: Sequence[Request], problem: Problem) -> None:
+        for request in group:  # these fail by themselves, and leave nothing that could bind others
+            if (
+                not request.installed
+                and request not in self.failed
+                and self.rules.offer(request).fault
+            ):
+                variable = self.rules[request]
+                self.conflicts.append(
+                    Cause(self.rules, [request], (), [(variable, variable.constraints[0])])
+                )
+                self.failed.add(request)
+        while (picks := self._solve(problem, group)) is None:
             stays = self._stays(group)
             active = {r.anchor: r for r in group if r not in self.failed}
             anchors = problem.minimal_anchors(list(active), given=stays) or []

@@ -237,6 +237,16 @@ def test_dependents_are_uninstalled_last():
     ]
 
 
+def test_a_very_long_chain_keeps_both_its_ends():
+    links = (package(f"p{n}", "1.0.0", every=[needs(f"p{n + 1}", "1.0.0")]) for n in range(1100))
+    message = conflict_of(catalog(*links), subscription("p0")).message
+    assert len(message) <= 1500
+    assert all(
+        words in message
+        for words in ("p0 1.0.0 needs p1", "p1099 1.0.0 needs p1100", "no package p1100")
+    )
+
+
 def test_a_message_stays_short_however_much_fails():
     wants = {f"1.{n}.0": [needs(f"missing-dependency-{n}", "1.0.0")] for n in range(40)}
     conflict = conflict_of(catalog(package("app", FORTY, props=wants)), subscription("app"))

@@ -130,6 +130,7 @@ def test_a_problem_defined_on_demand_agrees_with_brute_force():
                 earliest = min(failing, key=lambda some: [anchors.index(a) for a in reversed(some)])
                 assert problem.minimal_anchors(anchors) == list(earliest), seed
             else:
+                assert set(anchors) <= (found := set(problem.find(anchors))) and found in possible
                 assert set(problem.prefer(anchors)) == preferred_picks(plain, anchors, possible), (
                     seed
                 )

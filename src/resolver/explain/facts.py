@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from constraints.model import AtMost, Claim, Conflict, Constraint, Dependency, Id, Prohibited
@@ -18,7 +18,6 @@ from variables.rules import Cause
 from variables.sources import uniqueness
 
 _MOST_RANGES_APART = 3  # more ranges of one package than this are told in one line
-_DEEPEST = 40
 _DEEPEST_DETOUR = 6
 
 Group = list[tuple[Entry, Constraint]]
@@ -158,10 +157,19 @@ class _Narrator:
             self.facts += facts_of(blocked, depth + 1)
 
     def _entries(self, entries: Sequence[Entry], depth: int) -> None:
-        """Tell the rules of these entries, merging those that fail alike."""
+        """Tell the rules of these entries, and of what they need, depth first."""
+        levels = [self._level(entries, depth)]  # a chain may be longer than Python's stack
+        while levels:
+            if (needed := next(levels[-1], None)) is None:
+                levels.pop()
+            else:
+                levels.append(self._level(needed, depth + len(levels)))
+
+    def _level(self, entries: Sequence[Entry], depth: int) -> Iterator[list[Entry]]:
+        """Tell these entries, merging those that fail alike. Yields what each group needs."""
         self._involved.update(dict.fromkeys(entries))
         groups: defaultdict[Hashable, Group] = defaultdict(list)
-        for entry in entries if depth < _DEEPEST else ():
+        for entry in entries:
             for rule in self._untold.pop(entry, ()):
                 needs = rule.reason.details.get("requirement")
                 what = (
@@ -179,7 +187,11 @@ class _Narrator:
                 apart[rule.reason.details["requirement"]].append((entry, rule))
             for part in apart.values() if len(apart) <= _MOST_RANGES_APART else [group]:
                 self._requires(part, entries, depth)
-            self._satisfiers(group, list(apart), depth + 1)
+            if needed := list(dict.fromkeys(e for _, rule in group for e in rule.mentions())):
+                yield needed
+            else:
+                instead = alternatives.for_requirements(self._rules.scope, list(apart))
+                self._add("unsatisfied", depth + 1, "", **instead)
 
     def _about(
         self, group: Group, among: Sequence[Entry], kind: str, depth: int, /, **details: Any
@@ -210,15 +222,6 @@ class _Narrator:
             providers={} if by_name else alternatives.by_package(candidates),
             failureMessages=list(dict.fromkeys(filter(None, notes))),
         )
-
-    def _satisfiers(self, group: Group, needs: list[Requirement], depth: int) -> None:
-        candidates = list(dict.fromkeys(entry for _, rule in group for entry in rule.mentions()))
-        if candidates:
-            self._entries(candidates, depth)
-        else:
-            self._add(
-                "unsatisfied", depth, "", **alternatives.for_requirements(self._rules.scope, needs)
-            )
 
     def _claim(self, resource: Hashable, depth: int) -> None:
         if isinstance(resource, Api):

@@ -51,12 +51,13 @@ def _by_importance(facts: Sequence[Fact]) -> list[int]:
     ranks: list[tuple[int, int]] = []
     siblings: list[int] = []
     for index, fact in enumerate(facts):
-        siblings = [*siblings, *[-1] * (fact.depth + 1)][: fact.depth + 1]
+        del siblings[fact.depth + 1 :]
+        siblings += [-1] * (fact.depth + 1 - len(siblings))
         siblings[-1] += 1
-        is_end = index + 1 == len(facts) or facts[index + 1].depth <= fact.depth
-        ranks.append(
-            (sum(siblings[1:]) + siblings[0] // 4, min(fact.depth, 2) if is_end else fact.depth)
-        )
+        depths = [later.depth for later in facts[index : index + 3]]
+        near_end = depths != list(range(fact.depth, fact.depth + 3))
+        branch = sum(siblings[1:]) + siblings[0] // 4
+        ranks.append((branch, min(fact.depth, 2) if near_end else fact.depth))
     return sorted(range(len(facts)), key=ranks.__getitem__)
 
 

@@ -129,7 +129,7 @@ def _aftermath(proposal: Proposal, rerun: Run) -> str:
     back = [
         title(pick.bundle)
         for settlement in rerun.settlements
-        for pick in settlement.picks
+        for pick in (gone and settlement.problem().prefer(settlement.anchors())) or ()
         if type(pick) is Entry
         and not pick.installed
         and (settlement.rules.scope.namespace, pick.bundle.package) in gone

@@ -45,6 +45,12 @@ class Namespace:
             for name in self._csvs.standing()
             if name not in self._entries
         )
+        sources = sorted({request.source_name for request in requests} - {""})
+        if self._context.catalogs.lone and len(sources) > 1:
+            self._context.warnings.add(
+                f"The one catalog given stands in for all of {', '.join(sources)}. If they differ, "
+                "supply each under its name."
+            )
         self._context.retire.update(self._csvs.retired())
         settings = self._context.settings
         platform = replace(settings.platform, install_modes=self._policy.install_modes)
