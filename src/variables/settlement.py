@@ -38,8 +38,12 @@ class Settlement:
         self._explain = explain
         requests = rules.scope.requests
         problem = self._fail(failed, requests, self.problem())
-        picks = self._solve(problem, requests)
-        if picks is not None:
+        for request in requests:  # these fail by themselves, and leave nothing to bind others
+            if not request.installed and rules.offer(request).fault and request not in self.failed:
+                rule = (rules[request], rules[request].constraints[0])
+                self.conflicts.append(Cause(rules, [request], (), [rule]))
+                self.failed.add(request)
+        if (picks := self._solve(problem, requests)) is not None:
             self.picks = picks
             return
         for group in self.groups.all():
@@ -103,17 +107,6 @@ class Settlement:
         return (problem.prefer if self._explain else problem.find)(self._anchors(group))
 
     def _settle(self, group: Sequence[Request], problem: Problem) -> None:
-        for request in group:  # these fail by themselves, and leave nothing that could bind others
-            if (
-                not request.installed
-                and request not in self.failed
-                and self.rules.offer(request).fault
-            ):
-                variable = self.rules[request]
-                self.conflicts.append(
-                    Cause(self.rules, [request], (), [(variable, variable.constraints[0])])
-                )
-                self.failed.add(request)
         while (picks := self._solve(problem, group)) is None:
             stays = self._stays(group)
             active = {r.anchor: r for r in group if r not in self.failed}

@@ -137,6 +137,18 @@ def test_wrong_catalogs(data, expected, tmp_path):
             'line 5: Subscription: spec.channel must be text, but reads as the number 4.1; put it in quotes: "4.10"',
         ),
         (SUBSCRIPTION, "line 1: Subscription: metadata.name is missing"),
+        (
+            SUBSCRIPTION.replace(b": S", b": s"),
+            "line 2: subscription: kind is 'subscription'; did you mean 'Subscription'?",
+        ),
+        (
+            SUBSCRIPTION.replace(b": o", b": O"),
+            "line 1: Subscription: apiVersion is 'Operators.coreos.com/v1alpha1'; did you mean 'operators.coreos.com/v1alpha1'?",
+        ),
+        (
+            b"a:\n\tb: 1",
+            "line 2, column 1: not valid YAML: found character that cannot start any token (while scanning for the next token at line 2); indent with spaces, not tabs",
+        ),
         (b"kind: Subscription", "line 1: Subscription: apiVersion is missing"),
         (
             b"apiVersion: v1\nitems:\n- kind: Subscr",

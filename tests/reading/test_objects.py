@@ -82,3 +82,9 @@ def test_of_differing_copies_the_fullest_counts():
         assert (
             outcome(result) == ["app.v2.0.0 upgrade"] and "differing copies" in result.warnings[0]
         )
+
+
+def test_an_empty_file_gets_a_warning(tmp_path, caplog):
+    (tmp_path / "a.yaml").write_text("# nothing\n")
+    assert resolver.load_objects(tmp_path / "a.yaml") == []
+    assert caplog.messages == [f"warning: '{tmp_path / 'a.yaml'}' has no objects in it."]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from typing import Any, NamedTuple
 
 from resolver import fields
@@ -72,14 +73,29 @@ KINDS = {
 }
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text))).lower()
+
+
+_BY_LETTERS = {_letters(name): kind for name, kind in KINDS.items()}
+
+
 def kind_of(obj: Json) -> Kind | None:
     """None for any other kind, such as Knative's Subscription or Fleet's Bundle."""
     name = obj.get("kind")
-    kind = KINDS.get(name) if isinstance(name, str) else None
+    if not isinstance(name, str):
+        return None
+    kind = KINDS.get(name) or _BY_LETTERS.get(_letters(name))
     if kind is None:
         return None
-    group = fields.text(obj, "apiVersion", required=True).partition("/")[0]
-    return kind if group == kind.group else None
+    group = fields.text(obj, "apiVersion", required=name == kind.name).partition("/")[0]
+    if (name, group) == (kind.name, kind.group):
+        return kind
+    if _letters(group) != _letters(kind.group):
+        return None
+    # Ignoring a slip would silently drop a request, or the evidence for a hold.
+    field, right = ("kind", kind.name) if name != kind.name else ("apiVersion", kind.api_version)
+    raise FieldError((field,), f"is {obj[field]!r}; did you mean {right!r}?")
 
 
 def identify(obj: Json, kind: Kind) -> Ref:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from resolver.errors import FieldError, InputError, Path
 from resolver.readers import limits
 
-_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]++|#.*+|---(?=\s|\Z))*+")
+_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]++|(?:#|//).*+|---(?=\s|\Z))*+")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _LARGEST_FLOW_YAML = 8 * limits.MIB
 

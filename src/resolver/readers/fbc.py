@@ -199,7 +199,7 @@ def _has_inline_objects(blob: Json) -> bool:
 def subject_of(blob: Any) -> str:
     """Names a blob for a message, as far as it can be named."""
     parts = (blob.get("schema"), blob.get("name")) if isinstance(blob, dict) else ()
-    return " ".join(part for part in parts if isinstance(part, str))
+    return " ".join(part for part in parts if part and isinstance(part, str))
 
 
 def looks_like_blob(value: Any) -> bool:

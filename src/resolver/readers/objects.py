@@ -44,6 +44,10 @@ def _objects_in(files: list[File], source: str) -> Iterator[Json]:
                 yield from _unwrap(document)
             elif value != {}:
                 other = other or document
+    if not other and not any_object:  # as when the kubectl before the pipe has failed
+        _log.warning(
+            "warning: %r has no objects in it.", files[0].place if len(files) == 1 else source
+        )
     if other and not any_object:
         place = source if files[0].path else other.locate(())[0]
         raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
@@ -82,5 +86,5 @@ def _refuse_unquoted(obj: Json, kind: registry.Kind) -> None:
 def _without_helm_templates(files: list[File]) -> list[File]:
     charts = {f.path.parent / "templates" for f in files if f.path and f.path.name == "Chart.yaml"}
     for folder in sorted(charts):
-        _log.warning("Skipped the Helm templates in %r; render them to include them.", str(folder))
+        _log.warning("warning: skipped the Helm templates in %r; render them first.", str(folder))
     return [f for f in files if not f.path or charts.isdisjoint(f.path.parents)]

@@ -6,6 +6,7 @@ nesting or the growth through aliases, and makes dates and sets that JSON does n
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -17,6 +18,12 @@ from resolver.readers import limits
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
+_HINTS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    "\u00a0": "there is a no-break space here or in the line above",
+    "^```": "remove the Markdown fence",
+    r"\{\{": "if this is a template, render it first",
+}
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -110,4 +117,11 @@ class YamlStream:
         if "nesting" in (error.problem or ""):
             return limits.too_deep(place)
         context = f" ({error.context} at line {begun.line + 1})" if error.context and begun else ""
-        return InputError(f"{place}: not valid YAML: {error.problem}{context}")
+        nearby = (
+            self._text.split("\n", mark.line + 1)[max(0, mark.line - 1) : mark.line + 1]
+            if mark
+            else []
+        )
+        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, "\n".join(nearby), re.M))
+        hint = next((f"; {hint}" for hint in hints), "")
+        return InputError(f"{place}: not valid YAML: {error.problem}{context}{hint}")
