@@ -355,3 +355,15 @@ def test_options_are_checked():
         resolve(catalog(APP), kube="1.30")
     with pytest.raises(resolver.InputError, match="two catalogs are called 'main'"):
         resolve([catalog(APP), catalog(APP)])
+
+
+def test_doubts_about_the_catalogs_are_warnings():
+    assert resolve(catalog(APP), subscription("app"), catalog_source("other")).warnings == [
+        "CatalogSource other was not supplied, so no dependency can come from it."
+    ]
+    result = resolve(
+        resolver.load_catalog(APP), subscription("app"), subscription("db", source="other")
+    )
+    assert result.warnings == [
+        "The one catalog stands in for all of main, other. If they differ, name each."
+    ]

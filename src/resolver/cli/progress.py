@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 from resolver.explain.phrases import plain
@@ -20,6 +21,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     finished = threading.Event()
     with ExitStack() as stack:
         if sys.stderr.isatty():
+            import_module("rich.progress")  # beside busy work, a thread takes seconds to import it
             painter = threading.Thread(
                 target=_paint, args=(plain(label), state, finished), daemon=True
             )

@@ -58,7 +58,6 @@ class Cluster:
 
     def snapshot(self, namespace: str | None, global_namespaces: Sequence[str]) -> list[Json]:
         """Every object that plays a part: in one namespace, or in the whole cluster."""
-        self.require_ready()
         if namespace is None:
             return [obj for kind in KINDS.values() for obj in self.list(kind)]
         objects = [obj for kind in _OF_A_NAMESPACE for obj in self.list(kind, namespace)]

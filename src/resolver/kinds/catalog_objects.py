@@ -66,6 +66,14 @@ class CatalogObjects:
             ranked.append(((-source.priority, home != namespace or not home, catalog.name), source))
         return tuple(source for _, source in sorted(ranked))
 
+    def not_supplied(self, places: Sequence[str]) -> list[str]:
+        """The CatalogSources of these namespaces whose content is unknown."""
+        supplied = {catalog.name for catalog in self.all}
+        seen = (
+            name for name, homes in self._sources.items() if not homes.keys().isdisjoint(places)
+        )
+        return [] if self.lone else [name for name in seen if name not in supplied]
+
     def home_of(self, name: str, namespace: str = "") -> str | None:
         """Where the CatalogSource of that name is, as seen from a namespace."""
         homes = self._sources.get(name, {})

@@ -6,6 +6,7 @@ import unicodedata
 from typing import Any, NamedTuple
 
 from resolver import fields
+from resolver.errors import FieldError
 from resolver.fields import Json
 from variables.requests import Ref
 

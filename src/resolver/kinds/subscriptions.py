@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from resolver.kinds import faults, installed, operator_groups
 from resolver.kinds.context import Context
 from resolver.kinds.csvs import Csvs
 from variables.bundles import Bundle, Entry
-from variables.requests import Ranking, Ref
+from variables.requests import Ranking, Ref, Request
 from variables.scope import Scope
 
 Listed = list[tuple[Ref, Json]]
@@ -45,16 +46,20 @@ class Namespace:
             for name in self._csvs.standing()
             if name not in self._entries
         )
-        sources = sorted({request.source_name for request in requests} - {""})
-        if self._context.catalogs.lone and len(sources) > 1:
-            self._context.warnings.add(
-                f"The one catalog given stands in for all of {', '.join(sources)}. If they differ, "
-                "supply each under its name."
-            )
+        self._context.warnings.update(self._doubts(requests))
         self._context.retire.update(self._csvs.retired())
         settings = self._context.settings
         platform = replace(settings.platform, install_modes=self._policy.install_modes)
         return Scope(self._name, tuple(requests), self._visible, platform, settings.successors)
+
+    def _doubts(self, requests: list[Request]) -> Iterator[str]:
+        """Where the catalogs that were given may not be those that the cluster has."""
+        catalogs, named = self._context.catalogs, {r.source_name for r in requests} - {""}
+        if catalogs.lone and len(named) > 1:
+            names = ", ".join(sorted(named))
+            yield f"The one catalog stands in for all of {names}. If they differ, name each."
+        for name in set(catalogs.not_supplied(self._places)) - named:
+            yield f"CatalogSource {name} was not supplied, so no dependency can come from it."
 
     def _note_claim(self, obj: Json) -> None:
         try:
