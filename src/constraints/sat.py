@@ -6,11 +6,12 @@ import threading
 from collections.abc import Sequence
 
 from constraints.deadline import Deadline
+from constraints.shortcuts import LONG, Shortcuts
 
 BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
 
 # Nearly every call ends within this many propagations, and so never pays for a timer thread.
-_FIRST_BUDGET = 500_000
+_FIRST_BUDGET = 30_000
 _HOPEFUL_BUDGET = 3  # for each variable; hopes that take longer are misleading the solver
 
 
@@ -24,12 +25,17 @@ class Sat:
         self._deadline = deadline
         self._variables = 0
         self._all_false: list[int] = []
-        self.clause = self._solver.add_clause
+        self._shortcuts = Shortcuts()
 
     def fresh(self) -> int:
         """A new variable."""
         self._variables += 1
         return self._variables
+
+    def clause(self, literals: list[int]) -> None:
+        self._solver.add_clause(literals)
+        if len(literals) > LONG:
+            self._shortcuts.add_clause(literals)
 
     def at_most(self, n: int, literals: list[int], guard: int | None = None) -> None:
         """At most n of the literals hold; with a guard, only while the guard holds."""
@@ -39,6 +45,8 @@ class Sat:
         if n < 0:
             self.clause(unless)
             return
+        if n == 1 and len(literals) > LONG:
+            self._shortcuts.add_group(literals, unless)
         if guard is not None or len(set(literals)) < len(literals):
             # The native constraint takes no guard and counts a literal once, so count proxies.
             proxies = [self.fresh() for _ in literals]
@@ -50,18 +58,22 @@ class Sat:
     def solve(self, assumptions: list[int], hopes: Sequence[int] = ()) -> bool:
         """``hopes`` are literals to try first. They affect the model, and never the answer."""
         self._deadline.check()
-        self._all_false.extend(range(-len(self._all_false) - 1, -self._variables - 1, -1))
         answer = (
             self._attempt(assumptions, hopes, _HOPEFUL_BUDGET * self._variables) if hopes else None
         )
         if answer is None:
-            answer = self._attempt(assumptions, (), _FIRST_BUDGET)
-        return self._solve_at_length(assumptions) if answer is None else answer
+            answer = self._attempt(assumptions, (), _FIRST_BUDGET + self._variables)
+        if answer is None:
+            for clause in self._shortcuts.implied(self.fresh):
+                self._solver.add_clause(clause)
+            answer = self._solve_at_length(assumptions)
+        return answer
 
     def model(self) -> list[int]:
         """After a satisfiable call: the literal of variable v is at index v - 1."""
         model: list[int] = self._solver.get_model()
-        return model + self._all_false[len(model) :]  # the solver omits those in no clause
+        model.extend(range(-len(model) - 1, -self._variables - 1, -1))  # those in no clause
+        return model
 
     def core(self) -> list[int]:
         """After an unsatisfiable call: assumptions that cannot hold together."""
@@ -70,6 +82,7 @@ class Sat:
     def _attempt(self, assumptions: list[int], hopes: Sequence[int], budget: int) -> bool | None:
         # Nearly everything is false in a solution. A guess of true, left over from an earlier
         # call, can cost a conflict for each member of a large at-most-one.
+        self._all_false.extend(range(-len(self._all_false) - 1, -self._variables - 1, -1))
         self._solver.set_phases(self._all_false)
         self._solver.set_phases(hopes)
         self._solver.prop_budget(budget)
@@ -79,7 +92,10 @@ class Sat:
     def _solve_at_length(self, assumptions: list[int]) -> bool:
         remaining = self._deadline.remaining()
         if remaining > threading.TIMEOUT_MAX:
-            return bool(self._solver.solve(assumptions))
+            try:
+                return bool(self._solver.solve(assumptions))
+            except Exception as error:  # this is how PySAT reports Ctrl-C
+                raise KeyboardInterrupt if "interrupt" in str(error) else error from None
         self._solver.prop_budget(-1)
         alarm = threading.Timer(remaining, self._solver.interrupt)
         alarm.start()

@@ -40,9 +40,9 @@ class Rules(dict[Id, Variable]):
     always: Sequence[Id] = ()
     """Variables whose constraints hold whether or not anything leads to them."""
 
-    def __init__(self, scope: Scope, every_channel: bool = False) -> None:
+    def __init__(self, scope: Scope, whole_channels: bool = False) -> None:
         self.scope = scope
-        self.dependencies = Dependencies(scope, every_channel)
+        self.dependencies = Dependencies(scope, whole_channels)
         self._offers: dict[Request, Offer] = {}
         self._next: dict[Request, list[Entry]] = {}
         self._by_package: defaultdict[str, list[Request]] = defaultdict(list)

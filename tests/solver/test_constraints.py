@@ -136,6 +136,29 @@ def test_a_problem_defined_on_demand_agrees_with_brute_force():
                 )
 
 
+def test_overlapping_choices_from_one_large_group():
+    for seed in range(6):
+        rng = Random(seed)
+        wants = {name: rng.sample(range(900), 450) for name in "abcdefghijkl"[: 7 + seed]}
+        variables = [
+            Variable(name, [Mandatory(), Dependency(*some)]) for name, some in wants.items()
+        ]
+        variables += [*map(Variable, range(900)), Variable("one", [AtMost(1, *range(900))])]
+        common = [number for number in wants["a"] if all(number in some for some in wants.values())]
+        if common:
+            assert [variable.id for variable in solve(variables)] == [*wants, common[0]]
+        else:
+            with pytest.raises(NotSatisfiable) as failure:
+                solve(variables)
+            chosen = [
+                set(rule.ids)
+                for _, rule in failure.value.constraints
+                if isinstance(rule, Dependency)
+            ]
+            assert not set.intersection(*chosen)
+            assert all(set.intersection(*rest) for rest in combinations(chosen, len(chosen) - 1))
+
+
 def test_only_what_the_search_reaches_is_defined():
     def define(number):
         assert number < 3

@@ -37,7 +37,7 @@ def report(
     older = list(against.packages.values()) if against else []
     total = len(catalog.packages) + len(older)
     empty_namespace = Settlement(
-        Rules(Scope("default", (), (Source(catalog),)), every_channel=True), deadline
+        Rules(Scope("default", (), (Source(catalog),)), whole_channels=True), deadline
     )
     for done, package in enumerate(catalog.packages.values()):
         progress(done, total)

@@ -15,6 +15,7 @@ from resolver.fixes.proposals import Harm, Proposal
 from resolver.kinds import registry
 from resolver.run import Run
 from variables.bundles import Entry
+from variables.planning.planner import TooHard
 from variables.requests import Ranking, Ref, Request
 from variables.rules import Cause
 from variables.settlement import Settlement
@@ -89,7 +90,10 @@ class _Trials:
         """The proposal if it works. A removal grows until it does, which it must in the end."""
         inventory = self._run.context.inventory
         while True:
-            before, rerun = self._rerun(proposal)
+            try:
+                before, rerun = self._rerun(proposal)
+            except TooHard:
+                return None
             failed = (cause.requests for s in rerun.settlements for cause in s.conflicts)
             after = list({_refs(requests): requests for requests in failed}.values())
             ours = [requests for requests in after if _refs(requests) & self._ours]

@@ -45,7 +45,7 @@ class GoalRules(Rules):
         unreachable: Sequence[Unreachable] = (),
         impassable: Mapping[Entry, Settlement] | None = None,
     ) -> None:
-        super().__init__(graph.scope, every_channel=True)
+        super().__init__(graph.scope, whole_channels=True)
         self.graph = graph
         self.reach = reach
         self.always = tuple(unreachable)

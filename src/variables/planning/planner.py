@@ -21,6 +21,13 @@ from variables.scope import Scope
 from variables.settlement import Settlement
 
 
+_LONGEST_TRIAL = 64
+
+
+class TooHard(Exception):
+    """Trying a fix would need too long a search. A real plan never gives up like this."""
+
+
 class Journey(Settlement):
     """The end state of one group of requests, with the states that lead to it."""
 
@@ -70,7 +77,7 @@ class _Planner:
         if not journey.conflicts and (narrowed := self._narrow(reach, failed, impassable)) != reach:
             reach = narrowed
             journey = best()
-        search = _StepSearch()
+        search = _StepSearch(trial=not self._explain)
         kept: list[Wanted] = []
         while not journey.conflicts:
             if kept:
@@ -116,7 +123,8 @@ class _Planner:
 class _StepSearch:
     """The fewest steps to a goal. One search serves goals that differ in nothing but the picks."""
 
-    def __init__(self) -> None:
+    def __init__(self, trial: bool) -> None:
+        self._trial = trial
         self._longest: Timeline | None = None
 
     def run(self, journey: Journey) -> list[State] | Unreachable:
@@ -137,10 +145,12 @@ class _StepSearch:
         enough, most = too_few + 1, None
         while (states := attempt(enough)) is None:
             most = most or _most_steps(rules)
+            if self._trial and most > _LONGEST_TRIAL:
+                raise TooHard
             if enough >= most:
                 self._longest = Timeline(journey, rules, distances, most, aimed=False)
                 return self._blame(journey, self._longest, ends) or Unreachable(list(goals), ends)
-            too_few, enough = enough, min(most, enough + 2 * (enough - too_few))
+            too_few, enough = enough, min(most, enough + 4 * (enough - too_few))
         while enough - too_few > 1:
             middle = (enough + too_few) // 2
             if (shorter := attempt(middle)) is None:

@@ -17,12 +17,13 @@ class Dependencies:
     """Finds and orders the candidates for requirements in one scope.
 
     A bundle may be listed in fifty channels. After its first entry, only one that a request can
-    pick makes a difference, so the others are left out unless ``every_channel`` is set.
+    pick makes a difference, so the others are left out. With ``whole_channels``, they are kept
+    for packages that nothing requests, which may then be found in any channel.
     """
 
-    def __init__(self, scope: Scope, every_channel: bool) -> None:
+    def __init__(self, scope: Scope, whole_channels: bool) -> None:
         self._scope = scope
-        self._every_channel = every_channel
+        self._whole_channels = whole_channels
         self._known: dict[tuple[Requirement, str], Constraint] = {}
 
     def constraint(self, requirement: Requirement, home: str) -> Constraint:
@@ -51,25 +52,26 @@ class Dependencies:
             sources = tuple(sorted(sources, key=lambda source: source.catalog.name != home))
         for source in sources:
             every, distinct, _ = source.catalog.matching(requirement)
-            if every is distinct or self._every_channel:
+            if every is distinct:
                 found += every
             else:
-                first, requested = set(distinct), self._requested
-                found += (
-                    e
-                    for e in every
-                    if e in first
-                    or (e.bundle.package, e.channel) in requested
-                    or (e.bundle.package, None) in requested
-                )
+                first = set(distinct)
+                found += (entry for entry in every if entry in first or self._may_be_picked(entry))
         return found
 
+    def _may_be_picked(self, entry: Entry) -> bool:
+        channels = self._requested.get(entry.bundle.package)
+        if channels is None:
+            return self._whole_channels
+        return None in channels or entry.channel in channels
+
     @cached_property
-    def _requested(self) -> set[tuple[str, str | None]]:
-        """Packages with their requested channels. None stands for all of them."""
-        return {
-            (r.package, channel) for r in self._scope.requests for channel in r.channels or [None]
-        }
+    def _requested(self) -> dict[str, set[str | None]]:
+        """The requested channels of each package. None stands for all of them."""
+        found: dict[str, set[str | None]] = {}
+        for request in self._scope.requests:
+            found.setdefault(request.package, set()).update(request.channels or [None])
+        return found
 
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:
