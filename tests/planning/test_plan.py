@@ -15,6 +15,7 @@ from scenario import (
     operator,
     os_image,
     package,
+    provides,
     rukpak_bundle,
     selecting,
     subscription,
@@ -136,7 +137,24 @@ def test_a_goal_can_be_out_of_reach_although_each_stop_is_possible():
         "db.v3.0.0",
     ]
     (conflict,) = plan(both, installed("app", "1.0.0", own, pin="3.0.0"), db).conflicts
-    assert "no sequence of steps reaches" in conflict.message
+    assert "the way to app 3.0.0 takes db past what is needed, with no way back" in conflict.message
+
+
+def test_two_operators_can_each_wait_for_the_other():
+    def hoarder(name, first):
+        return package(
+            name,
+            "1.0.0 2.0.0 3.0.0",
+            props={"1.0.0": [provides(first)], "2.0.0": [provides("X"), provides("Y")]},
+        )
+
+    both, b = catalog(hoarder("a", "X"), hoarder("b", "Y")), installed("b", "1.0.0", provides("Y"))
+    stuck = plan(both, installed("a", "1.0.0", provides("X")), b)
+    assert (stuck.steps, [s.reason for s in stuck.selections]) == ([], ["Blocked", "Blocked"])
+    (conflict,) = plan(both, installed("a", "1.0.0", provides("X"), pin="3.0.0"), b).conflicts
+    assert conflict.message.endswith(
+        "no sequence of steps reaches a.v3.0.0 and keeps a and b consistent on the way"
+    )
 
 
 def test_a_search_that_runs_out_of_time_gives_no_plan():

@@ -43,6 +43,7 @@ _TEMPLATES = {
         "the {kind} {catalog} exists, but its content was not supplied; add -c {catalog}=SOURCE"
     ),
     "operator-groups": "the namespace has several OperatorGroups ({names}), and OLM needs one",
+    "left-behind": "the way to {bundles} takes {other} past what is needed, with no way back",
     "bad-bundle": "{bundles} cannot be used: {problem}",
     "bad-requirement": "{bundles} has a requirement that cannot be read: {problem}",
     "cel-missing": (
@@ -246,8 +247,8 @@ _WORDINGS: dict[str, Callable[[str, Json], str]] = {
     ),
     "roadblock": lambda s, d: f"every way from {s} to {d['route'][-1]} is blocked",
     "unreachable": lambda _, d: (
-        f"no sequence of steps reaches {listed(d['goal'])} and keeps the requirements "
-        f"between {listed(d['between'])} satisfied on the way"
+        f"no sequence of steps reaches {listed(d['goal'])} and keeps "
+        f"{listed(d['between'])} consistent on the way"
     ),
     "one-provider": lambda s, d: (
         f"{_packages(d['providers'], 'and')} provide the API {s}, and only one can"

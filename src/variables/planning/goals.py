@@ -42,16 +42,21 @@ class GoalRules(Rules):
         self,
         graph: Graph,
         reach: Reach,
+        traces: Mapping[Entry, Sequence[Constraint]],
         unreachable: Sequence[Unreachable] = (),
         impassable: Mapping[Entry, Settlement] | None = None,
     ) -> None:
         super().__init__(graph.scope, whole_channels=True)
         self.graph = graph
         self.reach = reach
+        self._traces = traces
         self.always = tuple(unreachable)
         self._impassable = dict(impassable or {})
         for one in unreachable:
             self[one] = Variable(one, [one.constraint()])
+
+    def _entry_constraints(self, entry: Entry) -> list[Constraint]:
+        return [*super()._entry_constraints(entry), *self._traces.get(entry, ())]
 
     def offer(self, request: Request) -> Offer:
         return self.graph.offer(request)

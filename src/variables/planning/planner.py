@@ -15,11 +15,11 @@ from variables.groups import Groups
 from variables.planning.goals import EnRouteRules, GoalRules, Unreachable
 from variables.planning.graph import Graph, Reach
 from variables.planning.timeline import Distances, State, Timeline
+from variables.planning.traces import Traces, traces
 from variables.requests import Ranking, Request
 from variables.rules import Cause, Rules, Wanted
 from variables.scope import Scope
 from variables.settlement import Settlement
-
 
 _LONGEST_TRIAL = 64
 
@@ -66,15 +66,19 @@ class _Planner:
         requests = self._graph.scope.requests
         movers = [r for r in requests if r not in failed and r.ranking is not Ranking.ORPHAN]
         reach = {request: self._graph.reach(request) for request in movers}
+        left = traces(self._graph, reach)
         unreachable: list[Unreachable] = []
         impassable: dict[Entry, Settlement] = {}
 
         def best() -> Journey:
-            rules = GoalRules(self._graph, reach, unreachable, impassable)
+            rules = GoalRules(self._graph, reach, left, unreachable, impassable)
             return Journey(rules, self._deadline, failed, self._explain)
 
         journey = best()
-        if not journey.conflicts and (narrowed := self._narrow(reach, failed, impassable)) != reach:
+        if (
+            not journey.conflicts
+            and (narrowed := self._narrow(reach, left, failed, impassable)) != reach
+        ):
             reach = narrowed
             journey = best()
         search = _StepSearch(trial=not self._explain)
@@ -96,11 +100,11 @@ class _Planner:
         return journey
 
     def _narrow(
-        self, reach: Reach, failed: set[Request], impassable: dict[Entry, Settlement]
+        self, reach: Reach, left: Traces, failed: set[Request], impassable: dict[Entry, Settlement]
     ) -> Reach:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         while True:
-            rules = EnRouteRules(self._graph, reach, (), impassable)
+            rules = EnRouteRules(self._graph, reach, left, (), impassable)
             states = Settlement(rules, self._deadline, failed, explain=False)
             if states.conflicts:
                 return reach

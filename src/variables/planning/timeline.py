@@ -99,7 +99,7 @@ class Timeline(dict[Id, Variable]):
                 yield Claim(*[(resource, step) for resource in rule.resources])
             elif type(rule) is Dependency:
                 yield Dependency(*self._at(rule.ids, step))
-            else:
+            elif type(rule) is not Conflict:  # those are traces, which the steps imply
                 yield rule
         if step == self._steps:
             return
