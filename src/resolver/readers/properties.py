@@ -27,6 +27,7 @@ from variables.versions import UNKNOWN, parse_version
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
 """Properties of which only the Kubernetes version and the install modes matter."""
 
+_MOST_SHARED = 4096  # neighbours have most in common, and a huge table is slow to look things up in
 _LARGEST_CONSTRAINT = 131072
 _DEEPEST_CONSTRAINT = 64
 _MODES: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
@@ -137,6 +138,9 @@ class BundleReader:
             extra["defect"] = f"it has {len(identities)} olm.package properties instead of one"
         elif package and claimed != package:
             extra["defect"] = f"its olm.package property names {claimed!r} instead of {package!r}"
+        if len(self._shared) > _MOST_SHARED:
+            self._shared.clear()
+            self._apis.clear()
         share = self._shared.setdefault
         if apis != self._provides[0]:
             self._provides = apis, share(tuple(apis), tuple(apis))
