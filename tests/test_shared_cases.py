@@ -89,7 +89,12 @@ def test_bundle_directories_give_the_same_bundles_as_opm():
     assert sum(len(package.bundles) for package in rendered.packages.values()) == 103
     for name, package in rendered.packages.items():
         assert package.default_channel == expected.packages[name].default_channel
-        for ours in package.bundles.values():
+        # The derived catalog lacks the three bundles that lie one folder deeper, in bundle/.
+        deeper = {
+            f"rabbitmq-messaging-topology-operator.v{v}" for v in ("1.18.3", "1.19.0", "1.19.1")
+        }
+        assert package.bundles.keys() - deeper == expected.packages[name].bundles.keys()
+        for ours in (bundle for bundle in package.bundles.values() if bundle.name not in deeper):
             theirs = expected.packages[name].bundles[ours.name]
             for field in (
                 "version",
