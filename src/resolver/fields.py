@@ -63,18 +63,18 @@ def items(root: Any, *path: str, at: Path = ()) -> list[Any]:
 
 
 def mappings(root: Any, *path: str, at: Path = ()) -> list[Json]:
-    found = items(root, *path, at=at)
-    for index, value in enumerate(found):
-        if not isinstance(value, dict):
-            raise wrong_type((*at, *path, index), value, dict)
-    return found
+    return _items_of_type(dict, root, path, at)
 
 
 def texts(root: Any, *path: str, at: Path = ()) -> list[str]:
+    return _items_of_type(str, root, path, at)
+
+
+def _items_of_type(wanted: type, root: Any, path: tuple[str, ...], at: Path) -> list[Any]:
     found = items(root, *path, at=at)
     for index, value in enumerate(found):
-        if not isinstance(value, str):
-            raise wrong_type((*at, *path, index), value, str)
+        if not isinstance(value, wanted):
+            raise wrong_type((*at, *path, index), value, wanted)
     return found
 
 

@@ -13,7 +13,7 @@ from constraints.deadline import Deadline
 from resolver.cli import inputs
 from resolver.cli.progress import progress
 from resolver.errors import InputError
-from resolver.explain.phrases import listed, near_misses, plain
+from resolver.explain.phrases import did_you_mean, listed, near_misses, plain
 from resolver.fields import Json
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def graph(args: Namespace) -> int:
         similar = near_misses(
             name, (known for catalog in given.catalogs for known in catalog.packages)
         )
-        hint = f"; did you mean {listed(similar, 'or')}?" if similar else ""
+        hint = did_you_mean(similar)
         raise InputError(
             f"no catalog has the package {name}{hint if given.catalogs else '; give one with -c'}"
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from resolver import edits, fields
 from resolver.errors import FieldError, InputError
-from resolver.explain.phrases import listed, near_misses
+from resolver.explain.phrases import did_you_mean, listed, near_misses
 from resolver.fields import Json
 from resolver.kinds import registry
 from resolver.kinds.catalog_objects import CatalogObjects
@@ -87,7 +87,7 @@ class Overrides:
         if found := [index for index, name in packages.items() if name == package]:
             return found
         similar = near_misses(package, filter(None, packages.values()))
-        hint = f"; did you mean {listed(similar, 'or')}?" if similar else ""
+        hint = did_you_mean(similar)
         raise InputError(f"{flag} {package}: no request asks for that package{hint}")
 
 

@@ -138,6 +138,11 @@ def _trait(requirement: Requirement, holds: bool = True) -> str:
     return "is not described"
 
 
+def did_you_mean(similar: Sequence[str]) -> str:
+    """The end of a sentence, or nothing if no name is similar."""
+    return f"; did you mean {listed(similar, 'or')}?" if similar else ""
+
+
 def near_misses(name: str, known: Iterable[str]) -> list[str]:
     """Known names that ``name`` may be a slip for, the likeliest first."""
 

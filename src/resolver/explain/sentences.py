@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from resolver.explain.phrases import channels, clip, count, listed, near_misses, plain, versions
+from resolver.explain.phrases import (
+    channels,
+    clip,
+    count,
+    did_you_mean,
+    listed,
+    near_misses,
+    plain,
+    versions,
+)
 from resolver.fields import Json
 
 
@@ -103,10 +112,6 @@ def _packages(spans: Json, last: str) -> str:
     return listed((f"{name} {versions(found)}".strip() for name, found in spans.items()), last, 4)
 
 
-def _maybe(similar: list[str]) -> str:
-    return f"; did you mean {listed(similar, 'or')}?" if similar else ""
-
-
 def _contents(d: Json) -> str:
     where = channels(d["channels"]) if d["channels"] else "the catalog"
     verb = "have" if len(d["channels"]) > 1 else "has"
@@ -151,7 +156,7 @@ def _unsatisfied(_: str, d: Json) -> str:
     if "versions" in d:
         return f"nothing matches; {d['target']} has {versions(d['versions']) or 'no bundles'}"
     if d["target"]:
-        return f"there is no package {d['target']} in {where}{_maybe(d['similar'])}"
+        return f"there is no package {d['target']} in {where}{did_you_mean(d['similar'])}"
     return f"nothing in {where} matches"
 
 
@@ -191,7 +196,7 @@ def _reach(subject: str, d: Json) -> str:
 def _package_unknown(_: str, d: Json) -> str:
     text = f"there is no package {d['package']} in catalog {listed(d['catalogs'], 'or')}"
     text += f"; catalog {listed(d['elsewhere'])} has it" if d["elsewhere"] else ""
-    return text + _maybe(d["similar"])
+    return text + did_you_mean(d["similar"])
 
 
 def _channel_unknown(_: str, d: Json) -> str:
@@ -202,7 +207,7 @@ def _channel_unknown(_: str, d: Json) -> str:
         else ""
     )
     other = f"; catalog {listed(d['elsewhere'])} has that channel" if d["elsewhere"] else ""
-    return f"{d['package']} has {asked}{known}{other}{_maybe(d['similar'][:1])}"
+    return f"{d['package']} has {asked}{known}{other}{did_you_mean(d['similar'][:1])}"
 
 
 def _start_unknown(_: str, d: Json) -> str:
@@ -256,7 +261,7 @@ _WORDINGS: dict[str, Callable[[str, Json], str]] = {
     "catalog-unknown": lambda _, d: (
         f"there is no catalog {d['catalog']}"
         + (f", only {listed(d['known'])}" if d["known"] else "; supply one with -c")
-        + _maybe(near_misses(d["catalog"], d["known"]))
+        + did_you_mean(near_misses(d["catalog"], d["known"]))
     ),
     "catalog-not-serving": lambda _, d: (
         f"the ClusterCatalog {d['catalog']} is not serving"

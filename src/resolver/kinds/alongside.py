@@ -10,7 +10,7 @@ from resolver import fields
 from resolver.errors import FieldError, InputError
 from resolver.fields import Json
 from resolver.kinds import registry
-from resolver.kinds.inventory import Inventory
+from resolver.kinds.inventory import Inventory, labels_of
 from variables.requests import Ref
 
 _PREFIX = "operatorframework.io/installed-alongside-"
@@ -52,11 +52,11 @@ def stale_crds(inventory: Inventory, ref: Ref) -> list[str]:
 
 def is_copy(ref: Ref, csv: Json) -> bool:
     status, metadata = csv.get("status"), csv["metadata"]
-    labels, annotations = metadata.get("labels"), metadata.get("annotations")
+    annotations = metadata.get("annotations")
     home = annotations.get("olm.operatorNamespace") if isinstance(annotations, dict) else None
     return (
         (isinstance(status, dict) and status.get("reason") == "Copied")
-        or (isinstance(labels, dict) and "olm.copiedFrom" in labels)
+        or "olm.copiedFrom" in labels_of(csv)
         or (home or ref.namespace) != ref.namespace
     )
 

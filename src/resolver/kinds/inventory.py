@@ -86,6 +86,12 @@ class Inventory:
         return owned
 
 
+def labels_of(obj: Json) -> Json:
+    """Labels of the wrong shape count as none."""
+    labels = obj["metadata"].get("labels")
+    return labels if isinstance(labels, dict) else {}
+
+
 def owners_of(obj: Json, namespace: str) -> Iterable[tuple[Ref, Any]]:
     """Those of an object's owners that are of a known kind, each with its uid."""
     owners = obj["metadata"].get("ownerReferences")

@@ -12,6 +12,7 @@ from resolver.fields import Json
 from resolver.kinds import faults
 from resolver.kinds.context import Context
 from resolver.kinds.image_tags import Image, compare_tags
+from resolver.kinds.inventory import labels_of
 from variables.bundles import Bundle, Entry
 from variables.reasons import because
 from variables.requests import Ranking, Ref
@@ -44,10 +45,7 @@ def _machines(context: Context, ref: Ref) -> list[Ref | None]:
     return [
         machine
         for machine, obj in context.inventory.all("MachineInventory")
-        if machine.namespace == ref.namespace
-        and selector.matches(
-            labels if isinstance(labels := obj["metadata"].get("labels"), dict) else {}
-        )
+        if machine.namespace == ref.namespace and selector.matches(labels_of(obj))
     ]
 
 

@@ -13,6 +13,7 @@ from resolver.errors import FieldError
 from resolver.fields import Json
 from resolver.kinds import faults, health
 from resolver.kinds.context import Context
+from resolver.kinds.inventory import labels_of
 from variables.bundles import DEFAULT_FORMAT, Bundle, Entry
 from variables.catalog import Catalog
 from variables.requests import Hold, Ref, Source
@@ -89,8 +90,7 @@ def _candidates(
     ready: list[Ref] = []
     pending: list[Ref] = []
     for other, obj in context.inventory.all("Bundle"):
-        labels = obj["metadata"].get("labels")
-        if selector.matches(labels if isinstance(labels, dict) else {}):
+        if selector.matches(labels_of(obj)):
             with faults.blaming(other):
                 (ready if fields.text(obj, "status", "phase") == "Unpacked" else pending).append(
                     other
