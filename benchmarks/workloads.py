@@ -157,7 +157,8 @@ def whole_catalog(label, blobs, fill_ms, runs):
 
 
 def whole_command(source, runs):
-    compileall.compile_dir(Path(resolver.__file__).parent.parent, quiet=2)  # as installing does
+    for name in ("constraints", "variables", "resolver"):  # as installing does
+        compileall.compile_dir(Path(resolver.__file__).parent.parent / name, quiet=2)
     package = next(iter(resolver.load_catalog(source, cache=False).packages))
     times = {"cold": [], "cached": []}
     for _ in range(runs):

@@ -14,6 +14,8 @@ from resolver.explain import sentences
 from scenario import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKAGES = ("constraints", "variables", "resolver")
+SOURCE = [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*.py"))]
 
 
 def imports(path):
@@ -30,15 +32,11 @@ def imports(path):
 def test_imports_point_one_way():
     forbidden = {"constraints": {"variables", "resolver"}, "variables": {"resolver"}}
     for package, others in forbidden.items():
-        assert not [
-            path for path in (ROOT / "src" / package).rglob("*.py") if others & set(imports(path))
-        ]
+        assert not [path for path in (ROOT / package).rglob("*.py") if others & set(imports(path))]
 
 
 def test_one_module_imports_pysat():
-    assert [path.name for path in (ROOT / "src").rglob("*.py") if "pysat" in imports(path)] == [
-        "sat.py"
-    ]
+    assert [path.name for path in SOURCE if "pysat" in imports(path)] == ["sat.py"]
 
 
 def test_the_reference_has_every_public_name_and_kind_of_fact():
