@@ -1,10 +1,19 @@
 """Choose among variables under constraints, in order of preference.
 
-This package knows nothing of bundles or Kubernetes. The names below are its public interface.
+This package knows nothing of bundles or Kubernetes. Other packages import from this module only.
+``__all__`` is the public interface. The names that are imported with ``as`` serve ``variables``,
+which defines its problems on demand, and may change in any release.
 """
 
+from constraints.deadline import Deadline as Deadline
 from constraints.errors import DuplicateIdentifier, NotSatisfiable, Timeout, UnknownIdentifier
 from constraints.model import AtMost, Conflict, Dependency, Mandatory, Or, Prohibited, Variable
+from constraints.model import Claim as Claim
+from constraints.model import Constraint as Constraint
+from constraints.model import Id as Id
+from constraints.model import Rule as Rule
+from constraints.problem import Problem as Problem
+from constraints.search import Picks as Picks
 from constraints.solver import solve
 
 __all__ = [

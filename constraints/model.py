@@ -1,7 +1,8 @@
 """Variables, and the constraints that they carry.
 
 In the formulas, S is the variable that carries the constraint. Every constraint takes a
-``reason``: any object, which the solver never reads and hands back with a conflict.
+``reason``: any object, which the solver never reads and hands back with a conflict. A subclass of
+a constraint behaves as its parent does.
 """
 
 from __future__ import annotations

@@ -7,13 +7,13 @@ from collections.abc import Callable, Container, Iterable, Sequence
 
 from constraints.deadline import Deadline
 from constraints.encoding import Encoding
-from constraints.minimal import earliest_minimal, minimal_rules
+from constraints.guide import ModelGuide, Refuted
+from constraints.minimize import earliest_minimal, minimal_rules
 from constraints.model import Id, Rule, Variable
-from constraints.oracle import Oracle, Refuted
-from constraints.search import Choice, Search
+from constraints.search import Picks, Search
 
-# After this many passes with dead ends, encode all that they can reach instead of creeping on.
-_PATIENCE = 4
+# After this many passes with dead ends, encode all that the dead ends lead to.
+_MOST_LOCAL_PASSES = 4
 
 
 class Problem:
@@ -37,12 +37,12 @@ class Problem:
             mentioned = [id for one in always for id in _mentions(define(one))]
             self._encode([*always, *mentioned])
 
-    def prefer(self, anchors: Sequence[Id]) -> dict[Id, Choice] | None:
-        """The preferred solution, as each pick with the choice that made it; None if none."""
+    def prefer(self, anchors: Sequence[Id]) -> Picks | None:
+        """The preferred solution, or None if there is no solution."""
         outcome = self._search(anchors, best=True)
         return outcome if isinstance(outcome, dict) else None
 
-    def find(self, anchors: Sequence[Id]) -> dict[Id, Choice] | None:
+    def find(self, anchors: Sequence[Id]) -> Picks | None:
         """Like ``prefer``, but any solution will do, which takes far fewer SAT calls."""
         outcome = self._search(anchors)
         return outcome if isinstance(outcome, dict) else None
@@ -82,23 +82,23 @@ class Problem:
                 sat.at_most(len(extras) - 1, list(others))
         return selected | {others[literal] for literal in extras}
 
-    def _search(self, anchors: Sequence[Id], best: bool = False) -> dict[Id, Choice] | set[Id]:
+    def _search(self, anchors: Sequence[Id], best: bool = False) -> Picks | set[Id]:
         """The picks, or else some anchors that cannot be selected together."""
         passes = 0
         earlier: Iterable[Id] = ()
         while True:
-            oracle = None
+            guide = None
             if self._encoding is not None:
-                oracle = Oracle(self._encoding, self._refuted, earlier, best)
-                if (core := oracle.assume(anchors)) is not None:
+                guide = ModelGuide(self._encoding, self._refuted, earlier, best)
+                if (core := guide.assume(anchors)) is not None:
                     return core
-            search = Search(self._define, oracle)
+            search = Search(self._define, guide)
             search.run(anchors, self._deadline)
             if not search.unsettled:
                 return search.picks
             passes, earlier = passes + 1, search.picks
             suspects = search.suspects()
-            self._encode(suspects if passes < _PATIENCE else self._reachable(suspects))
+            self._encode(suspects if passes < _MOST_LOCAL_PASSES else self._reachable(suspects))
 
     def _encode(self, ids: Iterable[Id]) -> Encoding:
         if self._encoding is None:

@@ -12,7 +12,7 @@ BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
 
 # Nearly every call ends within this many propagations, and so never pays for a timer thread.
 _FIRST_BUDGET = 30_000
-_HOPEFUL_BUDGET = 3  # for each variable; hopes that take longer are misleading the solver
+_HINTED_BUDGET = 3  # propagations for each variable, after which the hints are dropped
 
 
 class Sat:
@@ -55,12 +55,12 @@ class Sat:
             literals = proxies
         self._solver.add_atmost(literals, n)
 
-    def solve(self, assumptions: list[int], hopes: Sequence[int] = ()) -> bool:
-        """``hopes`` are literals to try first. They affect the model, and never the answer."""
+    def solve(self, assumptions: list[int], phase_hints: Sequence[int] = ()) -> bool:
+        """``phase_hints`` are literals to try first. They affect the model, never the answer."""
         self._deadline.check()
-        answer = (
-            self._attempt(assumptions, hopes, _HOPEFUL_BUDGET * self._variables) if hopes else None
-        )
+        answer = None
+        if phase_hints:
+            answer = self._attempt(assumptions, phase_hints, _HINTED_BUDGET * self._variables)
         if answer is None:
             answer = self._attempt(assumptions, (), _FIRST_BUDGET + self._variables)
         if answer is None:
@@ -79,12 +79,14 @@ class Sat:
         """After an unsatisfiable call: assumptions that cannot hold together."""
         return self._solver.get_core() or []
 
-    def _attempt(self, assumptions: list[int], hopes: Sequence[int], budget: int) -> bool | None:
+    def _attempt(
+        self, assumptions: list[int], phase_hints: Sequence[int], budget: int
+    ) -> bool | None:
         # Nearly everything is false in a solution. A guess of true, left over from an earlier
         # call, can cost a conflict for each member of a large at-most-one.
         self._all_false.extend(range(-len(self._all_false) - 1, -self._variables - 1, -1))
         self._solver.set_phases(self._all_false)
-        self._solver.set_phases(hopes)
+        self._solver.set_phases(phase_hints)
         self._solver.prop_budget(budget)
         answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
         return answer

@@ -18,9 +18,12 @@ from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Varia
 Choice = tuple[Id, tuple[Id, ...]]
 """The variable that has to choose (None for an anchor), and its candidates, best first."""
 
+Picks = dict[Id, Choice]
+"""The selected variables in the order of their selection, each with the choice that made it."""
+
 
 class Guide(Protocol):
-    """Knows more about some variables than a glance at their constraints tells."""
+    """Rules out candidates that their own constraints allow, but that lead to a dead end."""
 
     def order(self, candidates: tuple[Id, ...]) -> Iterable[Id]: ...
     def admits(self, id: Id) -> bool: ...
@@ -30,7 +33,7 @@ class Search:
     """One pass."""
 
     def __init__(self, define: Callable[[Id], Variable], guide: Guide | None) -> None:
-        self.picks: dict[Id, Choice] = {}
+        self.picks: Picks = {}
         self.unsettled: list[Choice] = []
         self._define = define
         self._guide = guide
@@ -72,18 +75,18 @@ class Search:
         self.unsettled.append(choice)
 
     def _fits(self, variable: Variable) -> bool:
-        """Whether the variable's own constraints allow it beside the picks, at a glance."""
+        """Whether the variable's own constraints allow it beside the picks."""
         for rule in variable.constraints:
-            if type(rule) is Claim:
+            if isinstance(rule, Claim):
                 if not self._takers.keys().isdisjoint(rule.resources):
                     return False
-            elif type(rule) is Dependency:
+            elif isinstance(rule, Dependency):
                 if not rule.ids:
                     return False
-            elif type(rule) is Conflict:
+            elif isinstance(rule, Conflict):
                 if variable.id in rule.ids or not self.picks.keys().isdisjoint(rule.ids):
                     return False
-            elif type(rule) is Prohibited:
+            elif isinstance(rule, Prohibited):
                 return False
         return True
 
@@ -91,11 +94,11 @@ class Search:
         id = variable.id
         self.picks[id] = choice
         for rule in variable.constraints:
-            if type(rule) is Claim:
+            if isinstance(rule, Claim):
                 self._takers.update(dict.fromkeys(rule.resources, id))
-            elif type(rule) is Dependency:
+            elif isinstance(rule, Dependency):
                 self._queue.append((id, rule.ids))
-            elif type(rule) is Conflict:
+            elif isinstance(rule, Conflict):
                 for other in rule.ids:
                     self._excluded_by.setdefault(other, id)
 
@@ -106,8 +109,8 @@ class Search:
                 yield self._excluded_by[candidate]
                 continue
             for rule in self._define(candidate).constraints:
-                if type(rule) is Claim:
+                if isinstance(rule, Claim):
                     taken = filter(self._takers.__contains__, rule.resources)
                     yield self._takers.get(next(taken, None))
-                elif type(rule) is Conflict:
+                elif isinstance(rule, Conflict):
                     yield from filter(self.picks.__contains__, rule.ids)

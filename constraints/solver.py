@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from constraints.deadline import Deadline
 from constraints.errors import DuplicateIdentifier, NotSatisfiable, UnknownIdentifier
-from constraints.minimal import minimal_rules
+from constraints.minimize import minimal_rules
 from constraints.model import Id, Mandatory, Variable
 from constraints.problem import Problem
 

@@ -211,3 +211,28 @@ def test_the_example_from_another_field():
         "hen at the window",
         "fox at the fireplace",
     ]
+
+
+def test_a_subclass_of_a_constraint_behaves_as_its_parent():
+    class Needs(Dependency):
+        pass
+
+    class Excludes(Conflict):
+        pass
+
+    class Never(Prohibited):
+        pass
+
+    class Takes(Claim):
+        pass
+
+    variables = {
+        "app": Variable("app", [Mandatory(), Takes("port"), Needs(*"edcba"), Excludes("d")]),
+        "a": Variable("a"),
+        "b": Variable("b"),
+        "c": Variable("c", [Takes("port")]),
+        "d": Variable("d"),
+        "e": Variable("e", [Never()]),
+    }
+    assert [variable.id for variable in solve(variables.values())] == ["app", "b"]
+    assert list(Problem(variables.get, Deadline()).prefer(["app"])) == ["app", "b"]

@@ -63,7 +63,7 @@ class _GuardedFormula:
         for variable in variables:
             deadline.check()
             for constraint in variable.constraints:
-                if type(constraint) is not Claim:
+                if not isinstance(constraint, Claim):
                     self._begin((variable, constraint))
                 constraint.encode(self.literal(variable.id), self)
         by_literal = {self.literal(variable.id): variable for variable in variables}

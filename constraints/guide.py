@@ -12,7 +12,7 @@ Refuted = defaultdict[int, list[set[int]]]
 """For a literal: sets of picks that rule it out. It outlives the pass."""
 
 
-class Oracle:
+class ModelGuide:
     """Keeps a model of the encoded picks so far, and calls the solver only to depart from it.
 
     ``earlier`` are the picks of the last pass. Most will be made again, so a model that has them
@@ -28,13 +28,13 @@ class Oracle:
         self._best = best
         self._assumed: dict[int, None] = {}
         self._model: list[int] = []
-        self._hopes = list(filter(None, map(self._literals.get, earlier)))
+        self._phase_hints = list(filter(None, map(self._literals.get, earlier)))
 
     def assume(self, anchors: Sequence[Id]) -> set[Id] | None:
         """Start from the anchors. If they fail, return those to blame."""
         known = {self._literals[id]: id for id in anchors if id in self._literals}
         self._assumed = dict.fromkeys(known)
-        if not self._sat.solve(list(known), self._hopes):
+        if not self._sat.solve(list(known), self._phase_hints):
             return {known[literal] for literal in self._sat.core()}
         self._model = self._sat.model()
         return None
@@ -52,7 +52,7 @@ class Oracle:
         if self._model[literal - 1] < 0:
             if any(picks <= self._assumed.keys() for picks in self._refuted[literal]):
                 return False
-            if not self._sat.solve([*self._assumed, literal], self._hopes):
+            if not self._sat.solve([*self._assumed, literal], self._phase_hints):
                 self._refuted[literal].append(set(self._sat.core()) - {literal})
                 return False
             self._model = self._sat.model()
