@@ -9,10 +9,10 @@ from pathlib import Path
 
 from benchmarks import scaling, workloads
 from benchmarks.facts import Facts
-from resolver.readers import fbc, triage
-from resolver.readers.documents import documents
-from resolver.readers.files import files_of
-from resolver.readers.limits import MAX_SIZE
+from resolver.formats import fbc, triage
+from resolver.formats.documents import documents
+from resolver.locations.locate import locate
+from resolver.locations.location import Access
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL = Path(os.environ.get("OPRESOLVE_SHARED", ROOT.parent / "shared")) / "catalogs"
@@ -85,7 +85,7 @@ def _rows(args):
 
 
 def _blobs(source):
-    files = filter(triage.is_data, triage.without_ignored(files_of(source, MAX_SIZE)))
+    files = filter(triage.is_data, triage.without_ignored(locate(source, Access()).files()))
     values = (document.value for file in files for document in documents(file.read(), file.place))
     return list(filter(fbc.looks_like_blob, values))
 

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from constraints import Timeout
-    from resolver.checks.report import check
-    from resolver.errors import InputError
-    from resolver.explain.questions import why
-    from resolver.kinds.alongside import annotate_crd
-    from resolver.plans import plan
-    from resolver.ranges import parse_range
-    from resolver.readers.catalogs import load_catalog
-    from resolver.readers.objects import load_objects
-    from resolver.results import (
+    from resolver.api.annotate_crd import annotate_crd
+    from resolver.api.check import check
+    from resolver.api.load_catalog import load_catalog
+    from resolver.api.load_objects import load_objects
+    from resolver.api.parse_range import parse_range
+    from resolver.api.plan import plan
+    from resolver.api.resolve import resolve
+    from resolver.api.version import __version__ as __version__
+    from resolver.api.why import why
+    from resolver.input.errors import InputError
+    from resolver.results.models import (
         Answer,
         Conflict,
         Edit,
@@ -29,22 +31,26 @@ if TYPE_CHECKING:
         Result,
         Selection,
     )
-    from resolver.step import resolve
-    from variables.bundles import Bundle
-    from variables.catalog import Catalog
+    from variables.model.bundles import Api, Bundle, Entry, Requirement
+    from variables.model.catalog import Catalog, Channel, Package
 
 __all__ = [
     "Answer",
+    "Api",
     "Bundle",
     "Catalog",
+    "Channel",
     "Conflict",
     "Edit",
+    "Entry",
     "Fact",
     "Finding",
     "Fix",
     "InputError",
+    "Package",
     "Plan",
     "Report",
+    "Requirement",
     "Result",
     "Selection",
     "Timeout",
@@ -58,28 +64,23 @@ __all__ = [
     "why",
 ]
 
+# Any other class is a model of a result, and each function has its own module in resolver.api.
 _HOMES = {
-    "Bundle": "variables.bundles",
-    "Catalog": "variables.catalog",
-    "InputError": "resolver.errors",
+    "__version__": "resolver.api.version",
+    "InputError": "resolver.input.errors",
     "Timeout": "constraints",
-    "annotate_crd": "resolver.kinds.alongside",
-    "check": "resolver.checks.report",
-    "load_catalog": "resolver.readers.catalogs",
-    "load_objects": "resolver.readers.objects",
-    "parse_range": "resolver.ranges",
-    "plan": "resolver.plans",
-    "resolve": "resolver.step",
-    "why": "resolver.explain.questions",
+    **dict.fromkeys(("Api", "Bundle", "Entry", "Requirement"), "variables.model.bundles"),
+    **dict.fromkeys(("Catalog", "Channel", "Package"), "variables.model.catalog"),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in __dir__():
             raise AttributeError(f"module 'resolver' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(_HOMES.get(name, "resolver.results")), name)
+        usual = f"resolver.api.{name}" if name.islower() else "resolver.results.models"
+        value = globals()[name] = getattr(import_module(_HOMES.get(name, usual)), name)
         return value
 
     def __dir__():
-        return __all__
+        return [*__all__, "__version__"]

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import resolver
-from resolver.explain import sentences
 from scenario import ROOT
+from variables.model.facts import Fact
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGES = ("constraints", "variables", "resolver")
@@ -29,6 +29,10 @@ def imports(path):
             yield from (name.partition(".")[0] for name in names)
 
 
+def subclasses(parent):
+    return [one for child in parent.__subclasses__() for one in (child, *subclasses(child))]
+
+
 def test_imports_point_one_way():
     forbidden = {"constraints": {"variables", "resolver"}, "variables": {"resolver"}}
     for package, others in forbidden.items():
@@ -44,7 +48,10 @@ def test_the_reference_has_every_public_name_and_kind_of_fact():
     assert all(getattr(resolver, name) for name in resolver.__all__)
     assert [
         name
-        for name in (*resolver.__all__, *sentences._TEMPLATES, *sentences._WORDINGS)
+        for name in (
+            *resolver.__all__,
+            *filter(None, (kind.__struct_config__.tag for kind in subclasses(Fact))),
+        )
         if f"`{name}" not in reference
     ] == []
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from resolver.explain.phrases import clip, plain
-from resolver.results import Finding
+from resolver.explain.phrases import clip, escape_controls
+from resolver.results.models import Finding
 
 _WARNINGS = ("dead-end", "downgrade-edge")
 
@@ -18,5 +18,5 @@ def finding(
         package=package,
         channel=channel,
         bundle=bundle,
-        message=message if code == "not-installable" else clip(plain(message)),
+        message=message if code == "not-installable" else clip(escape_controls(message)),
     )

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 
 from resolver.checks.findings import finding
-from resolver.explain.sentences import broken_channel
-from resolver.results import Finding
-from variables.bundles import Bundle
-from variables.catalog import Channel, Package
-from variables.ranges import blang, parse_range
-from variables.requirements import NeedsPackage, flatten
-from variables.versions import is_release
+from resolver.explain.request_sentences import broken_channel
+from resolver.results.models import Finding
+from variables.model.bundles import Bundle
+from variables.model.catalog import Channel, Package
+from variables.model.ranges import blang, parse_range
+from variables.model.requirements import NeedsPackage, flatten
+from variables.model.versions import is_release
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _PATH_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*+"
@@ -57,11 +57,8 @@ def _range_problem(text: str) -> str | None:
 
 def _package(package: Package) -> Iterator[Problem]:
     if not _DNS_LABEL.fullmatch(package.name):
-        yield (
-            None,
-            None,
-            "its name is not a DNS label: up to 63 lower-case letters, digits and dashes",
-        )
+        rule = "up to 63 lower-case letters, digits and dashes"
+        yield None, None, f"its name is not a DNS label: {rule}"
     if not package.channels:
         yield None, None, "it has no channel"
     elif not package.default_channel:
@@ -80,7 +77,7 @@ def _channel(package: Package, channel: Channel) -> Iterator[tuple[str | None, s
         if "" in entry.skips:
             yield name, "its skips has an empty item"
     if channel.defect:
-        yield None, broken_channel("", dict(channel.defect.details))
+        yield None, broken_channel(channel.defect)
         return
     chain, name = set(), channel.heads[0]
     while name in channel.entries and name not in channel.skipped:  # opm stops at a skipped entry

@@ -7,7 +7,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from resolver.cli import arguments
+from constraints import Timeout
+from resolver.cli import parser
+from resolver.input.errors import InputError
 
 BAD_INPUT, TIMED_OUT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
 
@@ -15,18 +17,14 @@ BAD_INPUT, TIMED_OUT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    args = arguments.parse(sys.argv[1:] if argv is None else argv)
-
-    from constraints import Timeout
-    from resolver.cli import commands
-    from resolver.errors import InputError
-    from resolver.explain.phrases import clip, plain
-
+    command, args = parser.parse(sys.argv[1:] if argv is None else argv)
     try:
-        status = commands.COMMANDS[args.command](args)
+        status = command.run(args)
         sys.stdout.flush()
     except (InputError, Timeout) as error:
-        print(f"opresolve: error: {clip(plain(str(error)), 2000)}", file=sys.stderr)
+        from resolver.explain.phrases import clip, escape_controls
+
+        print(f"opresolve: error: {clip(escape_controls(str(error)), 2000)}", file=sys.stderr)
         return TIMED_OUT if isinstance(error, Timeout) else BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

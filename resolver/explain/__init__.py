@@ -1,1 +1,1 @@
-"""From causes to facts, which are data, and from facts to words."""
+"""Wording. The narrator turns a cause into statements, which are data, and the rest words data."""

@@ -4,83 +4,77 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from resolver.explain import phrases
-from resolver.fields import Json
-from variables.bundles import Api, Entry
-from variables.catalog import Channel, Package
-from variables.requests import Request
-from variables.requirements import Requirement
-from variables.rules import Rules
-from variables.scope import Scope
-from variables.sources.offers import packages_of
+from resolver.explain.phrases import near_misses
+from resolver.explain.statements import NoVersion, SpansByPackage, Unsatisfied
+from variables.model.bundles import Api, Entry, Requirement
+from variables.model.candidates import Offer
+from variables.model.catalog import Channel, Package, packages_named
+from variables.model.facts import RequestFact
+from variables.model.faults import ChannelUnknown, Names, PackageUnknown, Spans, StartUnknown
+from variables.model.moves import Moves
+from variables.model.requests import Request
+from variables.model.scope import Scope
 
 
-def for_fault(rules: Rules, request: Request, kind: str) -> Json:
-    """Details to go with a fault of this kind."""
-    packages = packages_of(request)
-    if kind == "package-unknown":
-        known = {name for source in request.sources for name in source.catalog.packages}
-        return {
-            "package": request.package,
-            "catalogs": [source.catalog.name for source in request.sources],
-            "similar": phrases.near_misses(request.package, known),
-            "elsewhere": [package.catalog for package in elsewhere(rules.scope, request)],
-        }
-    if kind == "channel-unknown":
-        names = list(dict.fromkeys(name for package in packages for name in package.channels))
-        others = elsewhere(rules.scope, request)
-        return {
-            "package": request.package,
-            "channels": list(request.channels),
-            "known": names,
-            "similar": [n for asked in request.channels for n in phrases.near_misses(asked, names)],
-            "elsewhere": [p.catalog for p in others if p.channels.keys() & set(request.channels)],
-        }
-    if kind == "start-unknown":
-        channels = rules.offer(request).channels
-        homes = [n for p in packages for n, c in p.channels.items() if request.start in c.entries]
-        return {"start": request.start, **contents(channels), "elsewhere": homes}
-    return {}
+def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact:
+    """The fault, with its fields that say what exists instead."""
+    channels = [channel for package in request.packages() for channel in package.channels.values()]
+    others = elsewhere(moves.scope, request)
+    match fault:
+        case PackageUnknown(package):
+            known = {name for c, _ in request.candidates.catalogs for name in c.packages}
+            homes = tuple(other.catalog for other in others)
+            return replace(fault, similar=near_misses(package, known), elsewhere=homes)
+        case ChannelUnknown(_, asked):
+            names = _names(channels)
+            similar = tuple(name for one in asked for name in near_misses(one, names))
+            homes = tuple(other.catalog for other in others if other.channels.keys() & set(asked))
+            return replace(fault, known=names, similar=similar, elsewhere=homes)
+        case StartUnknown(start):
+            homes = _names(channel for channel in channels if start in channel.entries)
+            return StartUnknown(start, *contents(moves.offer(request).channels), homes)
+    return fault
 
 
 def elsewhere(scope: Scope, request: Request) -> list[Package]:
     """The package, in the scope's catalogs that the request does not use."""
-    own = {source.catalog for source in request.sources}
-    others = (source.catalog for source in scope.sources if source.catalog not in own)
-    return [c.packages[request.package] for c in others if request.package in c.packages]
+    own = {catalog for catalog, _ in request.candidates.catalogs}
+    return packages_named(request.package, (c for c in scope.catalogs if c.catalog not in own))
 
 
-def contents(channels: Sequence[Channel]) -> Json:
-    bundles = [entry.bundle for channel in channels for entry in channel.entries.values()]
-    names = list(dict.fromkeys(channel.name for channel in channels))
-    return {"channels": names, "versions": phrases.inventory_of(bundles)}
+def contents(channels: Sequence[Channel]) -> tuple[Names, Spans]:
+    bundles = (entry.bundle for channel in channels for entry in channel.entries.values())
+    return _names(channels), phrases.inventory_of(bundles)
 
 
-def for_range(rules: Rules, request: Request) -> Json:
+def no_version(request: Request, offer: Offer) -> NoVersion:
     """For a range that admits none of the candidates."""
-    channels = rules.offer(request).channels
     matches = [
         (channel, entry)
-        for package in packages_of(request)
+        for package in request.packages()
         for channel in package.channels.values()
         for entry in channel.entries.values()
         if request.admits(entry.bundle)
     ]
-    return {
-        "range": str(request.range),
-        "start": request.start if not request.installed else "",
-        **contents(channels),
-        "skipped": phrases.spans_of(
-            entry.bundle for channel, entry in matches if channel in channels
-        ),
-        "elsewhere": list(dict.fromkeys(c.name for c, _ in matches if c not in channels)),
-    }
+    channels, versions = contents(offer.channels)
+    return NoVersion(
+        request.package,
+        str(request.range),
+        request.start,
+        channels,
+        versions or phrases.inventory_of(entry.bundle for entry in request.candidates.given),
+        skipped=phrases.spans_of(e.bundle for channel, e in matches if channel in offer.channels),
+        elsewhere=_names(channel for channel, _ in matches if channel not in offer.channels),
+    )
 
 
-def for_requirements(scope: Scope, requirements: Sequence[Requirement]) -> Json:
-    """For requirements on one target that nothing satisfies."""
+def unsatisfied(scope: Scope, requirements: Sequence[Requirement]) -> Unsatisfied:
+    """For requirements on one target that nothing meets."""
     target = requirements[0].target()
-    catalogs = [source.catalog for source in scope.sources]
+    catalogs = [catalog for catalog, _ in scope.catalogs]
     packages = [package for catalog in catalogs for package in catalog.holding(target)]
     unusable = [
         (channel, entry)
@@ -89,32 +83,24 @@ def for_requirements(scope: Scope, requirements: Sequence[Requirement]) -> Json:
         for entry in channel.entries.values()
         if any(requirement.matches(entry.bundle) for requirement in requirements)
     ]
-    details: Json = {
-        "target": str(target or ""),
-        "catalogs": [catalog.name for catalog in catalogs],
-    }
+    found = Unsatisfied(str(target or ""), tuple(catalog.name for catalog in catalogs))
     if broken := next((channel.defect for channel, _ in unusable if channel.defect), None):
-        return details | {"broken": dict(broken.details)}
+        return replace(found, broken=broken)
     if unusable:
-        return details | {"skipped": by_package(entry for _, entry in unusable)}
+        return replace(found, skipped=by_package(entry for _, entry in unusable))
     if isinstance(target, Api):
-        everything = (package for catalog in catalogs for package in catalog.packages.values())
-        kin = {
-            a.version
-            for p in everything
-            for a in p.apis
-            if a._replace(version=target.version) == target
-        }
-        return details | {"apiVersions": sorted(kin - {target.version})}
+        apis = (api for catalog in catalogs for p in catalog.packages.values() for api in p.apis)
+        kin = {api.version for api in apis if (api.group, api.kind) == (target.group, target.kind)}
+        return replace(found, api_versions=tuple(sorted(kin - {target.version})))
     if packages and target:
         bundles = (bundle for package in packages for bundle in package.bundles.values())
-        return details | {"versions": phrases.inventory_of(bundles)}
+        return replace(found, versions=phrases.inventory_of(bundles))
     known = {name for catalog in catalogs for name in catalog.packages}
-    return details | {"similar": phrases.near_misses(target, known) if target else []}
+    return replace(found, similar=near_misses(target, known) if target else ())
 
 
-def by_package(entries: Iterable[Entry]) -> Json:
-    """Package -> spans of versions. A bundle of no package stands for itself."""
+def by_package(entries: Iterable[Entry]) -> SpansByPackage:
+    """A bundle of no package stands for itself."""
     grouped: dict[str, list[Entry]] = {}
     for entry in entries:
         grouped.setdefault(entry.bundle.package or entry.bundle.name, []).append(entry)
@@ -122,3 +108,7 @@ def by_package(entries: Iterable[Entry]) -> Json:
         name: phrases.spans_of(entry.bundle for entry in found if entry.bundle.package)
         for name, found in sorted(grouped.items())
     }
+
+
+def _names(channels: Iterable[Channel]) -> Names:
+    return tuple(dict.fromkeys(channel.name for channel in channels))

@@ -4,23 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from resolver.explain.phrases import LONGEST_MESSAGE, clip, count, listed, plain
-from resolver.explain.sentences import Fact, sentence, short
+from resolver.explain.phrases import (
+    LONGEST_MESSAGE,
+    clip,
+    count,
+    escape_controls,
+    join_names,
+    short,
+)
+from resolver.explain.sentences import sentence
+from resolver.explain.statements import Line, OneVersion, Orphaned, Requested
 
 _LONGEST_LINE = 1100
 
 
-def conflict_message(facts: Sequence[Fact]) -> str:
-    return tree(
-        _headline([f for f in facts if f.kind in ("request", "orphan") and not f.depth]), facts
-    )
+def conflict_message(lines: Sequence[Line]) -> str:
+    outermost = (line.statement for line in lines if not line.depth)
+    return tree(_headline([s for s in outermost if isinstance(s, Requested | Orphaned)]), lines)
 
 
-def tree(headline: str, facts: Sequence[Fact]) -> str:
+def tree(headline: str, facts: Sequence[Line]) -> str:
     """If all does not fit, repeated branches go first, and then the middle of long chains."""
-    headline = clip(plain(headline), 300)
+    headline = clip(escape_controls(headline), 300)
     lines = {
-        i: "  " * min(f.depth + 1, 8) + clip(sentence(f), _LONGEST_LINE)
+        i: "  " * min(f.depth + 1, 8) + clip(sentence(f.statement), _LONGEST_LINE)
         for i, f in enumerate(facts)
     }
     room = LONGEST_MESSAGE - len(headline)
@@ -36,17 +43,19 @@ def tree(headline: str, facts: Sequence[Fact]) -> str:
     return "\n".join([headline, *lines.values()])
 
 
-def one_line(facts: Sequence[Fact]) -> str:
-    """The facts in a row, without those that go without saying there."""
+def one_line(facts: Sequence[Line]) -> str:
+    """The facts in a row, without those that a selection's own columns make plain."""
+    statements = [fact.statement for fact in facts]
     told = [
-        fact
-        for fact in facts
-        if fact.kind != "one-version" and not (fact.kind == "request" and fact.details["installed"])
+        statement
+        for statement in statements
+        if not isinstance(statement, OneVersion)
+        and not (isinstance(statement, Requested) and statement.installed)
     ]
-    return clip("; ".join(map(sentence, told or facts)), LONGEST_MESSAGE - 300)
+    return clip("; ".join(map(sentence, told or statements)), LONGEST_MESSAGE - 300)
 
 
-def _by_importance(facts: Sequence[Fact]) -> list[int]:
+def _by_importance(facts: Sequence[Line]) -> list[int]:
     """Earlier siblings before later ones; within that, the ends of a chain before its middle."""
     ranks: list[tuple[int, int]] = []
     siblings: list[int] = []
@@ -61,18 +70,18 @@ def _by_importance(facts: Sequence[Fact]) -> list[int]:
     return sorted(range(len(facts)), key=ranks.__getitem__)
 
 
-def _headline(requests: Sequence[Fact]) -> str:
+def _headline(members: Sequence[Requested | Orphaned]) -> str:
     names = [
-        fact.details["package"] or fact.details.get("bundle") or short(fact.subject)
-        for fact in requests
+        member.package or (member.bundle if isinstance(member, Orphaned) else short(member.subject))
+        for member in members
     ]
     if len(set(names)) > 1:
-        return f"{listed(dict.fromkeys(names))} cannot be installed together."
+        return f"{join_names(dict.fromkeys(names))} cannot be installed together."
     if len(names) > 1:
-        return f"{listed(short(fact.subject) for fact in requests)} cannot both have {names[0]}."
-    fact = requests[0]
-    if fact.kind == "orphan":
-        return f"{fact.details['bundle']} is installed, but cannot work as it is."
-    if fact.details["installed"]:
-        return f"{names[0]} cannot be resolved, and stays at {fact.details['installed']}."
+        return f"{join_names(short(m.subject) for m in members)} cannot both have {names[0]}."
+    member = members[0]
+    if isinstance(member, Orphaned):
+        return f"{member.bundle} is installed, but cannot work as it is."
+    if member.installed:
+        return f"{names[0]} cannot be resolved, and stays at {member.installed}."
     return f"{names[0]} cannot be installed."

@@ -3,68 +3,107 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import assert_never
 
 from resolver.explain import phrases
-from resolver.explain.facts import facts_of
+from resolver.explain.holds import held
 from resolver.explain.messages import one_line
-from resolver.explain.phrases import listed, title, version_of
-from resolver.explain.sentences import held
-from variables.bundles import Bundle, Entry
-from variables.catalog import Channel
-from variables.requests import Ranking, Request
-from variables.rules import Rules
-from variables.sources import edges
-from variables.sources.offers import packages_of
-from variables.stays import Stay
+from resolver.explain.narrator import narrate
+from resolver.explain.phrases import join_names, title, version_of
+from variables.model.bundles import Api, Bundle, Entry
+from variables.model.candidates import AsGiven, InOwnOrder, InVersionOrder
+from variables.model.catalog import Channel
+from variables.model.moves import Cause, Moves
+from variables.model.requests import Member, Orphan, Request
+from variables.model.requirements import NeedsPackage
+from variables.model.upgrade_graph import DeclaredEdges, EdgeKind
+from variables.solving import passed_over
+from variables.solving.keep_reasons import KeepReason
+from variables.solving.rules import Need
+
+_RULES = {EdgeKind.SEMVER: "semver", EdgeKind.FUNCTION: "the successor function"}
 
 
-def why_moved(rules: Rules, request: Request, before: Bundle | None, entry: Entry) -> str:
+def why_needed(need: Need) -> str:
+    return f"{title(need.owner.bundle)} needs {phrases.needs(need.requirement)}"
+
+
+def why_moved(moves: Moves, request: Request, before: Bundle | None, entry: Entry) -> str:
     if before is None:
         return f"{request.ref.kind} {request.ref.name} asks for it"
-    old = version_of(before)
-    if not request.follows_edges:
-        return f"forced over {old}" if request.force else f"newer than {old}"
-    successors = rules.scope.successors
-    if successors != "legacy":
-        rule = "semver" if successors == "semver" else "the successor function"
-        return f"forced from {old}" if request.force else f"follows {old} by {rule}"
-    if entry.names(before.name):
-        return f"{'replaces' if entry.replaces == before.name else 'skips'} {old}"
-    if edges.leads_up(request, before, entry):
-        return f"higher than {old}" if entry.follows_any else f"its skipRange includes {old}"
-    return f"forced from {old}, along no edge"
+    old, kind = version_of(before), moves.graph(request).edge(before, entry).kind
+    if kind is EdgeKind.FORCED:
+        if isinstance(request.candidates, InOwnOrder):
+            return f"forced over {old}"
+        if moves.scope.successors != "legacy":
+            return f"forced from {old}"
+        for edge in request.candidates.graph([entry], "legacy").edges_from(before):
+            kind = edge.kind
+    match kind:
+        case EdgeKind.REPLACES | EdgeKind.SKIPS:
+            return f"{kind} {old}"
+        case EdgeKind.SKIP_RANGE:
+            return f"its skipRange includes {old}"
+        case EdgeKind.HIGHER | EdgeKind.NEWER:
+            return f"{kind} than {old}"
+        case EdgeKind.SEMVER | EdgeKind.FUNCTION:
+            return f"follows {old} by {_RULES[kind]}"
+        case EdgeKind.FORCED:
+            return f"forced from {old}, along no edge"
+        case _:
+            assert_never(kind)
 
 
-def why_kept(rules: Rules, request: Request, installed: Entry, stay: Stay) -> str:
-    name, hold = title(installed.bundle), rules.hold(request)
-    others = phrases.versions(phrases.spans_of(entry.bundle for entry in stay.entries))
-    if stay.reason == "ResolutionFailed":
+def why_passed_over(passed: passed_over.PassedOver) -> str:
+    best = passed.best.bundle
+    match passed.why:
+        case passed_over.NeedsOtherVersion(requirement, selected):
+            why = f"it needs {phrases.needs(requirement)}, and {title(selected.bundle)} is selected"
+        case passed_over.NeededAsItIs(need):
+            is_evident = isinstance(need.requirement, NeedsPackage)
+            why = why_needed(need) + (
+                "" if is_evident else f", and {version_of(best)} would not do"
+            )
+        case passed_over.Taken(Api() as api, selected):
+            why = f"{title(selected.bundle)} provides the API {api} too, and only one can"
+        case passed_over.Taken(_, selected):
+            why = f"{title(selected.bundle)} has its place"
+        case Cause():
+            why = one_line(narrate(passed.why))
+        case _:
+            assert_never(passed.why)
+    return f"{version_of(best)} is passed over: {why}"
+
+
+def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason) -> str:
+    if reason.code == "ResolutionFailed":
         return "its request is in a conflict"
-    if stay.reason == "Unmanaged":
-        state = f"; {held('it', hold.kind, hold.evidence, hold.message)}" if hold else ""
-        return f"no Subscription names it{state}"
-    if hold:
-        return held(name, *hold)
-    if stay.cause:
-        return f"cannot move to {others}: {one_line(facts_of(stay.cause))}"
-    if stay.reason == "Pinned":
-        return f"the range {request.range} excludes {others}"
-    where = _where(rules, request)
-    if stay.reason == "DowngradeRefused":
+    if isinstance(member, Orphan):
+        return "no Subscription names it" + (f"; {held('it', reason.hold)}" if reason.hold else "")
+    if reason.hold:
+        return held(title(installed.bundle), reason.hold)
+    others = phrases.versions(phrases.spans_of(entry.bundle for entry in reason.entries))
+    if reason.cause:
+        return f"cannot move to {others}: {one_line(narrate(reason.cause))}"
+    if reason.code == "Pinned":
+        return f"the range {member.range} excludes {others}"
+    if reason.code == "DowngradeRefused":
         old = version_of(installed.bundle)
-        return f"{where} offers only {others}, a downgrade from {old}, and it is not forced"
-    if stay.reason == "Stranded":
-        return _stranded(rules, request, installed.bundle, stay.entries)
-    if stay.entries:
-        return f"ranks above {others}, which {why_outranked(request, stay.entries[0])}"
-    return f"{where} has nothing newer"
+        return (
+            f"{_where(member)} offers only {others}, a downgrade from {old}, and it is not forced"
+        )
+    if reason.code == "Stranded":
+        return _stranded(moves, member, installed.bundle, reason.entries)
+    if reason.entries:
+        return f"ranks above {others}, which {why_outranked(member, reason.entries[0])}"
+    return f"{_where(member)} has nothing newer"
 
 
 def why_outranked(request: Request, entry: Entry) -> str:
-    package = next((p for p in packages_of(request) if p.catalog == entry.catalog), None)
+    package = next((p for p in request.packages() if p.catalog == entry.catalog), None)
     if package and (note := package.deprecation(entry.bundle.name)) is not None:
         return f'is deprecated: "{phrases.clip(note, 300)}"'
-    if request.ranking is Ranking.VERSION:
+    if isinstance(request.candidates, InVersionOrder):
         return f"is in catalog {entry.catalog}, and another has a higher priority"
     return "comes later in the order of channels"
 
@@ -81,34 +120,32 @@ def would_lead_on(channel: Channel, entry: Entry) -> str:
     return f"{version_of(entry.bundle)} would lead on, but {why_unusable(channel, entry)}"
 
 
-def _where(rules: Rules, request: Request) -> str:
-    if request.channels:
-        return f"channel {listed(request.channels, 'or')}"
-    if request.ranking is Ranking.GIVEN:
+def _where(request: Request) -> str:
+    if request.candidates.channels:
+        return f"channel {join_names(request.candidates.channels, 'or')}"
+    if isinstance(request.candidates, AsGiven):
         return f"{request.ref.kind} {request.ref.name}"
     return "the catalog"
 
 
-def _stranded(rules: Rules, request: Request, current: Bundle, higher: Sequence[Entry]) -> str:
-    best = max(higher, key=lambda entry: entry.bundle.rank)
-    channel = next((c for c in rules.offer(request).channels if best in c.entries.values()), None)
+def _stranded(moves: Moves, request: Request, current: Bundle, higher: Sequence[Entry]) -> str:
+    best, channels = max(higher, key=lambda entry: entry.bundle.rank), moves.offer(request).channels
+    channel = next((c for c in channels if best in c.entries.values()), None)
     old, target = version_of(current), version_of(best.bundle)
     if channel and channel.chain:
         target = f"the head of channel {channel.name}, {version_of(channel.chain[0].bundle)}"
         target += "" if channel.chain[0] is best else f", or to {version_of(best.bundle)}"
     elif channel:
         target += f" in channel {channel.name}"
-    if (rule := rules.scope.successors) != "legacy":
-        who = "semver" if rule == "semver" else "the successor function"
+    if (rule := moves.scope.successors) != "legacy":
+        who = _RULES[EdgeKind.SEMVER if rule == "semver" else EdgeKind.FUNCTION]
         return f"{who} allows no step from {old} to {target}"
     text = f"no usable edge leads from {old} to {target}"
-    for other in rules.offer(request).channels:
-        for entry in edges.successors(request, current, list(other.entries.values()), "legacy"):
+    for other in channels:
+        for entry in DeclaredEdges(other.entries.values(), request.compare).successors(current):
             if entry in higher:
                 return f"{text}: {would_lead_on(other, entry)}"
-    first = min(
-        (e for e in higher if e.channel == best.channel), key=lambda entry: entry.bundle.rank
-    )
+    first = min((e for e in higher if e.channel == best.channel), key=lambda e: e.bundle.rank)
     if first.replaces and not (channel and first.replaces in channel.entries):
         return f"{text}: {version_of(first.bundle)} replaces {first.replaces}, which is missing"
     return f"{text}: nothing there replaces or skips {current.name}"

@@ -5,14 +5,15 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Sequence
 
-from variables.bundles import Bundle
-from variables.requirements import (
+from variables.model.bundles import Bundle, Requirement
+from variables.model.faults import Spans
+from variables.model.refs import Ref
+from variables.model.requirements import (
     CelRule,
     Compound,
     NeedsApi,
     NeedsLabel,
     NeedsPackage,
-    Requirement,
 )
 
 LONGEST_MESSAGE = 1500
@@ -21,11 +22,8 @@ _MOST_SPANS = 4
 _ALIKE = 0.75
 _COMMON_WORD = "-operator"  # half of all packages have it, so it shows no likeness
 
-Spans = Sequence[Sequence[str]]
-"""Runs of neighbouring versions, each as its lowest and highest."""
 
-
-def plain(text: str) -> str:
+def escape_controls(text: str) -> str:
     """The text on one line, with control characters spelled out so that a terminal shows them."""
     if text.isprintable():
         return text
@@ -36,7 +34,7 @@ def clip(text: str, limit: int = LONGEST_MESSAGE) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def listed(names: Iterable[str], last: str = "and", most: int = 6) -> str:
+def join_names(names: Iterable[str], last: str = "and", most: int = 6) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
     names = [clip(name, 260) for name in names]
     if len(names) > most:
@@ -49,23 +47,24 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def version_of(bundle: Bundle) -> str:
-    if not bundle.version:
-        return bundle.name
-    return (
-        f"{bundle.version}" if not bundle.release else f"{bundle.version} release {bundle.release}"
-    )
+    if bundle.version and bundle.release:
+        return f"{bundle.version} release {bundle.release}"
+    return str(bundle.version) or bundle.tag or bundle.name
 
 
 def title(bundle: Bundle) -> str:
     """``etcd 0.9.4``, or the bundle's name where that says more."""
-    return (
-        f"{bundle.package} {version_of(bundle)}"
-        if bundle.package and bundle.version
-        else bundle.name
-    )
+    if bundle.package and (bundle.version or bundle.tag):
+        return f"{bundle.package} {version_of(bundle)}"
+    return bundle.name
 
 
-def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> list[list[str]]:
+def short(ref: Ref) -> str:
+    """``Subscription app``: the kind and the name."""
+    return f"{'CSV' if ref.kind == 'ClusterServiceVersion' else ref.kind} {ref.name}"
+
+
+def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> Spans:
     """Merge versions that have no other version of ``among`` between them."""
     chosen = {version_of(bundle): bundle.version.key for bundle in some}
     everything = {version_of(bundle): bundle.version.key for bundle in among} | chosen
@@ -75,24 +74,24 @@ def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> list[list[
             runs[-1].append(version)
         elif runs[-1]:
             runs.append([])
-    return [[run[0], run[-1]] for run in runs if run]
+    return tuple((run[0], run[-1]) for run in runs if run)
 
 
-def inventory_of(bundles: Iterable[Bundle]) -> list[list[str]]:
+def inventory_of(bundles: Iterable[Bundle]) -> Spans:
     """Spans that name each version if there are few, so that a gap between them shows."""
     spans = {bundle.version.key: spans_of([bundle])[0] for bundle in bundles}
-    ordered = [spans[key] for key in sorted(spans)]
-    return ordered if len(ordered) <= _MOST_SPANS else [[ordered[0][0], ordered[-1][1]]]
+    ordered = tuple(spans[key] for key in sorted(spans))
+    return ordered if len(ordered) <= _MOST_SPANS else ((ordered[0][0], ordered[-1][1]),)
 
 
 def versions(spans: Spans, last: str = "and") -> str:
     if len(spans) > _MOST_SPANS:
         return f"{spans[0][0]} to {spans[-1][1]} (with gaps)"
-    return listed((low if low == high else f"{low} to {high}" for low, high in spans), last)
+    return join_names((low if low == high else f"{low} to {high}" for low, high in spans), last)
 
 
 def channels(names: Sequence[str]) -> str:
-    return f"channel{'s' if len(names) > 1 else ''} {listed(names)}"
+    return f"channel{'s' if len(names) > 1 else ''} {join_names(names)}"
 
 
 def needs(requirement: Requirement) -> str:
@@ -107,7 +106,7 @@ def needs(requirement: Requirement) -> str:
         case Compound("all" | "any", (only,)):
             return needs(only)
         case Compound("any", (_, *_) as parts):
-            return listed(map(needs, parts), "or")
+            return join_names(map(needs, parts), "or")
     return f"a bundle that {_trait(requirement)}"
 
 
@@ -132,7 +131,7 @@ def _trait(requirement: Requirement, holds: bool = True) -> str:
             ]
             if len(parts) == 1:
                 return traits[0]
-            return listed(nested, "and" if every else "or") or (
+            return join_names(nested, "and" if every else "or") or (
                 "exists" if every else "cannot exist"
             )
     return "is not described"
@@ -140,10 +139,10 @@ def _trait(requirement: Requirement, holds: bool = True) -> str:
 
 def did_you_mean(similar: Sequence[str]) -> str:
     """The end of a sentence, or nothing if no name is similar."""
-    return f"; did you mean {listed(similar, 'or')}?" if similar else ""
+    return f"; did you mean {join_names(similar, 'or')}?" if similar else ""
 
 
-def near_misses(name: str, known: Iterable[str]) -> list[str]:
+def near_misses(name: str, known: Iterable[str]) -> tuple[str, ...]:
     """Known names that ``name`` may be a slip for, the likeliest first."""
 
     def likeness(other: str) -> float:
@@ -155,8 +154,11 @@ def near_misses(name: str, known: Iterable[str]) -> list[str]:
         if matcher.quick_ratio() < _ALIKE - 0.1:
             return 0.0
         shared = sum(block.size for block in matcher.get_matching_blocks())
-        one_slip = max(len(one), len(two)) - shared == 1 and shared >= 2  # much, in a short name
+        one_slip = max(len(one), len(two)) - shared == 1 and shared >= 2
+        # In a short name, one wrong letter would lower the ratio too far.
         return max(matcher.ratio(), _ALIKE if one_slip else 0.0)
 
     scored = sorted((-likeness(other), other) for other in known if other != name)
-    return [other for score, other in scored[:2] if -score >= max(_ALIKE, -scored[0][0] - 0.05)]
+    return tuple(
+        other for score, other in scored[:2] if -score >= max(_ALIKE, -scored[0][0] - 0.05)
+    )

@@ -1,1 +1,1 @@
-"""From Kubernetes objects to scopes. Each kind of request is translated by one module."""
+"""The kinds of request. Each module holds all that is known of one, and ``registry`` lists them."""

@@ -1,24 +1,40 @@
-"""What the translation of every kind draws on, and what it leaves besides requests."""
+"""What the reading of every kind draws on, and what it gives."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from resolver.kinds.catalog_objects import CatalogObjects
-from resolver.kinds.inventory import Inventory
-from resolver.options import Settings
-from variables.catalog import Catalog
+from resolver.input.options import Settings
+from resolver.kube.catalog_objects import CatalogObjects
+from resolver.kube.inventory import Inventory
+from resolver.kube.objects import KubeObject
+from resolver.results.warnings import AnyWarning
+from variables.model.catalog import Catalog
+from variables.model.scope import Scope
 
 
-class Context:
-    def __init__(
-        self, catalogs: Sequence[Catalog], inventory: Inventory, settings: Settings
-    ) -> None:
-        self.inventory = inventory
-        self.settings = settings
-        self.catalogs = CatalogObjects(catalogs, inventory, settings.global_namespaces)
-        self.retire: set[str] = set()
-        self.warnings = {
-            *inventory.warnings,
-            *(w for catalog in catalogs for w in catalog.warnings),
-        }
+class Context(NamedTuple):
+    """The input of one run."""
+
+    catalogs: CatalogObjects
+    inventory: Inventory
+    settings: Settings
+
+    @classmethod
+    def of(cls, catalogs: Sequence[Catalog], inventory: Inventory, settings: Settings) -> Context:
+        return cls(
+            CatalogObjects(catalogs, inventory, settings.global_namespaces), inventory, settings
+        )
+
+    def with_inventory(self, inventory: Inventory) -> Context:
+        return Context.of(self.catalogs.all, inventory, self.settings)
+
+
+class Reading(NamedTuple):
+    """The objects, in the terms of the domain."""
+
+    scopes: Sequence[Scope] = ()
+    warnings: Sequence[AnyWarning] = ()
+    retired: Sequence[KubeObject] = ()
+    """Replaced objects that are safe to delete."""

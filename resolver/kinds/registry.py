@@ -1,115 +1,76 @@
-"""The kinds of object that play a part, and how to recognise one."""
+"""The list of the kinds of request, and reading them all."""
 
 from __future__ import annotations
 
-import unicodedata
-from typing import Any, NamedTuple
+from collections.abc import Iterable
 
-from resolver import fields
-from resolver.errors import FieldError
-from resolver.fields import Json
-from variables.requests import Ref
+from resolver.input.options import Options, Settings
+from resolver.kinds.bundle_deployment import BundleDeployment
+from resolver.kinds.cluster_extension import ClusterExtension
+from resolver.kinds.context import Context, Reading
+from resolver.kinds.kind import ClusterKind, RequestKind
+from resolver.kinds.operator import Operator
+from resolver.kinds.os_image import ManagedOsImage
+from resolver.kinds.subscription import Subscription
+from resolver.kube import catalog_objects
+from resolver.kube.inventory import Inventory, Objects
+from resolver.kube.resources import Resource, Resources
+from resolver.results.warnings import AnyWarning, CatalogNote, DifferingCopies
+from variables.model.catalog import Catalog
+from variables.model.scope import Scope
 
-DEFAULT_NAMESPACE = "default"
+_KINDS: tuple[RequestKind, ...] = (
+    Subscription(),
+    ClusterExtension(),
+    Operator(),
+    BundleDeployment(),
+    ManagedOsImage(),
+)
 
-SUBSCRIPTION = "Subscription"
-EXTENSION = "ClusterExtension"
-OPERATOR = "Operator"
-BUNDLE_DEPLOYMENT = "BundleDeployment"
-OS_IMAGE = "ManagedOSImage"
-CSV = "ClusterServiceVersion"
-CRD = "CustomResourceDefinition"
+KINDS = {kind.resource.kind: kind for kind in _KINDS}
 
-REQUEST_KINDS = (SUBSCRIPTION, EXTENSION, OPERATOR, BUNDLE_DEPLOYMENT, OS_IMAGE)
+RESOURCES = Resources(r for kind in _KINDS for r in (kind.resource, *kind.evidence))
+"""All that is read. Objects of any other kind are ignored."""
 
-
-class Kind(NamedTuple):
-    name: str
-    group: str
-    version: str
-    plural: str
-    namespaced: bool
-    texts: tuple[str, ...] = ()
-    """Fields that people fill with things like 4.10, which YAML reads as numbers."""
-
-    @property
-    def api_version(self) -> str:
-        return f"{self.group}/{self.version}"
-
-    @property
-    def resource(self) -> str:
-        return f"{self.plural}.{self.group}"
+MEMBER_RESOURCES = [resource for kind in _KINDS for resource in (kind.resource, *kind.installs)]
+"""Those whose objects become members of a scope. The others are only evidence."""
 
 
-_V0, _V1, _RUKPAK = "operators.coreos.com", "olm.operatorframework.io", "core.rukpak.io"
-_ELEMENTAL = "elemental.cattle.io"
-_CATALOG_TEXTS = ("spec.source.catalog.channels[]", "spec.source.catalog.version")
-
-KINDS = {
-    kind.name: kind
-    for kind in (
-        Kind(SUBSCRIPTION, _V0, "v1alpha1", "subscriptions", True, ("spec.channel",)),
-        Kind(CSV, _V0, "v1alpha1", "clusterserviceversions", True),
-        Kind("CatalogSource", _V0, "v1alpha1", "catalogsources", True),
-        Kind("OperatorGroup", _V0, "v1", "operatorgroups", True),
-        Kind("OperatorCondition", _V0, "v2", "operatorconditions", True),
-        Kind(EXTENSION, _V1, "v1", "clusterextensions", False, _CATALOG_TEXTS),
-        Kind("ClusterCatalog", _V1, "v1", "clustercatalogs", False),
-        Kind(
-            OPERATOR,
-            "operators.operatorframework.io",
-            "v1alpha1",
-            "operators",
-            False,
-            ("spec.channel", "spec.version"),
-        ),
-        Kind(BUNDLE_DEPLOYMENT, _RUKPAK, "v1alpha1", "bundledeployments", False),
-        Kind("Bundle", _RUKPAK, "v1alpha1", "bundles", False),
-        Kind(OS_IMAGE, _ELEMENTAL, "v1beta1", "managedosimages", True),
-        Kind("ManagedOSVersion", _ELEMENTAL, "v1beta1", "managedosversions", True),
-        Kind("MachineInventory", _ELEMENTAL, "v1beta1", "machineinventories", True),
-        Kind("Deployment", "apps", "v1", "deployments", True),
-        Kind(CRD, "apiextensions.k8s.io", "v1", "customresourcedefinitions", False),
-    )
-}
+def needed_for(kinds: Iterable[RequestKind]) -> list[Resource]:
+    """The resources that decide these kinds' requests, and those that share their scope."""
+    kinds = list(kinds)
+    if any(isinstance(kind, ClusterKind) for kind in kinds):
+        kinds += (kind for kind in _KINDS if isinstance(kind, ClusterKind))
+    needed = {resource.kind for kind in kinds for resource in (kind.resource, *kind.evidence)}
+    return [resource for resource in RESOURCES.values() if resource.kind in needed]
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text))).lower()
+def context_of(catalogs: Iterable[Catalog], objects: Objects, options: Options) -> Context:
+    """The input, checked. The timeout runs from here."""
+    settings = Settings(options)
+    return Context.of(catalog_objects.checked(catalogs), Inventory(objects, RESOURCES), settings)
 
 
-_BY_LETTERS = {_letters(name): kind for name, kind in KINDS.items()}
+def read(context: Context) -> Reading:
+    """The cluster scope, each namespace and each machine, as far as they hold anything."""
+    context.settings.deadline.check()
+    readings = [kind.read(context) for kind in _KINDS]
+    warnings: list[AnyWarning] = [DifferingCopies(ref) for ref in context.inventory.differing]
+    warnings += (CatalogNote(text) for catalog in context.catalogs.all for text in catalog.warnings)
+    warnings += (warning for reading in readings for warning in reading.warnings)
+    scopes = _merged(scope for reading in readings for scope in reading.scopes)
+    return Reading(scopes, warnings, [obj for reading in readings for obj in reading.retired])
 
 
-def kind_of(obj: Json) -> Kind | None:
-    """None for any other kind, such as Knative's Subscription or Fleet's Bundle."""
-    name = obj.get("kind")
-    if not isinstance(name, str):
-        return None
-    kind = KINDS.get(name) or _BY_LETTERS.get(_letters(name))
-    if kind is None:
-        return None
-    group = fields.text(obj, "apiVersion", required=name == kind.name).partition("/")[0]
-    if (name, group) == (kind.name, kind.group):
-        return kind
-    if _letters(group) != _letters(kind.group):
-        return None
-    # Ignoring a slip would silently drop a request, or the evidence for a hold.
-    field, right = ("kind", kind.name) if name != kind.name else ("apiVersion", kind.api_version)
-    raise FieldError((field,), f"is {obj[field]!r}; did you mean {right!r}?")
-
-
-def identify(obj: Json, kind: Kind) -> Ref:
-    name = fields.text(obj, "metadata", "name", required=True)
-    namespace = fields.text(obj, "metadata", "namespace") or DEFAULT_NAMESPACE
-    return Ref(kind.name, namespace if kind.namespaced else "", name)
-
-
-def items_of(obj: Json) -> list[Json] | None:
-    """The items if the object is a list. Those of a typed list may leave their kind to it."""
-    name: Any = obj.get("kind")
-    if "items" not in obj or not isinstance(name, str) or not name.endswith("List"):
-        return None
-    implied = {"apiVersion": obj.get("apiVersion"), "kind": name.removesuffix("List")}
-    found = fields.mappings(obj, "items")
-    return found if name == "List" else [implied | item for item in found]
+def _merged(scopes: Iterable[Scope]) -> list[Scope]:
+    """Kinds share the cluster scope and each namespace. A machine's scope is its own."""
+    shared: dict[str, Scope] = {}
+    machines = []
+    for scope in scopes:
+        if scope.machine is not None:
+            machines.append(scope)
+        elif known := shared.get(key := scope.namespace or ""):
+            shared[key] = known.with_members([*known.members, *scope.members])
+        elif scope.members:
+            shared[key] = scope
+    return [*(shared[key] for key in sorted(shared)), *machines]

@@ -185,8 +185,9 @@ def test_nothing_is_decided_while_a_kind_cannot_be_listed(plane, controller):
 
 
 def test_a_write_never_overwrites_what_it_has_not_seen(plane, monkeypatch):
-    from resolver.cluster.api import Cluster
-    from resolver.cluster.controller import Controller
+    from resolver.controller.controller import Controller
+    from resolver.kinds.registry import KINDS, RESOURCES
+    from resolver.kube.client import Cluster
 
     plane.create(app := operator("app"), deployed("app", "0.1.0"))
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_of("opresolve")))
@@ -197,7 +198,11 @@ def test_a_write_never_overwrites_what_it_has_not_seen(plane, monkeypatch):
         return candidates
 
     controller = Controller(
-        Cluster(None), {"Operator"}, {"successors": meddle}, False, threading.Event()
+        Cluster(None, RESOURCES),
+        [KINDS["Operator"]],
+        {"successors": meddle},
+        False,
+        threading.Event(),
     )
     catalogs = [catalog(package("app", "0.1.0 0.2.0"))]
     assert controller.reconcile(catalogs, None) is False

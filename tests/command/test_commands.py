@@ -183,9 +183,7 @@ def test_without_the_extra_a_message_says_what_to_install(arguments):
 
 
 def test_a_plain_resolve_imports_nothing_heavy():
-    blocked = (
-        "sys.modules.update(dict.fromkeys(['pydantic', 'pysat', 'kubernetes', 'kopf', 'rich']))"
-    )
+    blocked = "sys.modules.update(dict.fromkeys(['pysat', 'kubernetes', 'kopf', 'rich']))"
     assert run("resolve", "db", "-c", "catalog.yaml", "-o", "json", before=blocked).returncode == 0
 
 

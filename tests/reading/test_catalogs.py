@@ -13,8 +13,11 @@ import pytest
 import yaml
 
 import resolver
-from resolver.readers import cache
-from resolver.readers.origins import Origin
+from resolver.controller.catalogs import WatchedCatalog
+from resolver.formats import cache
+from resolver.formats.catalogs import StoredCatalog
+from resolver.locations.locate import locate
+from resolver.locations.location import Access
 from scenario import needs, outcome, package, prop, resolve, subscription
 
 BLOBS = package("app", "1.0.0 2.0.0", every=[needs("db", ">=1.0.0")]) + package("db", "1.0.0")
@@ -200,23 +203,20 @@ def test_a_url(served, tmp_path):
     base, seen = served
     write(tmp_path, {"catalogs/hub/api/v1/all": LINES, "token": "secret\n"})
     assert installs(f"{base}/catalogs/hub/api/v1/all") == EXPECTED
-    origin = Origin(
-        f"{base}/catalogs/hub/api/v1/all", None, 1 << 20, False, token_file=tmp_path / "token"
-    )
-    assert origin.current() is origin.current() and origin.current().name == "hub"
-    assert seen[1:3] == [(200, "Bearer secret"), (304, "Bearer secret")]
+    url, token = f"{base}/catalogs/hub/api/v1/all", tmp_path / "token"
+    watched = WatchedCatalog(StoredCatalog(locate(url, Access(token_file=token))))
+    assert not watched.refresh() and watched.catalog.name == "hub"
+    assert resolver.load_catalog(url, token_file=token).name == "hub"
+    assert seen[1:4] == [(200, "Bearer secret"), (304, "Bearer secret"), (200, "Bearer secret")]
     with pytest.raises(resolver.InputError, match=r"/absent: the server answered 404"):
         resolver.load_catalog(f"{base}/absent?token=secret")
 
 
 def test_a_file_is_reloaded_by_content(tmp_path):
-    origin = Origin(str(write(tmp_path, {"c.yaml": YAML})), None, 1 << 20, False)
-    first = origin.current()
-    assert write(tmp_path, {"c.yaml": YAML, "README.md": "new"}) and origin.current() is first
-    assert (
-        write(tmp_path, {"c.yaml": YAML.replace("2.0.0", "3.0.0")})
-        and origin.current() is not first
-    )
+    watched = WatchedCatalog(StoredCatalog(locate(write(tmp_path, {"c.yaml": YAML}), Access())))
+    assert write(tmp_path, {"c.yaml": YAML, "README.md": "new"}) and not watched.refresh()
+    assert write(tmp_path, {"c.yaml": YAML.replace("2.0.0", "3.0.0")}) and watched.refresh()
+    assert watched.catalog.packages["app"].channels["stable"].head == "app.v3.0.0"
 
 
 @pytest.mark.parametrize(
@@ -236,11 +236,11 @@ def test_the_cache_is_used_and_never_stale(tmp_path, monkeypatch):
     installs(path)
     path.write_text(YAML.replace("2.0.0", "3.0.0"))
     assert installs(path)[0] == "app.v3.0.0 install"
-    monkeypatch.delattr("resolver.readers.yaml_stream.YamlStream")
+    monkeypatch.delattr("resolver.formats.yaml_stream.YamlStream")
     assert installs(path)[0] == "app.v3.0.0 install"
 
 
-def test_a_cache_that_cannot_be_written_is_not_missed(tmp_path, private_cache):
+def test_a_cache_that_cannot_be_written_is_skipped(tmp_path, private_cache):
     private_cache.write_text("in the way")
     assert installs(write(tmp_path, {"c.yaml": YAML})) == EXPECTED
 

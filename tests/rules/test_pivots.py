@@ -2,6 +2,7 @@
 
 import pytest
 
+from resolver.kube.selectors import Selector
 from scenario import (
     apply,
     catalog,
@@ -15,7 +16,6 @@ from scenario import (
     rukpak_bundle,
     selecting,
 )
-from variables.labels import Selector
 
 WEB = catalog(
     package("web", "1.0.0 2.0.0 3.0.0", props={"2.0.0": [needs("db", ">=1.0.0")]}),

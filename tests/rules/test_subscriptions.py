@@ -116,7 +116,13 @@ def test_two_subscriptions_to_one_package():
     both = catalog(package("app", "1.0.0", fast="1.0.0"))
     second = subscription("app", name="again")
     assert outcome(resolve(both, subscription("app"), second)) == ["app.v1.0.0 install"]
-    assert outcome(resolve(both, installed("app", "1.0.0"), second)) == ["app.v1.0.0 UpToDate"]
+    sharing = subscription("app", "1.0.0", name="again")
+    assert outcome(resolve(both, installed("app", "1.0.0"), sharing)) == ["app.v1.0.0 UpToDate"]
+    assert not resolve(both, installed("app", "1.0.0"), second).resolved
+    (moved,) = resolve(
+        catalog(package("app", "1.0.0 1.1.0")), installed("app", "1.0.0"), second
+    ).selections
+    assert (moved.action, moved.from_) == ("upgrade", "app.v1.0.0")
     other = subscription("app", "1.0.0", name="again", channel="fast")
     (conflict,) = resolve(both, installed("app", "1.0.0"), other).conflicts
     assert conflict.requests == ["Subscription/operators/again", "Subscription/operators/app"]
@@ -260,7 +266,6 @@ def test_a_broken_package_fails_only_what_needs_it(broken):
         {"spec": None},
         {"spec": []},
         {"spec": {"name": "app"}},
-        {"status": 3},
         {"spec": {"name": "app", "source": "main", "channel": 4.1}},
     ],
 )

@@ -1,5 +1,5 @@
 """Planning many steps ahead, from the same rules that decide one.
 
-``goals`` chooses the best end state, ``timeline`` finds the fewest steps to it, and ``planner``
-goes back and forth between them until the goal is one that can be reached.
+``planner`` takes the best end state, ``step_search`` looks for the fewest steps to it over a
+``timeline``, and what proves ``unreachable`` becomes a rule for the next end state.
 """

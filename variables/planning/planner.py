@@ -2,213 +2,189 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
-from msgspec.structs import replace
+from constraints import Deadline, Id, Picks, Problem
+from variables.model.bundles import Entry, Installed
+from variables.model.moves import AnyOf, OneStep
+from variables.model.requests import Member, Request
+from variables.model.scope import Scope
+from variables.planning.group_plan import GroupPlan
+from variables.planning.path_exclusions import PathExclusions
+from variables.planning.routes import ManySteps, Routes, has_to_travel
+from variables.planning.step_search import StepSearch
+from variables.planning.timeline import State
+from variables.planning.unreachable import DeadEnd, DeadEnds
+from variables.solving.obstacles import Obstacles
+from variables.solving.rules import Rules
+from variables.solving.solution import Choose, Failure, Solution, solve
+from variables.sources.source import Source
+from variables.sources.withdrawals import Withdrawals
 
-from constraints.deadline import Deadline
-from constraints.model import Dependency
-from variables import paths
-from variables.bundles import Entry
-from variables.groups import Groups
-from variables.planning.goals import EnRouteRules, GoalRules, Unreachable
-from variables.planning.graph import Graph, Reach
-from variables.planning.timeline import Distances, State, Timeline
-from variables.planning.traces import Traces, traces
-from variables.requests import Ranking, Request
-from variables.rules import Cause, Rules, Wanted
-from variables.scope import Scope
-from variables.settlement import Settlement
-
-_LONGEST_TRIAL = 64
-
-
-class TooHard(Exception):
-    """Trying a fix would need too long a search. A real plan never gives up like this."""
-
-
-class Journey(Settlement):
-    """The end state of one group of requests, with the states that lead to it."""
-
-    rules: GoalRules
-    states: Sequence[State] = ()
+Aim = Callable[[ManySteps], Choose]
+"""Which of the end states that can be reached to plan for."""
 
 
-def journeys(scope: Scope, deadline: Deadline, explain: bool) -> list[Journey]:
-    """One for each group of requests that cannot affect another."""
-    groups = Groups(Rules(scope)).all()
-    return [
-        _Planner(replace(scope, requests=tuple(group)), deadline, explain).plan()
-        for group in groups
-    ]
+def best(moves: ManySteps) -> Choose:
+    """Requests choose in order, each by its own ranking."""
+    return Problem.prefer
 
 
-class _Planner:
-    def __init__(self, scope: Scope, deadline: Deadline, explain: bool) -> None:
-        self._explain = explain
-        self._graph = Graph(scope)
-        self._deadline = deadline
-        self._conflicts: list[Cause] = []
+def nearest(moves: ManySteps) -> Choose:
+    """Each request moves as little as it can, which is the quickest way to learn who fails."""
+    near = {request: AnyOf(tuple(entries)) for request, entries in moves.reach.items()}
 
-    def plan(self) -> Journey:
-        """A request that fails stays where it is, which changes the question for the others."""
-        while True:
-            failed = {request for cause in self._conflicts for request in cause.requests}
-            journey = self._attempt(failed)
-            if not journey.conflicts:
-                journey.conflicts = self._conflicts
-                return journey
-            self._conflicts += journey.conflicts
+    def choose(problem: Problem, anchors: Sequence[Id]) -> Picks | None:
+        return problem.prefer([*filter(None, map(near.get, anchors)), *anchors])
 
-    def _attempt(self, failed: set[Request]) -> Journey:
-        """Take the best goal not known to be out of reach, until one is reached or none is left."""
-        requests = self._graph.scope.requests
-        movers = [r for r in requests if r not in failed and r.ranking is not Ranking.ORPHAN]
-        reach = {request: self._graph.reach(request) for request in movers}
-        left = traces(self._graph, reach)
-        unreachable: list[Unreachable] = []
-        impassable: dict[Entry, Settlement] = {}
+    return choose
 
-        def best() -> Journey:
-            rules = GoalRules(self._graph, reach, left, unreachable, impassable)
-            return Journey(rules, self._deadline, failed, self._explain)
 
-        journey = best()
-        if (
-            not journey.conflicts
-            and (narrowed := self._narrow(reach, left, failed, impassable)) != reach
-        ):
-            reach = narrowed
-            journey = best()
-        search = _StepSearch(trial=not self._explain)
-        kept: list[Wanted] = []
-        while not journey.conflicts:
-            if kept:
-                journey.picks = (
-                    journey.problem().prefer([*journey.picks, *kept]) or {}
-                ) | journey.picks
-            outcome = search.run(journey)
-            if isinstance(outcome, Unreachable):
-                unreachable.append(outcome)
-            elif leftovers := self._leftovers(journey, outcome[-1]):
-                kept += leftovers
-            else:
-                journey.states = outcome
+def plan_scope(scope: Scope, deadline: Deadline, aim: Aim = best) -> list[GroupPlan]:
+    """One plan for each group of members that cannot affect another."""
+    groups = Rules.of(OneStep(scope)).groups.all()
+    return [plan_group(scope.with_members(group), deadline, aim) for group in groups]
+
+
+def plan_group(scope: Scope, deadline: Deadline, aim: Aim = best) -> GroupPlan:
+    """Attempt a plan until no further member fails.
+
+    A member that breaks a rule today is not failed at once for lack of a way. It first gets leave
+    to go on breaking that rule until the end state. Each round gives such leave to one more
+    bundle, or fails one more member.
+    """
+    routes = Routes(scope)
+    failures: list[Failure] = []
+    excused: list[Installed] = []
+    while True:
+        failed = {member for failure in failures for member in failure.members}
+        attempt = _Attempt(routes, deadline, aim, failed, excused)
+        goal, states = attempt.run()
+        if not goal.failures:
+            return GroupPlan(routes, replace(goal, failures=failures), states, excused)
+        failing = [m.installed for f in goal.failures for m in f.members if m.installed]
+        rules = goal.rules
+        broken = [
+            e for e in rules.relied_on(failing) if rules.broken_today([e]) and e not in excused
+        ]
+        if broken and attempt.has_looked_at_the_way:
+            excused = [*excused, *broken]
+        else:
+            failures += goal.failures
+
+
+@dataclass
+class _Attempt:
+    """Planning with one set of failed members. It ends early if another member fails."""
+
+    routes: Routes
+    deadline: Deadline
+    aim: Aim
+    failed: Collection[Member]
+    excused: Sequence[Installed]
+    has_looked_at_the_way: bool = False
+
+    def run(self) -> tuple[Solution, Sequence[State]]:
+        """Take the best goal that is not known to be a dead end, until one is reached.
+
+        Each round rules its own goal out, or returns.
+        """
+        moves = self._everywhere
+        goal = self._goal(moves, ())
+        if goal.failures or all(isinstance(entry, Installed) for entry in goal.entries):
+            return goal, [goal.entries]
+        self.has_looked_at_the_way = True
+        if (narrowed := self._narrowed(moves)) is not moves:
+            moves = narrowed
+            goal = self._goal(moves, ())
+        search = StepSearch(moves, self._on_the_way(moves))
+        dead_ends: list[DeadEnd] = []
+        while not goal.failures:
+            goal, outcome = self._reach(search, goal)
+            if not isinstance(outcome, DeadEnd):
+                return goal, outcome
+            dead_ends.append(outcome)
+            goal = self._goal(moves, dead_ends)
+        return goal, ()
+
+    def _goal(self, moves: ManySteps, dead_ends: Sequence[DeadEnd]) -> Solution:
+        rules = Rules.of(moves, self._exclusions, DeadEnds(moves, dead_ends))
+        return solve(rules, self.deadline, self._failed_in_order, self.aim(moves))
+
+    def _reach(self, search: StepSearch, goal: Solution) -> tuple[Solution, list[State] | DeadEnd]:
+        """The way to the goal, and the goal with the dependencies that only the way needs.
+
+        Nothing is uninstalled, so those stay and follow their channels. Each round adds the
+        package of one, or returns.
+        """
+        followed: set[str] = set()
+        while not isinstance(states := search.run(goal), DeadEnd):
+            bundles = {entry.bundle for entry in goal.entries}
+            leftovers = [entry for entry in states[-1] if entry.bundle not in bundles]
+            if not leftovers:
                 break
-            journey = best()
-        return journey
+            packages = {entry.bundle.package for entry in leftovers}
+            offers = (self.routes.offer(self.routes.implicit_subscription(e)) for e in leftovers)
+            picks = goal.problem().prefer([*goal.picks, *(AnyOf(tuple(o.ranked)) for o in offers)])
+            if picks is None or packages <= followed:
+                as_they_are: Picks = {entry: (None, (entry,)) for entry in leftovers}
+                return goal.with_picks(goal.picks | as_they_are), states
+            followed |= packages
+            goal = goal.with_picks(goal.picks | picks | goal.picks)
+        return goal, states
 
-    def _narrow(
-        self, reach: Reach, left: Traces, failed: set[Request], impassable: dict[Entry, Settlement]
-    ) -> Reach:
+    def _narrowed(self, moves: ManySteps) -> ManySteps:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
+        waiting = {request for request in moves.reach if not request.installed}
         while True:
-            rules = EnRouteRules(self._graph, reach, left, (), impassable)
-            states = Settlement(rules, self._deadline, failed, explain=False)
-            if states.conflicts:
-                return reach
-            usable = _usability(states, impassable)
-            travellers = (request for request in reach if request.installed or request.start)
-            narrowed = reach | {
-                request: self._graph.reach(request, usable) for request in travellers
-            }
-            if all(len(narrowed[request]) == len(reach[request]) for request in reach):
-                return reach
-            reach = narrowed
+            rules = self._on_the_way(moves, self._exclusions)
+            any_state = Solution(rules, self.deadline, {}, {*self.failed, *waiting}, ())
+            narrower = _without_impassable(moves, any_state)
+            if narrower is None:
+                return moves
+            moves = narrower
 
-    def _leftovers(self, journey: Journey, end: State) -> list[Wanted]:
-        """Dependencies that only the way needed. They stay, and follow their channels."""
-        goal = {pick.bundle for pick in journey.picks if type(pick) is Entry}
-        followers = (self._graph.follower(entry) for entry in end if entry.bundle not in goal)
-        return [Wanted(tuple(self._graph.offer(follower).ranked)) for follower in followers]
+    def _on_the_way(self, moves: ManySteps, *more: Source) -> Rules:
+        failed = [member for member in self._failed_in_order if isinstance(member, Request)]
+        rules = Rules.of(moves, Withdrawals(moves, failed), *more).on_the_way()
+        stays = [member.installed for member in self._failed_in_order if member.installed]
+        if not (stays or self.excused):
+            return rules
+        return rules.waiving(rules.broken_today([*rules.relied_on(stays), *self.excused]))
 
+    @cached_property
+    def _failed_in_order(self) -> list[Member]:
+        return [member for member in self.routes.scope.members if member in self.failed]
 
-class _StepSearch:
-    """The fewest steps to a goal. One search serves goals that differ in nothing but the picks."""
+    @cached_property
+    def _everywhere(self) -> ManySteps:
+        movers = (r for r in self.routes.scope.requests if r not in self.failed)
+        return ManySteps(self.routes, {r: self.routes.reach(r) for r in movers}, {})
 
-    def __init__(self, trial: bool) -> None:
-        self._trial = trial
-        self._longest: Timeline | None = None
-
-    def run(self, journey: Journey) -> list[State] | Unreachable:
-        rules = journey.rules
-        goals = {r: _same_bundle(rules.reach[r], journey.chosen(r)) for r in rules.reach}
-        taken = {entry for wanted in goals.values() for entry in wanted.entries}
-        picks = [pick for pick in journey.picks if type(pick) is Entry]
-        extras = [Wanted((pick,)) for pick in picks if pick not in taken and not pick.installed]
-        ends = list(dict.fromkeys([*goals.values(), *extras]))
-        if self._longest is not None and (blame := self._blame(journey, self._longest, ends)):
-            return blame
-        distances = Distances(rules, goals)
-
-        def attempt(steps: int) -> list[State] | None:
-            return Timeline(journey, rules, distances, steps, aimed=True).states(extras)
-
-        too_few = max(distances.fewest, bool(extras)) - 1
-        enough, most = too_few + 1, None
-        while (states := attempt(enough)) is None:
-            most = most or _most_steps(rules)
-            if self._trial and most > _LONGEST_TRIAL:
-                raise TooHard
-            if enough >= most:
-                self._longest = Timeline(journey, rules, distances, most, aimed=False)
-                return self._blame(journey, self._longest, ends) or Unreachable(list(goals), ends)
-            too_few, enough = enough, min(most, enough + 4 * (enough - too_few))
-        while enough - too_few > 1:
-            middle = (enough + too_few) // 2
-            if (shorter := attempt(middle)) is None:
-                too_few = middle
-            else:
-                states, enough = shorter, middle
-        return states
-
-    def _blame(self, journey: Journey, longest: Timeline, ends: list[Wanted]) -> Unreachable | None:
-        starts = longest.starts
-        goals = longest.problem.minimal_anchors(ends, given=list(starts))
-        if goals is None:
-            return None
-        needed = longest.problem.minimal_anchors(list(starts), given=goals) or ()
-        return Unreachable(
-            [starts[one] for one in needed if starts[one] not in journey.failed], goals
-        )
+    @cached_property
+    def _exclusions(self) -> PathExclusions:
+        return PathExclusions(self._everywhere)
 
 
-def _usability(states: Settlement, impassable: dict[Entry, Settlement]) -> Callable[[Entry], bool]:
-    problem, anchors = states.problem(), states.anchors()
+def _without_impassable(moves: ManySteps, any_state: Solution) -> ManySteps | None:
+    """The moves that avoid each entry which no state can hold. None if no reach gets shorter."""
+    problem, anchors = any_state.problem(), any_state.anchors()
+    if not problem.satisfiable(anchors):
+        return None
+    impassable, obstacles = dict(moves.impassable), Obstacles(any_state)
 
     @cache
     def usable(entry: Entry) -> bool:
         if entry not in impassable and not problem.satisfiable([entry, *anchors]):
-            impassable[entry] = states
+            impassable[entry] = obstacles
         return entry not in impassable
 
-    return usable
-
-
-def _same_bundle(entries: Sequence[Entry], chosen: Entry | None) -> Wanted:
-    """The goal is a bundle, through whichever channel the way is shortest."""
-    return Wanted(tuple(entry for entry in entries if chosen and entry.bundle is chosen.bundle))
-
-
-def _most_steps(rules: GoalRules) -> int:
-    """No shortest plan is longer, since in each step something moves to a bundle that is new."""
-
-    def dependencies(entry: Entry) -> list[Entry]:
-        needs = (rule.ids for rule in rules[entry].constraints if type(rule) is Dependency)
-        return [other for ids in needs for other in ids if other.bundle.package not in managed]
-
-    def onward(entry: Entry) -> list[Entry]:
-        free = not entry.installed and entry not in within
-        later = rules.successors(rules.graph.follower(entry), entry.bundle) if free else []
-        return [*dependencies(entry), *later]
-
-    managed = {
-        request.package
-        for request in rules.scope.requests
-        if request.installed or request in rules.reach
+    reach = {
+        request: moves.routes.reach(request, usable) if has_to_travel(request) else entries
+        for request, entries in moves.reach.items()
     }
-    within = {entry for entries in rules.reach.values() for entry in entries}
-    installed = filter(None, (request.installed for request in rules.scope.requests))
-    everything = paths.explore([*within, *installed], onward)
-    return max(1, len({entry.bundle for entry in everything if not entry.installed}))
+    if all(len(reach[request]) == len(entries) for request, entries in moves.reach.items()):
+        return None
+    return ManySteps(moves.routes, reach, impassable)

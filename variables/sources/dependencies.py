@@ -1,57 +1,68 @@
-"""Dependencies: each requirement of a bundle needs one selected entry that satisfies it."""
+"""Each requirement of a bundle needs one selected entry that meets it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from constraints.model import Constraint, Prohibited
-from variables.bundles import Entry
-from variables.requirements import Requirement
-from variables.scope import Scope
+from constraints import Constraint, Dependency, Prohibited
+from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.catalog import Catalog, packages_named
+from variables.model.moves import Moves
 from variables.sources import uniqueness
+from variables.sources.source import Source
 
 
-class Dependencies:
-    """Finds and orders the candidates for requirements in one scope.
+class _Matches(NamedTuple):
+    """The entries of one catalog that meet a requirement, best first."""
+
+    every: tuple[Entry, ...]
+    distinct: tuple[Entry, ...]
+    """Only the first entry of each bundle."""
+    dependency: Dependency
+    """The constraint for a scope in which nothing else matches."""
+
+
+# What has been searched for in each catalog, for as long as the catalog lives.
+_SEARCHED: WeakKeyDictionary[Catalog, dict[Requirement, _Matches]] = WeakKeyDictionary()
+
+
+class Dependencies(Source):
+    """The reason of each ``Dependency`` that it gives is the requirement itself.
 
     A bundle may be listed in fifty channels. After its first entry, only one that a request can
-    pick makes a difference, so the others are left out. With ``whole_channels``, they are kept
-    for packages that nothing requests, which may then be found in any channel.
+    pick makes a difference, so the others are left out.
     """
 
-    def __init__(self, scope: Scope, whole_channels: bool) -> None:
-        self._scope = scope
-        self._whole_channels = whole_channels
+    def __init__(self, moves: Moves) -> None:
+        super().__init__(moves)
         self._known: dict[tuple[Requirement, str], Constraint] = {}
 
-    def constraint(self, requirement: Requirement, home: str) -> Constraint:
-        """The constraint on a bundle from the catalog ``home`` that has this requirement."""
-        known = self._known.get((requirement, home))
-        if known is None:
-            known = self._known[requirement, home] = self._constraint(requirement, home)
-        return known
+    def for_entry(self, entry: Entry) -> Iterable[Constraint]:
+        requirements = entry.bundle.requirements
+        if not requirements:
+            return ()
+        home = "" if isinstance(entry, Installed) else entry.catalog
+        return [self._known.get((r, home)) or self._constraint(r, home) for r in requirements]
 
-    def _constraint(self, requirement: Requirement, home: str) -> Constraint:
-        if defect := requirement.defect():
-            return Prohibited(reason=defect)
-        sources = self._scope.sources
-        if len(sources) == 1 and requirement.target() not in self._in_cluster:
-            every, distinct, dependency = sources[0].catalog.matching(requirement)
-            if every is distinct:
-                return dependency
-        return requirement.among(self.candidates(requirement, home))
+    def links(self, node: Hashable) -> Iterable[Hashable]:
+        if isinstance(node, str):
+            return [r for p in packages_named(node, self.scope.catalogs) for r in p.requirements]
+        if isinstance(node, Entry):
+            return node.bundle.requirements
+        if isinstance(node, Requirement) and not node.defect():
+            return {entry.bundle.package or entry for entry in self.candidates(node)}
+        return ()
 
     def candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
         """What is in the cluster comes first, then the home catalog, then the others in order."""
         nearby = self._in_cluster.get(requirement.target(), ())
         found = [entry for entry in nearby if requirement.matches(entry.bundle)]
-        sources = self._scope.sources
-        if len(sources) > 1:
-            sources = tuple(sorted(sources, key=lambda source: source.catalog.name != home))
-        for source in sources:
-            every, distinct, _ = source.catalog.matching(requirement)
+        for catalog, _ in sorted(self.scope.catalogs, key=lambda c: c.catalog.name != home):
+            every, distinct, _ = _matches(catalog, requirement)
             if every is distinct:
                 found += every
             else:
@@ -59,29 +70,75 @@ class Dependencies:
                 found += (entry for entry in every if entry in first or self._may_be_picked(entry))
         return found
 
+    def _constraint(self, requirement: Requirement, home: str) -> Constraint:
+        """The constraint on a bundle from the catalog ``home`` that has this requirement."""
+        constraint: Constraint
+        if defect := requirement.defect():
+            constraint = Prohibited(reason=defect)
+        elif shared := self._shared_constraint(requirement):
+            constraint = shared
+        else:
+            constraint = Dependency(*self.candidates(requirement, home), reason=requirement)
+        self._known[requirement, home] = constraint
+        return constraint
+
+    def _shared_constraint(self, requirement: Requirement) -> Dependency | None:
+        """The catalog's own constraint, if nothing about this scope changes it."""
+        catalogs = self.scope.catalogs
+        if len(catalogs) != 1 or requirement.target() in self._in_cluster:
+            return None
+        every, distinct, dependency = _matches(catalogs[0].catalog, requirement)
+        return dependency if every is distinct else None
+
     def _may_be_picked(self, entry: Entry) -> bool:
         channels = self._requested.get(entry.bundle.package)
         if channels is None:
-            return self._whole_channels
+            return self.moves.whole_channels
         return None in channels or entry.channel in channels
 
     @cached_property
     def _requested(self) -> dict[str, set[str | None]]:
         """The requested channels of each package. None stands for all of them."""
         found: dict[str, set[str | None]] = {}
-        for request in self._scope.requests:
-            found.setdefault(request.package, set()).update(request.channels or [None])
+        for request in self.scope.requests:
+            found.setdefault(request.package, set()).update(request.candidates.channels or [None])
         return found
 
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:
-        """Installed entries, then rukpak Bundles, by package and API. None lists them all."""
-        requests = self._scope.requests
-        installed = dict.fromkeys(request.installed for request in requests if request.installed)
-        entries = sorted(installed, key=lambda entry: (entry.bundle.package, entry.bundle.name))
-        entries += (entry for request in requests for entry in request.given)
+        """Installed entries, then given ones, by package and by API. None lists them all."""
+        entries: list[Entry] = [*self.scope.installed]
+        entries.sort(key=lambda entry: (entry.bundle.package, entry.bundle.name))
+        entries += (entry for request in self.scope.requests for entry in request.candidates.given)
         index: defaultdict[Hashable, list[Entry]] = defaultdict(list, {None: entries})
         for entry in entries:
             for resource in uniqueness.resources(entry):
                 index[resource].append(entry)
         return index
+
+
+def _matches(catalog: Catalog, requirement: Requirement) -> _Matches:
+    known = _SEARCHED.setdefault(catalog, {})
+    found = known.get(requirement)
+    if found is None:
+        every = distinct = tuple(_search(catalog, requirement))
+        first = {entry.bundle: entry for entry in reversed(every)}
+        if len(first) < len(every):
+            distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
+        dependency = Dependency(*every, reason=requirement)
+        found = known[requirement] = _Matches(every, distinct, dependency)
+    return found
+
+
+def _search(catalog: Catalog, requirement: Requirement) -> list[Entry]:
+    """Default channels come first, then package name, channel name and channel order."""
+    preferred: list[Entry] = []
+    others: list[Entry] = []
+    for package in catalog.holding(requirement.target()):
+        passed = set(filter(requirement.matches, package.bundles.values()))
+        if not passed:
+            continue
+        for channel in package.channels.values():
+            found = preferred if channel.name == package.default_channel else others
+            found += [entry for entry in channel.chain if entry.bundle in passed]
+    return preferred + others

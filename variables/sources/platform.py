@@ -1,41 +1,62 @@
-"""What rules a bundle out by itself: its own defects, and a platform that cannot run it."""
+"""A bundle is installed only if the platform can run it. What is installed already may stay."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from constraints.model import Constraint, Prohibited
-from variables.bundles import Bundle, Entry
-from variables.reasons import Reason, because
-from variables.scope import Platform, Scope
-from variables.versions import Version, parse_lenient
+from constraints import Constraint, Prohibited
+from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.facts import BundleFact
+from variables.model.scope import Platform
+from variables.model.versions import Version, parse_lenient
+from variables.sources.source import Source
 
-_ANY = Platform()
-
-
-def constraints(entry: Entry, scope: Scope) -> list[Constraint]:
-    bundle, found = entry.bundle, []
-    if bundle.defect:
-        found.append(because("bad-bundle", problem=bundle.defect))
-    if bundle.forbidden and scope.namespace is not None:  # OLM v1 ignores the property
-        found.append(because("forbidden"))
-    if scope.platform != _ANY and not entry.installed:
-        found += misfits(bundle, scope.platform)
-    return [Prohibited(reason=reason) for reason in found] if found else []
+_UNKNOWN = Platform()
 
 
-def misfits(bundle: Bundle, platform: Platform) -> Iterator[Reason]:
+class KubeTooOld(BundleFact, frozen=True, tag="kube-version"):
+    needs: str
+    has: str
+
+
+class OpenShiftTooNew(BundleFact, frozen=True, tag="openshift-version"):
+    needs: str
+    has: str
+
+
+class WrongFormat(BundleFact, frozen=True, tag="format"):
+    needs: str
+    has: tuple[str, ...]
+
+
+class WrongInstallMode(BundleFact, frozen=True, tag="install-mode"):
+    needs: str
+    """The mode that the OperatorGroup calls for."""
+    has: tuple[str, ...]
+
+
+class PlatformFit(Source):
+    waivable = False
+
+    def for_entry(self, entry: Entry) -> Iterable[Constraint]:
+        if self.scope.platform == _UNKNOWN or isinstance(entry, Installed):
+            return ()
+        return [Prohibited(reason=fact) for fact in misfits(entry.bundle, self.scope.platform)]
+
+
+def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
     kube, openshift = platform.kube, platform.openshift
-    if kube and (least := _limit(bundle.min_kube)) and least > kube:
-        yield because("kube-version", needs=bundle.min_kube, has=str(kube))
-    if openshift and (most := _limit(bundle.max_openshift)) and _minor(most) < _minor(openshift):
-        yield because("openshift-version", needs=bundle.max_openshift, has=str(openshift))
+    if kube and (least := _limit(bundle.min_kube)) and least > kube.version:
+        yield KubeTooOld(bundle.min_kube, kube.text)
+    most = _limit(bundle.max_openshift) if openshift else None
+    if openshift and most and _minor(most) < _minor(openshift.version):
+        yield OpenShiftTooNew(bundle.max_openshift, openshift.text)
     if platform.formats is not None and bundle.format not in platform.formats:
-        yield because("format", needs=bundle.format, has=list(platform.formats))
+        yield WrongFormat(bundle.format, platform.formats)
     if bundle.install_modes is not None:
         for mode in platform.install_modes:
             if mode not in bundle.install_modes:
-                yield because("install-mode", needs=mode, has=list(bundle.install_modes))
+                yield WrongInstallMode(mode, bundle.install_modes)
 
 
 def _limit(text: str) -> Version | None:

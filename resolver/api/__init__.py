@@ -1,0 +1,1 @@
+"""The public functions, one in each module. ``resolver`` exports them."""

@@ -1,0 +1,19 @@
+"""``check``: a gate for a catalog, before it ships."""
+
+from __future__ import annotations
+
+from constraints import Deadline
+from resolver.checks.catalog import check_catalog
+from resolver.results.models import Report
+from variables.model.catalog import Catalog
+
+
+def check(
+    catalog: Catalog, against: Catalog | None = None, *, timeout: float | None = None
+) -> Report:
+    """Find what is invalid, cannot be installed, or cannot be upgraded in a catalog.
+
+    ``against`` is an older catalog: its entries that have no way to the head here are stranded.
+    Raises Timeout after ``timeout`` seconds.
+    """
+    return check_catalog(catalog, against, Deadline(timeout))

@@ -1,0 +1,18 @@
+"""Each module here is the command of that name, and defines ``COMMAND``.
+
+They are all imported for ``--help``, so each imports what does the work only inside ``run``.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    position: int
+    """Its place in the list of commands."""
+    summary: str
+    examples: Sequence[str]
+    add_arguments: Callable[[ArgumentParser], None]
+    run: Callable[[Namespace], int]
+    """Returns the exit status."""

@@ -1,0 +1,48 @@
+"""``opresolve graph``."""
+
+from argparse import ArgumentParser, Namespace
+
+from resolver.cli.commands import Command
+from resolver.cli.inputs import arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("subject", metavar="PKG")
+    add("--channel", action="append", default=[], help="draw only this channel; repeatable")
+    add("--all", action="store_true", help="draw every release of a long channel")
+    arguments.cluster(parser, outputs=("mermaid", "dot"))
+
+
+def run(args: Namespace) -> int:
+    from resolver.cli.inputs.reading import read_inputs
+    from resolver.diagrams.packages import draw_package
+    from resolver.kinds.registry import context_of
+    from resolver.render import diagram_markup
+    from resolver.render.data import print_warnings
+
+    given, name = read_inputs(args), args.subject
+    context = context_of(given.catalogs, given.objects, given.options)
+    drawing = draw_package(context, name, args.channel, condensed=not args.all)
+    if drawing.is_in_conflict:
+        print_warnings([f"A request for {name} is in a conflict; `opresolve plan` explains it."])
+    if args.output:
+        markup = diagram_markup.dot if args.output == "dot" else diagram_markup.mermaid
+        print(markup(name, drawing.diagrams))
+    else:
+        from resolver.render.diagram_text import show_diagrams
+
+        show_diagrams(name, drawing.diagrams)
+    return 0
+
+
+COMMAND = Command(
+    position=60,
+    summary="draw a package's channels and upgrade edges",
+    examples=[
+        "opresolve graph etcd -c catalog/ -f cluster.yaml",
+        "opresolve graph etcd -c catalog/ -o dot | dot -Tsvg > etcd.svg",
+    ],
+    add_arguments=add_arguments,
+    run=run,
+)

@@ -1,0 +1,112 @@
+"""Groups of arguments that several commands take. Importing this is cheap, so --help is quick."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
+from collections.abc import Sequence
+from datetime import datetime
+
+from resolver.input.limits import MAX_SIZE
+
+DATA = ("json", "yaml")
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+def packages_and_cluster(parser: ArgumentParser) -> None:
+    about = "add a Subscription, for this run only"
+    parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
+    cluster(parser, DATA)
+
+
+def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
+    """All that a question about a cluster takes. ``read_inputs`` reads it."""
+    add = parser.add_argument
+    catalogs(parser)
+    about = "Kubernetes objects; repeatable"
+    add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
+    add(
+        "--cluster", action="store_true", help="read the objects from the cluster of the kubeconfig"
+    )
+    kube_context(parser)
+    add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
+    about = "set a request's range, for this run only"
+    add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
+    about = "force a request, for this run only"
+    add("--force", action="append", default=[], metavar="PKG", help=about)
+    output(parser, outputs)
+    about = "the time for new conditions, in RFC 3339"
+    resolution(parser).add_argument("--now", type=_time, metavar="TIME", help=about)
+    reading(parser)
+
+
+def catalogs(parser: ArgumentParser) -> None:
+    about = (
+        "a catalog: a file, folder, archive, URL or -; NAME is that of its CatalogSource or "
+        "ClusterCatalog; repeatable"
+    )
+    parser.add_argument(
+        "-c", "--catalog", action="append", default=[], metavar="[NAME=]SOURCE", help=about
+    )
+
+
+def kube_context(parser: ArgumentParser) -> None:
+    parser.add_argument("--context", help="the kubeconfig context to use")
+
+
+def output(parser: ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument(
+        "-o", "--output", choices=formats, help="print this instead of text for a person"
+    )
+
+
+def resolution(parser: ArgumentParser) -> _ArgumentGroup:
+    """The options of the library. Each flag has the name of its option."""
+    group = parser.add_argument_group("resolution")
+    add = group.add_argument
+    about = "follow the catalog's edges (default) or semver"
+    add("--successors", choices=("legacy", "semver"), help=about)
+    add("--kube-version", metavar="VERSION", help="rule out bundles that need a later Kubernetes")
+    about = "rule out bundles for earlier OpenShifts only"
+    add("--openshift-version", metavar="VERSION", help=about)
+    about = "the bundle formats that can be installed (default: all)"
+    add("--formats", action="extend", type=words, metavar="FORMAT,...", help=about)
+    about = "where CatalogSources serve every namespace (default: olm and openshift-marketplace)"
+    add("--global-namespace", action="extend", type=words, metavar="NAMESPACE,...", help=about)
+    add("--timeout", type=float, metavar="SECONDS", help="give up on solving after this long")
+    return group
+
+
+def reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add("--ca-file", metavar="FILE", help="a CA bundle for catalogs at https URLs")
+    add("--token-file", metavar="FILE", help="a bearer token to send to catalog URLs")
+    about = "the limit for one file once expanded, such as 2GiB (default: 512MiB)"
+    add("--max-size", type=_size, default=MAX_SIZE, metavar="SIZE", help=about)
+    add("--no-cache", action="store_true", help="neither read nor write the catalog cache")
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def _pin(text: str) -> tuple[str, str]:
+    package, _, versions = text.partition("=")
+    if not re.fullmatch(r"[^\s<>!~^]+", package) or not versions.strip():
+        raise ArgumentTypeError(f"{text!r} is not PKG=RANGE, such as 'etcd=>=0.9.2'")
+    return package, versions
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"([1-9]\d{0,14}) ?(?:([kmg])i?)?b?", text, re.IGNORECASE)
+    if not match:
+        raise ArgumentTypeError(f"{text!r} is not a size such as 800MiB or 2GiB")
+    return int(match[1]) * _UNITS[(match[2] or "").lower()]
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a time such as 2026-01-31T12:00:00Z") from None

@@ -1,0 +1,63 @@
+"""Finding the commands, and parsing the command line for one of them."""
+
+from __future__ import annotations
+
+import argparse
+import pkgutil
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from resolver.api.version import __version__
+from resolver.cli import commands
+from resolver.cli.commands import Command
+
+_EXIT = (
+    "exit status: 0 resolved, 1 a conflict or an error finding, 2 bad input or usage, 3 timed out"
+)
+_STYLE: dict[str, Any] = {
+    "formatter_class": argparse.RawDescriptionHelpFormatter,
+    "allow_abbrev": False,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+        self.exit(2, f"{self.prog}: error: {shown}\nTry '{self.prog} --help'.\n")
+
+
+def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
+    found = _commands()
+    parser = _Parser(
+        prog="opresolve",
+        description="Dependency and upgrade resolution for Kubernetes operators.",
+        epilog=_epilog([command.examples[0] for command in found.values()]),
+        **_STYLE,
+    )
+    version = f"opresolve {__version__}"
+    parser.add_argument(
+        "--version", action="version", version=version, help="show the version and exit"
+    )
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in found.items():
+        summary, epilog = command.summary, _epilog(command.examples)
+        description = f"{summary[0].upper()}{summary[1:]}."
+        own = subparsers.add_parser(
+            name, help=summary, description=description, epilog=epilog, **_STYLE
+        )
+        command.add_arguments(own)
+        if argv and argv[0] == name:  # packages may then stand between the options
+            return command, own.parse_intermixed_args(argv[1:])
+    args = parser.parse_args(argv)
+    return found[args.command], args
+
+
+def _commands() -> dict[str, Command]:
+    names = (module.name for module in pkgutil.iter_modules(commands.__path__))
+    found = {name: import_module(f"{commands.__name__}.{name}").COMMAND for name in names}
+    return dict(sorted(found.items(), key=lambda item: item[1].position))
+
+
+def _epilog(examples: Sequence[str]) -> str:
+    return "examples:\n" + "".join(f"  {example}\n" for example in examples) + f"\n{_EXIT}"

@@ -1,0 +1,1 @@
+"""A package's upgrade graph, condensed so that it can be read."""

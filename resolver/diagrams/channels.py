@@ -1,0 +1,168 @@
+"""What to draw: for each channel, nodes that stand for one release or a run of like ones."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from resolver.diagrams.planned_paths import PlannedPath
+from resolver.explain.phrases import version_of
+from variables.model.bundles import Bundle, Entry
+from variables.model.catalog import Channel, Package
+from variables.model.upgrade_graph import Edge, EdgeKind, Successors, upgrade_graph
+
+_SHOWN_WHOLE = 20  # a channel with more entries than this is condensed
+_SHORTEST_RUN = 3
+_MOST_RANGE_EDGES = 4
+_BY_NAME = (EdgeKind.REPLACES, EdgeKind.SKIPS)
+
+Run = list[Entry]
+
+
+class Node(NamedTuple):
+    label: str
+    marks: tuple[str, ...]
+    """Among head, installed, planned, skipped, deprecated and absent."""
+    releases: int = 1
+    skip_range: str = ""
+    replaces: str = ""
+
+
+class Arrow(NamedTuple):
+    """From the older node to the one that succeeds it, by their places among the nodes."""
+
+    old: int
+    new: int
+    kind: EdgeKind
+    planned: bool
+
+
+class ChannelDiagram(NamedTuple):
+    channel: str
+    marks: tuple[str, ...]
+    nodes: list[Node]
+    """The highest version first."""
+    edges: list[Arrow]
+
+
+class DiagramBuilder:
+    def __init__(
+        self,
+        package: Package,
+        channel: Channel,
+        successors: Successors,
+        paths: Sequence[PlannedPath],
+    ) -> None:
+        self._package = package
+        self._channel = channel
+        self._is_declared = successors == "legacy"
+        self._graph = upgrade_graph(list(channel.entries.values()), successors)
+        self._installed = {path.installed.name: path.installed for path in paths if path.installed}
+        self._planned = {name for path in paths for name in path.planned}
+        self._path_ends = {
+            name for path in paths for name in (*path.planned[:1], *path.planned[-1:])
+        }
+        self._hops = {hop for path in paths for hop in path.hops()}
+
+    def diagram(self, condensed: bool) -> ChannelDiagram:
+        channel, package = self._channel, self._package
+        entries = sorted([*channel.entries.values(), *self._outsiders()], key=_rank, reverse=True)
+        runs = [[entry] for entry in entries]
+        if condensed and len(entries) > _SHOWN_WHOLE:
+            runs = self._runs(entries)
+        deprecations = [("olm.channel", channel.name), ("olm.package", "")]
+        marks = {
+            "default": channel.name == package.default_channel,
+            "deprecated": not package.deprecations.keys().isdisjoint(deprecations),
+            "broken": channel.defect is not None,
+        }
+        nodes = [self._node(run) for run in runs]
+        return ChannelDiagram(
+            channel.name, tuple(filter(marks.get, marks)), nodes, self._arrows(runs)
+        )
+
+    def _outsiders(self) -> Iterator[Entry]:
+        """Bundles that are not in the channel, but that its edges start from."""
+        entries = self._channel.entries
+        named = {name for entry in entries.values() for name in (entry.replaces, *entry.skips)}
+        for name in sorted((named | self._installed.keys()) - entries.keys() - {""}):
+            known = self._installed.get(name) or self._package.bundles.get(name)
+            bundle = known or Bundle(name, self._package.name)
+            if self._graph.successors(bundle):
+                yield Entry(bundle)
+
+    def _marks(self, entry: Entry) -> tuple[str, ...]:
+        name, channel = entry.bundle.name, self._channel
+        marks = {
+            "head": name in channel.heads,
+            "installed": name in self._installed,
+            "planned": name in self._planned and name in channel.entries,
+            "skipped": name in channel.skipped,
+            "deprecated": entry.bundle.forbidden or self._package.deprecation(name) is not None,
+            "absent": name not in channel.entries,
+        }
+        return tuple(filter(marks.get, marks))
+
+    def _runs(self, entries: list[Entry]) -> list[Run]:
+        """Neighbours with the same marks, except for the ends of the channel and of each path."""
+        ends = [entry.bundle.name for entry in entries if entry.channel]
+        alone = {*ends[:3], *ends[-1:], *self._path_ends, *self._installed, *self._channel.heads}
+        runs: list[Run] = []
+        # Where marks alternate, telling them all apart would condense nothing.
+        for told_apart in ({"planned", "skipped", "deprecated", "absent"}, {"deprecated"}, set()):
+            likeness = {
+                e: e if e.bundle.name in alone else told_apart.intersection(self._marks(e))
+                for e in entries
+            }
+            runs = []
+            for _, alike in groupby(entries, likeness.get):
+                run = list(alike)
+                runs += [run] if len(run) >= _SHORTEST_RUN else [[entry] for entry in run]
+            if len(runs) <= 2 * _SHOWN_WHOLE:
+                break
+        return runs
+
+    def _node(self, run: Run) -> Node:
+        marks = [self._marks(entry) for entry in run]
+        if len(run) > 1:
+            tally = {mark: sum(mark in some for some in marks) for some in marks for mark in some}
+            shared = tuple(mark if n == len(run) else f"{n} {mark}" for mark, n in tally.items())
+            return Node(
+                f"{version_of(run[-1].bundle)} to {version_of(run[0].bundle)}", shared, len(run)
+            )
+        entry = run[0]
+        if not self._is_declared:
+            return Node(version_of(entry.bundle), marks[0])
+        old = self._package.bundles.get(entry.replaces)
+        replaces = version_of(old) if old else entry.replaces
+        return Node(version_of(entry.bundle), marks[0], 1, entry.skip_range, replaces)
+
+    def _arrows(self, runs: list[Run]) -> list[Arrow]:
+        """One between any two nodes. It has the kind of their most specific edge."""
+        place = {entry.bundle.name: index for index, run in enumerate(runs) for entry in run}
+        edges = [
+            edge for run in runs for entry in run for edge in self._graph.edges_from(entry.bundle)
+        ]
+        by_range: defaultdict[Entry, list[Edge]] = defaultdict(list)
+        drawn = []
+        for edge in edges:
+            if edge.kind in _BY_NAME or (edge.old.name, edge.new.bundle.name) in self._hops:
+                drawn.append(edge)
+            if edge.kind not in _BY_NAME and len(runs[place[edge.new.bundle.name]]) == 1:
+                by_range[edge.new].append(edge)
+        for alike in by_range.values():
+            are_few = len({place[edge.old.name] for edge in alike}) <= _MOST_RANGE_EDGES
+            drawn += alike if are_few else alike[-1:]
+        found: dict[tuple[int, int], Arrow] = {}
+        for edge in sorted(drawn, key=lambda edge: list(EdgeKind).index(edge.kind)):
+            old, new = place[edge.old.name], place[edge.new.bundle.name]
+            arrow = found.setdefault((old, new), Arrow(old, new, edge.kind, planned=False))
+            if (edge.old.name, edge.new.bundle.name) in self._hops:
+                found[old, new] = arrow._replace(planned=True)
+        return sorted(arrow for arrow in found.values() if arrow.old != arrow.new)
+
+
+def _rank(entry: Entry) -> tuple[object, ...]:
+    return entry.bundle.rank, entry.bundle.name

@@ -1,0 +1,177 @@
+"""The statements that an explanation is made of. Each becomes one ``Fact`` of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from variables.model.bundles import Api, Requirement
+from variables.model.facts import BundleFact, Fact, RequestFact
+from variables.model.faults import ChannelBroken, Names, Spans
+from variables.model.holds import Hold
+from variables.model.refs import Ref
+from variables.planning.unreachable import Unreachable
+
+SpansByPackage = Mapping[str, Spans]
+
+
+# Who is involved.
+
+
+class Requested(Fact, frozen=True, tag="request"):
+    subject: Ref
+    package: str
+    channels: Names
+    range: str | None
+    start: str
+    installed: str | None
+    versions: Spans
+    catalog: str
+
+
+class Orphaned(Fact, frozen=True, tag="orphan"):
+    subject: Ref
+    package: str
+    bundle: str
+
+
+class Stays(Fact, frozen=True, tag="stays"):
+    subject: str
+
+
+class ChosenFirst(Fact, frozen=True, tag="chosen"):
+    subject: str
+
+
+# What a source says, with whom it is about.
+
+
+class AboutRequest(Fact, frozen=True):
+    subject: Ref
+    fact: RequestFact
+
+
+class AboutBundles(Fact, frozen=True):
+    subject: str
+    """Their package."""
+    bundles: Names
+    versions: Spans
+    fact: BundleFact
+
+
+class Requires(BundleFact, frozen=True, tag="requires"):
+    needs: tuple[Requirement, ...]
+    """Several, if the bundles ask for different ranges of one package."""
+    providers: SpansByPackage
+    failure_messages: Names
+
+
+# What narrows a request's candidates.
+
+
+class ChannelClash(Fact, frozen=True, tag="channel-clash"):
+    subject: str
+
+
+class NoVersion(Fact, frozen=True, tag="no-version"):
+    subject: str
+    range: str
+    start: str
+    channels: Names
+    versions: Spans
+    skipped: Spans
+    elsewhere: Names
+
+
+class NotInChannel(Fact, frozen=True, tag="not-in-channel"):
+    subject: str
+    channels: Names
+    versions: Spans
+
+
+class Held(Fact, frozen=True, tag="held"):
+    subject: str
+    hold: Hold
+
+
+class Pinned(Fact, frozen=True, tag="pinned"):
+    subject: str
+    range: str
+
+
+class Downgrade(Fact, frozen=True, tag="downgrade"):
+    subject: str
+    versions: Spans
+
+
+class NoEdge(Fact, frozen=True, tag="no-edge"):
+    subject: str
+    versions: Spans
+    channels: Names
+    route: Names
+    """The hops that lead there, if several do."""
+    successors: str
+
+
+class Roadblock(NoEdge, frozen=True, tag="roadblock"):
+    """Edges lead there, but no plan can follow them."""
+
+
+class Reach(Fact, frozen=True, tag="reach"):
+    subject: str
+    versions: Spans
+    stay: bool
+    blocked_at: str | None
+
+
+# What defeats a dependency.
+
+
+class Unsatisfied(Fact, frozen=True, tag="unsatisfied", omit_defaults=True):
+    """Nothing meets a requirement. One of the optional fields says what exists instead."""
+
+    target: str
+    catalogs: Names
+    broken: ChannelBroken | None = None
+    skipped: SpansByPackage | None = None
+    api_versions: Names | None = None
+    versions: Spans | None = None
+    similar: Names | None = None
+
+
+class OneVersion(Fact, frozen=True, tag="one-version"):
+    subject: str
+
+
+class OneProvider(Fact, frozen=True, tag="one-provider"):
+    subject: Api
+    providers: SpansByPackage
+
+
+Statement = (
+    Requested
+    | Orphaned
+    | Stays
+    | ChosenFirst
+    | AboutRequest
+    | AboutBundles
+    | ChannelClash
+    | NoVersion
+    | NotInChannel
+    | Held
+    | Pinned
+    | Downgrade
+    | NoEdge
+    | Reach
+    | Unsatisfied
+    | OneVersion
+    | OneProvider
+    | Unreachable
+)
+
+
+class Line(NamedTuple):
+    """A statement in a tree. It explains the nearest line above of less depth."""
+
+    depth: int
+    statement: Statement

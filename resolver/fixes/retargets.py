@@ -1,0 +1,73 @@
+"""Proposals that point a request at another range, starting point or channel."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from msgspec.structs import replace
+
+from resolver.fixes.proposals import Harm, Proposal, name_of
+from resolver.input.fields import Json
+from resolver.kinds import subscription
+from resolver.kinds.registry import KINDS
+from resolver.kube import edits
+from resolver.kube.objects import KubeObject
+from variables.model.moves import Moves
+from variables.model.requests import Request
+
+_LONGEST_RANGE = 64  # in the CRDs
+
+
+def retargets(moves: Moves, obj: KubeObject, request: Request) -> Iterator[Proposal]:
+    for summary, change in _changes(moves, request):
+        if change:
+            yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
+
+
+def _changes(moves: Moves, request: Request) -> Iterator[tuple[str, Json | None]]:
+    kind, who, installed = KINDS[request.ref.kind], name_of(request), request.installed
+    if request.start:
+        yield f"drop the startingCSV of {who}", subscription.START.patch(None)
+    if request.range is not None and installed:
+        aims = [entry for entry in moves.offer(request).ranked if request.admits(entry.bundle)]
+        hops = [str(entry.bundle.version) for entry in moves.route(request, aims)][:-1]
+        if hops and not request.hold:
+            wider = (" || ".join([*hops, str(request.range)]), f"{hops[0]} || {request.range}")
+            text = next((text for text in wider if len(text) <= _LONGEST_RANGE), hops[0])
+            yield f"widen the range of {who} to admit the next hop, {hops[0]}", kind.set_range(text)
+        version = str(installed.bundle.version)
+        if version and not request.admits(installed.bundle):
+            summary = f"set the range of {who} to the installed version, {version}"
+            yield summary, kind.set_range(version)
+    for name in _channels_to_try(moves, request):
+        yield f"move {who} to channel {name}", kind.set_channel(name)
+    if request.range is not None:
+        yield f"drop the range {request.range} from {who}", kind.set_range(None)
+
+
+def _channels_to_try(moves: Moves, request: Request) -> list[str]:
+    """The other channels: first those with the installed bundle, the default, and the newest."""
+    own = request.candidates.channels
+    if not own:
+        return []
+    current = request.installed.bundle.name if request.installed else None
+    defaults = {package.channels.get(package.default_channel) for package in request.packages()}
+    channels = [channel for package in request.packages() for channel in package.channels.values()]
+    channels.sort(key=lambda c: c.chain[0].bundle.rank if c.chain else (), reverse=True)
+    channels.sort(key=lambda c: (current not in c.entries, c not in defaults))
+    names = [*dict.fromkeys(channel.name for channel in channels)]
+    is_alone = sum(member.package == request.package for member in moves.scope.members) == 1
+    if request.installed and is_alone and not moves.offer(request).fault:
+        # Of the channels that lead to the same bundles, one is enough to try.
+        effects = {_effect(moves, request, own): ""}
+        for name in names:
+            effects.setdefault(_effect(moves, request, (name,)), name)
+        names = list(filter(None, effects.values()))
+    return [name for name in names if (name,) != own]
+
+
+def _effect(moves: Moves, request: Request, channels: tuple[str, ...]) -> Hashable:
+    moved = replace(request, candidates=replace(request.candidates, channels=channels))
+    return moves.offer(moved).stay_listed, frozenset(
+        entry.bundle for entry in moves.connected(moved)
+    )

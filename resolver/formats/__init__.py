@@ -1,0 +1,1 @@
+"""From the bytes of files to documents and catalogs."""

@@ -1,0 +1,211 @@
+"""From the blobs of a file-based catalog to a Catalog.
+
+A blob of the wrong shape is an error. A catalog that merely breaks opm's validation rules still
+loads, as it does in catalogd: what it breaks becomes a Flaw, and fails only what needs it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.structs import astuple, replace
+
+from resolver.formats.properties import BULKY, BundleReader
+from resolver.input import fields
+from resolver.input.fields import Json
+from variables.model.bundles import Bundle, Entry
+from variables.model.catalog import Catalog, Channel, Flaw, Package
+
+Edges = tuple[str, str, tuple[str, ...], str]
+"""A channel entry: name, replaces, skips, skipRange."""
+
+_BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
+_USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description"}
+_ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
+
+
+class _UsualEntry(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
+    name: Annotated[str, Meta(min_length=1)]
+    replaces: str = ""
+    skips: tuple[str, ...] = ()
+    skip_range: str = ""
+
+
+class _UsualChannel(Struct):
+    entries: list[_UsualEntry]
+
+
+class _Draft:
+    """What has been read of one package. Repeats are kept, so that their order is irrelevant."""
+
+    def __init__(self) -> None:
+        self.defaults: list[str] = []
+        self.channels: defaultdict[str, list[list[Edges]]] = defaultdict(list)
+        self.bundles: list[Bundle] = []
+        self.deprecations: list[list[tuple[str, str, str]]] = []
+
+
+class CatalogBuilder:
+    def __init__(self) -> None:
+        self.drafts: defaultdict[str, _Draft] = defaultdict(_Draft)
+        self.warnings: list[str] = []
+        self._reader = BundleReader()
+        self._flaws: list[Flaw] = []
+        self._last: Bundle | None = None
+
+    def add(self, blob: Any) -> Json | None:
+        """Take one blob. Returns it with its keys in proper case, or None if it plays no part."""
+        if type(blob) is not dict or not blob.keys() <= _USUAL_KEYS:
+            blob = fields.fold(blob, *_BLOB_KEYS)
+        schema = blob.get("schema")
+        if schema == "olm.bundle":
+            self._add_bundle(blob)
+        elif schema == "olm.channel":
+            name, package = _required(blob, "name"), _required(blob, "package")
+            entries = _entries(blob)
+            self.drafts[package].channels[name].append(entries)
+        elif schema == "olm.package":
+            default = fields.text(blob, "defaultChannel")
+            self.drafts[_required(blob, "name")].defaults.append(default)
+        elif schema == "olm.deprecations":
+            notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
+            self.drafts[_required(blob, "package")].deprecations.append(notes)
+        else:
+            _required(blob, "schema")
+            return None
+        proper: Json = blob
+        return proper
+
+    def slim(self, blob: Json) -> Json:
+        """The blob that was just added, without the bulk that adding it again would not need."""
+        slim = {key: blob[key] for key in _BLOB_KEYS if key in blob}
+        if blob["schema"] == "olm.bundle" and (bundle := self._last):
+            kept = [p for p in blob.get("properties") or () if p.get("type") not in BULKY]
+            modes = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
+            if bundle.install_modes == ():
+                modes = [{"supported": False}]
+            metadata = {"minKubeVersion": bundle.min_kube, "installModes": modes}
+            slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
+            if _has_inline_objects(blob):
+                slim["properties"].append({"type": "olm.bundle.object", "value": {}})
+        return slim
+
+    def build(self, name: str, named: bool) -> Catalog:
+        packages = {key: self._package(key, self.drafts[key], name) for key in sorted(self.drafts)}
+        return Catalog(name, named, packages, tuple(self._flaws), tuple(self.warnings))
+
+    def _add_bundle(self, blob: Json) -> None:
+        name, package = _required(blob, "name"), _required(blob, "package")
+        image, properties = blob.get("image"), blob.get("properties")
+        if type(image) is not str or type(properties) is not list:
+            image, properties = fields.text(blob, "image"), fields.items(blob, "properties")
+        self._last = self._reader.read(name, properties, package, image)
+        self.drafts[package].bundles.append(self._last)
+        if not image and not _has_inline_objects(blob):
+            self._flaws.append(Flaw(package, None, name, "it has no image and no inline objects"))
+
+    def _package(self, name: str, draft: _Draft, catalog: str) -> Package:
+        def flaw(problem: str, channel: str | None = None, bundle: str | None = None) -> None:
+            self._flaws.append(Flaw(name, channel, bundle, problem))
+
+        if len(draft.defaults) != 1:
+            flaw(f"it has {len(draft.defaults)} olm.package objects instead of one")
+        if len(draft.deprecations) > 1:
+            flaw("it has more than one olm.deprecations object")
+        default = min(draft.defaults, default="")
+        bundles = {bundle.name: bundle for bundle in draft.bundles}
+        if len(bundles) < len(draft.bundles):
+            bundles = self._settle_repeats(draft.bundles)
+        missing: dict[str, Bundle] = {}
+        channels = {}
+        for key in sorted(draft.channels, key=lambda key: (key != default, key)):
+            versions = draft.channels[key]
+            listed = versions[0] if len(versions) == 1 else [e for v in versions for e in v]
+            if len(versions) > 1:
+                flaw("it is defined more than once", key)
+            if len({edges[0] for edges in listed}) < len(listed):
+                listed = sorted(listed)
+                if len(versions) == 1:
+                    for bundle_name in (a[0] for a, b in pairwise(listed) if a[0] == b[0]):
+                        flaw("the channel lists it more than once", key, bundle_name)
+            entries = {}
+            for entry, replaces, skips, skip_range in listed:
+                bundle = bundles.get(entry) or missing.setdefault(entry, _absent(entry, name))
+                entries[bundle.name] = Entry(bundle, catalog, key, replaces, skips, skip_range)
+            channels[key] = Channel(key, name, entries)
+        notes = sorted(note for notes in draft.deprecations for note in notes)
+        deprecations = {(schema, target): message for schema, target, message in notes}
+        if len(deprecations) < len(notes) and len(draft.deprecations) == 1:
+            flaw("its olm.deprecations object refers to something twice")
+        return Package(name, catalog, default, channels, bundles, deprecations)
+
+    def _settle_repeats(self, bundles: list[Bundle]) -> dict[str, Bundle]:
+        """Copies of a bundle count once. If they differ, the bundle cannot be used."""
+        settled: dict[str, Bundle] = {}
+        for bundle in sorted(bundles, key=repr):
+            first = settled.setdefault(bundle.name, bundle)
+            if first is not bundle:
+                self._flaws.append(
+                    Flaw(bundle.package, None, bundle.name, "it is defined more than once")
+                )
+                if repr(first) != repr(bundle):
+                    settled[bundle.name] = replace(first, defect="its definitions differ")
+        return settled
+
+
+def _required(blob: Json, key: str) -> str:
+    value = blob.get(key)
+    return value if value and type(value) is str else fields.text(blob, key, required=True)
+
+
+def _entries(channel: Json) -> list[Edges]:
+    try:  # as a rule they are well formed, and msgspec reads them at once
+        return list(map(astuple, convert(channel, _UsualChannel).entries))
+    except ValidationError:
+        return [_edges(entry, i) for i, entry in enumerate(fields.items(channel, "entries"))]
+
+
+def _edges(entry: Any, index: int) -> Edges:
+    at = ("entries", index)
+    entry = fields.fold(entry, *_ENTRY_KEYS, at=at)
+    return (
+        fields.text(entry, "name", at=at, required=True),
+        fields.text(entry, "replaces", at=at),
+        tuple(fields.texts(entry, "skips", at=at)),
+        fields.text(entry, "skipRange", at=at),
+    )
+
+
+def _deprecation(entry: Any, index: int) -> tuple[str, str, str]:
+    at = ("entries", index)
+    entry = fields.fold(entry, "reference", "message", at=at)
+    inner = (*at, "reference")
+    reference = fields.fold(entry.get("reference"), "schema", "name", at=inner)
+    schema, name = (fields.text(reference, key, at=inner) for key in ("schema", "name"))
+    return schema, name, fields.text(entry, "message", at=at).strip()
+
+
+def _absent(name: str, package: str) -> Bundle:
+    return Bundle(name, package, defect="a channel lists it, but no olm.bundle has that name")
+
+
+def _has_inline_objects(blob: Json) -> bool:
+    return any(item.get("type") == "olm.bundle.object" for item in blob.get("properties") or ())
+
+
+def subject_of(blob: Any) -> str:
+    """Names a blob for a message, as far as it can be named."""
+    parts = (blob.get("schema"), blob.get("name")) if isinstance(blob, dict) else ()
+    return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def looks_like_blob(value: Any) -> bool:
+    """Whether a document is meant for a catalog, even if it has lost its schema."""
+    if not isinstance(value, dict):
+        return False
+    keys = {str(key).lower(): item for key, item in value.items()}
+    named = "name" in keys and not keys.keys().isdisjoint(("package", "schema"))
+    return named or "defaultchannel" in keys or isinstance(keys.get("schema"), str)

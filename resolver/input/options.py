@@ -1,0 +1,69 @@
+"""The options that ``resolve``, ``why`` and ``plan`` share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import TypedDict
+
+from constraints import Deadline
+from resolver.input.errors import InputError
+from variables.model.scope import Platform, ServerVersion
+from variables.model.upgrade_graph import Successors
+from variables.model.versions import parse_lenient
+
+GLOBAL_NAMESPACES = ("olm", "openshift-marketplace")
+
+
+class Options(TypedDict, total=False):
+    successors: Successors
+    kube_version: str | None
+    openshift_version: str | None
+    formats: Iterable[str] | None
+    global_namespace: str | Iterable[str] | None
+    now: datetime | None
+    timeout: float | None
+
+
+class Settings:
+    """The options, checked, with their defaults. The timeout runs from here."""
+
+    def __init__(self, options: Options) -> None:
+        if unknown := sorted(options.keys() - Options.__optional_keys__):
+            raise TypeError(f"there is no option {unknown[0]!r}")
+        self.successors = options.get("successors") or "legacy"
+        if self.successors not in ("legacy", "semver") and not callable(self.successors):
+            raise InputError(f"successors: {self.successors!r} is not legacy, semver or a function")
+        self.platform = Platform(
+            _version("kube_version", options.get("kube_version")),
+            _version("openshift_version", options.get("openshift_version")),
+            _names(options.get("formats")),
+        )
+        self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
+        now = options.get("now") or datetime.now(UTC)
+        now = now.astimezone(UTC) if now.tzinfo else now
+        self.now = now.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+        timeout = options.get("timeout")
+        if timeout is not None and not timeout >= 0:
+            raise InputError(f"timeout: {timeout} is not a number of seconds")
+        self.deadline = Deadline(timeout)
+
+
+def _version(option: str, text: str | None) -> ServerVersion | None:
+    """A server's version, without its vendor's suffix: v1.29.4-gke.1 is 1.29.4."""
+    if text is None:
+        return None
+    try:
+        if isinstance(text, str):
+            core = re.split("[-+]", text.strip())[0]
+            return ServerVersion(core.removeprefix("v"), parse_lenient(core))
+    except ValueError:
+        pass
+    raise InputError(f"{option}: {text!r} is not a version such as '1.30.2' or '4.19'")
+
+
+def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    return (names,) if isinstance(names, str) else tuple(sorted(set(names)))

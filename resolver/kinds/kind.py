@@ -1,0 +1,153 @@
+"""What every kind of request can do: be read, be edited, and have its status written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from resolver.input.errors import Path
+from resolver.input.fields import Json
+from resolver.kinds.context import Context, Reading
+from resolver.kube import edits, objects, resources
+from resolver.kube.catalog_objects import Catalogs
+from resolver.kube.conditions import set_conditions
+from resolver.kube.inventory import Inventory
+from resolver.kube.objects import ANNOTATIONS, GENERATION, Field, KubeObject
+from resolver.kube.reading import Reader
+from resolver.kube.resources import Resource
+from resolver.results.models import Edit, Selection
+from resolver.results.warnings import NotForced
+from variables.model.holds import Condition
+from variables.model.ranges import Range
+from variables.model.requests import Request
+from variables.model.scope import Scope
+from variables.solving.keep_reasons import HELD_BACK, KEEP_ORDER
+
+FORCE_ANNOTATION = objects.anything(*ANNOTATIONS, "opresolve/force")
+RANGE_ANNOTATION = objects.version_range(*ANNOTATIONS, "opresolve/version")
+
+_GENERATION_AS_GIVEN = objects.anything(*GENERATION.path)
+
+
+class Outcome(NamedTuple):
+    """What a step means for one request."""
+
+    selections: Sequence[Selection]
+    """One or none, except that an OS image has one for each machine."""
+    failure: str | None
+    """The message of its conflict."""
+
+
+class RequestKind:
+    """The fixes, the command line, plans and the controller know a kind only through this.
+
+    A method that edits returns a merge patch, or None if the kind has no such setting.
+    """
+
+    resource: ClassVar[Resource]
+    evidence: ClassVar[tuple[Resource, ...]] = ()
+    """The other resources that reading it looks at."""
+    installs: ClassVar[tuple[Resource, ...]] = ()
+    """Those of the evidence that count as installed even if no request names them."""
+
+    package: ClassVar[Field[str] | None] = None
+    channel: ClassVar[Field[Any] | None] = None
+    range: ClassVar[Field[Range | None] | None] = None
+
+    has_fixes: ClassVar[bool] = True
+    """Whether its conflicts can be cleared by editing or removing requests."""
+
+    def read(self, context: Context) -> Reading:
+        """Every request of this kind, each in its scope."""
+        raise NotImplementedError
+
+    def name_of(self, obj: KubeObject) -> str:
+        """What the command line calls the request. Empty if the object is not a request."""
+        return self.package.or_default(obj.data) if self.package else obj.ref.name
+
+    def set_range(self, text: str | None) -> Json | None:
+        return self.range.patch(text) if self.range else None
+
+    def set_channel(self, name: str) -> Json | None:
+        return self.channel.patch(name) if self.channel else None
+
+    def set_catalog(self, context: Context, obj: KubeObject, name: str) -> Json | None:
+        return None
+
+    def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
+        """It changes whether the request moves, and nothing else about it."""
+        return FORCE_ANNOTATION.patch("true")
+
+    def change_package(self, obj: KubeObject, change: Json) -> list[Edit]:
+        """The edits that apply a patch which sets the package."""
+        return [edits.patch(obj, change)]
+
+    def can_drop(self, path: Path) -> bool:
+        """Whether a field that cannot be read may be removed. The status is evidence."""
+        return path[0] != "status"
+
+    def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+        """The patch of its status; empty if nothing would change."""
+        generation = _GENERATION_AS_GIVEN.of(obj.data)
+        if outcome.failure:
+            resolved = Condition(
+                "Resolved", "False", "ResolutionFailed", outcome.failure, generation
+            )
+        else:
+            bundles = ", ".join(sorted({selection.bundle for selection in outcome.selections}))
+            resolved = Condition(
+                "Resolved", "True", "Success", f"resolved to {bundles}", generation
+            )
+        wanted = {"Resolved": resolved, "UpgradeHeld": upgrade_held(outcome, generation)}
+        return set_conditions(obj, wanted, now)
+
+
+class ClusterKind(RequestKind):
+    """A kind whose requests share the cluster scope. It only has to read one request."""
+
+    evidence: ClassVar[tuple[Resource, ...]] = (
+        resources.CATALOG_SOURCE,
+        resources.CLUSTER_CATALOG,
+        resources.OPERATOR_CONDITION,
+        resources.DEPLOYMENT,
+    )
+
+    def request(
+        self, context: Context, reader: Reader, obj: KubeObject, visible: Catalogs
+    ) -> Request:
+        """Whatever is wrong goes to the reader, whose fault is then the request's."""
+        raise NotImplementedError
+
+    def is_request(self, obj: KubeObject) -> bool:
+        return True
+
+    def name_of(self, obj: KubeObject) -> str:
+        return super().name_of(obj) if self.is_request(obj) else ""
+
+    def read(self, context: Context) -> Reading:
+        found = list(filter(self.is_request, context.inventory.all(self.resource)))
+        if not found:
+            return Reading()
+        visible, settings = context.catalogs.visible(None), context.settings
+        readers = [Reader(context.inventory) for _ in found]
+        requests = [
+            self.request(context, r, obj, visible) for r, obj in zip(readers, found, strict=True)
+        ]
+        scope = Scope(None, tuple(requests), (), visible, settings.platform, settings.successors)
+        return Reading([scope], [warning for reader in readers for warning in reader.warnings])
+
+
+def is_forced_by_annotation(reader: Reader, obj: KubeObject) -> bool:
+    value = reader.get(obj, FORCE_ANNOTATION)
+    if value not in (None, "true", "false"):
+        reader.warnings.append(NotForced(obj.ref, FORCE_ANNOTATION.path[-1], value))
+    return bool(value == "true")
+
+
+def upgrade_held(outcome: Outcome, generation: object) -> Condition | None:
+    held = [selection for selection in outcome.selections if selection.reason in HELD_BACK]
+    if not held:
+        return None
+    held.sort(key=lambda selection: KEEP_ORDER.index(selection.reason))
+    lines = (f"{s.machine}: {s.message}" if s.machine else s.message for s in held)
+    return Condition("UpgradeHeld", "True", held[0].reason or "", "\n".join(lines), generation)

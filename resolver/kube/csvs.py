@@ -1,0 +1,107 @@
+"""The ClusterServiceVersions of one namespace: what they install, and their hand-overs."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from resolver.formats.manifests import csv_properties
+from resolver.formats.properties import BundleReader
+from resolver.input import fields
+from resolver.input.errors import FieldError
+from resolver.input.fields import Json
+from resolver.kube import alongside, health, objects
+from resolver.kube.health import PHASE
+from resolver.kube.inventory import Inventory
+from resolver.kube.objects import ANNOTATIONS, KubeObject
+from resolver.kube.reading import Reader
+from variables.model.bundles import Bundle
+from variables.model.holds import HandOver, Hold
+from variables.model.refs import Ref
+from variables.model.versions import version_or_unknown
+
+_PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
+_VERSION = objects.anything("spec", "version")
+
+
+class Csvs:
+    def __init__(self, inventory: Inventory, listed: Iterable[KubeObject]) -> None:
+        self._inventory = inventory
+        self._bundles = BundleReader()
+        self.by_name = {csv.ref.name: csv for csv in listed if not alongside.is_copy(csv)}
+        self._replaced_by: dict[str, str] = {}
+        for name, csv in self.by_name.items():
+            old = alongside.REPLACES.or_default(csv.data)
+            if old in self.by_name and self.current(name) != old:  # the second test breaks cycles
+                self._replaced_by.setdefault(old, name)
+        self._outgoing: defaultdict[str, list[str]] = defaultdict(list)
+        for old in self._replaced_by:
+            self._outgoing[self.current(old)].append(old)
+
+    def current(self, name: str) -> str:
+        """The CSV that has taken this one's place, or the CSV itself."""
+        while name in self._replaced_by:
+            name = self._replaced_by[name]
+        return name
+
+    def standing(self) -> list[str]:
+        return [name for name in self.by_name if name not in self._replaced_by]
+
+    def refs_of(self, name: str) -> tuple[Ref, ...]:
+        """The CSV, and those that it is replacing."""
+        return tuple(self.by_name[one].ref for one in (name, *self._outgoing.get(name, ())))
+
+    def bundle(self, name: str, package: str) -> Bundle:
+        """Raises FieldError. ``package`` is used only if the CSV has no properties annotation."""
+        data = self.by_name[name].data
+        version = version_or_unknown(str(_VERSION.of(data)))
+        annotation = _PROPERTIES.of(data)
+        if annotation is None:
+            found = self._bundles.read(name, list(csv_properties(data)))
+            return replace(found, package=package, version=version)
+        found = self._bundles.read(name, _annotated(annotation))
+        return replace(found, version=version) if version and version != found.version else found
+
+    def holds(self, reader: Reader, name: str, fail_forward: bool) -> tuple[Hold, ...]:
+        csv = self.by_name[name]
+        holds = [*health.csv_phase(reader, csv), *health.workloads(reader, csv)]
+        if fail_forward and reader.get(csv, PHASE) == "Failed":
+            holds = [hold for hold in holds if hold.kind != "Unhealthy"]
+        elif name in self._outgoing:
+            holds = self._during_hand_over(reader, csv, holds)
+        return (*health.migration(reader, csv.ref.namespace, [name]), *holds)
+
+    def retired(self) -> Iterator[KubeObject]:
+        """The outgoing CSVs that a replacement has fully taken over from."""
+        for old in self._replaced_by:
+            name = old
+            while name := self._replaced_by.get(name, ""):
+                if self._has_taken_over(self.by_name[name]):
+                    yield self.by_name[old]
+                    break
+
+    def _during_hand_over(self, reader: Reader, csv: KubeObject, holds: list[Hold]) -> list[Hold]:
+        outgoing = tuple(self._outgoing[csv.ref.name])
+        stale = tuple(alongside.stale_crds(reader, csv))
+        hand_over = HandOver(csv.ref, outgoing, stale, reader.get(csv, PHASE) == "Succeeded")
+        holds = [*health.migration(reader, csv.ref.namespace, outgoing), *holds]
+        return [hold._replace(during=hand_over) for hold in holds] or [
+            Hold("Progressing", hand_over)
+        ]
+
+    def _has_taken_over(self, csv: KubeObject) -> bool:
+        reader = Reader(self._inventory)
+        succeeded = reader.get(csv, PHASE) == "Succeeded"
+        return succeeded and not list(alongside.stale_crds(reader, csv)) and not reader.fault
+
+
+def _annotated(annotation: object) -> list[Json]:
+    at = _PROPERTIES.path
+    try:
+        parsed = json.loads(fields.text(annotation, at=at))
+    except (ValueError, RecursionError):
+        raise FieldError(at, "is not valid JSON") from None
+    return fields.items(parsed, "properties", at=at)

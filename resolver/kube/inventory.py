@@ -1,0 +1,135 @@
+"""The objects that were given, indexed by kind and name. They are never modified."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from resolver.input import fields
+from resolver.input.errors import FieldError, InputError
+from resolver.input.fields import Json
+from resolver.kube import edits
+from resolver.kube.objects import KubeObject, anything
+from resolver.kube.resources import DEPLOYMENT, Resource, Resources, items_of
+from resolver.results.models import Edit
+from variables.model.refs import Ref
+
+Objects = Iterable[Mapping[str, Any]]
+
+_UID = anything("metadata", "uid")
+_OWNERS = anything("metadata", "ownerReferences")
+
+
+class Owner(NamedTuple):
+    ref: Ref
+    uid: object
+
+
+class Inventory:
+    def __init__(self, objects: Objects, resources: Resources) -> None:
+        self.resources = resources
+        self.differing: set[Ref] = set()
+        """The objects that were given more than once, in copies that differ."""
+        self._kinds: dict[str, dict[Ref, KubeObject]] = {kind: {} for kind in resources}
+        for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
+            try:
+                self._add(data if type(data) is dict else dict(fields.mapping(data)))
+            except FieldError as error:
+                raise InputError(f"objects[{index}]: {error}") from None
+
+    def get(self, ref: Ref) -> KubeObject | None:
+        return self._kinds[ref.kind].get(ref)
+
+    def __getitem__(self, ref: Ref) -> KubeObject:
+        return self._kinds[ref.kind][ref]
+
+    def all(self, resource: Resource) -> list[KubeObject]:
+        """In order of namespace and name."""
+        found = self._kinds[resource.kind]
+        return [found[ref] for ref in sorted(found)] if found else []
+
+    def by_namespace(self, resource: Resource) -> defaultdict[str, list[KubeObject]]:
+        found = defaultdict(list)
+        for obj in self.all(resource):
+            found[obj.ref.namespace].append(obj)
+        return found
+
+    def deployments_of(self, owner: KubeObject) -> list[KubeObject]:
+        """The Deployments whose ownerReferences name this object, and not an earlier namesake."""
+        owned = self._deployments.get(owner.ref)
+        if not owned:
+            return []
+        uid = _UID.of(owner.data)
+        return [obj for obj, named in owned if not (uid and named) or uid == named]
+
+    def edited(self, changes: Iterable[Edit]) -> Inventory:
+        """A copy with the edits applied."""
+        edited = self._copy()
+        for edit in changes:
+            ref = self.ref_of(edit)
+            objects = edited._kinds[ref.kind] = dict(edited._kinds[ref.kind])
+            old = objects.pop(ref, None)
+            if edit.op != "delete":
+                objects[ref] = KubeObject(ref, edits.merge(old and old.data, edit.patch))
+        return edited
+
+    def only(self, refs: Collection[Ref], among: Iterable[Resource]) -> Inventory:
+        """A copy that has, of these resources, only the objects named."""
+        narrowed = self._copy()
+        for resource in among:
+            found = self._kinds[resource.kind]
+            narrowed._kinds[resource.kind] = {ref: found[ref] for ref in refs if ref in found}
+        return narrowed
+
+    def ref_of(self, edit: Edit) -> Ref:
+        return self.resources[edit.kind].ref(edit.namespace, edit.name)
+
+    def _copy(self) -> Inventory:
+        other = copy.copy(self)
+        other._kinds = dict(self._kinds)
+        other._deployments = self._deployments  # no edit touches a Deployment
+        return other
+
+    def _add(self, data: Json) -> None:
+        obj = self.resources.recognise(data)
+        if obj is None:
+            for item in items_of(data) or ():
+                self._add(item)
+            return
+        objects = self._kinds[obj.ref.kind]
+        known = objects.setdefault(obj.ref, obj)
+        if known is not obj and known != obj:
+            objects[obj.ref] = max(known, obj, key=_freshness)
+            self.differing.add(obj.ref)
+
+    @cached_property
+    def _deployments(self) -> dict[Ref, list[tuple[KubeObject, object]]]:
+        owned = defaultdict(list)
+        for obj in self.all(DEPLOYMENT):
+            for owner in owners_of(obj.data, obj.ref.namespace, self.resources):
+                owned[owner.ref].append((obj, owner.uid))
+        return owned
+
+
+def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owner]:
+    """Those of an object's owners that are of a known kind."""
+    owners = _OWNERS.of(data)
+    if not isinstance(owners, list):
+        return
+    for owner in owners:
+        resource = resources.get(str(owner.get("kind"))) if isinstance(owner, dict) else None
+        if (
+            resource
+            and str(owner.get("apiVersion", resource.group)).split("/")[0] == resource.group
+        ):
+            yield Owner(resource.ref(namespace, str(owner.get("name"))), owner.get("uid"))
+
+
+def _freshness(obj: KubeObject) -> tuple[int, bool, int, str]:
+    version = str(obj.data["metadata"].get("resourceVersion"))
+    text = json.dumps(obj.data, sort_keys=True, default=str)
+    return int(version) if version.isdecimal() else 0, "status" in obj.data, len(text), text

@@ -1,0 +1,53 @@
+"""Finding what the catalogs know of an installed bundle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from variables.model.bundles import Api, Bundle, Installed, Unidentified
+from variables.model.catalog import Catalog, Package
+
+_NO_NAME = "(unknown)"
+
+
+def by_name(
+    catalogs: Iterable[Catalog], package: str, name: str, channels: Sequence[str] = ()
+) -> Installed | None:
+    """The bundle in the first catalog that has it, and in one of these channels if possible."""
+    for catalog in catalogs:
+        found = catalog.packages.get(package)
+        if found and name in found.bundles:
+            return _listed(found, name, channels)
+    return None
+
+
+def in_any_package(catalogs: Iterable[Catalog], name: str) -> Installed | None:
+    packages = (package for catalog in catalogs for package in catalog.packages.values())
+    return next(
+        (_listed(package, name, ()) for package in packages if name in package.bundles), None
+    )
+
+
+def name_where(catalogs: Iterable[Catalog], package: str, test: Callable[[Bundle], bool]) -> str:
+    """The name of the package's first bundle that passes; empty if none does."""
+    for catalog in catalogs:
+        bundles = catalog.packages[package].bundles if package in catalog.packages else {}
+        if names := [name for name, bundle in bundles.items() if test(bundle)]:
+            return min(names)
+    return ""
+
+
+def unidentified(catalogs: Iterable[Catalog], package: str) -> Unidentified:
+    """Any release of the package. It meets nobody's need, and no rival can take its APIs."""
+    return Unidentified(Bundle(_NO_NAME, package), slots=possible_apis(catalogs, package))
+
+
+def possible_apis(catalogs: Iterable[Catalog], package: str) -> tuple[Api, ...]:
+    packages = (catalog.packages[package] for catalog in catalogs if package in catalog.packages)
+    return tuple(sorted({api for found in packages for api in found.apis}))
+
+
+def _listed(package: Package, name: str, channels: Sequence[str]) -> Installed:
+    homes = [key for key, channel in package.channels.items() if name in channel.entries]
+    channel = next((key for key in channels if key in homes), homes[0] if homes else "")
+    return Installed(package.bundles[name], package.catalog, channel)

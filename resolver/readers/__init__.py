@@ -1,1 +1,0 @@
-"""From files, archives, URLs and parsed blobs to catalogs and Kubernetes objects."""

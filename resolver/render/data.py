@@ -1,0 +1,28 @@
+"""Results as JSON or YAML, and warnings on standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from resolver.explain.phrases import escape_controls
+
+
+def print_data(result: BaseModel, output: str) -> None:
+    data = result.model_dump(mode="json")
+    if output == "json":
+        print(json.dumps(data, indent=2))
+        return
+    import yaml
+
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    print(yaml.dump(data, Dumper=dumper, sort_keys=False), end="")
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    sys.stdout.flush()
+    for warning in warnings:
+        print(f"warning: {escape_controls(warning)}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""From solutions and plans to the models of a result."""

@@ -1,0 +1,76 @@
+"""From the failures of solutions to Conflicts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from msgspec import Struct, structs
+
+from resolver.explain import holds, phrases
+from resolver.explain.messages import conflict_message
+from resolver.explain.narrator import narrate
+from resolver.explain.statements import AboutBundles, AboutRequest, Held, Line
+from resolver.fixes.search import fixes_for
+from resolver.fixes.trials import Solve, Trials
+from resolver.kinds.context import Context
+from resolver.results.models import Conflict, Fact
+from variables.model.bundles import Api, Requirement
+from variables.model.refs import Ref
+from variables.solving.solution import Solution
+
+
+def conflicts_of(
+    context: Context, solutions: Sequence[Solution], solve_again: Solve
+) -> list[Conflict]:
+    """``solve_again`` asks the same question of a scope that a fix has edited."""
+    found: dict[tuple[str, ...], Conflict] = {}
+    for solution in solutions:
+        for failure in solution.failures:
+            requests = tuple(str(member.ref) for member in failure.members)
+            if requests not in found:  # the machines of one OS image fail alike
+                lines = narrate(failure.cause)
+                found[requests] = Conflict(
+                    requests=list(requests),
+                    message=conflict_message(lines),
+                    facts=list(map(_fact, lines)),
+                    fixes=fixes_for(Trials(context, solutions, failure, solve_again)),
+                )
+    return list(found.values())
+
+
+def _fact(line: Line) -> Fact:
+    statement: Struct = line.statement
+    details = _as_json(statement)
+    subject = details.pop("subject", "")
+    if isinstance(statement, AboutRequest | AboutBundles):
+        details |= details.pop("fact")
+        statement = statement.fact
+    elif isinstance(statement, Held):
+        hold = statement.hold
+        details = {"hold": hold.kind, "evidence": holds.evidence_of(hold), "message": hold.message}
+    kind = str(statement.__struct_config__.tag)
+    return Fact(kind=kind, depth=line.depth, subject=subject, details=details)
+
+
+def _as_json(value: object) -> Any:
+    match value:
+        case Ref() | Api():
+            return str(value)
+        case Requirement():
+            return phrases.needs(value)
+        case Struct():
+            pairs = zip(_keys(type(value)), structs.astuple(value), strict=True)
+            keeps_none = not value.__struct_config__.omit_defaults
+            return {key: _as_json(item) for key, item in pairs if keeps_none or item is not None}
+        case Mapping():
+            return {key: _as_json(item) for key, item in value.items()}
+        case tuple():
+            return list(map(_as_json, value))
+    return value
+
+
+@cache
+def _keys(kind: type[Struct]) -> list[str]:
+    return [field.encode_name for field in structs.fields(kind)]

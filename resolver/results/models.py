@@ -1,0 +1,126 @@
+"""What the library returns. ``model_dump(mode="json")`` is what ``-o json`` prints."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True
+    )
+
+
+class Selection(_Model):
+    """A bundle that stands after a step, with the ``action`` that puts it there, and why."""
+
+    namespace: str | None
+    package: str | None
+    bundle: str
+    version: str | None
+    catalog: str | None
+    channel: str | None
+    image: str | None
+    format: str | None
+    action: Action
+    reason: str | None
+    from_: str | None = Field(alias="from")
+    from_version: str | None = Field(None, alias="fromVersion")
+    request: str | None
+    required_by: list[str] = Field(alias="requiredBy")
+    message: str
+    machine: str | None
+
+
+class Edit(_Model):
+    """A change to one object: a JSON merge patch, a deletion, or the whole object to create."""
+
+    op: Literal["patch", "delete", "create"]
+    api_version: str = Field(alias="apiVersion")
+    kind: str
+    namespace: str | None
+    name: str
+    patch: dict[str, Any] | None
+
+
+class Fix(_Model):
+    """Edits that were shown to clear a conflict, by resolving again with them applied."""
+
+    summary: str
+    edits: list[Edit]
+    command: str
+
+
+class Fact(_Model):
+    """One line of an explanation, as data. It explains the nearest fact above of less depth."""
+
+    kind: str
+    depth: int
+    subject: str
+    details: dict[str, Any]
+
+
+class Conflict(_Model):
+    """A minimal set of ``requests`` that cannot all be met, with its causes and its fixes."""
+
+    requests: list[str]
+    message: str
+    facts: list[Fact]
+    fixes: list[Fix]
+
+
+class Result(_Model):
+    """What ``resolve`` returns: the next safe step."""
+
+    resolved: bool
+    selections: list[Selection]
+    conflicts: list[Conflict]
+    updates: list[Edit]
+    retire: list[str]
+    """The names of replaced CSVs that are safe to delete in every namespace that has them."""
+    retirements: list[Edit] = []
+    """A deletion for each replaced CSV that is safe to delete."""
+    warnings: list[str]
+
+
+class Answer(_Model):
+    """What ``why`` returns."""
+
+    package: str
+    version: str | None
+    resolved: bool
+    """False if a request for the package is in a conflict."""
+    message: str
+    """The whole answer, which ends with the warnings."""
+    warnings: list[str] = []
+
+
+class Plan(_Model):
+    """What ``plan`` returns: the moves of each step, and the ``selections`` of the end state."""
+
+    resolved: bool
+    steps: list[list[Selection]]
+    selections: list[Selection]
+    conflicts: list[Conflict]
+    warnings: list[str]
+
+
+class Finding(_Model):
+    """Something that is wrong with a package, a channel or a bundle of a catalog."""
+
+    severity: Literal["error", "warning"]
+    code: str
+    package: str
+    channel: str | None
+    bundle: str | None
+    message: str
+
+
+class Report(_Model):
+    """What ``check`` returns."""
+
+    findings: list[Finding]

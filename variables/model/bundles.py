@@ -1,0 +1,130 @@
+"""Bundles, what they require, and the entries through which they can be selected."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from variables.model.facts import BundleFact
+from variables.model.holds import Hold
+from variables.model.refs import Ref
+from variables.model.versions import UNKNOWN, Key, Version, release_key
+
+DEFAULT_FORMAT = "registry+v1"
+
+
+class Api(NamedTuple):
+    """A Kubernetes API: its ``group``, ``version`` and ``kind``."""
+
+    group: str
+    version: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} ({self.group}/{self.version})".replace("(/", "(")
+
+
+class Requirement(Struct, frozen=True, cache_hash=True, kw_only=True):
+    """Something that a bundle needs from one other bundle, which ``matches`` tests for.
+
+    A requirement of a package has ``package`` and ``range``, and one of an API has ``api``.
+    """
+
+    failure_message: str = ""
+
+    def matches(self, bundle: Bundle) -> bool:
+        """Whether the bundle meets the requirement."""
+        raise NotImplementedError
+
+    def target(self) -> str | Api | None:
+        """The package or API that every match has, if there is one. It narrows the search."""
+        return None
+
+    def defect(self) -> BundleFact | None:
+        """Why the test cannot be applied, if it cannot."""
+        return None
+
+
+class Bundle(Struct, frozen=True, eq=False, gc=False):
+    """One release of an operator. It is read-only.
+
+    Public are ``name``, ``package``, ``version``, ``image``, ``apis`` (those that it provides)
+    and ``requirements``. A version is a string that ``<`` and ``>`` compare as semver.
+    """
+
+    name: str
+    package: str
+    """Empty for an installed bundle that does not say."""
+    version: Version = UNKNOWN
+    release: str = ""
+    image: str = ""
+    apis: tuple[Api, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    labels: tuple[str, ...] = ()
+    format: str = DEFAULT_FORMAT
+    min_kube: str = ""
+    max_openshift: str = ""
+    install_modes: tuple[str, ...] | None = None
+    """The supported modes; None if it declares none."""
+    forbidden: bool = False
+    """Whether it has the property ``olm.deprecated``."""
+    other_properties: tuple[bytes, ...] = ()
+    """For CEL rules: as JSON, each property that the fields above cannot reproduce."""
+    defect: str = ""
+    """What is wrong with it, if it cannot be used."""
+    tag: str = ""
+    """An OS image has this in place of a version."""
+
+    @property
+    def rank(self) -> Key:
+        """Orders by version, then by release."""
+        return self.version.key, release_key(self.version, self.release)
+
+
+class Entry(Struct, frozen=True, eq=False, gc=False):
+    """A ``bundle`` as one channel lists it. It is read-only.
+
+    ``replaces`` and ``skips`` name the bundles that can be upgraded to it, and ``skip_range`` is
+    a range of such versions. Each is empty if the catalog does not give it.
+    """
+
+    bundle: Bundle
+    catalog: str = ""
+    channel: str = ""
+    replaces: str = ""
+    skips: tuple[str, ...] = ()
+    skip_range: str = ""
+
+    def names(self, bundle: str) -> bool:
+        """Whether its ``replaces`` or ``skips`` names that bundle."""
+        return self.replaces == bundle or bundle in self.skips
+
+
+class ClusterEntry(Entry, frozen=True):
+    """An entry that comes from the cluster's objects, and not from a channel."""
+
+    slots: tuple[Hashable, ...] = ()
+    """What it occupies besides its own package and APIs, such as the request that it serves."""
+
+
+class Installed(ClusterEntry, frozen=True):
+    """A bundle that is running. Its catalog and channel are where it is listed, if anywhere."""
+
+    holds: tuple[Hold, ...] = ()
+    objects: tuple[Ref, ...] = ()
+    """What has to be deleted, besides a request, to uninstall it."""
+
+
+class Unidentified(Installed, frozen=True):
+    """Something is installed, but the status that names it cannot be read."""
+
+
+class Given(ClusterEntry, frozen=True):
+    """A candidate that its request brings along, such as a rukpak Bundle or an OS image."""
+
+    follows_any: bool = False
+    """Whether it succeeds every lower version."""
+    veto: BundleFact | None = None
+    """What rules it out, if anything does."""

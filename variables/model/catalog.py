@@ -1,0 +1,188 @@
+"""A catalog: packages, their channels, and the order that OLM gives their entries.
+
+Callers get these same objects, so they are read-only and hold nothing of the solver's. What is
+derived from them is computed on first use; two threads that race to do so compute equal values.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from variables.model.bundles import Api, Bundle, Entry, Requirement
+from variables.model.faults import ChannelBroken
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _ReadOnly:
+    """Hands out each dict field as a read-only view, and can still be pickled."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        for key, value in self.__dict__.items():
+            if type(value) is dict:
+                self.__dict__[key] = MappingProxyType(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        values = (getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(dict(v) if isinstance(v, Mapping) else v for v in values)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Channel(_ReadOnly):
+    """A channel of a package, read-only: its ``name``, ``head``, and ``entries`` by bundle name."""
+
+    package: str
+    entries: Mapping[str, Entry]
+
+    @property
+    def head(self) -> str | None:
+        """The name of the bundle that no entry replaces or skips. None unless there is just one."""
+        return self.heads[0] if len(self.heads) == 1 else None
+
+    @cached_property
+    def skipped(self) -> frozenset[str]:
+        return frozenset(name for entry in self.entries.values() for name in entry.skips)
+
+    @cached_property
+    def heads(self) -> tuple[str, ...]:
+        replaced = {entry.replaces for entry in self.entries.values()}
+        return tuple(sorted(self.entries.keys() - replaced - self.skipped))
+
+    @property
+    def chain(self) -> tuple[Entry, ...]:
+        """What OLM v0 can install, best first: the head and what it replaces, less the skipped."""
+        return self._walk[0]
+
+    @property
+    def defect(self) -> ChannelBroken | None:
+        """Why the channel has no chain, if it has none."""
+        return self._walk[1]
+
+    @cached_property
+    def _walk(self) -> tuple[tuple[Entry, ...], ChannelBroken | None]:
+        name = self.head
+        if name is None:
+            return (), ChannelBroken(self.heads, None, self.package, self.name)
+        walked: dict[str, Entry] = {}
+        while name in self.entries:
+            if name in walked:
+                return (), ChannelBroken(self.heads, name, self.package, self.name)
+            walked[name] = self.entries[name]
+            name = walked[name].replaces
+        return tuple(entry for name, entry in walked.items() if name not in self.skipped), None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Package(_ReadOnly):
+    """A package: its ``name``, its ``default_channel``, and ``channels`` and ``bundles`` by name.
+
+    It is read-only.
+    """
+
+    catalog: str
+    default_channel: str
+    channels: Mapping[str, Channel]
+    """The default channel first, then the others by name."""
+    bundles: Mapping[str, Bundle]
+    deprecations: Mapping[tuple[str, str], str]
+    """(schema, name) -> message. The name is empty for the package itself."""
+
+    def deprecation(self, bundle: str) -> str | None:
+        return self.deprecations.get(("olm.bundle", bundle))
+
+    @cached_property
+    def by_version(self) -> tuple[Entry, ...]:
+        """Every entry as OLM v1 ranks them: the highest version first, the deprecated last."""
+        entries = [e for channel in self.channels.values() for e in channel.entries.values()]
+        listed = {entry.bundle.name for entry in entries}
+        entries += (Entry(b, self.catalog) for b in self.bundles.values() if b.name not in listed)
+        ranks = {
+            bundle: (self.deprecation(bundle.name) is None, bundle.rank, bundle.name)
+            for bundle in {entry.bundle for entry in entries}
+        }
+        return tuple(sorted(entries, key=lambda entry: ranks[entry.bundle], reverse=True))
+
+    @cached_property
+    def apis(self) -> frozenset[Api]:
+        """The APIs that any of its bundles provides."""
+        return frozenset().union(*(bundle.apis for bundle in self.bundles.values()))
+
+    @cached_property
+    def requirements(self) -> frozenset[Requirement]:
+        """The requirements that any of its bundles has."""
+        return frozenset().union(*(bundle.requirements for bundle in self.bundles.values()))
+
+
+class Flaw(NamedTuple):
+    """A validation rule that the catalog's source breaks, although it could be loaded."""
+
+    package: str
+    channel: str | None
+    bundle: str | None
+    problem: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalog(_ReadOnly):
+    """What ``load_catalog`` returns: a ``name``, and ``packages`` by name.
+
+    It is read-only, and safe to share between calls and threads.
+    """
+
+    named: bool
+    """False if the name was made up from the source."""
+    packages: Mapping[str, Package]
+    flaws: tuple[Flaw, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def holding(self, target: str | Api | None) -> Iterable[Package]:
+        """By name, the packages in which a requirement with this target could find a match."""
+        if target is None:
+            return self.packages.values()
+        if isinstance(target, Api):
+            return self._api_providers.get(target, ())
+        return [self.packages[target]] if target in self.packages else []
+
+    def with_image(self, image: str) -> list[Bundle]:
+        return list(self._images.get(image, ()))
+
+    @cached_property
+    def _api_providers(self) -> dict[Api, list[Package]]:
+        providers = defaultdict(list)
+        for package in self.packages.values():
+            for api in package.apis:
+                providers[api].append(package)
+        return providers
+
+    @cached_property
+    def _images(self) -> dict[str, list[Bundle]]:
+        images = defaultdict(list)
+        for package in self.packages.values():
+            for _, bundle in sorted(package.bundles.items()):
+                if bundle.image:
+                    images[bundle.image].append(bundle)
+        return images
+
+    def __repr__(self) -> str:
+        return f"<Catalog {self.name!r} with {len(self.packages)} packages>"
+
+
+class PrioritizedCatalog(NamedTuple):
+    """A catalog as one scope sees it."""
+
+    catalog: Catalog
+    priority: int = 0
+
+
+def packages_named(name: str, catalogs: Iterable[PrioritizedCatalog]) -> list[Package]:
+    """The package, from each of the catalogs that has it."""
+    return [catalog.packages[name] for catalog, _ in catalogs if name in catalog.packages]

@@ -1,0 +1,109 @@
+"""Faults: what makes a request fail by itself, whatever the others choose."""
+
+from __future__ import annotations
+
+from variables.model.facts import RequestFact
+from variables.model.refs import Ref
+
+Names = tuple[str, ...]
+Spans = tuple[tuple[str, str], ...]
+"""Runs of neighbouring versions, each as its lowest and its highest."""
+
+
+# The request's own object, or one that it depends on, is wrong.
+
+
+class BadField(RequestFact, frozen=True, tag="bad-field"):
+    object: Ref
+    path: tuple[str | int, ...]
+    problem: str
+
+
+class InstalledUnknown(RequestFact, frozen=True, tag="installed-unknown"):
+    """No catalog lists the image that is running."""
+
+    image: str
+
+
+class NoBundleMatches(RequestFact, frozen=True, tag="no-bundle-matches"):
+    selector: str
+    pending: Names
+
+
+class OsVersionUnknown(RequestFact, frozen=True, tag="os-version-unknown"):
+    name: str
+    known: Names
+
+
+class SeveralOperatorGroups(RequestFact, frozen=True, tag="operator-groups"):
+    names: Names
+
+
+# The request has no catalog to choose from.
+
+
+class CatalogUnknown(RequestFact, frozen=True, tag="catalog-unknown"):
+    catalog: str
+    known: Names
+
+
+class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
+    """The CatalogSource exists, but not in the namespace that was asked for."""
+
+    catalog: str
+    asked: str
+    homes: Names
+    visible: Names
+    """Those of its homes that the request can see."""
+
+
+class CatalogNotSupplied(RequestFact, frozen=True, tag="catalog-not-supplied"):
+    catalog: str
+    kind: str
+
+
+class CatalogNotServing(RequestFact, frozen=True, tag="catalog-not-serving"):
+    catalog: str
+    message: str
+
+
+class NoCatalogSelected(RequestFact, frozen=True, tag="no-catalog-selected"):
+    selector: str
+    known: Names
+
+
+# The catalog lacks what the request names. The fields with defaults say what exists instead.
+# They are costly to find, so they are filled in only when the fault is explained.
+
+
+class PackageUnknown(RequestFact, frozen=True, tag="package-unknown"):
+    package: str
+    catalogs: Names
+    similar: Names = ()
+    elsewhere: Names = ()
+    """Other catalogs that have the package."""
+
+
+class ChannelUnknown(RequestFact, frozen=True, tag="channel-unknown"):
+    package: str
+    channels: Names
+    known: Names = ()
+    similar: Names = ()
+    elsewhere: Names = ()
+    """Other catalogs that have the channel."""
+
+
+class StartUnknown(RequestFact, frozen=True, tag="start-unknown"):
+    start: str
+    channels: Names = ()
+    versions: Spans = ()
+    elsewhere: Names = ()
+    """Other channels that list the bundle."""
+
+
+class ChannelBroken(RequestFact, frozen=True, tag="channel-broken"):
+    heads: Names
+    cycle: str | None
+    """A bundle on the cycle of ``replaces``, if there is one."""
+    package: str
+    channel: str

@@ -1,0 +1,134 @@
+"""Where each request may move to, and the causes that explain why it cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from constraints import Rule
+from variables.model import paths
+from variables.model.bundles import Entry
+from variables.model.candidates import Offer
+from variables.model.holds import Hold
+from variables.model.requests import Member, Request
+from variables.model.scope import Scope
+from variables.model.upgrade_graph import UpgradeGraph
+
+
+class Limit(Enum):
+    """The reasons for the built-in constraints that narrow a request's candidates.
+
+    They are explained together, by what they leave of the offer.
+    """
+
+    OFFER = auto()
+    RANGE = auto()
+    CHANNELS = auto()
+    SAME_CHANNEL = auto()
+    HOLD = auto()
+    DOWNGRADE = auto()
+    EDGES = auto()
+
+
+class AnyOf(Struct, frozen=True):
+    """The variable for a question: what if one of these entries had to be selected?"""
+
+    entries: tuple[Entry, ...]
+
+
+class Cause(Struct, frozen=True):
+    """Why something is impossible. Every part is needed."""
+
+    moves: Moves
+    members: Sequence[Member]
+    fixed: Sequence[Entry]
+    """Entries taken as given: what failed members have installed, and earlier choices."""
+    rules: Sequence[Rule]
+    wanted: AnyOf | None = None
+
+
+class Moves:
+    """How far the requests of a scope may go: in one step, or in a whole plan."""
+
+    scope: Scope
+
+    whole_channels: bool = False
+    """Whether a dependency may be selected through any channel that lists it, or only the first."""
+
+    def offer(self, request: Request) -> Offer:
+        raise NotImplementedError
+
+    def graph(self, request: Request) -> UpgradeGraph:
+        """The edges between the entries of the request's offer."""
+        raise NotImplementedError
+
+    def origins(self, request: Request) -> Sequence[Entry]:
+        """Where the request's way along the edges begins."""
+        raise NotImplementedError
+
+    def connected(self, request: Request) -> Sequence[Entry]:
+        """Where the edges lead from the origins, whatever stands in the way."""
+        raise NotImplementedError
+
+    def reachable(self, request: Request) -> Sequence[Entry] | None:
+        """Those connected entries to which the way is open. None if it needs no way to any."""
+        raise NotImplementedError
+
+    def hold(self, member: Member) -> Hold | None:
+        """The hold that keeps it from moving at all."""
+        raise NotImplementedError
+
+    def roadblock(self, request: Request, hops: Sequence[Entry]) -> Cause | None:
+        """Why a route cannot be travelled, if that is known."""
+        return None
+
+    def out_of_reach(self, request: Request) -> list[Entry]:
+        """The entries of the offer that it cannot get to."""
+        reachable = self.reachable(request)
+        if reachable is None:
+            return []
+        allowed = {request.installed, *reachable}
+        return [entry for entry in self.offer(request).ranked if entry not in allowed]
+
+    def route(self, request: Request, targets: Sequence[Entry]) -> list[Entry]:
+        """By the edges alone, the fewest hops to the first target that they lead to."""
+        before = self.graph(request).explore(self.origins(request))
+        best = next((entry.bundle for entry in targets if entry in before), None)
+        return paths.path_to((entry for entry in before if entry.bundle is best), before)
+
+
+class OneStep(Moves):
+    """Each request that has something installed follows at most one edge."""
+
+    def __init__(self, scope: Scope, whole_channels: bool = False) -> None:
+        self.scope = scope
+        self.whole_channels = whole_channels
+        self._offers: dict[Request, Offer] = {}
+        self._graphs: dict[Request, UpgradeGraph] = {}
+
+    def offer(self, request: Request) -> Offer:
+        offer = self._offers.get(request)
+        if offer is None:
+            offer = self._offers[request] = request.offer()
+        return offer
+
+    def graph(self, request: Request) -> UpgradeGraph:
+        graph = self._graphs.get(request)
+        if graph is None:
+            ranked = self.offer(request).ranked
+            graph = self._graphs[request] = request.graph(ranked, self.scope.successors)
+        return graph
+
+    def origins(self, request: Request) -> Sequence[Entry]:
+        return [request.installed] if request.installed else []
+
+    def connected(self, request: Request) -> Sequence[Entry]:
+        return self.graph(request).successors(request.installed.bundle) if request.installed else []
+
+    def reachable(self, request: Request) -> Sequence[Entry] | None:
+        return self.connected(request) if request.installed else None
+
+    def hold(self, member: Member) -> Hold | None:
+        return member.hold

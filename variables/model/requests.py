@@ -1,0 +1,87 @@
+"""The members of a scope: requests, whatever their kind, and bundles that nothing requests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.candidates import Candidates, InChannelOrder, Offer
+from variables.model.catalog import Package, packages_named
+from variables.model.facts import RequestFact
+from variables.model.holds import HOLD_ORDER, Hold
+from variables.model.ranges import Range
+from variables.model.refs import Ref
+from variables.model.upgrade_graph import ForcedEdges, Successors, UpgradeGraph
+
+
+class Request(Struct, frozen=True, eq=False):
+    """What one Kubernetes object asks for."""
+
+    ref: Ref
+    package: str
+    candidates: Candidates
+    installed: Installed | None = None
+    range: Range | None = None
+    force: bool = False
+    fault: RequestFact | None = None
+    """What is wrong with the object, or with one that it depends on."""
+
+    @property
+    def start(self) -> str:
+        """The bundle that it has to install first. Empty once anything is installed."""
+        if self.installed or not isinstance(self.candidates, InChannelOrder):
+            return ""
+        return self.candidates.start
+
+    @property
+    def hold(self) -> Hold | None:
+        """The first hold in force. Force lifts them all, except that of a migration."""
+        if not (self.installed and self.installed.holds):
+            return None
+        return _first(
+            h for h in self.installed.holds if h.kind == "NotUpgradeable" or not self.force
+        )
+
+    def packages(self) -> list[Package]:
+        """The requested package, from each of the request's catalogs that has it."""
+        return packages_named(self.package, self.candidates.catalogs)
+
+    def offer(self) -> Offer:
+        if self.fault:
+            return Offer(fault=self.fault)
+        return self.candidates.offer(self.package, self.installed, self.force)
+
+    def graph(self, entries: Sequence[Entry], successors: Successors) -> UpgradeGraph:
+        """The edges that it may follow to these entries."""
+        return ForcedEdges(entries) if self.force else self.candidates.graph(entries, successors)
+
+    def admits(self, bundle: Bundle) -> bool:
+        return self.range is None or self.range.contains(bundle.version)
+
+    def compare(self, one: Bundle, other: Bundle) -> int:
+        return self.candidates.compare(one, other)
+
+
+class Orphan(Struct, frozen=True, eq=False):
+    """A bundle that is installed although nothing asks for it. It stays as it is."""
+
+    ref: Ref
+    installed: Installed
+
+    @property
+    def package(self) -> str:
+        return self.installed.bundle.package
+
+    @property
+    def hold(self) -> Hold | None:
+        return _first(self.installed.holds)
+
+
+Member = Request | Orphan
+"""Each is a variable, which has to be selected unless it fails."""
+
+
+def _first(holds: Iterable[Hold]) -> Hold | None:
+    return min(holds, key=lambda hold: HOLD_ORDER.index(hold.kind), default=None)

@@ -1,0 +1,61 @@
+"""Everything that is solved together: one namespace, the cluster, or one machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from variables.model.bundles import Installed
+from variables.model.catalog import PrioritizedCatalog
+from variables.model.requests import Member, Orphan, Request
+from variables.model.upgrade_graph import Successors
+from variables.model.versions import Version
+
+
+class ServerVersion(NamedTuple):
+    text: str
+    """As the user gave it, such as ``4.19``."""
+    version: Version
+
+
+class Platform(Struct, frozen=True):
+    """What the cluster can run. None means unknown, which rules out nothing."""
+
+    kube: ServerVersion | None = None
+    openshift: ServerVersion | None = None
+    formats: tuple[str, ...] | None = None
+    install_modes: tuple[str, ...] = ()
+    """The modes that the namespace's OperatorGroup calls for."""
+
+
+class Scope(Struct, frozen=True, eq=False):
+    namespace: str | None
+    """None for the cluster scope."""
+    requests: tuple[Request, ...] = ()
+    """In the order in which they choose."""
+    orphans: tuple[Orphan, ...] = ()
+    catalogs: tuple[PrioritizedCatalog, ...] = ()
+    """The catalogs that dependencies may come from, best first."""
+    platform: Platform = Platform()
+    successors: Successors = "legacy"
+    machine: str | None = None
+    """For a scope that one OS image has to itself: the machine's name, or empty if it has none."""
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return (*self.requests, *self.orphans)
+
+    @property
+    def installed(self) -> list[Installed]:
+        """What is running today."""
+        return list(dict.fromkeys(m.installed for m in self.members if m.installed))
+
+    def with_members(self, members: Iterable[Member]) -> Scope:
+        """The same scope with other members. Requests choose in order of name, and then of kind."""
+        ordered = sorted(members, key=lambda member: (member.ref.name, member.ref.kind))
+        requests = tuple(member for member in ordered if isinstance(member, Request))
+        orphans = tuple(member for member in ordered if isinstance(member, Orphan))
+        return replace(self, requests=requests, orphans=orphans)

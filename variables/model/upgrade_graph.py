@@ -1,0 +1,194 @@
+"""The upgrade graph: which entries one step can reach from a bundle, and along which edge.
+
+Everything that follows, checks or draws an edge asks a graph. A graph needs no request.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Reversible, Sequence
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from variables.model import paths
+from variables.model.bundles import Bundle, Entry, Given, Installed
+from variables.model.ranges import parse_range, range_or_none
+
+SuccessorFunction = Callable[[Bundle, list[Bundle]], Iterable[Bundle]]
+Successors = Literal["legacy", "semver"] | SuccessorFunction
+
+Comparison = Callable[[Bundle, Bundle], int]
+"""Negative, zero or positive as the first bundle is lower than, equal to or above the second."""
+
+
+class EdgeKind(StrEnum):
+    REPLACES = "replaces"
+    SKIPS = "skips"
+    SKIP_RANGE = "skipRange"
+    HIGHER = "higher"
+    """The entry succeeds every lower version."""
+    NEWER = "newer"
+    """The candidates have an order, and no edges of their own."""
+    SEMVER = "semver"
+    FUNCTION = "function"
+    FORCED = "forced"
+
+
+class Edge(NamedTuple):
+    old: Bundle
+    new: Entry
+    kind: EdgeKind
+
+
+def by_version(one: Bundle, other: Bundle) -> int:
+    """OLM v0's comparison, which ignores releases."""
+    return (one.version.key > other.version.key) - (one.version.key < other.version.key)
+
+
+def by_release(one: Bundle, other: Bundle) -> int:
+    """OLM v1's comparison: by version, and then by release."""
+    return by_version(one, other) or (one.rank > other.rank) - (one.rank < other.rank)
+
+
+def in_skip_range(old: Bundle, entry: Entry) -> bool:
+    """As in OLM, a skipRange that does not parse counts as absent."""
+    versions = range_or_none(entry.skip_range) if entry.skip_range else None
+    return versions is not None and versions.contains(old.version)
+
+
+class UpgradeGraph:
+    """The edges that lead to some entries. Each subclass is one rule for what an edge is."""
+
+    def __init__(self, entries: Iterable[Entry], compare: Comparison = by_version) -> None:
+        self._entries = [entry for entry in entries if not isinstance(entry, Installed)]
+        self._compare = compare
+        self._successors: dict[Bundle, list[Entry]] = {}
+
+    def successors(self, old: Bundle) -> list[Entry]:
+        """The entries that one step reaches from ``old``, in the order in which they were given."""
+        found = self._successors.get(old)
+        if found is None:
+            found = self._successors[old] = self._find_successors(old)
+        return found
+
+    def edge(self, old: Bundle, new: Entry) -> Edge:
+        """The edge to one of the successors of ``old``."""
+        return Edge(old, new, self._kind(old, new))
+
+    def edges_from(self, old: Bundle) -> list[Edge]:
+        return [self.edge(old, new) for new in self.successors(old)]
+
+    def explore(self, starts: Iterable[Entry]) -> dict[Entry, Entry | None]:
+        """Every entry that edges lead to, with the one before it on a shortest path."""
+        return paths.explore(starts, lambda entry: self.successors(entry.bundle))
+
+    def _find_successors(self, old: Bundle) -> list[Entry]:
+        raise NotImplementedError
+
+    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
+        raise NotImplementedError
+
+
+class DeclaredEdges(UpgradeGraph):
+    """``replaces``, ``skips`` and ``skipRange``. Only the first two can lead to a lower version."""
+
+    def _find_successors(self, old: Bundle) -> list[Entry]:
+        name = old.name
+        return [
+            entry
+            for entry in self._entries
+            if (
+                entry.replaces == name
+                or name in entry.skips
+                or ((entry.skip_range or isinstance(entry, Given)) and self._covers(entry, old))
+            )
+            and entry.bundle.name != name
+        ]
+
+    def leads_to_any(self, old: Bundle, targets: Reversible[Entry]) -> bool:
+        """Whether one of the targets is a successor. It is quickest if a late one is."""
+        return any(new.names(old.name) or self._covers(new, old) for new in reversed(targets))
+
+    def leading_to(self, target: Entry) -> dict[str, Entry]:
+        """By name, the target and each entry from which edges lead to it."""
+        found = {target.bundle.name: target}
+        known = 0
+        while known < len(found):
+            known = len(found)
+            for entry in self._entries:
+                name = entry.bundle.name
+                if name not in found and self.leads_to_any(entry.bundle, found.values()):
+                    found[name] = entry
+        return found
+
+    def _covers(self, entry: Entry, old: Bundle) -> bool:
+        follows_any = isinstance(entry, Given) and entry.follows_any
+        if not (entry.skip_range or follows_any) or self._compare(entry.bundle, old) <= 0:
+            return False
+        return follows_any or in_skip_range(old, entry)
+
+    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
+        if new.replaces == old.name:
+            return EdgeKind.REPLACES
+        if old.name in new.skips:
+            return EdgeKind.SKIPS
+        return EdgeKind.SKIP_RANGE if new.skip_range else EdgeKind.HIGHER
+
+
+class FunctionEdges(UpgradeGraph):
+    """What a successor function returns. It leads lower only where the entry names the bundle."""
+
+    def __init__(
+        self, entries: Iterable[Entry], compare: Comparison, function: SuccessorFunction
+    ) -> None:
+        super().__init__(entries, compare)
+        self._function = function
+
+    def _find_successors(self, old: Bundle) -> list[Entry]:
+        others = [entry for entry in self._entries if entry.bundle.name != old.name]
+        chosen = set(self._function(old, list(dict.fromkeys(entry.bundle for entry in others))))
+        return [
+            entry
+            for entry in others
+            if entry.bundle in chosen
+            and (entry.names(old.name) or self._compare(entry.bundle, old) >= 0)
+        ]
+
+    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
+        return EdgeKind.SEMVER if self._function is _semver else EdgeKind.FUNCTION
+
+
+class OrderEdges(UpgradeGraph):
+    """An edge from each bundle to every one that compares higher."""
+
+    def _find_successors(self, old: Bundle) -> list[Entry]:
+        return [entry for entry in self._entries if self._compare(entry.bundle, old) > 0]
+
+    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
+        return EdgeKind.NEWER
+
+
+class ForcedEdges(UpgradeGraph):
+    """An edge from each bundle to every other."""
+
+    def _find_successors(self, old: Bundle) -> list[Entry]:
+        return [entry for entry in self._entries if entry.bundle is not old]
+
+    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
+        return EdgeKind.FORCED
+
+
+def upgrade_graph(
+    entries: Sequence[Entry], successors: Successors, compare: Comparison = by_version
+) -> UpgradeGraph:
+    """The graph that the option ``successors`` calls for."""
+    if successors == "legacy":
+        return DeclaredEdges(entries, compare)
+    return FunctionEdges(entries, compare, _semver if isinstance(successors, str) else successors)
+
+
+def _semver(installed: Bundle, candidates: list[Bundle]) -> list[Bundle]:
+    """OLM v1's ForceSemverUpgradeConstraints: any higher version that semver calls compatible."""
+    if not installed.version:
+        return []
+    compatible = parse_range(f"^{installed.version}, !={installed.version}", "request")
+    return [bundle for bundle in candidates if compatible.contains(bundle.version)]

@@ -1,0 +1,101 @@
+"""Semantic versions, parsed once and then compared as tuples."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import semver
+
+Key = tuple[Any, ...]
+
+FINAL: Key = (1,)
+"""Takes the place of the pre-release in a version that has none, and sorts above any."""
+
+_RELEASE = re.compile(r"(?:0|[1-9]\d*|\d*[A-Za-z-][0-9A-Za-z-]*)(?:\.(?!$)|$)", re.ASCII)
+_LONGEST_RELEASE = 20
+
+
+class Version(str):
+    """A version's text, which ``<`` and ``>`` compare by semver precedence.
+
+    Equality is that of the text. Precedence ignores build metadata.
+    """
+
+    __slots__ = ("key",)
+    key: Key
+    """Its precedence, as a tuple. It follows from the text alone."""
+
+    def __new__(cls, text: str) -> Version:
+        version = str.__new__(cls, text)
+        version.key = _precedence(text) if text else ()
+        return version
+
+    def __lt__(self, other: str) -> bool:
+        return self.key < _key_of(other)
+
+    def __le__(self, other: str) -> bool:
+        return self.key <= _key_of(other)
+
+    def __gt__(self, other: str) -> bool:
+        return self.key > _key_of(other)
+
+    def __ge__(self, other: str) -> bool:
+        return self.key >= _key_of(other)
+
+
+UNKNOWN = Version("")
+"""The version of a bundle that declares none. It is falsy, sorts lowest, and is in no range."""
+
+
+@lru_cache(maxsize=1 << 15)
+def parse_version(text: str) -> Version:
+    """Strict semver, with no leading ``v``. Raises ValueError."""
+    if not text:
+        raise ValueError("'' is not a semantic version")
+    return Version(text)
+
+
+def version_or_unknown(text: str) -> Version:
+    try:
+        return parse_version(text)
+    except ValueError:
+        return UNKNOWN
+
+
+def parse_lenient(text: str) -> Version:
+    """Also accept spaces around it, a ``v``, leading zeros and missing components."""
+    parts = text.strip().removeprefix("v").split(".", 2)
+    if len(parts) < 3 and re.search("[-+]", parts[-1]):
+        raise ValueError(f"{text!r} is not a version")
+    parts = [re.sub(r"^0+(?=\d)", "", part) for part in parts]
+    return parse_version(".".join([*parts, "0", "0"][:3]))
+
+
+def is_release(text: str) -> bool:
+    """Whether the text can be a bundle's release: a short list of pre-release identifiers."""
+    return 0 < len(text) <= _LONGEST_RELEASE and not _RELEASE.sub("", text)
+
+
+def release_key(version: Version, release: str) -> Key:
+    """Orders rebuilds of one version. Build metadata stands in for a missing release."""
+    text = release or version.partition("+")[2]
+    return _identifiers(text.split(".")) if is_release(text) else ()
+
+
+def _precedence(text: str) -> Key:
+    try:
+        major, minor, patch, prerelease, _ = semver.Version.parse(text).to_tuple()
+    except ValueError:
+        raise ValueError(f"{text!r} is not a semantic version") from None
+    return major, minor, patch, (0, *_identifiers(prerelease.split("."))) if prerelease else FINAL
+
+
+def _identifiers(parts: Iterable[str]) -> Key:
+    return tuple((0, int(part)) if part.isdigit() else (1, part) for part in parts)
+
+
+def _key_of(version: str) -> Key:
+    return (version if isinstance(version, Version) else parse_version(version)).key

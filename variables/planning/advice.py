@@ -1,0 +1,183 @@
+"""What to change about the requests, so that ``resolve`` takes a step of a plan.
+
+Advice is tried before it is given: the step is resolved with it, as the cluster would be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from variables.model.bundles import Bundle, ClusterEntry, Entry, Installed
+from variables.model.candidates import InChannelOrder
+from variables.model.moves import OneStep
+from variables.model.ranges import parse_range
+from variables.model.requests import Member, Request
+from variables.planning.group_plan import GroupPlan, Places
+from variables.planning.routes import ImplicitSubscription
+from variables.solving.rules import Rules
+from variables.solving.solution import solve
+
+
+class Pin(NamedTuple):
+    """Set the request's range to this one version."""
+
+    request: Request
+    entry: Entry
+    unaided: Entry | None
+    """Where ``resolve`` would take it without. None if it would fail."""
+
+
+class RequestDependency(NamedTuple):
+    """Ask for a new dependency at this version."""
+
+    request: Request
+    entry: Entry
+    unaided: Entry | None
+    """What ``resolve`` would install of the package without, if anything."""
+
+
+class Postpone(NamedTuple):
+    """Do not create the request until the step is done."""
+
+    request: Request
+
+
+Advice = Pin | RequestDependency | Postpone
+
+
+def advice_for(plan: GroupPlan, before: Places, after: Places) -> list[Advice]:
+    """The least that makes ``resolve`` go from one state to the next, without a conflict."""
+    if all(_is_first_choice(plan, request, before, entry) for request, entry in after.items()):
+        return []
+    step = _Step(plan, before, after)
+    advised: list[Request] = []
+    outcome = step.resolve(advised)
+    while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
+        advised.append(request)
+        outcome = step.resolve(advised)
+    advice = []
+    for request in advised[::-1]:
+        others = [other for other in advised if other is not request]
+        without = step.resolve(others)
+        if without.faults <= outcome.faults:
+            advised, outcome = others, without
+        else:
+            advice.append(step.advice(request, without))
+    return advice[::-1]
+
+
+class _Outcome(NamedTuple):
+    """What ``resolve`` does, beside what the plan does."""
+
+    places: Mapping[Request, Entry | None]
+    failed: Collection[Request]
+    differing: Collection[Bundle]
+    """The bundles that stand in only one of the two."""
+    failing: Collection[Request]
+    """Those of the failed requests that do not fail in the plan."""
+
+    @property
+    def faults(self) -> tuple[int, int]:
+        return len(self.differing), len(self.failing)
+
+
+class _Step:
+    def __init__(self, plan: GroupPlan, before: Places, after: Places) -> None:
+        self._plan = plan
+        self._before = before
+        self._after = after
+        self._installed = {entry: _as_installed(entry) for entry in before.values() if entry}
+        self._known: dict[tuple[Request, ...], _Outcome] = {}
+
+    def resolve(self, advised: list[Request]) -> _Outcome:
+        key = tuple(advised)
+        if key not in self._known:
+            self._known[key] = self._resolve(advised)
+        return self._known[key]
+
+    def next_to_advise(self, outcome: _Outcome, advised: list[Request]) -> Request | None:
+        """A request that would fail comes first, because it may hold the others back."""
+
+        def urgency(request: Request) -> tuple[bool, bool, bool]:
+            planned = self._after[request]
+            is_misplaced = _bundle(outcome.places[request]) is not _bundle(planned)
+            fails = request in outcome.failing
+            return fails and planned is None, fails and is_misplaced, fails or is_misplaced
+
+        possible = [
+            request
+            for request, entry in self._after.items()
+            if request not in advised and (entry is None or entry.bundle.version)
+        ]
+        return max(possible, key=urgency, default=None)
+
+    def advice(self, request: Request, without: _Outcome) -> Advice:
+        entry = self._after[request]
+        if entry is None:
+            return Postpone(request)
+        unaided = None if request in without.failed else without.places[request]
+        kind = Pin if request in self._before else RequestDependency
+        return kind(request, entry, unaided)
+
+    def _resolve(self, advised: list[Request]) -> _Outcome:
+        plan, after = self._plan, self._after
+        copies: dict[Request, Request] = {}
+        for request in dict.fromkeys([*self._before, *advised]):
+            current, planned = self._before.get(request), after.get(request)
+            copy = replace(request, installed=self._installed[current] if current else None)
+            if request not in advised:
+                copies[request] = copy
+            elif planned:
+                copies[request] = replace(
+                    copy, range=parse_range(planned.bundle.version, "request")
+                )
+        orphans = plan.routes.scope.orphans
+        members: list[Member] = [*copies.values(), *orphans]
+        rules = Rules.of(OneStep(plan.routes.scope.with_members(members)))
+        solution = solve(rules, plan.end.deadline)
+        by_package = {entry.bundle.package: entry for entry in solution.entries}
+        places = {request: solution.chosen(copy) for request, copy in copies.items()}
+        for request in after.keys() - copies.keys():
+            is_dependency = isinstance(request, ImplicitSubscription)
+            places[request] = by_package.get(request.package) if is_dependency else None
+        wanted = {entry.bundle for entry in after.values() if entry}
+        wanted |= {orphan.installed.bundle for orphan in orphans}
+        failed = [r for r, copy in copies.items() if copy in solution.failed]
+        return _Outcome(
+            places,
+            failed,
+            wanted ^ {entry.bundle for entry in solution.entries},
+            [request for request in failed if request not in plan.end.failed],
+        )
+
+
+def _is_first_choice(
+    plan: GroupPlan, request: Request, before: Places, entry: Entry | None
+) -> bool:
+    """Whether nothing ranks above the planned entry, which spares resolving the step."""
+    offer, current = plan.routes.offer(request), before.get(request)
+    if offer.fault:
+        return True
+    if current is None or entry is None or offer.contenders or not request.admits(entry.bundle):
+        return False
+    successors = plan.routes.graph(request).successors(current.bundle)
+    onward = [successor for successor in successors if request.admits(successor.bundle)]
+    if entry is current or not onward:
+        return not onward
+    if entry is not onward[0]:
+        return False
+    staying_is_last = isinstance(request.candidates, InChannelOrder) and not request.force
+    return staying_is_last or offer.ranked.index(entry) < offer.ranked.index(current)
+
+
+def _as_installed(entry: Entry) -> Installed:
+    """The entry once it is installed and healthy."""
+    slots = entry.slots if isinstance(entry, ClusterEntry) else ()
+    return Installed(entry.bundle, entry.catalog, entry.channel, slots=slots)
+
+
+def _bundle(entry: Entry | None) -> Bundle | None:
+    return entry.bundle if entry else None

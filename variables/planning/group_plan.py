@@ -1,0 +1,55 @@
+"""The plan for one group of members: where it ends, and the states on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from variables.model.bundles import Entry, Installed
+from variables.model.requests import Request
+from variables.planning.routes import Routes
+from variables.planning.timeline import State
+from variables.solving.solution import Solution
+from variables.solving.waivers import broken_among
+
+Places = Mapping[Request, Entry | None]
+"""Where each request stands, and the implicit Subscription of each dependency."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroupPlan:
+    routes: Routes
+    end: Solution
+    states: Sequence[State]
+    """Today's, and the one after each step."""
+    excused: Sequence[Installed]
+    """The entries that may go on breaking, until the end state, a rule that they break today."""
+
+    @cached_property
+    def places(self) -> list[Places]:
+        """One for each state."""
+        homes = {request: self._homes(request) for request in self.routes.scope.requests}
+        return [self._locate(state, homes) for state in self.states]
+
+    def late_repairs(self) -> Iterator[tuple[Installed, int]]:
+        """Each excused entry that the first step leaves broken, with the step that mends it."""
+        rules = self.end.rules
+        for entry in self.excused:
+            for step, state in enumerate(self.states):
+                standing = {one: rules.variable(one).constraints for one in state}
+                if entry not in standing or not broken_among(standing).get(entry):
+                    if step > 1:
+                        yield entry, step
+                    break
+
+    def _homes(self, request: Request) -> set[Entry | None]:
+        if request in self.end.failed:
+            return {request.installed}
+        return {request.installed, *self.routes.offer(request).ranked}
+
+    def _locate(self, state: State, homes: Mapping[Request, set[Entry | None]]) -> Places:
+        found = {r: next(filter(home.__contains__, state), None) for r, home in homes.items()}
+        taken = set(found.values())
+        others = (e for e in state if e not in taken and not isinstance(e, Installed))
+        return found | {self.routes.implicit_subscription(entry): entry for entry in others}

@@ -1,0 +1,93 @@
+"""Why an installed bundle stays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from variables.model.bundles import Entry
+from variables.model.holds import HOLD_ORDER, Hold, HoldKind
+from variables.model.moves import Cause, Moves
+from variables.model.requests import Member, Orphan, Request
+from variables.solving.obstacles import Obstacles
+
+KeepCode = (
+    HoldKind
+    | Literal[
+        "ResolutionFailed",
+        "Unmanaged",
+        "Blocked",
+        "Pinned",
+        "DowngradeRefused",
+        "Stranded",
+        "UpToDate",
+    ]
+)
+
+KEEP_ORDER: tuple[KeepCode, ...] = (
+    "ResolutionFailed",
+    "Unmanaged",
+    *HOLD_ORDER,
+    "Blocked",
+    "Pinned",
+    "DowngradeRefused",
+    "Stranded",
+    "UpToDate",
+)
+"""The first that applies is the one given."""
+
+HELD_BACK = frozenset({*HOLD_ORDER, "Blocked", "Stranded", "DowngradeRefused"})
+"""The codes of a bundle that does not stay by its owner's choice."""
+
+
+class KeepReason(Struct, frozen=True):
+    code: KeepCode
+    entries: Sequence[Entry] = ()
+    """What it does not move to: the successors or the offers that the code speaks of."""
+    cause: Cause | None = None
+    hold: Hold | None = None
+
+
+def keep_reason(obstacles: Obstacles, member: Member, installed: Entry) -> KeepReason:
+    moves = obstacles.solution.rules.moves
+    if member in obstacles.solution.failed:
+        return KeepReason("ResolutionFailed")
+    hold = moves.hold(member)
+    if isinstance(member, Orphan):
+        return KeepReason("Unmanaged", hold=hold)
+    if hold:
+        return KeepReason(hold.kind, hold=hold)
+    request, current = member, installed.bundle
+    ahead = ahead_of(moves, request, installed)
+    allowed = [entry for entry in ahead if request.admits(entry.bundle)]
+    if allowed and (cause := obstacles.to_choice(allowed, request, before=installed)):
+        return KeepReason("Blocked", allowed, cause)
+    if ahead and not allowed:
+        return KeepReason("Pinned", ahead)
+    listed = _listed(moves, request)
+    offered = [entry for entry in listed if request.admits(entry.bundle)]
+    only_lower = offered and all(request.compare(e.bundle, current) < 0 for e in offered)
+    if only_lower and not request.force:
+        return KeepReason("DowngradeRefused", offered)
+    higher = [entry for entry in listed if request.compare(entry.bundle, current) > 0]
+    if higher and not allowed:
+        return KeepReason("Stranded", higher)
+    return KeepReason("UpToDate", allowed)
+
+
+def ahead_of(moves: Moves, request: Request, standing: Entry) -> list[Entry]:
+    """The connected entries that would be a step forward: higher, or ranked above ``standing``."""
+    connected = moves.connected(request)
+    if not connected:
+        return []
+    ranked = moves.offer(request).ranked
+    better = set(ranked[: ranked.index(standing)])
+    return [e for e in connected if e in better or request.compare(e.bundle, standing.bundle) > 0]
+
+
+def _listed(moves: Moves, request: Request) -> Sequence[Entry]:
+    """All that the requested channels hold, the skipped and the installed bundle included."""
+    channels = moves.offer(request).channels
+    return request.candidates.given or [e for c in channels for e in c.entries.values()]

@@ -1,0 +1,134 @@
+"""Why a bundle is selected although another ranks above it.
+
+A busy scope has hundreds of such choices, and a minimal cause takes a search for each. Most are
+explained by one rule and one other selected bundle, so that is looked for first.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cached_property
+
+from msgspec import Struct
+
+from constraints import Claim, Id
+from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.moves import Cause
+from variables.model.requests import Request
+from variables.solving.obstacles import Obstacles
+from variables.solving.rules import Need
+from variables.solving.waivers import whole_resource
+
+
+class NeedsOtherVersion(Struct, frozen=True):
+    """The better entry has a requirement that only another version of ``selected`` would meet."""
+
+    requirement: Requirement
+    selected: Entry
+
+
+class NeededAsItIs(Struct, frozen=True):
+    """A selected bundle has a requirement that the better entry does not meet."""
+
+    need: Need
+
+
+class Taken(Struct, frozen=True):
+    """A selected bundle has a resource that the better entry claims."""
+
+    resource: Hashable
+    selected: Entry
+
+
+class PassedOver(Struct, frozen=True):
+    best: Entry
+    why: NeedsOtherVersion | NeededAsItIs | Taken | Cause
+
+
+class BetterEntries:
+    """Finds, for the choices of one solution, the best entry that was passed over."""
+
+    def __init__(self, obstacles: Obstacles) -> None:
+        self._obstacles = obstacles
+        self._picks = obstacles.solution.picks
+        self._rules = obstacles.solution.rules
+
+    def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
+        """Among the entries that the request's own range and edges allow."""
+        moves = self._rules.moves
+        reachable = moves.reachable(request)
+        for entry in moves.offer(request).ranked if reachable is None else reachable:
+            if request.admits(entry.bundle):
+                return self._explain(entry, chosen, request)
+        return None
+
+    def of_dependency(self, chosen: Entry) -> PassedOver | None:
+        """Among the entries of its own package that meet the requirement that chose it."""
+        package = chosen.bundle.package
+        for entry in self._picks[chosen][1]:
+            if entry.bundle.package == package and not isinstance(entry, Installed):
+                return self._explain(entry, chosen, package)
+        return None
+
+    def _explain(self, best: Entry, chosen: Entry, near: Request | str) -> PassedOver | None:
+        if best.bundle is chosen.bundle:
+            return None
+        why = self._direct(best, chosen) or self._obstacles.to_choice([best], near, before=chosen)
+        return PassedOver(best, why) if why else None
+
+    def _direct(
+        self, best: Entry, chosen: Entry
+    ) -> NeedsOtherVersion | NeededAsItIs | Taken | None:
+        constraints = self._rules.variable(best).constraints
+        if any(not isinstance(c, Claim) and not c.mentions() for c in constraints):
+            return None  # it is impossible by itself, which is the better thing to say
+        for need in self._rules.needs(best):
+            package = _sole_package(need)
+            rival = self._takers.get(package) if package else None
+            if rival and rival not in need.candidates and self._is_independent(rival, chosen):
+                return NeedsOtherVersion(need.requirement, rival)
+        for claim in (c for c in constraints if isinstance(c, Claim)):
+            for resource in claim.resources:
+                rival = self._takers.get(resource)
+                if rival and self._is_independent(rival, chosen):
+                    return Taken(whole_resource(resource), rival)
+        for need in self._dependents.get(chosen, ()):
+            is_bound = not need.requirement.matches(best.bundle) and _sole_package(need)
+            if is_bound and self._is_independent(need.owner, chosen):
+                return NeededAsItIs(need)
+        return None
+
+    def _is_independent(self, pick: Id, chosen: Entry) -> bool:
+        """Whether the pick was made for another reason than to serve ``chosen``."""
+        while pick is not None and pick is not chosen:
+            pick = self._picks[pick][0]
+        return pick is None
+
+    @cached_property
+    def _takers(self) -> dict[Hashable, Entry]:
+        return {
+            resource: entry
+            for entry in self._obstacles.solution.entries
+            for constraint in self._rules.variable(entry).constraints
+            if isinstance(constraint, Claim)
+            for resource in constraint.resources
+        }
+
+    @cached_property
+    def _dependents(self) -> dict[Entry, list[Need]]:
+        found = defaultdict(list)
+        for entry in self._obstacles.solution.entries:
+            for need in self._rules.needs(entry):
+                for provider in filter(self._picks.__contains__, need.candidates):
+                    found[provider].append(need)
+        return found
+
+
+def _sole_package(need: Need) -> str | None:
+    """The package that all the candidates belong to, if there is one."""
+    target = need.requirement.target()
+    if isinstance(target, str):
+        return target
+    packages = {entry.bundle.package for entry in need.candidates}
+    return packages.pop() if len(packages) == 1 else None

@@ -1,0 +1,138 @@
+"""The sources put together: the variable for each member and each entry of a scope."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from constraints import Constraint, Deadline, Dependency, Id, Problem, Variable
+from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.moves import AnyOf, Moves
+from variables.model.requests import Member, Orphan, Request
+from variables.solving.groups import Groups
+from variables.solving.waivers import Waiver, Waivers, broken_among
+from variables.sources import SOURCES
+from variables.sources.source import Source
+
+
+class Need(NamedTuple):
+    """A requirement of one entry, with the entries that would meet it, best first."""
+
+    owner: Entry
+    requirement: Requirement
+    candidates: tuple[Entry, ...]
+
+
+class Rules:
+    """An immutable set of rules. ``variable(id)`` builds a variable when it is first asked for."""
+
+    def __init__(self, moves: Moves, variables: _Variables, waivers: Waivers) -> None:
+        self.moves = moves
+        self.scope = moves.scope
+        self.waivers = waivers
+        self._variables = variables
+        self.variable: Callable[[Id], Variable] = variables.__getitem__
+        if waivers:
+            self.variable = _WaivedVariables(variables, waivers).__getitem__
+
+    @classmethod
+    def of(cls, moves: Moves, *more: Source) -> Rules:
+        """Every rule, and those of any further sources."""
+        sources = [*(source(moves) for source in SOURCES), *more]
+        return cls(moves, _Variables(sources), Waivers())
+
+    def adding(self, source: Source) -> Rules:
+        return Rules(self.moves, _Variables([*self._variables.sources, source]), self.waivers)
+
+    def on_the_way(self) -> Rules:
+        """Only the rules that bind every state of a plan."""
+        sources = [source for source in self._variables.sources if source.holds_on_the_way]
+        return Rules(self.moves, _Variables(sources), self.waivers)
+
+    def waiving(self, waivers: Iterable[Waiver]) -> Rules:
+        """These rules, less some that are broken today. It is ``self`` if none of those is new."""
+        wider = Waivers([*self.waivers, *waivers])
+        return self if wider == self.waivers else Rules(self.moves, self._variables, wider)
+
+    def problem(self, deadline: Deadline) -> Problem:
+        """A new problem over these rules, which remembers nothing of earlier questions."""
+        return Problem(self.variable, deadline, self._variables.unconditional)
+
+    @property
+    def groups(self) -> Groups:
+        return self._variables.groups
+
+    def needs(self, entry: Entry) -> Iterator[Need]:
+        """The entry's requirements, except those that are waived or cannot be read."""
+        for constraint in self.variable(entry).constraints:
+            if isinstance(constraint.reason, Requirement):
+                yield Need(entry, constraint.reason, constraint.mentions())
+
+    def broken_today(self, entries: Iterable[Installed]) -> list[Waiver]:
+        """The rules of these entries that the cluster, as it is, breaks."""
+        return [waiver for entry in entries for waiver in self._variables.broken.get(entry, ())]
+
+    def relied_on(self, entries: Iterable[Installed]) -> list[Installed]:
+        """The entries, and all that is installed and meets their needs, directly or not."""
+        found = list(dict.fromkeys(entries))
+        seen = set(found)
+        for entry in found:
+            for constraint in self._variables[entry].constraints:
+                if isinstance(constraint, Dependency):
+                    new = [e for e in constraint.ids if isinstance(e, Installed) and e not in seen]
+                    seen.update(new)
+                    found += new
+        return found
+
+
+class _Variables(dict[Id, Variable]):
+    """What the sources say. Rules that differ only in their waivers share it."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        # Variables are built by the thousand, so a source that has nothing to add is not asked.
+        self._of_entries = [s.for_entry for s in sources if type(s).for_entry is not _NO_ENTRY]
+        self._of_requests = [
+            s.for_request for s in sources if type(s).for_request is not _NO_REQUEST
+        ]
+        self.update((one.id, one) for source in sources for one in source.unconditional())
+        self.unconditional = list(self)
+
+    def __missing__(self, id: Entry | Member | AnyOf) -> Variable:
+        constraints: list[Constraint] = []
+        if isinstance(id, Entry):
+            for for_entry in self._of_entries:
+                constraints += for_entry(id)
+        elif isinstance(id, Request):
+            for for_request in self._of_requests:
+                constraints += for_request(id)
+        elif isinstance(id, Orphan):
+            constraints.append(Dependency(id.installed))
+        else:
+            constraints.append(Dependency(*id.entries))
+        variable = self[id] = Variable(id, constraints)
+        return variable
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.sources[0].scope, self.sources)
+
+    @cached_property
+    def broken(self) -> dict[Entry, list[Waiver]]:
+        waivable = [source for source in self.sources if source.waivable]
+        installed = self.sources[0].scope.installed
+        return broken_among({e: [c for s in waivable for c in s.for_entry(e)] for e in installed})
+
+
+class _WaivedVariables(dict[Id, Variable]):
+    def __init__(self, variables: _Variables, waivers: Waivers) -> None:
+        self._variables = variables
+        self._waivers = waivers
+
+    def __missing__(self, id: Id) -> Variable:
+        variable = self[id] = self._waivers.apply(self._variables[id])
+        return variable
+
+
+_NO_ENTRY, _NO_REQUEST = Source.for_entry, Source.for_request

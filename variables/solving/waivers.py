@@ -1,0 +1,114 @@
+"""Setting aside the rules that a cluster already breaks, and no others.
+
+A bundle whose request has failed stays, so the other requests have to be solved around it. If it
+breaks a rule today, that rule cannot be held against them. Every rule that it meets today still is.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from constraints import Claim, Conflict, Constraint, Dependency, Prohibited, Rule, Variable
+from variables.model.bundles import Entry, Installed
+
+
+class Unmet(NamedTuple):
+    """An installed entry breaks the constraint that has this reason."""
+
+    entry: Entry
+    reason: Hashable
+
+
+class Overlap(NamedTuple):
+    """An installed entry claims a resource that another installed entry claims too.
+
+    While it is waived, it is also a resource: this entry's share of the one that is contested.
+    """
+
+    entry: Entry
+    resource: Hashable
+
+
+Waiver = Unmet | Overlap
+
+
+def broken_among(selected: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry, list[Waiver]]:
+    """Which constraints of these entries fail if just they are selected."""
+    claims = (c for constraints in selected.values() for c in constraints if isinstance(c, Claim))
+    takers = Counter(resource for claim in claims for resource in claim.resources)
+    found: defaultdict[Entry, list[Waiver]] = defaultdict(list)
+    for entry, constraints in selected.items():
+        for constraint in constraints:
+            if isinstance(constraint, Claim):
+                found[entry] += (Overlap(entry, r) for r in constraint.resources if takers[r] > 1)
+            elif _fails(constraint, selected.keys()):
+                found[entry].append(Unmet(entry, constraint.reason))
+    return found
+
+
+def among(waivers: Iterable[Waiver], rules: Sequence[Rule]) -> Iterator[Waiver]:
+    """Those waivers that would set aside one of the rules."""
+    reasons = [(variable.id, constraint.reason) for variable, constraint in rules]
+    contested = [r for _, claim in rules if isinstance(claim, Claim) for r in claim.resources]
+    resources = set(map(whole_resource, contested))
+    for waiver in waivers:
+        if waiver.resource in resources if isinstance(waiver, Overlap) else waiver in reasons:
+            yield waiver
+
+
+def whole_resource(resource: Hashable) -> Hashable:
+    """The resource itself, or the one that it is a share of."""
+    return resource.resource if isinstance(resource, Overlap) else resource
+
+
+class Waivers(dict[Waiver, None]):
+    """An ordered set of waivers. It is not changed once it is made."""
+
+    def __init__(self, waivers: Iterable[Waiver] = ()) -> None:
+        super().__init__(dict.fromkeys(waivers))
+
+    def apply(self, variable: Variable) -> Variable:
+        """The variable without its waived constraints."""
+        is_installed = isinstance(variable.id, Installed)
+        if not (is_installed or self._shares):
+            return variable
+        kept = []
+        for constraint in variable.constraints:
+            if isinstance(constraint, Claim):
+                kept.append(self._shared(variable.id, constraint))
+            elif not (is_installed and Unmet(variable.id, constraint.reason) in self):
+                kept.append(constraint)
+        return Variable(variable.id, kept)
+
+    def _shared(self, taker: Hashable, claim: Claim) -> Constraint:
+        """Each entry of an overlap claims its own share, and every other taker all the shares.
+
+        So the overlap may go on, and nobody can join it.
+        """
+        if self._shares.keys().isdisjoint(claim.resources):
+            return claim
+        resources: list[Hashable] = []
+        for resource in claim.resources:
+            shares = self._shares.get(resource, ())
+            own = [share for share in shares if share.entry is taker]
+            resources += own or shares or [resource]
+        return Claim(*resources, reason=claim.reason)
+
+    @cached_property
+    def _shares(self) -> dict[Hashable, list[Overlap]]:
+        shares = defaultdict(list)
+        for waiver in self:
+            if isinstance(waiver, Overlap):
+                shares[waiver.resource].append(waiver)
+        return shares
+
+
+def _fails(constraint: Constraint, selected: Collection[Entry]) -> bool:
+    if isinstance(constraint, Dependency):
+        return not any(id in selected for id in constraint.ids)
+    if isinstance(constraint, Conflict):
+        return any(id in selected for id in constraint.ids)
+    return isinstance(constraint, Prohibited)
