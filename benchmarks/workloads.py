@@ -19,7 +19,7 @@ from benchmarks import synthetic
 from benchmarks.facts import Facts
 from benchmarks.resolvelib_peer import GaveUp, Resolvelib
 from benchmarks.solvers import Libsolv, Ours, subscription
-from variables.model.versions import parse_version
+from variables.versions.semantic import parse_version
 
 RELEASES = 20
 WARM_UP = 3

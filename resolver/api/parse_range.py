@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from resolver.input.errors import InputError
-from variables.model import ranges
-from variables.model.ranges import Dialect, Range
+from variables.versions import ranges
+from variables.versions.ranges import Dialect, Range
 
 
 def parse_range(text: str, dialect: Dialect = "catalog") -> Range:

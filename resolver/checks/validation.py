@@ -10,9 +10,10 @@ from resolver.explain.request_sentences import broken_channel
 from resolver.results.models import Finding
 from variables.model.bundles import Bundle
 from variables.model.catalog import Channel, Package
-from variables.model.ranges import blang, parse_range
 from variables.model.requirements import NeedsPackage, flatten
-from variables.model.versions import is_release
+from variables.versions import blang
+from variables.versions.ranges import parse_range
+from variables.versions.semantic import is_release
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _PATH_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*+"

@@ -7,10 +7,14 @@ from typing import assert_never
 from resolver.explain.phrases import version_of
 from variables.model.bundles import Installed
 from variables.model.scope import Scope
-from variables.planning.advice import Advice, Pin, Postpone, RequestDependency
+from variables.planning.advice import Pin, Postpone, RequestDependency
+
+MEND_FIRST = "resolve takes another step until the conflicts are mended"
 
 
-def advice_sentence(advice: Advice, name: str, scope: Scope, is_ambiguous: bool) -> str:
+def advice_sentence(
+    advice: Pin | RequestDependency | Postpone, name: str, scope: Scope, is_ambiguous: bool
+) -> str:
     """``name`` is the request's on the command line, and ambiguous if other scopes have it."""
     place = f"namespace {scope.namespace}" if scope.namespace else "the cluster scope"
     where = f" in {place}" if is_ambiguous else ""

@@ -70,6 +70,9 @@ def why_passed_over(passed: passed_over.PassedOver) -> str:
             why = f"{title(selected.bundle)} has its place"
         case Cause():
             why = one_line(narrate(passed.why))
+        case None:
+            question = f"opresolve why {best.package}@{best.version or best.name}"
+            why = f"it does not fit beside the others; `{question}` says how"
         case _:
             assert_never(passed.why)
     return f"{version_of(best)} is passed over: {why}"

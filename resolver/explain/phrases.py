@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from variables.model.bundles import Bundle, Requirement
 from variables.model.faults import Spans
@@ -144,7 +145,11 @@ def did_you_mean(similar: Sequence[str]) -> str:
 
 def near_misses(name: str, known: Iterable[str]) -> tuple[str, ...]:
     """Known names that ``name`` may be a slip for, the likeliest first."""
+    return _near_misses(name, frozenset(known))
 
+
+@lru_cache(maxsize=64)  # it takes 10 ms on a real catalog, and a controller asks again and again
+def _near_misses(name: str, known: frozenset[str]) -> tuple[str, ...]:
     def likeness(other: str) -> float:
         one, two = name.lower(), other.lower()
         bare = one.replace(_COMMON_WORD, ""), two.replace(_COMMON_WORD, "")

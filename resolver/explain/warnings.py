@@ -77,11 +77,6 @@ def _sentence(warning: w.AnyWarning) -> str:
             return f"For {ref}, OLM would try {title(tried)}: {why}."
         case w.HoldAssumedOver(bundle, hold):
             return f"The plan assumes that this hold ends: {held(title(bundle), hold)}."
-        case w.BrokenOnTheWay(bundle, step):
-            return (
-                f"{title(bundle)} cannot work as the cluster is, and no plan mends that before "
-                f"step {step}. Until then, resolve reports a conflict."
-            )
         case _:
             assert_never(warning)
 

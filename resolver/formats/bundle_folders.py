@@ -18,7 +18,7 @@ from resolver.input import fields
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
 from resolver.locations.files import File
-from variables.model.versions import Key, release_key, version_or_unknown
+from variables.versions.semantic import Key, release_key, version_or_unknown
 
 _ANNOTATION = "operators.operatorframework.io.bundle."
 _PARTS = ("manifests", "metadata")

@@ -21,7 +21,7 @@ from variables.model.requirements import (
     NeedsPackage,
     Unreadable,
 )
-from variables.model.versions import UNKNOWN, parse_version
+from variables.versions.semantic import UNKNOWN, parse_version
 
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
 """Properties of which only the Kubernetes version and the install modes matter."""

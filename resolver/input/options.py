@@ -11,7 +11,7 @@ from constraints import Deadline
 from resolver.input.errors import InputError
 from variables.model.scope import Platform, ServerVersion
 from variables.model.upgrade_graph import Successors
-from variables.model.versions import parse_lenient
+from variables.versions.semantic import parse_lenient
 
 GLOBAL_NAMESPACES = ("olm", "openshift-marketplace")
 

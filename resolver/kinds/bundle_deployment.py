@@ -24,7 +24,7 @@ from variables.model.faults import NoBundleMatches
 from variables.model.holds import Hold, PivotPending
 from variables.model.refs import Ref
 from variables.model.requests import Request
-from variables.model.versions import parse_lenient
+from variables.versions.semantic import parse_lenient
 
 _SELECTOR = objects.selector("spec", "selector")
 _HAS_SELECTOR = objects.anything(*_SELECTOR.path)

@@ -19,7 +19,7 @@ from resolver.results.models import Edit
 from variables.model.bundles import Bundle, Installed
 from variables.model.candidates import InVersionOrder
 from variables.model.requests import Request
-from variables.model.versions import version_or_unknown
+from variables.versions.semantic import version_or_unknown
 
 _CATALOG = ("spec", "source", "catalog")
 _PACKAGE = objects.text(*_CATALOG, "packageName")

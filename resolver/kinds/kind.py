@@ -18,10 +18,10 @@ from resolver.kube.resources import Resource
 from resolver.results.models import Edit, Selection
 from resolver.results.warnings import NotForced
 from variables.model.holds import Condition
-from variables.model.ranges import Range
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.solving.keep_reasons import HELD_BACK, KEEP_ORDER
+from variables.versions.ranges import Range
 
 FORCE_ANNOTATION = objects.anything(*ANNOTATIONS, "opresolve/force")
 RANGE_ANNOTATION = objects.version_range(*ANNOTATIONS, "opresolve/version")

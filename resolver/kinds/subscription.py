@@ -77,14 +77,14 @@ class Subscription(RequestKind):
         return change
 
     def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+        if not outcome.failure and "status" not in obj.data:  # nothing is held or has to be removed
+            return {}
         # The CRD has no observedGeneration, and the server would prune it on every write.
         failed = None
         if outcome.failure:
             reason = "ConstraintsNotSatisfiable"
             failed = Condition("ResolutionFailed", "True", reason, outcome.failure, None)
         held = upgrade_held(outcome, None)
-        if not (failed or held or "status" in obj.data):
-            return {}
         change = set_conditions(obj, {"ResolutionFailed": failed, "UpgradeHeld": held}, now)
         return change | {"lastUpdated": now} if change else {}
 

@@ -21,7 +21,7 @@ from resolver.kube.reading import Reader
 from variables.model.bundles import Bundle
 from variables.model.holds import HandOver, Hold
 from variables.model.refs import Ref
-from variables.model.versions import version_or_unknown
+from variables.versions.semantic import version_or_unknown
 
 _PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
 _VERSION = objects.anything("spec", "version")

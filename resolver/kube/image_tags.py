@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from variables.model.versions import Key, version_or_unknown
+from variables.versions.semantic import Key, version_or_unknown
 
 _SUFFIX = re.compile(r"(\.[A-Za-z~][A-Za-z0-9~]*)*$")
 

@@ -13,8 +13,8 @@ from resolver.input.errors import FieldError
 from resolver.input.fields import Json
 from resolver.kube.selectors import Selector
 from variables.model.holds import Condition
-from variables.model.ranges import Range, parse_range
 from variables.model.refs import Ref
+from variables.versions.ranges import Range, parse_range
 
 T = TypeVar("T")
 
@@ -37,7 +37,12 @@ class Field(Generic[T]):
 
     def of(self, data: Json | None) -> T:
         """The value, or the default if it is absent. Raises FieldError."""
-        value = fields.get(data, *self.path)
+        value: Any = data
+        for key in self.path:
+            if type(value) is not dict:
+                value = fields.get(data, *self.path)  # slower, and knows what is wrong
+                break
+            value = value.get(key)
         if value is None:
             return self.default
         try:

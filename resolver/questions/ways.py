@@ -11,10 +11,10 @@ from resolver.explain import phrases
 from resolver.explain.narrator import narrate
 from resolver.explain.statements import Line, NoEdge, Requested
 from variables.model.bundles import Bundle
-from variables.model.ranges import parse_range
 from variables.model.requests import Request
 from variables.planning.planner import nearest, plan_group
 from variables.solving.solution import Solution
+from variables.versions.ranges import parse_range
 
 
 class Way(NamedTuple):

@@ -51,7 +51,10 @@ class Screen:
     def table(
         self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], indent: int = 0
     ) -> None:
-        """Aligned columns, of which the last wraps. If they do not fit, it goes below the rest."""
+        """Aligned columns, of which the last wraps. If they do not fit, it goes below the rest.
+
+        rich's Table takes over four times as long, which is seconds for a plan of 5,000 moves.
+        """
         if headers:
             rows = [[(header, "bold") for header in headers], *rows]
         widths = [

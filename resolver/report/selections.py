@@ -34,20 +34,16 @@ class Standing:
                 self.members.setdefault(entry, []).append(member)
                 if isinstance(entry, Installed):
                     self.kept[member] = keep_reason(self.obstacles, member, entry)
+        self._named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
         self._moves = solution.rules.moves
         self._better = BetterEntries(self.obstacles)
 
     def member_of(self, entry: Entry) -> Member | None:
-        """Of several that share the entry: the one that has it installed, with the first reason."""
-        members = self.members.get(entry)
-        if not members or len(members) == 1:
-            return members[0] if members else None
-        if members[0] in self.kept:
-            return min(members, key=lambda member: KEEP_ORDER.index(self.kept[member].code))
-        return next((member for member in members if member.installed), members[0])
+        """The member that the entry's selection names."""
+        return self._named.get(entry)
 
     def selection(self, entry: Entry, message: str) -> Selection:
-        member = self.member_of(entry)
+        member = self._named.get(entry)
         before = member.installed if member else None
         kept = self.kept.get(member) if member else None
         return selection(
@@ -55,7 +51,7 @@ class Standing:
         )
 
     def why(self, entry: Entry) -> str:
-        member = self.member_of(entry)
+        member = self._named.get(entry)
         if member in self.kept:
             return outcomes.why_kept(self._moves, member, entry, self.kept[member])
         request = member if isinstance(member, Request) else None
@@ -66,7 +62,7 @@ class Standing:
         """For an entry that is new, although a better one was on offer."""
         if isinstance(entry, Installed):
             return None
-        member = self.member_of(entry)
+        member = self._named.get(entry)
         if isinstance(member, Request):
             passed = self._better.of_request(member, entry)
         else:
@@ -76,6 +72,12 @@ class Standing:
     def after_one_step(self, entry: Entry) -> Selection:
         message, more = self.why(entry), self.why_not_better(entry)
         return self.selection(entry, f"{message}; {more}" if more else message)
+
+    def _one_of(self, members: Sequence[Member]) -> Member:
+        """Of several that share an entry: the first reason to stay, or one that is upgrading."""
+        if members[0] in self.kept:
+            return min(members, key=lambda member: KEEP_ORDER.index(self.kept[member].code))
+        return next((member for member in members if member.installed), members[0])
 
 
 def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need]]:

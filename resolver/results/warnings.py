@@ -127,14 +127,6 @@ class HoldAssumedOver(_Warning, frozen=True):
     hold: Hold
 
 
-class BrokenOnTheWay(_Warning, frozen=True):
-    """A bundle breaks a rule today, and the plan cannot mend that in its first step."""
-
-    bundle: Bundle
-    mended_by: int
-    """The number of the step that does."""
-
-
 AnyWarning = (
     CatalogNote
     | DifferingCopies
@@ -155,5 +147,4 @@ AnyWarning = (
     | OlmIgnoresRange
     | OlmIgnoresPlatform
     | HoldAssumedOver
-    | BrokenOnTheWay
 )

@@ -10,6 +10,7 @@ import yaml
 
 import resolver
 from scenario import (
+    ELEMENTAL,
     NOW,
     ROOT,
     extension,
@@ -17,8 +18,11 @@ from scenario import (
     machine,
     migrating,
     needs,
+    obj,
     os_image,
     package,
+    rukpak_bundle,
+    selecting,
     subscription,
 )
 
@@ -201,3 +205,27 @@ def test_a_closed_pipe_is_no_error():
     )
     os.close(write)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_force_does_not_change_which_image_is_applied(opresolve):
+    spec = {
+        "type": "container",
+        "metadata": {"upgradeImage": "example.com/unused:7.0.0"},
+        "upgradeContainer": {"image": "example.com/os:1.0.0"},
+    }
+    objects = [
+        os_image(managedOSVersionName="old"),
+        obj(ELEMENTAL, "ManagedOSVersion", "old", "operators", spec),
+        machine("edge", "example.com/os:3.0.0"),
+    ]
+    out = opresolve("resolve", "--force", "rollout", "-o", "json", objects=objects)[1]
+    (selection,) = json.loads(out)["selections"]
+    assert (selection["action"], selection["bundle"]) == ("downgrade", "example.com/os:1.0.0")
+
+
+def test_a_bundle_deployment_can_be_pinned(opresolve):
+    bundles = [rukpak_bundle(f"web-{n}", "web", version=f"{n}.0.0") for n in (1, 2, 3)]
+    out = opresolve(
+        "resolve", "--pin", "web=2.0.0", "-o", "json", objects=[selecting("web", "web-1"), *bundles]
+    )[1]
+    assert [selection["bundle"] for selection in json.loads(out)["selections"]] == ["web-2"]

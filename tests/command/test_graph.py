@@ -61,3 +61,21 @@ def test_names_are_escaped_in_dot(opresolve):
     out = opresolve("graph", "app", "-o", "dot", blobs=package("app", **{HOSTILE: "1.0.0"}))[1]
     drawn = subprocess.check_output(["dot", "-Tsvg"], input=out, text=True)
     assert ">app: a&quot;]; &lt;b&gt;&amp;amp;\\N`x` %%{y} (default)</text>" in drawn
+
+
+def test_under_semver_it_draws_the_edges_that_a_plan_follows(opresolve):
+    blobs = package("app", "1.0.0 1.1.0 1.2.0 2.0.0")
+    asked = ("graph", "app", "--successors", "semver")
+    assert opresolve(*asked, blobs=blobs, objects=installed("app", "1.0.0"))[1] == (
+        "app, channel stable (default)\n"
+        "  o 2.0.0  head\n"
+        "  ^ 1.2.0  planned    by semver from 1.0.0 on\n"
+        "  o 1.1.0             by semver from 1.0.0 on\n"
+        "  @ 1.0.0  installed\n\n"
+    )
+    out = opresolve(*asked, "-o", "mermaid", blobs=blobs, objects=installed("app", "1.0.0"))[1]
+    assert [line.strip() for line in out.splitlines() if "|" in line] == [
+        "c0n2 -.->|semver| c0n1",
+        "c0n3 ==>|semver| c0n1",
+        "c0n3 -.->|semver| c0n2",
+    ]

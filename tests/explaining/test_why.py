@@ -153,3 +153,23 @@ def test_a_successor_that_lost_to_an_earlier_choice_is_blocked():
         "Blocked",
         "cannot move to 2.0.0: a 2.0.0 was chosen first; a 2.0.0 and b 2.0.0 provide the API Queue (example.com/v1), and only one can",
     )
+
+
+def test_a_version_is_not_some_hops_away_if_every_way_is_blocked():
+    app = catalog(
+        package("app", "1.0.0 2.0.0 3.0.0 4.0.0", props={"3.0.0": [needs("gone", "1.0.0")]})
+    )
+    assert resolver.why([app], installed("app", "1.0.0"), "app", "4.0.0").message == (
+        "app 4.0.0 cannot be reached: edges lead there, but every way is blocked.\n"
+        "  Subscription app asks for channel stable, and has 1.0.0 installed\n"
+        "    every way from app 1.0.0 to 4.0.0 is blocked\n"
+        "      app 3.0.0 needs gone 1.0.0\n"
+        "        there is no package gone in catalog main"
+    )
+
+
+def test_an_answer_carries_the_warnings_about_its_package_only():
+    both = catalog(*(package(name, "1.0.0", deprecated=["1.0.0"]) for name in ("app", "db")))
+    answer = resolver.why([both], [subscription("app"), subscription("db")], "app")
+    assert answer.warnings == ["Bundle app.v1.0.0 is deprecated: do not use"]
+    assert answer.message.endswith("\nWarning: Bundle app.v1.0.0 is deprecated: do not use")

@@ -7,11 +7,13 @@ from scenario import (
     catalog,
     csv,
     deployed,
+    extension,
     flat,
     installed,
     machine,
     migrating,
     needs,
+    needs_api,
     operator,
     os_image,
     package,
@@ -160,3 +162,62 @@ def test_two_operators_can_each_wait_for_the_other():
 def test_a_search_that_runs_out_of_time_gives_no_plan():
     with pytest.raises(resolver.Timeout):
         plan(APP, installed("app", "1.0.0"), timeout=0)
+
+
+@pytest.mark.parametrize(
+    ("later", "failed", "moves"),
+    [
+        ([provides("Lock")], ["broker", "client", "user.v1.0.0"], []),
+        ([], ["broker", "client"], ["client.v2.0.0"]),
+    ],
+)
+def test_an_orphan_is_blamed_only_if_the_plan_leaves_its_need_unmet(later, failed, moves):
+    late = catalog(
+        package("broker", "1.0.0 2.0.0 3.0.0", props={"3.0.0": [provides("Lock")]}),
+        package("client", "1.0.0 2.0.0", props={"1.0.0": [needs_api("Lock")], "2.0.0": later}),
+    )
+    found = plan(
+        late,
+        installed("broker", "1.0.0"),
+        subscription("client", startingCSV="client.v1.0.0"),
+        csv("user", "1.0.0", needs("client", ">=1.0.0")),
+    )
+    assert [r.rpartition("/")[2] for c in found.conflicts for r in c.requests] == failed
+    assert steps(found) == moves
+
+
+@pytest.mark.parametrize("releases", [5, 80])
+def test_a_fix_does_not_depend_on_the_length_of_a_channel(releases):
+    versions = [f"1.{n}.0" for n in range(releases)]
+    long = catalog(
+        package(
+            "app", " ".join(versions), props={v: [needs("db", ">=3.0.0")] for v in versions[1:]}
+        ),
+        package("db", "1.0.0 2.0.0 3.0.0 4.0.0"),
+        package("extra", "1.0.0", every=[needs("app", ">=1.0.0"), needs("gone", "1.0.0")]),
+    )
+    objects = installed("app", "1.0.0", pin=versions[-1]), installed("db", "1.0.0")
+    (conflict,) = plan(long, *objects, subscription("extra")).conflicts
+    assert [fix.summary for fix in conflict.fixes] == [
+        "remove the Subscription extra, which has installed nothing"
+    ]
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [installed("giver", "1.0.0", provides("Lock")), subscription("taker")],
+        [extension("giver", "1.0.0"), extension("taker")],
+    ],
+)
+def test_a_request_waits_until_its_api_is_given_up(objects):
+    lock = [provides("Lock")]
+    pair = catalog(
+        package("giver", "1.0.0 2.0.0 3.0.0", props={"1.0.0": lock, "2.0.0": lock}),
+        package("taker", "1.0.0", every=lock),
+    )
+    found = plan(pair, *objects)
+    assert steps(found) == ["giver.v2.0.0", "giver.v3.0.0 taker.v1.0.0"]
+    assert (
+        found.steps[0][0].message == "replaces 1.0.0; do not request taker before this step is done"
+    )

@@ -151,6 +151,10 @@ def test_wrong_catalogs(data, expected, tmp_path):
         ),
         (b"kind: Subscription", "line 1: Subscription: apiVersion is missing"),
         (
+            b"metadata: {name: manager}\nstatus: {}",
+            "line 1: kind is missing from manager; clients leave it out of the items of a list, so add kind and apiVersion, or give the whole list",
+        ),
+        (
             b"apiVersion: v1\nitems:\n- kind: Subscr",
             "line 1: kind is missing from the list, as if the file were truncated",
         ),

@@ -198,3 +198,19 @@ def test_an_operator_whose_image_is_in_no_catalog_needs_force():
     assert outcome(
         resolve(APP, operator("app", upgradeConstraintPolicy="Ignore"), deployed("app", "7.0.0"))
     ) == ["app.v2.0.0 upgrade"]
+
+
+@pytest.mark.parametrize(
+    ("status", "stands"),
+    [
+        ({"install": {"bundle": {"name": "one.v1.0.0", "version": 1.0}}}, "one.v1.0.0"),
+        ({"install": {"bundle": {"name": ["one.v1.0.0"]}}}, "(unknown)"),
+        (3, "(unknown)"),
+    ],
+)
+def test_an_install_that_cannot_be_read_still_counts(status, stands):
+    rivals = catalog(*(package(name, "1.0.0", every=[provides("Lock")]) for name in ("one", "two")))
+    result = resolve(rivals, extension("one") | {"status": status}, extension("two"))
+    assert outcome(result) == [f"{stands} ResolutionFailed"]
+    edits = [edit for c in result.conflicts for fix in c.fixes for edit in fix.edits]
+    assert {edit.name for edit in edits if edit.op == "delete"} == {"two"}

@@ -228,3 +228,29 @@ def test_annotate_crd():
         "other": "kept",
     }
     assert len(before["metadata"]["annotations"]) == 4
+
+
+def test_a_name_is_retired_only_if_that_is_safe_in_every_namespace():
+    def namespace(name, phase):
+        return [
+            *installed("app", "1.0.0", namespace=name),
+            csv("app", "2.0.0", replaces="1.0.0", phase=phase, namespace=name),
+        ]
+
+    result = resolve(APP, namespace("done", "Succeeded"), namespace("busy", "Installing"))
+    assert result.retire == []
+    assert [(e.op, e.namespace, e.name) for e in result.retirements] == [
+        ("delete", "done", "app.v1.0.0")
+    ]
+    result = resolve(APP, namespace("done", "Succeeded"), namespace("busy", "Succeeded"))
+    assert result.retire == ["app.v1.0.0"] and len(result.retirements) == 2
+
+
+def test_evidence_without_a_kind_is_refused_unless_its_list_has_one():
+    objects = installed("app", "1.0.0")
+    failing = workload(objects[1], "ProgressDeadlineExceeded")
+    del failing["kind"], failing["apiVersion"]
+    with pytest.raises(resolver.InputError, match=r"objects\[2\]: kind is missing from manager"):
+        resolve(APP, objects, failing)
+    listed = {"apiVersion": "apps/v1", "kind": "DeploymentList", "items": [failing]}
+    assert outcome(resolve(APP, objects, listed)) == ["app.v1.0.0 Unhealthy"]

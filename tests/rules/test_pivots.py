@@ -143,3 +143,19 @@ def test_a_bad_selector_fails_its_own_request(selector):
     result = resolve(WEB, selecting("web", selector=selector), extension("db"))
     assert outcome(result) == ["db.v1.0.0 install"]
     assert "spec.selector is not a label selector" in result.conflicts[0].message
+
+
+def test_a_bundle_without_a_version_does_not_erase_the_installed_one():
+    stack = catalog(package("db", "1.0.0"), package("app", "1.0.0", every=[needs("db", "1.0.0")]))
+    result = resolve(
+        stack,
+        selecting("store", "running"),
+        rukpak_bundle("running", "other", image("db", "1.0.0"), day=9),
+        rukpak_bundle("stray", "store"),
+        extension("app", "1.0.0"),
+    )
+    assert result.resolved
+    assert [(s.bundle, s.version) for s in result.selections] == [
+        ("app.v1.0.0", "1.0.0"),
+        ("running", "1.0.0"),
+    ]

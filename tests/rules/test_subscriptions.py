@@ -372,3 +372,33 @@ def test_doubts_about_the_catalogs_are_warnings():
     assert result.warnings == [
         "The one catalog stands in for all of main, other. If they differ, name each."
     ]
+
+
+def test_a_need_that_is_met_today_stays_met_although_its_provider_is_broken():
+    broken = [provides("Store"), needs("gone", "1.0.0")]
+    stack = catalog(
+        package("app", "1.0.0", every=[needs_api("Store")]),
+        package("store", "1.0.0 2.0.0", props={"1.0.0": broken}),
+    )
+    objects = installed("app", "1.0.0", needs_api("Store")) + installed("store", "1.0.0", *broken)
+    assert outcome(resolve(stack, objects)) == [
+        "app.v1.0.0 ResolutionFailed",
+        "store.v1.0.0 Blocked",
+    ]
+    assert resolver.plan([stack], objects).steps == []
+
+
+def test_a_head_that_is_passed_over_is_named():
+    app = catalog(package("app", "1.0.0 2.0.0", props={"2.0.0": [needs("gone", "1.0.0")]}))
+    (selection,) = resolve(app, subscription("app")).selections
+    assert selection.message == (
+        "Subscription app asks for it; 2.0.0 is passed over: app 2.0.0 needs gone 1.0.0; "
+        "there is no package gone in catalog main"
+    )
+
+
+def test_a_selection_has_the_version_that_it_replaces():
+    moved, new = resolve(
+        catalog(APP, package("db", "1.0.0")), installed("app", "1.0.0"), subscription("db")
+    ).model_dump(mode="json")["selections"]
+    assert (moved["fromVersion"], new["fromVersion"]) == ("1.0.0", None)

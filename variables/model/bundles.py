@@ -10,7 +10,7 @@ from msgspec import Struct
 from variables.model.facts import BundleFact
 from variables.model.holds import Hold
 from variables.model.refs import Ref
-from variables.model.versions import UNKNOWN, Key, Version, release_key
+from variables.versions.semantic import UNKNOWN, Key, Version, release_key
 
 DEFAULT_FORMAT = "registry+v1"
 

@@ -20,7 +20,7 @@ from variables.model.upgrade_graph import (
 )
 
 
-class Offer(Struct, frozen=True):
+class Offer(Struct, frozen=True, gc=False):
     """A request's candidates, before the edges, the range and the holds narrow them."""
 
     ranked: Sequence[Entry] = ()
@@ -34,7 +34,7 @@ class Offer(Struct, frozen=True):
     """With several catalogs: their entries as ranked, those of the installed version included."""
 
 
-class Candidates(Struct, frozen=True, eq=False):
+class Candidates(Struct, frozen=True, eq=False, gc=False):
     """The properties are empty for the types of candidates that they do not apply to."""
 
     @property

@@ -185,4 +185,4 @@ class PrioritizedCatalog(NamedTuple):
 
 def packages_named(name: str, catalogs: Iterable[PrioritizedCatalog]) -> list[Package]:
     """The package, from each of the catalogs that has it."""
-    return [catalog.packages[name] for catalog, _ in catalogs if name in catalog.packages]
+    return [package for catalog, _ in catalogs if (package := catalog.packages.get(name))]

@@ -8,7 +8,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from variables.model.versions import parse_lenient
+from variables.versions.semantic import parse_lenient
 
 
 def compile_error(rule: str) -> str | None:

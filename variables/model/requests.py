@@ -11,12 +11,12 @@ from variables.model.candidates import Candidates, InChannelOrder, Offer
 from variables.model.catalog import Package, packages_named
 from variables.model.facts import RequestFact
 from variables.model.holds import HOLD_ORDER, Hold
-from variables.model.ranges import Range
 from variables.model.refs import Ref
 from variables.model.upgrade_graph import ForcedEdges, Successors, UpgradeGraph
+from variables.versions.ranges import Range
 
 
-class Request(Struct, frozen=True, eq=False):
+class Request(Struct, frozen=True, eq=False, gc=False):
     """What one Kubernetes object asks for."""
 
     ref: Ref

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from variables.model.bundles import Api, Bundle, Requirement
 from variables.model.facts import BadRequirement, BundleFact, CelMissing
-from variables.model.ranges import parse_range, range_or_none
+from variables.versions.ranges import parse_range, range_or_none
 
 
 class NeedsPackage(Requirement, frozen=True):

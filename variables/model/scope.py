@@ -12,7 +12,7 @@ from variables.model.bundles import Installed
 from variables.model.catalog import PrioritizedCatalog
 from variables.model.requests import Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
-from variables.model.versions import Version
+from variables.versions.semantic import Version
 
 
 class ServerVersion(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Given, Installed
-from variables.model.ranges import parse_range, range_or_none
+from variables.versions.ranges import parse_range, range_or_none
 
 SuccessorFunction = Callable[[Bundle, list[Bundle]], Iterable[Bundle]]
 Successors = Literal["legacy", "semver"] | SuccessorFunction
@@ -91,18 +91,22 @@ class UpgradeGraph:
 class DeclaredEdges(UpgradeGraph):
     """``replaces``, ``skips`` and ``skipRange``. Only the first two can lead to a lower version."""
 
+    def __init__(self, entries: Iterable[Entry], compare: Comparison = by_version) -> None:
+        super().__init__(entries, compare)
+        # Both hold places among the entries.
+        self._naming: dict[str, list[int]] = {}
+        self._by_version: list[int] = []
+        for place, entry in enumerate(self._entries):
+            for name in (entry.replaces, *entry.skips):
+                self._naming.setdefault(name, []).append(place)
+            if entry.skip_range or isinstance(entry, Given):
+                self._by_version.append(place)
+
     def _find_successors(self, old: Bundle) -> list[Entry]:
-        name = old.name
-        return [
-            entry
-            for entry in self._entries
-            if (
-                entry.replaces == name
-                or name in entry.skips
-                or ((entry.skip_range or isinstance(entry, Given)) and self._covers(entry, old))
-            )
-            and entry.bundle.name != name
-        ]
+        entries = self._entries
+        covering = [place for place in self._by_version if self._covers(entries[place], old)]
+        places = sorted({*self._naming.get(old.name, ()), *covering})
+        return [entries[place] for place in places if entries[place].bundle.name != old.name]
 
     def leads_to_any(self, old: Bundle, targets: Reversible[Entry]) -> bool:
         """Whether one of the targets is a successor. It is quickest if a late one is."""

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from variables.model.bundles import Bundle, ClusterEntry, Entry, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.moves import OneStep
-from variables.model.ranges import parse_range
 from variables.model.requests import Member, Request
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
 from variables.solving.rules import Rules
 from variables.solving.solution import solve
+from variables.versions.ranges import parse_range
 
 
 class Pin(NamedTuple):
@@ -45,12 +45,18 @@ class Postpone(NamedTuple):
     request: Request
 
 
-Advice = Pin | RequestDependency | Postpone
+class MendFirst(NamedTuple):
+    """No change to the requests makes ``resolve`` take the step while the plan's conflicts last."""
+
+
+Advice = Pin | RequestDependency | Postpone | MendFirst
 
 
 def advice_for(plan: GroupPlan, before: Places, after: Places) -> list[Advice]:
     """The least that makes ``resolve`` go from one state to the next, without a conflict."""
-    if all(_is_first_choice(plan, request, before, entry) for request, entry in after.items()):
+    if not plan.end.failures and all(
+        _is_first_choice(plan, request, before, entry) for request, entry in after.items()
+    ):
         return []
     step = _Step(plan, before, after)
     advised: list[Request] = []
@@ -58,6 +64,8 @@ def advice_for(plan: GroupPlan, before: Places, after: Places) -> list[Advice]:
     while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
         advised.append(request)
         outcome = step.resolve(advised)
+    if outcome.differing:
+        return [MendFirst()]
     advice = []
     for request in advised[::-1]:
         others = [other for other in advised if other is not request]
@@ -159,8 +167,6 @@ def _is_first_choice(
 ) -> bool:
     """Whether nothing ranks above the planned entry, which spares resolving the step."""
     offer, current = plan.routes.offer(request), before.get(request)
-    if offer.fault:
-        return True
     if current is None or entry is None or offer.contenders or not request.admits(entry.bundle):
         return False
     successors = plan.routes.graph(request).successors(current.bundle)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,6 @@ from variables.model.requests import Request
 from variables.planning.routes import Routes
 from variables.planning.timeline import State
 from variables.solving.solution import Solution
-from variables.solving.waivers import broken_among
 
 Places = Mapping[Request, Entry | None]
 """Where each request stands, and the implicit Subscription of each dependency."""
@@ -23,25 +22,12 @@ class GroupPlan:
     end: Solution
     states: Sequence[State]
     """Today's, and the one after each step."""
-    excused: Sequence[Installed]
-    """The entries that may go on breaking, until the end state, a rule that they break today."""
 
     @cached_property
     def places(self) -> list[Places]:
         """One for each state."""
         homes = {request: self._homes(request) for request in self.routes.scope.requests}
         return [self._locate(state, homes) for state in self.states]
-
-    def late_repairs(self) -> Iterator[tuple[Installed, int]]:
-        """Each excused entry that the first step leaves broken, with the step that mends it."""
-        rules = self.end.rules
-        for entry in self.excused:
-            for step, state in enumerate(self.states):
-                standing = {one: rules.variable(one).constraints for one in state}
-                if entry not in standing or not broken_among(standing).get(entry):
-                    if step > 1:
-                        yield entry, step
-                    break
 
     def _homes(self, request: Request) -> set[Entry | None]:
         if request in self.end.failed:

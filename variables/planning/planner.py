@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -19,7 +19,7 @@ from variables.planning.timeline import State
 from variables.planning.unreachable import DeadEnd, DeadEnds
 from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Rules
-from variables.solving.solution import Choose, Failure, Solution, solve
+from variables.solving.solution import Choose, Failure, Solution, in_scope_order, solve_all
 from variables.sources.source import Source
 from variables.sources.withdrawals import Withdrawals
 
@@ -49,69 +49,61 @@ def plan_scope(scope: Scope, deadline: Deadline, aim: Aim = best) -> list[GroupP
 
 
 def plan_group(scope: Scope, deadline: Deadline, aim: Aim = best) -> GroupPlan:
-    """Attempt a plan until no further member fails.
+    """A member that fails stays where it is, which changes the question for the others.
 
-    A member that breaks a rule today is not failed at once for lack of a way. It first gets leave
-    to go on breaking that rule until the end state. Each round gives such leave to one more
-    bundle, or fails one more member.
+    Each round fails one more member, or returns.
     """
     routes = Routes(scope)
     failures: list[Failure] = []
-    excused: list[Installed] = []
     while True:
         failed = {member for failure in failures for member in failure.members}
-        attempt = _Attempt(routes, deadline, aim, failed, excused)
-        goal, states = attempt.run()
-        if not goal.failures:
-            return GroupPlan(routes, replace(goal, failures=failures), states, excused)
-        failing = [m.installed for f in goal.failures for m in f.members if m.installed]
-        rules = goal.rules
-        broken = [
-            e for e in rules.relied_on(failing) if rules.broken_today([e]) and e not in excused
-        ]
-        if broken and attempt.has_looked_at_the_way:
-            excused = [*excused, *broken]
-        else:
-            failures += goal.failures
+        outcome = _Attempt(routes, deadline, aim, [m for m in scope.members if m in failed]).run()
+        if not isinstance(outcome, Failure):
+            goal, states = outcome
+            return GroupPlan(
+                routes, replace(goal, failures=in_scope_order(failures, scope)), states
+            )
+        failures.append(outcome)
 
 
 @dataclass
 class _Attempt:
-    """Planning with one set of failed members. It ends early if another member fails."""
+    """Planning with one set of failed members. What it learns holds only while no other fails."""
 
     routes: Routes
     deadline: Deadline
     aim: Aim
-    failed: Collection[Member]
-    excused: Sequence[Installed]
-    has_looked_at_the_way: bool = False
+    failed: Sequence[Member]
 
-    def run(self) -> tuple[Solution, Sequence[State]]:
+    def run(self) -> tuple[Solution, Sequence[State]] | Failure:
         """Take the best goal that is not known to be a dead end, until one is reached.
 
         Each round rules its own goal out, or returns.
         """
         moves = self._everywhere
         goal = self._goal(moves, ())
-        if goal.failures or all(isinstance(entry, Installed) for entry in goal.entries):
+        if isinstance(goal, Failure):
+            return goal
+        if all(isinstance(entry, Installed) for entry in goal.entries):
             return goal, [goal.entries]
-        self.has_looked_at_the_way = True
-        if (narrowed := self._narrowed(moves)) is not moves:
+        if (narrowed := self._narrowed(moves, goal)) is not moves:
             moves = narrowed
             goal = self._goal(moves, ())
-        search = StepSearch(moves, self._on_the_way(moves))
+        search: StepSearch | None = None
         dead_ends: list[DeadEnd] = []
-        while not goal.failures:
+        while not isinstance(goal, Failure):
+            if search is None or search.rules.waivers != goal.rules.waivers:
+                search = StepSearch(moves, self._on_the_way(moves, goal))
             goal, outcome = self._reach(search, goal)
             if not isinstance(outcome, DeadEnd):
                 return goal, outcome
             dead_ends.append(outcome)
             goal = self._goal(moves, dead_ends)
-        return goal, ()
+        return goal
 
-    def _goal(self, moves: ManySteps, dead_ends: Sequence[DeadEnd]) -> Solution:
+    def _goal(self, moves: ManySteps, dead_ends: Sequence[DeadEnd]) -> Solution | Failure:
         rules = Rules.of(moves, self._exclusions, DeadEnds(moves, dead_ends))
-        return solve(rules, self.deadline, self._failed_in_order, self.aim(moves))
+        return solve_all(rules, self.deadline, self.failed, self.aim(moves))
 
     def _reach(self, search: StepSearch, goal: Solution) -> tuple[Solution, list[State] | DeadEnd]:
         """The way to the goal, and the goal with the dependencies that only the way needs.
@@ -135,28 +127,20 @@ class _Attempt:
             goal = goal.with_picks(goal.picks | picks | goal.picks)
         return goal, states
 
-    def _narrowed(self, moves: ManySteps) -> ManySteps:
+    def _narrowed(self, moves: ManySteps, goal: Solution) -> ManySteps:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         waiting = {request for request in moves.reach if not request.installed}
         while True:
-            rules = self._on_the_way(moves, self._exclusions)
+            rules = self._on_the_way(moves, goal, self._exclusions)
             any_state = Solution(rules, self.deadline, {}, {*self.failed, *waiting}, ())
             narrower = _without_impassable(moves, any_state)
             if narrower is None:
                 return moves
             moves = narrower
 
-    def _on_the_way(self, moves: ManySteps, *more: Source) -> Rules:
-        failed = [member for member in self._failed_in_order if isinstance(member, Request)]
-        rules = Rules.of(moves, Withdrawals(moves, failed), *more).on_the_way()
-        stays = [member.installed for member in self._failed_in_order if member.installed]
-        if not (stays or self.excused):
-            return rules
-        return rules.waiving(rules.broken_today([*rules.relied_on(stays), *self.excused]))
-
-    @cached_property
-    def _failed_in_order(self) -> list[Member]:
-        return [member for member in self.routes.scope.members if member in self.failed]
+    def _on_the_way(self, moves: ManySteps, goal: Solution, *more: Source) -> Rules:
+        withdrawals = Withdrawals(moves, (m for m in self.failed if isinstance(m, Request)))
+        return Rules.of(moves, withdrawals, *more).on_the_way().waiving(goal.rules.waivers)
 
     @cached_property
     def _everywhere(self) -> ManySteps:

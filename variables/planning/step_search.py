@@ -20,7 +20,7 @@ class StepSearch:
 
     def __init__(self, moves: ManySteps, rules: Rules) -> None:
         self._moves = moves
-        self._rules = rules
+        self.rules = rules
         self._longest: Timeline | None = None
 
     def run(self, goal: Solution) -> list[State] | DeadEnd:
@@ -36,14 +36,14 @@ class StepSearch:
         distances = Distances(moves, wanted)
 
         def attempt(steps: int) -> list[State] | None:
-            return Timeline(moves, self._rules, goal, distances, steps).states(extras)
+            return Timeline(moves, self.rules, goal, distances, steps).states(extras)
 
         too_few = max(distances.fewest, bool(extras)) - 1
         enough, most = too_few + 1, None
         while (states := attempt(enough)) is None:
             most = most or self._most_steps(goal)
             if enough >= most:
-                self._longest = Timeline(moves, self._rules, goal, AnyGoal(moves, wanted), most)
+                self._longest = Timeline(moves, self.rules, goal, AnyGoal(moves, wanted), most)
                 active = [m for m in moves.scope.members if m not in goal.failed]
                 return _blame(self._longest, goal, ends) or DeadEnd(active, ends)
             too_few, enough = enough, min(most, enough + 4 * (enough - too_few))
@@ -85,4 +85,7 @@ def _blame(longest: Timeline, goal: Solution, ends: Sequence[AnyOf]) -> DeadEnd 
     if goals is None:
         return None
     needed = longest.problem.minimal_anchors(list(starts), given=goals) or ()
-    return DeadEnd([starts[id] for id in needed if starts[id] not in goal.failed], goals)
+    members = [starts[id] for id in needed]
+    active = [member for member in members if member not in goal.failed]
+    assert active or goals, "what stays cannot stand by itself"
+    return DeadEnd(active, goals, [member for member in members if member in goal.failed])

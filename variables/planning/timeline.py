@@ -8,26 +8,55 @@ uniqueness of its package leaves it no other way on. Step 0 is today, and no rul
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
 
 from constraints import Claim, Conflict, Constraint, Dependency, Id, Problem, Prohibited, Variable
 from variables.model import paths
-from variables.model.bundles import ClusterEntry, Entry, Installed
+from variables.model.bundles import ClusterEntry, Entry
 from variables.model.moves import AnyOf
 from variables.model.requests import Member, Request
 from variables.planning.routes import ManySteps
-from variables.solving.rules import Rules
+from variables.solving.rules import Need, Rules
 from variables.solving.solution import Solution
-from variables.solving.waivers import Unmet
 
 State = Sequence[Entry]
 
-_STILL_UNMET = "still unmet"
-"""The last candidate of a requirement that may go unmet on the way. Nothing constrains it."""
+
+class _Without(Struct, frozen=True):
+    """The member is left out of the question, so anything of its package can be installed at once.
+
+    It stands in for the candidates that the member's distances leave out. A search for who is in
+    the way then finds the member too.
+    """
+
+    start: Id
+
+
+class _Met(Struct, frozen=True):
+    """A waived need is met after this step. As with any other need, it then has to stay met."""
+
+    need: Need
+    step: int
+
+
+class _Unmet(Struct, frozen=True):
+    need: Need
+    step: int
+
+
+class _Gone(Struct, frozen=True):
+    """The entry no longer stands after this step."""
+
+    entry: Entry
+    step: int
 
 
 class Distances:
     """How many steps each entry is, at the least, from the start and from the goal."""
+
+    finds_blame = False
 
     def __init__(self, moves: ManySteps, goal: Mapping[Request, AnyOf]) -> None:
         self.from_start: dict[Entry, int] = {}
@@ -53,6 +82,15 @@ class Distances:
         return self.from_start[entry] <= step <= steps - self.to_goal.get(entry, steps + 1)
 
 
+class AnyGoal(Distances):
+    """Distances that leave every end state open, for finding out who is in the way of one."""
+
+    finds_blame = True
+
+    def allow(self, entry: Entry, step: int, steps: int) -> bool:
+        return self.from_start[entry] <= step
+
+
 class Timeline:
     """The ways of ``steps`` steps that obey ``rules``. Steps towards ``goal`` are preferred."""
 
@@ -64,17 +102,17 @@ class Timeline:
         """The variables of step 0, each with its member."""
         self._moves = moves
         self._rules = rules
-        self._goal = goal
         self._distances = distances
         self._steps = steps
-        self._variables: dict[Id, Variable] = {_STILL_UNMET: Variable(_STILL_UNMET)}
+        self._variables: dict[Id, Variable] = {}
         self._wanted = {entry.bundle for entry in goal.entries}
-        self._packages = {request.package for request in moves.reach}
+        self._start_of: dict[str, Id] = {}  # for each package that can move
         self._movers: defaultdict[Entry, list[Request]] = defaultdict(list)
         self._fixed: set[Entry] = set()
         for member in moves.scope.members:
             if isinstance(member, Request) and member in moves.reach:
-                self.starts.setdefault((member.installed or member, 0), member)
+                start = self._start_of[member.package] = (member.installed or member, 0)
+                self.starts.setdefault(start, member)
                 for entry in moves.reach[member]:
                     self._movers[entry].append(member)
             elif member.installed:
@@ -92,24 +130,38 @@ class Timeline:
                 states[pick[1]].append(pick[0])
         return [*states]
 
-    def _variable(self, id: AnyOf | tuple[Entry | Request, int]) -> Variable:
+    def _variable(self, id: Id) -> Variable:
         variable = self._variables.get(id)
         if variable is None:
-            if isinstance(id, AnyOf):
-                variable = Variable(id, [Dependency(*self._at(id.entries, self._steps))])
-            elif isinstance(id[0], Request):
-                variable = Variable(id, self._absent(id[0], id[1]))
-            else:
-                variable = Variable(id, self._standing(id[0], id[1]))
-            self._variables[id] = variable
+            variable = self._variables[id] = Variable(id, self._constraints(id))
         return variable
+
+    def _constraints(self, id: Id) -> Iterable[Constraint]:
+        match id:
+            case (Entry() as entry, step):
+                return self._standing(entry, step)
+            case (Request() as request, step):
+                return self._absent(request, step)
+            case AnyOf(entries):
+                return [Dependency(*self._at(entries, self._steps))]
+            case _Without(start):
+                return [Conflict(start)]
+            case _Unmet(need, step):
+                return [Conflict(*self._at(need.candidates, step))]
+            case _Met(need, step):
+                now = Dependency(*self._at(need.candidates, step))
+                later = Dependency(_Gone(need.owner, step + 1), _Met(need, step + 1))
+                return [now] if step == self._steps else [now, later]
+            case _Gone(entry, step):
+                return [Conflict((entry, step))]
+        raise TypeError(f"{id!r} is no variable of a timeline")
 
     def _standing(self, entry: Entry, step: int) -> Iterator[Constraint]:
         if step:
             for constraint in self._rules.variable(entry).constraints:
                 yield self._copy(constraint, step)
-            if isinstance(entry, Installed):
-                yield from self._early_repairs(entry, step)
+            for need in self._rules.waived_needs(entry):
+                yield Dependency(_Unmet(need, step), _Met(need, step))
         if step == self._steps:
             return
         if entry in self._fixed:
@@ -128,18 +180,21 @@ class Timeline:
             case Claim():
                 return Claim(*[(resource, step) for resource in constraint.resources])
             case Dependency():
-                return Dependency(*self._at(constraint.ids, step))
+                return Dependency(*self._one_of(constraint.ids, step))
             case Conflict():
                 return Conflict(*self._at(constraint.ids, step))
             case Prohibited():
                 return constraint
         raise TypeError(f"an entry cannot carry the constraint {constraint!r}")
 
-    def _early_repairs(self, entry: Installed, step: int) -> Iterator[Constraint]:
-        """A need that is waived only on the way is met as soon as it can be, as by ``resolve``."""
-        for need in self._goal.rules.needs(entry):
-            if Unmet(entry, need.requirement) in self._rules.waivers:
-                yield Dependency(*self._at(need.candidates, step), _STILL_UNMET)
+    def _one_of(self, candidates: Sequence[Entry], step: int) -> list[Id]:
+        """The candidates that can stand, and then the members that keep the others away."""
+        possible: list[Id] = [*self._at(candidates, step)]
+        if self._distances.finds_blame and len(possible) < len(candidates):
+            packages = (e.bundle.package for e in candidates if not self._can_stand(e, step))
+            starts = filter(None, map(self._start_of.get, dict.fromkeys(packages)))
+            possible += map(_Without, starts)
+        return possible
 
     def _absent(self, request: Request, step: int) -> Iterator[Constraint]:
         yield Conflict(*self._at(self._moves.reach[request], step))
@@ -162,14 +217,7 @@ class Timeline:
             return self._distances.allow(entry, step, self._steps)
         if entry in self._fixed:
             return True
-        return not (isinstance(entry, ClusterEntry) or entry.bundle.package in self._packages)
-
-
-class AnyGoal(Distances):
-    """Distances that leave every end state open."""
-
-    def allow(self, entry: Entry, step: int, steps: int) -> bool:
-        return self.from_start[entry] <= step
+        return not (isinstance(entry, ClusterEntry) or entry.bundle.package in self._start_of)
 
 
 def _keep_least(known: dict[Entry, int], found: dict[Entry, int]) -> None:

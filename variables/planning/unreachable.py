@@ -23,6 +23,8 @@ class DeadEnd(Struct, frozen=True, eq=False):
 
     members: Sequence[Member]
     goals: Sequence[AnyOf]
+    failed: Sequence[Member] = ()
+    """Those that are in the way too, and stand in any case."""
 
 
 class DeadEnds(Source):
@@ -38,7 +40,7 @@ class DeadEnds(Source):
             members, goals = dead_end.members, dead_end.goals
             fact = Unreachable(
                 tuple(goal.entries[0].bundle.name for goal in goals),
-                tuple(member.package or member.ref.name for member in members),
+                tuple(member.package or member.ref.name for member in (*members, *dead_end.failed)),
             )
             entries = (entry for goal in goals for entry in goal.entries)
             not_all = AtMost(len(members) + len(goals) - 1, *members, *entries, reason=fact)

@@ -20,6 +20,8 @@ from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Need
 from variables.solving.waivers import whole_resource
 
+_MOST_PICKS_TO_SEARCH = 60
+
 
 class NeedsOtherVersion(Struct, frozen=True):
     """The better entry has a requirement that only another version of ``selected`` would meet."""
@@ -43,7 +45,8 @@ class Taken(Struct, frozen=True):
 
 class PassedOver(Struct, frozen=True):
     best: Entry
-    why: NeedsOtherVersion | NeededAsItIs | Taken | Cause
+    why: NeedsOtherVersion | NeededAsItIs | Taken | Cause | None
+    """None if it would take too long a search to tell."""
 
 
 class BetterEntries:
@@ -57,8 +60,10 @@ class BetterEntries:
     def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
         """Among the entries that the request's own range and edges allow."""
         moves = self._rules.moves
-        reachable = moves.reachable(request)
-        for entry in moves.offer(request).ranked if reachable is None else reachable:
+        ranked = moves.offer(request).ranked
+        if ranked[0] is chosen:
+            return None
+        for entry in moves.connected(request) if request.installed else ranked:
             if request.admits(entry.bundle):
                 return self._explain(entry, chosen, request)
         return None
@@ -74,8 +79,10 @@ class BetterEntries:
     def _explain(self, best: Entry, chosen: Entry, near: Request | str) -> PassedOver | None:
         if best.bundle is chosen.bundle:
             return None
-        why = self._direct(best, chosen) or self._obstacles.to_choice([best], near, before=chosen)
-        return PassedOver(best, why) if why else None
+        why = self._direct(best, chosen) or self._obstacles.beside((), [best])
+        if why is None and len(self._picks) <= _MOST_PICKS_TO_SEARCH:
+            why = self._obstacles.to_choice([best], near, before=chosen)
+        return PassedOver(best, why)
 
     def _direct(
         self, best: Entry, chosen: Entry
@@ -86,18 +93,26 @@ class BetterEntries:
         for need in self._rules.needs(best):
             package = _sole_package(need)
             rival = self._takers.get(package) if package else None
-            if rival and rival not in need.candidates and self._is_independent(rival, chosen):
+            if rival and rival not in need.candidates and self._is_wanted(rival, need, chosen):
                 return NeedsOtherVersion(need.requirement, rival)
         for claim in (c for c in constraints if isinstance(c, Claim)):
             for resource in claim.resources:
                 rival = self._takers.get(resource)
                 if rival and self._is_independent(rival, chosen):
                     return Taken(whole_resource(resource), rival)
-        for need in self._dependents.get(chosen, ()):
+        for need in self._dependents[chosen]:
             is_bound = not need.requirement.matches(best.bundle) and _sole_package(need)
             if is_bound and self._is_independent(need.owner, chosen):
                 return NeededAsItIs(need)
         return None
+
+    def _is_wanted(self, rival: Entry, need: Need, chosen: Entry) -> bool:
+        """Whether the rival stands, in place of what would meet the need, for another's sake."""
+        return self._is_independent(rival, chosen) or any(
+            self._is_independent(other.owner, chosen)
+            and set(need.candidates).isdisjoint(other.candidates)
+            for other in self._dependents[rival]
+        )
 
     def _is_independent(self, pick: Id, chosen: Entry) -> bool:
         """Whether the pick was made for another reason than to serve ``chosen``."""
@@ -116,7 +131,7 @@ class BetterEntries:
         }
 
     @cached_property
-    def _dependents(self) -> dict[Entry, list[Need]]:
+    def _dependents(self) -> defaultdict[Entry, list[Need]]:
         found = defaultdict(list)
         for entry in self._obstacles.solution.entries:
             for need in self._rules.needs(entry):

@@ -11,7 +11,7 @@ from variables.model.bundles import Entry, Installed, Requirement
 from variables.model.moves import AnyOf, Moves
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.groups import Groups
-from variables.solving.waivers import Waiver, Waivers, broken_among
+from variables.solving.waivers import Unmet, Waiver, Waivers, broken_today
 from variables.sources import SOURCES
 from variables.sources.source import Source
 
@@ -65,9 +65,13 @@ class Rules:
 
     def needs(self, entry: Entry) -> Iterator[Need]:
         """The entry's requirements, except those that are waived or cannot be read."""
-        for constraint in self.variable(entry).constraints:
-            if isinstance(constraint.reason, Requirement):
-                yield Need(entry, constraint.reason, constraint.mentions())
+        return _needs(self.variable(entry))
+
+    def waived_needs(self, entry: Entry) -> list[Need]:
+        if not (self.waivers and isinstance(entry, Installed)):
+            return []
+        needs = _needs(self._variables[entry])
+        return [need for need in needs if Unmet(entry, need.requirement) in self.waivers]
 
     def broken_today(self, entries: Iterable[Installed]) -> list[Waiver]:
         """The rules of these entries that the cluster, as it is, breaks."""
@@ -122,7 +126,7 @@ class _Variables(dict[Id, Variable]):
     def broken(self) -> dict[Entry, list[Waiver]]:
         waivable = [source for source in self.sources if source.waivable]
         installed = self.sources[0].scope.installed
-        return broken_among({e: [c for s in waivable for c in s.for_entry(e)] for e in installed})
+        return broken_today({e: [c for s in waivable for c in s.for_entry(e)] for e in installed})
 
 
 class _WaivedVariables(dict[Id, Variable]):
@@ -133,6 +137,12 @@ class _WaivedVariables(dict[Id, Variable]):
     def __missing__(self, id: Id) -> Variable:
         variable = self[id] = self._waivers.apply(self._variables[id])
         return variable
+
+
+def _needs(variable: Variable) -> Iterator[Need]:
+    for constraint in variable.constraints:
+        if isinstance(constraint.reason, Requirement):
+            yield Need(variable.id, constraint.reason, constraint.mentions())
 
 
 _NO_ENTRY, _NO_REQUEST = Source.for_entry, Source.for_request

@@ -10,6 +10,7 @@ from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import Cause
 from variables.model.requests import Member, Orphan, Request
+from variables.model.scope import Scope
 from variables.solving import waivers
 from variables.solving.rules import Rules
 from variables.solving.waivers import Unmet
@@ -78,16 +79,9 @@ def solve(
     What a failed member has installed stays, and binds the others by every rule that it meets
     today.
     """
-    solver = _Solver(rules, deadline, choose)
-    members = rules.scope.members
-    solver.fail(list(failed), members)
-    for request in rules.scope.requests:  # these fail by themselves, and bind nobody
-        if (
-            not request.installed
-            and rules.moves.offer(request).fault
-            and request not in solver.failed
-        ):
-            solver.record([request], ())
+    solver, members = _Solver(rules, deadline, choose, failed), rules.scope.members
+    for failure in solver.lone_failures():
+        solver.record(failure)
     picks = solver.attempt(members)
     if picks is None:
         picks = {}
@@ -95,9 +89,22 @@ def solve(
             if 2 * len(group) <= len(members):  # what is encoded is mostly about other groups
                 solver.forget()
             picks |= solver.solve_group(group)
-    places = {member: index for index, member in enumerate(members)} if solver.failures else {}
-    failures = sorted(solver.failures, key=lambda failure: places[failure.members[0]])
-    return Solution(solver.rules, deadline, picks, frozenset(solver.failed), failures)
+    return solver.solution(picks)
+
+
+def solve_all(
+    rules: Rules, deadline: Deadline, failed: Iterable[Member], choose: Choose
+) -> Solution | Failure:
+    """Meet every member that is not in ``failed``, or else stop at the first failure."""
+    solver, members = _Solver(rules, deadline, choose, failed), rules.scope.members
+    for failure in solver.lone_failures():
+        return failure
+    picks = solver.attempt(members)
+    return solver.first_failure(members) if picks is None else solver.solution(picks)
+
+
+def in_scope_order(failures: Iterable[Failure], scope: Scope) -> list[Failure]:
+    return sorted(failures, key=lambda failure: scope.members.index(failure.members[0]))
 
 
 def anchors_of(members: Sequence[Member]) -> list[Id]:
@@ -106,15 +113,31 @@ def anchors_of(members: Sequence[Member]) -> list[Id]:
 
 
 class _Solver:
-    """The state of one call of ``solve``."""
+    """The state of one call of ``solve`` or ``solve_all``."""
 
-    def __init__(self, rules: Rules, deadline: Deadline, choose: Choose) -> None:
+    def __init__(
+        self, rules: Rules, deadline: Deadline, choose: Choose, failed: Iterable[Member]
+    ) -> None:
         self.rules = rules
         self.failed: set[Member] = set()
-        self.failures: list[Failure] = []
+        self._failures: list[Failure] = []
         self._deadline = deadline
         self._choose = choose
         self.forget()
+        self._fail(list(failed), rules.scope.members)
+
+    def solution(self, picks: Picks) -> Solution:
+        failures = in_scope_order(self._failures, self.rules.scope)
+        return Solution(self.rules, self._deadline, picks, frozenset(self.failed), failures)
+
+    def lone_failures(self) -> list[Failure]:
+        """The requests that have a fault and nothing installed. They affect nobody else."""
+        offer = self.rules.moves.offer
+        return [
+            Failure([request], (), self.rules, self._deadline)
+            for request in self.rules.scope.requests
+            if not request.installed and offer(request).fault and request not in self.failed
+        ]
 
     def forget(self) -> None:
         self._problem = self.rules.problem(self._deadline)
@@ -125,19 +148,23 @@ class _Solver:
     def solve_group(self, group: Sequence[Member]) -> Picks:
         """Each round fails a member or more, because what stays can always stand by itself."""
         while (picks := self.attempt(group)) is None:
-            stays = _stays(group, self.failed)
-            active = [member for member in group if member not in self.failed]
-            culprits = self._problem.minimal_anchors(active, given=stays)
-            assert culprits, "what stays cannot stand by itself"
-            self.record(culprits, stays)
-            self.fail(culprits, group)
+            failure = self.first_failure(group)
+            self.record(failure)
+            self._fail(failure.members, group)
         return picks
 
-    def record(self, members: Sequence[Member], stays: Sequence[Installed]) -> None:
-        self.failures.append(Failure(members, stays, self.rules, self._deadline))
-        self.failed.update(members)
+    def first_failure(self, group: Sequence[Member]) -> Failure:
+        stays = _stays(group, self.failed)
+        active = [member for member in group if member not in self.failed]
+        members = self._problem.minimal_anchors(active, given=stays)
+        assert members, "what stays cannot stand by itself"
+        return Failure(members, stays, self.rules, self._deadline)
 
-    def fail(self, members: Sequence[Member], group: Sequence[Member]) -> None:
+    def record(self, failure: Failure) -> None:
+        self._failures.append(failure)
+        self.failed.update(failure.members)
+
+    def _fail(self, members: Sequence[Member], group: Sequence[Member]) -> None:
         """Mark members as failed, and waive enough that all that stays in the group can stand."""
         if not members:
             return

@@ -35,16 +35,16 @@ class Overlap(NamedTuple):
 Waiver = Unmet | Overlap
 
 
-def broken_among(selected: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry, list[Waiver]]:
-    """Which constraints of these entries fail if just they are selected."""
-    claims = (c for constraints in selected.values() for c in constraints if isinstance(c, Claim))
+def broken_today(installed: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry, list[Waiver]]:
+    """Which constraints of the installed entries fail if just they are selected."""
+    claims = (c for constraints in installed.values() for c in constraints if isinstance(c, Claim))
     takers = Counter(resource for claim in claims for resource in claim.resources)
     found: defaultdict[Entry, list[Waiver]] = defaultdict(list)
-    for entry, constraints in selected.items():
+    for entry, constraints in installed.items():
         for constraint in constraints:
             if isinstance(constraint, Claim):
                 found[entry] += (Overlap(entry, r) for r in constraint.resources if takers[r] > 1)
-            elif _fails(constraint, selected.keys()):
+            elif _fails(constraint, installed.keys()):
                 found[entry].append(Unmet(entry, constraint.reason))
     return found
 

@@ -26,6 +26,22 @@ class _Matches(NamedTuple):
     """The constraint for a scope in which nothing else matches."""
 
 
+class _Index(NamedTuple):
+    catalog: Catalog
+    known: dict[Requirement, _Matches]
+
+    def matches(self, requirement: Requirement) -> _Matches:
+        found = self.known.get(requirement)
+        if found is None:
+            every = distinct = tuple(_search(self.catalog, requirement))
+            first = {entry.bundle: entry for entry in reversed(every)}
+            if len(first) < len(every):
+                distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
+            dependency = Dependency(*every, reason=requirement)
+            found = self.known[requirement] = _Matches(every, distinct, dependency)
+        return found
+
+
 # What has been searched for in each catalog, for as long as the catalog lives.
 _SEARCHED: WeakKeyDictionary[Catalog, dict[Requirement, _Matches]] = WeakKeyDictionary()
 
@@ -40,6 +56,9 @@ class Dependencies(Source):
     def __init__(self, moves: Moves) -> None:
         super().__init__(moves)
         self._known: dict[tuple[Requirement, str], Constraint] = {}
+        self._indexes = [
+            _Index(catalog, _SEARCHED.setdefault(catalog, {})) for catalog, _ in self.scope.catalogs
+        ]
 
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
         requirements = entry.bundle.requirements
@@ -61,8 +80,11 @@ class Dependencies(Source):
         """What is in the cluster comes first, then the home catalog, then the others in order."""
         nearby = self._in_cluster.get(requirement.target(), ())
         found = [entry for entry in nearby if requirement.matches(entry.bundle)]
-        for catalog, _ in sorted(self.scope.catalogs, key=lambda c: c.catalog.name != home):
-            every, distinct, _ = _matches(catalog, requirement)
+        indexes = self._indexes
+        if len(indexes) > 1:
+            indexes = sorted(indexes, key=lambda index: index.catalog.name != home)
+        for index in indexes:
+            every, distinct, _ = index.matches(requirement)
             if every is distinct:
                 found += every
             else:
@@ -84,10 +106,9 @@ class Dependencies(Source):
 
     def _shared_constraint(self, requirement: Requirement) -> Dependency | None:
         """The catalog's own constraint, if nothing about this scope changes it."""
-        catalogs = self.scope.catalogs
-        if len(catalogs) != 1 or requirement.target() in self._in_cluster:
+        if len(self._indexes) != 1 or requirement.target() in self._in_cluster:
             return None
-        every, distinct, dependency = _matches(catalogs[0].catalog, requirement)
+        every, distinct, dependency = self._indexes[0].matches(requirement)
         return dependency if every is distinct else None
 
     def _may_be_picked(self, entry: Entry) -> bool:
@@ -115,19 +136,6 @@ class Dependencies(Source):
             for resource in uniqueness.resources(entry):
                 index[resource].append(entry)
         return index
-
-
-def _matches(catalog: Catalog, requirement: Requirement) -> _Matches:
-    known = _SEARCHED.setdefault(catalog, {})
-    found = known.get(requirement)
-    if found is None:
-        every = distinct = tuple(_search(catalog, requirement))
-        first = {entry.bundle: entry for entry in reversed(every)}
-        if len(first) < len(every):
-            distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
-        dependency = Dependency(*every, reason=requirement)
-        found = known[requirement] = _Matches(every, distinct, dependency)
-    return found
 
 
 def _search(catalog: Catalog, requirement: Requirement) -> list[Entry]:

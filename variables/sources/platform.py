@@ -8,8 +8,8 @@ from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
 from variables.model.scope import Platform
-from variables.model.versions import Version, parse_lenient
 from variables.sources.source import Source
+from variables.versions.semantic import Version, parse_lenient
 
 _UNKNOWN = Platform()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from variables.model.versions import Key, Version, parse_version
+from variables.versions.semantic import Key, Version, parse_version
 
 Test = Callable[[Key], bool]
 Alternatives = list[list[Test]]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from variables.model.ranges.base import Alternatives, Test
-from variables.model.versions import FINAL, Key, parse_version
+from variables.versions.semantic import FINAL, Key, parse_version
+from variables.versions.version_sets import Alternatives, Test
 
 _NUMBER = r"[0-9xX*]+"
 _TAGS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"

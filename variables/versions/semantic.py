@@ -7,13 +7,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-import semver
-
 Key = tuple[Any, ...]
 
 FINAL: Key = (1,)
 """Takes the place of the pre-release in a version that has none, and sorts above any."""
 
+_PLAIN = re.compile(r"\.".join(["(0|[1-9][0-9]{0,18})"] * 3))
 _RELEASE = re.compile(r"(?:0|[1-9]\d*|\d*[A-Za-z-][0-9A-Za-z-]*)(?:\.(?!$)|$)", re.ASCII)
 _LONGEST_RELEASE = 20
 
@@ -86,6 +85,11 @@ def release_key(version: Version, release: str) -> Key:
 
 
 def _precedence(text: str) -> Key:
+    # Nearly every version is plain. Giving those to semver makes loading a catalog a fifth slower.
+    if plain := _PLAIN.fullmatch(text):
+        return int(plain[1]), int(plain[2]), int(plain[3]), FINAL
+    import semver
+
     try:
         major, minor, patch, prerelease, _ = semver.Version.parse(text).to_tuple()
     except ValueError:

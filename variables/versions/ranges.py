@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Literal
 
-from variables.model.ranges import blang, masterminds
-from variables.model.ranges.base import Range
+from variables.versions import blang, masterminds
+from variables.versions.version_sets import Range
 
 Dialect = Literal["catalog", "request"]
 

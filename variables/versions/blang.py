@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from variables.model.ranges.base import Alternatives, Test
-from variables.model.versions import parse_version
+from variables.versions.semantic import parse_version
+from variables.versions.version_sets import Alternatives, Test
 
 # The bound is the left operand, so each comparison is the mirror image of its sign.
 _COMPARISONS = {

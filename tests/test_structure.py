@@ -1,0 +1,109 @@
+"""The shape of the code."""
+
+import ast
+import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from importlib import import_module
+from importlib.metadata import version
+from typing import get_args
+
+import pytest
+
+import constraints
+import resolver
+from resolver.explain import statements
+from resolver.explain.bundle_sentences import AnyBundleFact
+from resolver.explain.request_sentences import AnyRequestFact
+from scenario import ROOT
+from variables.model.facts import Fact
+
+PACKAGES = ("constraints", "variables", "resolver")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in PACKAGES
+    for path in sorted((ROOT / package).rglob("*.py"))
+}
+
+
+def imports_of(path):
+    """Wherever they stand: at the top, in a function, or only for type checking."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in MODULES else node.module
+
+
+IMPORTS = {name: set(imports_of(path)) for name, path in MODULES.items()}
+
+
+def importers_of(package):
+    return {name for name, found in IMPORTS.items() if package in (i.split(".")[0] for i in found)}
+
+
+def folders_of(module):
+    return MODULES[module].relative_to(ROOT).parent.parts
+
+
+def test_imports_point_one_way():
+    assert {name.split(".")[0] for name in importers_of("resolver")} == {"resolver"}
+    assert {name.split(".")[0] for name in importers_of("variables")} == {"variables", "resolver"}
+
+
+def test_no_files_import_one_another_in_a_cycle():
+    TopologicalSorter(IMPORTS).prepare()  # its CycleError names the files
+
+
+@pytest.mark.parametrize("depth", [2, 3])
+def test_no_folders_import_one_another_in_a_cycle(depth):
+    """At each depth, a folder stands for all that is below it."""
+    edges = defaultdict(set)
+    for name, found in IMPORTS.items():
+        for other in found & MODULES.keys():
+            here, there = folders_of(name)[:depth], folders_of(other)[:depth]
+            if here != there:
+                edges[here].add(there)
+    assert len(edges) > 10
+    TopologicalSorter(edges).prepare()
+
+
+def test_constraints_is_used_through_its_front_door():
+    outside = (found for name, found in IMPORTS.items() if not name.startswith("constraints"))
+    assert not [name for found in outside for name in found if name.startswith("constraints.")]
+
+
+def test_one_module_imports_pysat():
+    assert importers_of("pysat") == {"constraints.sat"}
+
+
+def kinds_of_fact(parent=Fact):
+    for child in parent.__subclasses__():
+        if child.__struct_config__.tag:
+            yield child
+        yield from kinds_of_fact(child)
+
+
+def test_every_fact_has_a_sentence_and_is_in_the_reference():
+    """mypy checks that each member of these unions is worded."""
+    for name in MODULES:
+        if name.startswith("variables") and not name.endswith(".cel"):
+            import_module(name)
+    worded = get_args(AnyBundleFact | AnyRequestFact | statements.Statement)
+    assert [kind for kind in kinds_of_fact() if not issubclass(kind, worded)] == []
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    tags = (kind.__struct_config__.tag for kind in kinds_of_fact())
+    assert [tag for tag in tags if f"`{tag}`" not in reference] == []
+
+
+@pytest.mark.parametrize("package", [constraints, resolver])
+def test_all_that_is_exported_has_a_docstring_of_its_own(package):
+    for name in package.__all__:
+        assert re.match(r"(?!\w+\()\S", getattr(package, name).__doc__ or ""), name
+
+
+def test_the_version_is_that_of_the_distribution():
+    assert resolver.__version__ == version("operator-resolver")

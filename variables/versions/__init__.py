@@ -1,0 +1,1 @@
+"""Semantic versions, and the two dialects of ranges."""
