@@ -42,8 +42,7 @@ class Settings:
         )
         self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
         now = options.get("now") or datetime.now(UTC)
-        now = now.astimezone(UTC) if now.tzinfo else now
-        self.now = now.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+        self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
         timeout = options.get("timeout")
         if timeout is not None and not timeout >= 0:
             raise InputError(f"timeout: {timeout} is not a number of seconds")

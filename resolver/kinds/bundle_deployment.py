@@ -70,7 +70,7 @@ class BundleDeployment(ClusterKind):
             candidates = AsGiven()
         return Request(obj.ref, package, candidates, installed, versions, force, reader.fault)
 
-    def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+    def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
         change = super().status(obj, outcome, now)
         if not outcome.failure and outcome.selections[0].action != "keep":
             change |= _SELECTED.patch(outcome.selections[0].bundle)["status"]

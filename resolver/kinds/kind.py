@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, ClassVar, NamedTuple
 
 from resolver.input.errors import Path
@@ -86,7 +87,7 @@ class RequestKind:
         """Whether a field that cannot be read may be removed. The status is evidence."""
         return path[0] != "status"
 
-    def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+    def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
         """The patch of its status; empty if nothing would change."""
         generation = _GENERATION_AS_GIVEN.of(obj.data)
         if outcome.failure:
@@ -126,8 +127,6 @@ class ClusterKind(RequestKind):
 
     def read(self, context: Context) -> Reading:
         found = list(filter(self.is_request, context.inventory.all(self.resource)))
-        if not found:
-            return Reading()
         visible, settings = context.catalogs.visible(None), context.settings
         readers = [Reader(context.inventory) for _ in found]
         requests = [

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from resolver.input.fields import Json
@@ -62,7 +64,7 @@ class Operator(ClusterKind):
     def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
         return _POLICY.patch("Ignore")
 
-    def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+    def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
         change = super().status(obj, outcome, now)
         image = None if outcome.failure else outcome.selections[0].image
         if (_RESOLVED.or_default(obj.data) or None) != image:

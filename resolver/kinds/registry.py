@@ -35,6 +35,8 @@ RESOURCES = Resources(r for kind in _KINDS for r in (kind.resource, *kind.eviden
 MEMBER_RESOURCES = [resource for kind in _KINDS for resource in (kind.resource, *kind.installs)]
 """Those whose objects become members of a scope. The others are only evidence."""
 
+_MEMBER_KINDS = [(kind, {r.kind for r in (kind.resource, *kind.installs)}) for kind in _KINDS]
+
 
 def needed_for(kinds: Iterable[RequestKind]) -> list[Resource]:
     """The resources that decide these kinds' requests, and those that share their scope."""
@@ -54,7 +56,8 @@ def context_of(catalogs: Iterable[Catalog], objects: Objects, options: Options) 
 def read(context: Context) -> Reading:
     """The cluster scope, each namespace and each machine, as far as they hold anything."""
     context.settings.deadline.check()
-    readings = [kind.read(context) for kind in _KINDS]
+    present = context.inventory.kinds
+    readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
     warnings: list[AnyWarning] = [DifferingCopies(ref) for ref in context.inventory.differing]
     warnings += (CatalogNote(text) for catalog in context.catalogs.all for text in catalog.warnings)
     warnings += (warning for reading in readings for warning in reading.warnings)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from resolver.kinds.kind import (
     upgrade_held,
 )
 from resolver.kube import edits, listings, objects, operator_groups, resources
-from resolver.kube.conditions import set_conditions
+from resolver.kube.conditions import set_conditions, timestamp
 from resolver.kube.csvs import Csvs
 from resolver.kube.objects import KubeObject
 from resolver.kube.reading import Reader
@@ -76,7 +77,7 @@ class Subscription(RequestKind):
             change = edits.merge(change, SOURCE_NAMESPACE.patch(home))
         return change
 
-    def status(self, obj: KubeObject, outcome: Outcome, now: str) -> Json:
+    def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
         if not outcome.failure and "status" not in obj.data:  # nothing is held or has to be removed
             return {}
         # The CRD has no observedGeneration, and the server would prune it on every write.
@@ -86,7 +87,7 @@ class Subscription(RequestKind):
             failed = Condition("ResolutionFailed", "True", reason, outcome.failure, None)
         held = upgrade_held(outcome, None)
         change = set_conditions(obj, {"ResolutionFailed": failed, "UpgradeHeld": held}, now)
-        return change | {"lastUpdated": now} if change else {}
+        return change | {"lastUpdated": timestamp(now)} if change else {}
 
 
 def new_subscription(context: Context, namespace: str, package: str, source: str) -> KubeObject:
@@ -99,9 +100,9 @@ def new_subscription(context: Context, namespace: str, package: str, source: str
     return RESOURCE.identify(data)
 
 
-def link(obj: KubeObject, csv: str, now: str) -> Edit:
+def link(obj: KubeObject, csv: str, now: datetime) -> Edit:
     """Make a Subscription name a CSV that is there, as OLM would have done."""
-    status = {"currentCSV": csv, "lastUpdated": now}
+    status = {"currentCSV": csv, "lastUpdated": timestamp(now)}
     return edits.patch(obj, edits.merge(INSTALLED_CSV.patch(csv), {"status": status}))
 
 
@@ -233,7 +234,10 @@ class _Namespace:
 
     def _doubts_about_catalogs(self, requests: Sequence[Request]) -> Iterator[AnyWarning]:
         """Where the catalogs that were given may not be those that the cluster has."""
-        catalogs, named = self._context.catalogs, set(map(source_of, requests)) - {""}
-        if catalogs.is_lone and len(named) > 1:
-            yield LoneCatalog(tuple(sorted(named)))
-        yield from map(SourceNotSupplied, set(catalogs.not_supplied(self._places)) - named)
+        catalogs = self._context.catalogs
+        missing = catalogs.not_supplied(self._places)
+        if catalogs.is_lone or missing:
+            named = set(map(source_of, requests)) - {""}
+            if catalogs.is_lone and len(named) > 1:
+                yield LoneCatalog(tuple(sorted(named)))
+            yield from map(SourceNotSupplied, set(missing) - named)

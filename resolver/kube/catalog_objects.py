@@ -73,7 +73,7 @@ class CatalogObjects:
 
     def not_supplied(self, places: Sequence[str]) -> list[str]:
         """The CatalogSources of these namespaces whose content is unknown."""
-        if self.is_lone:
+        if self.is_lone or not self._sources:
             return []
         supplied = {catalog.name for catalog in self.all}
         seen = (n for n, homes in self._sources.items() if not homes.keys().isdisjoint(places))

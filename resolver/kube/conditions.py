@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 from resolver.input.fields import Json
 from resolver.kube.objects import CONDITIONS, KubeObject, anything
@@ -14,7 +15,11 @@ _CUT = " [truncated]"
 _AS_GIVEN = anything(*CONDITIONS.path)
 
 
-def set_conditions(obj: KubeObject, wanted: Mapping[str, Condition | None], now: str) -> Json:
+def timestamp(time: datetime) -> str:
+    return time.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+def set_conditions(obj: KubeObject, wanted: Mapping[str, Condition | None], now: datetime) -> Json:
     """The patch of ``status``; empty if nothing would change. None removes a condition."""
     given = _AS_GIVEN.or_default(obj.data)
     before = given if isinstance(given, list) else []
@@ -29,7 +34,7 @@ def set_conditions(obj: KubeObject, wanted: Mapping[str, Condition | None], now:
     return {"conditions": copy.deepcopy(after)} if after != before else {}
 
 
-def _written(condition: Condition, old: Json, now: str) -> Json:
+def _written(condition: Condition, old: Json, now: datetime) -> Json:
     message = condition.message
     if len(message) > _LONGEST_MESSAGE:
         message = message[: _LONGEST_MESSAGE - len(_CUT)] + _CUT
@@ -39,7 +44,7 @@ def _written(condition: Condition, old: Json, now: str) -> Json:
         "status": condition.status,
         "reason": condition.reason,
         "message": message,
-        "lastTransitionTime": since or now,
+        "lastTransitionTime": since or timestamp(now),
     }
     if type(condition.generation) is int:
         written["observedGeneration"] = condition.generation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from variables.model.refs import Ref
 
 Objects = Iterable[Mapping[str, Any]]
 
+_NONE: Mapping[Ref, KubeObject] = {}
 _UID = anything("metadata", "uid")
 _OWNERS = anything("metadata", "ownerReferences")
 
@@ -34,22 +35,27 @@ class Inventory:
         self.resources = resources
         self.differing: set[Ref] = set()
         """The objects that were given more than once, in copies that differ."""
-        self._kinds: dict[str, dict[Ref, KubeObject]] = {kind: {} for kind in resources}
+        self._kinds: dict[str, dict[Ref, KubeObject]] = {}
         for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
             try:
                 self._add(data if type(data) is dict else dict(fields.mapping(data)))
             except FieldError as error:
                 raise InputError(f"objects[{index}]: {error}") from None
 
+    @property
+    def kinds(self) -> KeysView[str]:
+        """There is no object of any other kind."""
+        return self._kinds.keys()
+
     def get(self, ref: Ref) -> KubeObject | None:
-        return self._kinds[ref.kind].get(ref)
+        return self._kinds.get(ref.kind, _NONE).get(ref)
 
     def __getitem__(self, ref: Ref) -> KubeObject:
         return self._kinds[ref.kind][ref]
 
     def all(self, resource: Resource) -> list[KubeObject]:
         """In order of namespace and name."""
-        found = self._kinds[resource.kind]
+        found = self._kinds.get(resource.kind)
         return [found[ref] for ref in sorted(found)] if found else []
 
     def by_namespace(self, resource: Resource) -> defaultdict[str, list[KubeObject]]:
@@ -71,7 +77,7 @@ class Inventory:
         edited = self._copy()
         for edit in changes:
             ref = self.ref_of(edit)
-            objects = edited._kinds[ref.kind] = dict(edited._kinds[ref.kind])
+            objects = edited._kinds[ref.kind] = dict(edited._kinds.get(ref.kind, _NONE))
             old = objects.pop(ref, None)
             if edit.op != "delete":
                 objects[ref] = KubeObject(ref, edits.merge(old and old.data, edit.patch))
@@ -81,7 +87,7 @@ class Inventory:
         """A copy that has, of these resources, only the objects named."""
         narrowed = self._copy()
         for resource in among:
-            found = self._kinds[resource.kind]
+            found = self._kinds.get(resource.kind, _NONE)
             narrowed._kinds[resource.kind] = {ref: found[ref] for ref in refs if ref in found}
         return narrowed
 
@@ -100,7 +106,7 @@ class Inventory:
             for item in items_of(data) or ():
                 self._add(item)
             return
-        objects = self._kinds[obj.ref.kind]
+        objects = self._kinds.setdefault(obj.ref.kind, {})
         known = objects.setdefault(obj.ref, obj)
         if known is not obj and known != obj:
             objects[obj.ref] = max(known, obj, key=_freshness)
