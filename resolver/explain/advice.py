@@ -9,7 +9,7 @@ from variables.model.bundles import Installed
 from variables.model.scope import Scope
 from variables.planning.advice import Pin, Postpone, RequestDependency
 
-MEND_FIRST = "resolve takes another step until the conflicts are mended"
+MEND_FIRST = "mend the conflicts first, or resolve would take a different step"
 
 
 def advice_sentence(
@@ -29,7 +29,7 @@ def advice_sentence(
         case _:
             assert_never(advice)
     if unaided and unaided.bundle is entry.bundle:
-        otherwise = "take another step"
+        otherwise = "take a different step"
     elif unaided:
         verb = "keep" if isinstance(unaided, Installed) else "take"
         otherwise = f"{verb} {version_of(unaided.bundle)}"

@@ -11,7 +11,7 @@ from resolver.explain.messages import one_line
 from resolver.explain.narrator import narrate
 from resolver.explain.phrases import join_names, title, version_of
 from variables.model.bundles import Api, Bundle, Entry
-from variables.model.candidates import AsGiven, InOwnOrder, InVersionOrder
+from variables.model.candidates import AsGiven, InOwnOrder
 from variables.model.catalog import Channel
 from variables.model.moves import Cause, Moves
 from variables.model.requests import Member, Orphan, Request
@@ -68,6 +68,8 @@ def why_passed_over(passed: passed_over.PassedOver) -> str:
             why = f"{title(selected.bundle)} provides the API {api} too, and only one can"
         case passed_over.Taken(_, selected):
             why = f"{title(selected.bundle)} has its place"
+        case passed_over.Outranked(request):
+            why = f"it {why_outranked(request, passed.best)}"
         case Cause():
             why = one_line(narrate(passed.why))
         case None:
@@ -92,9 +94,9 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
         return f"the range {member.range} excludes {others}"
     if reason.code == "DowngradeRefused":
         old = version_of(installed.bundle)
-        return (
-            f"{_where(member)} offers only {others}, a downgrade from {old}, and it is not forced"
-        )
+        has_versions = all(e.bundle.version or e.bundle.tag for e in reason.entries)
+        lower = f"a downgrade from {old}" if has_versions else f"older than {installed.bundle.name}"
+        return f"{_where(member)} offers only {others}, {lower}, and it is not forced"
     if reason.code == "Stranded":
         return _stranded(moves, member, installed.bundle, reason.entries)
     if reason.entries:
@@ -106,7 +108,7 @@ def why_outranked(request: Request, entry: Entry) -> str:
     package = next((p for p in request.packages() if p.catalog == entry.catalog), None)
     if package and (note := package.deprecation(entry.bundle.name)) is not None:
         return f'is deprecated: "{phrases.clip(note, 300)}"'
-    if isinstance(request.candidates, InVersionOrder):
+    if request.candidates.ranks_by_version:
         return f"is in catalog {entry.catalog}, and another has a higher priority"
     return "comes later in the order of channels"
 

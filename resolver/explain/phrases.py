@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from variables.model.bundles import Bundle, Requirement
+from variables.model.bundles import UNIDENTIFIED, Bundle, Requirement
 from variables.model.faults import Spans
 from variables.model.refs import Ref
 from variables.model.requirements import (
@@ -57,6 +57,8 @@ def title(bundle: Bundle) -> str:
     """``etcd 0.9.4``, or the bundle's name where that says more."""
     if bundle.package and (bundle.version or bundle.tag):
         return f"{bundle.package} {version_of(bundle)}"
+    if bundle.name == UNIDENTIFIED and bundle.package:
+        return f"an unknown version of {bundle.package}"
     return bundle.name
 
 

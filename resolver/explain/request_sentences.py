@@ -43,6 +43,8 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
     match fact:
         case faults.BadField(ref, _, problem):
             return clip(problem if ref == request else f"in {short(ref)}, {problem}", 600)
+        case faults.InstalledUnknown(""):
+            return "its BundleDeployment names no image, so what it runs is unknown"
         case faults.InstalledUnknown(image):
             return f"its BundleDeployment runs {clip(image, 400)}, which no catalog lists for it"
         case faults.NoBundleMatches(selector, pending):

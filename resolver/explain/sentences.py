@@ -81,7 +81,7 @@ def _words(statement: st.Statement) -> str:
 
 
 def _requested(request: st.Requested) -> str:
-    what = [] if request.subject.name == request.package else [request.package]
+    what = [] if request.package in (request.subject.name, "") else [request.package]
     if request.range:
         what.append(request.range if what else f"version {request.range}")
     if request.channels:

@@ -40,6 +40,11 @@ def _sentence(warning: w.AnyWarning) -> str:
             return f'{ref} is not forced: {setting} must be exactly "true", not {value!r}.'
         case w.NothingSelected():
             return f"No catalog is selected for {warning.package}, so it stays as it is."
+        case w.BundleAbsent(ref, name):
+            return (
+                f"{ref} runs the Bundle {name}, which is not among the objects. Its version is "
+                "unknown, so a pivot may be a downgrade."
+            )
         case w.BundleIgnored(ref, bundle):
             return (
                 f"{bundle} was ignored: unlike other matches of {ref}, it is in no catalog "

@@ -55,7 +55,8 @@ class Trials:
             removable = (m for m in in_conflict if not removals.has_unreadable_status(m))
             options = (removals.removal(inventory, [*proposal.removes, m]) for m in removable)
             return min(options, key=lambda option: option.harm, default=None)
-        # A request with an unreadable status has no removal, so its repair may need a rival's.
+        # A request whose status is unreadable is never removed. If its repair leaves it in
+        # conflict with a request that has installed nothing, remove that one too.
         if not any(map(removals.has_unreadable_status, self.failure.members)):
             return None
         rival = next((m for m in in_conflict if not m.installed and m.ref not in self._ours), None)

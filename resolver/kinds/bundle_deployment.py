@@ -16,7 +16,7 @@ from resolver.kube.catalog_objects import Catalogs
 from resolver.kube.objects import ANNOTATIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import BUNDLE_DEPLOYMENT, RUKPAK, Resource
-from resolver.results.warnings import BundleIgnored, BundleUnusable
+from resolver.results.warnings import BundleAbsent, BundleIgnored, BundleUnusable
 from variables.model.bundles import DEFAULT_FORMAT, Bundle, Entry, Given, Installed
 from variables.model.candidates import AsGiven, InOwnOrder
 from variables.model.catalog import Catalog
@@ -103,6 +103,8 @@ def _installed(
     reader: Reader, obj: KubeObject, current: _Described, active: str | None
 ) -> Installed:
     name = current.bundle.name
+    if not reader.inventory.get(_BUNDLE.ref(None, name)):
+        reader.warnings.append(BundleAbsent(obj.ref, name))
     holds = [
         *health.bundle_deployment(reader, obj),
         *health.migration_anywhere(reader, [name, current.catalog_name]),
@@ -139,8 +141,12 @@ def _candidates(
     )
     everyone = [one for one in (current, *ranked) if one]
     given = tuple(entry for one in ranked for entry in _entries(one, everyone, obj.ref))
+    if current and current.bundle.defect:  # no version is known to be above one that is unreadable
+        given = tuple(replace(entry, follows_any=False) for entry in given)
     if described:
         return AsGiven(given)
+    if current and current.bundle.package:  # a Bundle of no package takes that package's place
+        given = tuple(replace(entry, slots=(obj.ref, current.bundle.package)) for entry in given)
     return _NewestFirst(given, created={one.bundle.name: one.created for one in everyone})
 
 

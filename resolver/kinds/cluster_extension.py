@@ -30,6 +30,7 @@ _SELECTOR = objects.selector(*_CATALOG, "selector")
 _NAMESPACE = objects.text("spec", "namespace")
 
 _BUNDLE = ("status", "install", "bundle")
+_INSTALLED = objects.mapping(*_BUNDLE)
 _INSTALLED_NAME = objects.text(*_BUNDLE, "name")
 _INSTALLED_VERSION = objects.text(*_BUNDLE, "version")
 _INSTALLED_RELEASE = objects.text(*_BUNDLE, "release")
@@ -77,10 +78,11 @@ def _installed(
 ) -> Installed | None:
     """The bundle as the status names it, with what a catalog knows of it."""
     catalogs, name = context.catalogs.all, reader.known(obj, _INSTALLED_NAME)
-    if name is None:
-        return listings.unidentified(catalogs, package)
-    if not name:
+    if name == "" and not reader.get(obj, _INSTALLED):
         return None
+    if not name:
+        reader.required(obj, _INSTALLED_NAME)
+        return listings.unidentified(catalogs, package)
     version = version_or_unknown(reader.get(obj, _INSTALLED_VERSION))
     listed = listings.by_name(catalogs, package, name, channels)
     if listed is None and version:

@@ -86,10 +86,8 @@ def _installed(
     image = reader.known(deployment, _TEMPLATE_IMAGE)
     if image == "":
         image = reader.known(deployment, _IMAGE)
-    if image is None:
-        return replace(listings.unidentified(catalogs, package), objects=(deployment.ref,))
     if not image:
-        return None
+        return replace(listings.unidentified(catalogs, package), objects=(deployment.ref,))
     with_image = [catalog for catalog in catalogs if catalog.with_image(image)]
     if with_image and not package:
         package = with_image[0].with_image(image)[0].package

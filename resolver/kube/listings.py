@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from variables.model.bundles import Api, Bundle, Installed, Unidentified
+from variables.model.bundles import UNIDENTIFIED, Api, Bundle, Installed, Unidentified
 from variables.model.catalog import Catalog, Package
-
-_NO_NAME = "(unknown)"
 
 
 def by_name(
@@ -39,7 +37,7 @@ def name_where(catalogs: Iterable[Catalog], package: str, test: Callable[[Bundle
 
 def unidentified(catalogs: Iterable[Catalog], package: str) -> Unidentified:
     """Any release of the package. It meets nobody's need, and no rival can take its APIs."""
-    return Unidentified(Bundle(_NO_NAME, package), slots=possible_apis(catalogs, package))
+    return Unidentified(Bundle(UNIDENTIFIED, package), slots=possible_apis(catalogs, package))
 
 
 def possible_apis(catalogs: Iterable[Catalog], package: str) -> tuple[Api, ...]:

@@ -51,7 +51,9 @@ def _any_plan(scope: Scope, deadline: Deadline) -> list[Solution]:
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:
     request = standing.member_of(entry)
-    if not isinstance(request, Request) or entry is request.installed:
+    if not isinstance(request, Request):
+        return "; ".join(filter(None, (standing.why(entry), standing.why_not_better(entry))))
+    if entry is request.installed:
         return standing.why(entry)
     hops = sum(old[request] is not new[request] for old, new in pairwise(plan.places))
     if request.installed and hops > 1:

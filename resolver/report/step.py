@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from constraints import Deadline, Problem
 from resolver.explain.warnings import worded
 from resolver.kinds.context import Context, Reading
 from resolver.kube import edits
 from resolver.kube.alongside import is_copy
-from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CSV
 from resolver.report import status, warnings
 from resolver.report.conflicts import conflicts_of
@@ -45,7 +42,7 @@ def step_result(context: Context, reading: Reading) -> Result:
         selections=in_order(selections),
         conflicts=conflicts,
         updates=list(status.updates(context, by_request, conflicts)),
-        retire=_safe_everywhere(context, reading.retired),
+        retire=_safe_everywhere(context, reading),
         retirements=[edits.delete(csv) for csv in sorted(reading.retired)],
         warnings=worded(found),
     )
@@ -55,10 +52,11 @@ def _any_step(scope: Scope, deadline: Deadline) -> list[Solution]:
     return [solve(Rules.of(OneStep(scope)), deadline, choose=Problem.find)]
 
 
-def _safe_everywhere(context: Context, retired: Sequence[KubeObject]) -> list[str]:
+def _safe_everywhere(context: Context, reading: Reading) -> list[str]:
     """A bare name is safe to delete only if no namespace still needs a CSV of that name."""
-    if not retired:
+    if not reading.retired:
         return []
-    safe = {csv.ref for csv in retired}
+    safe = {csv.ref for csv in reading.retired}
     needed = (csv for csv in context.inventory.all(CSV) if csv.ref not in safe and not is_copy(csv))
-    return sorted({ref.name for ref in safe} - {csv.ref.name for csv in needed})
+    installed = {entry.bundle.name for scope in reading.scopes for entry in scope.installed}
+    return sorted({ref.name for ref in safe} - {csv.ref.name for csv in needed} - installed)

@@ -59,6 +59,12 @@ class NothingSelected(ObjectWarning, frozen=True):
     """No catalog is selected for a request that has something installed."""
 
 
+class BundleAbsent(ObjectWarning, frozen=True):
+    """The rukpak Bundle that is installed is not among the objects."""
+
+    bundle: str
+
+
 class BundleIgnored(ObjectWarning, frozen=True):
     """A rukpak Bundle matches the selector, but unlike the others has no version."""
 
@@ -135,6 +141,7 @@ AnyWarning = (
     | CsvAbsent
     | NotForced
     | NothingSelected
+    | BundleAbsent
     | BundleIgnored
     | BundleUnusable
     | NoMachines

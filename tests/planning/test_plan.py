@@ -221,3 +221,13 @@ def test_a_request_waits_until_its_api_is_given_up(objects):
     assert (
         found.steps[0][0].message == "replaces 1.0.0; do not request taker before this step is done"
     )
+
+
+def test_a_dependency_that_ends_below_its_head_says_why():
+    stack = catalog(
+        package("app", "1.0.0", every=[needs("db", ">=1.0.0")]),
+        package("db", "1.0.0 2.0.0", props={"2.0.0": [needs("gone", "1.0.0")]}),
+    )
+    assert plan(stack, subscription("app")).selections[1].message == (
+        "app 1.0.0 needs db >=1.0.0; 2.0.0 is passed over: db 2.0.0 needs gone 1.0.0; there is no package gone in catalog main"
+    )

@@ -205,6 +205,7 @@ def test_an_operator_whose_image_is_in_no_catalog_needs_force():
     [
         ({"install": {"bundle": {"name": "one.v1.0.0", "version": 1.0}}}, "one.v1.0.0"),
         ({"install": {"bundle": {"name": ["one.v1.0.0"]}}}, "(unknown)"),
+        ({"install": {"bundle": {"version": "1.0.0"}}}, "(unknown)"),
         (3, "(unknown)"),
     ],
 )
@@ -214,3 +215,18 @@ def test_an_install_that_cannot_be_read_still_counts(status, stands):
     assert outcome(result) == [f"{stands} ResolutionFailed"]
     edits = [edit for c in result.conflicts for fix in c.fixes for edit in fix.edits]
     assert {edit.name for edit in edits if edit.op == "delete"} == {"two"}
+
+
+def test_a_bundle_deployment_without_an_image_still_has_something_installed():
+    running = deployed("app", "1.0.0")
+    running["spec"]["template"]["spec"]["source"] = {"type": "git", "git": {"repository": "app"}}
+    result = resolve(APP, operator("app"), running)
+    assert outcome(result) == ["(unknown) ResolutionFailed"]
+    assert "its BundleDeployment names no image" in result.conflicts[0].message
+
+
+def test_a_deprecated_head_that_is_passed_over_is_named():
+    app = catalog(package("app", "1.0.0 2.0.0", deprecated=["2.0.0"]))
+    assert resolve(app, extension("app")).selections[0].message == (
+        'ClusterExtension app asks for it; 2.0.0 is passed over: it is deprecated: "do not use"'
+    )

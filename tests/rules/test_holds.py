@@ -244,6 +244,8 @@ def test_a_name_is_retired_only_if_that_is_safe_in_every_namespace():
     ]
     result = resolve(APP, namespace("done", "Succeeded"), namespace("busy", "Succeeded"))
     assert result.retire == ["app.v1.0.0"] and len(result.retirements) == 2
+    unseen = subscription("app", "1.0.0", namespace="other")
+    assert resolve(APP, namespace("done", "Succeeded"), unseen).retire == []
 
 
 def test_evidence_without_a_kind_is_refused_unless_its_list_has_one():

@@ -159,3 +159,23 @@ def test_a_bundle_without_a_version_does_not_erase_the_installed_one():
         ("app.v1.0.0", "1.0.0"),
         ("running", "1.0.0"),
     ]
+
+
+def test_a_newer_bundle_without_a_version_does_not_displace_what_another_needs():
+    stack = catalog(package("db", "1.0.0"), package("app", "1.0.0", every=[needs("db", "1.0.0")]))
+    running = rukpak_bundle("running", "other", image("db", "1.0.0"))
+    objects = selecting("store", "running"), running, rukpak_bundle("stray", "store", day=9)
+    assert outcome(resolve(stack, *objects, extension("app", "1.0.0"))) == [
+        "app.v1.0.0 UpToDate",
+        "running Blocked",
+    ]
+
+
+def test_an_installed_version_that_is_unknown_is_not_taken_for_the_lowest_in_silence():
+    objects = selecting("web", "two"), rukpak_bundle("one", "web", version="1.0.0")
+    assert outcome(resolve([], *objects, rukpak_bundle("two", "web", version=2.0))) == [
+        "two ResolutionFailed"
+    ]
+    assert resolve([], *objects).warnings == [
+        "BundleDeployment/web runs the Bundle two, which is not among the objects. Its version is unknown, so a pivot may be a downgrade."
+    ]

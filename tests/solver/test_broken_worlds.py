@@ -186,7 +186,7 @@ def test_following_the_advice_of_a_plan_with_resolve_walks_it(kind):
         plan = cluster.plan()
         for step, (before, after) in zip(plan.steps, pairwise(cluster.states(plan)), strict=True):
             advice = " ".join(move.message for move in step)
-            if "until the conflicts are mended" in advice:
+            if "mend the conflicts first" in advice:
                 assert not plan.resolved, seed
                 unwalkable += 1
                 continue

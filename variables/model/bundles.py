@@ -13,6 +13,8 @@ from variables.model.refs import Ref
 from variables.versions.semantic import UNKNOWN, Key, Version, release_key
 
 DEFAULT_FORMAT = "registry+v1"
+UNIDENTIFIED = "(unknown)"
+"""The name of an installed bundle whose own name cannot be read."""
 
 
 class Api(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -36,6 +37,11 @@ class Offer(Struct, frozen=True, gc=False):
 
 class Candidates(Struct, frozen=True, eq=False, gc=False):
     """The properties are empty for the types of candidates that they do not apply to."""
+
+    ranks_by_version: ClassVar[bool] = False
+    """Whether the highest version comes first, unless it is deprecated or of a lower priority."""
+    follows_one_channel: ClassVar[bool] = False
+    """Whether requests for one package have to agree on their channel."""
 
     @property
     def catalogs(self) -> tuple[PrioritizedCatalog, ...]:
@@ -71,7 +77,7 @@ class FromCatalogs(Candidates, frozen=True):
     channels: tuple[str, ...] = ()
 
     def _find_channels(self, packages: list[Package]) -> list[Channel]:
-        if len(packages) == len(self.channels) == 1:  # the usual case, and a package may have 50
+        if len(packages) == len(self.channels) == 1:  # spares a scan of up to fifty channels
             channel = packages[0].channels.get(self.channels[0])
             return [channel] if channel else []
         return [
@@ -87,6 +93,8 @@ class FromCatalogs(Candidates, frozen=True):
 
 class InChannelOrder(FromCatalogs, frozen=True):
     """OLM v0's ranking: down each channel from its head."""
+
+    follows_one_channel = True
 
     start: str = ""
     """The bundle to install first."""
@@ -114,6 +122,8 @@ class InChannelOrder(FromCatalogs, frozen=True):
 
 class InVersionOrder(FromCatalogs, frozen=True):
     """OLM v1's ranking: by deprecation, catalog priority and version."""
+
+    ranks_by_version = True
 
     def offer(self, package: str, installed: Installed | None, force: bool) -> Offer:
         if installed and not self.catalogs:  # OLM v1 lets what is installed outlive its catalogs

@@ -93,7 +93,7 @@ class DeclaredEdges(UpgradeGraph):
 
     def __init__(self, entries: Iterable[Entry], compare: Comparison = by_version) -> None:
         super().__init__(entries, compare)
-        # Both hold places among the entries.
+        # Indexes into the entries: by each bundle that they name, and those that cover versions.
         self._naming: dict[str, list[int]] = {}
         self._by_version: list[int] = []
         for place, entry in enumerate(self._entries):

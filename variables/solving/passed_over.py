@@ -1,4 +1,4 @@
-"""Why a bundle is selected although another ranks above it.
+"""Why a bundle is selected although another ranks above it, or has a higher version.
 
 A busy scope has hundreds of such choices, and a minimal cause takes a search for each. Most are
 explained by one rule and one other selected bundle, so that is looked for first.
@@ -43,9 +43,15 @@ class Taken(Struct, frozen=True):
     selected: Entry
 
 
+class Outranked(Struct, frozen=True):
+    """The request itself ranks a higher version below the one that it chose."""
+
+    request: Request
+
+
 class PassedOver(Struct, frozen=True):
     best: Entry
-    why: NeedsOtherVersion | NeededAsItIs | Taken | Cause | None
+    why: NeedsOtherVersion | NeededAsItIs | Taken | Outranked | Cause | None
     """None if it would take too long a search to tell."""
 
 
@@ -60,12 +66,15 @@ class BetterEntries:
     def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
         """Among the entries that the request's own range and edges allow."""
         moves = self._rules.moves
-        ranked = moves.offer(request).ranked
-        if ranked[0] is chosen:
-            return None
-        for entry in moves.connected(request) if request.installed else ranked:
-            if request.admits(entry.bundle):
-                return self._explain(entry, chosen, request)
+        offered = moves.connected(request) if request.installed else moves.offer(request).ranked
+        best = next((entry for entry in offered if request.admits(entry.bundle)), chosen)
+        if best.bundle is not chosen.bundle:
+            return self._explain(best, chosen, request)
+        if request.candidates.ranks_by_version:
+            allowed = (entry for entry in offered if request.admits(entry.bundle))
+            highest = max(allowed, key=lambda entry: entry.bundle.version.key, default=chosen)
+            if highest.bundle.version > chosen.bundle.version:
+                return PassedOver(highest, Outranked(request))
         return None
 
     def of_dependency(self, chosen: Entry) -> PassedOver | None:

@@ -174,8 +174,8 @@ class _Solver:
         stays = _stays(group, self.failed)
         own = self.rules.broken_today(stays)
         self._adopt(self.rules.waiving(waiver for waiver in own if isinstance(waiver, Unmet)))
-        # The stays and what they rely on break no rule but those that are broken today. So each
-        # clash among them has such a rule, and each round waives one or more.
+        # What is installed obeys every rule, except those that are broken today. So a clash among
+        # the bundles that stay involves such a rule, and each round waives at least one.
         while clashing := self._problem.minimal_anchors(stays):
             broken = self.rules.broken_today(self.rules.relied_on(stays))
             wider = self.rules.waiving(waivers.among(broken, self._problem.minimal_rules(clashing)))

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from constraints import Conflict, Constraint
-from variables.model.candidates import InChannelOrder
 from variables.model.moves import Limit, Moves
 from variables.model.requests import Request
 from variables.sources.source import Source
@@ -39,4 +38,4 @@ class Targets(Source):
 
 
 def _follows_one_channel(request: Request) -> bool:
-    return isinstance(request.candidates, InChannelOrder) and bool(request.candidates.channels)
+    return request.candidates.follows_one_channel and bool(request.candidates.channels)
