@@ -33,6 +33,8 @@ def real(name):
         "upgrades.jsonl",
         "explanations.jsonl",
         "plans.jsonl.gz",
+        "running.jsonl.gz",
+        "reported.jsonl.gz",
     ],
 )
 def test_cases(name):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import Any
 
+from resolver.explain.warnings import worded
 from resolver.input import limits
 from resolver.kinds.registry import RESOURCES
-from resolver.kube.manifests import objects_at
+from resolver.kube.manifests import Manifests
 from resolver.locations.locate import locate
 from resolver.locations.location import Access
 
@@ -18,6 +20,10 @@ def load_objects(
     """Read Kubernetes objects from files, folders, archives, URLs or ``-`` (standard input).
 
     Lists are unwrapped, kinds that play no part are left out, and an exact repeat is returned
-    once. ``max_size`` bounds each file once expanded, in bytes. Raises InputError.
+    once. ``max_size`` bounds each file once expanded, in bytes. What was skipped is logged.
+    Raises InputError.
     """
-    return objects_at((locate(path, Access(max_size)) for path in paths), RESOURCES)
+    found = Manifests((locate(path, Access(max_size)) for path in paths), RESOURCES)
+    for warning in worded(found.warnings):
+        logging.getLogger("resolver").warning("warning: %s", warning)
+    return found.objects

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from resolver.input.options import Options
-from resolver.kinds.registry import context_of, read
+from resolver.kinds.registry import context_of
 from resolver.kube.inventory import Objects
 from resolver.report.plans import plan_result
 from resolver.results.models import Plan
@@ -19,5 +19,4 @@ def plan(catalogs: Iterable[Catalog], objects: Objects, **options: Unpack[Option
     A range constrains the end state only. Present holds become warnings. Raises InputError, and
     Timeout if the search does not end in time: a plan that is returned is the shortest.
     """
-    context = context_of(catalogs, objects, options)
-    return plan_result(context, read(context))
+    return plan_result(context_of(catalogs, objects, options))

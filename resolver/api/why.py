@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from typing import Unpack
 
 from resolver.input.options import Options
-from resolver.kinds.registry import context_of, read
+from resolver.kinds.registry import context_of
 from resolver.kube.inventory import Objects
 from resolver.questions.answer import answer
+from resolver.report.assessment import Assessment
+from resolver.report.focus import Focus
 from resolver.results.models import Answer
 from variables.model.catalog import Catalog
 
@@ -22,8 +24,9 @@ def why(
 ) -> Answer:
     """Explain the next step for one package or, given a version, why that one is not chosen.
 
-    ``version`` may also be a bundle's name. The answer covers each scope that has the package,
-    and carries the warnings about it. Raises InputError and Timeout.
+    ``package`` may also be the name of a request or of a CSV, and ``version`` that of a bundle.
+    The answer covers each scope that has the package, and carries its problems and warnings.
+    Raises InputError and Timeout.
     """
-    context = context_of(catalogs, objects, options)
-    return answer(context, read(context), package, version)
+    assessment = Assessment(context_of(catalogs, objects, options))
+    return answer(assessment, Focus(assessment, [package]), package, version)

@@ -12,9 +12,7 @@ from resolver.api.version import __version__
 from resolver.cli import commands
 from resolver.cli.commands import Command
 
-_EXIT = (
-    "exit status: 0 resolved, 1 a conflict or an error finding, 2 bad input or usage, 3 timed out"
-)
+_EXIT = "exit status: 0 resolved, 1 a conflict or an error, 2 bad input or usage, 3 timed out"
 _STYLE: dict[str, Any] = {
     "formatter_class": argparse.RawDescriptionHelpFormatter,
     "allow_abbrev": False,

@@ -22,6 +22,7 @@ from resolver.kinds.kind import RequestKind
 from resolver.kinds.registry import RESOURCES
 from resolver.kube.catalog_objects import checked
 from resolver.kube.client import Cluster
+from resolver.kube.connection import Connection
 
 _log = logging.getLogger("resolver.controller")
 
@@ -39,7 +40,7 @@ class Config(NamedTuple):
     kinds: Sequence[RequestKind]
     catalogs: Sequence[StoredCatalog]
     options: Options
-    context: str | None
+    connection: Connection
     dry_run: bool
     reload_interval: float
     liveness: str | None
@@ -86,7 +87,7 @@ class Daemon:
         self._heartbeat = time.monotonic()
         self._threads: list[threading.Thread] = []
         self._controller = Controller(
-            Cluster(config.context, RESOURCES),
+            Cluster(config.connection, RESOURCES, whole_crds=False),
             config.kinds,
             config.options,
             config.dry_run,
@@ -102,7 +103,9 @@ class Daemon:
             signal.signal(number, lambda *_: self._stop.set())
         watched = self._controller.watched
         _log.info("watching %s", ", ".join(resource.kind for resource in watched))
-        self._start(lambda: watch(watched, self._config.context, self._changes.notify, self._stop))
+        self._start(
+            lambda: watch(watched, self._config.connection, self._changes.notify, self._stop)
+        )
         self._start(self._decide)
         self._start(self._reload)
         while not self._stop.is_set() and all(thread.is_alive() for thread in self._threads):

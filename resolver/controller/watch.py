@@ -18,6 +18,7 @@ import kopf
 
 from resolver.kinds.registry import RESOURCES
 from resolver.kube.client import NO_COPIES, PAGE, login
+from resolver.kube.connection import Connection
 from resolver.kube.inventory import owners_of
 from resolver.kube.resources import CSV, DEPLOYMENT, Resource
 
@@ -29,11 +30,11 @@ Notify = Callable[[str | None], None]
 
 
 def watch(
-    resources: Iterable[Resource], context: str | None, notify: Notify, stop: threading.Event
+    resources: Iterable[Resource], connection: Connection, notify: Notify, stop: threading.Event
 ) -> None:
     """Run until ``stop`` is set, starting over whenever kopf gives up."""
     handlers = kopf.OperatorRegistry()
-    kopf.on.login(registry=handlers)(lambda **_: _connection(context))
+    kopf.on.login(registry=handlers)(lambda **_: _connection(connection))
     for resource in resources:
         kopf.on.event(
             group=resource.group, plural=resource.plural, id=resource.kind, registry=handlers
@@ -80,9 +81,9 @@ def _settings() -> kopf.OperatorSettings:
     return settings
 
 
-def _connection(context: str | None) -> kopf.ConnectionInfo:
+def _connection(connection: Connection) -> kopf.ConnectionInfo:
     """kopf's own login knows neither --context nor exec plugins."""
-    settings = login(context)
+    settings = login(connection)
     header = settings.auth_settings().get("BearerToken", {}).get("value") or ""
     scheme, _, token = header.rpartition(" ")
     return kopf.ConnectionInfo(

@@ -26,9 +26,8 @@ def draw_package(
 ) -> Drawing:
     """``channels`` is empty for all of them. Raises InputError for a name that does not exist."""
     packages, settings = _find(context.catalogs.all, name, channels), context.settings
-    plans = [
-        plan for scope in read(context).scopes for plan in plan_scope(scope, settings.deadline)
-    ]
+    scopes = read(context.for_planning()).scopes
+    plans = [plan for scope in scopes for plan in plan_scope(scope, settings.deadline)]
     paths = [path for plan in plans if (path := PlannedPath.of(plan, name))]
     diagrams = []
     for package in packages:
@@ -40,7 +39,10 @@ def draw_package(
                 if len(packages) > 1:
                     diagram = diagram._replace(channel=f"{channel.name} of {package.catalog}")
                 diagrams.append(diagram)
-    return Drawing(diagrams, any(m.package == name for plan in plans for m in plan.end.failed))
+    return Drawing(
+        diagrams,
+        any(m.package == name for plan in plans for f in plan.end.failures for m in f.members),
+    )
 
 
 def _find(catalogs: Sequence[Catalog], name: str, channels: Collection[str]) -> list[Package]:

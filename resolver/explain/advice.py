@@ -34,3 +34,22 @@ def advice_sentence(
         verb = "keep" if isinstance(unaided, Installed) else "take"
         otherwise = f"{verb} {version_of(unaided.bundle)}"
     return f"needs {needed}, or resolve would {otherwise}"
+
+
+def advice_for_olm(advice: Pin | RequestDependency, scope: Scope) -> str:
+    """For a namespace that OLM runs, where a pin has no effect."""
+    package, version = advice.entry.bundle.package, version_of(advice.entry.bundle)
+    if isinstance(advice, RequestDependency):
+        return (
+            f"needs a Subscription to {package} in namespace {scope.namespace}, with the "
+            f"startingCSV {advice.entry.bundle.name} and installPlanApproval: Manual"
+        )
+    text = (
+        f"needs manual approval: set installPlanApproval: Manual on {advice.request.ref}, and "
+        f"approve only a plan that leaves {package} at {version}"
+    )
+    unaided = advice.unaided
+    if unaided and unaided.bundle is not advice.entry.bundle:
+        verb = "keep" if isinstance(unaided, Installed) else "take"
+        text += f", because OLM would {verb} {version_of(unaided.bundle)}"
+    return text

@@ -27,16 +27,24 @@ def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact
         case PackageUnknown(package):
             known = {name for c, _ in request.candidates.catalogs for name in c.packages}
             homes = tuple(other.catalog for other in others)
-            return replace(fault, similar=near_misses(package, known), elsewhere=homes)
+            similar = (*near_misses(package, known), *_heirs(request))
+            return replace(fault, similar=tuple(dict.fromkeys(similar)), elsewhere=homes)
         case ChannelUnknown(_, asked):
             names = _names(channels)
-            similar = tuple(name for one in asked for name in near_misses(one, names))
+            alike = tuple(name for one in asked for name in near_misses(one, names))
             homes = tuple(other.catalog for other in others if other.channels.keys() & set(asked))
-            return replace(fault, known=names, similar=similar, elsewhere=homes)
+            return replace(fault, known=names, similar=alike, elsewhere=homes)
         case StartUnknown(start):
             homes = _names(channel for channel in channels if start in channel.entries)
             return StartUnknown(start, *contents(moves.offer(request).channels), homes)
     return fault
+
+
+def _heirs(request: Request) -> Names:
+    """A package that was renamed still provides the APIs of the installed bundle."""
+    apis = request.installed.bundle.apis if request.installed else ()
+    found = (p for c, _ in request.candidates.catalogs for api in apis[:1] for p in c.holding(api))
+    return tuple(package.name for package in found if package.apis.issuperset(apis))[:2]
 
 
 def elsewhere(scope: Scope, request: Request) -> list[Package]:

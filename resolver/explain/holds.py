@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import assert_never
 
-from resolver.explain.phrases import clip
+from resolver.explain import phrases
+from resolver.explain.phrases import bracketed, placed, quoted
 from variables.model import holds
 from variables.model.faults import BadField
-from variables.model.holds import Condition, Evidence, Hold, HoldKind
-from variables.model.refs import Ref
+from variables.model.holds import Evidence, Hold, HoldKind
 
 _STATES: dict[HoldKind, str] = {
     "Unhealthy": "is applied, but failing",
@@ -23,12 +23,13 @@ _ENDS: dict[HoldKind, str] = {
 
 
 def held(subject: str, hold: Hold) -> str:
-    said = f': "{clip(hold.message, 900)}"' if hold.message else ""
-    return f"{subject} {_STATES[hold.kind]}: {evidence_of(hold)}{said}"
+    if isinstance(hold.evidence, holds.BeingDeleted):
+        return f"{subject} is on its way out: {evidence_of(hold)}"
+    return f"{subject} {_STATES[hold.kind]}: {evidence_of(hold)}{quoted(hold.message, 900)}"
 
 
 def wait_for(hold: Hold) -> str:
-    return _ENDS[hold.kind]
+    return "it is gone" if isinstance(hold.evidence, holds.BeingDeleted) else _ENDS[hold.kind]
 
 
 def evidence_of(hold: Hold) -> str:
@@ -39,27 +40,27 @@ def _observed(evidence: Evidence) -> str:
     match evidence:
         case holds.CsvPhase(_, phase, reason):
             state = f"is in phase {phase}" if phase else "has no phase yet"
-            return f"its CSV {state}{_bracketed(reason)}"
+            return f"its CSV {state}{bracketed(reason)}"
         case holds.Reported(ref, condition):
-            return f"{ref.kind} {ref.name} says {_condition(condition)}"
+            return f"{ref.kind} {ref.name} says {phrases.condition(condition)}"
         case holds.Overridden(ref, condition):
-            return f"{ref.kind} {ref.name} has the override {_condition(condition)}"
+            return f"{ref.kind} {ref.name} has the override {phrases.condition(condition)}"
         case holds.StaleStatus(ref):
             return f"{ref.kind} {ref.name} has changed since OLM last read it"
         case holds.PastDeadline(ref):
-            return f"{_workload(ref)} is past its progress deadline"
+            return f"{placed(ref)} is past its progress deadline"
         case holds.RollingOut(ref, available, wanted):
-            return (
-                f"{_workload(ref)} is rolling out, with {available} of {wanted} replicas available"
-            )
+            return f"{placed(ref)} is rolling out, with {available} of {wanted} replicas available"
         case holds.Unavailable(ref):
-            return f"{_workload(ref)} is unavailable"
+            return f"{placed(ref)} is unavailable"
         case holds.SpecUnobserved(ref):
             return f"{ref.kind} {ref.name} has not acted on its latest spec yet"
         case holds.NotInstalledYet(ref):
             return f"{ref.kind} {ref.name} does not say Installed=True yet"
         case holds.PivotPending(ref):
             return f"{ref.kind} {ref.name} is selected, but not yet active"
+        case holds.BeingDeleted():
+            return "its CSV is being deleted"
         case holds.HandOver():
             return _hand_over(evidence)
         case BadField(ref, _, problem):
@@ -77,15 +78,3 @@ def _hand_over(hand_over: holds.HandOver) -> str:
         where = f"namespace {hand_over.source.namespace}"
         return f"{old} has handed over, and is now safe to delete from {where}"
     return f"{old} has not handed over yet"
-
-
-def _condition(condition: Condition) -> str:
-    return f"{condition.type}={condition.status}{_bracketed(condition.reason)}"
-
-
-def _workload(ref: Ref) -> str:
-    return f"{ref.kind} {ref.namespace}/{ref.name}"
-
-
-def _bracketed(reason: str) -> str:
-    return f" ({reason})" if reason else ""

@@ -43,6 +43,12 @@ def tree(headline: str, facts: Sequence[Line]) -> str:
     return "\n".join([headline, *lines.values()])
 
 
+def paragraph(headline: str, *details: str) -> str:
+    """A headline, and indented lines below it."""
+    lines = [clip(escape_controls(headline), 400), *(f"  {escape_controls(d)}" for d in details)]
+    return clip("\n".join(lines))
+
+
 def one_line(facts: Sequence[Line]) -> str:
     """The facts in a row, without those that a selection's own columns make plain."""
     statements = [fact.statement for fact in facts]

@@ -43,14 +43,13 @@ class _Narrator:
         self._entries(self._wanted, depth)
         for member in self._cause.members:
             if isinstance(member, Orphan):
-                name = member.installed.bundle.name
-                self._say(depth, statements.Orphaned(member.ref, member.package, name))
+                name, is_going = member.installed.bundle.name, member.installed.terminating
+                self._say(depth, statements.Orphaned(member.ref, member.package, name, is_going))
                 self._entries([member.installed], depth + 1)
             else:
                 self._request(member, depth)
         for entry in self._cause.fixed:
-            kind = statements.Stays if isinstance(entry, Installed) else statements.ChosenFirst
-            self._say(depth, kind(phrases.title(entry.bundle)))
+            self._say(depth, self._fixed(entry))
             self._entries([entry], depth + 1)
         claims: set[Hashable] = set()
         for _, constraint in self._cause.rules:
@@ -65,6 +64,12 @@ class _Narrator:
 
     def _say(self, depth: int, statement: Statement) -> None:
         self._lines.append(Line(depth, statement))
+
+    def _fixed(self, entry: Entry) -> Statement:
+        if not isinstance(entry, Installed):
+            return statements.ChosenFirst(phrases.title(entry.bundle))
+        is_going = any(request.installed is entry for request in self._moves.scope.terminating)
+        return statements.Stays(phrases.title(entry.bundle), is_going)
 
     def _request(self, request: Request, depth: int) -> None:
         own = self._untold.pop(request, [])

@@ -83,6 +83,8 @@ def why_passed_over(passed: passed_over.PassedOver) -> str:
 def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason) -> str:
     if reason.code == "ResolutionFailed":
         return "its request is in a conflict"
+    if reason.code == "Terminating":
+        return f"{phrases.short(member.ref)} is being deleted"
     if isinstance(member, Orphan):
         return "no Subscription names it" + (f"; {held('it', reason.hold)}" if reason.hold else "")
     if reason.hold:

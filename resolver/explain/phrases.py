@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from variables.model.bundles import UNIDENTIFIED, Bundle, Requirement
 from variables.model.faults import Spans
+from variables.model.holds import Condition
 from variables.model.refs import Ref
 from variables.model.requirements import (
     CelRule,
@@ -65,6 +66,24 @@ def title(bundle: Bundle) -> str:
 def short(ref: Ref) -> str:
     """``Subscription app``: the kind and the name."""
     return f"{'CSV' if ref.kind == 'ClusterServiceVersion' else ref.kind} {ref.name}"
+
+
+def placed(ref: Ref) -> str:
+    """``Subscription operators/app``."""
+    return short(ref._replace(name=f"{ref.namespace}/{ref.name}") if ref.namespace else ref)
+
+
+def quoted(said: str, limit: int = 700) -> str:
+    """The end of a sentence, or nothing if nothing was said."""
+    return f': "{clip(said, limit)}"' if said else ""
+
+
+def condition(said: Condition) -> str:
+    return f"{said.type}={said.status}{bracketed(said.reason)}"
+
+
+def bracketed(reason: str) -> str:
+    return f" ({reason})" if reason else ""
 
 
 def spans_of(some: Iterable[Bundle], among: Iterable[Bundle] = ()) -> Spans:

@@ -10,6 +10,7 @@ from resolver.explain.phrases import (
     did_you_mean,
     join_names,
     near_misses,
+    quoted,
     short,
     versions,
 )
@@ -67,8 +68,7 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
                 f"the {kind} {name} exists, but its content was not supplied; add -c {name}=SOURCE"
             )
         case faults.CatalogNotServing(name, message):
-            said = f': "{message}"' if message else ""
-            return f"the ClusterCatalog {name} is not serving{said}"
+            return f"the ClusterCatalog {name} is not serving{quoted(message)}"
         case faults.NoCatalogSelected(selector, known):
             fits = f"matches the selector {selector}" if selector else "is left to choose from"
             there = f"; there is {join_names(known)}" if known else _SUPPLY_ONE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import assert_never, cast
 
 from resolver.explain import statements as st
@@ -36,8 +37,12 @@ def _words(statement: st.Statement) -> str:
     match statement:
         case st.Requested():
             return _requested(statement)
+        case st.Orphaned(bundle=bundle, terminating=True):
+            return f"the CSV {bundle} is being deleted, and counts until it is gone"
         case st.Orphaned(bundle=bundle):
             return f"the CSV {bundle} has to stay: no Subscription's status.installedCSV names it"
+        case st.Stays(subject, terminating=True):
+            return f"{subject} counts until it is gone: its request is being deleted"
         case st.Stays(subject):
             return f"{subject} has to stay: its own request has failed"
         case st.ChosenFirst(subject):
@@ -72,12 +77,19 @@ def _words(statement: st.Statement) -> str:
             return f"only one {subject} can be installed"
         case st.OneProvider(api, providers):
             return f"{packages(providers, 'and')} provide the API {api}, and only one can"
+        case st.NoCommonMode(supported):
+            return no_common_mode(supported)
         case Unreachable(goal, between):
             reaches = f"reaches {join_names(goal)}" if goal else ""
             keeps = f"keeps {join_names(between)} consistent on the way" if between else ""
             return f"no sequence of steps {' and '.join(filter(None, (reaches, keeps)))}"
         case _:
             assert_never(statement)
+
+
+def no_common_mode(supported: Mapping[str, Sequence[str]]) -> str:
+    each = (f"{name} supports {join_names(modes) or 'none'}" for name, modes in supported.items())
+    return f"no install mode suits them all, so no OperatorGroup would do: {'; '.join(each)}"
 
 
 def _requested(request: st.Requested) -> str:

@@ -33,10 +33,13 @@ class Orphaned(Fact, frozen=True, tag="orphan"):
     subject: Ref
     package: str
     bundle: str
+    terminating: bool
 
 
 class Stays(Fact, frozen=True, tag="stays"):
     subject: str
+    terminating: bool
+    """Whether its request is being deleted. If not, that request has failed."""
 
 
 class ChosenFirst(Fact, frozen=True, tag="chosen"):
@@ -148,6 +151,12 @@ class OneProvider(Fact, frozen=True, tag="one-provider"):
     providers: SpansByPackage
 
 
+class NoCommonMode(Fact, frozen=True, tag="no-common-mode"):
+    """No OperatorGroup would suit all of these bundles."""
+
+    supported: Mapping[str, Names]
+
+
 Statement = (
     Requested
     | Orphaned
@@ -166,6 +175,7 @@ Statement = (
     | Unsatisfied
     | OneVersion
     | OneProvider
+    | NoCommonMode
     | Unreachable
 )
 

@@ -7,7 +7,17 @@ from typing import assert_never
 
 from resolver.explain.holds import held
 from resolver.explain.outcomes import why_outranked
-from resolver.explain.phrases import clip, escape_controls, title, version_of
+from resolver.explain.phrases import (
+    clip,
+    did_you_mean,
+    escape_controls,
+    join_names,
+    near_misses,
+    quoted,
+    short,
+    title,
+    version_of,
+)
 from resolver.explain.request_sentences import broken_channel
 from resolver.results import warnings as w
 
@@ -26,6 +36,62 @@ def _sentence(warning: w.AnyWarning) -> str:
                 f"{ref} was given in differing copies; the one with the highest resourceVersion, "
                 "or else the fullest, was used."
             )
+        case w.MixedClusters(refs):
+            return (
+                "The objects seem to come from several clusters: "
+                f"{join_names(map(str, refs), most=3)} "
+                "came with more than one UID. Give one cluster at a time."
+            )
+        case w.NoOperatorConditions():
+            return (
+                "There are CSVs from OLM but no OperatorConditions, so an operator that is "
+                "migrating would look free to upgrade. Add operatorconditions to the dump."
+            )
+        case w.NoInstallPlans():
+            return "There are no InstallPlans among the objects. Add installplans to the dump."
+        case w.NoRequests(ignored):
+            kinds = f" These were ignored: {join_names(ignored, most=8)}." if ignored else ""
+            render = " Render a kustomization first, with `kubectl kustomize DIR`."
+            return f"Nothing in the input is a request.{kinds}{render if ignored else ''}"
+        case w.NoSuchNamespace(name, known):
+            hint = did_you_mean(near_misses(name, known))
+            others = f"; there are objects in {join_names(known)}." if known else "."
+            return f"No namespace {name} was found{hint or others}"
+        case w.NotPermitted(resources):
+            return (
+                f"There is no permission to list {join_names(resources)}, so problems that only "
+                "they would show are not reported."
+            )
+        case w.FileSkipped(error):
+            return f"Skipped a broken file that has no kind of ours: {clip(error, 400)}"
+        case w.HelmTemplates(folder):
+            return f"Skipped the Helm templates in {folder!r}; render them first."
+        case w.EmptyInput(place):
+            return f"{place!r} has no objects in it."
+        case w.UnreadableEvidence(ref, problem):
+            return f"In {ref}, {clip(problem, 400)}, so what it would show is not reported."
+        case w.EvidenceWithoutNamespace(ref):
+            return (
+                f"{short(ref)} has no namespace, so it holds back no operator outside "
+                f"{ref.namespace}."
+            )
+        case w.PlanAbsent(ref, plan):
+            return (
+                f"{ref} waits for the approval of {f'the InstallPlan {plan}' if plan else 'a plan'}"
+                ", which is not among the objects, so it is not known whether that is safe."
+            )
+        case w.Retrying(ref, message):
+            return f"OLM is retrying {ref} after an error{quoted(message)}"
+        case w.OlmWaits(ref, message):
+            return (
+                f"OLM says ResolutionFailed on {ref}, as it does while a new CSV takes over. That "
+                f"should end within minutes{quoted(message, 400)}"
+            )
+        case w.CatalogUnnamed(ref):
+            return (
+                f"{ref} fails on a catalog that was given without a name, and that may not be its "
+                "own. No uninstall is offered until the catalog has a name: -c NAME=SOURCE."
+            )
         case w.LoneCatalog(sources):
             names = ", ".join(sources)
             return f"The one catalog stands in for all of {names}. If they differ, name each."
@@ -34,7 +100,7 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.CsvAbsent(ref, csv):
             return (
                 f"{ref} names the installed CSV {csv}, which is not among the objects. It counts "
-                "as installed and healthy; if it is really gone, OLM would install the head."
+                "as installed and healthy; pass --complete if it is really gone."
             )
         case w.NotForced(ref, setting, value):
             return f'{ref} is not forced: {setting} must be exactly "true", not {value!r}.'
@@ -80,6 +146,19 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.OlmIgnoresPlatform(ref, tried):
             why = "OLM does not check that it fits this cluster until it installs it"
             return f"For {ref}, OLM would try {title(tried)}: {why}."
+        case w.OlmIgnoresForce(ref):
+            return f"OLM cannot be forced: for {ref}, only a reinstall leaves the upgrade edges."
+        case w.NeedsAllNamespaces(ref, bundle):
+            modes = join_names(bundle.install_modes or ()) or "none"
+            return (
+                f"By default OLM v1 refuses {title(bundle)} for {ref}: it needs the install mode "
+                f"AllNamespaces, and the bundle supports {modes}."
+            )
+        case w.RangeNeedsApproval(ref, text):
+            return (
+                f"OLM does not read the range {text} of {ref}. Set its installPlanApproval to "
+                "Manual, and approve only the steps of this plan."
+            )
         case w.HoldAssumedOver(bundle, hold):
             return f"The plan assumes that this hold ends: {held(title(bundle), hold)}."
         case _:

@@ -5,35 +5,52 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
+from resolver.explain.phrases import title
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kinds import subscription
 from resolver.kinds.context import Context
-from resolver.kube import edits
-from resolver.kube.alongside import REPLACES
+from resolver.kube import edits, subscriptions
+from resolver.kube.inventory import Inventory
 from resolver.kube.objects import KubeObject
+from resolver.kube.subscriptions import SOURCE
 from variables.model.moves import Moves
 from variables.model.requests import Member, Orphan, Request
 
 
 def links(context: Context, moves: Moves, members: Sequence[Member]) -> Iterator[Proposal]:
-    """Tie an orphan to a Subscription, or to the CSV that it replaces."""
+    """Tie an orphan to a Subscription that has no CSV."""
     for member, orphan in permutations(members, 2):
-        if not isinstance(orphan, Orphan) or not _could_have(moves, member, orphan):
+        if not (isinstance(orphan, Orphan) and isinstance(member, Request)):
             continue
-        csv, own = orphan.installed.bundle, member.installed
-        if not (own and own.objects):
-            summary = f"link {name_of(member)} to the CSV {csv.name}, which is already installed"
-            edit = subscription.link(context.inventory[member.ref], csv.name, context.settings.now)
-            yield Proposal(Harm.REPAIR, summary, [edit])
-        elif own.bundle.version.key != csv.version.key:
-            old, new = own.objects[0], orphan.ref
-            if own.bundle.version > csv.version:
-                old, new = new, old
+        has_csv = member.installed and member.installed.objects
+        if has_csv or orphan.installed.terminating or not _could_have(moves, member, orphan):
+            continue
+        obj, name = context.inventory[member.ref], orphan.installed.bundle.name
+        summary = f"link {name_of(member)} to the CSV {name}, which is already installed"
+        if subscriptions.is_run_by_olm(obj):
+            summary += "; OLM may overwrite this, so check it and repeat"
+        yield Proposal(Harm.REPAIR, summary, [subscription.link(obj, name, context.settings.now)])
+
+
+def second_csv(
+    inventory: Inventory, orphan: Orphan, members: Sequence[Member]
+) -> Iterator[Proposal]:
+    """Delete it if a Subscription has another CSV of its package.
+
+    Making one replace the other would wedge them both in OLM.
+    """
+    entry = orphan.installed
+    for member in members:
+        own = member.installed
+        if isinstance(member, Request) and own and own.objects and member.package == orphan.package:
             summary = (
-                f"mark the CSV {new.name} as replacing {old.name}, so that the older one is retired"
+                f"delete the CSV {entry.bundle.name}, which no Subscription names; "
+                f"{name_of(member)} keeps {title(own.bundle)}"
             )
-            edit = edits.patch(context.inventory[new], REPLACES.patch(old.name))
-            yield Proposal(Harm.REPAIR, summary, [edit])
+            if not entry.terminating:
+                yield Proposal(
+                    Harm.REPAIR, summary, [edits.delete(inventory[r]) for r in entry.objects]
+                )
 
 
 def adoption(context: Context, moves: Moves, orphan: Orphan) -> Iterator[Proposal]:
@@ -44,15 +61,18 @@ def adoption(context: Context, moves: Moves, orphan: Orphan) -> Iterator[Proposa
         return
     source = entry.catalog
     if context.catalogs.is_lone:  # only other Subscriptions know what the cluster calls it
-        source = next(filter(None, map(subscription.source_of, requests)), source)
+        source = next(
+            filter(None, map(SOURCE.or_default, (context.inventory[r.ref].data for r in requests))),
+            source,
+        )
     new = subscription.new_subscription(context, orphan.ref.namespace, orphan.package, source)
-    new = KubeObject(new.ref, edits.merge(new.data, subscription.CHANNEL.patch(entry.channel)))
+    new = KubeObject(new.ref, edits.merge(new.data, subscriptions.CHANNEL.patch(entry.channel)))
     link = subscription.link(new, entry.bundle.name, context.settings.now)
     summary = f"subscribe to {orphan.package} in channel {entry.channel}, so that it can upgrade"
     yield Proposal(Harm.RETARGET, summary, [edits.create(new), link])
 
 
-def _could_have(moves: Moves, member: Member, orphan: Orphan) -> bool:
-    channels = moves.offer(member).channels if isinstance(member, Request) else ()
+def _could_have(moves: Moves, member: Request, orphan: Orphan) -> bool:
+    channels = moves.offer(member).channels
     name = orphan.installed.bundle.name
     return member.package == orphan.package or any(name in channel.entries for channel in channels)

@@ -1,23 +1,28 @@
-"""Edits that might clear a conflict. None is offered before it has been tried."""
+"""Edits that might clear a conflict or a problem."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
-from resolver.results.models import Edit
-from variables.model.requests import Member
+from resolver.explain.phrases import escape_controls
+from resolver.kinds.context import Context
+from resolver.kinds.registry import RESOURCES
+from resolver.kube.kubectl import command_line
+from resolver.results.models import Edit, Fix
+from variables.model.requests import Member, Request
 
 
 class Harm(IntEnum):
-    REPAIR = 0
-    RETARGET = 1
-    REMOVE = 2
-    FORCE = 3
-    UNINSTALL = 4
-    UNINSTALL_SEVERAL = 5
-    UNINSTALL_HELD = 6
+    REPAIR = auto()
+    RETARGET = auto()
+    STRAND = auto()
+    REMOVE = auto()
+    FORCE = auto()
+    UNINSTALL = auto()
+    UNINSTALL_SEVERAL = auto()
+    UNINSTALL_HELD = auto()
 
 
 class Proposal(NamedTuple):
@@ -27,6 +32,13 @@ class Proposal(NamedTuple):
     package: str = ""
     """A package that the edits bring into play."""
     removes: Sequence[Member] = ()
+    reinstalls: Request | None = None
+    proven: bool = False
+
+    def as_fix(self, context: Context) -> Fix:
+        lines = (command_line(e, RESOURCES, context.invocation.connection) for e in self.edits)
+        summary, command = escape_controls(self.summary), "\n".join(lines)
+        return Fix(summary=summary, edits=self.edits, command=command, proven=self.proven)
 
 
 def name_of(member: Member) -> str:

@@ -1,36 +1,33 @@
-"""The most harmful proposals: forcing a request, removing it, and uninstalling."""
+"""The most harmful proposals: removing a request, and uninstalling."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from resolver.explain.phrases import join_names, title, version_of
+from resolver.explain.phrases import join_names, title
 from resolver.fixes.proposals import Harm, Proposal, name_of
-from resolver.kinds.registry import KINDS
 from resolver.kube import edits
 from resolver.kube.inventory import Inventory
-from variables.model.faults import BadField
+from variables.model.faults import BadField, PackageUnknown
+from variables.model.moves import Cause
 from variables.model.requests import Member, Request
 
 
-def force(inventory: Inventory, request: Request) -> Iterator[Proposal]:
-    installed, obj = request.installed, inventory[request.ref]
-    if installed and not request.force and not installed.holds:
-        summary = (
-            f"force {name_of(request)} to leave {version_of(installed.bundle)} along no "
-            "upgrade edge; this can skip migrations or downgrade, so remove the force afterwards"
-        )
-        change = KINDS[request.ref.kind].set_force(inventory, obj)
-        yield Proposal(Harm.FORCE, summary, [edits.patch(obj, change)])
-
-
 def has_unreadable_status(member: Member) -> bool:
-    """Then nothing is known to be wrong with what it runs, and it is never uninstalled."""
     fault = member.fault if isinstance(member, Request) else None
     return isinstance(fault, BadField) and fault.path[:1] == ("status",)
 
 
-def removal(inventory: Inventory, members: Sequence[Member]) -> Proposal:
+def can_remove(member: Member) -> bool:
+    """Not if nothing is known to be wrong with what it runs, or if that is being deleted."""
+    return not has_unreadable_status(member) and not (
+        member.installed and member.installed.terminating
+    )
+
+
+def removal(
+    inventory: Inventory, members: Sequence[Member], cause: Cause | None = None
+) -> Proposal:
     """Delete the requests, and uninstall whatever they have installed."""
     fresh = [member for member in members if not member.installed]
     running = list(dict.fromkeys(member.installed for member in members if member.installed))
@@ -47,7 +44,8 @@ def removal(inventory: Inventory, members: Sequence[Member]) -> Proposal:
         harm = Harm.UNINSTALL_HELD
     refs = [*(member.ref for member in members), *(ref for e in running for ref in e.objects)]
     deletions = [edits.delete(inventory[ref]) for ref in dict.fromkeys(refs)]
-    return Proposal(harm, ", and ".join(parts), deletions, removes=members)
+    summary = (_if_missing(cause) if running and cause else "") + ", and ".join(parts)
+    return Proposal(harm, summary, deletions, removes=members)
 
 
 def duplicate(
@@ -61,3 +59,15 @@ def duplicate(
         kept = title(request.installed.bundle)
         summary = f"remove {name_of(request)}; {name_of(keeper)} keeps {kept}"
         yield Proposal(Harm.REMOVE, summary, [edits.delete(inventory[request.ref])])
+
+
+def _if_missing(cause: Cause) -> str:
+    """A mirror that was filtered too far is likelier than an operator that has to go."""
+    for _, rule in cause.rules:
+        if isinstance(fault := rule.reason, PackageUnknown):
+            where = f"catalog {join_names(fault.catalogs)}"
+            return (
+                f"{fault.package} is missing from {where}; restore it there or, if it is gone for "
+                "good, "
+            )
+    return ""

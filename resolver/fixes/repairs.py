@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from resolver.explain import alternatives
 from resolver.explain.phrases import join_names, near_misses
+from resolver.fixes import groups
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.input.fields import Json
-from resolver.kinds import subscription
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
-from resolver.kube import edits, objects
+from resolver.kube import catalog_objects, edits, objects, subscriptions
 from resolver.kube.catalog_objects import PRIORITY
-from resolver.kube.resources import CLUSTER_CATALOG, OPERATOR_GROUP
+from resolver.kube.resources import CATALOG_SOURCE, CLUSTER_CATALOG
 from variables.model import faults
 from variables.model.catalog import Package
 from variables.model.facts import RequestFact
 from variables.model.moves import Moves
 from variables.model.requests import Request
 from variables.sources.ties import CatalogTie
+
+_DIGITS = re.compile(r"\d+")
 
 
 class Repairs:
@@ -45,20 +48,21 @@ class Repairs:
                 return
             case faults.CatalogElsewhere(visible=homes) if homes:
                 for home in homes:
-                    change = subscription.SOURCE_NAMESPACE.patch(home)
+                    change = subscriptions.SOURCE_NAMESPACE.patch(home)
                     yield self._patch(f"correct the sourceNamespace of {who} to {home}", change)
                 return
+            case faults.CatalogElsewhere(name, _, homes):
+                yield from self._copy_source(name, homes)
             case CatalogTie() as tie:
                 yield from self._break_tie(tie)
                 return
-            case faults.ChannelUnknown(similar=similar):
-                for name in similar:
-                    if corrected := self._kind.set_channel(name):
-                        yield self._patch(f"correct the channel of {who} to {name}", corrected)
+            case faults.ChannelUnknown() as unknown:
+                yield from self._other_catalogs(Harm.REPAIR, only=unknown.elsewhere)
+                yield from self._similar_channels(unknown)
             case faults.StartUnknown():
-                yield self._patch(f"drop the startingCSV of {who}", subscription.START.patch(None))
-            case faults.SeveralOperatorGroups(names):
-                yield from self._one_operator_group(names)
+                yield self._patch(f"drop the startingCSV of {who}", subscriptions.START.patch(None))
+            case faults.SeveralOperatorGroups():
+                yield from groups.keep_one(self._context.inventory, self._moves.scope)
             case faults.BadField(ref, path) if ref == self._request.ref and self._kind.can_drop(
                 path
             ):
@@ -76,17 +80,57 @@ class Repairs:
         asked = self._request.candidates.channels
         if not asked or package.channels.keys() & set(asked):
             return summary, change
-        name = next(iter(near_misses(asked[0], package.channels)), package.default_channel)
-        return f"{summary}, in channel {name}", edits.merge(
-            change, self._kind.set_channel(name) or {}
-        )
+        likely = (*self._holders(package), *near_misses(asked[0], package.channels))
+        name = next(iter(likely), package.default_channel)
+        channel = self._kind.set_channel(name) or {}
+        return f"{summary}, in channel {name}", edits.combined(change, channel)
 
-    def _other_catalogs(self, harm: Harm, likely: Sequence[str] = ()) -> Iterator[Proposal]:
+    def _holders(self, package: Package) -> list[str]:
+        """The channels that list the installed bundle."""
+        name = self._request.installed.bundle.name if self._request.installed else None
+        return [channel.name for channel in package.channels.values() if name in channel.entries]
+
+    def _similar_channels(self, fault: faults.ChannelUnknown) -> Iterator[Proposal]:
+        """A name with other digits is another release, and must not outrank a holder."""
+        holders = [name for package in self._request.packages() for name in self._holders(package)]
+        asked = {_DIGITS.sub("", name) for name in fault.channels}
+        for name in fault.similar:
+            is_slip = not holders or name in holders or _DIGITS.sub("", name) not in asked
+            if is_slip and (corrected := self._kind.set_channel(name)):
+                yield self._patch(f"correct the channel of {self._who} to {name}", corrected)
+
+    def other_catalogs(self) -> Iterator[Proposal]:
+        return self._other_catalogs(Harm.REPAIR)
+
+    def _other_catalogs(
+        self, harm: Harm, likely: Sequence[str] = (), only: Sequence[str] | None = None
+    ) -> Iterator[Proposal]:
+        """The likely ones first, and then those that have a channel which the request names."""
+        asked = self._request.candidates.channels
         found = alternatives.elsewhere(self._moves.scope, self._request)
-        for package in sorted(found, key=lambda package: package.catalog not in likely):
+        found.sort(
+            key=lambda one: (one.catalog not in likely, one.channels.keys().isdisjoint(asked))
+        )
+        for package in (one for one in found if only is None or one.catalog in only):
             if change := self._kind.set_catalog(self._context, self._obj, package.catalog):
                 summary = f"point {self._who} at catalog {package.catalog}"
                 yield self._patch(*self._with_channel_of(package, summary, change), harm)
+
+    def _copy_source(self, name: str, homes: Sequence[str]) -> Iterator[Proposal]:
+        namespace = self._request.ref.namespace
+        asked = subscriptions.SOURCE_NAMESPACE.or_default(self._obj.data)
+        source = self._context.inventory[
+            CATALOG_SOURCE.ref(asked if asked in homes else homes[0], name)
+        ]
+        if copy := catalog_objects.copied(source, namespace):
+            summary = (
+                f"copy the CatalogSource {name} from {source.ref.namespace} to {namespace}, where "
+                f"{self._who} can see it"
+            )
+            if secrets := catalog_objects.SECRETS.or_default(source.data):
+                summary += f"; copy its pull secret {join_names(secrets)} first"
+            change = edits.patch(self._obj, subscriptions.SOURCE_NAMESPACE.patch(namespace))
+            yield Proposal(Harm.REPAIR, summary, [edits.create(copy), change])
 
     def _other_packages(self, similar: Sequence[str]) -> Iterator[Proposal]:
         """The package of what it has installed, and then those with a similar name."""
@@ -114,11 +158,3 @@ class Repairs:
                 yield Proposal(
                     Harm.RETARGET, f"raise the priority of the ClusterCatalog {name}", [edit]
                 )
-
-    def _one_operator_group(self, names: Sequence[str]) -> Iterator[Proposal]:
-        inventory, namespace = self._context.inventory, self._request.ref.namespace
-        for kept in names:
-            others = [name for name in names if name != kept]
-            deletions = [edits.delete(inventory[OPERATOR_GROUP.ref(namespace, n)]) for n in others]
-            summary = f"keep the OperatorGroup {kept}, and delete {join_names(others)}"
-            yield Proposal(Harm.REPAIR, summary, deletions)

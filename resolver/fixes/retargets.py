@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.input.fields import Json
-from resolver.kinds import subscription
 from resolver.kinds.registry import KINDS
 from resolver.kube import edits
 from resolver.kube.objects import KubeObject
+from resolver.kube.subscriptions import START
 from variables.model.moves import Moves
 from variables.model.requests import Request
 
@@ -19,16 +19,16 @@ _LONGEST_RANGE = 64  # in the CRDs
 
 
 def retargets(moves: Moves, obj: KubeObject, request: Request) -> Iterator[Proposal]:
-    for summary, change in _changes(moves, request):
+    for summary, change in _changes(moves, obj, request):
         if change:
             yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
 
 
-def _changes(moves: Moves, request: Request) -> Iterator[tuple[str, Json | None]]:
+def _changes(moves: Moves, obj: KubeObject, request: Request) -> Iterator[tuple[str, Json | None]]:
     kind, who, installed = KINDS[request.ref.kind], name_of(request), request.installed
     if request.start:
-        yield f"drop the startingCSV of {who}", subscription.START.patch(None)
-    if request.range is not None and installed:
+        yield f"drop the startingCSV of {who}", START.patch(None)
+    if request.range is not None and installed and kind.reads_annotations(obj):
         aims = [entry for entry in moves.offer(request).ranked if request.admits(entry.bundle)]
         hops = [str(entry.bundle.version) for entry in moves.route(request, aims)][:-1]
         if hops and not request.hold:
@@ -39,8 +39,13 @@ def _changes(moves: Moves, request: Request) -> Iterator[tuple[str, Json | None]
         if version and not request.admits(installed.bundle):
             summary = f"set the range of {who} to the installed version, {version}"
             yield summary, kind.set_range(version)
-    for name in _channels_to_try(moves, request):
-        yield f"move {who} to channel {name}", kind.set_channel(name)
+    # In OLM, a second Subscription to an installed package fails on the first one's channel too.
+    is_second = not installed and any(
+        other.installed and other.package == request.package for other in moves.scope.requests
+    )
+    if not is_second or kind.reads_annotations(obj):
+        for name in _channels_to_try(moves, request):
+            yield f"move {who} to channel {name}", kind.set_channel(name)
     if request.range is not None:
         yield f"drop the range {request.range} from {who}", kind.set_range(None)
 

@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     openshift_version: str | None
     formats: Iterable[str] | None
     global_namespace: str | Iterable[str] | None
+    complete: bool | None
     now: datetime | None
     timeout: float | None
 
@@ -36,11 +37,12 @@ class Settings:
         if self.successors not in ("legacy", "semver") and not callable(self.successors):
             raise InputError(f"successors: {self.successors!r} is not legacy, semver or a function")
         self.platform = Platform(
-            _version("kube_version", options.get("kube_version")),
-            _version("openshift_version", options.get("openshift_version")),
+            server_version("kube_version", options.get("kube_version")),
+            server_version("openshift_version", options.get("openshift_version")),
             _names(options.get("formats")),
         )
         self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
+        self.complete = bool(options.get("complete"))
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
         timeout = options.get("timeout")
@@ -49,7 +51,7 @@ class Settings:
         self.deadline = Deadline(timeout)
 
 
-def _version(option: str, text: str | None) -> ServerVersion | None:
+def server_version(option: str, text: str | None) -> ServerVersion | None:
     """A server's version, without its vendor's suffix: v1.29.4-gke.1 is 1.29.4."""
     if text is None:
         return None

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from resolver.input.fields import Json
 from resolver.kinds.context import Context
-from resolver.kinds.kind import RANGE_ANNOTATION, ClusterKind, Outcome, is_forced_by_annotation
+from resolver.kinds.kind import ClusterKind, Outcome
 from resolver.kube import health, listings, objects
+from resolver.kube.annotations import RANGE_ANNOTATION, is_forced_by_annotation
 from resolver.kube.catalog_objects import Catalogs
-from resolver.kube.objects import ANNOTATIONS, LABELS, KubeObject
+from resolver.kube.objects import ANNOTATIONS, CREATED, LABELS, KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import BUNDLE_DEPLOYMENT, RUKPAK, Resource
 from resolver.results.warnings import BundleAbsent, BundleIgnored, BundleUnusable
@@ -36,7 +37,6 @@ _IMAGE = objects.text("spec", "source", "image", "ref")
 _PROVISIONER = objects.text("spec", "provisionerClassName")
 _VERSION = objects.anything(*ANNOTATIONS, "opresolve/version")
 _REPLACES = objects.anything(*ANNOTATIONS, "opresolve/replaces")
-_CREATED = objects.anything("metadata", "creationTimestamp")
 
 _FORMATS = {"plain": "plain+v0", "registry": DEFAULT_FORMAT, "helm": "helm+v3"}
 
@@ -157,7 +157,8 @@ def _describe(
     obj = reader.inventory.get(ref) or KubeObject(ref, {})
     image, version = reader.get(obj, _IMAGE), reader.get(obj, _VERSION)
     provisioner = reader.get(obj, _PROVISIONER).replace("/", "-").rpartition("-")[2]
-    created = _timestamp(reader.get(obj, _CREATED))
+    time = CREATED.or_default(obj.data)
+    created = time.timestamp() if time else 0.0
     for catalog in catalogs:
         for known in catalog.with_image(image):
             return _Described(replace(known, name=ref.name), created, catalog, known.name)
@@ -196,10 +197,3 @@ def _entries(one: _Described, everyone: Sequence[_Described], owner: Ref) -> lis
         )
         for entry in listed or [Entry(one.bundle, one.catalog.name)]
     ]
-
-
-def _timestamp(value: object) -> float:
-    try:
-        return datetime.fromisoformat(str(value)).timestamp()
-    except ValueError:
-        return 0.0

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from resolver.input.errors import Path
@@ -28,6 +30,8 @@ _RANGE = objects.version_range(*_CATALOG, "version")
 _POLICY = objects.text(*_CATALOG, "upgradeConstraintPolicy")
 _SELECTOR = objects.selector(*_CATALOG, "selector")
 _NAMESPACE = objects.text("spec", "namespace")
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_CHANNEL_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")  # the CRD refuses any other
 
 _BUNDLE = ("status", "install", "bundle")
 _INSTALLED = objects.mapping(*_BUNDLE)
@@ -36,10 +40,13 @@ _INSTALLED_VERSION = objects.text(*_BUNDLE, "version")
 _INSTALLED_RELEASE = objects.text(*_BUNDLE, "release")
 
 
+RESOURCE = Resource(
+    "ClusterExtension", OLM_V1, "v1", "clusterextensions", False, (_CHANNELS, _RANGE)
+)
+
+
 class ClusterExtension(ClusterKind):
-    resource = Resource(
-        "ClusterExtension", OLM_V1, "v1", "clusterextensions", False, (_CHANNELS, _RANGE)
-    )
+    resource = RESOURCE
     package = _PACKAGE
     range = _RANGE
 
@@ -56,8 +63,8 @@ class ClusterExtension(ClusterKind):
         olm_v1.check_has_catalog(context, reader, request, selector)
         return replace(request, fault=reader.fault)
 
-    def set_channel(self, name: str) -> Json:
-        return _CHANNELS.patch([name])
+    def set_channel(self, name: str) -> Json | None:
+        return _CHANNELS.patch([name]) if _CHANNEL_NAME.fullmatch(name) else None
 
     def set_catalog(self, context: Context, obj: KubeObject, name: str) -> Json:
         return _SELECTOR.patch({"matchLabels": {NAME_LABEL: name}, "matchExpressions": None})
@@ -66,7 +73,8 @@ class ClusterExtension(ClusterKind):
         return _POLICY.patch("SelfCertified")
 
     def change_package(self, obj: KubeObject, change: Json) -> list[Edit]:
-        return edits.recreate(obj, change)  # packageName is immutable
+        """packageName is immutable."""
+        return [edits.delete(obj), edits.create(edits.as_written(obj, change))]
 
     def can_drop(self, path: Path) -> bool:
         """The bundle's name identifies what is installed, with or without these two."""

@@ -2,16 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from resolver.input.options import Settings
 from resolver.kube.catalog_objects import CatalogObjects
+from resolver.kube.cluster_version import openshift_version
+from resolver.kube.hazards import Hazards
 from resolver.kube.inventory import Inventory
+from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
+from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.warnings import AnyWarning
 from variables.model.catalog import Catalog
-from variables.model.scope import Scope
+from variables.model.refs import Ref
+from variables.model.scope import Platform, Scope
+from variables.solving.solution import Solution
+
+
+class Invocation(NamedTuple):
+    """What the command line adds to a run."""
+
+    connection: Sequence[str] = ()
+    """The flags with which kubectl reaches the same cluster."""
+    invented: Collection[Ref] = ()
+    """The Subscriptions that exist only for this run."""
+    pinned: Collection[Ref] = ()
+    forced: Collection[Ref] = ()
+    """The ranges and the force of these count, even where OLM would not read them."""
+    other_csvs: Sequence[KubeObject] = ()
+    """Those of the namespaces that were left out."""
+    ignored: Collection[str] = ()
+    """The kinds that were dropped as the files were read."""
+    warnings: Sequence[AnyWarning] = ()
+
+
+LIBRARY = Invocation()
 
 
 class Context(NamedTuple):
@@ -20,15 +48,33 @@ class Context(NamedTuple):
     catalogs: CatalogObjects
     inventory: Inventory
     settings: Settings
+    platform: Platform
+    invocation: Invocation
 
     @classmethod
-    def of(cls, catalogs: Sequence[Catalog], inventory: Inventory, settings: Settings) -> Context:
-        return cls(
-            CatalogObjects(catalogs, inventory, settings.global_namespaces), inventory, settings
-        )
+    def of(
+        cls,
+        catalogs: Sequence[Catalog],
+        inventory: Inventory,
+        settings: Settings,
+        invocation: Invocation,
+    ) -> Context:
+        platform = settings.platform
+        if not platform.openshift and (version := openshift_version(inventory)):
+            platform = replace(platform, openshift=version)
+        known = CatalogObjects(catalogs, inventory, settings.global_namespaces)
+        return cls(known, inventory, settings, platform, invocation)
 
     def with_inventory(self, inventory: Inventory) -> Context:
-        return Context.of(self.catalogs.all, inventory, self.settings)
+        return Context.of(self.catalogs.all, inventory, self.settings, self.invocation)
+
+    def for_planning(self) -> Context:
+        """In a plan a range is a goal, whoever carries the plan out."""
+        everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
+        return self._replace(invocation=self.invocation._replace(pinned=everyone))
+
+    def hazards(self, solutions: Sequence[Solution]) -> Hazards:
+        return Hazards(self.inventory, self.invocation.other_csvs, solutions)
 
 
 class Reading(NamedTuple):
@@ -36,5 +82,5 @@ class Reading(NamedTuple):
 
     scopes: Sequence[Scope] = ()
     warnings: Sequence[AnyWarning] = ()
-    retired: Sequence[KubeObject] = ()
-    """Replaced objects that are safe to delete."""
+    namespaces: Sequence[Namespace] = ()
+    """OLM v0's own objects behind the scopes of namespaces."""

@@ -6,26 +6,25 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, ClassVar, NamedTuple
 
+from msgspec.structs import replace
+
 from resolver.input.errors import Path
 from resolver.input.fields import Json
 from resolver.kinds.context import Context, Reading
 from resolver.kube import edits, objects, resources
+from resolver.kube.annotations import FORCE_ANNOTATION
 from resolver.kube.catalog_objects import Catalogs
 from resolver.kube.conditions import set_conditions
 from resolver.kube.inventory import Inventory
-from resolver.kube.objects import ANNOTATIONS, GENERATION, Field, KubeObject
+from resolver.kube.objects import GENERATION, Field, KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import Resource
 from resolver.results.models import Edit, Selection
-from resolver.results.warnings import NotForced
 from variables.model.holds import Condition
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.solving.keep_reasons import HELD_BACK, KEEP_ORDER
 from variables.versions.ranges import Range
-
-FORCE_ANNOTATION = objects.anything(*ANNOTATIONS, "opresolve/force")
-RANGE_ANNOTATION = objects.version_range(*ANNOTATIONS, "opresolve/version")
 
 _GENERATION_AS_GIVEN = objects.anything(*GENERATION.path)
 
@@ -40,7 +39,7 @@ class Outcome(NamedTuple):
 
 
 class RequestKind:
-    """The fixes, the command line, plans and the controller know a kind only through this.
+    """All that fixes, the command line, plans and the controller ask of any kind.
 
     A method that edits returns a merge patch, or None if the kind has no such setting.
     """
@@ -48,6 +47,8 @@ class RequestKind:
     resource: ClassVar[Resource]
     evidence: ClassVar[tuple[Resource, ...]] = ()
     """The other resources that reading it looks at."""
+    symptoms: ClassVar[tuple[Resource, ...]] = ()
+    """Further resources that show its problems, but decide nothing."""
     installs: ClassVar[tuple[Resource, ...]] = ()
     """Those of the evidence that count as installed even if no request names them."""
 
@@ -78,6 +79,18 @@ class RequestKind:
     def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
         """It changes whether the request moves, and nothing else about it."""
         return FORCE_ANNOTATION.patch("true")
+
+    def clear_force(self, inventory: Inventory, obj: KubeObject) -> Edit | None:
+        """For a kind whose force does harm if it is left on."""
+        return None
+
+    def reads_annotations(self, obj: KubeObject) -> bool:
+        """Whether the controller that acts on the object obeys ``opresolve/*``."""
+        return True
+
+    def recreate(self, obj: KubeObject, change: Json) -> KubeObject | None:
+        """What to create in order to install afresh. None if deleting it would lose data."""
+        return None
 
     def change_package(self, obj: KubeObject, change: Json) -> list[Edit]:
         """The edits that apply a patch which sets the package."""
@@ -112,6 +125,7 @@ class ClusterKind(RequestKind):
         resources.OPERATOR_CONDITION,
         resources.DEPLOYMENT,
     )
+    symptoms = (resources.CRD, resources.CLUSTER_VERSION)
 
     def request(
         self, context: Context, reader: Reader, obj: KubeObject, visible: Catalogs
@@ -130,17 +144,11 @@ class ClusterKind(RequestKind):
         visible, settings = context.catalogs.visible(None), context.settings
         readers = [Reader(context.inventory) for _ in found]
         requests = [
-            self.request(context, r, obj, visible) for r, obj in zip(readers, found, strict=True)
+            replace(self.request(context, reader, obj, visible), terminating=obj.terminating)
+            for reader, obj in zip(readers, found, strict=True)
         ]
-        scope = Scope(None, tuple(requests), (), visible, settings.platform, settings.successors)
+        scope = Scope(None, tuple(requests), (), visible, context.platform, settings.successors)
         return Reading([scope], [warning for reader in readers for warning in reader.warnings])
-
-
-def is_forced_by_annotation(reader: Reader, obj: KubeObject) -> bool:
-    value = reader.get(obj, FORCE_ANNOTATION)
-    if value not in (None, "true", "false"):
-        reader.warnings.append(NotForced(obj.ref, FORCE_ANNOTATION.path[-1], value))
-    return bool(value == "true")
 
 
 def upgrade_held(outcome: Outcome, generation: object) -> Condition | None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
 from resolver.kinds.context import Context, Reading
@@ -14,6 +16,7 @@ from resolver.kube.inventory import Inventory
 from resolver.kube.objects import ANNOTATIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import Resource
+from resolver.results.models import Edit
 from resolver.results.warnings import AnyWarning, NoMachines, NotForced
 from variables.model.bundles import Bundle, Given, Installed
 from variables.model.candidates import AsGiven, InOwnOrder, Offer
@@ -55,7 +58,7 @@ class ManagedOsImage(RequestKind):
                 warnings.append(NoMachines(obj.ref))
             for machine in machines or [None]:
                 reader = Reader(context.inventory)
-                request = _request(reader, obj, machine)
+                request = replace(_request(reader, obj, machine), terminating=obj.terminating)
                 name = machine.ref.name if machine else ""
                 scopes.append(Scope(obj.ref.namespace, (request,), machine=name))
                 warnings += reader.warnings
@@ -70,6 +73,12 @@ class ManagedOsImage(RequestKind):
         if image := reader.get(obj, _CONTAINER_IMAGE) or reader.get(obj, _OS_IMAGE):
             change = edits.merge(change, _CONTAINER_IMAGE.patch(image))  # it outranks the version's
         return change
+
+    def clear_force(self, inventory: Inventory, obj: KubeObject) -> Edit | None:
+        """The container of a version is left alone, because other images may share it."""
+        envs = _ENVS.or_default(obj.data)
+        kept = [env for env in envs if env.get("name") != "FORCE"]
+        return edits.patch(obj, _ENVS.patch(kept)) if kept != envs else None
 
 
 class _TargetImage(InOwnOrder, frozen=True):

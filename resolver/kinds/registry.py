@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from resolver.input.options import Options, Settings
 from resolver.kinds.bundle_deployment import BundleDeployment
 from resolver.kinds.cluster_extension import ClusterExtension
-from resolver.kinds.context import Context, Reading
+from resolver.kinds.context import LIBRARY, Context, Invocation, Reading
 from resolver.kinds.kind import ClusterKind, RequestKind
 from resolver.kinds.operator import Operator
 from resolver.kinds.os_image import ManagedOsImage
@@ -15,7 +15,6 @@ from resolver.kinds.subscription import Subscription
 from resolver.kube import catalog_objects
 from resolver.kube.inventory import Inventory, Objects
 from resolver.kube.resources import Resource, Resources
-from resolver.results.warnings import AnyWarning, CatalogNote, DifferingCopies
 from variables.model.catalog import Catalog
 from variables.model.scope import Scope
 
@@ -29,7 +28,7 @@ _KINDS: tuple[RequestKind, ...] = (
 
 KINDS = {kind.resource.kind: kind for kind in _KINDS}
 
-RESOURCES = Resources(r for kind in _KINDS for r in (kind.resource, *kind.evidence))
+RESOURCES = Resources(r for k in _KINDS for r in (k.resource, *k.symptoms, *k.evidence))
 """All that is read. Objects of any other kind are ignored."""
 
 MEMBER_RESOURCES = [resource for kind in _KINDS for resource in (kind.resource, *kind.installs)]
@@ -47,10 +46,17 @@ def needed_for(kinds: Iterable[RequestKind]) -> list[Resource]:
     return [resource for resource in RESOURCES.values() if resource.kind in needed]
 
 
-def context_of(catalogs: Iterable[Catalog], objects: Objects, options: Options) -> Context:
+def context_of(
+    catalogs: Iterable[Catalog],
+    objects: Objects,
+    options: Options,
+    invocation: Invocation = LIBRARY,
+) -> Context:
     """The input, checked. The timeout runs from here."""
     settings = Settings(options)
-    return Context.of(catalog_objects.checked(catalogs), Inventory(objects, RESOURCES), settings)
+    return Context.of(
+        catalog_objects.checked(catalogs), Inventory(objects, RESOURCES), settings, invocation
+    )
 
 
 def read(context: Context) -> Reading:
@@ -58,11 +64,9 @@ def read(context: Context) -> Reading:
     context.settings.deadline.check()
     present = context.inventory.kinds
     readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
-    warnings: list[AnyWarning] = [DifferingCopies(ref) for ref in context.inventory.differing]
-    warnings += (CatalogNote(text) for catalog in context.catalogs.all for text in catalog.warnings)
-    warnings += (warning for reading in readings for warning in reading.warnings)
+    warnings = [warning for reading in readings for warning in reading.warnings]
     scopes = _merged(scope for reading in readings for scope in reading.scopes)
-    return Reading(scopes, warnings, [obj for reading in readings for obj in reading.retired])
+    return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])
 
 
 def _merged(scopes: Iterable[Scope]) -> list[Scope]:

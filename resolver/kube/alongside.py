@@ -57,6 +57,12 @@ def is_copy(csv: KubeObject) -> bool:
     )
 
 
+def home_of(csv: KubeObject) -> str:
+    """The namespace where the operator runs. Empty for a copy that does not say."""
+    said = LABELS.or_default(csv.data).get("olm.copiedFrom") or _HOME.or_default(csv.data)
+    return str(said or "") if is_copy(csv) else csv.ref.namespace
+
+
 def _entries(annotations: Mapping[str, Any]) -> Iterator[tuple[str, Ref]]:
     for key, value in annotations.items():
         if str(key).startswith(_PREFIX) and str(value).count("/") == 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from resolver.input.errors import InputError
-from resolver.kube import objects
+from resolver.kube import edits, objects
 from resolver.kube.inventory import Inventory
 from resolver.kube.objects import CONDITIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
@@ -18,7 +18,9 @@ from variables.model.catalog import Catalog, PrioritizedCatalog
 
 NAME_LABEL = "olm.operatorframework.io/metadata.name"
 PRIORITY = objects.integer("spec", "priority")
+SECRETS = objects.texts("spec", "secrets")
 
+_CONFIG_MAP = objects.anything("spec", "configMap")
 _AVAILABILITY = objects.anything("spec", "availabilityMode")
 
 Catalogs = tuple[PrioritizedCatalog, ...]
@@ -37,6 +39,14 @@ def checked(catalogs: Iterable[Catalog]) -> list[Catalog]:
     return [by_name[name] for name in sorted(by_name)]
 
 
+def copied(source: KubeObject, namespace: str) -> KubeObject | None:
+    """The CatalogSource for another namespace. None if its content is in a ConfigMap of its own."""
+    if _CONFIG_MAP.or_default(source.data):
+        return None
+    change = {"metadata": {"namespace": namespace, "labels": None}}
+    return CATALOG_SOURCE.identify(edits.as_written(source, change).data)
+
+
 class CatalogObjects:
     def __init__(
         self, catalogs: Sequence[Catalog], inventory: Inventory, global_namespaces: Sequence[str]
@@ -50,11 +60,14 @@ class CatalogObjects:
         for obj in inventory.all(CATALOG_SOURCE):
             self._sources[obj.ref.name][obj.ref.namespace] = obj
 
-    def visible(self, namespace: str | None, globals_too: bool = True) -> Catalogs:
-        """By priority, then those of the namespace itself, then by name."""
+    def visible(self, namespace: str | None, places: Sequence[str] | None = None) -> Catalogs:
+        """By priority, then those of the namespace itself, then by name.
+
+        ``places`` are the namespaces whose CatalogSources count: by default, it and the global.
+        """
         if self.is_lone:
             return (PrioritizedCatalog(self.all[0]),)
-        places = [*([namespace] if namespace else []), *(self._global if globals_too else ())]
+        places = places or [*filter(None, [namespace]), *self._global]
         ranked = []
         for catalog in self.all:
             homes = self._sources.get(catalog.name, {})
@@ -79,6 +92,9 @@ class CatalogObjects:
         seen = (n for n, homes in self._sources.items() if not homes.keys().isdisjoint(places))
         return [name for name in seen if name not in supplied]
 
+    def sources_in(self, places: Sequence[str]) -> list[KubeObject]:
+        return [homes[p] for homes in self._sources.values() for p in places if p in homes]
+
     def home_of(self, name: str, namespace: str = "") -> str | None:
         """Where the CatalogSource of that name is, as seen from a namespace."""
         homes = self._sources.get(name, {})
@@ -88,8 +104,6 @@ class CatalogObjects:
         self, reader: Reader, name: str, home: str, visible: Catalogs, places: Sequence[str]
     ) -> Catalogs:
         """The catalog that a Subscription names, or none and a fault. It can see ``places``."""
-        if self.is_lone:
-            return visible
         homes = self._sources.get(name)
         if homes:
             usable = tuple(place for place in places if place in homes)
@@ -97,6 +111,8 @@ class CatalogObjects:
                 reader.fail(faults.CatalogElsewhere(name, home, tuple(sorted(homes)), usable))
                 return ()
             reader.get(homes[home or usable[0]], PRIORITY)
+        if self.is_lone:
+            return visible
         for one in visible:
             if one.catalog.name == name:
                 return (one,)

@@ -15,7 +15,8 @@ from kubernetes import client, config
 
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
-from resolver.kube.resources import CATALOG_SOURCE, CRD, CSV, DEPLOYMENT, Resource, Resources
+from resolver.kube.connection import Connection
+from resolver.kube.resources import CRD, CSV, DEPLOYMENT, INSTALL_PLAN, Resource, Resources
 from resolver.results.models import Edit
 
 PAGE = 250
@@ -23,6 +24,12 @@ NO_COPIES = "!olm.copiedFrom"
 
 _TIMEOUTS = (5, 60)  # to connect, and to read
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+_BULK = {
+    CSV.kind: [("spec", "install"), ("spec", "icon"), ("spec", "description")],
+    DEPLOYMENT.kind: [("spec", "template")],
+    INSTALL_PLAN.kind: [("status", "plan")],
+    CRD.kind: [("spec", "versions")],
+}
 
 
 class ApiError(InputError):
@@ -33,13 +40,14 @@ class ApiError(InputError):
         self.status = status
 
 
-def login(context: str | None) -> Any:
+def login(connection: Connection) -> Any:
     """The client's configuration: from the kubeconfig if there is one, else that of the pod."""
     settings = client.Configuration()
-    place = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    context = connection.context
+    place = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
     exists = any(Path(path).expanduser().is_file() for path in place.split(os.pathsep))
     try:
-        if exists or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
+        if exists or connection.flags or "KUBERNETES_SERVICE_HOST" not in os.environ:
             config.load_kube_config(place, context, settings, persist_config=False)
         else:
             place = "the pod's service account"
@@ -52,22 +60,21 @@ def login(context: str | None) -> Any:
 
 
 class Cluster:
-    def __init__(self, context: str | None, resources: Resources) -> None:
+    def __init__(
+        self, connection: Connection, resources: Resources, whole_crds: bool = True
+    ) -> None:
         self._resources = resources
-        self._client = client.ApiClient(login(context))
+        self._whole_crds = whole_crds
+        self._client = client.ApiClient(login(connection))
 
-    def snapshot(self, namespace: str | None, global_namespaces: Sequence[str]) -> list[Json]:
-        """Every object that plays a part: in one namespace, or in the whole cluster."""
-        if namespace is None:
-            return [obj for resource in self._resources.values() for obj in self.list(resource)]
-        namespaced = (resource for resource in self._resources.values() if resource.namespaced)
-        objects = [obj for resource in namespaced for obj in self.list(resource, namespace)]
-        for other in sorted(set(global_namespaces) - {namespace}):
-            objects += self.list(CATALOG_SOURCE, other)
-        csvs = {o["metadata"]["name"]: o for o in objects if o["kind"] == CSV.kind}
-        if any(csv.get("spec", {}).get("replaces") in csvs for csv in csvs.values()):
-            objects += self.list(CRD)  # only a hand-over looks at them
-        return objects
+    def namespace(self, name: str) -> list[Json]:
+        """The Namespace, if it exists and may be read."""
+        try:
+            return [self._request("GET", f"/api/v1/namespaces/{quote(name, safe='')}")]
+        except ApiError as error:
+            if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+                raise
+        return []
 
     def list(self, resource: Resource, namespace: str | None = None) -> Sequence[Json]:
         """A kind that is not installed has no objects. One that is forbidden is an error."""
@@ -127,8 +134,10 @@ class Cluster:
         return any(one["name"] == resource.plural for page in pages for one in page["resources"])
 
     def _pages(self, resource: Resource, version: str, namespace: str | None) -> Iterator[Json]:
-        query = {"limit": str(PAGE)} | ({"labelSelector": NO_COPIES} if resource is CSV else {})
-        headers = {"Accept": _METADATA_ONLY} if resource is CRD else {}
+        query = {"limit": str(PAGE)}
+        if resource is CSV and not namespace:  # in one namespace, copies tell of other operators
+            query["labelSelector"] = NO_COPIES
+        headers = {"Accept": _METADATA_ONLY} if resource is CRD and not self._whole_crds else {}
         while True:
             page = self._request("GET", _path(resource, version, namespace), query, headers)
             for item in page.get("items") or ():
@@ -193,7 +202,6 @@ def _path(resource: Resource, version: str, namespace: str | None) -> str:
 def _trimmed(obj: Json) -> Json:
     """Without the bulk that no rule reads."""
     obj["metadata"].pop("managedFields", None)
-    if obj["kind"] in (CSV.kind, DEPLOYMENT.kind):
-        for key in ("install", "icon", "description", "template"):
-            obj.get("spec", {}).pop(key, None)
+    for part, key in _BULK.get(obj["kind"], ()):
+        obj.get(part, {}).pop(key, None)
     return obj

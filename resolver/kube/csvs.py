@@ -16,7 +16,7 @@ from resolver.input.fields import Json
 from resolver.kube import alongside, health, objects
 from resolver.kube.health import PHASE
 from resolver.kube.inventory import Inventory
-from resolver.kube.objects import ANNOTATIONS, KubeObject
+from resolver.kube.objects import ANNOTATIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
 from variables.model.bundles import Bundle
 from variables.model.holds import HandOver, Hold
@@ -24,6 +24,8 @@ from variables.model.refs import Ref
 from variables.versions.semantic import version_or_unknown
 
 _PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
+_GROUP = objects.anything(*ANNOTATIONS, "olm.operatorGroup")
+_MODES = objects.mappings("spec", "installModes")
 _VERSION = objects.anything("spec", "version")
 
 
@@ -50,6 +52,10 @@ class Csvs:
     def standing(self) -> list[str]:
         return [name for name in self.by_name if name not in self._replaced_by]
 
+    def outgoing(self, name: str) -> list[KubeObject]:
+        """The CSVs that this one is replacing."""
+        return [self.by_name[old] for old in self._outgoing.get(name, ())]
+
     def refs_of(self, name: str) -> tuple[Ref, ...]:
         """The CSV, and those that it is replacing."""
         return tuple(self.by_name[one].ref for one in (name, *self._outgoing.get(name, ())))
@@ -61,9 +67,11 @@ class Csvs:
         annotation = _PROPERTIES.of(data)
         if annotation is None:
             found = self._bundles.read(name, list(csv_properties(data)))
-            return replace(found, package=package, version=version)
-        found = self._bundles.read(name, _annotated(annotation))
-        return replace(found, version=version) if version and version != found.version else found
+            found = replace(found, package=package, version=version)
+        else:
+            found = self._bundles.read(name, _annotated(annotation))
+            version = version or found.version
+        return replace(found, version=version, install_modes=install_modes(data))
 
     def holds(self, reader: Reader, name: str, fail_forward: bool) -> tuple[Hold, ...]:
         csv = self.by_name[name]
@@ -96,6 +104,17 @@ class Csvs:
         reader = Reader(self._inventory)
         succeeded = reader.get(csv, PHASE) == "Succeeded"
         return succeeded and not list(alongside.stale_crds(reader, csv)) and not reader.fault
+
+
+def is_from_olm(csv: KubeObject) -> bool:
+    return bool(_GROUP.or_default(csv.data) or "olm.managed" in LABELS.or_default(csv.data))
+
+
+def install_modes(csv: Json) -> tuple[str, ...] | None:
+    """The modes that it supports; None if it declares none."""
+    modes = _MODES.or_default(csv)
+    supported = (str(mode.get("type")) for mode in modes if mode.get("supported") in (True, "true"))
+    return tuple(supported) if modes else None
 
 
 def _annotated(annotation: object) -> list[Json]:

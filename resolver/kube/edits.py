@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any, Literal
 
 from resolver.input.fields import Json
-from resolver.kube.objects import KubeObject
+from resolver.kube.objects import ANNOTATIONS, KubeObject, anything
 from resolver.results.models import Edit
+
+_LAST_APPLIED = anything(*ANNOTATIONS, "kubectl.kubernetes.io/last-applied-configuration")
 
 
 def patch(obj: KubeObject, change: Json) -> Edit:
@@ -21,13 +23,21 @@ def create(obj: KubeObject) -> Edit:
     return _edit("create", obj.data, obj.data)
 
 
-def recreate(obj: KubeObject, change: Json) -> list[Edit]:
-    """Change an immutable field: delete the object, and create it without what the server adds."""
+def as_written(obj: KubeObject, change: Json) -> KubeObject:
+    """The object with a patch applied, and without what the server adds. It can be created."""
     data = obj.data
     own = ("name", "namespace", "labels", "annotations")
-    written = {key: data[key] for key in ("apiVersion", "kind", "metadata", "spec")}
+    written: Json = {key: data[key] for key in ("apiVersion", "kind", "spec") if key in data}
     written["metadata"] = {key: value for key, value in data["metadata"].items() if key in own}
-    return [delete(obj), create(KubeObject(obj.ref, merge(written, change)))]
+    written = merge(merge(written, change), _LAST_APPLIED.patch(None))
+    written["metadata"] = {key: value for key, value in written["metadata"].items() if value}
+    return KubeObject(obj.ref, written)
+
+
+def combined(one: Json, other: Json) -> Json:
+    """One patch that does what both do. Unlike ``merge``, it keeps the nulls that remove."""
+    both = (key for key in one.keys() & other.keys() if isinstance(one[key], dict))
+    return one | other | {key: combined(one[key], other[key]) for key in both}
 
 
 def merge(target: Any, change: Any) -> Any:

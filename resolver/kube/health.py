@@ -13,10 +13,11 @@ from variables.model.holds import Condition, Hold, Reported
 from variables.model.refs import Ref
 
 PHASE = objects.text("status", "phase")
+REASON = objects.text("status", "reason")
+MESSAGE = objects.text("status", "message")
 
 _ABSENT = Condition()
-_REASON = objects.text("status", "reason")
-_MESSAGE = objects.text("status", "message")
+_REVISIONS = objects.mappings("status", "activeRevisions")
 _OBSERVED = objects.integer("status", "observedGeneration")
 _OVERRIDES = objects.conditions("spec", "overrides")
 _DECLARED = objects.conditions("spec", "conditions")
@@ -54,10 +55,12 @@ def _not_upgradeable(reader: Reader, obj: KubeObject) -> Iterator[Hold]:
 
 def csv_phase(reader: Reader, csv: KubeObject) -> Iterator[Hold]:
     phase = reader.get(csv, PHASE)
+    if csv.terminating:
+        yield Hold("Progressing", holds.BeingDeleted(csv.ref))
     if phase != "Succeeded":
-        evidence = holds.CsvPhase(csv.ref, phase, reader.get(csv, _REASON))
+        evidence = holds.CsvPhase(csv.ref, phase, reader.get(csv, REASON))
         kind: holds.HoldKind = "Unhealthy" if phase == "Failed" else "Progressing"
-        yield Hold(kind, evidence, reader.get(csv, _MESSAGE))
+        yield Hold(kind, evidence, reader.get(csv, MESSAGE))
 
 
 def workloads(reader: Reader, *owners: KubeObject) -> list[Hold]:
@@ -86,7 +89,12 @@ def _rollout(reader: Reader, deployment: KubeObject) -> Iterator[Hold]:
 def extension(reader: Reader, obj: KubeObject) -> Iterator[Hold]:
     known = reader.get(obj, CONDITIONS)
     yield from _applied(obj, known, workloads(reader, obj))
-    if (progress := known.get("Progressing", _ABSENT)).reason == "RollingOut":
+    progress = known.get("Progressing", _ABSENT)
+    # With one revision, Retrying may only be a resolution that failed.
+    is_retrying_rollout = progress.reason == "Retrying" and len(reader.get(obj, _REVISIONS)) > 1
+    if progress.reason == "ProgressDeadlineExceeded":
+        yield _reported("Unhealthy", obj, progress)
+    elif progress.reason == "RollingOut" or is_retrying_rollout:
         yield _reported("Progressing", obj, progress)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,8 +13,8 @@ from resolver.input import fields
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
 from resolver.kube import edits
-from resolver.kube.objects import KubeObject, anything
-from resolver.kube.resources import DEPLOYMENT, Resource, Resources, items_of
+from resolver.kube.objects import LABELS, KubeObject, anything
+from resolver.kube.resources import DEPLOYMENT, OLM_V1, Resource, Resources, ignored_kind, items_of
 from resolver.results.models import Edit
 from variables.model.refs import Ref
 
@@ -27,7 +27,7 @@ _OWNERS = anything("metadata", "ownerReferences")
 
 class Owner(NamedTuple):
     ref: Ref
-    uid: object
+    uid: str
 
 
 class Inventory:
@@ -35,6 +35,10 @@ class Inventory:
         self.resources = resources
         self.differing: set[Ref] = set()
         """The objects that were given more than once, in copies that differ."""
+        self.namesakes: set[Ref] = set()
+        """Those of them whose copies have different UIDs."""
+        self.ignored: Counter[str] = Counter()
+        """How many objects there were of each kind that plays no part."""
         self._kinds: dict[str, dict[Ref, KubeObject]] = {}
         for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
             try:
@@ -65,12 +69,13 @@ class Inventory:
         return found
 
     def deployments_of(self, owner: KubeObject) -> list[KubeObject]:
-        """The Deployments whose ownerReferences name this object, and not an earlier namesake."""
+        """The Deployments that name this object as an owner, and not an earlier namesake."""
         owned = self._deployments.get(owner.ref)
         if not owned:
             return []
         uid = _UID.of(owner.data)
-        return [obj for obj, named in owned if not (uid and named) or uid == named]
+        found = {obj.ref: obj for obj, named in owned if not (uid and named) or uid == named}
+        return list(found.values())
 
     def edited(self, changes: Iterable[Edit]) -> Inventory:
         """A copy with the edits applied."""
@@ -103,7 +108,10 @@ class Inventory:
     def _add(self, data: Json) -> None:
         obj = self.resources.recognise(data)
         if obj is None:
-            for item in items_of(data) or ():
+            items = items_of(data)
+            if items is None:
+                self.ignored[ignored_kind(data, self.resources)] += 1
+            for item in items or ():
                 self._add(item)
             return
         objects = self._kinds.setdefault(obj.ref.kind, {})
@@ -111,9 +119,12 @@ class Inventory:
         if known is not obj and known != obj:
             objects[obj.ref] = max(known, obj, key=_freshness)
             self.differing.add(obj.ref)
+            uids = _UID.of(known.data), _UID.of(obj.data)
+            if all(uids) and uids[0] != uids[1]:
+                self.namesakes.add(obj.ref)
 
     @cached_property
-    def _deployments(self) -> dict[Ref, list[tuple[KubeObject, object]]]:
+    def _deployments(self) -> dict[Ref, list[tuple[KubeObject, str]]]:
         owned = defaultdict(list)
         for obj in self.all(DEPLOYMENT):
             for owner in owners_of(obj.data, obj.ref.namespace, self.resources):
@@ -123,6 +134,10 @@ class Inventory:
 
 def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owner]:
     """Those of an object's owners that are of a known kind."""
+    labels = LABELS.or_default(data)
+    # Under OLM v1's Boxcutter runtime, only labels lead from a Deployment to its ClusterExtension.
+    if labelled := resources.get(str(labels.get(f"{OLM_V1}/owner-kind"))):
+        yield Owner(labelled.ref(namespace, str(labels.get(f"{OLM_V1}/owner-name"))), "")
     owners = _OWNERS.of(data)
     if not isinstance(owners, list):
         return
@@ -132,7 +147,9 @@ def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owne
             resource
             and str(owner.get("apiVersion", resource.group)).split("/")[0] == resource.group
         ):
-            yield Owner(resource.ref(namespace, str(owner.get("name"))), owner.get("uid"))
+            yield Owner(
+                resource.ref(namespace, str(owner.get("name"))), str(owner.get("uid") or "")
+            )
 
 
 def _freshness(obj: KubeObject) -> tuple[int, bool, int, str]:

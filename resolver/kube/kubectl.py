@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import shlex
+from collections.abc import Sequence
 
 from resolver.kube.resources import Resources
 from resolver.results.models import Edit
 
 
-def command_line(edit: Edit, resources: Resources) -> str:
-    words = ["kubectl", *(["-n", edit.namespace] if edit.namespace else []), edit.op]
+def command_line(edit: Edit, resources: Resources, connection: Sequence[str] = ()) -> str:
+    """``connection`` has the flags that choose the cluster."""
+    words = ["kubectl", *connection, *(["-n", edit.namespace] if edit.namespace else []), edit.op]
     body = json.dumps(edit.patch, separators=(",", ":"), sort_keys=True, default=str)
     if edit.op == "create":
         return f"printf %s {_quote(body)} | {' '.join(map(_quote, words))} -f -"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, StrictInt, StrictStr, TypeAdapter, ValidationError
@@ -25,6 +26,10 @@ class KubeObject(NamedTuple):
     ref: Ref
     data: Json
     """As it was given. It is never modified."""
+
+    @property
+    def terminating(self) -> bool:
+        return bool(self.data["metadata"].get("deletionTimestamp"))
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,10 @@ def _selector(value: object) -> Selector:
         raise ValueError(f"is not a label selector: {error}") from None
 
 
+def _aware(value: datetime) -> datetime:
+    return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
 def _by_type(items: list[Json]) -> dict[str, Condition]:
     """An unquoted ``status: False`` in YAML is taken for the text that it was meant to be."""
     found: dict[str, Condition] = {}
@@ -100,6 +109,7 @@ _TEXTS = _validator(list[StrictStr])
 _INTEGER = _validator(StrictInt)
 _MAPPING = _validator(dict[Any, Any])
 _MAPPINGS = _validator(list[dict[Any, Any]])
+_TIME = _validator(Annotated[datetime, AfterValidator(_aware)])
 _RANGE = _validator(Annotated[StrictStr, AfterValidator(_range)])
 _SELECTOR = _validator(Annotated[Any, AfterValidator(_selector)])
 _CONDITIONS = _validator(Annotated[list[dict[Any, Any]], AfterValidator(_by_type)])
@@ -129,6 +139,10 @@ def anything(*path: str) -> Field[Any]:
     return Field(path, lambda value: value, None)
 
 
+def time(*path: str) -> Field[datetime | None]:
+    return Field(path, _TIME, None)
+
+
 def version_range(*path: str) -> Field[Range | None]:
     return Field(path, _RANGE, None)
 
@@ -152,5 +166,7 @@ def _field_error(path: tuple[str, ...], error: ValidationError) -> FieldError:
 
 ANNOTATIONS = ("metadata", "annotations")
 LABELS = mapping("metadata", "labels")
+CREATED = time("metadata", "creationTimestamp")
+DELETED = time("metadata", "deletionTimestamp")
 GENERATION = integer("metadata", "generation")
 CONDITIONS = conditions("status", "conditions")

@@ -30,11 +30,11 @@ class Resource(NamedTuple):
 
     @property
     def api_version(self) -> str:
-        return f"{self.group}/{self.version}"
+        return f"{self.group}/{self.version}" if self.group else self.version
 
     @property
     def qualified_name(self) -> str:
-        return f"{self.plural}.{self.group}"
+        return f"{self.plural}.{self.group}" if self.group else self.plural
 
     def ref(self, namespace: str | None, name: str) -> Ref:
         return Ref(self.kind, (namespace or DEFAULT_NAMESPACE) if self.namespaced else "", name)
@@ -53,6 +53,9 @@ OPERATOR_CONDITION = Resource("OperatorCondition", OLM_V0, "v2", "operatorcondit
 CLUSTER_CATALOG = Resource("ClusterCatalog", OLM_V1, "v1", "clustercatalogs", False)
 BUNDLE_DEPLOYMENT = Resource("BundleDeployment", RUKPAK, "v1alpha1", "bundledeployments", False)
 DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)
+INSTALL_PLAN = Resource("InstallPlan", OLM_V0, "v1alpha1", "installplans", True)
+CLUSTER_VERSION = Resource("ClusterVersion", "config.openshift.io", "v1", "clusterversions", False)
+NAMESPACE = Resource("Namespace", "", "v1", "namespaces", False)
 CRD = Resource(
     "CustomResourceDefinition", "apiextensions.k8s.io", "v1", "customresourcedefinitions", False
 )
@@ -79,6 +82,9 @@ class Resources(dict[str, Resource]):
         resource = self.get(kind) or self._by_letters.get(_letters(kind))
         if resource is None:
             return None
+        if not resource.group:
+            is_ours = (kind, data.get("apiVersion")) == (resource.kind, resource.version)
+            return resource.identify(data) if is_ours else None
         group = fields.text(data, "apiVersion", required=kind == resource.kind).partition("/")[0]
         if (kind, group) == (resource.kind, resource.group):
             return resource.identify(data)
@@ -88,6 +94,12 @@ class Resources(dict[str, Resource]):
             raise FieldError(("kind",), f"is {kind!r}; did you mean {resource.kind!r}?")
         problem = f"is {data['apiVersion']!r}; did you mean {resource.api_version!r}?"
         raise FieldError(("apiVersion",), problem)
+
+
+def ignored_kind(data: Json, resources: Resources) -> str:
+    """What to call an object that plays no part. A namesake of one of ours gets its group."""
+    kind = str(data.get("kind") or "document without a kind")
+    return f"{kind} of {data.get('apiVersion')}" if kind in resources else kind
 
 
 def has_lost_its_kind(data: Json) -> bool:

@@ -6,36 +6,52 @@ from collections.abc import Iterator, Sequence
 
 from resolver.explain.phrases import near_misses
 from resolver.explain.warnings import worded
-from resolver.kinds.context import Context, Reading
+from resolver.kinds.context import Context
 from resolver.questions import wording
 from resolver.questions.question import Question
 from resolver.questions.verdicts import Absent
-from resolver.report.step import next_step
-from resolver.report.warnings import about_step
-from resolver.results.models import Answer
-from resolver.results.warnings import AnyWarning, ObjectWarning
+from resolver.report.assessment import Assessment
+from resolver.report.focus import Focus
+from resolver.results.models import Answer, Problem
 
 
-def answer(context: Context, reading: Reading, package: str, version: str | None) -> Answer:
-    solutions = (next_step(scope, context.settings.deadline) for scope in reading.scopes)
-    questions = [Question(solution, package) for solution in solutions]
-    asked = [question for question in questions if question.concerns_scope()]
-    if version and not asked:
-        asked = [question for question in questions if question.entries]
+def answer(assessment: Assessment, focus: Focus, name: str, version: str | None) -> Answer:
+    asked = list(_questions(focus, name, version))
     parts = []
     for question in asked:
         verdicts = question.about_version(version) if version else question.about_package()
         heading = [wording.place(question.scope)] if len(asked) > 1 else []
         parts.append("\n".join([*heading, *map(wording.worded, verdicts)]))
-    message = "\n\n".join(parts) or wording.worded(_absent(context, package))
-    warnings = worded(_warnings_about(package, reading, asked))
+    message = "\n\n".join(parts) or wording.worded(_absent(assessment.context, name))
+    problems = assessment.problems(filter(focus.has_diagnosis, assessment.diagnoses))
+    warnings = worded(filter(focus.has_warning, assessment.warnings))
     return Answer(
-        package=package,
+        package=asked[0].package if asked else name,
         version=version,
         resolved=not any(question.has_failed() for question in asked),
-        message="\n".join([message, *(f"Warning: {warning}" for warning in warnings)]),
+        message="\n".join([message, *_told(problems), *(f"Warning: {one}" for one in warnings)]),
+        problems=problems,
         warnings=warnings,
     )
+
+
+def _questions(focus: Focus, name: str, version: str | None) -> Iterator[Question]:
+    """A package that stands nowhere may still have lost to another, or have that version."""
+    is_package = all(packages <= {name} for packages in focus.packages.values())
+    if not is_package:
+        return (
+            Question(s, one) for s, packages in focus.packages.items() for one in sorted(packages)
+        )
+    questions = [Question(standing, name) for standing in focus.packages]
+    asked = [question for question in questions if question.concerns_scope()]
+    return iter(asked or [question for question in questions if version and question.entries])
+
+
+def _told(problems: Sequence[Problem]) -> Iterator[str]:
+    for problem in problems:
+        yield f"{problem.severity.capitalize()} ({problem.code}): {problem.message}"
+    if any(problem.fixes for problem in problems):
+        yield "`opresolve explain` has the fixes."
 
 
 def _absent(context: Context, package: str) -> Absent:
@@ -45,18 +61,3 @@ def _absent(context: Context, package: str) -> Absent:
     return Absent(
         package, (), near_misses(package, {name for c in catalogs for name in c.packages})
     )
-
-
-def _warnings_about(
-    package: str, reading: Reading, asked: Sequence[Question]
-) -> Iterator[AnyWarning]:
-    """Those about the package, about its requests, and about what they have installed."""
-    members = [member for question in asked for member in question.members]
-    refs = {member.ref for member in members}
-    refs.update(ref for member in members if member.installed for ref in member.installed.objects)
-    of_steps = (warning for question in asked for warning in about_step(question.standing))
-    for warning in (*reading.warnings, *of_steps):
-        if warning.package == package or (
-            isinstance(warning, ObjectWarning) and warning.ref in refs
-        ):
-            yield warning

@@ -10,31 +10,26 @@ from resolver.explain.narrator import narrate
 from resolver.explain.statements import AboutBundles, Held, Line, NoEdge, Requires
 from resolver.questions import verdicts, ways
 from resolver.questions.verdicts import Obstacle, Preference, Verdict, is_version
-from resolver.report.selections import Standing
+from resolver.report.selections import selection_of, why_not_better, why_stands
 from variables.model.bundles import Entry, Installed
 from variables.model.catalog import packages_named
 from variables.model.moves import Cause
 from variables.model.requests import Request
 from variables.solving.rules import Need
-from variables.solving.solution import Solution
+from variables.solving.standing import Standing
 
 _MOST_CHAINS = 5
 _MOST_PREFERENCES = 3
 
 
 class Question:
-    def __init__(self, solution: Solution, package: str) -> None:
-        self.scope = scope = solution.rules.scope
-        self._solution = solution
-        self._moves = solution.rules.moves
-        self._package = package
-        # An OS image can also be asked about by the name of its request.
-        self.members = [
-            member
-            for member in scope.members
-            if member.package == package
-            or (scope.machine is not None and member.ref.name == package)
-        ]
+    def __init__(self, standing: Standing, package: str) -> None:
+        self.standing = standing
+        self.scope = standing.scope
+        self.package = package
+        self._solution = solution = standing.solution
+        self._moves = standing.moves
+        self.members = [member for member in self.scope.members if member.package == package]
         self._request = next((m for m in self.members if isinstance(m, Request)), None)
         picks = (entry for entry in solution.entries if entry.bundle.package == package)
         self._stands = list(
@@ -42,30 +37,26 @@ class Question:
         )
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing(self._solution)
-
-    @cached_property
     def entries(self) -> list[Entry]:
         """Every entry of the package that the scope can see."""
         given = (e for m in self.members if isinstance(m, Request) for e in m.candidates.given)
-        packages = packages_named(self._package, self.scope.catalogs)
+        packages = packages_named(self.package, self.scope.catalogs)
         return [*given, *(entry for package in packages for entry in package.by_version)]
 
     def concerns_scope(self) -> bool:
         return bool(self.members or self._stands or self._could_serve(self.entries))
 
     def has_failed(self) -> bool:
-        return any(member in self._solution.failed for member in self.members)
+        return any(map(self._solution.in_conflict, self.members))
 
     def about_package(self) -> Iterator[Verdict]:
         yield from map(self._how_it_stands, self._stands)
         yield from self._conflicts()
         if not self._stands and not self.members:
-            yield self._not_chosen(self._package, self.entries)
+            yield self._not_chosen(self.package, self.entries)
 
     def about_version(self, version: str) -> Iterator[Verdict]:
-        name = f"{self._package} {version}"
+        name = f"{self.package} {version}"
         entries = [entry for entry in self.entries if is_version(entry.bundle, version)]
         if any(is_version(entry.bundle, version) for entry in self._stands):
             yield from self.about_package()
@@ -82,7 +73,7 @@ class Question:
     def _conflicts(self) -> Iterator[verdicts.InConflict]:
         for failure in self._solution.failures:
             if not set(failure.members).isdisjoint(self.members):
-                yield verdicts.InConflict(self._package, narrate(failure.cause))
+                yield verdicts.InConflict(self.package, narrate(failure.cause))
 
     def _lost_to(
         self, conflicts: Sequence[verdicts.InConflict], name: str, entries: Sequence[Entry]
@@ -102,10 +93,10 @@ class Question:
         standing = self.standing
         return verdicts.Stands(
             phrases.title(entry.bundle),
-            standing.selection(entry, standing.why(entry)),
+            selection_of(standing, entry, why_stands(standing, entry)),
             [member for member in standing.members.get(entry, ()) if isinstance(member, Request)],
             [self._chain(entry, need) for need in standing.needs.get(entry, [])[:_MOST_CHAINS]],
-            standing.why_not_better(entry),
+            why_not_better(standing, entry),
         )
 
     def _chain(self, entry: Entry, first: Need) -> verdicts.Chain:
@@ -128,7 +119,7 @@ class Question:
             entries = list(
                 dict.fromkeys(e for need in needs for e in need.candidates if e in entries)
             )
-        cause = self.standing.obstacles.to_choice(entries, request or self._package)
+        cause = self.standing.obstacles.to_choice(entries, request or self.package)
         if cause and not self._blames_a_choice(cause):
             return self._impossible(name, entries[0], narrate(cause))
         if preferences := list(self._preferences(entries, is_possible=not cause)):

@@ -9,6 +9,9 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from resolver.explain.phrases import escape_controls
+from resolver.explain.warnings import worded
+from resolver.results.models import Approvals, Plan, Result
+from resolver.results.warnings import AnyWarning
 
 
 def print_data(result: BaseModel, output: str) -> None:
@@ -20,6 +23,18 @@ def print_data(result: BaseModel, output: str) -> None:
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     print(yaml.dump(data, Dumper=dumper, sort_keys=False), end="")
+
+
+def print_result(
+    result: Result | Plan | Approvals, output: str | None, from_reading: Iterable[AnyWarning]
+) -> None:
+    """What follows the text for a person, or takes its place.
+
+    With data, only the warnings about reading go to standard error as well.
+    """
+    if output:
+        print_data(result, output)
+    print_warnings(worded(from_reading) if output else result.warnings)
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from resolver.diagrams.channels import ChannelDiagram, Node
 from resolver.explain.phrases import join_names
 from resolver.render.screen import Cell, Screen
+from resolver.render.tables import Table
 from variables.model.upgrade_graph import EdgeKind
 
 # In both, the first that applies counts.
@@ -27,9 +28,8 @@ def show_diagrams(package: str, diagrams: Sequence[ChannelDiagram]) -> None:
         marks = f" ({', '.join(diagram.marks)})" if diagram.marks else ""
         screen.line((f"{package}, channel {diagram.channel}", "bold"), (marks, ""))
         if diagram.nodes:
-            screen.table(
-                [], [_row(diagram, i, node) for i, node in enumerate(diagram.nodes)], indent=2
-            )
+            rows = [_row(diagram, i, node) for i, node in enumerate(diagram.nodes)]
+            Table([], rows).show(screen, indent=2)
         screen.blank()
     if any(node.releases > 1 for diagram in diagrams for node in diagram.nodes):
         screen.line(("Runs of like releases are condensed; --all draws each one.", "dim"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -11,33 +11,39 @@ from msgspec import Struct, structs
 from resolver.explain import holds, phrases
 from resolver.explain.messages import conflict_message
 from resolver.explain.narrator import narrate
-from resolver.explain.statements import AboutBundles, AboutRequest, Held, Line
-from resolver.fixes.search import fixes_for
-from resolver.fixes.trials import Solve, Trials
-from resolver.kinds.context import Context
+from resolver.explain.statements import AboutBundles, AboutRequest, Held, Line, NoCommonMode
+from resolver.fixes import groups
+from resolver.fixes.search import fixes_for, is_about_install_modes
+from resolver.fixes.trials import Trials
 from resolver.results.models import Conflict, Fact
 from variables.model.bundles import Api, Requirement
 from variables.model.refs import Ref
-from variables.solving.solution import Solution
+from variables.solving.solution import Failure
 
 
-def conflicts_of(
-    context: Context, solutions: Sequence[Solution], solve_again: Solve
-) -> list[Conflict]:
-    """``solve_again`` asks the same question of a scope that a fix has edited."""
+def conflicts_of(trials: Trials, failures: Iterable[Failure]) -> list[Conflict]:
     found: dict[tuple[str, ...], Conflict] = {}
-    for solution in solutions:
-        for failure in solution.failures:
-            requests = tuple(str(member.ref) for member in failure.members)
-            if requests not in found:  # the machines of one OS image fail alike
-                lines = narrate(failure.cause)
-                found[requests] = Conflict(
-                    requests=list(requests),
-                    message=conflict_message(lines),
-                    facts=list(map(_fact, lines)),
-                    fixes=fixes_for(Trials(context, solutions, failure, solve_again)),
-                )
+    for failure in failures:
+        requests = tuple(str(member.ref) for member in failure.members)
+        if requests not in found:  # the machines of one OS image fail alike
+            lines = [*narrate(failure.cause), *_if_no_mode_suits(trials, failure)]
+            found[requests] = Conflict(
+                requests=list(requests),
+                message=conflict_message(lines),
+                facts=list(map(_fact, lines)),
+                fixes=fixes_for(trials, failure),
+            )
     return list(found.values())
+
+
+def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:
+    if is_about_install_modes(failure.cause):
+        scope = failure.rules.scope
+        proposal = groups.dropped(trials.context.inventory, scope)
+        solutions = trials.run(proposal, failure.rules, failure.members).preferred
+        ours = (s for s in solutions if s.rules.scope.namespace == scope.namespace)
+        if supported := groups.without_common_mode(e for s in ours for e in s.entries):
+            yield Line(0, NoCommonMode(supported))
 
 
 def _fact(line: Line) -> Fact:

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from resolver.explain.advice import MEND_FIRST, advice_sentence
+from resolver.explain.advice import MEND_FIRST, advice_for_olm, advice_sentence
 from resolver.explain.phrases import clip, escape_controls
 from resolver.kinds.context import Context, Reading
 from resolver.kinds.registry import KINDS
-from resolver.report.selections import in_order, needs_among, selection, why_arrives
+from resolver.report.selections import in_order, selection, why_arrives
 from resolver.results.models import Selection
 from variables.model.bundles import Entry
 from variables.model.requests import Request
 from variables.model.scope import Scope
-from variables.planning.advice import Advice, MendFirst, advice_for
+from variables.planning.advice import Advice, MendFirst, Postpone, advice_for
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
+from variables.solving.standing import needs_among
 
 
 def steps_of(
@@ -47,6 +48,7 @@ class _Adviser:
 
     def __init__(self, context: Context, reading: Reading) -> None:
         self._inventory = context.inventory
+        self._run_by_olm = {one.name for one in reading.namespaces if one.is_run_by_olm}
         self._scopes_with = Counter(
             name for scope in reading.scopes for name in set(map(self._name, scope.requests))
         )
@@ -54,6 +56,8 @@ class _Adviser:
     def sentence(self, advice: Advice, scope: Scope) -> str:
         if isinstance(advice, MendFirst):
             return MEND_FIRST
+        if scope.namespace in self._run_by_olm and not isinstance(advice, Postpone):
+            return advice_for_olm(advice, scope)
         name = self._name(advice.request)
         own = int(not isinstance(advice.request, ImplicitSubscription))
         return advice_sentence(advice, name, scope, is_ambiguous=self._scopes_with[name] > own)

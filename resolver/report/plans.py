@@ -10,13 +10,16 @@ from resolver.explain import phrases
 from resolver.explain.messages import one_line
 from resolver.explain.narrator import narrate
 from resolver.explain.warnings import worded
+from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context, Reading
+from resolver.kinds.registry import KINDS, read
 from resolver.report import warnings
+from resolver.report.blind_spots import blind_spots
 from resolver.report.conflicts import conflicts_of
 from resolver.report.plan_steps import steps_of
-from resolver.report.selections import Standing, in_order
+from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
 from resolver.results.models import Plan, Selection
-from resolver.results.warnings import AnyWarning, HoldAssumedOver
+from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
 from variables.model.bundles import Entry
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -24,18 +27,23 @@ from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import nearest, plan_scope
 from variables.solving.keep_reasons import ahead_of
 from variables.solving.solution import Solution
+from variables.solving.standing import Standing
 
 
-def plan_result(context: Context, reading: Reading) -> Plan:
-    deadline = context.settings.deadline
+def plan_result(context: Context) -> Plan:
+    context = context.for_planning()
+    reading, deadline = read(context), context.settings.deadline
     plans = [plan for scope in reading.scopes for plan in plan_scope(scope, deadline)]
     end: list[Selection] = []
-    found = list(reading.warnings)
+    failures = [failure for plan in plans for failure in plan.end.failures]
+    found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading)]
     for plan in plans:
         standing = Standing(plan.end)
-        end += (standing.selection(e, _why_it_ends(plan, standing, e)) for e in standing.entries)
+        end += (
+            selection_of(standing, e, _why_it_ends(plan, standing, e)) for e in standing.entries
+        )
         found += _warnings(plan)
-    conflicts = conflicts_of(context, [plan.end for plan in plans], _any_plan)
+    conflicts = conflicts_of(Trials(context, [plan.end for plan in plans], _any_plan), failures)
     return Plan(
         resolved=not conflicts,
         steps=steps_of(plans, context, reading),
@@ -52,20 +60,26 @@ def _any_plan(scope: Scope, deadline: Deadline) -> list[Solution]:
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:
     request = standing.member_of(entry)
     if not isinstance(request, Request):
-        return "; ".join(filter(None, (standing.why(entry), standing.why_not_better(entry))))
+        return why_it_and_no_better(standing, entry)
     if entry is request.installed:
-        return standing.why(entry)
+        return why_stands(standing, entry)
     hops = sum(old[request] is not new[request] for old, new in pairwise(plan.places))
     if request.installed and hops > 1:
         message = f"{hops} hops from {phrases.version_of(request.installed.bundle)}"
     else:
-        message = standing.why(entry)
+        message = why_stands(standing, entry)
     moves = plan.end.rules.moves
     better = [e for e in ahead_of(moves, request, entry) if request.admits(e.bundle)]
     if better and (cause := standing.obstacles.to_choice(better, request, before=entry)):
         further = phrases.versions(phrases.spans_of(e.bundle for e in better))
         return f"{message}; cannot go on to {further}: {one_line(narrate(cause))}"
     return message
+
+
+def _unread_ranges(context: Context, reading: Reading) -> Iterator[RangeNeedsApproval]:
+    for request in (r for scope in reading.scopes for r in scope.requests if r.range is not None):
+        if not KINDS[request.ref.kind].reads_annotations(context.inventory[request.ref]):
+            yield RangeNeedsApproval(request.ref, str(request.range))
 
 
 def _warnings(plan: GroupPlan) -> Iterator[AnyWarning]:

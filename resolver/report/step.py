@@ -1,62 +1,63 @@
-"""From the solution of each scope to the Result of one step."""
+"""From an assessment to the Result of one step."""
 
 from __future__ import annotations
 
-from constraints import Deadline, Problem
 from resolver.explain.warnings import worded
-from resolver.kinds.context import Context, Reading
 from resolver.kube import edits
 from resolver.kube.alongside import is_copy
+from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CSV
-from resolver.report import status, warnings
+from resolver.report import status
+from resolver.report.assessment import Assessment
 from resolver.report.conflicts import conflicts_of
-from resolver.report.selections import Standing, in_order
+from resolver.report.focus import Focus
+from resolver.report.selections import in_order, selection_of, why_it_and_no_better
 from resolver.results.models import Result, Selection
-from variables.model.moves import OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Request
-from variables.model.scope import Scope
-from variables.solving.rules import Rules
-from variables.solving.solution import Solution, solve
 
 
-def next_step(scope: Scope, deadline: Deadline) -> Solution:
-    return solve(Rules.of(OneStep(scope)), deadline)
-
-
-def step_result(context: Context, reading: Reading) -> Result:
-    solutions = [next_step(scope, context.settings.deadline) for scope in reading.scopes]
+def step_result(assessment: Assessment, focus: Focus | None = None) -> Result:
+    context, reading = assessment.context, assessment.reading
+    failures, diagnoses, warnings = assessment.failures, assessment.diagnoses, assessment.warnings
+    requests = [r.ref for scope in reading.scopes for r in scope.requests if not r.terminating]
+    retired = sorted(csv for one in reading.namespaces for csv in one.csvs.retired())
+    if focus:
+        failures = list(filter(focus.has_failure, failures))
+        diagnoses = list(filter(focus.has_diagnosis, diagnoses))
+        warnings = list(filter(focus.has_warning, warnings))
+        requests = [ref for ref in requests if ref in focus.refs]
+        retired = [csv for csv in retired if csv.ref in focus.refs]
     selections: list[Selection] = []
-    by_request: dict[Ref, list[Selection]] = {r.ref: [] for s in reading.scopes for r in s.requests}
-    found = list(reading.warnings)
-    for standing in map(Standing, solutions):
-        found += warnings.about_step(standing)
+    by_request: dict[Ref, list[Selection]] = {ref: [] for ref in requests}
+    for standing in assessment.standings:
         for entry in standing.entries:
-            selections.append(standing.after_one_step(entry))
-            for member in standing.members.get(entry, ()):
-                if isinstance(member, Request):
-                    by_request[member.ref].append(selections[-1])
-    conflicts = conflicts_of(context, solutions, _any_step)
+            if focus is None or (standing, entry) in focus.entries:
+                selections.append(
+                    selection_of(standing, entry, why_it_and_no_better(standing, entry))
+                )
+                for member in standing.members.get(entry, ()):
+                    if isinstance(member, Request) and member.ref in by_request:
+                        by_request[member.ref].append(selections[-1])
+    conflicts = conflicts_of(assessment.trials, failures)
     return Result(
         resolved=not conflicts,
         selections=in_order(selections),
         conflicts=conflicts,
+        problems=assessment.problems(diagnoses),
         updates=list(status.updates(context, by_request, conflicts)),
-        retire=_safe_everywhere(context, reading),
-        retirements=[edits.delete(csv) for csv in sorted(reading.retired)],
-        warnings=worded(found),
+        retire=_safe_everywhere(assessment, retired),
+        retirements=list(map(edits.delete, retired)),
+        warnings=worded(warnings),
     )
 
 
-def _any_step(scope: Scope, deadline: Deadline) -> list[Solution]:
-    return [solve(Rules.of(OneStep(scope)), deadline, choose=Problem.find)]
-
-
-def _safe_everywhere(context: Context, reading: Reading) -> list[str]:
+def _safe_everywhere(assessment: Assessment, retired: list[KubeObject]) -> list[str]:
     """A bare name is safe to delete only if no namespace still needs a CSV of that name."""
-    if not reading.retired:
+    if not retired:
         return []
-    safe = {csv.ref for csv in reading.retired}
-    needed = (csv for csv in context.inventory.all(CSV) if csv.ref not in safe and not is_copy(csv))
-    installed = {entry.bundle.name for scope in reading.scopes for entry in scope.installed}
-    return sorted({ref.name for ref in safe} - {csv.ref.name for csv in needed} - installed)
+    context, safe = assessment.context, {csv.ref for csv in retired}
+    csvs = (*context.inventory.all(CSV), *context.invocation.other_csvs)
+    needed = {csv.ref.name for csv in csvs if csv.ref not in safe and not is_copy(csv)}
+    installed = {e.bundle.name for scope in assessment.reading.scopes for e in scope.installed}
+    return sorted({ref.name for ref in safe} - needed - installed)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resolver.report.selections import Standing
+from resolver.kinds import cluster_extension
+from resolver.kinds.context import Context
+from resolver.kinds.registry import KINDS
 from resolver.results import warnings as w
 from variables.model.bundles import Entry
 from variables.model.candidates import InChannelOrder
@@ -13,12 +15,13 @@ from variables.model.moves import Moves
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
 from variables.model.upgrade_graph import in_skip_range
+from variables.solving.standing import Standing
 from variables.sources import platform
 
 _UNKNOWN = Platform()
 
 
-def about_step(standing: Standing) -> Iterator[w.AnyWarning]:
+def about_step(context: Context, standing: Standing) -> Iterator[w.AnyWarning]:
     scope = standing.solution.rules.scope
     for entry in standing.entries:
         yield from deprecations(scope, entry)
@@ -27,7 +30,7 @@ def about_step(standing: Standing) -> Iterator[w.AnyWarning]:
             yield w.ClusterDependency(entry.bundle, package=entry.bundle.package)
         for member in members:
             if isinstance(member, Request) and member not in standing.solution.failed:
-                yield from _about_request(standing, member, entry)
+                yield from _about_request(context, standing, member, entry)
 
 
 def deprecations(scope: Scope, entry: Entry) -> Iterator[w.Deprecated]:
@@ -48,10 +51,20 @@ def named_downgrade(request: Request, before: Entry, after: Entry) -> Iterator[w
         yield w.NamedDowngrade(before.bundle, after.bundle, package=request.package)
 
 
-def _about_request(standing: Standing, request: Request, entry: Entry) -> Iterator[w.AnyWarning]:
+def _about_request(
+    context: Context, standing: Standing, request: Request, entry: Entry
+) -> Iterator[w.AnyWarning]:
     moves, installed = standing.solution.rules.moves, request.installed
     if installed and entry is not installed:
         yield from named_downgrade(request, installed, entry)
+        if request.force and not KINDS[request.ref.kind].reads_annotations(
+            context.inventory[request.ref]
+        ):
+            yield w.OlmIgnoresForce(request.ref)
+    if request.ref.kind == cluster_extension.RESOURCE.kind and entry is not installed:
+        modes = entry.bundle.install_modes
+        if modes is not None and "AllNamespaces" not in modes:
+            yield w.NeedsAllNamespaces(request.ref, entry.bundle)
     kept = standing.kept.get(request)
     if kept and kept.code == "UpToDate" and kept.entries:
         yield w.SuccessorOutranked(request, entry.bundle, kept.entries[0], package=request.package)

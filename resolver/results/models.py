@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
+Severity = Literal["error", "warning", "notice"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 class _Model(BaseModel):
@@ -48,11 +50,13 @@ class Edit(_Model):
 
 
 class Fix(_Model):
-    """Edits that were shown to clear a conflict, by resolving again with them applied."""
+    """Edits that clear a conflict or a problem, and the kubectl ``command`` for them."""
 
     summary: str
     edits: list[Edit]
     command: str
+    proven: bool = True
+    """Whether resolving again with the edits applied has shown that they work."""
 
 
 class Fact(_Model):
@@ -73,12 +77,25 @@ class Conflict(_Model):
     fixes: list[Fix]
 
 
+class Problem(_Model):
+    """Something other than a conflict that stops an operator, or that deserves a look."""
+
+    code: str
+    severity: Severity
+    objects: list[str]
+    """The first is the one to act on."""
+    requests: list[str]
+    message: str
+    fixes: list[Fix]
+
+
 class Result(_Model):
     """What ``resolve`` returns: the next safe step."""
 
     resolved: bool
     selections: list[Selection]
     conflicts: list[Conflict]
+    problems: list[Problem] = []
     updates: list[Edit]
     retire: list[str]
     """The names of replaced CSVs that are safe to delete in every namespace that has them."""
@@ -95,8 +112,25 @@ class Answer(_Model):
     resolved: bool
     """False if a request for the package is in a conflict."""
     message: str
-    """The whole answer, which ends with the warnings."""
+    """The whole answer, which ends with the problems and the warnings."""
+    problems: list[Problem] = []
     warnings: list[str] = []
+
+
+class Approval(_Model):
+    """One row of ``opresolve approvals``."""
+
+    namespace: str
+    name: str
+    bundles: list[str]
+    verdict: Literal["safe", "unsafe", "unchecked"]
+    reason: str
+    command: str | None
+
+
+class Approvals(_Model):
+    approvals: list[Approval]
+    warnings: list[str]
 
 
 class Plan(_Model):

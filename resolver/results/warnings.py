@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from variables.model.bundles import Bundle, Entry
@@ -32,6 +34,76 @@ class CatalogNote(_Warning, frozen=True):
 
 class DifferingCopies(ObjectWarning, frozen=True):
     pass
+
+
+class MixedClusters(_Warning, frozen=True):
+    """Objects were given twice, with different UIDs."""
+
+    refs: Sequence[Ref]
+
+
+class NoOperatorConditions(_Warning, frozen=True):
+    """There are CSVs from OLM, which always come with OperatorConditions."""
+
+
+class NoInstallPlans(_Warning, frozen=True):
+    pass
+
+
+class NoRequests(_Warning, frozen=True):
+    ignored: Sequence[str]
+    """The kinds that play no part."""
+
+
+class NoSuchNamespace(_Warning, frozen=True):
+    name: str
+    known: Sequence[str]
+
+
+class NotPermitted(_Warning, frozen=True):
+    resources: Sequence[str]
+
+
+class FileSkipped(_Warning, frozen=True):
+    error: str
+
+
+class HelmTemplates(_Warning, frozen=True):
+    folder: str
+
+
+class EmptyInput(_Warning, frozen=True):
+    place: str
+
+
+class UnreadableEvidence(ObjectWarning, frozen=True):
+    problem: str
+
+
+class EvidenceWithoutNamespace(_Warning, frozen=True):
+    evidence: Ref
+
+
+class PlanAbsent(ObjectWarning, frozen=True):
+    """A Subscription waits for the approval of an InstallPlan that is not among the objects."""
+
+    plan: str
+
+
+class Retrying(ObjectWarning, frozen=True):
+    """OLM v1 reports an error that it retries, and that nothing else accounts for."""
+
+    message: str
+
+
+class OlmWaits(ObjectWarning, frozen=True):
+    """OLM reports ResolutionFailed during a hand-over, or while its status lags."""
+
+    message: str
+
+
+class CatalogUnnamed(ObjectWarning, frozen=True):
+    """A request with something installed fails on a catalog that was given no name."""
 
 
 class LoneCatalog(_Warning, frozen=True):
@@ -125,7 +197,23 @@ class OlmIgnoresPlatform(ObjectWarning, frozen=True):
     tried: Bundle
 
 
+class OlmIgnoresForce(ObjectWarning, frozen=True):
+    pass
+
+
+class NeedsAllNamespaces(ObjectWarning, frozen=True):
+    """OLM v1 refuses the bundle for its install modes."""
+
+    bundle: Bundle
+
+
 # About a plan.
+
+
+class RangeNeedsApproval(ObjectWarning, frozen=True):
+    """A plan aims at a range that OLM does not read."""
+
+    range: str
 
 
 class HoldAssumedOver(_Warning, frozen=True):
@@ -136,6 +224,21 @@ class HoldAssumedOver(_Warning, frozen=True):
 AnyWarning = (
     CatalogNote
     | DifferingCopies
+    | MixedClusters
+    | NoOperatorConditions
+    | NoInstallPlans
+    | NoRequests
+    | NoSuchNamespace
+    | NotPermitted
+    | FileSkipped
+    | HelmTemplates
+    | EmptyInput
+    | UnreadableEvidence
+    | EvidenceWithoutNamespace
+    | PlanAbsent
+    | Retrying
+    | OlmWaits
+    | CatalogUnnamed
     | LoneCatalog
     | SourceNotSupplied
     | CsvAbsent
@@ -153,5 +256,8 @@ AnyWarning = (
     | OlmWouldGoDown
     | OlmIgnoresRange
     | OlmIgnoresPlatform
+    | OlmIgnoresForce
+    | NeedsAllNamespaces
+    | RangeNeedsApproval
     | HoldAssumedOver
 )

@@ -9,7 +9,7 @@ from scenario import SHARED, package
 
 LEFTOVERS = (
     "subscriptions,clusterserviceversions,operatorconditions,clusterextensions,operators,"
-    "bundledeployments,bundles,managedosimages"
+    "bundledeployments,bundles,managedosimages,operatorgroups,catalogsources,installplans"
 )
 
 

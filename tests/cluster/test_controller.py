@@ -188,6 +188,7 @@ def test_a_write_never_overwrites_what_it_has_not_seen(plane, monkeypatch):
     from resolver.controller.controller import Controller
     from resolver.kinds.registry import KINDS, RESOURCES
     from resolver.kube.client import Cluster
+    from resolver.kube.connection import Connection
 
     plane.create(app := operator("app"), deployed("app", "0.1.0"))
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_of("opresolve")))
@@ -198,7 +199,7 @@ def test_a_write_never_overwrites_what_it_has_not_seen(plane, monkeypatch):
         return candidates
 
     controller = Controller(
-        Cluster(None, RESOURCES),
+        Cluster(Connection(), RESOURCES),
         [KINDS["Operator"]],
         {"successors": meddle},
         False,

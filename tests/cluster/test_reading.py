@@ -6,11 +6,14 @@ import sys
 
 import pytest
 
-from scenario import csv, extension, installed, migrating, subscription
+from running import install_plan, run_by_olm, serving
+from scenario import csv, extension, installed, migrating, operator_group, subscription
 
 
 @pytest.fixture
 def opresolve(plane, catalog_file):
+    plane.create(operator_group(), serving())
+
     def run(*arguments, kubeconfig=None):
         command = [
             sys.executable,
@@ -74,7 +77,7 @@ def test_an_unknown_context_is_an_error(opresolve):
         [extension("apq")],
         [csv("app", "0.1.0"), *installed("app", "0.2.0")],
     ],
-    ids=["relink", "channel", "start", "range", "recreate", "hand-over"],
+    ids=["relink", "channel", "start", "range", "recreate", "second-csv"],
 )
 def test_each_offered_fix_works_when_pasted(plane, opresolve, objects):
     plane.create(*objects)
@@ -83,3 +86,28 @@ def test_each_offered_fix_works_when_pasted(plane, opresolve, objects):
         ["sh", "-ec", conflict["fixes"][0]["command"]], env=plane.environment(), check=True
     )
     assert opresolve("resolve").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("objects", "code"),
+    [
+        ([subscription("app"), install_plan("install-a", "app.v0.3.0")], "approval-needed"),
+        ([subscription("app"), install_plan("install-a", "app.v0.1.0")], "approval-unsafe"),
+        ([run_by_olm("app", "0.1.0")], "csv-missing"),
+        ([subscription("app", namespace="olm")], "no-operator-group"),
+    ],
+)
+def test_the_fix_of_a_problem_reaches_the_same_cluster(plane, opresolve, objects, code):
+    plane.create(*objects)
+    flags = ["--kubeconfig", str(plane.kubeconfig), "--context", "admin"]
+    done = opresolve("explain", "-o", "json", *flags, kubeconfig="/absent")
+    (problem,) = json.loads(done.stdout)["problems"]
+    assert problem["code"] == code
+    command = problem["fixes"][0]["command"]
+    subprocess.run(["sh", "-ec", command], env=plane.environment("/absent"), check=True)
+    assert json.loads(opresolve("explain", "-o", "json").stdout)["problems"] == []
+
+
+def test_a_namespace_that_does_not_exist_gets_a_warning(opresolve):
+    assert "No namespace operator was found" in opresolve("explain", "-n", "operator").stderr
+    assert "No namespace" not in opresolve("explain", "-n", "default").stderr

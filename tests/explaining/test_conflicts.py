@@ -158,7 +158,8 @@ def test_an_orphan_csv_is_relinked():
         (
             [extension("app", "1.2.0", version="1.0.0")],
             "1.0.0 would be a downgrade from app 1.2.0, and it is not forced",
-            "set the range of the ClusterExtension app to the installed version, 1.2.0",
+            "set the range of the ClusterExtension app to the installed version, 1.2.0; "
+            "this leaves app 1.2.0 stranded: no upgrade edge leads on",
         ),
         (
             [extension("app", "1.2.0", channels=["fast"])],
@@ -178,7 +179,8 @@ def test_an_orphan_csv_is_relinked():
         (
             [installed("app", "1.2.0"), csv("app", "1.0.0")],
             "only one app can be installed",
-            "mark the CSV app.v1.2.0 as replacing app.v1.0.0, so that the older one is retired",
+            "delete the CSV app.v1.0.0, which no Subscription names; "
+            "the Subscription app keeps app 1.2.0",
         ),
     ],
 )
@@ -233,6 +235,7 @@ def test_dependents_are_uninstalled_last():
     without_db = catalog(package("app", "1.0.0"))
     objects = installed("app", "1.0.0", needs("db", "1.0.0")), installed("db", "1.0.0")
     assert summaries(conflict_of(without_db, *objects)) == [
+        "db is missing from catalog main; restore it there or, if it is gone for good, "
         "uninstall db 1.0.0 and app 1.0.0, which stops what they run"
     ]
 

@@ -131,7 +131,7 @@ def test_two_subscriptions_to_one_package():
 def test_an_absent_csv_counts_as_installed():
     result = resolve(catalog(APP), subscription("app", "1.0.0"))
     assert outcome(result) == ["app.v1.1.0 upgrade"]
-    assert "OLM would install the head" in result.warnings[0]
+    assert "pass --complete if it is really gone" in result.warnings[0]
 
 
 def test_a_csv_without_properties_has_the_apis_of_its_spec():

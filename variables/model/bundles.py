@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from variables.model.facts import BundleFact
-from variables.model.holds import Hold
+from variables.model.holds import BeingDeleted, Hold
 from variables.model.refs import Ref
 from variables.versions.semantic import UNKNOWN, Key, Version, release_key
 
@@ -117,6 +117,10 @@ class Installed(ClusterEntry, frozen=True):
     holds: tuple[Hold, ...] = ()
     objects: tuple[Ref, ...] = ()
     """What has to be deleted, besides a request, to uninstall it."""
+
+    @property
+    def terminating(self) -> bool:
+        return any(isinstance(hold.evidence, BeingDeleted) for hold in self.holds)
 
 
 class Unidentified(Installed, frozen=True):

@@ -72,6 +72,10 @@ class PivotPending(_Observation, frozen=True):
     """A Bundle is selected, and not yet active."""
 
 
+class BeingDeleted(_Observation, frozen=True):
+    pass
+
+
 class HandOver(_Observation, frozen=True):
     """The CSVs that this one replaces still exist."""
 
@@ -91,6 +95,7 @@ Evidence = (
     | SpecUnobserved
     | NotInstalledYet
     | PivotPending
+    | BeingDeleted
     | HandOver
     | BadField
 )

@@ -27,6 +27,8 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     force: bool = False
     fault: RequestFact | None = None
     """What is wrong with the object, or with one that it depends on."""
+    terminating: bool = False
+    """Whether the object is being deleted. It then asks for nothing, and its bundle stays."""
 
     @property
     def start(self) -> str:
@@ -62,6 +64,10 @@ class Request(Struct, frozen=True, eq=False, gc=False):
 
     def compare(self, one: Bundle, other: Bundle) -> int:
         return self.candidates.compare(one, other)
+
+    def reinstalls(self, before: Bundle, after: Bundle) -> bool:
+        """Whether the move only forces again what is there."""
+        return self.force and not self.compare(after, before) and after.rank == before.rank
 
 
 class Orphan(Struct, frozen=True, eq=False):

@@ -53,6 +53,10 @@ class Scope(Struct, frozen=True, eq=False):
         """What is running today."""
         return list(dict.fromkeys(m.installed for m in self.members if m.installed))
 
+    @property
+    def terminating(self) -> list[Request]:
+        return [request for request in self.requests if request.terminating]
+
     def with_members(self, members: Iterable[Member]) -> Scope:
         """The same scope with other members. Requests choose in order of name, and then of kind."""
         ordered = sorted(members, key=lambda member: (member.ref.name, member.ref.kind))

@@ -57,6 +57,7 @@ def plan_group(scope: Scope, deadline: Deadline, aim: Aim = best) -> GroupPlan:
     failures: list[Failure] = []
     while True:
         failed = {member for failure in failures for member in failure.members}
+        failed.update(scope.terminating)
         outcome = _Attempt(routes, deadline, aim, [m for m in scope.members if m in failed]).run()
         if not isinstance(outcome, Failure):
             goal, states = outcome

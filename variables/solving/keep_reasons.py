@@ -16,6 +16,7 @@ from variables.solving.obstacles import Obstacles
 KeepCode = (
     HoldKind
     | Literal[
+        "Terminating",
         "ResolutionFailed",
         "Unmanaged",
         "Blocked",
@@ -35,8 +36,9 @@ KEEP_ORDER: tuple[KeepCode, ...] = (
     "DowngradeRefused",
     "Stranded",
     "UpToDate",
+    "Terminating",
 )
-"""The first that applies is the one given."""
+"""Of several requests that share a bundle, the one with the first of these is named."""
 
 HELD_BACK = frozenset({*HOLD_ORDER, "Blocked", "Stranded", "DowngradeRefused"})
 """The codes of a bundle that does not stay by its owner's choice."""
@@ -53,17 +55,26 @@ class KeepReason(Struct, frozen=True):
 def keep_reason(obstacles: Obstacles, member: Member, installed: Entry) -> KeepReason:
     moves = obstacles.solution.rules.moves
     if member in obstacles.solution.failed:
-        return KeepReason("ResolutionFailed")
+        is_in_conflict = obstacles.solution.in_conflict(member)
+        return KeepReason("ResolutionFailed" if is_in_conflict else "Terminating")
     hold = moves.hold(member)
     if isinstance(member, Orphan):
         return KeepReason("Unmanaged", hold=hold)
     if hold:
         return KeepReason(hold.kind, hold=hold)
-    request, current = member, installed.bundle
-    ahead = ahead_of(moves, request, installed)
-    allowed = [entry for entry in ahead if request.admits(entry.bundle)]
-    if allowed and (cause := obstacles.to_choice(allowed, request, before=installed)):
+    ahead = ahead_of(moves, member, installed)
+    allowed = [entry for entry in ahead if member.admits(entry.bundle)]
+    if allowed and (cause := obstacles.to_choice(allowed, member, before=installed)):
         return KeepReason("Blocked", allowed, cause)
+    return by_edges_alone(moves, member, installed, ahead)
+
+
+def by_edges_alone(
+    moves: Moves, request: Request, installed: Entry, ahead: Sequence[Entry]
+) -> KeepReason:
+    """The reason that there would be if nothing held the bundle or blocked its successors."""
+    current = installed.bundle
+    allowed = [entry for entry in ahead if request.admits(entry.bundle)]
     if ahead and not allowed:
         return KeepReason("Pinned", ahead)
     listed = _listed(moves, request)

@@ -47,6 +47,7 @@ class Solution:
     deadline: Deadline
     picks: Picks
     failed: Collection[Member]
+    """The members of the failures, and the requests that are being deleted."""
     failures: Sequence[Failure]
 
     @property
@@ -59,6 +60,9 @@ class Solution:
         if isinstance(member, Orphan) or member in self.failed:
             return member.installed
         return next(filter(self.picks.__contains__, self.rules.moves.offer(member).ranked))
+
+    def in_conflict(self, member: Member) -> bool:
+        return member in self.failed and not (isinstance(member, Request) and member.terminating)
 
     def anchors(self, members: Sequence[Member] | None = None) -> list[Id]:
         """What has to be selected for some members, or for all."""
@@ -124,7 +128,7 @@ class _Solver:
         self._deadline = deadline
         self._choose = choose
         self.forget()
-        self._fail(list(failed), rules.scope.members)
+        self._fail([*failed, *rules.scope.terminating], rules.scope.members)
 
     def solution(self, picks: Picks) -> Solution:
         failures = in_scope_order(self._failures, self.rules.scope)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
-from variables.model.scope import Platform
+from variables.model.scope import Platform, ServerVersion
 from variables.sources.source import Source
 from variables.versions.semantic import Version, parse_lenient
 
@@ -57,6 +57,14 @@ def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
         for mode in platform.install_modes:
             if mode not in bundle.install_modes:
                 yield WrongInstallMode(mode, bundle.install_modes)
+
+
+def blocks_upgrade(bundle: Bundle, openshift: ServerVersion) -> bool:
+    """Whether OLM holds OpenShift at this minor for the bundle. An invalid limit does so too."""
+    if not bundle.max_openshift:
+        return False
+    most = _limit(bundle.max_openshift)
+    return most is None or _minor(most) <= _minor(openshift.version)
 
 
 def _limit(text: str) -> Version | None:

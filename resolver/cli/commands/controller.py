@@ -31,14 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     require_extra("kubernetes", "kopf")
-    from resolver.cli.inputs.reading import options, stored_catalogs
+    from resolver.cli.inputs.reading import connection, options, stored_catalogs
     from resolver.controller.daemon import Config, serve
 
     config = Config(
         kinds=[_kind(name) for name in args.kinds or [""]],
         catalogs=stored_catalogs(args, args.catalog),
         options=options(args),
-        context=args.context,
+        connection=connection(args),
         dry_run=args.dry_run,
         reload_interval=args.reload_interval,
         liveness=args.liveness,

@@ -1,35 +1,48 @@
 """``opresolve explain``."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
 
 
-def run(args: Namespace) -> int:
-    from resolver.api.resolve import resolve
-    from resolver.cli.inputs.reading import read_inputs
-    from resolver.render.data import print_data, print_warnings
+def add_arguments(parser: ArgumentParser) -> None:
+    about = "show only this package, request or CSV; if there is none, add a Subscription"
+    parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
+    arguments.cluster(parser, arguments.DATA)
+    arguments.fail_on(parser)
 
-    given = read_inputs(args, args.packages)
-    result = resolve(given.catalogs, given.objects, **given.options)
-    if args.output:
-        print_data(result, args.output)
-    else:
+
+def run(args: Namespace) -> int:
+    from resolver.cli.inputs.fail_on import FailOn
+    from resolver.cli.inputs.overrides import split_package
+    from resolver.cli.inputs.reading import read_context
+    from resolver.render.data import print_result
+    from resolver.report.assessment import Assessment
+    from resolver.report.focus import Focus
+    from resolver.report.step import step_result
+
+    fail_on = FailOn(["error", *args.fail_on])
+    names = [split_package(text)[0] for text in args.packages]
+    assessment = Assessment(read_context(args, look_at=args.packages))
+    focus = Focus(assessment, names) if names else None
+    result = step_result(assessment, focus)
+    if not args.output:
         from resolver.render.results import show_explanation
 
-        show_explanation(result, given.invented)
-        print_warnings(result.warnings)
-    return int(not result.resolved)
+        show_explanation(result, assessment.context.invocation.invented)
+    print_result(result, args.output, assessment.context.invocation.warnings)
+    return int(not result.resolved or fail_on.matches(assessment, focus))
 
 
 COMMAND = Command(
     position=20,
-    summary="explain each conflict with its fixes, and whatever is held back",
+    summary="explain each conflict and problem with its fixes, and whatever is held back",
     examples=[
         "opresolve explain -c catalog/ -f cluster.yaml",
         "opresolve explain -c catalog/ --cluster -n operators",
+        "opresolve explain etcd -c catalog/ --cluster --fail-on warning",
     ],
-    add_arguments=arguments.packages_and_cluster,
+    add_arguments=add_arguments,
     run=run,
 )

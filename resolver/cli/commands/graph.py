@@ -15,14 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.inputs.reading import read_inputs
+    from resolver.cli.inputs.reading import read_context
     from resolver.diagrams.packages import draw_package
-    from resolver.kinds.registry import context_of
+    from resolver.explain.warnings import worded
     from resolver.render import diagram_markup
     from resolver.render.data import print_warnings
 
-    given, name = read_inputs(args), args.subject
-    context = context_of(given.catalogs, given.objects, given.options)
+    context, name = read_context(args), args.subject
+    print_warnings(worded(context.invocation.warnings))
     drawing = draw_package(context, name, args.channel, condensed=not args.all)
     if drawing.is_in_conflict:
         print_warnings([f"A request for {name} is in a conflict; `opresolve plan` explains it."])

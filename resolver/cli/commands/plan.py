@@ -7,21 +7,19 @@ from resolver.cli.inputs import arguments
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.plan import plan
-    from resolver.cli.inputs.reading import read_inputs
-    from resolver.render.data import print_data, print_warnings
+    from resolver.cli.inputs.reading import read_context
+    from resolver.render.data import print_result
     from resolver.render.progress import progress
+    from resolver.report.plans import plan_result
 
-    given = read_inputs(args, args.packages)
+    context = read_context(args, subscribe=args.packages)
     with progress("Planning"):
-        found = plan(given.catalogs, given.objects, **given.options)
-    if args.output:
-        print_data(found, args.output)
-    else:
+        found = plan_result(context)
+    if not args.output:
         from resolver.render.results import show_plan
 
-        show_plan(found, given.invented)
-        print_warnings(found.warnings)
+        show_plan(found, context.invocation.invented)
+    print_result(found, args.output, context.invocation.warnings)
     return int(not found.resolved)
 
 

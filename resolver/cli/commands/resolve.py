@@ -1,26 +1,32 @@
 """``opresolve resolve``."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
 
 
-def run(args: Namespace) -> int:
-    from resolver.api.resolve import resolve
-    from resolver.cli.inputs.reading import read_inputs
-    from resolver.render.data import print_data, print_warnings
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.packages_and_cluster(parser)
+    arguments.fail_on(parser)
 
-    given = read_inputs(args, args.packages)
-    result = resolve(given.catalogs, given.objects, **given.options)
-    if args.output:
-        print_data(result, args.output)
-    else:
+
+def run(args: Namespace) -> int:
+    from resolver.cli.inputs.fail_on import FailOn
+    from resolver.cli.inputs.reading import read_context
+    from resolver.render.data import print_result
+    from resolver.report.assessment import Assessment
+    from resolver.report.step import step_result
+
+    fail_on = FailOn(args.fail_on)
+    assessment = Assessment(read_context(args, subscribe=args.packages))
+    result = step_result(assessment)
+    if not args.output:
         from resolver.render.results import show_step
 
-        show_step(result, given.invented)
-        print_warnings(result.warnings)
-    return int(not result.resolved)
+        show_step(result, assessment.context.invocation.invented)
+    print_result(result, args.output, assessment.context.invocation.warnings)
+    return int(not result.resolved or fail_on.matches(assessment, None))
 
 
 COMMAND = Command(
@@ -32,6 +38,6 @@ COMMAND = Command(
         "kubectl get subscriptions.operators.coreos.com,csv,operatorconditions -A -o yaml |\n"
         "    opresolve resolve -c catalog/ -f -",
     ],
-    add_arguments=arguments.packages_and_cluster,
+    add_arguments=add_arguments,
     run=run,
 )

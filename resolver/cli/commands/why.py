@@ -8,29 +8,34 @@ from resolver.input.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("subject", metavar="PKG[@VERSION]")
+    parser.add_argument("subject", metavar="PKG[@VERSION]", help="a package, a request or a CSV")
     arguments.cluster(parser, outputs=arguments.DATA)
+    arguments.fail_on(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.why import why
-    from resolver.cli.inputs.reading import read_inputs
+    from resolver.cli.inputs.fail_on import FailOn
+    from resolver.cli.inputs.reading import read_context, require_objects
+    from resolver.questions.answer import answer
     from resolver.render.data import print_data
+    from resolver.report.assessment import Assessment
+    from resolver.report.focus import Focus
 
-    package, at, version = args.subject.partition("@")
-    if not package or (at and not version):
+    name, at, version = args.subject.partition("@")
+    if not name or (at and not version):
         raise InputError(f"{args.subject!r} is not PKG or PKG@VERSION")
-    if not (args.filename or args.cluster):
-        raise InputError("nothing to resolve: give -f FILE or --cluster")
-    given = read_inputs(args)
-    answer = why(given.catalogs, given.objects, package, version or None, **given.options)
+    require_objects(args)
+    fail_on = FailOn(["error", *args.fail_on])
+    assessment = Assessment(read_context(args))
+    focus = Focus(assessment, [name])
+    found = answer(assessment, focus, name, version or None)
     if args.output:
-        print_data(answer, args.output)
+        print_data(found, args.output)
     else:
         from resolver.render.screen import Screen
 
-        Screen().message(answer.message)
-    return int(not answer.resolved)
+        Screen().message(found.message)
+    return int(not found.resolved or fail_on.matches(assessment, focus))
 
 
 COMMAND = Command(

@@ -21,7 +21,7 @@ def packages_and_cluster(parser: ArgumentParser) -> None:
 
 
 def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
-    """All that a question about a cluster takes. ``read_inputs`` reads it."""
+    """All that a question about a cluster takes. ``read_context`` reads it."""
     add = parser.add_argument
     catalogs(parser)
     about = "Kubernetes objects; repeatable"
@@ -30,6 +30,8 @@ def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
         "--cluster", action="store_true", help="read the objects from the cluster of the kubeconfig"
     )
     kube_context(parser)
+    about = "an object that is absent does not exist; --cluster implies this"
+    add("--complete", action="store_true", help=about)
     add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
     about = "set a request's range, for this run only"
     add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
@@ -52,7 +54,15 @@ def catalogs(parser: ArgumentParser) -> None:
 
 
 def kube_context(parser: ArgumentParser) -> None:
+    parser.add_argument("--kubeconfig", metavar="FILE", help="the kubeconfig to use")
     parser.add_argument("--context", help="the kubeconfig context to use")
+
+
+def fail_on(parser: ArgumentParser) -> None:
+    about = "also exit with 1 on these problem codes, severities, or reasons for staying"
+    parser.add_argument(
+        "--fail-on", action="extend", default=[], type=words, metavar="CODE,...", help=about
+    )
 
 
 def output(parser: ArgumentParser, formats: Sequence[str]) -> None:

@@ -9,72 +9,120 @@ from resolver.input.errors import InputError
 from resolver.input.fields import Json
 from resolver.input.options import Options
 from resolver.kinds import subscription
-from resolver.kinds.registry import KINDS, MEMBER_RESOURCES, RESOURCES, context_of
+from resolver.kinds.context import Context, Invocation
+from resolver.kinds.registry import KINDS, MEMBER_RESOURCES, RESOURCES, context_of, read
 from resolver.kube import edits
-from resolver.kube.inventory import Inventory
 from resolver.kube.objects import KubeObject
-from resolver.kube.resources import CSV, DEFAULT_NAMESPACE, OPERATOR_GROUP, Resource
+from resolver.kube.resources import (
+    CSV,
+    DEFAULT_NAMESPACE,
+    INSTALL_PLAN,
+    NAMESPACE,
+    OPERATOR_GROUP,
+    Resource,
+)
+from resolver.kube.subscriptions import SUBSCRIPTION
+from resolver.report.focus import names_of
+from resolver.results.warnings import NoSuchNamespace
 from variables.model.catalog import Catalog
 from variables.model.refs import Ref
 
 
 class Overrides:
-    def __init__(self, objects: list[Json], namespace: str | None) -> None:
-        self.invented: set[Ref] = set()
-        self._objects = list(map(_identify, _within(objects, namespace) if namespace else objects))
-        used = self._namespaces_of(subscription.RESOURCE) or self._namespaces_of(
-            CSV, OPERATOR_GROUP
+    def __init__(
+        self,
+        catalogs: Sequence[Catalog],
+        objects: list[Json],
+        options: Options,
+        namespace: str | None,
+    ) -> None:
+        self._catalogs = catalogs
+        self._options = options
+        self._namespace = namespace
+        self._invented: set[Ref] = set()
+        self._pinned: set[Ref] = set()
+        self._forced: set[Ref] = set()
+        self._given = [_identify(data, namespace) for data in objects]
+        self._objects = list(filter(self._is_in_view, self._given))
+
+    def context(self, invocation: Invocation) -> Context:
+        """The input of the run, with the changes made so far."""
+        others = (obj for obj in self._given if obj.ref.kind == CSV.kind)
+        invocation = invocation._replace(
+            invented=self._invented,
+            pinned=self._pinned,
+            forced=self._forced,
+            other_csvs=[csv for csv in others if not self._is_in_view(csv)],
         )
-        self._namespaces = [namespace] if namespace else used or [DEFAULT_NAMESPACE]
+        objects = [obj.data for obj in self._objects]
+        return context_of(self._catalogs, objects, self._options, invocation)
 
-    @property
-    def objects(self) -> list[Json]:
-        return [obj.data for obj in self._objects]
+    def unknown_namespace(self) -> Iterator[NoSuchNamespace]:
+        known = {r.name if r.kind == NAMESPACE.kind else r.namespace for r, _ in self._given} - {""}
+        if self._namespace and self._namespace not in known:
+            yield NoSuchNamespace(self._namespace, sorted(known))
 
-    def subscribe(self, text: str, catalogs: Sequence[Catalog], options: Options) -> None:
-        """Add a Subscription for PKG[@RANGE], unless the namespace has one to that package."""
-        package, at, versions = text.partition("@")
-        if not package or (at and not versions):
-            raise InputError(f"{text!r} is not PKG or PKG@RANGE")
-        if not catalogs:
-            raise InputError(f"{package} needs a catalog to come from; give one with -c")
-        if len(self._namespaces) > 1:
-            names = join_names(self._namespaces, "or")
-            raise InputError(f"choose a namespace for {package} with -n: {names}")
-        if not self._subscriptions_to(package):
-            self._invent(package, self._namespaces[0], catalogs, options)
-        if versions:
-            for index in self._subscriptions_to(package):
-                self._set_range(index, package, versions)
+    def subscribe(self, text: str) -> None:
+        """Add a Subscription for PKG[@RANGE], unless there is one to that package."""
+        package, versions = split_package(text)
+        found = [self._objects[index].ref for index in self._named(package)]
+        refs = [ref for ref in found if ref.kind == SUBSCRIPTION.kind] or [self._invent(package)]
+        self._settle(package, refs, versions)
+
+    def look_at(self, text: str) -> None:
+        """As ``subscribe``, but nothing is added if a package, request or CSV has that name."""
+        name, versions = split_package(text)
+        members = [m for scope in read(self.context(Invocation())).scopes for m in scope.members]
+        found = [m for m in members if m.package == name] or [
+            m for m in members if name in names_of(m)
+        ]
+        refs = [member.ref for member in found if not versions or member.ref.kind in KINDS]
+        self._settle(name, refs or [self._invent(name)], versions)
 
     def pin(self, package: str, versions: str) -> None:
         for index in self._requests("--pin", package):
             self._set_range(index, package, versions)
 
     def force(self, package: str) -> None:
-        inventory = Inventory(self.objects, RESOURCES)
+        inventory = self.context(Invocation()).inventory
         for index in self._requests("--force", package):
             obj = self._objects[index]
             self._edit(index, KINDS[obj.ref.kind].set_force(inventory, obj))
+            self._forced.add(obj.ref)
 
-    def _invent(
-        self, package: str, namespace: str, catalogs: Sequence[Catalog], options: Options
-    ) -> None:
-        context = context_of(catalogs, self.objects, options)
-        visible = [catalog for catalog, _ in context.catalogs.visible(namespace)] or catalogs
+    def _is_in_view(self, obj: KubeObject) -> bool:
+        """With -n, the evidence of other namespaces stays. What would be reported on goes."""
+        is_reported = RESOURCES[obj.ref.kind] in (*MEMBER_RESOURCES, INSTALL_PLAN)
+        return not (self._namespace and is_reported) or obj.ref.namespace == self._namespace
+
+    def _settle(self, name: str, refs: Sequence[Ref], versions: str) -> None:
+        _only_namespace(name, sorted({ref.namespace for ref in refs} - {""}))
+        for index, obj in enumerate(self._objects):
+            if versions and obj.ref in refs:
+                self._set_range(index, name, versions)
+
+    def _invent(self, package: str) -> Ref:
+        if not self._catalogs:
+            raise InputError(f"{package} needs a catalog to come from; give one with -c")
+        used = self._namespaces_of(SUBSCRIPTION) or self._namespaces_of(CSV, OPERATOR_GROUP)
+        namespace = self._namespace or _only_namespace(package, used)
+        context = self.context(Invocation())
+        visible = [catalog for catalog, _ in context.catalogs.visible(namespace)] or self._catalogs
         source = next((c for c in visible if package in c.packages), visible[0]).name
         new = subscription.new_subscription(context, namespace, package, source)
         while context.inventory.get(new.ref):
             new = _identify(edits.merge(new.data, {"metadata": {"name": f"{new.ref.name}-new"}}))
         self._objects.append(new)
-        self.invented.add(new.ref)
+        self._invented.add(new.ref)
+        return new.ref
 
     def _set_range(self, index: int, package: str, versions: str) -> None:
-        kind = self._objects[index].ref.kind
-        change = KINDS[kind].set_range(versions)
+        ref = self._objects[index].ref
+        change = KINDS[ref.kind].set_range(versions)
         if change is None:
-            raise InputError(f"--pin {package}: a {kind} has no version range")
+            raise InputError(f"--pin {package}: a {ref.kind} has no version range")
         self._edit(index, change)
+        self._pinned.add(ref)
 
     def _edit(self, index: int, change: Json) -> None:
         ref, data = self._objects[index]
@@ -85,31 +133,36 @@ class Overrides:
         requests = ((i, obj) for i, obj in enumerate(self._objects) if obj.ref.kind in KINDS)
         return {index: KINDS[obj.ref.kind].name_of(obj) for index, obj in requests}
 
-    def _requests(self, flag: str, package: str) -> list[int]:
-        names = self._names()
-        if found := [index for index, name in names.items() if name == package]:
-            return found
-        hint = did_you_mean(near_misses(package, set(names.values()) - {""}))
-        raise InputError(f"{flag} {package}: no request asks for that package{hint}")
+    def _named(self, package: str) -> list[int]:
+        return [index for index, name in self._names().items() if name == package]
 
-    def _subscriptions_to(self, package: str) -> list[int]:
-        named = (index for index, name in self._names().items() if name == package)
-        return [i for i in named if self._objects[i].ref.kind == subscription.RESOURCE.kind]
+    def _requests(self, flag: str, package: str) -> list[int]:
+        if found := self._named(package):
+            return found
+        hint = did_you_mean(near_misses(package, set(self._names().values()) - {""}))
+        raise InputError(f"{flag} {package}: no request asks for that package{hint}")
 
     def _namespaces_of(self, *resources: Resource) -> list[str]:
         kinds = {resource.kind for resource in resources}
         return sorted({obj.ref.namespace for obj in self._objects if obj.ref.kind in kinds})
 
 
-def _within(objects: list[Json], namespace: str) -> Iterator[Json]:
-    """Leave out the members of other scopes. As with kubectl, no namespace means this one."""
-    for data in objects:
-        resource = RESOURCES[data["kind"]]
-        if resource.namespaced and not data["metadata"].get("namespace"):
-            yield edits.merge(data, {"metadata": {"namespace": namespace}})
-        elif resource not in MEMBER_RESOURCES or _identify(data).ref.namespace == namespace:
-            yield data
+def split_package(text: str) -> tuple[str, str]:
+    package, at, versions = text.partition("@")
+    if not package or (at and not versions):
+        raise InputError(f"{text!r} is not PKG or PKG@RANGE")
+    return package, versions
 
 
-def _identify(data: Json) -> KubeObject:
-    return RESOURCES[data["kind"]].identify(data)
+def _only_namespace(name: str, namespaces: Sequence[str]) -> str:
+    if len(namespaces) > 1:
+        raise InputError(f"choose a namespace for {name} with -n: {join_names(namespaces, 'or')}")
+    return namespaces[0] if namespaces else DEFAULT_NAMESPACE
+
+
+def _identify(data: Json, namespace: str | None = None) -> KubeObject:
+    """As with kubectl, an object without a namespace is in the one that -n names."""
+    resource = RESOURCES[data["kind"]]
+    if namespace and resource.namespaced and not data["metadata"].get("namespace"):
+        data = edits.merge(data, {"metadata": {"namespace": namespace}})
+    return resource.identify(data)

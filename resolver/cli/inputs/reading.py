@@ -6,58 +6,78 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
-from resolver.api.load_objects import load_objects
 from resolver.cli.inputs.extras import require_extra
 from resolver.cli.inputs.overrides import Overrides
 from resolver.formats.catalogs import StoredCatalog
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
 from resolver.input.options import Options, Settings
-from resolver.kinds.registry import RESOURCES
+from resolver.kinds.context import Context, Invocation
+from resolver.kinds.registry import KINDS, RESOURCES, needed_for
 from resolver.kube.catalog_objects import checked
+from resolver.kube.connection import Connection
+from resolver.kube.manifests import Manifests
 from resolver.locations.locate import STDIN, locate
 from resolver.locations.location import Access
 from resolver.render.progress import progress
+from resolver.results.warnings import NotPermitted
 from variables.model.catalog import Catalog
-from variables.model.refs import Ref
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)=(.*)", re.DOTALL)
 
 
-class Inputs(NamedTuple):
-    catalogs: list[Catalog]
-    objects: list[Json]
-    options: Options
-    invented: set[Ref]
-    """The Subscriptions that exist only on this command line."""
-
-
-def read_inputs(args: Namespace, packages: Sequence[str] | None = None) -> Inputs:
-    """``packages`` are to be subscribed to. A command that takes them needs them or objects."""
-    if packages == [] and not (args.filename or args.cluster):
+def read_context(
+    args: Namespace, subscribe: Sequence[str] | None = None, look_at: Sequence[str] | None = None
+) -> Context:
+    """``subscribe`` and ``look_at`` are PKG[@RANGE]. A command that takes them needs some input."""
+    args.cluster = args.cluster or bool(connection(args).flags)
+    if [] in (subscribe, look_at) and not (args.filename or args.cluster):
         raise InputError("nothing to resolve: give a package, -f FILE or --cluster")
-    if args.context and not args.cluster:
-        raise InputError("--context needs --cluster")
     chosen = options(args)
+    chosen["complete"] = args.complete or args.cluster
     stored = stored_catalogs(args, args.catalog, other_sources=args.filename)
-    objects = load_objects(*args.filename, max_size=args.max_size)
+    files = Manifests((locate(path, Access(args.max_size)) for path in args.filename), RESOURCES)
+    objects, warnings = files.objects, files.warnings
     if args.cluster:
-        require_extra("kubernetes")
-        from resolver.kube.client import Cluster
-
-        cluster = Cluster(args.context, RESOURCES)
-        objects += cluster.snapshot(args.namespace, Settings(chosen).global_namespaces)
-    catalogs = checked(map(load, stored))
-    overrides = Overrides(objects, args.namespace)
-    for text in packages or ():
-        overrides.subscribe(text, catalogs, chosen)
+        live, forbidden = _live_objects(args, chosen)
+        objects += live
+        warnings += [NotPermitted(forbidden)] if forbidden else []
+    overrides = Overrides(checked(map(load, stored)), objects, chosen, args.namespace)
+    if args.filename or args.cluster:
+        warnings += overrides.unknown_namespace()
+    for text in subscribe or ():
+        overrides.subscribe(text)
+    for text in look_at or ():
+        overrides.look_at(text)
     for package, versions in args.pin:
         overrides.pin(package, versions)
     for package in args.force:
         overrides.force(package)
-    return Inputs(catalogs, overrides.objects, chosen, overrides.invented)
+    flags = connection(args).flags
+    return overrides.context(Invocation(flags, ignored=files.ignored, warnings=warnings))
+
+
+def require_objects(args: Namespace) -> None:
+    if not (args.filename or args.cluster or connection(args).flags):
+        raise InputError("nothing to resolve: give -f FILE or --cluster")
+
+
+def connection(args: Namespace) -> Connection:
+    return Connection(args.kubeconfig, args.context)
+
+
+def _live_objects(args: Namespace, chosen: Options) -> tuple[list[Json], list[str]]:
+    require_extra("kubernetes")
+    from resolver.kube.client import Cluster
+    from resolver.kube.live import Listing
+
+    cluster = Cluster(connection(args), RESOURCES)
+    listing = Listing(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
+    if not args.namespace:
+        return listing.everywhere(), listing.forbidden
+    return listing.within(args.namespace, Settings(chosen).global_namespaces), listing.forbidden
 
 
 def options(args: Namespace) -> Options:

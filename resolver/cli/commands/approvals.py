@@ -1,0 +1,36 @@
+"""``opresolve approvals``."""
+
+from argparse import ArgumentParser, Namespace
+
+from resolver.cli.commands import Command
+from resolver.cli.inputs import arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.cluster(parser, arguments.DATA)
+
+
+def run(args: Namespace) -> int:
+    from resolver.cli.inputs.reading import read_context, require_objects
+    from resolver.render.data import print_result
+    from resolver.report.approvals import approvals_of
+    from resolver.report.assessment import Assessment
+
+    require_objects(args)
+    context = read_context(args)
+    result = approvals_of(Assessment(context))
+    if not args.output:
+        from resolver.render.approvals import show_approvals
+
+        show_approvals(result)
+    print_result(result, args.output, context.invocation.warnings)
+    return 0
+
+
+COMMAND = Command(
+    position=25,
+    summary="say whether each InstallPlan that waits is safe to approve",
+    examples=["opresolve approvals -c catalog/ --cluster"],
+    add_arguments=add_arguments,
+    run=run,
+)

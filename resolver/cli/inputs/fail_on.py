@@ -1,0 +1,38 @@
+"""``--fail-on``: the codes, severities and reasons that make a command exit with 1."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from resolver.explain.phrases import did_you_mean, near_misses
+from resolver.input.errors import InputError
+from resolver.problems.diagnoses import CODES
+from resolver.report.assessment import Assessment
+from resolver.report.focus import Focus
+from resolver.results.models import SEVERITIES
+from variables.solving.keep_reasons import KEEP_ORDER
+
+_KNOWN = (*CODES, *SEVERITIES, *KEEP_ORDER)
+
+
+class FailOn:
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = set(words)
+        for word in sorted(self._words.difference(_KNOWN)):
+            hint = did_you_mean(near_misses(word, _KNOWN)) or f"; choose from {', '.join(_KNOWN)}"
+            raise InputError(f"--fail-on: {word!r} is no code, severity or reason{hint}")
+
+    def matches(self, assessment: Assessment, focus: Focus | None) -> bool:
+        return not self._words.isdisjoint(_words_for(assessment, focus))
+
+
+def _words_for(assessment: Assessment, focus: Focus | None) -> Iterator[str]:
+    """A severity stands for the higher ones too."""
+    for diagnosis in assessment.diagnoses:
+        if focus is None or focus.has_diagnosis(diagnosis):
+            yield diagnosis.code
+            yield from SEVERITIES[SEVERITIES.index(diagnosis.severity) :]
+    for standing in assessment.standings:
+        for member, kept in standing.kept.items():
+            if focus is None or member.ref in focus.refs:
+                yield kept.code

@@ -1,0 +1,114 @@
+"""The state that a proposal leaves, by which it is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from resolver.explain.phrases import join_names, title
+from resolver.fixes.proposals import Proposal
+from resolver.kinds.context import Context
+from resolver.kube.hazards import Hazards
+from variables.model.bundles import Entry, Installed
+from variables.model.refs import Ref
+from variables.model.requests import Member, Request
+from variables.solving.keep_reasons import ahead_of, by_edges_alone
+from variables.solving.solution import Solution
+
+Endangered = set[tuple[str | None, str]]
+"""The namespace and name of each bundle that has a hazard."""
+
+
+def refs_of(members: Iterable[Member]) -> frozenset[Ref]:
+    return frozenset(member.ref for member in members)
+
+
+def endangered(hazards: Hazards, solutions: Iterable[Solution]) -> Endangered:
+    entries = ((s.rules.scope.namespace, entry) for s in solutions for entry in s.entries)
+    return {(place, e.bundle.name) for place, e in entries if any(hazards.of(place, e))}
+
+
+class Before(NamedTuple):
+    solutions: Sequence[Solution]
+    conflicts: Collection[frozenset[Ref]]
+    """Those in the part that is solved again."""
+    endangered: Endangered
+
+
+class Aftermath:
+    """``context`` has the part that was solved again, and ``surroundings`` every edited object.
+
+    ``surroundings`` is None if no hazard can arise there.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        surroundings: Context | None,
+        before: Before,
+        solutions: Sequence[Solution],
+    ) -> None:
+        self.context = context
+        self.before = before
+        self.conflicts = {refs_of(f.members): f.members for s in solutions for f in s.failures}
+        self._surroundings = surroundings
+        self._solutions = solutions
+
+    def conflicts_naming(self, members: Iterable[Member]) -> list[Sequence[Member]]:
+        ours = refs_of(members)
+        return [found for refs, found in self.conflicts.items() if refs & ours]
+
+    def spares(self, members: Iterable[Member]) -> bool:
+        """Whether no conflict names the members, and there are no more conflicts than before."""
+        is_no_worse = len(self.conflicts) <= len(self.before.conflicts)
+        return is_no_worse and not self.conflicts_naming(members)
+
+    @cached_property
+    def preferred(self) -> list[Solution]:
+        return [s.with_picks(s.problem().prefer(s.anchors()) or {}) for s in self._solutions]
+
+    def arrival(self, ref: Ref) -> Entry | None:
+        """What that request installs or moves to, if anything."""
+        for solution in self.preferred:
+            for request in solution.rules.scope.requests:
+                if request.ref == ref and not isinstance(e := solution.chosen(request), Installed):
+                    return e
+        return None
+
+    def stranded(self, refs: Collection[Ref]) -> Iterator[tuple[Request, bool]]:
+        """Those that no edge leads on from, each with whether a higher version exists."""
+        for solution in self._solutions:
+            moves = solution.rules.moves
+            for request in solution.rules.scope.requests:
+                installed = request.installed
+                if request.ref not in refs or not installed or request in solution.failed:
+                    continue
+                ahead = ahead_of(moves, request, installed)
+                code = by_edges_alone(moves, request, installed, ahead).code
+                is_foreign = not ahead and installed.bundle.package not in (request.package, "")
+                if is_foreign or code in ("Stranded", "DowngradeRefused"):
+                    yield request, is_foreign or code == "Stranded"
+
+    def has_new_hazard(self) -> bool:
+        """Whether a bundle would now fail in the cluster that was not going to before."""
+        if self._surroundings is None:
+            return False
+        solved = {solution.rules.scope.namespace for solution in self._solutions}
+        others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
+        hazards = self._surroundings.hazards([*self.preferred, *others])
+        return not endangered(hazards, self.preferred) <= self.before.endangered
+
+    def fresh_installs(self, proposal: Proposal) -> str:
+        """The end of a summary. An uninstalled package may come back, because another needs it."""
+        back: list[Entry] = []
+        if proposal.reinstalls:
+            back += filter(None, [self.arrival(proposal.reinstalls.ref)])
+        if gone := {(m.ref.namespace or None, m.package) for m in proposal.removes if m.installed}:
+            for solution in self.preferred:
+                new = (entry for entry in solution.entries if not isinstance(entry, Installed))
+                back += (
+                    e for e in new if (solution.rules.scope.namespace, e.bundle.package) in gone
+                )
+        names = join_names(title(entry.bundle) for entry in back)
+        return f"; {names} is then installed afresh" if back else ""

@@ -1,0 +1,52 @@
+"""Where a conflict may come from the catalogs that were given, and not from the cluster."""
+
+from __future__ import annotations
+
+from constraints import Dependency
+from resolver.kinds.context import Context
+from resolver.kinds.registry import KINDS
+from variables.model import faults
+from variables.model.bundles import Requirement
+from variables.model.moves import Cause
+from variables.model.requests import Member, Request
+
+
+def lacks_catalog(context: Context, member: Member) -> bool:
+    """Whether it fails only because the content of its catalog was not supplied."""
+    fault = member.fault if isinstance(member, Request) else None
+    if isinstance(fault, faults.CatalogUnknown | faults.NoCatalogSelected):
+        return not context.catalogs.all
+    return isinstance(fault, faults.CatalogNotSupplied)
+
+
+def unnamed_catalog_lacks(cause: Cause) -> bool:
+    """Whether a catalog without a name lacks a package, a channel or a dependency."""
+    for variable, rule in cause.rules:
+        if isinstance(rule.reason, faults.PackageUnknown | faults.ChannelUnknown):
+            catalogs = variable.id.candidates.catalogs
+        elif _is_unmet(rule):
+            catalogs = cause.moves.scope.catalogs
+        else:
+            continue
+        if not all(catalog.named for catalog, _ in catalogs):
+            return True
+    return False
+
+
+def catalog_may_be_wrong(context: Context, cause: Cause) -> bool:
+    """Then the conflict is no ground for stopping an operator."""
+    if not context.catalogs.all and any(_is_unmet(rule) for _, rule in cause.rules):
+        return True
+    return unnamed_catalog_lacks(cause) or any(_may_be_left_out(context, m) for m in cause.members)
+
+
+def _is_unmet(rule: object) -> bool:
+    return isinstance(rule, Dependency) and isinstance(rule.reason, Requirement) and not rule.ids
+
+
+def _may_be_left_out(context: Context, member: Member) -> bool:
+    """A dump of a running cluster may lack the CatalogSource, and the run its catalog."""
+    if not (isinstance(member, Request) and isinstance(member.fault, faults.CatalogUnknown)):
+        return False
+    is_live = not KINDS[member.ref.kind].reads_annotations(context.inventory[member.ref])
+    return is_live and not context.settings.complete

@@ -1,0 +1,161 @@
+"""Whether an InstallPlan that waits is safe to approve. OLM never revises one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from resolver.explain.outcomes import why_kept
+from resolver.fixes import doubts
+from resolver.fixes.proposals import Harm, Proposal
+from resolver.kube import edits, subscriptions
+from resolver.kube.annotations import RANGE_ANNOTATION
+from resolver.kube.install_plans import InstallPlan
+from resolver.problems import objections as o
+from resolver.problems.diagnoses import (
+    ApiOwnedElsewhere,
+    ApprovalNeeded,
+    ApprovalUnsafe,
+    Diagnosis,
+    StoredVersion,
+)
+from resolver.problems.survey import Site, Survey
+from resolver.results.warnings import PlanAbsent
+from variables.model.bundles import Bundle, Entry
+from variables.model.requests import Request
+from variables.sources.platform import misfits
+
+
+def approvals(
+    survey: Survey, found: Sequence[Diagnosis]
+) -> Iterator[ApprovalNeeded | ApprovalUnsafe]:
+    """``found`` has the errors that a plan could run into."""
+    sites = {site.namespace.name: site for site in survey.sites}
+    for namespace, plans in survey.plans.items():
+        for plan in (plan for plan in plans if plan.is_waiting):
+            if namespace in sites and sites[namespace].scope.requests:
+                yield _Review(survey, sites[namespace], plan).verdict(found)
+            elif survey.context.settings.complete:
+                yield _unsafe(plan, [], [], [o.OutOfDate()])
+            else:
+                yield _unsafe(plan, [], None, [o.Unchecked("the Subscriptions of its namespace")])
+    for site in survey.sites:
+        survey.reader.warnings += _absent_plans(site)
+
+
+class _Review:
+    """One plan, beside our step for the groups of packages that it touches."""
+
+    def __init__(self, survey: Survey, site: Site, plan: InstallPlan) -> None:
+        self._survey = survey
+        self._site = site
+        self._plan = plan
+        self._standing = standing = site.standing
+        self._packages = set(map(site.package_of, plan.bundles))
+        own = [r for r, current in site.current_plans.items() if current is plan]
+        self._touched = set(standing.solution.rules.groups.around(*self._packages, *own))
+        self._ours = [e for e in standing.arrivals if self._touched & {*standing.served_by(e)}]
+        served = {
+            m for e in self._ours if e.bundle.name in plan.bundles for m in standing.served_by(e)
+        }
+        self._requests = [
+            r for r in site.scope.requests if r.package in self._packages or r in served
+        ]
+
+    def verdict(self, found: Sequence[Diagnosis]) -> ApprovalNeeded | ApprovalUnsafe:
+        plan, requests = self._plan, self._requests
+        objections = [*self._to_bundles(), *self._to_moves(), *self._errors(found)]
+        if unchecked := self._unchecked():
+            return _unsafe(plan, requests, None, [unchecked, *objections])
+        ours = sorted(entry.bundle.name for entry in self._ours)
+        if later := self._later_plan():
+            return _unsafe(plan, requests, ours, [o.Superseded(later.obj.ref)])
+        if objections or ours != plan.bundles:
+            return _unsafe(plan, requests, ours, objections or [o.OutOfDate()])
+        listed = self._site.namespace.subscriptions
+        manual = [obj.ref for obj in listed if subscriptions.is_manual(obj)]
+        summary = f"approve the InstallPlan {plan.obj.ref.name}"
+        approval = Proposal(Harm.REPAIR, summary, [plan.approval()])
+        return ApprovalNeeded(
+            plan, manual, objects=[plan.obj.ref], members=requests, remedies=[approval]
+        )
+
+    def _unchecked(self) -> o.Unchecked | None:
+        context = self._survey.context
+        if not self._plan.bundles:
+            return o.Unchecked("its spec.clusterServiceVersionNames")
+        if not context.catalogs.all or any(doubts.lacks_catalog(context, m) for m in self._touched):
+            return o.Unchecked("the catalog of its Subscriptions")
+        # A dependency may come from any catalog that the namespace can see.
+        unknown = (name for name in self._plan.bundles if not self._site.bundle(name))
+        absent = context.catalogs.not_supplied(self._site.namespace.catalog_places)
+        own = {request.package for request in self._requests}
+        if absent and any(self._site.package_of(name) not in own for name in unknown):
+            return o.Unchecked(f"the catalog {' or '.join(absent)}")
+        return None
+
+    def _later_plan(self) -> InstallPlan | None:
+        current = (self._site.current_plans.get(request) for request in self._requests)
+        others = (plan for plan in current if plan and plan is not self._plan)
+        return next((plan for plan in others if plan.age >= self._plan.age and plan.is_live), None)
+
+    def _to_bundles(self) -> Iterator[o.Objection]:
+        site, hazards = self._site, self._survey.trials.hazards
+        for bundle in filter(None, map(site.bundle, self._plan.bundles)):
+            yield from (o.Misfit(bundle, fact) for fact in misfits(bundle, site.scope.platform))
+            for hazard in hazards.of(site.namespace.name, Entry(bundle)):
+                yield o.Endangered(bundle, hazard)
+            yield from self._outside_range(bundle)
+
+    def _outside_range(self, bundle: Bundle) -> Iterator[o.OutsideRange]:
+        """OLM does not read the range, but it says what the administrator wants."""
+        for request in (r for r in self._requests if r.package == bundle.package):
+            wanted = RANGE_ANNOTATION.or_default(self._survey.inventory[request.ref].data)
+            if wanted is not None and not wanted.contains(bundle.version):
+                yield o.OutsideRange(bundle, request.ref, str(wanted))
+
+    def _to_moves(self) -> Iterator[o.Objection]:
+        standing, context = self._standing, self._survey.context
+        for request in (r for r in self._requests if r.package in self._packages):
+            installed, kept = request.installed, standing.kept.get(request)
+            if installed and installed.bundle.name in self._plan.bundles:
+                continue  # the plan is out of date
+            if installed and installed.holds:  # OLM obeys no force
+                yield o.MovesHeld(installed.bundle, request.hold or installed.holds[0])
+            elif request in standing.solution.failed and not doubts.lacks_catalog(context, request):
+                yield o.MovesFailed(request.ref, request.terminating)
+            elif installed and kept and kept.code == "Blocked" and not any(self._to_bundles()):
+                why = why_kept(standing.moves, request, installed, kept)
+                yield o.MovesBlocked(installed.bundle, why)
+
+    def _errors(self, found: Sequence[Diagnosis]) -> Iterator[o.MeetsError]:
+        for one in found:
+            is_told = isinstance(
+                one, ApiOwnedElsewhere | StoredVersion
+            )  # of the plan's own bundles
+            if one.severity == "error" and not is_told and {*one.members} & {*self._requests}:
+                yield o.MeetsError(one.code, one.objects[0])
+
+
+def _unsafe(
+    plan: InstallPlan,
+    requests: Sequence[Request],
+    ours: Sequence[str] | None,
+    objections: Sequence[o.Objection],
+) -> ApprovalUnsafe:
+    """Unless the plan is out of date, deleting it would only bring the same plan back."""
+    remedies = []
+    if ours is not None and isinstance(objections[0], o.OutOfDate):
+        is_last = ours and not isinstance(objections[0], o.Superseded)
+        then = "; OLM then makes a new one" if is_last else ""
+        summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"
+        remedies.append(Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)]))
+    return ApprovalUnsafe(
+        plan, ours, objections, objects=[plan.obj.ref], members=requests, remedies=remedies
+    )
+
+
+def _absent_plans(site: Site) -> Iterator[PlanAbsent]:
+    for request, obj in site.seen_by_olm:
+        pending = subscriptions.true_condition(obj, "InstallPlanPending")
+        if pending and pending.reason == "RequiresApproval" and request not in site.current_plans:
+            yield PlanAbsent(obj.ref, subscriptions.PLAN.or_default(obj.data))

@@ -1,0 +1,53 @@
+"""The list of detectors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from resolver.problems import (
+    approvals,
+    hazards,
+    health,
+    installs,
+    olm_resolution,
+    prerequisites,
+    settings,
+    upgrades,
+)
+from resolver.problems.diagnoses import CODES, AnyDiagnosis
+from resolver.problems.survey import Survey
+from resolver.results.models import SEVERITIES
+
+_DETECTORS: tuple[Callable[[Survey], Iterable[AnyDiagnosis]], ...] = (
+    installs.failed_plans,
+    installs.failed_subscriptions,
+    installs.stopped_extensions,
+    installs.missing_csvs,
+    health.unhealthy,
+    health.unmet_requirements,
+    health.terminating,
+    prerequisites.catalogs_down,
+    prerequisites.catalogs_missing,
+    prerequisites.groups_missing,
+    hazards.hazards,
+    olm_resolution.stopped_neighbours,
+    upgrades.stranded,
+    upgrades.platform_blockers,
+    settings.ignored_annotations,
+    settings.repeating_forces,
+)
+
+
+def diagnose(survey: Survey) -> list[AnyDiagnosis]:
+    """The most severe first, and then by the object to act on."""
+    found = [diagnosis for detect in _DETECTORS for diagnosis in detect(survey)]
+    # These two depend on what the others have found.
+    found += list(olm_resolution.disagreements(survey, found))
+    found += list(approvals.approvals(survey, found))
+    return sorted(found, key=_place)
+
+
+def _place(one: AnyDiagnosis) -> tuple[int, str, int, str]:
+    first = one.objects[0]
+    namespace = first.name if first.kind == "Namespace" else first.namespace
+    return SEVERITIES.index(one.severity), namespace, CODES.index(one.code), str(first)

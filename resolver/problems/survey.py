@@ -1,0 +1,120 @@
+"""What the detectors look at: the objects, beside what resolving them gave."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from resolver.fixes.trials import Trials
+from resolver.input.errors import FieldError
+from resolver.kube import listings, subscriptions
+from resolver.kube.install_plans import InstallPlan, current_plan, read_plan
+from resolver.kube.namespaces import Namespace
+from resolver.kube.objects import KubeObject
+from resolver.kube.reading import Reader
+from resolver.kube.resources import INSTALL_PLAN
+from resolver.results.warnings import UnreadableEvidence
+from variables.model.bundles import Bundle
+from variables.model.catalog import Catalog
+from variables.model.refs import Ref
+from variables.model.requests import Member, Request
+from variables.solving.standing import Standing
+
+PATIENCE = timedelta(minutes=5)
+"""How long a state may last that a healthy install or upgrade passes through."""
+
+
+class _EvidenceReader(Reader):
+    """A wrong field of this evidence fails no request. It gets a warning."""
+
+    def blame(self, obj: KubeObject, error: FieldError) -> None:
+        self.warnings.append(UnreadableEvidence(obj.ref, str(error)))
+
+
+class Survey:
+    def __init__(
+        self, trials: Trials, standings: Sequence[Standing], namespaces: Sequence[Namespace]
+    ) -> None:
+        self.trials = trials
+        self.context = context = trials.context
+        self.inventory = context.inventory
+        self.standings = standings
+        self.reader: Reader = _EvidenceReader(context.inventory)
+        self.plans = {
+            name: [read_plan(self.reader, obj) for obj in found if not obj.terminating]
+            for name, found in context.inventory.by_namespace(INSTALL_PLAN).items()
+        }
+        by_name = {namespace.name: namespace for namespace in namespaces}
+        self.sites = [
+            Site(by_name[name], standing, self.plans.get(name, ()), context.catalogs.all)
+            for standing in standings
+            if standing.scope.machine is None and (name := standing.scope.namespace) in by_name
+        ]
+
+    def requests(self) -> Iterator[tuple[Standing, Request]]:
+        return ((s, request) for s in self.standings for request in s.scope.requests)
+
+    def is_recent(self, time: datetime | None) -> bool:
+        return time is not None and self.context.settings.now - time < PATIENCE
+
+
+class Site:
+    """A namespace of OLM v0, with its solution and its InstallPlans."""
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        standing: Standing,
+        plans: Sequence[InstallPlan],
+        catalogs: Sequence[Catalog],
+    ) -> None:
+        self.namespace = namespace
+        self.standing = standing
+        self.scope = standing.scope
+        self.plans = plans
+        self._catalogs = catalogs
+        self._bundles: dict[str, Bundle | None] = {}
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        """Those that are not being deleted."""
+        return [request for request in self.scope.requests if not request.terminating]
+
+    @cached_property
+    def seen_by_olm(self) -> list[tuple[Request, KubeObject]]:
+        """Those of the requests that have a status, each with its Subscription."""
+        objects = {obj.ref: obj for obj in self.namespace.with_status}
+        return [(r, objects[r.ref]) for r in self.requests if r.ref in objects] if objects else []
+
+    @cached_property
+    def current_plans(self) -> dict[Request, InstallPlan]:
+        if not self.plans:
+            return {}
+        objects = {obj.ref: obj for obj in self.namespace.subscriptions}
+        found = {
+            r: current_plan(objects[r.ref], self.plans, self.package_of) for r in self.requests
+        }
+        return {request: plan for request, plan in found.items() if plan}
+
+    def members_with(self, csv: Ref) -> list[Member]:
+        return [m for m in self.scope.members if m.installed and csv in m.installed.objects]
+
+    def bundle(self, name: str) -> Bundle | None:
+        """The catalog's bundle of that name. A request's own catalog is asked first."""
+        if name not in self._bundles:
+            own = (p.bundles.get(name) for r in self.scope.requests for p in r.packages())
+            found = next(filter(None, own), None)
+            if not found and (listed := listings.in_any_package(self._catalogs, name)):
+                found = listed.bundle
+            self._bundles[name] = found
+        return self._bundles[name]
+
+    def package_of(self, name: str) -> str:
+        """Without a catalog, a Subscription may name the bundle. Failing that, its name tells."""
+        if bundle := self.bundle(name):
+            return bundle.package
+        for obj in self.namespace.with_status:
+            if subscriptions.CURRENT_CSV.or_default(obj.data) == name:
+                return subscriptions.PACKAGE.or_default(obj.data)
+        return name.partition(".")[0]

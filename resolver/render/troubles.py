@@ -1,0 +1,85 @@
+"""Conflicts and problems with their fixes, for a person."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from resolver.explain.phrases import count, join_names, placed
+from resolver.render.screen import Screen
+from resolver.results.models import Conflict, Fix, Problem
+from variables.model.refs import Ref
+
+_STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan"}
+
+
+class Troubles:
+    """``invented`` are the objects that exist only on the command line."""
+
+    def __init__(self, screen: Screen, invented: Collection[Ref]) -> None:
+        self._screen = screen
+        self._invented = invented
+
+    def conflicts(self, conflicts: Sequence[Conflict], most_fixes: int | None = None) -> None:
+        namespaces = {_namespace(conflict) for conflict in conflicts} - {""}
+        by_catalog = defaultdict(list)
+        for conflict in conflicts:
+            if catalog := _absent_catalog(conflict):
+                by_catalog[catalog].append(conflict)
+                continue
+            name = _namespace(conflict)
+            place = f"In {name}: " if name and len(namespaces) > 1 else ""
+            self._screen.message(place + conflict.message, "bold red")
+            self._fixes(conflict.fixes[:most_fixes])
+            if others := len(conflict.fixes[most_fixes:]) if most_fixes else 0:
+                more = count(others, "other fix", "other fixes")
+                self._screen.line((f"`opresolve explain` has {more}.", "dim"))
+            self._screen.blank()
+        for alike in by_catalog.values():
+            self._without_catalog(alike)
+
+    def problems(self, problems: Sequence[Problem]) -> None:
+        for problem in problems:
+            self._screen.message(_label(problem) + problem.message, _STYLES[problem.severity])
+            self._fixes(problem.fixes)
+            self._screen.blank()
+
+    def headlines(self, problems: Sequence[Problem]) -> None:
+        for problem in problems:
+            headline = problem.message.partition("\n")[0]
+            self._screen.line((_label(problem), _STYLES[problem.severity]), (headline, ""))
+        if problems:
+            self._screen.line(("`opresolve explain` has the evidence and the fixes.", "dim"))
+            self._screen.blank()
+
+    def _without_catalog(self, conflicts: Sequence[Conflict]) -> None:
+        message = conflicts[0].message
+        if len(conflicts) > 1:
+            names = join_names(placed(Ref.parse(conflict.requests[0])) for conflict in conflicts)
+            why = message.rpartition("\n")[2].strip()
+            message = f"{len(conflicts)} requests cannot be checked.\n  {why}\n  they are {names}"
+        self._screen.message(message, "bold red")
+        self._screen.blank()
+
+    def _fixes(self, fixes: Sequence[Fix]) -> None:
+        for number, fix in enumerate(fixes):
+            lead = f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}: "
+            self._screen.line((lead, "bold green"), (fix.summary, ""), hanging=4 if number else 5)
+            for edit, command in zip(fix.edits, fix.command.split("\n"), strict=True):
+                if Ref(edit.kind, edit.namespace or "", edit.name) not in self._invented:
+                    self._screen.verbatim(command, "cyan", indent=2)
+
+
+def _label(problem: Problem) -> str:
+    return f"{problem.severity.capitalize()} ({problem.code}): "
+
+
+def _namespace(conflict: Conflict) -> str:
+    return Ref.parse(conflict.requests[0]).namespace
+
+
+def _absent_catalog(conflict: Conflict) -> str:
+    """The name of the catalog, if all that is wrong is that it was not supplied."""
+    fact = conflict.facts[-1]
+    is_absent = fact.kind in ("catalog-not-supplied", "catalog-unknown") and not conflict.fixes
+    return str(fact.details["catalog"]) if is_absent else ""

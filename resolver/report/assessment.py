@@ -1,0 +1,62 @@
+"""One step, worked out for every scope, with the problems of the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from constraints import Deadline, Problem
+from resolver.fixes.trials import Trials
+from resolver.kinds.context import Context
+from resolver.kinds.registry import read
+from resolver.problems import wording
+from resolver.problems.detection import diagnose
+from resolver.problems.diagnoses import AnyDiagnosis
+from resolver.problems.survey import Survey
+from resolver.report.blind_spots import blind_spots
+from resolver.report.warnings import about_step
+from resolver.results import models
+from resolver.results.warnings import AnyWarning
+from variables.model.moves import OneStep
+from variables.model.requests import Request
+from variables.model.scope import Scope
+from variables.solving.rules import Rules
+from variables.solving.solution import Solution, solve
+from variables.solving.standing import Standing
+
+
+class Assessment:
+    """``resolve``, ``explain``, ``why`` and ``approvals`` each report a part of it."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.reading = reading = read(context)
+        deadline = context.settings.deadline
+        solutions = [solve(Rules.of(OneStep(scope)), deadline) for scope in reading.scopes]
+        self.standings = list(map(Standing, solutions))
+        self.failures = [failure for solution in solutions for failure in solution.failures]
+        self.trials = Trials(context, solutions, _any_step)
+        survey = Survey(self.trials, self.standings, reading.namespaces)
+        self.diagnoses = diagnose(survey)
+        self.warnings: list[AnyWarning] = [
+            *blind_spots(context, reading, self.failures),
+            *survey.reader.warnings,
+            *(warning for standing in self.standings for warning in about_step(context, standing)),
+        ]
+
+    def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[models.Problem]:
+        """This proves their remedies, which can be done only once."""
+        return [
+            models.Problem(
+                code=one.code,
+                severity=one.severity,
+                objects=list(dict.fromkeys(map(str, one.objects))),
+                requests=sorted({str(m.ref) for m in one.members if isinstance(m, Request)}),
+                message=wording.message(one),
+                fixes=[proposal.as_fix(self.context) for proposal in one.remedies],
+            )
+            for one in diagnoses
+        ]
+
+
+def _any_step(scope: Scope, deadline: Deadline) -> list[Solution]:
+    return [solve(Rules.of(OneStep(scope)), deadline, choose=Problem.find)]

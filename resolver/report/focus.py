@@ -1,0 +1,94 @@
+"""The part of an assessment that concerns some packages."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from resolver.problems.diagnoses import Diagnosis
+from resolver.report.assessment import Assessment
+from resolver.results.warnings import AnyWarning, CatalogNote, ObjectWarning
+from variables.model.bundles import Entry
+from variables.model.refs import Ref
+from variables.model.requests import Member
+from variables.solving.solution import Failure
+from variables.solving.standing import Standing
+
+
+def names_of(member: Member) -> set[str]:
+    """What a user may call it: by its package, its own name, or the name of its CSV."""
+    installed = member.installed
+    bundles = [installed.bundle.name, *(ref.name for ref in installed.objects)] if installed else []
+    return {member.package, member.ref.name, *bundles}
+
+
+class Focus:
+    """The named packages in each scope that has them, with all that they depend on."""
+
+    def __init__(self, assessment: Assessment, names: Collection[str]) -> None:
+        self.packages: dict[Standing, set[str]] = {s: set() for s in assessment.standings}
+        """Only the named ones."""
+        for name in names:
+            self._find(name)
+        self.entries: set[tuple[Standing, Entry]] = set()
+        self._members: set[Member] = set()
+        for standing, packages in self.packages.items():
+            self._members.update(m for m in standing.scope.members if m.package in packages)
+            for entry in _with_dependencies(standing, packages):
+                self.entries.add((standing, entry))
+                self._members.update(standing.members.get(entry, ()))
+        self._names = {*names, *(entry.bundle.package for _, entry in self.entries)}
+        self.refs: set[Ref] = {member.ref for member in self._members}
+        self.refs.update(ref for m in self._members if m.installed for ref in m.installed.objects)
+
+    def has_failure(self, failure: Failure) -> bool:
+        """A package that is only a dependency has the conflicts that its bundles are part of."""
+        if not self._members.isdisjoint(failure.members):
+            return True
+        ruled = (
+            id for variable, rule in failure.cause.rules for id in (variable.id, *rule.mentions())
+        )
+        packages = {id.bundle.package for id in ruled if isinstance(id, Entry)}
+        scope = failure.rules.scope
+        return any(s.scope is scope and packages & named for s, named in self.packages.items())
+
+    def has_diagnosis(self, diagnosis: Diagnosis) -> bool:
+        if not self._members.isdisjoint(diagnosis.members):
+            return True
+        served = (m for standing, entry in self.entries for m in standing.served_by(entry))
+        return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops_moves
+
+    def has_warning(self, warning: AnyWarning) -> bool:
+        """What was not seen concerns every package."""
+        if isinstance(warning, ObjectWarning):
+            return warning.ref in self.refs
+        return (
+            warning.package in self._names
+            if warning.package
+            else not isinstance(warning, CatalogNote)
+        )
+
+    def _find(self, name: str) -> None:
+        """The name of a package comes before that of a request or a CSV."""
+        having = [s for s in self.packages if name in _packages_in(s)]
+        for standing in having:
+            self.packages[standing].add(name)
+        for standing, packages in () if having else self.packages.items():
+            found = {m.package for m in standing.scope.members if name in names_of(m)}
+            found.update(e.bundle.package for e in standing.entries if e.bundle.name == name)
+            packages |= found
+
+
+def _packages_in(standing: Standing) -> set[str]:
+    members = (member.package for member in standing.scope.members)
+    return {*members, *(entry.bundle.package for entry in standing.entries)}
+
+
+def _with_dependencies(standing: Standing, packages: Collection[str]) -> list[Entry]:
+    found = [entry for entry in standing.entries if entry.bundle.package in packages]
+    found += (
+        e for e, members in standing.members.items() if any(m.package in packages for m in members)
+    )
+    for entry in found:
+        needed = (e for e, needs in standing.needs.items() if any(n.owner is entry for n in needs))
+        found += [other for other in needed if other not in found]
+    return found
