@@ -14,7 +14,7 @@ lint: .venv/.dev ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-cluster: .venv/.dev .cluster/bin/kube-apiserver ## Run the tests that need an API server
+test-cluster: .venv/.dev .cluster/bin/kube-apiserver .cluster/bin/docker-registry ## Run the tests that need an API server or a registry
 	REQUIRE_CLUSTER=1 $(BIN)/pytest -q tests/cluster $(ARGS)
 
 bench: .venv/.bench ## Measure beside libsolv and resolvelib; ARGS="--catalog PATH" takes your own
@@ -48,3 +48,10 @@ $(BIN)/python:
 	@command -v micromamba >/dev/null || { echo "This needs micromamba, to get etcd and kube-apiserver from conda-forge."; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/.cluster --override-channels --channel conda-forge \
 		etcd kubernetes-server kubernetes-client openssl
+
+# The package is only unpacked, because installing it starts a registry on every interface.
+.cluster/bin/docker-registry: | .cluster/bin/kube-apiserver
+	@command -v apt-get >/dev/null || { echo "This needs Debian's package docker-registry."; exit 1; }
+	rm -rf .cluster/registry && mkdir .cluster/registry
+	cd .cluster/registry && apt-get download -qq docker-registry && dpkg -x docker-registry_*.deb .
+	cp .cluster/registry/usr/bin/docker-registry $@

@@ -7,10 +7,10 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import scaling, workloads
+from benchmarks import pulling, scaling, workloads
 from benchmarks.facts import Facts
 from resolver.formats import fbc, triage
-from resolver.formats.documents import documents
+from resolver.formats.documents import documents_in
 from resolver.locations.locate import locate
 from resolver.locations.location import Access
 
@@ -35,12 +35,16 @@ def main():
         "rows": [],
         "scaling": [],
     }
-    print("| Work | Ours | libsolv | resolvelib | Ours / libsolv |\n|---|--:|--:|--:|--:|")
+    print(
+        "| Work | Ours | libsolv | resolvelib | Ours / libsolv | Peak memory "
+        "|\n|---|--:|--:|--:|--:|--:|"
+    )
     for row in _rows(args):
         results["rows"].append({k: None if v == math.inf else v for k, v in row.items()})
         ratio = f"{row['ours'] / row['libsolv']:.2f}" if "libsolv" in row else ""
         figures = " | ".join(_figure(row.get(name)) for name in ("ours", "libsolv", "resolvelib"))
-        print(f"| {row['work']} | {figures} | {ratio} |", flush=True)
+        memory = f"{row['mb']:.0f} MB" if "mb" in row else ""
+        print(f"| {row['work']} | {figures} | {ratio} | {memory} |", flush=True)
     args.out.mkdir(parents=True, exist_ok=True)
     if not args.catalog:
         print("\n| Bundles | Load | Memory added | Peak memory | Warm resolve |")
@@ -72,6 +76,8 @@ def _rows(args):
         del blobs
     else:
         print("| (no real catalog: pass --catalog, or set OPRESOLVE_SHARED) | | | | |")
+    if not args.catalog:
+        yield from pulling.pulling(10 if args.quick else 100, runs)
     for bundles in (
         () if args.catalog else (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000)
     ):
@@ -85,8 +91,8 @@ def _rows(args):
 
 
 def _blobs(source):
-    files = filter(triage.is_data, triage.without_ignored(locate(source, Access()).files()))
-    values = (document.value for file in files for document in documents(file.read(), file.place))
+    files = filter(triage.is_data, locate(source, Access()).files())
+    values = (document.value for file in files for document in documents_in(file))
     return list(filter(fbc.looks_like_blob, values))
 
 

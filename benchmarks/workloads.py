@@ -3,10 +3,6 @@
 import compileall
 import gc
 import json
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -17,6 +13,7 @@ from statistics import median
 import resolver
 from benchmarks import synthetic
 from benchmarks.facts import Facts
+from benchmarks.processes import opresolve
 from benchmarks.resolvelib_peer import GaveUp, Resolvelib
 from benchmarks.solvers import Libsolv, Ours, subscription
 from variables.versions.semantic import parse_version
@@ -160,19 +157,12 @@ def whole_command(source, runs):
     for name in ("constraints", "variables", "resolver"):  # as installing does
         compileall.compile_dir(Path(resolver.__file__).parent.parent / name, quiet=2)
     package = next(iter(resolver.load_catalog(source, cache=False).packages))
-    times = {"cold": [], "cached": []}
+    found = {"cold": [], "cached": []}
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as cache:
-            outputs = set()
-            for found in times.values():
-                before = resource.getrusage(resource.RUSAGE_CHILDREN)
-                command = [sys.executable, "-m", "resolver", "resolve", package, "-c", str(source)]
-                done = subprocess.run(
-                    command, env=os.environ | {"XDG_CACHE_HOME": cache}, capture_output=True
-                )
-                after = resource.getrusage(resource.RUSAGE_CHILDREN)
-                found.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-                outputs.add((done.returncode, done.stdout))
-            assert len(outputs) == 1 and done.returncode in (0, 1), done.stderr
-    for name, found in times.items():
-        yield row(f"opresolve resolve on {source.name}, {name}", "ms", ours=1e3 * median(found))
+            for kept in found.values():
+                kept.append(opresolve("resolve", package, "-c", source, cache=cache))
+    assert len({run.output for kept in found.values() for run in kept}) == 1
+    for name, kept in found.items():
+        work = f"opresolve resolve on {source.name}, {name}"
+        yield row(work, "ms", ours=median(run.ms for run in kept), mb=max(run.mb for run in kept))

@@ -1,6 +1,4 @@
-# Set the image to the one that you built from the Containerfile, and --kinds and -c to your own.
-# The catalog comes from a ConfigMap here:
-#   kubectl -n opresolve create configmap catalog --from-file=catalog.jsonl.gz
+# Set the image to the one that you built from the Containerfile, and --kinds to your own.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,7 +27,6 @@ spec:
           args:
             - controller
             - --kinds=Operator,BundleDeployment
-            - --catalog=/catalog
             - --liveness=0.0.0.0:8080
             - --timeout=60
             - --no-cache
@@ -51,9 +48,3 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          volumeMounts:
-            - { name: catalog, mountPath: /catalog, readOnly: true }
-      volumes:
-        - name: catalog
-          configMap:
-            name: catalog

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from constraints import Timeout
+    from resolver.about import __version__ as __version__
     from resolver.api.annotate_crd import annotate_crd
     from resolver.api.check import check
     from resolver.api.load_catalog import load_catalog
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from resolver.api.parse_range import parse_range
     from resolver.api.plan import plan
     from resolver.api.resolve import resolve
-    from resolver.api.version import __version__ as __version__
     from resolver.api.why import why
     from resolver.input.errors import InputError
     from resolver.results.models import (
@@ -68,7 +68,7 @@ __all__ = [
 
 # Any other class is a model of a result, and each function has its own module in resolver.api.
 _HOMES = {
-    "__version__": "resolver.api.version",
+    "__version__": "resolver.about",
     "InputError": "resolver.input.errors",
     "Timeout": "constraints",
     **dict.fromkeys(("Api", "Bundle", "Entry", "Requirement"), "variables.model.bundles"),

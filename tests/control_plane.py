@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import MappingProxyType
 
 import yaml
 
@@ -38,6 +39,16 @@ def eventually(test, seconds=60, pause=0.05):
 
 
 class ControlPlane:
+    ANY_SCHEMA = MappingProxyType(
+        {
+            "served": True,
+            "storage": True,
+            "schema": {
+                "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+            },
+        }
+    )
+
     def __init__(self, folder):
         self.folder = folder
         self.port, self._client_port, self._peer_port = free_port(), free_port(), free_port()
@@ -96,6 +107,7 @@ class ControlPlane:
             f"--cert-dir={self.folder / 'certs'}",
             f"--token-auth-file={self.folder / 'tokens'}",
             "--authorization-mode=RBAC",
+            "--disable-admission-plugins=ServiceAccount",
             "--endpoint-reconciler-type=none",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
@@ -116,6 +128,13 @@ class ControlPlane:
         ]
         files += [ROOT / "deploy" / name for name in ("bundledeployment-crd.yaml", "rbac.yaml")]
         self.kubectl("apply", "--server-side", *(f"--filename={path}" for path in files))
+        # Upstream's CRDs for these two are not among the others.
+        self._define(
+            "MachineInventory", "machineinventories", "elemental.cattle.io/v1beta1", "Namespaced"
+        )
+        self._define(
+            "ImageDigestMirrorSet", "imagedigestmirrorsets", "config.openshift.io/v1", "Cluster"
+        )
         self.kubectl("wait", "--for=condition=Established", "crd", "--all")
         for namespace in ("operators", "olm"):
             self.kubectl("create", "namespace", namespace)
@@ -203,6 +222,13 @@ class ControlPlane:
             if "objectRef" in e
         ]
 
+    def _define(self, kind, plural, api_version, scope):
+        group, version = api_version.split("/")
+        spec = {"group": group, "names": {"kind": kind, "plural": plural}, "scope": scope}
+        spec["versions"] = [self.ANY_SCHEMA | {"name": version}]
+        definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+        self.create(definition | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+
     def _is_ready(self):
         assert self._server.poll() is None, (self.folder / "kube-apiserver.log").read_text()[-2000:]
         try:
@@ -262,4 +288,6 @@ class RunningController:
 def _path(obj):
     namespace = obj["metadata"].get("namespace")
     scope = f"/namespaces/{namespace}" if namespace else ""
-    return f"/apis/{obj['apiVersion']}{scope}/{obj['kind'].lower()}s"
+    root = "apis" if "/" in obj["apiVersion"] else "api"
+    plural = f"{obj['kind'].lower()}s".replace("orys", "ories")
+    return f"/{root}/{obj['apiVersion']}{scope}/{plural}"

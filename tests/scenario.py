@@ -219,7 +219,7 @@ def extension(package, at=None, *, name=None, conditions=(), **wanted):
 
 def cluster_catalog(name, priority=0, labels=None, status=None, **spec):
     spec = {
-        "source": {"type": "Image", "image": {"ref": f"example.com/{name}:latest"}},
+        "source": {"type": "Image", "image": {"ref": f"127.0.0.1:1/{name}:latest"}},
         "priority": priority,
         **spec,
     }

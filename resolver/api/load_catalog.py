@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from resolver.formats.catalogs import StoredCatalog, catalog_of
+from resolver.formats.catalogs import catalog_of
 from resolver.input import limits
-from resolver.locations.locate import locate
 from resolver.locations.location import Access
+from resolver.origins.named import origin_of
 from variables.model.catalog import Catalog
 
 
@@ -22,15 +22,14 @@ def load_catalog(
     ca_file: str | os.PathLike[str] | None = None,
     token_file: str | os.PathLike[str] | None = None,
 ) -> Catalog:
-    """Read a catalog from a path, ``-`` (standard input), an http(s) URL, or parsed FBC blobs.
+    """Read a catalog from a path, ``-``, a URL, an image, ``grpc://HOST:PORT`` or parsed FBC blobs.
 
+    An image is ``docker://NAME``, ``oci:DIR``, ``oci-archive:TAR`` or ``docker-archive:TAR``.
     ``name`` is that of its CatalogSource or ClusterCatalog. A lone catalog without a name serves
-    every request. ``max_size`` bounds each file once expanded, in bytes. ``cache`` keeps parsed
-    files under ``XDG_CACHE_HOME``. For a URL, ``ca_file`` holds the certificates to trust, and
-    ``token_file`` a bearer token to send. Raises InputError.
+    every request. ``max_size`` bounds each document, in bytes. ``cache`` keeps what was parsed
+    under ``XDG_CACHE_HOME``. ``ca_file`` holds the certificates to trust for a URL or a registry,
+    and ``token_file`` a bearer token to send to a URL. Raises InputError.
     """
     if isinstance(source, str | os.PathLike):
-        return StoredCatalog(
-            locate(source, Access(max_size, ca_file, token_file)), name, cache
-        ).load()
+        return origin_of(source, name, Access(max_size, ca_file, token_file), cache).load()
     return catalog_of([source] if isinstance(source, Mapping) else source, name)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from resolver.api.version import __version__
+from resolver.about import __version__
 from resolver.cli import commands
 from resolver.cli.commands import Command
 

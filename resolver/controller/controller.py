@@ -1,85 +1,93 @@
-"""The controller's one job: list, resolve, and send the status updates."""
+"""The controller's one job: resolve the objects, and send the status updates."""
 
 from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 
-from resolver.api.resolve import resolve
+from resolver.cluster.api_server import ApiError
+from resolver.cluster.client import Cluster
+from resolver.controller.catalogs import Catalogs
+from resolver.controller.evidence import afresh
+from resolver.controller.store import Objects
 from resolver.explain.phrases import escape_controls
-from resolver.input.fields import Json
 from resolver.input.options import Options
+from resolver.kinds.context import Invocation
 from resolver.kinds.kind import RequestKind
-from resolver.kinds.registry import RESOURCES, needed_for
-from resolver.kube.client import ApiError, Cluster
+from resolver.kinds.registry import RESOURCES, context_of
 from resolver.kube.resources import Resource
+from resolver.report.assessment import Assessment
+from resolver.report.step import step_result
 from resolver.results.models import Edit, Result, Selection
-from variables.model.catalog import Catalog
 from variables.model.refs import Ref
 
 _log = logging.getLogger("resolver.controller")
 _WRITERS = 4
+
+Seen = Mapping[Resource, Objects]
 
 
 class Controller:
     def __init__(
         self,
         cluster: Cluster,
+        catalogs: Catalogs,
         kinds: Collection[RequestKind],
         options: Options,
         dry_run: bool,
         stop: threading.Event,
     ) -> None:
-        self.watched = needed_for(kinds)
         self._cluster = cluster
+        self._catalogs = catalogs
         self._kinds = {kind.resource.kind for kind in kinds}
         self._options = options
         self._dry_run = dry_run
         self._stop = stop
-        self._listed: dict[str, Sequence[Json]] = {}
         self._logged: set[str] = set()
 
-    def reconcile(self, catalogs: Sequence[Catalog], changed: Collection[str] | None) -> bool:
-        """Decide once. ``changed`` is None if any kind may have. False means: try again soon.
+    def reconcile(self, seen: Seen) -> bool:
+        """Decide once. False means: try again soon.
 
-        Raises ApiError, and so decides nothing, unless every kind could be listed.
+        Raises ApiError, and so writes nothing, unless the evidence can be read afresh.
         """
-        stale = self.watched
-        if changed is not None and len(self._listed) == len(self.watched):
-            stale = [resource for resource in self.watched if resource.kind in changed]
-        result = self._resolve(catalogs, stale)
-        if stale is not self.watched and self._updates(result) and not self._dry_run:
-            # Watches can lag one another, so a write rests on a fresh look at all the evidence.
-            result = self._resolve(catalogs, self.watched)
+        result = self._resolve(seen)
+        if self._updates(result) and not self._dry_run:
+            fresh = afresh(self._cluster, seen, self._owners(result))
+            if fresh != seen:
+                seen, result = fresh, self._resolve(fresh)
         self._report(result)
         if self._dry_run:
             return True
-        versions = {
-            RESOURCES[kind].identify(obj).ref: obj["metadata"]["resourceVersion"]
-            for kind in self._kinds
-            for obj in self._listed[kind]
-        }
         with ThreadPoolExecutor(_WRITERS) as writers:
-            done = writers.map(lambda u: self._write(u, versions[_ref(u)]), self._updates(result))
-            return all(list(done))
+            return all(list(writers.map(lambda u: self._write(u, seen), self._updates(result))))
 
-    def _resolve(self, catalogs: Sequence[Catalog], stale: Iterable[Resource]) -> Result:
-        self._cluster.require_ready()
-        self._listed |= {resource.kind: self._cluster.list(resource) for resource in stale}
-        objects = [obj for listed in self._listed.values() for obj in listed]
-        return resolve(catalogs, objects, **self._options)
+    def _resolve(self, seen: Seen) -> Result:
+        objects = [data for found in seen.values() for data in found.values()]
+        catalogs, misses = self._catalogs.current(objects, self._options)
+        context = context_of(catalogs, objects, self._options, Invocation(misses=misses))
+        return step_result(Assessment(context))
 
     def _updates(self, result: Result) -> list[Edit]:
         return [update for update in result.updates if update.kind in self._kinds]
 
-    def _write(self, update: Edit, resource_version: str) -> bool:
+    def _owners(self, result: Result) -> set[tuple[str, str]]:
+        """What may own a Deployment of the requests to be written: they, or what they installed."""
+        refs = {str(ref): ref for ref in map(_ref, self._updates(result))}
+        own = (s for s in result.selections if s.request in refs)
+        return {ref[1:] for ref in refs.values()} | {
+            (s.namespace or "", s.from_ or s.bundle) for s in own
+        }
+
+    def _write(self, update: Edit, seen: Seen) -> bool:
         """False if it is worth trying again. One object's refusal does not stop the others."""
+        resource = RESOURCES[update.kind]
         try:
             if not self._stop.is_set():
-                self._cluster.patch_status(update, resource_version)
+                version = seen[resource][_ref(update)]["metadata"]["resourceVersion"]
+                self._cluster.patch_status(resource, update, version)
         except ApiError as error:
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 _log.error(

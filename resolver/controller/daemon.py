@@ -7,30 +7,32 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from constraints import Timeout
+from resolver.cluster.api_server import ApiServer
+from resolver.cluster.client import Cluster
+from resolver.cluster.connection import Connection
 from resolver.controller import liveness
-from resolver.controller.catalogs import WatchedCatalog
-from resolver.controller.controller import Controller
-from resolver.controller.watch import watch
+from resolver.controller.catalogs import Catalogs, FollowedCatalogs, NamedCatalogs
+from resolver.controller.controller import Controller, Seen
+from resolver.controller.store import Watcher
 from resolver.explain.phrases import escape_controls
-from resolver.formats.catalogs import StoredCatalog
+from resolver.formats.catalogs import Origin
 from resolver.input.errors import InputError
 from resolver.input.options import Options
 from resolver.kinds.kind import RequestKind
-from resolver.kinds.registry import RESOURCES
-from resolver.kube.catalog_objects import checked
-from resolver.kube.client import Cluster
-from resolver.kube.connection import Connection
+from resolver.kinds.registry import needed_for
+from resolver.locations.location import Access
+from resolver.origins.routes import Routes
+from resolver.origins.whereabouts import Whereabouts
 
 _log = logging.getLogger("resolver.controller")
 
 # All in seconds.
-_QUIET = 0.1  # a burst of events has ended after this much silence,
+_QUIET = 0.05  # a burst of events has ended after this much silence,
 _LONGEST_BURST = 1.0  # or after this long
-_RESYNC = 60.0  # everything is listed this often, in case an event was lost
-_AFTER_NEW_WATCH = 5.0  # and this soon after a watch has begun anew, when others may still be down
 _LONGEST_RETRY = 8.0
 _STUCK = 600.0
 _GRACE = 5.0
@@ -38,136 +40,123 @@ _GRACE = 5.0
 
 class Config(NamedTuple):
     kinds: Sequence[RequestKind]
-    catalogs: Sequence[StoredCatalog]
+    catalogs: Sequence[Origin] | None
+    """None to follow the cluster's own."""
+    access: Access
+    cached: bool
     options: Options
     connection: Connection
     dry_run: bool
     reload_interval: float
+    resync: float
     liveness: str | None
-
-
-class Changes:
-    """The kinds that have changed since they were last taken."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._notified = threading.Event()
-        self._kinds: set[str] | None = None
-        self._resync_at = 0.0
-
-    def notify(self, kind: str | None) -> None:
-        with self._lock:
-            if kind is None:
-                self._kinds = None
-                self._resync_at = time.monotonic() + _AFTER_NEW_WATCH
-            elif self._kinds is not None:
-                self._kinds.add(kind)
-        self._notified.set()
-
-    def take(self, patience: float) -> set[str] | None:
-        """Wait for a burst of changes to end. None means that anything may have changed."""
-        end = time.monotonic() + patience + _LONGEST_BURST
-        if self._notified.wait(patience):
-            end = min(end, time.monotonic() + _LONGEST_BURST)
-            while self._notified.is_set() and time.monotonic() < end:
-                self._notified.clear()
-                time.sleep(_QUIET)
-        with self._lock:
-            kinds, self._kinds = self._kinds, set()
-            if time.monotonic() >= self._resync_at:
-                kinds, self._resync_at = None, time.monotonic() + _RESYNC
-        return kinds
 
 
 class Daemon:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._stop = threading.Event()
-        self._changes = Changes()
+        self._changed = threading.Event()
         self._heartbeat = time.monotonic()
-        self._threads: list[threading.Thread] = []
+        cluster = Cluster(ApiServer(config.connection))
+        self._catalogs: Catalogs
+        if config.catalogs is None:
+            routes = Routes(cluster, Whereabouts(cluster), config.access, config.cached)
+            self._catalogs = FollowedCatalogs(routes)
+        else:
+            self._catalogs = NamedCatalogs(config.catalogs)
+        self._watchers = [
+            Watcher(cluster, resource, config.resync, self._changed.set)
+            for resource in needed_for(config.kinds)
+        ]
         self._controller = Controller(
-            Cluster(config.connection, RESOURCES, whole_crds=False),
-            config.kinds,
-            config.options,
-            config.dry_run,
-            self._stop,
+            cluster, self._catalogs, config.kinds, config.options, config.dry_run, self._stop
         )
-        self._catalogs = [WatchedCatalog(stored) for stored in config.catalogs]
-        checked(watched.catalog for watched in self._catalogs)
 
     def run(self) -> int:
         if self._config.liveness:
             liveness.serve(self._config.liveness, self._is_alive)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
-        watched = self._controller.watched
-        _log.info("watching %s", ", ".join(resource.kind for resource in watched))
-        self._start(
-            lambda: watch(watched, self._config.connection, self._changes.notify, self._stop)
-        )
-        self._start(self._decide)
-        self._start(self._reload)
-        while not self._stop.is_set() and all(thread.is_alive() for thread in self._threads):
+        _log.info("watching %s", ", ".join(watcher.resource.kind for watcher in self._watchers))
+        deciding = _start(self._decide)
+        threads = [
+            deciding,
+            _start(self._reload),
+            *(_start(partial(w.run, self._stop)) for w in self._watchers),
+        ]
+        while not self._stop.is_set() and all(thread.is_alive() for thread in threads):
             time.sleep(0.1)
         asked = self._stop.is_set()
         self._stop.set()
-        end = time.monotonic() + _GRACE
-        for thread in self._threads:
-            thread.join(max(0.0, end - time.monotonic()))
+        deciding.join(_GRACE)  # the others only read
         _log.info("stopped")
         return 0 if asked else 1
-
-    def _start(self, work: Callable[[], None]) -> None:
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        self._threads.append(thread)
 
     def _is_alive(self) -> bool:
         """An unreachable API server is no reason for a restart; a stuck loop is."""
         return time.monotonic() - self._heartbeat < _STUCK
 
     def _decide(self) -> None:
-        pause, complaint = 0.0, ""
-        while not self._stop.wait(pause):
+        retry_at, pause, complaint = None, 0.0, ""
+        while not self._stop.is_set():
             self._heartbeat = time.monotonic()
-            changed = None if pause else self._changes.take(patience=0.5)
-            if changed is not None and not changed:
+            if not self._await_burst() and not (retry_at and self._heartbeat >= retry_at):
                 continue
             try:
-                settled = self._controller.reconcile([w.catalog for w in self._catalogs], changed)
+                if (seen := self._seen()) is None:
+                    continue
+                is_settled = self._controller.reconcile(seen)
                 if complaint:
                     _log.info("deciding again")
                 complaint = ""
             except Exception as error:
-                settled = False
+                is_settled = False
                 if complaint != (complaint := escape_controls(str(error))):
-                    expected = isinstance(error, InputError | Timeout)
-                    _log.error("no decision, trying again: %s", complaint, exc_info=not expected)
-            pause = 0.0 if settled else min(_LONGEST_RETRY, 2 * pause or _QUIET)
+                    is_expected = isinstance(error, InputError | Timeout)
+                    _log.error("no decision, trying again: %s", complaint, exc_info=not is_expected)
+            pause = 0.0 if is_settled else min(_LONGEST_RETRY, 2 * pause + _QUIET)
+            retry_at = None if is_settled else time.monotonic() + pause
+
+    def _await_burst(self) -> bool:
+        """Whether anything has changed. It returns once the changes have ended."""
+        if not self._changed.wait(0.2):
+            return False
+        end = time.monotonic() + _LONGEST_BURST
+        while self._changed.is_set() and time.monotonic() < end:
+            self._changed.clear()
+            time.sleep(_QUIET)
+        return True
+
+    def _seen(self) -> Seen | None:
+        """None until every kind has been listed."""
+        found = {watcher.resource: watcher.objects() for watcher in self._watchers}
+        listed = {resource: objects for resource, objects in found.items() if objects is not None}
+        return listed if len(listed) == len(found) else None
 
     def _reload(self) -> None:
         while not self._stop.wait(self._config.reload_interval):
-            for watched in self._catalogs:
-                name = escape_controls(watched.catalog.name)
-                try:
-                    if watched.refresh():
-                        _log.info("catalog %s was reloaded", name)
-                        self._changes.notify(None)
-                except InputError as error:
-                    cause = escape_controls(str(error))
-                    _log.error(
-                        "catalog %s failed to load; keeping the last good one: %s", name, cause
-                    )
+            if self._catalogs.refresh():
+                self._changed.set()
 
 
 def serve(config: Config) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     _log.setLevel(logging.INFO)
-    for noisy in ("kopf", "asyncio", "urllib3"):  # they log each retry; we log each trouble once
+    for noisy in (
+        "asyncio",
+        "urllib3",
+        "websocket",
+    ):  # they log each retry; we log each trouble once
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, _exit_quietly)  # while the catalogs load
     return Daemon(config).run()
+
+
+def _start(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
 
 
 def _exit_quietly(*_: object) -> None:

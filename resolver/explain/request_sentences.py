@@ -63,6 +63,8 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
         case faults.CatalogElsewhere(name, asked, homes, visible):
             remark = f"not in {asked}" if visible else "which this namespace cannot see"
             return f"the CatalogSource {name} is in namespace {join_names(homes)}, {remark}"
+        case faults.CatalogNotSupplied(name, kind, tried, image) if tried:
+            return f"the {kind} {name} could not be fetched{how_to_supply(name, tried, image)}"
         case faults.CatalogNotSupplied(name, kind):
             return (
                 f"the {kind} {name} exists, but its content was not supplied; add -c {name}=SOURCE"
@@ -91,6 +93,13 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
             )
         case _:
             assert_never(fact)
+
+
+def how_to_supply(name: str, tried: Names, image: str) -> str:
+    """The end of a sentence about a catalog that could not be fetched."""
+    copy = f", with a copy of docker://{image}" if image else ""
+    attempts = "; ".join(clip(attempt, 750 // len(tried)) for attempt in tried)
+    return f"; pass -c {name}=SOURCE{copy}. Tried: {attempts}"
 
 
 def broken_channel(defect: faults.ChannelBroken) -> str:

@@ -18,7 +18,7 @@ from resolver.explain.phrases import (
     title,
     version_of,
 )
-from resolver.explain.request_sentences import broken_channel
+from resolver.explain.request_sentences import broken_channel, how_to_supply
 from resolver.results import warnings as w
 
 
@@ -29,7 +29,7 @@ def worded(warnings: Iterable[w.AnyWarning]) -> list[str]:
 
 def _sentence(warning: w.AnyWarning) -> str:
     match warning:
-        case w.CatalogNote(text):
+        case w.CatalogNote(text) | w.Recorded(text):
             return text
         case w.DifferingCopies(ref):
             return (
@@ -84,8 +84,13 @@ def _sentence(warning: w.AnyWarning) -> str:
             return f"OLM is retrying {ref} after an error{quoted(message)}"
         case w.OlmWaits(ref, message):
             return (
-                f"OLM says ResolutionFailed on {ref}, as it does while a new CSV takes over. That "
-                f"should end within minutes{quoted(message, 400)}"
+                f"OLM says ResolutionFailed on {ref}, as it does while a new CSV takes over. Until "
+                f"that ends, it moves nothing else in {ref.namespace}{quoted(message, 400)}"
+            )
+        case w.Overdue(ref, state, since, message):
+            return (
+                f"{ref} has been {state} since {since:%Y-%m-%d %H:%M} "
+                f"UTC{quoted(message, 400) or '.'}"
             )
         case w.CatalogUnnamed(ref):
             return (
@@ -95,8 +100,11 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.LoneCatalog(sources):
             names = ", ".join(sources)
             return f"The one catalog stands in for all of {names}. If they differ, name each."
-        case w.SourceNotSupplied(name):
-            return f"CatalogSource {name} was not supplied, so no dependency can come from it."
+        case w.SourceNotSupplied(ref, miss) if miss.tried:
+            text = f"{short(ref)} could not be fetched, so no dependency can come from it"
+            return f"{text}{how_to_supply(ref.name, *miss)}."
+        case w.SourceNotSupplied(ref):
+            return f"{short(ref)} was not supplied, so no dependency can come from it."
         case w.CsvAbsent(ref, csv):
             return (
                 f"{ref} names the installed CSV {csv}, which is not among the objects. It counts "

@@ -5,6 +5,8 @@ from __future__ import annotations
 from constraints import Dependency
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
+from resolver.kube.catalog_objects import copied
+from resolver.kube.resources import CATALOG_SOURCE
 from variables.model import faults
 from variables.model.bundles import Requirement
 from variables.model.moves import Cause
@@ -37,16 +39,24 @@ def catalog_may_be_wrong(context: Context, cause: Cause) -> bool:
     """Then the conflict is no ground for stopping an operator."""
     if not context.catalogs.all and any(_is_unmet(rule) for _, rule in cause.rules):
         return True
-    return unnamed_catalog_lacks(cause) or any(_may_be_left_out(context, m) for m in cause.members)
+    return unnamed_catalog_lacks(cause) or any(
+        _blames_the_catalog(context, m) for m in cause.members
+    )
 
 
 def _is_unmet(rule: object) -> bool:
     return isinstance(rule, Dependency) and isinstance(rule.reason, Requirement) and not rule.ids
 
 
-def _may_be_left_out(context: Context, member: Member) -> bool:
-    """A dump of a running cluster may lack the CatalogSource, and the run its catalog."""
-    if not (isinstance(member, Request) and isinstance(member.fault, faults.CatalogUnknown)):
-        return False
-    is_live = not KINDS[member.ref.kind].reads_annotations(context.inventory[member.ref])
-    return is_live and not context.settings.complete
+def _blames_the_catalog(context: Context, member: Member) -> bool:
+    """Whether it is the catalog that has to be mended, copied or supplied."""
+    match member.fault if isinstance(member, Request) else None:
+        case faults.CatalogNotServing():
+            return True
+        case faults.CatalogElsewhere(name, _, homes, ()):
+            sources = (context.inventory[CATALOG_SOURCE.ref(home, name)] for home in homes)
+            return not any(copied(source, member.ref.namespace) for source in sources)
+        case faults.CatalogUnknown():  # a dump of a running cluster may lack the CatalogSource
+            is_live = not KINDS[member.ref.kind].reads_annotations(context.inventory[member.ref])
+            return is_live and not context.settings.complete
+    return False

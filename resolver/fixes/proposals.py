@@ -10,6 +10,7 @@ from resolver.explain.phrases import escape_controls
 from resolver.kinds.context import Context
 from resolver.kinds.registry import RESOURCES
 from resolver.kube.kubectl import command_line
+from resolver.kube.pruning import LEFT_OUT
 from resolver.results.models import Edit, Fix
 from variables.model.requests import Member, Request
 
@@ -38,7 +39,10 @@ class Proposal(NamedTuple):
     def as_fix(self, context: Context) -> Fix:
         lines = (command_line(e, RESOURCES, context.invocation.connection) for e in self.edits)
         summary, command = escape_controls(self.summary), "\n".join(lines)
-        return Fix(summary=summary, edits=self.edits, command=command, proven=self.proven)
+        if LEFT_OUT in command:
+            summary += f"; first put back the settings that are marked {LEFT_OUT}"
+        is_proven = self.proven and LEFT_OUT not in command
+        return Fix(summary=summary, edits=self.edits, command=command, proven=is_proven)
 
 
 def name_of(member: Member) -> str:

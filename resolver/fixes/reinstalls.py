@@ -34,11 +34,12 @@ def force(context: Context, request: Request) -> Iterator[Proposal]:
 
 def reinstall(context: Context, request: Request) -> Iterator[Proposal]:
     if request.installed and not request.installed.holds:
-        yield from reinstall_although_held(context, request)
+        yield from _reinstall(context, request, context.inventory[request.ref], "reinstall")
 
 
-def reinstall_although_held(context: Context, request: Request) -> Iterator[Proposal]:
-    return _reinstall(context, request, context.inventory[request.ref], "reinstall")
+def retry(context: Context, request: Request, name: str) -> Iterator[Proposal]:
+    """Install the same bundle again, after an install of it that did not finish."""
+    return _reinstall(context, request, context.inventory[request.ref], f"reinstall {name}", name)
 
 
 def resubscribe(context: Context, request: Request, start: str) -> Iterator[Proposal]:
@@ -67,10 +68,13 @@ def along_with(
 
 
 def _reinstall(
-    context: Context, request: Request, wanted: KubeObject, verb: str
+    context: Context, request: Request, wanted: KubeObject, verb: str, start: str = ""
 ) -> Iterator[Proposal]:
     """Without its CSV among the objects there is no telling what has to be deleted."""
-    installed, new = request.installed, KINDS[request.ref.kind].recreate(wanted, {})
+    installed, new = (
+        request.installed,
+        KINDS[request.ref.kind].recreate(wanted, START.patch(start or None)),
+    )
     if installed and installed.objects and new:
         summary = (
             f"{verb}: delete {name_of(request)} and {title(installed.bundle)}, and create the "

@@ -53,6 +53,15 @@ class Repairs:
                 return
             case faults.CatalogElsewhere(name, _, homes):
                 yield from self._copy_source(name, homes)
+            case faults.CatalogNotServing(name):
+                summary = (
+                    f"until it is mended, make the ClusterCatalog {name} Unavailable; nothing "
+                    "then comes from it"
+                )
+                catalog = self._context.inventory[CLUSTER_CATALOG.ref(None, name)]
+                yield from self._other_catalogs(Harm.RETARGET)
+                yield Proposal(Harm.RETARGET, summary, [catalog_objects.set_aside(catalog)])
+                return
             case CatalogTie() as tie:
                 yield from self._break_tie(tie)
                 return

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from resolver.formats.bundle_edges import channel_entries
 from resolver.formats.cache import Cache
-from resolver.formats.documents import Document, documents
+from resolver.formats.documents import Document, documents, documents_in
 from resolver.formats.manifests import csv_properties, manifests_in, provided_by_crd
 from resolver.formats.triage import is_data
 from resolver.input import fields
@@ -37,13 +37,17 @@ class _Rendered(NamedTuple):
 class BundleFolders:
     """The bundle directories among a source's files."""
 
-    def __init__(self, files: list[File], warnings: list[str], cache: Cache | None) -> None:
+    def __init__(
+        self, files: list[File], warnings: list[str], cache: Cache | None, image: str = ""
+    ) -> None:
+        """``image`` is that of the bundle, if the files are those of one bundle's image."""
+        self._image = image
         self._warnings = warnings
         self._cache = cache
         self._by_path = {file.path: file for file in files}
         parts: defaultdict[PurePosixPath, dict[str, list[File]]] = defaultdict(dict)
         for file in files:
-            if file.path and file.path.parent.name in _PARTS and not file.path.name.startswith("."):
+            if file.path and may_be_of_a_bundle(file.path):
                 parts[file.path.parent.parent].setdefault(file.path.parent.name, []).append(file)
         self._folders = {path: found for path, found in parts.items() if len(found) == len(_PARTS)}
 
@@ -107,7 +111,7 @@ class BundleFolders:
         unique = {
             (str(p.get("type")), json.dumps(p.get("value"), sort_keys=True)): p for p in properties
         }
-        blob = {"schema": "olm.bundle", "name": name, "package": package}
+        blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
         parsed = version_or_unknown(version)
         return _Rendered(
             folder,
@@ -188,8 +192,12 @@ class BundleFolders:
         return "replaces-mode" if linked else "semver-mode"
 
 
+def may_be_of_a_bundle(path: PurePosixPath) -> bool:
+    return path.parent.name in _PARTS and not path.name.startswith(".")
+
+
 def _settings_in(files: list[File]) -> Iterator[Document]:
-    found = (d for file in filter(is_data, files) for d in documents(file.read(), file.place))
+    found = (d for file in filter(is_data, files) for d in documents_in(file))
     return (document for document in found if isinstance(document.value, dict))
 
 

@@ -1,8 +1,9 @@
 """A disposable cache of parsed catalog files.
 
 An entry holds one file's documents without their bulk, as JSON lines, and ends with a checksum of
-its own name and content. Its name is a hash of the format and of the file's bytes, so it cannot
-be stale. A damaged entry is rebuilt, and a cache that cannot be written is skipped.
+its own name and content. Its name is a hash of the format and of the file's bytes, or of an
+image's digest, so it cannot be stale. A damaged entry is rebuilt, and a cache that cannot be
+written is skipped.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ import msgspec
 
 from resolver.input.limits import MIB
 
-FORMAT = b"operator-resolver catalog cache 1\n"
+FORMAT = b"operator-resolver catalog cache 2\n"
 MAX_BYTES = 256 * MIB
 
 _CHECKSUM = hashlib.sha256().digest_size
@@ -63,29 +64,26 @@ class Cache:
             os.utime(path)  # the least recently used go first
         return _lines(content)
 
-    def write(self, key: str, blobs: Iterable[Any]) -> None:
-        """Consume the blobs, and keep them if that ends without an error."""
-        blobs = iter(blobs)
+    def keeping(self, key: str, blobs: Iterable[Any]) -> Iterator[Any]:
+        """Pass the blobs on, and keep them if that ends without an error."""
         draft = self._folder / f"{key}.{os.urandom(8).hex()}.tmp"
+        lines = io.BytesIO()
+        for blob in blobs:
+            if lines.tell() <= MAX_BYTES:
+                lines.write(msgspec.json.encode(blob) + b"\n")
+            yield blob
         digest = hashlib.sha256(key.encode())
-        try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with draft.open("xb") as stream:
-                for blob in blobs:
-                    line = msgspec.json.encode(blob) + b"\n"
-                    digest.update(line)
-                    stream.write(line)
-                    if stream.tell() > MAX_BYTES:
-                        raise OverflowError
-                stream.write(digest.digest())
-            draft.replace(self._folder / key)
-            self._grown = True
-        except (OSError, OverflowError):
-            for _ in blobs:
-                pass
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        digest.update(lines.getbuffer())
+        lines.write(digest.digest())
+        with suppress(OSError):
+            try:
+                if lines.tell() <= MAX_BYTES:
+                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    draft.write_bytes(lines.getbuffer())
+                    draft.replace(self._folder / key)
+                    self._grown = True
+            finally:
+                draft.unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Delete the least recently used entries until the rest fit."""

@@ -2,58 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
 
 from resolver.formats import fbc, triage
 from resolver.formats.bundle_folders import BundleFolders
 from resolver.formats.cache import Cache
-from resolver.formats.documents import Document, documents
+from resolver.formats.catalog_files import add_document, add_file, lasting
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
-from resolver.locations.files import File
-from resolver.locations.location import Location
+from resolver.locations.location import Location, Progress
 from variables.model.catalog import Catalog
 
-Progress = Callable[[int, int], None]
-"""Told how many units of work are done, and how many there are."""
+NAMELESS = "catalog"
 
-_NAMELESS = "catalog"
+_WARNING = "opresolve.warning"  # in the cache, the schema of a warning from loading
+
+
+class Origin(Protocol):
+    """A catalog that has not been read yet. Both methods raise InputError."""
+
+    @property
+    def place(self) -> str: ...
+
+    def load(self, progress: Progress | None = None) -> Catalog: ...
+
+    def fingerprint(self) -> bytes | None:
+        """It differs whenever loading would give another catalog. None if only loading tells."""
 
 
 class StoredCatalog(NamedTuple):
-    """A catalog that has not been read yet."""
+    """The origin of a catalog that is kept in files."""
 
     location: Location
     name: str | None = None
     cached: bool = True
 
+    @property
+    def place(self) -> str:
+        return self.location.place
+
     def load(self, progress: Progress | None = None) -> Catalog:
         builder, cache = fbc.CatalogBuilder(), Cache.default() if self.cached else None
-        files = triage.without_ignored(self.location.files())
-        folders = BundleFolders(files, builder.warnings, cache)
+        digest = self.location.digest() if cache else None
+        if not (cache and digest):
+            deque(self._read(builder, cache, progress), 0)
+        elif (known := cache.read(key := cache.key(digest.encode(), b"whole"))) is None:
+            deque(cache.keeping(key, self._read(builder, None, progress)), 0)
+        else:
+            for blob in known:
+                if blob["schema"] == _WARNING:
+                    builder.warnings.append(blob["text"])
+                builder.add(blob)
+        if cache:
+            cache.trim()
+        name = self.name or self.location.default_name or NAMELESS
+        return _finish(builder, self.place, name, bool(self.name))
+
+    def fingerprint(self) -> bytes | None:
+        return self.location.fingerprint(triage.affects_catalog)
+
+    def _read(
+        self, builder: fbc.CatalogBuilder, cache: Cache | None, progress: Progress | None
+    ) -> Iterator[Json]:
+        """Add every blob, and yield what would add the same again."""
+        files = triage.without_ignored(lasting(self.location.files(progress), cache))
+        folders = BundleFolders(files, builder.warnings, cache, self.location.bundle_image)
         wanted = [file for file in files if not folders.contains(file) and triage.is_data(file)]
         for done, file in enumerate(wanted):
             if progress:
                 progress(done, len(wanted))
-            _add_file(builder, file, cache)
+            yield from add_file(builder, file, cache)
         written = set(builder.drafts)
         for package, blobs in folders.blobs():
             if package not in written:  # where a tree has both, the file-based catalog counts
                 for document in blobs:
-                    _add(builder, document)
-        if cache:
-            cache.trim()
-        name = self.name or self.location.default_name or _NAMELESS
-        return _finish(builder, self.location.place, name, bool(self.name))
-
-    def fingerprint(self) -> bytes:
-        """It differs whenever loading would give another catalog."""
-        return self.location.fingerprint(triage.affects_catalog)
+                    yield from add_document(builder, document)
+        yield from ({"schema": _WARNING, "text": text} for text in builder.warnings)
 
 
 def catalog_of(blobs: Iterable[Mapping[str, Any]], name: str | None) -> Catalog:
-    builder, place = fbc.CatalogBuilder(), name or _NAMELESS
+    place = name or NAMELESS
+    return _finish(builder_of(blobs, place), place, place, bool(name))
+
+
+def builder_of(blobs: Iterable[Mapping[str, Any]], place: str) -> fbc.CatalogBuilder:
+    builder = fbc.CatalogBuilder()
     for number, blob in enumerate(blobs, 1):
         try:
             builder.add(blob)
@@ -62,36 +97,7 @@ def catalog_of(blobs: Iterable[Mapping[str, Any]], name: str | None) -> Catalog:
             raise InputError(
                 f"{place}: object {number}{subject and f' ({subject})'}: {error}"
             ) from None
-    return _finish(builder, place, place, bool(name))
-
-
-def _add_file(builder: fbc.CatalogBuilder, file: File, cache: Cache | None) -> None:
-    data = file.read()
-    added = _add_all(builder, documents(data, file.place))
-    if cache is None:
-        for _ in added:
-            pass
-    elif (known := cache.read(key := cache.key(data))) is None:
-        cache.write(key, map(builder.slim, added))
-    else:
-        for blob in known:
-            builder.add(blob)
-
-
-def _add_all(builder: fbc.CatalogBuilder, found: Iterable[Document]) -> Iterator[Json]:
-    """Add each blob, and yield it. Documents before the first blob are skipped."""
-    begun = False
-    for document in found:
-        begun = begun or fbc.looks_like_blob(document.value)
-        if begun and document.value != {} and (blob := _add(builder, document)):
-            yield blob
-
-
-def _add(builder: fbc.CatalogBuilder, document: Document) -> Json | None:
-    try:
-        return builder.add(document.value)
-    except FieldError as error:
-        raise document.error(error, fbc.subject_of(document.value)) from None
+    return builder
 
 
 def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> Catalog:

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import astuple, replace
 
-from resolver.formats.properties import BULKY, BundleReader
+from resolver.formats.properties import BULKY, BundleReader, platform_property
 from resolver.input import fields
 from resolver.input.fields import Json
 from variables.model.bundles import Bundle, Entry
@@ -84,10 +84,7 @@ class CatalogBuilder:
         slim = {key: blob[key] for key in _BLOB_KEYS if key in blob}
         if blob["schema"] == "olm.bundle" and (bundle := self._last):
             kept = [p for p in blob.get("properties") or () if p.get("type") not in BULKY]
-            modes = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
-            if bundle.install_modes == ():
-                modes = [{"supported": False}]
-            metadata = {"minKubeVersion": bundle.min_kube, "installModes": modes}
+            metadata = platform_property(bundle)
             slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
             if _has_inline_objects(blob):
                 slim["properties"].append({"type": "olm.bundle.object", "value": {}})

@@ -34,10 +34,10 @@ def manifests_in(file: File, cache: Cache | None) -> list[Document]:
 
     key = cache.key(data, b"manifests") if cache else ""
     values = cache.read(key) if cache else None
-    lean = [_without_bulk(d.value) for d in parsed()] if values is None else list(values)
-    if cache and values is None:
-        cache.write(key, lean)
-    return [Document(value, partial(locate, index)) for index, value in enumerate(lean)]
+    if values is None:
+        values = (_without_bulk(document.value) for document in parsed())
+        values = cache.keeping(key, values) if cache else values
+    return [Document(value, partial(locate, index)) for index, value in enumerate(values)]
 
 
 def _without_bulk(value: Any) -> Any:

@@ -26,6 +26,9 @@ from variables.versions.semantic import UNKNOWN, parse_version
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
 """Properties of which only the Kubernetes version and the install modes matter."""
 
+DEFECT = "opresolve.defect"
+"""In a snapshot, the property that says why a bundle cannot be used."""
+
 _MOST_SHARED = 4096  # values are shared between neighbouring bundles; a larger table is slower
 _LARGEST_CONSTRAINT = 131072
 _DEEPEST_CONSTRAINT = 64
@@ -83,7 +86,7 @@ class BundleReader:
             elif kind == "olm.gvk":
                 apis.append(known[_strings(value, at, "group", "version", "kind")])
             elif kind == "olm.csv.metadata":
-                self._metadata = value, _platform_needs(value, at)
+                self._metadata = value, platform_needs(value, at)
                 extra |= self._metadata[1]
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
@@ -95,7 +98,10 @@ class BundleReader:
     ) -> None:
         if kind == "olm.bundle.object":
             if "install_modes" not in extra and (csv := _inline_csv(value, at)):
-                extra.update(_platform_needs(csv.get("spec"), at))
+                extra.update(platform_needs(csv.get("spec"), at))
+            return
+        if kind == DEFECT:
+            extra["defect"] = fields.text(value, at=at)
             return
         if kind in _REQUIREMENTS:
             try:
@@ -132,7 +138,7 @@ class BundleReader:
         except ValueError as error:
             version = UNKNOWN
             if package:
-                extra["defect"] = f"its version {error}"
+                extra.setdefault("defect", f"its version {error}")
         if package and len(identities) != 1:
             extra["defect"] = f"it has {len(identities)} olm.package properties instead of one"
         elif package and claimed != package:
@@ -158,11 +164,19 @@ def _strings(value: Any, at: Path, *keys: str) -> Any:
     return tuple(fields.text(folded, key, at=at) for key in keys)
 
 
-def _platform_needs(spec: Any, at: Path) -> Json:
+def platform_needs(spec: Any, at: Path) -> Json:
     least = fields.get(spec, "minKubeVersion", at=at)
     modes = fields.mappings(spec, "installModes", at=at)
     supported = tuple([str(mode.get("type")) for mode in modes if mode.get("supported") in _TRUE])
     return {"min_kube": str(least or ""), "install_modes": supported if modes else None}
+
+
+def platform_property(bundle: Bundle) -> Json:
+    """The least ``olm.csv.metadata`` from which ``platform_needs`` gives the bundle's."""
+    modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
+    if bundle.install_modes == ():
+        modes = [{"supported": False}]
+    return {"minKubeVersion": bundle.min_kube, "installModes": modes}
 
 
 _TRUE = (True, "true")
@@ -240,3 +254,4 @@ _REQUIREMENTS: dict[str, Callable[[Any, Path], Requirement]] = {
     "olm.label.required": _needs_label,
     "olm.constraint": _constraint,
 }
+REQUIREMENT_TYPES = frozenset(_REQUIREMENTS)

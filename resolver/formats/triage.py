@@ -24,7 +24,7 @@ _HEAD = 1 << 16
 
 def is_data(file: File) -> bool:
     """A file that was named directly always is. Others go by their name, then by their start."""
-    if file.path is None:
+    if file.path is None or file.is_data:
         return True
     name = file.path.name
     if name.startswith(("._", ".#")):  # macOS's attributes and Emacs's locks
@@ -34,7 +34,7 @@ def is_data(file: File) -> bool:
     if _NOT_DATA.fullmatch(name) or name == ".indexignore":
         return False
     try:
-        head = file.read(_HEAD)
+        head = file.head(_HEAD)
     except InputError:
         return False
     start = head.decode(json.detect_encoding(head), errors="replace")

@@ -7,12 +7,14 @@ nesting or the growth through aliases, and makes dates and sets that JSON does n
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import yaml
 
+from resolver.formats.json_stream import Locate
+from resolver.formats.text import Text
 from resolver.input import limits
 from resolver.input.errors import InputError, Path
 
@@ -24,30 +26,42 @@ _HINTS = {
     "^```": "remove the Markdown fence",
     r"\{\{": "if this is a template, render it first",
 }
+_MARKER = "\n---"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class YamlStream:
     """Iterates over (value, locate) for each document."""
 
-    def __init__(self, text: str, place: str) -> None:
-        self._text = text
-        self._place = place
+    def __init__(self, text: Text) -> None:
+        self._source = text
+        self._place = text.place
         self._growth = 0
         self._seen: set[yaml.Node] = set()
 
-    def __iter__(self) -> Iterator[tuple[Any, Callable[[Path], tuple[str, str | None]]]]:
+    def __iter__(self) -> Iterator[tuple[Any, Locate]]:
+        """A document is parsed only once it is known to be within the limit."""
+        source = self._source
+        while not source.ended:
+            if size := _whole_documents(source.window):
+                yield from self._parse(source.window[:size])
+                source.drop(size)
+            source.extend(lambda text: text.find(_MARKER))
+        yield from self._parse(source.window)
+
+    def _parse(self, text: str) -> Iterator[tuple[Any, Locate]]:
+        self._text, self._first_line = text, self._source.lines_before + 1
         try:
-            self._loader = _Loader(self._text)
+            self._loader = _Loader(text)
             while self._loader.check_node() and (root := self._loader.get_node()):
                 self._seen.clear()
-                yield self._value(root, 1), partial(self._locate, root)
+                yield self._value(root, 1), partial(_locate, self._place, self._first_line, root)
         except RecursionError:
             raise limits.too_deep(self._place) from None
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except yaml.reader.ReaderError as error:
-            line = self._text.encode().count(b"\n", 0, error.position) + 1
+            line = text.encode().count(b"\n", 0, error.position) + self._first_line
             raise InputError(
                 f"{self._place}: line {line}: not valid YAML: {error.reason}"
             ) from None
@@ -95,28 +109,21 @@ class YamlStream:
             size = limits.MAX_ALIAS_GROWTH // limits.MIB
             raise InputError(f"{self._at(node)}: YAML aliases expand past the limit of {size} MiB")
 
-    def _locate(self, node: yaml.Node, path: Path) -> tuple[str, str | None]:
-        for step in path:
-            if isinstance(node, yaml.MappingNode):
-                inner = {str(key.value).lower(): item for key, item in node.value}
-                found = inner.get(str(step).lower())
-            else:
-                listed = isinstance(node, yaml.SequenceNode) and isinstance(step, int)
-                found = node.value[step] if listed else None
-            if found is None:
-                return self._at(node), None
-            node = found
-        return self._at(node), node.value if isinstance(node, yaml.ScalarNode) else None
-
     def _at(self, node: yaml.Node) -> str:
-        return f"{self._place}: line {node.start_mark.line + 1}"
+        return f"{self._place}: line {node.start_mark.line + self._first_line}"
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
         mark, begun = error.problem_mark, error.context_mark
-        place = self._place + (f": line {mark.line + 1}, column {mark.column + 1}" if mark else "")
+        place = self._place + (
+            f": line {mark.line + self._first_line}, column {mark.column + 1}" if mark else ""
+        )
         if "nesting" in (error.problem or ""):
             return limits.too_deep(place)
-        context = f" ({error.context} at line {begun.line + 1})" if error.context and begun else ""
+        context = (
+            f" ({error.context} at line {begun.line + self._first_line})"
+            if error.context and begun
+            else ""
+        )
         nearby = (
             self._text.split("\n", mark.line + 1)[max(0, mark.line - 1) : mark.line + 1]
             if mark
@@ -125,3 +132,30 @@ class YamlStream:
         hints = (hint for sign, hint in _HINTS.items() if re.search(sign, "\n".join(nearby), re.M))
         hint = next((f"; {hint}" for hint in hints), "")
         return InputError(f"{place}: not valid YAML: {error.problem}{context}{hint}")
+
+
+def _whole_documents(text: str) -> int:
+    """The length of the text before its last document. Directives stay with their document."""
+    end = len(text) - 1
+    while (end := text.rfind(_MARKER, 0, end)) >= 0:
+        is_marker = text[end + len(_MARKER)].isspace()
+        if is_marker and not re.search(r"^%", text[max(0, end - 1000) : end], re.MULTILINE):
+            return end + 1
+    return 0
+
+
+def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[str, str | None]:
+    spelling = None
+    for step in path:
+        if isinstance(node, yaml.MappingNode):
+            inner = {str(key.value).lower(): item for key, item in node.value}
+            found = inner.get(str(step).lower())
+        else:
+            listed = isinstance(node, yaml.SequenceNode) and isinstance(step, int)
+            found = node.value[step] if listed else None
+        if found is None:
+            break
+        node = found
+    else:
+        spelling = node.value if isinstance(node, yaml.ScalarNode) else None
+    return f"{place}: line {node.start_mark.line + first_line}", spelling

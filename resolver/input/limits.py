@@ -7,7 +7,17 @@ from resolver.input.errors import InputError
 MIB = 1 << 20
 
 MAX_SIZE = 512 * MIB
-"""Bytes in one file, once expanded. An archive counts as one file."""
+"""Bytes in what has to be held at once, which is one document."""
+
+WHOLE_FACTOR = 16
+"""A whole file, archive or layer may be this many times as large, once expanded."""
+
+CHUNK = 4 * MIB
+"""Bytes that are read at a time."""
+
+PATIENCE = 30.0
+SLOWEST = 16 << 10
+"""A download ends once it has lagged PATIENCE seconds behind this many bytes a second."""
 
 MAX_DEPTH = 200
 """Levels of nesting in one document."""
@@ -17,12 +27,27 @@ MAX_ALIAS_GROWTH = 32 * MIB
 ALIAS_VALUE_COST = 32
 
 
+class TooLarge(InputError):
+    pass
+
+
 def too_large(place: str, limit: int) -> InputError:
-    size = f"{limit // MIB} MiB" if limit % MIB == 0 else f"{limit} bytes"
+    return TooLarge(
+        f"{place}: larger than the limit of {_size(limit)} once expanded; --max-size raises the "
+        "limit"
+    )
+
+
+def too_large_in_all(place: str, limit: int) -> InputError:
     return InputError(
-        f"{place}: larger than the limit of {size} once expanded; --max-size raises the limit"
+        f"{place}: larger than the limit of {_size(limit * WHOLE_FACTOR)} for a whole file once "
+        f"expanded, which is {WHOLE_FACTOR} times --max-size"
     )
 
 
 def too_deep(place: str) -> InputError:
     return InputError(f"{place}: nested more deeply than the limit of {MAX_DEPTH} levels")
+
+
+def _size(size: int) -> str:
+    return f"{size // MIB} MiB" if size % MIB == 0 else f"{size} bytes"

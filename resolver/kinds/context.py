@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from resolver.kube.objects import KubeObject
 from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.warnings import AnyWarning
 from variables.model.catalog import Catalog
+from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.model.scope import Platform, Scope
 from variables.solving.solution import Solution
@@ -37,6 +39,8 @@ class Invocation(NamedTuple):
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
     warnings: Sequence[AnyWarning] = ()
+    misses: Mapping[Ref, Miss] = MappingProxyType({})
+    """The catalogs that could not be fetched."""
 
 
 LIBRARY = Invocation()
@@ -62,11 +66,14 @@ class Context(NamedTuple):
         platform = settings.platform
         if not platform.openshift and (version := openshift_version(inventory)):
             platform = replace(platform, openshift=version)
-        known = CatalogObjects(catalogs, inventory, settings.global_namespaces)
+        known = CatalogObjects(catalogs, inventory, settings.global_namespaces, invocation.misses)
         return cls(known, inventory, settings, platform, invocation)
 
     def with_inventory(self, inventory: Inventory) -> Context:
         return Context.of(self.catalogs.all, inventory, self.settings, self.invocation)
+
+    def with_catalogs(self, catalogs: Sequence[Catalog]) -> Context:
+        return Context.of(catalogs, self.inventory, self.settings, self.invocation)
 
     def for_planning(self) -> Context:
         """In a plan a range is a goal, whoever carries the plan out."""

@@ -157,4 +157,5 @@ class NamespaceScope:
             named = {SOURCE.or_default(obj.data) for obj in namespace.subscriptions} - {""}
             if len(named) > 1:
                 yield LoneCatalog(tuple(sorted(named)))
-        yield from map(SourceNotSupplied, catalogs.not_supplied(namespace.catalog_places))
+        for ref in catalogs.not_supplied(namespace.catalog_places):
+            yield SourceNotSupplied(ref, catalogs.miss(ref))

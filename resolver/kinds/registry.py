@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from resolver.formats.outlines import Outline, packages_that_matter
 from resolver.input.options import Options, Settings
 from resolver.kinds.bundle_deployment import BundleDeployment
 from resolver.kinds.cluster_extension import ClusterExtension
@@ -54,9 +55,19 @@ def context_of(
 ) -> Context:
     """The input, checked. The timeout runs from here."""
     settings = Settings(options)
-    return Context.of(
-        catalog_objects.checked(catalogs), Inventory(objects, RESOURCES), settings, invocation
-    )
+    inventory = Inventory(objects, RESOURCES)
+    context = Context.of(catalog_objects.checked(catalogs), inventory, settings, invocation)
+    if not any(isinstance(catalog, Outline) for catalog in context.catalogs.all):
+        return context
+    names = packages_in_play(context)
+    known = [c.completed(names) if isinstance(c, Outline) else c for c in context.catalogs.all]
+    return context.with_catalogs(known)
+
+
+def packages_in_play(context: Context) -> set[str]:
+    members = [member for scope in read(context).scopes for member in scope.members]
+    needs = (r for m in members if m.installed for r in m.installed.bundle.requirements)
+    return packages_that_matter(context.catalogs.all, (m.package for m in members), needs)
 
 
 def read(context: Context) -> Reading:

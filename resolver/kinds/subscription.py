@@ -10,6 +10,7 @@ from resolver.kinds.kind import Outcome, RequestKind, upgrade_held
 from resolver.kinds.namespace_scope import NamespaceScope
 from resolver.kube import edits, objects, resources, subscriptions
 from resolver.kube.annotations import RANGE_ANNOTATION, our_annotations
+from resolver.kube.catalog_objects import is_down
 from resolver.kube.conditions import set_conditions, timestamp
 from resolver.kube.namespaces import namespaces_of
 from resolver.kube.objects import ANNOTATIONS, KubeObject
@@ -45,6 +46,8 @@ class Subscription(RequestKind):
 
     def set_catalog(self, context: Context, obj: KubeObject, name: str) -> Json | None:
         if home := context.catalogs.home_of(name, obj.ref.namespace):
+            if is_down(context.inventory[resources.CATALOG_SOURCE.ref(home, name)]):
+                return None
             return edits.combined(SOURCE.patch(name), SOURCE_NAMESPACE.patch(home))
         return None if context.settings.complete else SOURCE.patch(name)
 

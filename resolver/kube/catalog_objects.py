@@ -13,11 +13,15 @@ from resolver.kube.objects import CONDITIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import CATALOG_SOURCE, CLUSTER_CATALOG
 from resolver.kube.selectors import Selector
+from resolver.results.models import Edit
 from variables.model import faults
 from variables.model.catalog import Catalog, PrioritizedCatalog
+from variables.model.faults import Miss
+from variables.model.refs import Ref
 
 NAME_LABEL = "olm.operatorframework.io/metadata.name"
 PRIORITY = objects.integer("spec", "priority")
+CONNECTION_STATE = objects.text("status", "connectionState", "lastObservedState")
 SECRETS = objects.texts("spec", "secrets")
 
 _CONFIG_MAP = objects.anything("spec", "configMap")
@@ -27,21 +31,34 @@ Catalogs = tuple[PrioritizedCatalog, ...]
 
 
 def checked(catalogs: Iterable[Catalog]) -> list[Catalog]:
-    """The catalogs in order of name. Their names must tell them apart."""
-    by_name: dict[str, Catalog] = {}
+    """The catalogs in order of name. Their names, or the objects that they are for, must differ."""
+    known: dict[tuple[str, str], Catalog] = {}
     for catalog in [catalogs] if isinstance(catalogs, Catalog) else catalogs:
         if not isinstance(catalog, Catalog):
             raise TypeError(
                 f"a catalog must come from load_catalog, not be a {type(catalog).__name__}"
             )
-        if by_name.setdefault(catalog.name, catalog) is not catalog:
+        if known.setdefault((catalog.name, str(catalog.source)), catalog) is not catalog:
             raise InputError(f"two catalogs are called {catalog.name!r}; give each its own name")
-    return [by_name[name] for name in sorted(by_name)]
+    return [known[key] for key in sorted(known)]
+
+
+def set_aside(catalog: KubeObject) -> Edit:
+    return edits.patch(catalog, _AVAILABILITY.patch("Unavailable"))
+
+
+def is_lone(catalogs: Sequence[Catalog]) -> bool:
+    """Whether there is one catalog without a name, which then serves every request."""
+    return len(catalogs) == 1 and not catalogs[0].named
+
+
+def is_down(source: KubeObject) -> bool:
+    return CONNECTION_STATE.or_default(source.data) not in ("", "READY")
 
 
 def copied(source: KubeObject, namespace: str) -> KubeObject | None:
-    """The CatalogSource for another namespace. None if its content is in a ConfigMap of its own."""
-    if _CONFIG_MAP.or_default(source.data):
+    """The CatalogSource for another namespace. None if the copy would not work there."""
+    if _CONFIG_MAP.or_default(source.data) or is_down(source):
         return None
     change = {"metadata": {"namespace": namespace, "labels": None}}
     return CATALOG_SOURCE.identify(edits.as_written(source, change).data)
@@ -49,11 +66,15 @@ def copied(source: KubeObject, namespace: str) -> KubeObject | None:
 
 class CatalogObjects:
     def __init__(
-        self, catalogs: Sequence[Catalog], inventory: Inventory, global_namespaces: Sequence[str]
+        self,
+        catalogs: Sequence[Catalog],
+        inventory: Inventory,
+        global_namespaces: Sequence[str],
+        misses: Mapping[Ref, Miss],
     ) -> None:
         self.all = catalogs
-        self.is_lone = len(catalogs) == 1 and not catalogs[0].named
-        """Whether there is one catalog without a name, which then serves every request."""
+        self.is_lone = is_lone(catalogs)
+        self._misses = misses
         self._global = global_namespaces
         self._cluster = {obj.ref.name: obj for obj in inventory.all(CLUSTER_CATALOG)}
         self._sources: defaultdict[str, dict[str, KubeObject]] = defaultdict(dict)
@@ -68,29 +89,45 @@ class CatalogObjects:
         if self.is_lone:
             return (PrioritizedCatalog(self.all[0]),)
         places = places or [*filter(None, [namespace]), *self._global]
-        ranked = []
+        ranked: list[tuple[tuple[int, bool, str, int], PrioritizedCatalog]] = []
         for catalog in self.all:
-            homes = self._sources.get(catalog.name, {})
-            home = next((place for place in places if place in homes), None)
-            obj = homes[home] if home else None
-            if catalog.name in self._cluster and (namespace is None or not homes):
-                obj = self._cluster[catalog.name]
-                if _is_unavailable(obj):
-                    continue
-            elif homes and home is None:
-                continue
-            priority = PRIORITY.or_default(obj.data) if obj else 0
-            rank = (-priority, not home or home != namespace, catalog.name)
-            ranked.append((rank, PrioritizedCatalog(catalog, priority)))
+            holders = self._holders(catalog, namespace, places)
+            if holders is None or holders:
+                obj = holders[0] if holders else None
+                priority = PRIORITY.or_default(obj.data) if obj else 0
+                is_own = obj and namespace and obj.ref.namespace == namespace
+                rank = (-priority, not is_own, catalog.name, len(ranked))
+                ranked.append((rank, PrioritizedCatalog(catalog, priority)))
         return tuple(catalog for _, catalog in sorted(ranked))
 
-    def not_supplied(self, places: Sequence[str]) -> list[str]:
+    def _holders(
+        self, catalog: Catalog, namespace: str | None, places: Sequence[str]
+    ) -> list[KubeObject] | None:
+        """The objects through which it is visible. None if it has none, and so is everywhere."""
+        homes, whole = self._sources.get(catalog.name, {}), self._cluster.get(catalog.name)
+        near = [homes[place] for place in places if place in homes]
+        if catalog.source:
+            seen = near if namespace else self.of_cluster_scope()
+            return [obj for obj in seen if obj.ref == catalog.source]
+        if whole and (namespace is None or not homes):
+            return [] if _is_unavailable(whole) else [whole]
+        return near if homes else None
+
+    def of_cluster_scope(self) -> list[KubeObject]:
+        """The ClusterCatalogs or, in a cluster that has none, the global CatalogSources."""
+        if not self._cluster:
+            return self.sources_in(self._global)
+        return [obj for obj in self._cluster.values() if not _is_unavailable(obj)]
+
+    def is_supplied(self, ref: Ref) -> bool:
+        return self.is_lone or any(_serves(catalog, ref) for catalog in self.all)
+
+    def not_supplied(self, places: Sequence[str]) -> list[Ref]:
         """The CatalogSources of these namespaces whose content is unknown."""
-        if self.is_lone or not self._sources:
-            return []
-        supplied = {catalog.name for catalog in self.all}
-        seen = (n for n, homes in self._sources.items() if not homes.keys().isdisjoint(places))
-        return [name for name in seen if name not in supplied]
+        return [obj.ref for obj in self.sources_in(places) if not self.is_supplied(obj.ref)]
+
+    def miss(self, ref: Ref) -> Miss:
+        return self._misses.get(ref, Miss())
 
     def sources_in(self, places: Sequence[str]) -> list[KubeObject]:
         return [homes[p] for homes in self._sources.values() for p in places if p in homes]
@@ -104,20 +141,21 @@ class CatalogObjects:
         self, reader: Reader, name: str, home: str, visible: Catalogs, places: Sequence[str]
     ) -> Catalogs:
         """The catalog that a Subscription names, or none and a fault. It can see ``places``."""
-        homes = self._sources.get(name)
+        homes, ref = self._sources.get(name), Ref(CATALOG_SOURCE.kind, home, name)
         if homes:
             usable = tuple(place for place in places if place in homes)
             if not usable or (home and home not in usable):
                 reader.fail(faults.CatalogElsewhere(name, home, tuple(sorted(homes)), usable))
                 return ()
-            reader.get(homes[home or usable[0]], PRIORITY)
+            ref = ref._replace(namespace=home or usable[0])
+            reader.get(homes[ref.namespace], PRIORITY)
         if self.is_lone:
             return visible
         for one in visible:
-            if one.catalog.name == name:
+            if _serves(one.catalog, ref):
                 return (one,)
         if homes:
-            reader.fail(faults.CatalogNotSupplied(name, CATALOG_SOURCE.kind))
+            reader.fail(faults.CatalogNotSupplied(name, ref.kind, *self.miss(ref)))
         else:
             known = {*(catalog.name for catalog, _ in visible), *self._sources}
             reader.fail(faults.CatalogUnknown(name, tuple(sorted(known))))
@@ -128,14 +166,16 @@ class CatalogObjects:
         chosen = {obj.ref.name: obj for obj in self._selected_objects(reader, selector)}
         if self.is_lone:
             return visible if chosen or not self._cluster else ()
-        if missing := sorted(chosen.keys() - {catalog.name for catalog in self.all}):
-            reader.fail(faults.CatalogNotSupplied(missing[0], CLUSTER_CATALOG.kind))
         for name, obj in chosen.items():
             conditions = reader.get(obj, CONDITIONS)
             serving = conditions.get("Serving")
             # An object without any conditions is a manifest, and counts as serving.
             if conditions and not (serving and serving.status == "True"):
-                reader.fail(faults.CatalogNotServing(name, serving.message if serving else ""))
+                said = (conditions.get("Progressing"), serving)  # the first has the cause
+                failing = (one for one in said if one and one.reason != "Succeeded")
+                reader.fail(faults.CatalogNotServing(name, next((c.message for c in failing), "")))
+        for ref in (obj.ref for obj in chosen.values() if not self.is_supplied(obj.ref)):
+            reader.fail(faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref)))
         return tuple(
             one
             for one in visible
@@ -153,6 +193,10 @@ class CatalogObjects:
     def _labels(self, reader: Reader, name: str) -> Mapping[str, Any]:
         home = self.home_of(name)
         return {NAME_LABEL: name, **(reader.get(self._sources[name][home], LABELS) if home else {})}
+
+
+def _serves(catalog: Catalog, ref: Ref) -> bool:
+    return catalog.name == ref.name and catalog.source in (None, ref)
 
 
 def _is_unavailable(obj: KubeObject) -> bool:

@@ -61,17 +61,7 @@ class Csvs:
         return tuple(self.by_name[one].ref for one in (name, *self._outgoing.get(name, ())))
 
     def bundle(self, name: str, package: str) -> Bundle:
-        """Raises FieldError. ``package`` is used only if the CSV has no properties annotation."""
-        data = self.by_name[name].data
-        version = version_or_unknown(str(_VERSION.of(data)))
-        annotation = _PROPERTIES.of(data)
-        if annotation is None:
-            found = self._bundles.read(name, list(csv_properties(data)))
-            found = replace(found, package=package, version=version)
-        else:
-            found = self._bundles.read(name, _annotated(annotation))
-            version = version or found.version
-        return replace(found, version=version, install_modes=install_modes(data))
+        return bundle_of(self.by_name[name], package, self._bundles)
 
     def holds(self, reader: Reader, name: str, fail_forward: bool) -> tuple[Hold, ...]:
         csv = self.by_name[name]
@@ -104,6 +94,20 @@ class Csvs:
         reader = Reader(self._inventory)
         succeeded = reader.get(csv, PHASE) == "Succeeded"
         return succeeded and not list(alongside.stale_crds(reader, csv)) and not reader.fault
+
+
+def bundle_of(csv: KubeObject, package: str, reader: BundleReader) -> Bundle:
+    """Raises FieldError. ``package`` is used only if the CSV has no properties annotation."""
+    name, data = csv.ref.name, csv.data
+    version = version_or_unknown(str(_VERSION.of(data)))
+    annotation = _PROPERTIES.of(data)
+    if annotation is None:
+        found = reader.read(name, list(csv_properties(data)))
+        found = replace(found, package=package, version=version)
+    else:
+        found = reader.read(name, _annotated(annotation))
+        version = version or found.version
+    return replace(found, version=version, install_modes=install_modes(data))
 
 
 def is_from_olm(csv: KubeObject) -> bool:

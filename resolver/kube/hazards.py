@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from resolver.formats.manifests import csv_properties
+from resolver.formats.properties import BundleReader
 from resolver.input.errors import FieldError
 from resolver.kube import alongside, objects, operator_groups
+from resolver.kube.csvs import bundle_of
 from resolver.kube.health import REASON
 from resolver.kube.inventory import Inventory
 from resolver.kube.objects import ANNOTATIONS, KubeObject
@@ -184,8 +185,8 @@ def _annotated_targets(csv: KubeObject) -> frozenset[str]:
     return frozenset(text.split(",")) if isinstance(text, str) else frozenset()
 
 
-def _owned_apis(csv: KubeObject) -> list[Api]:
+def _owned_apis(csv: KubeObject) -> Sequence[Api]:
     try:
-        return [Api(**p["value"]) for p in csv_properties(csv.data) if p["type"] == "olm.gvk"]
+        return bundle_of(csv, "", BundleReader()).apis
     except FieldError:
         return []

@@ -15,6 +15,7 @@ from variables.model.refs import Ref
 PHASE = objects.text("status", "phase")
 REASON = objects.text("status", "reason")
 MESSAGE = objects.text("status", "message")
+SINCE = objects.time("status", "lastTransitionTime")
 
 _ABSENT = Condition()
 _REVISIONS = objects.mappings("status", "activeRevisions")

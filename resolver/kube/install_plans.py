@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from resolver.kube import edits, objects, subscriptions
@@ -15,7 +15,14 @@ _BUNDLES = objects.texts("spec", "clusterServiceVersionNames")
 _APPROVED = objects.anything("spec", "approved")
 _GENERATION = objects.integer("spec", "generation")
 _LOOKUPS = objects.mappings("status", "bundleLookups")
+_LOOKUP_NAME, _LOOKUP_IMAGE = objects.text("identifier"), objects.text("path")
+_LOOKUP_CATALOG = objects.text("catalogSourceRef", "name")
 _LOOKUP_CONDITIONS = objects.conditions("conditions")
+
+
+class Lookup(NamedTuple):
+    catalog: str
+    image: str
 
 
 class InstallPlan(NamedTuple):
@@ -28,6 +35,8 @@ class InstallPlan(NamedTuple):
     """Why it has failed, or why it cannot go on."""
     generation: int
     created: float
+    sources: Mapping[str, Lookup]
+    """By bundle, where it takes each from."""
 
     @property
     def age(self) -> tuple[int, float]:
@@ -61,6 +70,12 @@ def read_plan(reader: Reader, obj: KubeObject) -> InstallPlan:
         message,
         reader.get(obj, _GENERATION),
         created.timestamp() if created else 0.0,
+        {
+            _LOOKUP_NAME.or_default(one): Lookup(
+                _LOOKUP_CATALOG.or_default(one), _LOOKUP_IMAGE.or_default(one)
+            )
+            for one in _LOOKUPS.or_default(obj.data)
+        },
     )
 
 

@@ -3,18 +3,43 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from resolver.formats import triage
-from resolver.formats.documents import Document, documents
+from resolver.formats.documents import Document, documents_in
+from resolver.input import fields
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
+from resolver.input.limits import TooLarge
 from resolver.kube.objects import KubeObject
-from resolver.kube.resources import NAMESPACE, Resources, has_lost_its_kind, ignored_kind, items_of
+from resolver.kube.resources import Resources, has_lost_its_kind, ignored_kind, items_of
 from resolver.locations.files import File
 from resolver.locations.location import Location
+from resolver.locations.streams import Unreadable
 from resolver.results.warnings import AnyWarning, EmptyInput, FileSkipped, HelmTemplates
 from variables.model.refs import Ref
+
+SNAPSHOT_TYPE = {"apiVersion": "opresolve", "kind": "Snapshot"}
+SNAPSHOT_FORMAT = 1
+
+
+@dataclass
+class _Content:
+    """What one file holds."""
+
+    place: str
+    path: PurePosixPath | None
+    objects: list[KubeObject] = field(default_factory=list)
+    ignored: set[str] = field(default_factory=set)
+    snapshots: list[Document] = field(default_factory=list)
+    has_objects: bool = False
+    """Of any kind."""
+    other: str = ""
+    """The place of its first document that is no object."""
+    error: InputError | None = None
+    may_hold_ours: bool = True
 
 
 class Manifests:
@@ -24,75 +49,100 @@ class Manifests:
         self.warnings: list[AnyWarning] = []
         self.ignored: set[str] = set()
         """The kinds that play no part."""
+        self.snapshots: list[Document] = []
+        """Their objects are among the others."""
         self._resources = resources
         found: dict[Ref, list[Json]] = {}
-        for location in locations:
-            for ref, data in self._objects_in(location):
+        for content in (content for location in locations for content in self._contents(location)):
+            self.ignored |= content.ignored
+            self.snapshots += content.snapshots
+            for ref, data in content.objects:
                 if data not in found.setdefault(ref, []):
                     found[ref].append(data)
         self.objects = [data for copies in found.values() for data in copies]
 
-    def _objects_in(self, location: Location) -> Iterator[KubeObject]:
-        files = location.files()
-        other: Document | None = None
-        any_object = False
-        self._skipped: list[InputError] = []
-        for file in filter(triage.is_data, self._without_helm_templates(files)):
-            for document in self._documents(file):
-                if _is_object(document.value):
-                    any_object = True
-                    yield from self._unwrap(document)
-                elif _is_kustomization(file):  # its kind is optional
-                    any_object = True
-                    self.ignored.add("Kustomization")
-                elif document.value != {}:
-                    other = other or document
-        if any_object:
-            return
-        if self._skipped:
-            raise self._skipped[0]
-        if other:
-            place = location.place if files[0].path else other.locate(())[0]
+    def _contents(self, location: Location) -> list[_Content]:
+        """Errors wait until the end, because a Chart.yaml may come after its templates."""
+        contents, charts = [], set()
+        for file in location.files():
+            if file.path and file.path.name == "Chart.yaml":
+                charts.add(file.path.parent / "templates")
+            if not file.link and triage.is_data(file):
+                contents.append(self._read(file))
+        self.warnings += (HelmTemplates(str(folder)) for folder in charts)
+        contents = [one for one in contents if not one.path or charts.isdisjoint(one.path.parents)]
+        contents.sort(key=lambda content: content.place)
+        has_objects = any(content.has_objects for content in contents)
+        for content in contents:
+            if content.error and (content.may_hold_ours or not has_objects):
+                raise content.error
+            if content.error:
+                self.warnings.append(FileSkipped(str(content.error)))
+        if not has_objects and (other := next((one for one in contents if one.other), None)):
+            place = location.place if other.path else other.other
             raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
-        # This is what a pipe gives when the kubectl before it has failed.
-        self.warnings.append(EmptyInput(files[0].place if len(files) == 1 else location.place))
+        if not has_objects:  # this is what a pipe gives when the kubectl before it has failed
+            self.warnings.append(EmptyInput(location.place))
+        return contents
 
-    def _documents(self, file: File) -> Iterator[Document]:
-        data = file.read()
+    def _read(self, file: File) -> _Content:
+        content = _Content(file.place, file.path)
         try:
-            yield from documents(data, file.place)
+            for document in documents_in(file):
+                if _is_object(document.value):
+                    content.has_objects = True
+                    self._unwrap(document, content)
+                elif _is_kustomization(file):  # its kind is optional
+                    content.has_objects = True
+                    content.ignored.add("Kustomization")
+                elif document.value != {}:
+                    content.other = content.other or document.locate(())[0]
+        except Unreadable:
+            raise
         except InputError as error:
-            if file.path is None or _may_hold(self._resources, str(file.path), data):
-                raise
-            self._skipped.append(error)
-            self.warnings.append(FileSkipped(str(error)))
+            content.error = error
+            if file.path and file.is_rereadable and not isinstance(error, _WrongObject | TooLarge):
+                content.may_hold_ours = _may_hold(self._resources, str(file.path), file.read())
+        return content
 
-    def _unwrap(self, document: Document) -> Iterator[KubeObject]:
+    def _unwrap(self, document: Document, content: _Content) -> None:
         data = document.value
         try:
+            if SNAPSHOT_TYPE.items() <= data.items():
+                _require_known_format(data)
+                content.snapshots.append(document)
+                data = {"kind": "List", "items": data.get("items")}
             if (items := items_of(data)) is not None:
                 for index, item in enumerate(items):
-                    yield from self._unwrap(document.child(item, "items", index))
+                    self._unwrap(document.child(item, "items", index), content)
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
-                yield obj
+                content.objects.append(obj)
             else:
-                self.ignored.add(ignored_kind(data, self._resources))
+                content.ignored.add(ignored_kind(data, self._resources))
         except FieldError as error:
-            kind = data.get("kind")
-            raise document.error(error, kind if isinstance(kind, str) else "") from None
+            kind = document.value.get("kind")
+            raise _WrongObject(
+                document.error(error, kind if isinstance(kind, str) else "")
+            ) from None
 
-    def _without_helm_templates(self, files: list[File]) -> list[File]:
-        charts = {
-            f.path.parent / "templates" for f in files if f.path and f.path.name == "Chart.yaml"
-        }
-        self.warnings += (HelmTemplates(str(folder)) for folder in charts)
-        return [f for f in files if not f.path or charts.isdisjoint(f.path.parents)]
+
+class _WrongObject(InputError):
+    pass
+
+
+def _require_known_format(snapshot: Json) -> None:
+    version = fields.integer(snapshot, "formatVersion")
+    if not 1 <= version <= SNAPSHOT_FORMAT:
+        problem = f"is {version}, and this opresolve reads up to {SNAPSHOT_FORMAT}; use a later one"
+        raise FieldError(("formatVersion",), problem)
+    if snapshot.get("items") is None:
+        raise FieldError(("items",), "is missing")
 
 
 def _may_hold(resources: Resources, path: str, data: bytes) -> bool:
     """Whether a file that does not parse could be one of ours, by its path or by what it says."""
-    ours = [resource for resource in resources.values() if resource is not NAMESPACE]
+    ours = [resource for resource in resources.values() if resource.group]
     text = data.replace(b"\0", b"").decode(errors="ignore").lower()
     kinds = set(re.findall(r"""\bkind["']?\s*:\s*["']?(\w+?)(?:list)?\b""", text))
     if kinds & {resource.kind.lower() for resource in ours}:
@@ -117,9 +167,9 @@ def _is_object(value: object) -> bool:
 
 def _refuse_unquoted(obj: KubeObject, resources: Resources) -> None:
     """Only the file shows that the number 4.1 was written as 4.10, so that is refused here."""
-    for field in resources[obj.ref.kind].quoted:
+    for quoted in resources[obj.ref.kind].quoted:
         try:
-            field.of(obj.data)
+            quoted.of(obj.data)
         except FieldError as error:
             if error.unquoted is not None:
                 raise

@@ -32,7 +32,7 @@ class KubeObject(NamedTuple):
         return bool(self.data["metadata"].get("deletionTimestamp"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field(Generic[T]):
     """A path in an object, and the type of its value. It serves both reading and editing."""
 
@@ -86,7 +86,10 @@ def _selector(value: object) -> Selector:
 
 
 def _aware(value: datetime) -> datetime:
-    return value if value.tzinfo else value.replace(tzinfo=UTC)
+    try:
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("is out of range") from None
 
 
 def _by_type(items: list[Json]) -> dict[str, Condition]:

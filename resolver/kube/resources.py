@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from resolver.input import fields
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
-from resolver.kube.objects import Field, KubeObject
+from resolver.kube.objects import LABELS, Field, KubeObject
 from variables.model.refs import Ref
 
 DEFAULT_NAMESPACE = "default"
@@ -56,6 +56,8 @@ DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)
 INSTALL_PLAN = Resource("InstallPlan", OLM_V0, "v1alpha1", "installplans", True)
 CLUSTER_VERSION = Resource("ClusterVersion", "config.openshift.io", "v1", "clusterversions", False)
 NAMESPACE = Resource("Namespace", "", "v1", "namespaces", False)
+CATALOG_POD = Resource("Pod", "", "v1", "pods", True)
+CATALOG_POD_LABEL = "olm.catalogSource"
 CRD = Resource(
     "CustomResourceDefinition", "apiextensions.k8s.io", "v1", "customresourcedefinitions", False
 )
@@ -84,6 +86,8 @@ class Resources(dict[str, Resource]):
             return None
         if not resource.group:
             is_ours = (kind, data.get("apiVersion")) == (resource.kind, resource.version)
+            if resource is CATALOG_POD and CATALOG_POD_LABEL not in LABELS.or_default(data):
+                return None
             return resource.identify(data) if is_ours else None
         group = fields.text(data, "apiVersion", required=kind == resource.kind).partition("/")[0]
         if (kind, group) == (resource.kind, resource.group):
@@ -99,7 +103,11 @@ class Resources(dict[str, Resource]):
 def ignored_kind(data: Json, resources: Resources) -> str:
     """What to call an object that plays no part. A namesake of one of ours gets its group."""
     kind = str(data.get("kind") or "document without a kind")
-    return f"{kind} of {data.get('apiVersion')}" if kind in resources else kind
+    return (
+        f"{kind} of {data.get('apiVersion')}"
+        if kind in resources and resources[kind].group
+        else kind
+    )
 
 
 def has_lost_its_kind(data: Json) -> bool:

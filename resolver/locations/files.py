@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import gzip
+import hashlib
 import io
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from resolver.input import limits
-from resolver.input.errors import InputError
+from resolver.locations.streams import Readable, Stream, expanded, unreadable
 
-_GZIP = b"\x1f\x8b"
+SMALL = 32 * limits.MIB
+"""A file of up to this size is held, if that is the only way to read it twice."""
+
 _SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".venv", "__MACOSX", "node_modules"}
+
+Opener = Callable[[], AbstractContextManager[Readable]]
 
 
 class File(NamedTuple):
@@ -21,47 +26,76 @@ class File(NamedTuple):
     """What to call it in a message."""
     path: PurePosixPath | None
     """Where it lies in its folder or archive. None if it was named directly."""
-    open: Callable[[], IO[bytes]]
+    open: Opener
     limit: int
+    is_rereadable: bool = True
+    """If not, only its first megabyte can be read more than once."""
+    is_passing: bool = False
+    """Whether it is gone once its location has moved on to the next file."""
+    is_data: bool = False
+    """Whether it is known to hold data, whatever its name."""
+    link: PurePosixPath | None = None
+    """For a link in an archive, the path that has its content."""
 
-    def read(self, size: int | None = None) -> bytes:
-        """The content, expanded if it is gzipped; or its first ``size`` bytes."""
+    @contextmanager
+    def stream(self) -> Iterator[Stream]:
+        """The content, expanded if it is compressed."""
         try:
-            with self.open() as stream:
-                return _expand(stream, self.place, self.limit, size)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            cause = "truncated" if isinstance(error, EOFError) else f"damaged ({error})"
-            raise InputError(f"{self.place}: the gzip data is {cause}") from None
+            opened = self.open()
         except OSError as error:
             raise unreadable(self.place, error) from None
+        with opened as source:
+            yield expanded(Stream(source, self.place, self.limit))
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.stream() as stream:
+            yield from iter(partial(stream.read, min(self.limit, limits.CHUNK)), b"")
+
+    def head(self, size: int) -> bytes:
+        with self.stream() as stream:
+            return stream.peek(size)
+
+    def read(self) -> bytes:
+        """For a file that has to be held whole."""
+        buffer = io.BytesIO()
+        for chunk in self.chunks():
+            if buffer.write(chunk) and buffer.tell() > self.limit:
+                raise limits.too_large(self.place, self.limit)
+        return buffer.getvalue()
+
+    def digest(self) -> bytes:
+        """Of the bytes as they are stored."""
+        whole = hashlib.sha256()
+        try:
+            with self.open() as source:
+                for chunk in iter(
+                    partial(Stream(source, self.place, self.limit).read, limits.MIB), b""
+                ):
+                    whole.update(chunk)
+        except OSError as error:
+            raise unreadable(self.place, error) from None
+        return whole.digest()
+
+    def holding(self, data: bytes) -> File:
+        return File(self.place, self.path, partial(io.BytesIO, data), self.limit)
+
+
+def from_stream(source: Readable, place: str, limit: int) -> File:
+    """A file whose size is unknown, such as a pipe or a download."""
+    head = Stream(source, place, limit).peek(SMALL)
+    return File(
+        place, None, replaying(source, place, limit, len(head) + 1, head), limit, len(head) < SMALL
+    )
+
+
+def replaying(
+    source: Readable, place: str, limit: int, size: int, head: bytes | None = None
+) -> Opener:
+    """Each opening starts again with the first ``size`` bytes. Nothing is read before the first."""
+    first = cache(lambda: source.read(size) if head is None else head)
+    return lambda: nullcontext(Stream(source, place, limit, first()))
 
 
 def is_skipped_folder(name: str) -> bool:
     # A mounted ConfigMap keeps second copies of its files in folders whose names start with "..".
     return name in _SKIPPED_FOLDERS or (name.startswith("..") and name != "..")
-
-
-def unreadable(place: str, error: OSError) -> InputError:
-    if isinstance(error, FileNotFoundError):
-        return InputError(f"{place}: no such file or directory")
-    return InputError(f"{place}: cannot be read: {error.strerror or error}")
-
-
-def _expand(stream: IO[bytes], place: str, limit: int, size: int | None) -> bytes:
-    data = _read_up_to(stream, limit + 1 if size is None else size)
-    if data.startswith(_GZIP) and len(data) <= limit:
-        if size is not None:
-            return zlib.decompressobj(wbits=31).decompress(data, size)
-        data = _read_up_to(gzip.GzipFile(fileobj=io.BytesIO(data)), limit + 1)
-    if len(data) > limit:
-        raise limits.too_large(place, limit)
-    return data
-
-
-def _read_up_to(stream: IO[bytes] | gzip.GzipFile, size: int) -> bytes:
-    if isinstance(stream, io.BytesIO):
-        return stream.read(size)  # shares the buffer instead of copying it
-    buffer = io.BytesIO()
-    while chunk := stream.read(min(size - buffer.tell(), 4 * limits.MIB)):
-        buffer.write(chunk)
-    return buffer.getvalue()

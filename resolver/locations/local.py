@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,12 +11,15 @@ from typing import IO
 
 from resolver.input.errors import InputError
 from resolver.locations.archives import unpack
-from resolver.locations.files import File, is_skipped_folder, unreadable
-from resolver.locations.location import Access, digest, name_from
+from resolver.locations.files import File, from_stream, is_skipped_folder
+from resolver.locations.location import Access, Location, Progress, name_from
+from resolver.locations.streams import unreadable
+
+_UNCHANGING = b""  # a pipe can be read only once
 
 
-class LocalPath:
-    """A file, an archive or a folder."""
+class LocalPath(Location):
+    """A file, an archive, a folder or a pipe."""
 
     def __init__(self, path: str, access: Access) -> None:
         if not path:
@@ -25,32 +29,43 @@ class LocalPath:
         self.place = str(self._root)
         self.default_name = name_from(self._root.absolute().name)
 
-    def files(self) -> list[File]:
+    def files(self, progress: Progress | None = None) -> Iterator[File]:
         try:
             if self._root.is_dir():
-                return sorted(_walk(self._root, self._limit), key=lambda file: file.place)
+                yield from sorted(_walk(self._root, self._limit), key=lambda file: file.place)
+            elif self._root.is_file():
+                yield from unpack(self._itself())
+            else:
+                with _open(self._root) as pipe:
+                    yield from unpack(from_stream(pipe, self.place, self._limit))
         except OSError as error:
             raise unreadable(error.filename or self.place, error) from None
-        return unpack(File(self.place, None, partial(_open, self._root), self._limit))
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
-        return digest(filter(matters, self.files()))
+        if self._root.is_fifo():
+            return _UNCHANGING
+        whole = hashlib.sha256()
+        for file in filter(matters, self.files()) if self._root.is_dir() else [self._itself()]:
+            whole.update(f"{file.path!r}".encode() + file.digest())
+        return whole.digest()
+
+    def _itself(self) -> File:
+        return File(self.place, None, partial(_open, self._root), self._limit)
 
 
-class StandardInput:
+class StandardInput(Location):
     place = "standard input"
-    default_name = ""
 
     def __init__(self, access: Access) -> None:
         self._limit = access.max_size
 
-    def files(self) -> list[File]:
+    def files(self, progress: Progress | None = None) -> Iterator[File]:
         if sys.stdin is None:
             raise InputError(f"{self.place}: it is closed")
-        return unpack(File(self.place, None, lambda: sys.stdin.buffer, self._limit))
+        return unpack(from_stream(sys.stdin.buffer, self.place, self._limit))
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
-        return b""  # it can be read only once, so it never changes
+        return _UNCHANGING
 
 
 def _open(path: Path) -> IO[bytes]:

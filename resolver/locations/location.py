@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from resolver.input import limits
 from resolver.locations.files import File
 
-_EXTENSIONS = re.compile(r"(\.(gz|tgz|tar|ya?ml|jsonl?|ndjson))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(gz|tgz|zst|tar|ya?ml|jsonl?|ndjson))+$", re.IGNORECASE)
+
+Progress = Callable[[int, int], None]
+"""Told how many units of work are done, and how many there are."""
 
 
 class Access(NamedTuple):
@@ -20,27 +22,31 @@ class Access(NamedTuple):
     max_size: int = limits.MAX_SIZE
     ca_file: str | os.PathLike[str] | None = None
     token_file: str | os.PathLike[str] | None = None
+    patience: float = limits.PATIENCE
+    """The seconds for which a server may be silent, or slower than ``limits.SLOWEST``."""
 
 
-class Location(Protocol):
+class Location:
+    """Each method raises InputError."""
+
     place: str
     """What to call it in a message."""
-    default_name: str
-    """The name of a catalog that comes from it and is given none. It may be empty."""
+    default_name: str = ""
+    """The name of a catalog that comes from it and is given none."""
+    bundle_image: str = ""
+    """If it has turned out to be the image of a bundle, its reference."""
 
-    def files(self) -> list[File]:
-        """Its files, in order of their paths. Raises InputError."""
+    def files(self, progress: Progress | None = None) -> Iterator[File]:
+        raise NotImplementedError
 
-    def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
-        """A value that changes whenever a file that matters does. Raises InputError."""
+    def fingerprint(self, matters: Callable[[File], bool]) -> bytes | None:
+        """A value that changes whenever a file that matters does. None if only reading tells."""
+        return None
+
+    def digest(self) -> str | None:
+        """A digest of all its content, if that is known without reading it."""
+        return None
 
 
 def name_from(filename: str) -> str:
     return _EXTENSIONS.sub("", filename).encode(errors="replace").decode()
-
-
-def digest(files: Iterable[File]) -> bytes:
-    whole = hashlib.sha256()
-    for file in files:
-        whole.update(hashlib.sha256(f"{file.path!r}".encode() + file.read()).digest())
-    return whole.digest()

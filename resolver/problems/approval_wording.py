@@ -24,13 +24,14 @@ def needed(one: ApprovalNeeded) -> Iterator[str]:
         names = join_names(map(short, one.manual))
         verb = "is" if len(one.manual) == 1 else "are"
         yield f"{names} {verb} Manual, which makes every plan of the namespace wait"
+    yield from (f"a full check needs {unchecked.missing}" for unchecked in one.caveats)
 
 
 def unsafe(one: ApprovalUnsafe) -> Iterator[str]:
-    verdict = "cannot be checked" if one.ours is None else "should not be approved"
+    verdict = "should not be approved" if one.is_checked else "cannot be checked"
     yield f"{placed(one.plan.obj.ref)} waits for approval, but {verdict}."
     text = f"it would install {join_names(one.plan.bundles, most=12) or 'what it does not name'}"
-    if one.ours is None:
+    if not one.is_checked:
         yield text
     elif one.ours == one.plan.bundles:
         yield f"{text}, as resolving now does"
@@ -44,7 +45,13 @@ def _objection(objection: o.Objection) -> str:
         case o.Unchecked(missing):
             return f"checking it needs {missing}"
         case o.Superseded(later):
-            return f"the later {short(later)} has taken its place"
+            return f"{short(later)} has taken its place"
+        case o.OtherSource(bundle, planned, now):
+            return f"it is out of date: it takes {title(bundle)} from {planned}, and not from {now}"
+        case o.NeedsForce(request):
+            return f"only force would move {short(request)} there, and OLM obeys no force"
+        case o.NeedsGoing(needed):
+            return f"it needs {title(needed)}, which is being deleted"
         case o.OutOfDate():
             return "it is out of date: OLM never revises a plan that waits"
         case o.MovesHeld(installed, hold):

@@ -10,6 +10,7 @@ from resolver.fixes.proposals import Harm, Proposal
 from resolver.kube import edits, subscriptions
 from resolver.kube.annotations import RANGE_ANNOTATION
 from resolver.kube.install_plans import InstallPlan
+from resolver.kube.subscriptions import SOURCE
 from resolver.problems import objections as o
 from resolver.problems.diagnoses import (
     ApiOwnedElsewhere,
@@ -20,9 +21,9 @@ from resolver.problems.diagnoses import (
 )
 from resolver.problems.survey import Site, Survey
 from resolver.results.warnings import PlanAbsent
-from variables.model.bundles import Bundle, Entry
+from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.requests import Request
-from variables.sources.platform import misfits
+from variables.sources.platform import misfits, with_implied_kube
 
 
 def approvals(
@@ -37,8 +38,8 @@ def approvals(
             elif survey.context.settings.complete:
                 yield _unsafe(plan, [], [], [o.OutOfDate()])
             else:
-                yield _unsafe(plan, [], None, [o.Unchecked("the Subscriptions of its namespace")])
-    for site in survey.sites:
+                yield _unsafe(plan, [], [], [o.Unchecked("the Subscriptions of its namespace")])
+    for site in () if survey.context.settings.complete else survey.sites:
         survey.reader.warnings += _absent_plans(site)
 
 
@@ -57,26 +58,45 @@ class _Review:
         served = {
             m for e in self._ours if e.bundle.name in plan.bundles for m in standing.served_by(e)
         }
+        self._platform = with_implied_kube(site.scope.platform)
+        self._needed = [
+            entry
+            for entry, needs in standing.needs.items()
+            if any(n.owner in self._ours for n in needs)
+        ]
         self._requests = [
             r for r in site.scope.requests if r.package in self._packages or r in served
         ]
 
     def verdict(self, found: Sequence[Diagnosis]) -> ApprovalNeeded | ApprovalUnsafe:
         plan, requests = self._plan, self._requests
-        objections = [*self._to_bundles(), *self._to_moves(), *self._errors(found)]
+        objections = [
+            *self._to_bundles(),
+            *self._to_moves(),
+            *self._to_needs(),
+            *self._errors(found),
+        ]
         if unchecked := self._unchecked():
-            return _unsafe(plan, requests, None, [unchecked, *objections])
+            return _unsafe(plan, requests, [], [unchecked, *objections])
         ours = sorted(entry.bundle.name for entry in self._ours)
         if later := self._later_plan():
             return _unsafe(plan, requests, ours, [o.Superseded(later.obj.ref)])
-        if objections or ours != plan.bundles:
-            return _unsafe(plan, requests, ours, objections or [o.OutOfDate()])
+        objections = objections or (
+            [o.OutOfDate()] if ours != plan.bundles else [*self._other_sources()]
+        )
+        if objections:
+            return _unsafe(plan, requests, ours, objections)
         listed = self._site.namespace.subscriptions
         manual = [obj.ref for obj in listed if subscriptions.is_manual(obj)]
         summary = f"approve the InstallPlan {plan.obj.ref.name}"
         approval = Proposal(Harm.REPAIR, summary, [plan.approval()])
         return ApprovalNeeded(
-            plan, manual, objects=[plan.obj.ref], members=requests, remedies=[approval]
+            plan,
+            manual,
+            [*self._caveats()],
+            objects=[plan.obj.ref],
+            members=requests,
+            remedies=[approval],
         )
 
     def _unchecked(self) -> o.Unchecked | None:
@@ -90,7 +110,7 @@ class _Review:
         absent = context.catalogs.not_supplied(self._site.namespace.catalog_places)
         own = {request.package for request in self._requests}
         if absent and any(self._site.package_of(name) not in own for name in unknown):
-            return o.Unchecked(f"the catalog {' or '.join(absent)}")
+            return o.Unchecked(f"the catalog {' or '.join(ref.name for ref in absent)}")
         return None
 
     def _later_plan(self) -> InstallPlan | None:
@@ -101,7 +121,7 @@ class _Review:
     def _to_bundles(self) -> Iterator[o.Objection]:
         site, hazards = self._site, self._survey.trials.hazards
         for bundle in filter(None, map(site.bundle, self._plan.bundles)):
-            yield from (o.Misfit(bundle, fact) for fact in misfits(bundle, site.scope.platform))
+            yield from (o.Misfit(bundle, fact) for fact in misfits(bundle, self._platform))
             for hazard in hazards.of(site.namespace.name, Entry(bundle)):
                 yield o.Endangered(bundle, hazard)
             yield from self._outside_range(bundle)
@@ -123,28 +143,58 @@ class _Review:
                 yield o.MovesHeld(installed.bundle, request.hold or installed.holds[0])
             elif request in standing.solution.failed and not doubts.lacks_catalog(context, request):
                 yield o.MovesFailed(request.ref, request.terminating)
+            elif installed and request.force and not self._has_edge(request, installed):
+                yield o.NeedsForce(request.ref)
             elif installed and kept and kept.code == "Blocked" and not any(self._to_bundles()):
                 why = why_kept(standing.moves, request, installed, kept)
                 yield o.MovesBlocked(installed.bundle, why)
 
+    def _has_edge(self, request: Request, installed: Installed) -> bool:
+        offered = self._standing.moves.offer(request).ranked
+        graph = request.candidates.graph(offered, self._site.scope.successors)
+        return any(e.bundle.name in self._plan.bundles for e in graph.successors(installed.bundle))
+
+    def _to_needs(self) -> Iterator[o.NeedsGoing]:
+        for entry in self._needed:
+            if isinstance(entry, Installed) and entry.terminating:
+                yield o.NeedsGoing(entry.bundle)
+
     def _errors(self, found: Sequence[Diagnosis]) -> Iterator[o.MeetsError]:
+        """Those of its requests and of what they need. Hazards are told of its own bundles."""
+        providers = (m for entry in self._needed for m in self._standing.members.get(entry, ()))
+        concerned = {*self._requests, *providers}
         for one in found:
-            is_told = isinstance(
-                one, ApiOwnedElsewhere | StoredVersion
-            )  # of the plan's own bundles
-            if one.severity == "error" and not is_told and {*one.members} & {*self._requests}:
+            is_hazard = isinstance(one, ApiOwnedElsewhere | StoredVersion)
+            if one.severity == "error" and not is_hazard and not concerned.isdisjoint(one.members):
                 yield o.MeetsError(one.code, one.objects[0])
+
+    def _other_sources(self) -> Iterator[o.OtherSource]:
+        for entry in self._ours:
+            catalog, image = self._plan.sources.get(entry.bundle.name, ("", ""))
+            request = self._standing.member_of(entry)
+            asked = SOURCE.or_default(self._survey.inventory[request.ref].data) if request else ""
+            if catalog and asked and catalog != asked:
+                yield o.OtherSource(entry.bundle, f"catalog {catalog}", asked)
+            elif image and entry.bundle.image and image != entry.bundle.image:
+                yield o.OtherSource(entry.bundle, image, entry.bundle.image)
+
+    def _caveats(self) -> Iterator[o.Unchecked]:
+        if not self._platform.kube and any(entry.bundle.min_kube for entry in self._ours):
+            yield o.Unchecked("--kube-version, because a bundle has a minKubeVersion")
+        for request in self._requests:
+            if request.installed and not request.installed.objects:
+                yield o.Unchecked(f"the CSV {request.installed.bundle.name}")
 
 
 def _unsafe(
     plan: InstallPlan,
     requests: Sequence[Request],
-    ours: Sequence[str] | None,
+    ours: Sequence[str],
     objections: Sequence[o.Objection],
 ) -> ApprovalUnsafe:
-    """Unless the plan is out of date, deleting it would only bring the same plan back."""
+    """Unless the plan is only out of date, deleting it would bring the same plan back."""
     remedies = []
-    if ours is not None and isinstance(objections[0], o.OutOfDate):
+    if all(isinstance(objection, o.OutOfDate) for objection in objections):
         is_last = ours and not isinstance(objections[0], o.Superseded)
         then = "; OLM then makes a new one" if is_last else ""
         summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"

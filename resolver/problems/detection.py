@@ -12,6 +12,7 @@ from resolver.problems import (
     olm_resolution,
     prerequisites,
     settings,
+    stalls,
     upgrades,
 )
 from resolver.problems.diagnoses import CODES, AnyDiagnosis
@@ -44,6 +45,7 @@ def diagnose(survey: Survey) -> list[AnyDiagnosis]:
     # These two depend on what the others have found.
     found += list(olm_resolution.disagreements(survey, found))
     found += list(approvals.approvals(survey, found))
+    survey.reader.warnings += stalls.overdue(survey, {ref for one in found for ref in one.objects})
     return sorted(found, key=_place)
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from resolver.fixes.proposals import Proposal
 from resolver.kube.hazards import DropsStoredVersion, OwnedElsewhere
 from resolver.kube.install_plans import InstallPlan
-from resolver.problems.objections import Objection
+from resolver.problems.objections import Objection, Unchecked
 from resolver.results.models import Severity
 from variables.model.bundles import Bundle, Entry
 from variables.model.holds import Condition, Hold
@@ -170,6 +170,7 @@ class ApprovalNeeded(Diagnosis, frozen=True):
     plan: InstallPlan
     manual: Sequence[Ref]
     """The Manual Subscriptions of its namespace."""
+    caveats: Sequence[Unchecked]
 
 
 class ApprovalUnsafe(Diagnosis, frozen=True):
@@ -177,9 +178,13 @@ class ApprovalUnsafe(Diagnosis, frozen=True):
     severity = "warning"
 
     plan: InstallPlan
-    ours: Sequence[str] | None
-    """The bundles that we would install. None if that is unknown."""
+    ours: Sequence[str]
+    """The bundles that we would install."""
     objections: Sequence[Objection]
+
+    @property
+    def is_checked(self) -> bool:
+        return not any(isinstance(objection, Unchecked) for objection in self.objections)
 
 
 # An operator runs, but deserves a look.

@@ -8,7 +8,7 @@ from resolver.fixes import groups
 from resolver.fixes.proposals import Proposal
 from resolver.input.fields import Json
 from resolver.kube import health, objects
-from resolver.kube.health import MESSAGE, PHASE, REASON
+from resolver.kube.health import MESSAGE, PHASE, REASON, SINCE
 from resolver.kube.objects import CREATED, DELETED, KubeObject
 from resolver.problems import diagnoses as d
 from resolver.problems.survey import Site, Survey
@@ -21,7 +21,6 @@ from variables.solving.standing import Standing
 
 _REQUIREMENTS = objects.mappings("status", "requirementStatus")
 _DEPENDENTS = objects.mappings("dependents")
-_SINCE = objects.time("status", "lastTransitionTime")
 _FINALIZERS = objects.texts("metadata", "finalizers")
 
 
@@ -40,7 +39,7 @@ def unmet_requirements(survey: Survey) -> Iterator[d.RequirementsUnmet]:
             csv = site.namespace.csvs.by_name[name]
             state = PHASE.or_default(csv.data), REASON.or_default(csv.data)
             if state == ("Pending", "RequirementsNotMet") and not csv.terminating:
-                since = reader.get(csv, _SINCE) or reader.get(csv, CREATED)
+                since = reader.get(csv, SINCE) or reader.get(csv, CREATED)
                 unmet = [one for item in reader.get(csv, _REQUIREMENTS) for one in _unmet(item)]
                 kind = d.RequirementsAwaited if survey.is_recent(since) else d.RequirementsUnmet
                 message, members = reader.get(csv, MESSAGE), site.members_with(csv.ref)

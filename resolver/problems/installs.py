@@ -107,7 +107,7 @@ def _retry(
     for request in requests:
         entry = request.installed
         if entry and entry.bundle.name in made and entry.holds and len(entry.objects) == 1:
-            for proposal in reinstalls.reinstall_although_held(survey.context, request):
+            for proposal in reinstalls.retry(survey.context, request, entry.bundle.name):
                 yield proposal._replace(summary=f"once the cause is mended, {proposal.summary}")
 
 

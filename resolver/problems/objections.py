@@ -24,6 +24,24 @@ class Superseded(OutOfDate, frozen=True):
     by: Ref
 
 
+class OtherSource(OutOfDate, frozen=True):
+    """It has a bundle of the right name, from another catalog or image than it would now."""
+
+    bundle: Bundle
+    planned: str
+    now: str
+
+
+class NeedsForce(Struct, frozen=True):
+    request: Ref
+
+
+class NeedsGoing(Struct, frozen=True):
+    """A bundle of the plan needs one that is being deleted."""
+
+    needed: Bundle
+
+
 class MovesHeld(Struct, frozen=True):
     installed: Bundle
     hold: Hold
@@ -65,6 +83,8 @@ class MeetsError(Struct, frozen=True):
 Objection = (
     Unchecked
     | OutOfDate
+    | NeedsForce
+    | NeedsGoing
     | MovesHeld
     | MovesBlocked
     | MovesFailed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from resolver.fixes import doubts
@@ -38,10 +39,11 @@ def disagreements(survey: Survey, found: Sequence[d.Diagnosis]) -> Iterator[d.Ol
         if not failing or _real_conflicts(survey, site):
             continue
         requests, condition = list(failing), next(iter(failing.values()))
-        if any(_accounts_for(diagnosis, site, condition) for diagnosis in found):
-            continue
-        if _is_in_transit(survey, site):
-            survey.reader.warnings.append(OlmWaits(requests[0].ref, condition.message))
+        if causes := [one for one in found if _accounts_for(one, site, condition)]:
+            for cause in causes:
+                survey.also_stopped[cause] += requests
+        elif _is_about_csvs(condition) and _is_in_transit(survey, site):
+            survey.reader.warnings += (OlmWaits(one.ref, condition.message) for one in requests)
         else:
             is_checked = not site.standing.solution.failures
             refs = [request.ref for request in requests]
@@ -86,6 +88,12 @@ def _accounts_for(diagnosis: d.Diagnosis, site: Site, condition: Condition) -> b
         return bool(members)
     names = (member.installed.bundle.name for member in members if member.installed)
     return diagnosis.severity == "error" and any(name in condition.message for name in names)
+
+
+def _is_about_csvs(condition: Condition) -> bool:
+    """To OLM the installed CSVs are a catalog called @existing. A hand-over upsets no other."""
+    named = re.findall(r"(?:catalogsource|from source) (\S+/\S+):", condition.message)
+    return all("@existing" in source for source in named)
 
 
 def _is_in_transit(survey: Survey, site: Site) -> bool:

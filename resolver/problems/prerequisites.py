@@ -9,17 +9,17 @@ from resolver.explain.phrases import title
 from resolver.fixes import doubts, groups
 from resolver.fixes.proposals import Proposal
 from resolver.fixes.repairs import Repairs
-from resolver.kube import objects, subscriptions
+from resolver.kube import subscriptions
+from resolver.kube.catalog_objects import CONNECTION_STATE
 from resolver.kube.health import MESSAGE, REASON
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CATALOG_SOURCE
 from resolver.kube.subscriptions import SOURCE, SOURCE_NAMESPACE, true_condition
 from resolver.problems.diagnoses import CatalogDown, CatalogMissing, NoOperatorGroup
 from resolver.problems.survey import Site, Survey
+from resolver.results.warnings import NoSuchNamespace
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
-
-_STATE = objects.text("status", "connectionState", "lastObservedState")
 
 
 def catalogs_down(survey: Survey) -> Iterator[CatalogDown]:
@@ -30,7 +30,7 @@ def catalogs_down(survey: Survey) -> Iterator[CatalogDown]:
             seen_from[source.ref].append(site)
     for ref, sites in seen_from.items():
         source = survey.inventory[ref]
-        state = reader.get(source, _STATE) or reader.get(source, REASON)
+        state = reader.get(source, CONNECTION_STATE) or reader.get(source, REASON)
         if state == "READY":
             continue
         # One without a status is new, or only a manifest. Then OLM's own complaint decides.
@@ -71,6 +71,8 @@ def catalogs_missing(survey: Survey) -> Iterator[CatalogMissing]:
 
 
 def groups_missing(survey: Survey) -> Iterator[NoOperatorGroup]:
+    if any(isinstance(one, NoSuchNamespace) for one in survey.context.invocation.warnings):
+        return
     for site in (site for site in survey.sites if not site.namespace.groups):
         said = next(_says_no_group(site), "")
         if not (said or survey.context.settings.complete):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -14,6 +15,7 @@ from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.reading import Reader
 from resolver.kube.resources import INSTALL_PLAN
+from resolver.problems.diagnoses import Diagnosis
 from resolver.results.warnings import UnreadableEvidence
 from variables.model.bundles import Bundle
 from variables.model.catalog import Catalog
@@ -41,6 +43,8 @@ class Survey:
         self.inventory = context.inventory
         self.standings = standings
         self.reader: Reader = _EvidenceReader(context.inventory)
+        self.also_stopped: defaultdict[Diagnosis, list[Request]] = defaultdict(list)
+        """The requests on which OLM reports a failure that a diagnosis accounts for."""
         self.plans = {
             name: [read_plan(self.reader, obj) for obj in found if not obj.terminating]
             for name, found in context.inventory.by_namespace(INSTALL_PLAN).items()

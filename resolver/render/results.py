@@ -37,13 +37,18 @@ def show_step(result: Result, invented: Collection[Ref]) -> None:
     screen.line((_summary(result), "bold"))
 
 
-def show_explanation(result: Result, invented: Collection[Ref]) -> None:
+def show_explanation(result: Result, invented: Collection[Ref], has_stalled: bool) -> None:
     screen, selections = Screen(), worth_showing(result.selections)
     troubles = Troubles(screen, invented)
     troubles.conflicts(result.conflicts)
     troubles.problems(result.problems)
     if selections and not (result.conflicts or result.problems):
-        screen.line(("Nothing is in conflict.", "bold green"))
+        if has_stalled:
+            screen.line(
+                ("Nothing is in conflict, but OLM may be stuck: see the warnings.", "bold yellow")
+            )
+        else:
+            screen.line(("Nothing is in conflict.", "bold green"))
         screen.blank()
     told = {(problem.code, request) for problem in result.problems for request in problem.requests}
     has_namespaces = "NAMESPACE" in columns_for(selections)

@@ -45,7 +45,10 @@ class Table:
         """Each of ``commands`` goes below its row, as it is."""
         columns, heading = list(range(len(self._widths) - 1)), None
         room = (screen.width or sum(self._widths) * _GAP + _NARROWEST_LAST_COLUMN) - indent
-        last = min(self._widths[-1], _NARROWEST_LAST_COLUMN)
+        longest_word = max(
+            (cell_len(w) for row in self._rows for w in row[-1][0].split()), default=0
+        )
+        last = min(self._widths[-1], max(_NARROWEST_LAST_COLUMN, longest_word))
         if self._heading is not None and self._span(columns) + last > room:
             heading, indent, room = self._heading, indent + _GAP, room - _GAP
             columns.remove(heading)

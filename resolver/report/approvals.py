@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from resolver.explain.phrases import escape_controls
 from resolver.explain.warnings import worded
 from resolver.kube.resources import INSTALL_PLAN
+from resolver.problems import approval_wording
 from resolver.problems.diagnoses import ApprovalNeeded, ApprovalUnsafe
 from resolver.report.assessment import Assessment
-from resolver.results.models import Approval, Approvals, Problem
+from resolver.results.models import Approval, Approvals, Fix, Verdict
 from resolver.results.warnings import NoInstallPlans
 
 
@@ -17,22 +21,22 @@ def approvals_of(assessment: Assessment) -> Approvals:
     context = assessment.context
     if INSTALL_PLAN.kind not in context.inventory.kinds and not context.settings.complete:
         warnings.append(NoInstallPlans())
-    rows = map(_approval, waiting, assessment.problems(waiting))
-    return Approvals(approvals=list(rows), warnings=worded(warnings))
+    rows = [_approval(one, assessment.fixes(one)) for one in waiting]
+    return Approvals(approvals=rows, warnings=worded(warnings))
 
 
-def _approval(one: ApprovalNeeded | ApprovalUnsafe, problem: Problem) -> Approval:
-    _, *reasons = problem.message.split("\n  ")
-    is_checked = isinstance(one, ApprovalNeeded) or one.ours is not None
+def _approval(one: ApprovalNeeded | ApprovalUnsafe, fixes: Sequence[Fix]) -> Approval:
+    verdict: Verdict
+    if isinstance(one, ApprovalNeeded):
+        verdict, lines = "safe", approval_wording.needed(one)
+    else:
+        verdict, lines = "unsafe" if one.is_checked else "unchecked", approval_wording.unsafe(one)
+    _headline, *reasons = lines
     return Approval(
         namespace=one.plan.obj.ref.namespace,
         name=one.plan.obj.ref.name,
         bundles=list(one.plan.bundles),
-        verdict="safe"
-        if isinstance(one, ApprovalNeeded)
-        else "unsafe"
-        if is_checked
-        else "unchecked",
-        reason="; ".join(reasons),
-        command=problem.fixes[0].command if problem.fixes else None,
+        verdict=verdict,
+        reason=escape_controls("; ".join(reasons)),
+        command=fixes[0].command if fixes else None,
     )

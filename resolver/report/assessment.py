@@ -37,6 +37,9 @@ class Assessment:
         self.trials = Trials(context, solutions, _any_step)
         survey = Survey(self.trials, self.standings, reading.namespaces)
         self.diagnoses = diagnose(survey)
+        self.current_plans = [pair for site in survey.sites for pair in site.current_plans.items()]
+        self.also_stopped = survey.also_stopped
+        self._fixes: dict[AnyDiagnosis, list[models.Fix]] = {}
         self.warnings: list[AnyWarning] = [
             *blind_spots(context, reading, self.failures),
             *survey.reader.warnings,
@@ -44,7 +47,6 @@ class Assessment:
         ]
 
     def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[models.Problem]:
-        """This proves their remedies, which can be done only once."""
         return [
             models.Problem(
                 code=one.code,
@@ -52,10 +54,16 @@ class Assessment:
                 objects=list(dict.fromkeys(map(str, one.objects))),
                 requests=sorted({str(m.ref) for m in one.members if isinstance(m, Request)}),
                 message=wording.message(one),
-                fixes=[proposal.as_fix(self.context) for proposal in one.remedies],
+                fixes=self.fixes(one),
             )
             for one in diagnoses
         ]
+
+    def fixes(self, diagnosis: AnyDiagnosis) -> list[models.Fix]:
+        """They are proven when they are first asked for."""
+        if diagnosis not in self._fixes:
+            self._fixes[diagnosis] = [one.as_fix(self.context) for one in diagnosis.remedies]
+        return self._fixes[diagnosis]
 
 
 def _any_step(scope: Scope, deadline: Deadline) -> list[Solution]:

@@ -42,7 +42,11 @@ def _not_told_as_conflicts(
 ) -> Iterator[w.AnyWarning]:
     faults = (m.fault for failure in failures for m in failure.members if isinstance(m, Request))
     told = {fault.catalog for fault in faults if isinstance(fault, CatalogNotSupplied)}
-    return (one for one in found if not (isinstance(one, w.SourceNotSupplied) and one.name in told))
+    return (
+        one
+        for one in found
+        if not (isinstance(one, w.SourceNotSupplied) and one.source.name in told)
+    )
 
 
 def _lacks_operator_conditions(context: Context, reading: Reading) -> bool:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from resolver.kinds.context import Context
+from resolver.kube import listings
+from resolver.kube.subscriptions import CURRENT_CSV, INSTALLED_CSV, PACKAGE, SUBSCRIPTION
 from resolver.problems.diagnoses import Diagnosis
 from resolver.report.assessment import Assessment
 from resolver.results.warnings import AnyWarning, CatalogNote, ObjectWarning
@@ -21,14 +24,26 @@ def names_of(member: Member) -> set[str]:
     return {member.package, member.ref.name, *bundles}
 
 
+def package_of_bundle(context: Context, name: str) -> str:
+    """For a CSV that is gone, or still to come. Any other name is returned as it is."""
+    if any(name in catalog.packages for catalog in context.catalogs.all):
+        return name
+    for obj in context.inventory.all(SUBSCRIPTION):
+        if name in (INSTALLED_CSV.or_default(obj.data), CURRENT_CSV.or_default(obj.data)):
+            return PACKAGE.or_default(obj.data)
+    listed = listings.in_any_package(context.catalogs.all, name)
+    return listed.bundle.package if listed else name
+
+
 class Focus:
     """The named packages in each scope that has them, with all that they depend on."""
 
     def __init__(self, assessment: Assessment, names: Collection[str]) -> None:
         self.packages: dict[Standing, set[str]] = {s: set() for s in assessment.standings}
         """Only the named ones."""
+        self._also_stopped = assessment.also_stopped
         for name in names:
-            self._find(name)
+            self._find(assessment.context, name)
         self.entries: set[tuple[Standing, Entry]] = set()
         self._members: set[Member] = set()
         for standing, packages in self.packages.items():
@@ -39,6 +54,7 @@ class Focus:
         self._names = {*names, *(entry.bundle.package for _, entry in self.entries)}
         self.refs: set[Ref] = {member.ref for member in self._members}
         self.refs.update(ref for m in self._members if m.installed for ref in m.installed.objects)
+        self._plans = {plan.obj.ref for r, plan in assessment.current_plans if r in self._members}
 
     def has_failure(self, failure: Failure) -> bool:
         """A package that is only a dependency has the conflicts that its bundles are part of."""
@@ -52,7 +68,9 @@ class Focus:
         return any(s.scope is scope and packages & named for s, named in self.packages.items())
 
     def has_diagnosis(self, diagnosis: Diagnosis) -> bool:
-        if not self._members.isdisjoint(diagnosis.members):
+        if not self._members.isdisjoint(
+            [*diagnosis.members, *self._also_stopped.get(diagnosis, ())]
+        ):
             return True
         served = (m for standing, entry in self.entries for m in standing.served_by(entry))
         return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops_moves
@@ -60,22 +78,25 @@ class Focus:
     def has_warning(self, warning: AnyWarning) -> bool:
         """What was not seen concerns every package."""
         if isinstance(warning, ObjectWarning):
-            return warning.ref in self.refs
+            return warning.ref in self.refs or warning.ref in self._plans
         return (
             warning.package in self._names
             if warning.package
             else not isinstance(warning, CatalogNote)
         )
 
-    def _find(self, name: str) -> None:
+    def _find(self, context: Context, name: str) -> None:
         """The name of a package comes before that of a request or a CSV."""
-        having = [s for s in self.packages if name in _packages_in(s)]
-        for standing in having:
-            self.packages[standing].add(name)
-        for standing, packages in () if having else self.packages.items():
-            found = {m.package for m in standing.scope.members if name in names_of(m)}
-            found.update(e.bundle.package for e in standing.entries if e.bundle.name == name)
-            packages |= found
+        is_package = any(name in _packages_in(standing) for standing in self.packages)
+        called = name if is_package else package_of_bundle(context, name)
+        named = {
+            s: {m.package for m in s.scope.members if name in names_of(m)} for s in self.packages
+        }
+        for standing, packages in self.packages.items():
+            if any(named.values()) and not is_package:
+                packages |= named[standing]
+            elif called in _packages_in(standing):
+                packages.add(called)
 
 
 def _packages_in(standing: Standing) -> set[str]:

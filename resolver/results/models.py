@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
+Verdict = Literal["safe", "unsafe", "unchecked"]
 Severity = Literal["error", "warning", "notice"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -123,7 +124,7 @@ class Approval(_Model):
     namespace: str
     name: str
     bundles: list[str]
-    verdict: Literal["safe", "unsafe", "unchecked"]
+    verdict: Verdict
     reason: str
     command: str | None
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from msgspec import Struct
 
 from variables.model.bundles import Bundle, Entry
-from variables.model.faults import ChannelBroken
+from variables.model.faults import ChannelBroken, Miss
 from variables.model.holds import Hold
 from variables.model.refs import Ref
 from variables.model.requests import Request
@@ -28,6 +29,12 @@ class ObjectWarning(_Warning, frozen=True):
 
 class CatalogNote(_Warning, frozen=True):
     """What was noticed while a catalog was loaded."""
+
+    text: str
+
+
+class Recorded(_Warning, frozen=True):
+    """What was noticed while a snapshot was taken."""
 
     text: str
 
@@ -84,19 +91,31 @@ class EvidenceWithoutNamespace(_Warning, frozen=True):
     evidence: Ref
 
 
-class PlanAbsent(ObjectWarning, frozen=True):
+class Stall(ObjectWarning, frozen=True):
+    """OLM may not be getting on, although that is not known to be a problem."""
+
+
+class Overdue(Stall, frozen=True):
+    """An InstallPlan, an unpack or a CSV has been under way for long."""
+
+    state: str
+    since: datetime
+    message: str
+
+
+class PlanAbsent(Stall, frozen=True):
     """A Subscription waits for the approval of an InstallPlan that is not among the objects."""
 
     plan: str
 
 
-class Retrying(ObjectWarning, frozen=True):
+class Retrying(Stall, frozen=True):
     """OLM v1 reports an error that it retries, and that nothing else accounts for."""
 
     message: str
 
 
-class OlmWaits(ObjectWarning, frozen=True):
+class OlmWaits(Stall, frozen=True):
     """OLM reports ResolutionFailed during a hand-over, or while its status lags."""
 
     message: str
@@ -113,7 +132,8 @@ class LoneCatalog(_Warning, frozen=True):
 
 
 class SourceNotSupplied(_Warning, frozen=True):
-    name: str
+    source: Ref
+    miss: Miss
 
 
 class CsvAbsent(ObjectWarning, frozen=True):
@@ -223,6 +243,7 @@ class HoldAssumedOver(_Warning, frozen=True):
 
 AnyWarning = (
     CatalogNote
+    | Recorded
     | DifferingCopies
     | MixedClusters
     | NoOperatorConditions
@@ -235,6 +256,7 @@ AnyWarning = (
     | EmptyInput
     | UnreadableEvidence
     | EvidenceWithoutNamespace
+    | Overdue
     | PlanAbsent
     | Retrying
     | OlmWaits

@@ -9,14 +9,15 @@ from scenario import SHARED, package
 
 LEFTOVERS = (
     "subscriptions,clusterserviceversions,operatorconditions,clusterextensions,operators,"
-    "bundledeployments,bundles,managedosimages,operatorgroups,catalogsources,installplans"
+    "bundledeployments,bundles,managedosimages,operatorgroups,catalogsources,installplans,"
+    "clustercatalogs,deployments,pods,nodes,imagedigestmirrorsets"
 )
 
 
 @pytest.fixture(scope="session")
 def shared_plane(tmp_path_factory):
     missing = [name for name, path in PROGRAMS.items() if not path]
-    missing += [name for name in ("kubernetes", "kopf") if not find_spec(name)]
+    missing += [name for name in ("kubernetes",) if not find_spec(name)]
     reason = f"needs {', '.join(missing)}; `make test-cluster` gets them" if missing else ""
     if not (SHARED / "crds").is_dir():
         reason = "needs upstream's CRDs; set OPRESOLVE_SHARED to the folder that has crds/"
@@ -30,7 +31,9 @@ def shared_plane(tmp_path_factory):
 @pytest.fixture
 def plane(shared_plane):
     yield shared_plane
-    shared_plane.kubectl("delete", LEFTOVERS, "--all", "--all-namespaces", "--wait=false")
+    shared_plane.kubectl(
+        "delete", LEFTOVERS, "--all", "--all-namespaces", "--wait=false", "--force"
+    )
 
 
 @pytest.fixture
@@ -52,6 +55,8 @@ def controller(plane, catalog_file, tmp_path):
             kinds,
             "-c",
             f"main={catalog_file}",
+            "--resync",
+            "0",
             *more,
             **options,
         )

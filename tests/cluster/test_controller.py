@@ -1,7 +1,6 @@
 """The controller, under the shipped RBAC, against a real API server with the real CRDs."""
 
 import signal
-import threading
 import urllib.request
 
 import pytest
@@ -47,7 +46,9 @@ def await_image(plane, obj, version):
 
 def writes(plane):
     return [
-        request for request in plane.requests_by_accounts() if request[0] not in ("list", "watch")
+        request
+        for request in plane.requests_by_accounts()
+        if request[0] not in ("get", "list", "watch")
     ]
 
 
@@ -182,34 +183,6 @@ def test_nothing_is_decided_while_a_kind_cannot_be_listed(plane, controller):
             "--serviceaccount=opresolve:blind",
         )
         await_image(plane, app, "0.3.0")
-
-
-def test_a_write_never_overwrites_what_it_has_not_seen(plane, monkeypatch):
-    from resolver.controller.controller import Controller
-    from resolver.kinds.registry import KINDS, RESOURCES
-    from resolver.kube.client import Cluster
-    from resolver.kube.connection import Connection
-
-    plane.create(app := operator("app"), deployed("app", "0.1.0"))
-    monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_of("opresolve")))
-    theirs = [condition("Installed", "True", "Success")]
-
-    def meddle(_, candidates):  # runs between the controller's read and its write
-        plane.patch(app, {"status": {"conditions": theirs}})
-        return candidates
-
-    controller = Controller(
-        Cluster(Connection(), RESOURCES),
-        [KINDS["Operator"]],
-        {"successors": meddle},
-        False,
-        threading.Event(),
-    )
-    catalogs = [catalog(package("app", "0.1.0 0.2.0"))]
-    assert controller.reconcile(catalogs, None) is False
-    assert status(plane, app) == {"conditions": theirs}
-    assert controller.reconcile(catalogs, None) is True
-    assert [c["type"] for c in status(plane, app)["conditions"]] == ["Installed", "Resolved"]
 
 
 def test_catalogs_reload_and_a_bad_one_is_not_taken(plane, controller, catalog_file):

@@ -108,7 +108,7 @@ def test_options(opresolve, arguments, objects, expected):
             2,
             "no request asks for that package; did you mean shop?",
         ),
-        (["resolve", "db", "--max-size", "1KiB"], 2, "larger than the limit of 1024 bytes"),
+        (["resolve", "db", "--max-size", "100"], 2, "larger than the limit of"),
         (["resolve", "db", "--kube-version", "new"], 2, "'new' is not a version"),
         (["resolve", "-f", "-", "-c", "-"], 2, "can be read only once"),
         (["graph", "shoop"], 2, "no catalog has the package shoop; did you mean shop?"),

@@ -4,8 +4,26 @@ import json
 
 import pytest
 
-from running import install_plan, run_by_olm, running, serving, with_metadata
-from scenario import csv, installed, migrating, needs, obj, package, subscription
+from running import (
+    install_plan,
+    olm_fails,
+    run_by_olm,
+    running,
+    serving,
+    with_metadata,
+    with_status,
+)
+from scenario import (
+    EARLIER,
+    condition,
+    csv,
+    installed,
+    migrating,
+    needs,
+    obj,
+    package,
+    subscription,
+)
 
 BLOBS = [
     *package("app", "1.0.0 1.1.0", props={"1.1.0": [needs("lib", ">=1.0.0")]}),
@@ -151,3 +169,41 @@ def test_only_a_broken_file_of_another_kind_is_skipped(opresolve, tmp_path, kind
     (tmp_path / "bad.yaml").write_text(f"kind: {kind}\ndata: a: b\n")
     found, _, err = opresolve("resolve", "-f", str(tmp_path))
     assert (found, "bad.yaml: line 2" in err) == (status, True)
+
+
+UNPACKING = condition("BundleUnpacking", "True", "UnpackingInProgress")
+STALLED = {
+    "plan": [
+        subscription("db"),
+        with_status(install_plan("a", "db.v2.0.0", phase="Installing"), startTime=EARLIER),
+    ],
+    "unpack": [run_by_olm("db", conditions=[UNPACKING])],
+    "csv": [
+        subscription("db", "2.0.0"),
+        with_status(csv("db", "2.0.0", phase="Installing"), lastTransitionTime=EARLIER),
+    ],
+}
+
+
+@pytest.mark.parametrize("objects", STALLED.values(), ids=STALLED)
+def test_an_install_that_takes_long_is_no_all_clear(run, objects):
+    status, out, err = run("explain", "db", "--fail-on", "warning", objects=objects)
+    assert (status, "OLM may be stuck" in out, "since 2025-06-01" in err) == (1, True, True)
+    assert (
+        run("explain", "--fail-on", "warning", "--now", "2025-06-01T00:10:00Z", objects=objects)[0]
+        == 0
+    )
+
+
+def test_a_package_is_shown_what_olm_s_failure_on_it_comes_from(run):
+    failed = [run_by_olm("db", None, "2.0.0", "a"), install_plan("a", "db.v2.0.0", phase="Failed")]
+    status, out, _ = run(
+        "explain", "app", objects=[*failed, *running("app", "1.0.0", conditions=olm_fails())]
+    )
+    assert (status, "install-failed" in out) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["explain", "why"])
+def test_a_csv_that_is_gone_can_be_named(run, command):
+    status, out, _ = run(command, "db.v2.0.0", "--complete", objects=[run_by_olm("db", "2.0.0")])
+    assert (status, "csv-missing" in out, "cannot be installed" in out) == (1, True, False)

@@ -2,7 +2,17 @@
 
 import pytest
 
-from running import codes, crd, deleted, edits_of, install_plan, run_by_olm, running, serving
+from running import (
+    codes,
+    crd,
+    deleted,
+    edits_of,
+    install_plan,
+    run_by_olm,
+    running,
+    serving,
+    with_status,
+)
 from scenario import catalog, csv, migrating, needs, package, prop, provides, resolve, subscription
 
 APP = package("app", "1.0.0 1.1.0", fast="1.0.0 1.2.0", every=[provides("Widget")])
@@ -91,3 +101,48 @@ def test_a_plan_that_lacks_a_dependency_is_out_of_date():
     assert codes(resolve(app, subscription("app"), PLAN)) == ["approval-unsafe warning"]
     whole = install_plan("install-a", "app.v1.1.0", "db.v1.0.0")
     assert codes(resolve(app, subscription("app"), whole)) == ["approval-needed notice"]
+
+
+@pytest.mark.parametrize(
+    ("catalog_name", "image", "code"),
+    [
+        ("main", "example.com/app:1.1.0", "approval-needed"),
+        ("earlier", "example.com/app:1.1.0", "approval-unsafe"),
+        ("main", "example.com/other:1.1.0", "approval-unsafe"),
+    ],
+)
+def test_a_bundle_of_the_right_name_from_elsewhere_is_out_of_date(catalog_name, image, code):
+    lookup = {"identifier": "app.v1.1.0", "path": image, "catalogSourceRef": {"name": catalog_name}}
+    assert (
+        verdict(resolve(MAIN, waiting()[:2], with_status(PLAN, bundleLookups=[lookup]))).code
+        == code
+    )
+
+
+@pytest.mark.parametrize(
+    ("own", "words"),
+    [
+        (deleted(csv("db", "1.0.0")), "which is being deleted"),
+        (csv("db", "1.0.0", phase="Failed"), "the error unhealthy"),
+    ],
+)
+def test_a_plan_is_unsafe_while_what_it_needs_is_going_or_failing(own, words):
+    app = catalog(package("app", "1.1.0", every=[needs("db", ">=1.0.0")]), package("db", "1.0.0"))
+    problem = verdict(resolve(app, subscription("app"), PLAN, run_by_olm("db", "1.0.0"), own))
+    assert (problem.fixes, words in problem.message) == ([], True)
+
+
+def test_the_kubernetes_version_is_implied_by_openshift_s_or_said_to_be_unknown():
+    app = catalog(
+        package("app", "1.1.0", every=[prop("csv.metadata", {"minKubeVersion": "1.29.3"})])
+    )
+    found = [
+        verdict(resolve(app, subscription("app"), PLAN, openshift_version=v))
+        for v in ("4.15", "4.16", None)
+    ]
+    assert [problem.code for problem in found] == [
+        "approval-unsafe",
+        "approval-needed",
+        "approval-needed",
+    ]
+    assert ["--kube-version" in problem.message for problem in found] == [False, False, True]

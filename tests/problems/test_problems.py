@@ -518,3 +518,11 @@ def test_no_problem_fires_through_a_healthy_rollout_of_an_extension(at, reason):
     )
     result = resolve(MAIN, rolling, crd("Widget", "v1"), complete=True)
     assert (result.conflicts, result.problems) == ([], [])
+
+
+def test_a_hand_over_does_not_account_for_a_catalog_s_error():
+    failure = olm_fails("error using catalogsource x/y: no route", "ErrorPreventedResolution")
+    pair = [csv("app", "1.0.0", phase="Replacing"), csv("app", "1.1.0", replaces="1.0.0")]
+    assert codes(resolve(MAIN, run_by_olm("app", "1.1.0", conditions=failure), pair)) == [
+        "olm-disagrees error"
+    ]

@@ -7,7 +7,10 @@ from running import edits_of, run_by_olm, running, serving, supports
 from scenario import (
     apply,
     catalog,
+    cluster_catalog,
+    condition,
     csv,
+    extension,
     flat,
     needs,
     operator_group,
@@ -100,3 +103,24 @@ def test_a_plan_advises_manual_approval_in_place_of_a_pin():
     plan = resolver.plan([app], objects)
     told = " ".join([plan.steps[0][0].message, *plan.warnings])
     assert (plan.steps[0][0].version, "--pin" in told, "Manual" in told) == ("1.1.0", False, True)
+
+
+def test_a_catalog_that_is_down_is_no_ground_for_an_uninstall():
+    app = catalog(package("app", "1.0.0"))
+    said = [
+        condition("Serving", "False"),
+        condition("Progressing", "True", "Retrying", "401 Unauthorized"),
+    ]
+    (conflict,) = resolve(
+        app, cluster_catalog("main", status={"conditions": said}), extension("app", "1.0.0")
+    ).conflicts
+    assert "401 Unauthorized" in conflict.message
+    assert list(map(edits_of, conflict.fixes)) == [["patch ClusterCatalog main"]]
+    hidden = serving("main", "private", "TRANSIENT_FAILURE")
+    assert fixes_of(app, hidden, running("app", "1.0.0", sourceNamespace="private")) == []
+
+
+def test_no_fix_leads_to_a_catalog_that_is_down():
+    catalogs = [catalog(package("db", "1.0.0")), catalog(package("app", "1.0.0"), name="other")]
+    fixes = fixes_of(catalogs, serving(), serving("other", state="CONNECTING"), subscription("app"))
+    assert list(map(edits_of, fixes)) == [["delete Subscription app"]]

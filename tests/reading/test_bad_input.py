@@ -92,9 +92,8 @@ def test_yaml_limits(data, words, tmp_path):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, archive])
 def test_the_size_limit_counts_expanded_bytes(pack, tmp_path):
     data = pack(b" " * (2 << 20))
-    assert (
-        message(resolver.load_objects, data, tmp_path, max_size=1 << 20)
-        == "larger than the limit of 1 MiB once expanded; --max-size raises the limit"
+    assert message(resolver.load_objects, data, tmp_path, max_size=1 << 20).endswith(
+        "larger than the limit of 1 MiB once expanded; --max-size raises the limit"
     )
     assert resolver.load_objects(tmp_path / "input", max_size=3 << 20) == []
 

@@ -2,9 +2,7 @@
 
 import base64
 import gzip
-import io
 import json
-import tarfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +11,7 @@ import pytest
 import yaml
 
 import resolver
+from images import tar
 from resolver.controller.catalogs import WatchedCatalog
 from resolver.formats import cache
 from resolver.formats.catalogs import StoredCatalog
@@ -27,16 +26,6 @@ EXPECTED = ["app.v2.0.0 install", "db.v1.0.0 install"]
 
 def installs(source, **options):
     return outcome(resolve(resolver.load_catalog(source), subscription("app"), **options))
-
-
-def tar(files):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w") as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return stream.getvalue()
 
 
 def write(folder, files):

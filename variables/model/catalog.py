@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from variables.model.bundles import Api, Bundle, Entry, Requirement
 from variables.model.faults import ChannelBroken
+from variables.model.refs import Ref
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +144,8 @@ class Catalog(_ReadOnly):
     packages: Mapping[str, Package]
     flaws: tuple[Flaw, ...] = ()
     warnings: tuple[str, ...] = ()
+    source: Ref | None = None
+    """The one object that it was fetched for. Without one, it serves every object of its name."""
 
     def holding(self, target: str | Api | None) -> Iterable[Package]:
         """By name, the packages in which a requirement with this target could find a match."""

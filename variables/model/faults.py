@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from variables.model.facts import RequestFact
 from variables.model.refs import Ref
 
@@ -42,6 +44,13 @@ class SeveralOperatorGroups(RequestFact, frozen=True, tag="operator-groups"):
 # The request has no catalog to choose from.
 
 
+class Miss(NamedTuple):
+    """How fetching a catalog has failed. It is empty if that was not tried."""
+
+    tried: Names = ()
+    image: str = ""
+
+
 class CatalogUnknown(RequestFact, frozen=True, tag="catalog-unknown"):
     catalog: str
     known: Names
@@ -60,6 +69,9 @@ class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
 class CatalogNotSupplied(RequestFact, frozen=True, tag="catalog-not-supplied"):
     catalog: str
     kind: str
+    tried: Names = ()
+    """How fetching it has failed, if that was tried."""
+    image: str = ""
 
 
 class CatalogNotServing(RequestFact, frozen=True, tag="catalog-not-serving"):

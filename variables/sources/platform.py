@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
@@ -12,6 +14,7 @@ from variables.sources.source import Source
 from variables.versions.semantic import Version, parse_lenient
 
 _UNKNOWN = Platform()
+_KUBE_MINOR_AT_ZERO = {4: 13, 5: 36}
 
 
 class KubeTooOld(BundleFact, frozen=True, tag="kube-version"):
@@ -57,6 +60,19 @@ def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
         for mode in platform.install_modes:
             if mode not in bundle.install_modes:
                 yield WrongInstallMode(mode, bundle.install_modes)
+
+
+def with_implied_kube(platform: Platform) -> Platform:
+    """Where only OpenShift's version is known: the latest patch of the Kubernetes that it has."""
+    if platform.kube or not platform.openshift:
+        return platform
+    major, minor = _minor(platform.openshift.version)
+    text = f"1.{minor + _KUBE_MINOR_AT_ZERO[major]}" if major in _KUBE_MINOR_AT_ZERO else ""
+    return (
+        replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
+        if text
+        else platform
+    )
 
 
 def blocks_upgrade(bundle: Bundle, openshift: ServerVersion) -> bool:

@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
 COMMAND = Command(
     position=25,
     summary="say whether each InstallPlan that waits is safe to approve",
-    examples=["opresolve approvals -c catalog/ --cluster"],
+    examples=["opresolve approvals --cluster"],
     add_arguments=add_arguments,
     run=run,
 )

@@ -8,7 +8,7 @@ from resolver.cli.inputs import arguments
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a catalog: a file, folder, archive, URL or -")
+    add("source", metavar="SOURCE", help="a catalog: a file, folder, archive, URL, image or -")
     add("--against", metavar="SOURCE", help="an older catalog, whose users must not be stranded")
     add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
     arguments.output(parser, arguments.DATA)
@@ -18,12 +18,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from constraints import Deadline
     from resolver.checks.catalog import check_catalog
-    from resolver.cli.inputs.reading import load, options, stored_catalogs
+    from resolver.cli.inputs.sources import load, options, origins
     from resolver.render.data import print_data, print_warnings
     from resolver.render.progress import progress
 
     options(args)
-    stored = stored_catalogs(args, [args.source, *([args.against] if args.against else [])])
+    stored = origins(args, [args.source, *([args.against] if args.against else [])])
     catalog, *older = map(load, stored)
     with progress("Checking") as advance:
         report = check_catalog(

@@ -23,6 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="log the decisions, and write nothing")
     interval = "how often to look for changed catalogs (default: 30)"
     add("--reload-interval", type=_seconds, default=30.0, metavar="SECONDS", help=interval)
+    resync = "how often to list everything again, or 0 for never (default: 60)"
+    add("--resync", type=_seconds_or_never, default=60.0, metavar="SECONDS", help=resync)
+    add("--no-fetch", action="store_true", help="without -c, do not follow the cluster's catalogs")
     add("--liveness", metavar="[HOST:]PORT", help="serve /healthz there (default: off)")
     arguments.kube_context(parser)
     arguments.resolution(parser)
@@ -30,17 +33,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    require_extra("kubernetes", "kopf")
-    from resolver.cli.inputs.reading import connection, options, stored_catalogs
+    require_extra("kubernetes")
+    from resolver.cli.inputs import sources
     from resolver.controller.daemon import Config, serve
 
     config = Config(
         kinds=[_kind(name) for name in args.kinds or [""]],
-        catalogs=stored_catalogs(args, args.catalog),
-        options=options(args),
-        connection=connection(args),
+        catalogs=sources.origins(args, args.catalog) if args.catalog or args.no_fetch else None,
+        access=sources.access(args),
+        cached=not args.no_cache,
+        options=sources.options(args),
+        connection=sources.connection(args),
         dry_run=args.dry_run,
         reload_interval=args.reload_interval,
+        resync=args.resync,
         liveness=args.liveness,
     )
     return serve(config)
@@ -56,6 +62,10 @@ def _kind(name: str) -> RequestKind:
     raise InputError(f"--kinds: {name!r} is not {join_names(KINDS, 'or', most=len(KINDS))}")
 
 
+def _seconds_or_never(text: str) -> float:
+    return 0.0 if text == "0" else _seconds(text)
+
+
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"\d{1,8}(\.\d+)?", text) or not float(text):
         raise ArgumentTypeError(f"{text!r} is not a positive number of seconds")
@@ -65,7 +75,7 @@ def _seconds(text: str) -> float:
 COMMAND = Command(
     position=70,
     summary="watch a cluster, and keep the status of its requests up to date",
-    examples=["opresolve controller --kinds Subscription -c community=catalog/ --dry-run"],
+    examples=["opresolve controller --kinds Subscription --dry-run"],
     add_arguments=add_arguments,
     run=run,
 )

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.inputs.fail_on import FailOn
+    from resolver.cli.inputs.fail_on import FailOn, stalls_in
     from resolver.cli.inputs.overrides import split_package
     from resolver.cli.inputs.reading import read_context
     from resolver.render.data import print_result
@@ -30,7 +30,9 @@ def run(args: Namespace) -> int:
     if not args.output:
         from resolver.render.results import show_explanation
 
-        show_explanation(result, assessment.context.invocation.invented)
+        show_explanation(
+            result, assessment.context.invocation.invented, stalls_in(assessment, focus)
+        )
     print_result(result, args.output, assessment.context.invocation.warnings)
     return int(not result.resolved or fail_on.matches(assessment, focus))
 
@@ -39,9 +41,9 @@ COMMAND = Command(
     position=20,
     summary="explain each conflict and problem with its fixes, and whatever is held back",
     examples=[
+        "opresolve explain --cluster",
+        "opresolve explain etcd --context prod -n operators --fail-on warning",
         "opresolve explain -c catalog/ -f cluster.yaml",
-        "opresolve explain -c catalog/ --cluster -n operators",
-        "opresolve explain etcd -c catalog/ --cluster --fail-on warning",
     ],
     add_arguments=add_arguments,
     run=run,

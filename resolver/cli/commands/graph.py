@@ -15,13 +15,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.inputs.reading import read_context
+    from resolver.cli.inputs.reading import Inputs
     from resolver.diagrams.packages import draw_package
     from resolver.explain.warnings import worded
     from resolver.render import diagram_markup
     from resolver.render.data import print_warnings
 
-    context, name = read_context(args), args.subject
+    inputs, name = Inputs(args), args.subject
+    inputs.fetch_catalogs([name])
+    inputs.overrides.apply(args.pin, args.force)
+    context = inputs.context()
     print_warnings(worded(context.invocation.warnings))
     drawing = draw_package(context, name, args.channel, condensed=not args.all)
     if drawing.is_in_conflict:

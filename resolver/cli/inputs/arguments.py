@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, _ArgumentGroup
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -22,30 +22,42 @@ def packages_and_cluster(parser: ArgumentParser) -> None:
 
 def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
     """All that a question about a cluster takes. ``read_context`` reads it."""
+    inputs(parser)
     add = parser.add_argument
-    catalogs(parser)
-    about = "Kubernetes objects; repeatable"
-    add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
-    add(
-        "--cluster", action="store_true", help="read the objects from the cluster of the kubeconfig"
-    )
-    kube_context(parser)
-    about = "an object that is absent does not exist; --cluster implies this"
-    add("--complete", action="store_true", help=about)
-    add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
     about = "set a request's range, for this run only"
     add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
     about = "force a request, for this run only"
     add("--force", action="append", default=[], metavar="PKG", help=about)
     output(parser, outputs)
-    about = "the time for new conditions, in RFC 3339"
+
+
+def inputs(parser: ArgumentParser) -> None:
+    """Where the objects and the catalogs come from, and what else is known of the cluster."""
+    add = parser.add_argument
+    add(
+        "--cluster",
+        action="store_true",
+        help="read the cluster of the kubeconfig, with its catalogs",
+    )
+    kube_context(parser)
+    about = "Kubernetes objects, or a snapshot; repeatable"
+    add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
+    catalogs(parser)
+    about = "get the catalogs that -c does not supply (default: only with --cluster)"
+    add("--fetch", action=BooleanOptionalAction, help=about)
+    about = "an object that is absent does not exist; --cluster implies this"
+    add("--complete", action="store_true", default=None, help=about)
+    add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
+    add("-A", "--all-namespaces", action="store_true", help="look at every namespace (the default)")
+    about = "the present, in RFC 3339: for new conditions, and for the age of a problem"
     resolution(parser).add_argument("--now", type=_time, metavar="TIME", help=about)
     reading(parser)
 
 
 def catalogs(parser: ArgumentParser) -> None:
     about = (
-        "a catalog: a file, folder, archive, URL or -; NAME is that of its CatalogSource or "
+        "a catalog: a file, folder, archive, URL, docker://IMAGE, oci:DIR, oci-archive:TAR, "
+        "docker-archive:TAR, grpc://HOST:PORT or -; NAME is that of its CatalogSource or "
         "ClusterCatalog; repeatable"
     )
     parser.add_argument(
@@ -90,9 +102,13 @@ def resolution(parser: ArgumentParser) -> _ArgumentGroup:
 
 def reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
-    add("--ca-file", metavar="FILE", help="a CA bundle for catalogs at https URLs")
+    add(
+        "--ca-file",
+        metavar="FILE",
+        help="a CA bundle for registries and for catalogs at https URLs",
+    )
     add("--token-file", metavar="FILE", help="a bearer token to send to catalog URLs")
-    about = "the limit for one file once expanded, such as 2GiB (default: 512MiB)"
+    about = "the limit for one document, such as 2GiB (default: 512MiB)"
     add("--max-size", type=_size, default=MAX_SIZE, metavar="SIZE", help=about)
     add("--no-cache", action="store_true", help="neither read nor write the catalog cache")
 

@@ -10,6 +10,7 @@ from resolver.problems.diagnoses import CODES
 from resolver.report.assessment import Assessment
 from resolver.report.focus import Focus
 from resolver.results.models import SEVERITIES
+from resolver.results.warnings import NoSuchNamespace, Stall
 from variables.solving.keep_reasons import KEEP_ORDER
 
 _KNOWN = (*CODES, *SEVERITIES, *KEEP_ORDER)
@@ -26,12 +27,21 @@ class FailOn:
         return not self._words.isdisjoint(_words_for(assessment, focus))
 
 
+def stalls_in(assessment: Assessment, focus: Focus | None) -> bool:
+    stalls = (warning for warning in assessment.warnings if isinstance(warning, Stall))
+    return any(focus is None or focus.has_warning(stall) for stall in stalls)
+
+
 def _words_for(assessment: Assessment, focus: Focus | None) -> Iterator[str]:
     """A severity stands for the higher ones too."""
     for diagnosis in assessment.diagnoses:
         if focus is None or focus.has_diagnosis(diagnosis):
             yield diagnosis.code
             yield from SEVERITIES[SEVERITIES.index(diagnosis.severity) :]
+    if stalls_in(assessment, focus) or any(
+        isinstance(w, NoSuchNamespace) for w in assessment.warnings
+    ):
+        yield from ("warning", "notice")
     for standing in assessment.standings:
         for member, kept in standing.kept.items():
             if focus is None or member.ref in focus.refs:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from resolver.explain.phrases import did_you_mean, join_names, near_misses
 from resolver.input.errors import InputError
@@ -22,9 +22,10 @@ from resolver.kube.resources import (
     Resource,
 )
 from resolver.kube.subscriptions import SUBSCRIPTION
-from resolver.report.focus import names_of
+from resolver.report.focus import names_of, package_of_bundle
 from resolver.results.warnings import NoSuchNamespace
 from variables.model.catalog import Catalog
+from variables.model.faults import Miss
 from variables.model.refs import Ref
 
 
@@ -36,7 +37,8 @@ class Overrides:
         options: Options,
         namespace: str | None,
     ) -> None:
-        self._catalogs = catalogs
+        self.catalogs = catalogs
+        self.misses: Mapping[Ref, Miss] = {}
         self._options = options
         self._namespace = namespace
         self._invented: set[Ref] = set()
@@ -49,13 +51,14 @@ class Overrides:
         """The input of the run, with the changes made so far."""
         others = (obj for obj in self._given if obj.ref.kind == CSV.kind)
         invocation = invocation._replace(
+            misses=self.misses,
             invented=self._invented,
             pinned=self._pinned,
             forced=self._forced,
             other_csvs=[csv for csv in others if not self._is_in_view(csv)],
         )
         objects = [obj.data for obj in self._objects]
-        return context_of(self._catalogs, objects, self._options, invocation)
+        return context_of(self.catalogs, objects, self._options, invocation)
 
     def unknown_namespace(self) -> Iterator[NoSuchNamespace]:
         known = {r.name if r.kind == NAMESPACE.kind else r.namespace for r, _ in self._given} - {""}
@@ -72,23 +75,37 @@ class Overrides:
     def look_at(self, text: str) -> None:
         """As ``subscribe``, but nothing is added if a package, request or CSV has that name."""
         name, versions = split_package(text)
-        members = [m for scope in read(self.context(Invocation())).scopes for m in scope.members]
-        found = [m for m in members if m.package == name] or [
-            m for m in members if name in names_of(m)
-        ]
+        context = self.context(Invocation())
+        members = [member for scope in read(context).scopes for member in scope.members]
+        package = package_of_bundle(context, name)
+        found = (
+            [member for member in members if member.package == name]
+            or [member for member in members if name in names_of(member)]
+            or [member for member in members if member.package == package]
+        )
         refs = [member.ref for member in found if not versions or member.ref.kind in KINDS]
-        self._settle(name, refs or [self._invent(name)], versions)
+        self._settle(name, refs or [self._invent(package)], versions)
 
-    def pin(self, package: str, versions: str) -> None:
-        for index in self._requests("--pin", package):
-            self._set_range(index, package, versions)
+    def apply(self, pins: Sequence[tuple[str, str]], forces: Sequence[str]) -> None:
+        for package, versions in pins:
+            for index in self._requests("--pin", package):
+                self._set_range(index, package, versions)
+        for package in forces:
+            inventory = self.context(Invocation()).inventory
+            for index in self._requests("--force", package):
+                obj = self._objects[index]
+                self._edit(index, KINDS[obj.ref.kind].set_force(inventory, obj))
+                self._forced.add(obj.ref)
 
-    def force(self, package: str) -> None:
-        inventory = self.context(Invocation()).inventory
-        for index in self._requests("--force", package):
-            obj = self._objects[index]
-            self._edit(index, KINDS[obj.ref.kind].set_force(inventory, obj))
-            self._forced.add(obj.ref)
+    def namespaces_for(self, texts: Sequence[str]) -> list[str]:
+        """Where Subscriptions for these PKG[@RANGE] might be added."""
+        if all(self._named(split_package(text)[0]) for text in texts):
+            return []
+        return (
+            [self._namespace]
+            if self._namespace
+            else self._namespaces_in_use() or [DEFAULT_NAMESPACE]
+        )
 
     def _is_in_view(self, obj: KubeObject) -> bool:
         """With -n, the evidence of other namespaces stays. What would be reported on goes."""
@@ -102,12 +119,12 @@ class Overrides:
                 self._set_range(index, name, versions)
 
     def _invent(self, package: str) -> Ref:
-        if not self._catalogs:
-            raise InputError(f"{package} needs a catalog to come from; give one with -c")
-        used = self._namespaces_of(SUBSCRIPTION) or self._namespaces_of(CSV, OPERATOR_GROUP)
-        namespace = self._namespace or _only_namespace(package, used)
+        if not self.catalogs:
+            tried = "".join(f". Tried: {'; '.join(miss.tried)}" for miss in self.misses.values())
+            raise InputError(f"{package} needs a catalog to come from; give one with -c{tried}")
+        namespace = self._namespace or _only_namespace(package, self._namespaces_in_use())
         context = self.context(Invocation())
-        visible = [catalog for catalog, _ in context.catalogs.visible(namespace)] or self._catalogs
+        visible = [catalog for catalog, _ in context.catalogs.visible(namespace)] or self.catalogs
         source = next((c for c in visible if package in c.packages), visible[0]).name
         new = subscription.new_subscription(context, namespace, package, source)
         while context.inventory.get(new.ref):
@@ -141,6 +158,9 @@ class Overrides:
             return found
         hint = did_you_mean(near_misses(package, set(self._names().values()) - {""}))
         raise InputError(f"{flag} {package}: no request asks for that package{hint}")
+
+    def _namespaces_in_use(self) -> list[str]:
+        return self._namespaces_of(SUBSCRIPTION) or self._namespaces_of(CSV, OPERATOR_GROUP)
 
     def _namespaces_of(self, *resources: Resource) -> list[str]:
         kinds = {resource.kind for resource in resources}

@@ -1,112 +1,153 @@
-"""From arguments to catalogs, objects and options."""
+"""From arguments to the input of a run: from files, a snapshot or a cluster."""
 
 from __future__ import annotations
 
-import os
-import re
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import cast
+from typing import TYPE_CHECKING
 
+from resolver.cli.inputs import sources
 from resolver.cli.inputs.extras import require_extra
 from resolver.cli.inputs.overrides import Overrides
-from resolver.formats.catalogs import StoredCatalog
+from resolver.formats.documents import Document
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
-from resolver.input.options import Options, Settings
+from resolver.input.options import Settings
 from resolver.kinds.context import Context, Invocation
 from resolver.kinds.registry import KINDS, RESOURCES, needed_for
-from resolver.kube.catalog_objects import checked
-from resolver.kube.connection import Connection
+from resolver.kube.catalog_objects import checked, is_lone
 from resolver.kube.manifests import Manifests
-from resolver.locations.locate import STDIN, locate
-from resolver.locations.location import Access
+from resolver.kube.resources import Resources
+from resolver.locations.locate import locate
 from resolver.render.progress import progress
-from resolver.results.warnings import NotPermitted
-from variables.model.catalog import Catalog
+from resolver.results.warnings import NotPermitted, Recorded
+from variables.model.faults import Miss
+from variables.model.refs import Ref
 
-_NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)=(.*)", re.DOTALL)
+if TYPE_CHECKING:
+    from resolver.cluster.client import Cluster
 
 
 def read_context(
     args: Namespace, subscribe: Sequence[str] | None = None, look_at: Sequence[str] | None = None
 ) -> Context:
     """``subscribe`` and ``look_at`` are PKG[@RANGE]. A command that takes them needs some input."""
-    args.cluster = args.cluster or bool(connection(args).flags)
-    if [] in (subscribe, look_at) and not (args.filename or args.cluster):
+    if [] in (subscribe, look_at) and not _has_objects(args):
         raise InputError("nothing to resolve: give a package, -f FILE or --cluster")
-    chosen = options(args)
-    chosen["complete"] = args.complete or args.cluster
-    stored = stored_catalogs(args, args.catalog, other_sources=args.filename)
-    files = Manifests((locate(path, Access(args.max_size)) for path in args.filename), RESOURCES)
-    objects, warnings = files.objects, files.warnings
-    if args.cluster:
-        live, forbidden = _live_objects(args, chosen)
-        objects += live
-        warnings += [NotPermitted(forbidden)] if forbidden else []
-    overrides = Overrides(checked(map(load, stored)), objects, chosen, args.namespace)
-    if args.filename or args.cluster:
-        warnings += overrides.unknown_namespace()
+    inputs = Inputs(args)
+    inputs.fetch_catalogs([*(subscribe or ()), *(look_at or ())])
+    overrides = inputs.overrides
     for text in subscribe or ():
         overrides.subscribe(text)
     for text in look_at or ():
         overrides.look_at(text)
-    for package, versions in args.pin:
-        overrides.pin(package, versions)
-    for package in args.force:
-        overrides.force(package)
-    flags = connection(args).flags
-    return overrides.context(Invocation(flags, ignored=files.ignored, warnings=warnings))
+    overrides.apply(args.pin, args.force)
+    return inputs.context()
 
 
 def require_objects(args: Namespace) -> None:
-    if not (args.filename or args.cluster or connection(args).flags):
+    if not _has_objects(args):
         raise InputError("nothing to resolve: give -f FILE or --cluster")
 
 
-def connection(args: Namespace) -> Connection:
-    return Connection(args.kubeconfig, args.context)
+class Inputs:
+    """Flags come before what the server or a snapshot says."""
+
+    def __init__(self, args: Namespace) -> None:
+        self._args = args
+        self._options = sources.options(args)
+        self._misses: dict[Ref, Miss] = {}
+        self._cluster: Cluster | None = None
+        self.namespace: str | None = None if args.all_namespaces else args.namespace
+        origins = sources.origins(args, args.catalog, other_sources=args.filename)
+        self._files = Manifests(
+            (locate(path, sources.access(args)) for path in args.filename), self._resources()
+        )
+        self._warnings = self._files.warnings
+        self.objects = [data for data in self._files.objects if data["kind"] in RESOURCES]
+        if _is_live(args):
+            self.objects += self._live_objects()
+        self._catalogs = checked(map(sources.load, origins))
+        if self._files.snapshots:
+            self._take_snapshot(self._files.snapshots)
+        self.overrides = Overrides(self._catalogs, self.objects, self._options, self.namespace)
+        self.overrides.misses = self._misses
+        if _has_objects(args):
+            self._warnings += self.overrides.unknown_namespace()
+
+    def context(self) -> Context:
+        flags = sources.connection(self._args).flags
+        invocation = Invocation(flags, ignored=self._files.ignored, warnings=self._warnings)
+        return self.overrides.context(invocation)
+
+    def fetch_catalogs(self, packages: Sequence[str] = ()) -> None:
+        """Those that the requests can see, and those that new ones for ``packages`` would."""
+        if not (self._args.fetch or (self._args.fetch is None and self._cluster)):
+            return
+        from resolver.origins.fetching import fetch, wanted_sources
+        from resolver.origins.routes import Routes
+        from resolver.origins.whereabouts import Whereabouts
+
+        context, whereabouts = self.context(), Whereabouts(self._cluster, self._files.objects)
+        routes = Routes(
+            self._cluster, whereabouts, sources.access(self._args), not self._args.no_cache
+        )
+        wanted = wanted_sources(context, self.overrides.namespaces_for(packages))
+        fetched = fetch(context, wanted, routes, sources.load)
+        self.overrides.catalogs = checked([*self._catalogs, *fetched.catalogs])
+        self.overrides.misses = fetched.misses
+
+    def _resources(self) -> Resources:
+        if not self._args.fetch:
+            return RESOURCES
+        from resolver.origins import whereabouts
+
+        return Resources([*RESOURCES.values(), *whereabouts.RESOURCES])
+
+    def _live_objects(self) -> list[Json]:
+        require_extra("kubernetes")
+        from resolver.cluster.api_server import ApiServer
+        from resolver.cluster.client import Cluster
+        from resolver.cluster.live import Listing
+
+        self._cluster = cluster = Cluster(ApiServer(sources.connection(self._args)))
+        listing = Listing(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
+        with progress(f"Reading {cluster.server.host}"):
+            if self.namespace:
+                found = listing.within(self.namespace, Settings(self._options).global_namespaces)
+            else:
+                found = listing.everywhere()
+        self._options["complete"] = True
+        if "kube_version" not in self._options:
+            self._options["kube_version"] = cluster.kube_version()
+        if listing.forbidden:
+            self._warnings.append(NotPermitted(listing.forbidden))
+        return found
+
+    def _take_snapshot(self, documents: Sequence[Document]) -> None:
+        from resolver.origins.snapshots import Snapshot
+
+        place = documents[-1].locate(())[0].rpartition(": line")[0]
+        if len(documents) > 1 or self._cluster:
+            raise InputError(
+                f"{place}: a snapshot is a whole cluster, so give one cluster at a time"
+            )
+        snapshot = Snapshot.read(documents[0])
+        if snapshot.namespace and self.namespace not in (None, snapshot.namespace):
+            raise InputError(f"{place}: it has only the namespace {snapshot.namespace}")
+        self.namespace = self.namespace or snapshot.namespace
+        self._options = snapshot.options | self._options
+        self._warnings += map(Recorded, snapshot.warnings)
+        self._misses = snapshot.misses
+        if not is_lone(self._catalogs):
+            given = {catalog.name for catalog in self._catalogs}
+            saved = (one for one in snapshot.loaded_catalogs(place) if one.name not in given)
+            self._catalogs = checked([*self._catalogs, *saved])
 
 
-def _live_objects(args: Namespace, chosen: Options) -> tuple[list[Json], list[str]]:
-    require_extra("kubernetes")
-    from resolver.kube.client import Cluster
-    from resolver.kube.live import Listing
-
-    cluster = Cluster(connection(args), RESOURCES)
-    listing = Listing(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
-    if not args.namespace:
-        return listing.everywhere(), listing.forbidden
-    return listing.within(args.namespace, Settings(chosen).global_namespaces), listing.forbidden
+def _is_live(args: Namespace) -> bool:
+    return bool(args.cluster or args.context or (args.kubeconfig and not args.filename))
 
 
-def options(args: Namespace) -> Options:
-    chosen = cast(Options, {name: getattr(args, name, None) for name in Options.__optional_keys__})
-    Settings(chosen)  # refuse a bad value before the slow work of reading
-    return chosen
-
-
-def stored_catalogs(
-    args: Namespace, texts: Sequence[str], other_sources: Sequence[str] = ()
-) -> list[StoredCatalog]:
-    """Each text is ``[NAME=]SOURCE``."""
-    named = list(map(_name_and_source, texts))
-    if [*(source for _, source in named), *other_sources].count(STDIN) > 1:
-        raise InputError("standard input (-) can be read only once")
-    access = Access(args.max_size, args.ca_file, args.token_file)
-    return [
-        StoredCatalog(locate(source, access), name, not args.no_cache) for name, source in named
-    ]
-
-
-def load(stored: StoredCatalog) -> Catalog:
-    with progress(f"Reading {stored.name or stored.location.place}") as report:
-        return stored.load(report)
-
-
-def _name_and_source(text: str) -> tuple[str | None, str]:
-    named = None if os.path.lexists(text) else _NAMED.fullmatch(text)
-    if not named:
-        return None, text
-    # The shell expands a tilde only at the start of a word.
-    return named[1], os.path.expanduser(named[2])  # noqa: PTH111
+def _has_objects(args: Namespace) -> bool:
+    return bool(args.filename or _is_live(args))

@@ -1,0 +1,120 @@
+"""The objects of some kinds, listed once and then kept up to date by watches."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from http import HTTPStatus
+
+from resolver.cluster.api_server import ApiError
+from resolver.cluster.client import Cluster, Event, Listed, Selection
+from resolver.input.fields import Json
+from resolver.kinds.registry import RESOURCES
+from resolver.kube import edits
+from resolver.kube.inventory import owners_of
+from resolver.kube.resources import CRD, DEPLOYMENT, Resource
+from variables.model.refs import Ref
+
+# All in seconds.
+_LONGEST_WATCH = 300
+_ABSENT_KIND = 3.0  # so often it looks whether a kind has been installed
+_FIRST_RETRY, _LONGEST_RETRY = 0.1, 4.0
+
+Objects = Mapping[Ref, Json]
+_WITHOUT_VERSION = {"metadata": {"resourceVersion": None}}
+
+
+def selection_of(resource: Resource) -> Selection:
+    """Of a CRD, only the annotations decide anything."""
+    return Selection(resource, metadata_only=resource is CRD)
+
+
+def by_ref(resource: Resource, objects: Sequence[Json]) -> dict[Ref, Json]:
+    return {resource.identify(data).ref: data for data in objects if _matters(data)}
+
+
+class Watcher:
+    """Keeps the objects of one resource. ``notify`` is called when they or ``error`` change."""
+
+    def __init__(
+        self, cluster: Cluster, resource: Resource, resync: float, notify: Callable[[], None]
+    ) -> None:
+        """``resync`` is the number of seconds after which it lists them again; 0 for never."""
+        self.resource = resource
+        self._cluster = cluster
+        self._selection = selection_of(resource)
+        self._resync = resync or math.inf
+        self._notify = notify
+        self._lock = threading.Lock()
+        self._objects: dict[Ref, Json] | None = None
+        self._error: Exception | None = None
+
+    def objects(self) -> Objects | None:
+        """None until they have been listed. Raises what keeps them from being up to date."""
+        with self._lock:
+            if self._error:
+                raise self._error.with_traceback(None)
+            return None if self._objects is None else dict(self._objects)
+
+    def run(self, stop: threading.Event) -> None:
+        pause = 0.0
+        while not stop.wait(pause):
+            start = time.monotonic()
+            try:
+                listed = self._list()
+                pause = _FIRST_RETRY if listed.api_version else _ABSENT_KIND
+                if listed.api_version:
+                    self._follow(listed, start + self._resync, stop)
+            except Exception as error:
+                # After these two, the next list says what there is.
+                is_routine = isinstance(error, ApiError) and error.status in (
+                    HTTPStatus.GONE,
+                    HTTPStatus.NOT_FOUND,
+                )
+                with self._lock:
+                    self._objects, self._error = None, None if is_routine else error
+                self._notify()
+                pause = min(_LONGEST_RETRY, 2 * pause + _FIRST_RETRY)
+
+    def _list(self) -> Listed:
+        listed = self._cluster.list(self._selection)
+        if not listed.api_version:
+            self._cluster.require_ready()
+            listed = self._cluster.list(self._selection)
+        objects = by_ref(self.resource, listed.objects)
+        with self._lock:
+            has_changed, self._objects, self._error = objects != self._objects, objects, None
+        if has_changed:
+            self._notify()
+        return listed._replace(objects=[])
+
+    def _follow(self, listed: Listed, until: float, stop: threading.Event) -> None:
+        version = listed.resource_version
+        while (left := until - time.monotonic()) > 0:
+            for event in self._cluster.watch(
+                self._selection, listed, version, math.ceil(min(left, _LONGEST_WATCH))
+            ):
+                version = event.object["metadata"]["resourceVersion"]
+                if event.type != "BOOKMARK":
+                    self._apply(event)
+            if stop.wait(_FIRST_RETRY):
+                return
+
+    def _apply(self, event: Event) -> None:
+        ref = self.resource.identify(event.object).ref
+        new = event.object if event.type != "DELETED" and _matters(event.object) else None
+        with self._lock:
+            assert self._objects is not None
+            old = self._objects.pop(ref, None)
+            if new:
+                self._objects[ref] = new
+        if (old and edits.merge(old, _WITHOUT_VERSION)) != (
+            new and edits.merge(new, _WITHOUT_VERSION)
+        ):
+            self._notify()
+
+
+def _matters(data: Json) -> bool:
+    return data["kind"] != DEPLOYMENT.kind or any(owners_of(data, "", RESOURCES))

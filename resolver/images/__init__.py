@@ -1,0 +1,1 @@
+"""Container images of catalogs and bundles: from a registry, an OCI layout or an archive."""

@@ -1,0 +1,175 @@
+"""One repository of a registry, with the login that it asks for."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import ssl
+from functools import cached_property
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+from resolver.images.credentials import Credentials, credentials_for
+from resolver.images.mirrors import Endpoint
+from resolver.images.references import DOCKER_HUB
+from resolver.input import limits
+from resolver.input.errors import InputError
+from resolver.locations import web
+from resolver.locations.location import Access
+
+_MANIFEST_TYPES = (
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+)
+_CERTIFICATES = ("~/.config/containers/certs.d", "/etc/containers/certs.d", "/etc/docker/certs.d")
+_PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')
+_DENIED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+
+
+class Repository:
+    """Each method raises InputError."""
+
+    def __init__(self, endpoint: Endpoint, access: Access) -> None:
+        self.reference = endpoint.reference
+        self.place = f"docker://{self.reference}"
+        self._is_insecure = endpoint.is_insecure
+        self._access = access
+        self._authorization = ""
+
+    def manifest(self, name: str) -> web.Response:
+        response = self._get(f"manifests/{name}", {"Accept": ", ".join(_MANIFEST_TYPES)})
+        response.refuse_web_page()
+        return response
+
+    def blob(self, digest: str) -> web.Response:
+        return self._get(f"blobs/{digest}", {})
+
+    def _get(self, path: str, headers: dict[str, str]) -> web.Response:
+        url = f"{self._base}/v2/{self.reference.path}/{path}"
+        response = self._client.request(url, headers, self._authorization)
+        if self._log_in(response):  # a token may have expired
+            response = self._client.request(url, headers, self._authorization)
+        if response.status != HTTPStatus.OK:
+            raise self._refusal(response)
+        return response
+
+    @cached_property
+    def _base(self) -> str:
+        """The first request finds the scheme, and how to log in."""
+        host = "registry-1.docker.io" if self.reference.host == DOCKER_HUB else self.reference.host
+        base = f"https://{host}"
+        try:
+            response = self._client.request(f"{base}/v2/", {})
+        except web.WebError as error:
+            cause = error.cause
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                raise web.WebError(self.place, f"{cause}; --ca-file names a CA to trust") from None
+            if not (
+                self._is_insecure or (web.is_loopback(host) and isinstance(cause, ssl.SSLError))
+            ):
+                raise
+            base = f"http://{host}"
+            response = self._client.request(f"{base}/v2/", {})
+        with response:
+            self._log_in(response)
+        return base
+
+    @cached_property
+    def _client(self) -> web.Client:
+        tls = ssl.create_default_context()
+        folders = (Path(os.path.expanduser(f), self.reference.host) for f in _CERTIFICATES)  # noqa: PTH111
+        found = [
+            path
+            for folder in folders
+            if os.access(folder, os.R_OK)
+            for path in folder.glob("*.crt")
+        ]
+        for path in filter(None, (*found, self._access.ca_file)):
+            try:
+                tls.load_verify_locations(path)
+            except OSError as error:
+                raise InputError(f"{path}: cannot be used as a CA: {error}") from None
+        if self._is_insecure:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        return web.Client(self.place, tls, self._access.patience)
+
+    @cached_property
+    def _credentials(self) -> Credentials | None:
+        return credentials_for(self.reference)
+
+    def _log_in(self, response: web.Response) -> bool:
+        """Answer a challenge, if the registry itself has made one. False if there is no new try."""
+        if response.status != HTTPStatus.UNAUTHORIZED or response.is_elsewhere:
+            return False
+        before, challenges = self._authorization, response.headers.get_all("WWW-Authenticate") or ()
+        bearer = next((one for one in challenges if one.lower().startswith("bearer")), None)
+        if bearer:
+            parameters = {key.lower(): a or b for key, a, b in _PARAMETER.findall(bearer)}
+            self._authorization = f"Bearer {self._token(parameters, response.url)}"
+        elif self._credentials:
+            self._authorization = self._credentials.basic
+        if not bearer and self._authorization == before:
+            return False
+        response.close()
+        return True
+
+    def _token(self, challenge: dict[str, str], asked: str) -> str:
+        realm, login = challenge.get("realm", ""), self._credentials
+        host = urlsplit(realm).netloc
+        is_plain = asked.startswith("http:") or (
+            web.is_loopback(host) and web.is_loopback(self.reference.host)
+        )
+        if login and not realm.startswith("https://") and not is_plain:
+            raise InputError(
+                f"{self.place}: it wants the password sent without TLS, to "
+                f"{web.without_secrets(realm)}"
+            )
+        query = {
+            "service": challenge.get("service", ""),
+            "scope": f"repository:{self.reference.path}:pull",
+        }
+        if login and login.refresh_token:
+            query |= {
+                "grant_type": "refresh_token",
+                "refresh_token": login.refresh_token,
+                "client_id": "opresolve",
+            }
+            response = self._client.request(realm, {}, body=urlencode(query).encode())
+        else:
+            url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}"
+            response = self._client.request(url, {}, login.basic if login else "")
+        if response.status != HTTPStatus.OK:
+            raise self._refusal(response)
+        with response:
+            response.refuse_web_page()
+            answer = _parsed(response.read(limits.MIB))
+        token = answer.get("token") or answer.get("access_token")
+        if not (token and isinstance(token, str) and token.isprintable()):
+            raise InputError(f"{self.place}: {web.without_secrets(realm)} gave no token")
+        return token
+
+    def _refusal(self, response: web.Response) -> InputError:
+        with response:
+            errors = _parsed(response.read(limits.MIB)).get("errors")
+        first = errors[0] if errors and isinstance(errors, list) else None
+        said = f" ({first['message']})" if isinstance(first, dict) and first.get("message") else ""
+        text = f"{self.place}: {web.refusal(response)}{said}"
+        if response.status not in _DENIED or response.is_elsewhere:
+            return InputError(text)
+        if self._credentials:
+            return InputError(f"{text}; it refuses the credentials from {self._credentials.source}")
+        return InputError(
+            f"{text}; no credentials were found, so run `podman login {self.reference.host}`"
+        )
+
+
+def _parsed(data: bytes) -> dict[str, object]:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

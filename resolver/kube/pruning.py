@@ -1,0 +1,135 @@
+"""Objects without what no rule reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from resolver.input.fields import Json
+
+LEFT_OUT = "(left out of the snapshot)"
+
+Shape = dict[str, "Shape | None"]
+"""The keys to keep. None keeps all of a value, and a shape applies to each item of a list."""
+
+
+def _all(*keys: str) -> Shape:
+    return dict.fromkeys(keys)
+
+
+_METADATA = _all(
+    *("name", "namespace", "uid", "resourceVersion", "generation", "labels", "annotations"),
+    *("creationTimestamp", "deletionTimestamp", "finalizers", "ownerReferences"),
+)
+_APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
+_IMAGE: Shape = {"source": {"image": _all("ref")}}
+_CONTAINERS = _all("name", "image", "imageID", "ready", "restartCount")
+
+# A kind that is not here is kept whole, because a fix may create it again.
+_SHAPES: dict[str, Shape] = {
+    "ClusterServiceVersion": {
+        "spec": _all("version", "replaces", "installModes")
+        | {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
+        "status": _all("phase", "reason", "message", "lastTransitionTime", "requirementStatus"),
+    },
+    "Deployment": {"spec": _all("replicas"), "status": None},
+    "CustomResourceDefinition": {
+        "spec": {"group": None, "names": _all("kind")},
+        "status": _all("storedVersions"),
+    },
+    "InstallPlan": {
+        "spec": None,
+        "status": _all("phase", "message", "conditions", "startTime")
+        | {"bundleLookups": _all("identifier", "path", "catalogSourceRef", "conditions")},
+    },
+    "OperatorCondition": {"spec": _all("conditions", "overrides"), "status": None},
+    "ClusterVersion": {"status": {"desired": _all("version"), "history": _all("state", "version")}},
+    "Namespace": {},
+    "Pod": {
+        "status": {
+            "phase": None,
+            "containerStatuses": _CONTAINERS,
+            "initContainerStatuses": _CONTAINERS,
+        }
+    },
+    "Bundle": {"spec": _all("provisionerClassName") | _IMAGE, "status": _all("phase")},
+    "BundleDeployment": {
+        "spec": {"selector": None, "template": {"spec": _IMAGE}, **_IMAGE},
+        "status": None,
+    },
+    "MachineInventory": {},
+    "ManagedOSImage": {
+        "spec": _all("nodeSelector", "osImage", "managedOSVersionName", "upgradeContainer"),
+        "status": None,
+    },
+    "ManagedOSVersion": {
+        "spec": _all("type", "minVersion", "upgradeContainer") | {"metadata": _all("upgradeImage")}
+    },
+}
+_READ_ANNOTATIONS = ("olm.", "operatorframework.io/", "opresolve/", "elemental.cattle.io/os.")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def pruned(data: Json) -> Json:
+    """It gives the same answers as the object itself."""
+    shape = _SHAPES.get(data["kind"])
+    kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
+    result: Json = _fitted(data, kept | {"metadata": _METADATA})
+    _filter_annotations(
+        result,
+        lambda key, _: (
+            key.startswith(_READ_ANNOTATIONS) if shape is not None else key != _LAST_APPLIED
+        ),
+    )
+    return result
+
+
+def redacted(data: Json) -> Json:
+    """Pruned, and with a marker in place of the settings of a workload, which may be secret."""
+    result = pruned(data)
+    # Some tools keep a copy of the whole object in an annotation of their own.
+    _filter_annotations(
+        result, lambda key, value: key.startswith(_READ_ANNOTATIONS) or not value.startswith("{")
+    )
+    spec = result.get("spec")
+    if not isinstance(spec, dict):
+        return result
+    if spec.get("config"):
+        spec = spec | {"config": LEFT_OUT}
+    container = spec.get("upgradeContainer")
+    if isinstance(container, dict):
+        spec = spec | {
+            "upgradeContainer": {key: _of_container(key, value) for key, value in container.items()}
+        }
+    return result | {"spec": spec}
+
+
+def _of_container(key: str, value: Any) -> Any:
+    if key != "envs" or not isinstance(value, list):
+        return LEFT_OUT if key in ("command", "args") else value
+    secret = (
+        isinstance(env, dict) and env.get("name") != "FORCE" and "value" in env for env in value
+    )
+    return [
+        env | {"value": LEFT_OUT} if is_secret else env
+        for env, is_secret in zip(value, secret, strict=True)
+    ]
+
+
+def _fitted(value: Any, shape: Shape | None) -> Any:
+    """A value of the wrong type is kept, so that it is still reported."""
+    if shape is None:
+        return value
+    if isinstance(value, list):
+        return [_fitted(item, shape) for item in value]
+    if isinstance(value, dict):
+        return {key: _fitted(item, shape[key]) for key, item in value.items() if key in shape}
+    return value
+
+
+def _filter_annotations(data: Json, keeps: Callable[[str, str], bool]) -> None:
+    metadata = data.get("metadata")
+    if isinstance(metadata, dict) and isinstance(found := metadata.get("annotations"), dict):
+        metadata["annotations"] = {
+            key: value for key, value in found.items() if keeps(str(key), str(value))
+        }

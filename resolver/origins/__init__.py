@@ -1,0 +1,1 @@
+"""Where a run's catalogs come from: a source that is named, a cluster, or a snapshot."""

@@ -1,0 +1,36 @@
+"""The one place that decides what kind of source the name of a catalog is."""
+
+from __future__ import annotations
+
+import os
+
+from resolver.formats.catalogs import Origin, StoredCatalog
+from resolver.locations.locate import locate
+from resolver.locations.location import Access, Location
+
+_TRANSPORTS = ("docker", "oci", "oci-archive", "docker-archive", "grpc")
+
+
+def origin_of(
+    source: str | os.PathLike[str], name: str | None, access: Access, cached: bool
+) -> Origin:
+    """A file that exists comes before a transport of the same spelling."""
+    transport, _, rest = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if transport not in _TRANSPORTS or not rest or os.path.lexists(source):
+        return StoredCatalog(locate(source, access), name, cached)
+    if transport == "grpc":
+        from resolver.grpc.catalog import ServedCatalog
+
+        return ServedCatalog.at(rest.removeprefix("//"), name, access)
+    return StoredCatalog(_image(transport, rest.removeprefix("//"), access), name, cached)
+
+
+def _image(transport: str, text: str, access: Access) -> Location:
+    if transport == "docker":
+        from resolver.images.references import Reference
+        from resolver.images.remote import RemoteImage
+
+        return RemoteImage(Reference.parse(text), access)
+    from resolver.images.stored import DockerArchive, OciLayout
+
+    return (DockerArchive if transport == "docker-archive" else OciLayout)(transport, text, access)

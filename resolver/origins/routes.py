@@ -1,0 +1,153 @@
+"""The ways to the content of a CatalogSource or a ClusterCatalog, the best first.
+
+What the cluster itself serves is what OLM sees, and can be had in a disconnected site.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from resolver.formats.catalogs import Origin, StoredCatalog
+from resolver.images.mirrors import Rule
+from resolver.images.references import Reference
+from resolver.input.errors import InputError
+from resolver.kube import objects
+from resolver.kube.catalog_objects import CONNECTION_STATE
+from resolver.kube.objects import KubeObject
+from resolver.kube.resources import CLUSTER_CATALOG
+from resolver.locations.location import Access
+from resolver.origins.whereabouts import CatalogPod, Whereabouts
+
+if TYPE_CHECKING:
+    from resolver.cluster.client import Cluster
+
+_IMAGE = objects.text("spec", "image")
+_ADDRESS = objects.text("spec", "address")
+_SERVICE_ADDRESS = objects.text("status", "connectionState", "address")
+_CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
+_UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
+_BASE_URL = objects.text("status", "urls", "base")
+
+
+class Route(NamedTuple):
+    origin: Callable[[], Origin]
+    """It raises InputError if the route does not exist."""
+    caveat: str = ""
+    """Why what it leads to may not be what OLM sees."""
+
+
+def image_of(obj: KubeObject) -> str:
+    return _IMAGE.or_default(obj.data) or _CLUSTER_IMAGE.or_default(obj.data)
+
+
+def content_version(obj: KubeObject) -> object:
+    """It changes when the object says that its content has, or that it can be had again."""
+    return (
+        obj.data.get("spec"),
+        _UNPACKED_IMAGE.or_default(obj.data),
+        CONNECTION_STATE.or_default(obj.data),
+    )
+
+
+class Routes:
+    def __init__(
+        self, cluster: Cluster | None, whereabouts: Whereabouts, access: Access, cached: bool
+    ) -> None:
+        self._cluster = cluster
+        self._whereabouts = whereabouts
+        self._access = access
+        self._cached = cached
+
+    def to(self, obj: KubeObject, tried: list[str]) -> Iterator[Route]:
+        """What stands in the way of a route goes to ``tried``."""
+        if obj.ref.kind == CLUSTER_CATALOG.kind:
+            running = _UNPACKED_IMAGE.or_default(obj.data)
+            if self._cluster and _BASE_URL.or_default(obj.data):
+                yield Route(partial(self._catalogd, self._cluster, obj))
+        else:
+            pod = (
+                None
+                if _ADDRESS.or_default(obj.data) and not image_of(obj)
+                else self._pod_of(obj, tried)
+            )
+            running = pod.image if pod else ""
+            yield from self._served(obj, pod)
+        yield from self._pulled(obj, running, tried)
+
+    def _pod_of(self, obj: KubeObject, tried: list[str]) -> CatalogPod | None:
+        try:
+            pod = self._whereabouts.pod_of(obj.ref)
+        except InputError as error:
+            tried.append(f"its pod: {error}")
+            return None
+        if self._cluster and not (pod and pod.is_ready):
+            tried.append(f"its pod: {f'{pod.ref.name} is not ready' if pod else 'there is none'}")
+        return pod
+
+    def _served(self, obj: KubeObject, pod: CatalogPod | None) -> Iterator[Route]:
+        from resolver.grpc.catalog import ServedCatalog
+
+        address = "" if image_of(obj) else _ADDRESS.or_default(obj.data)
+        if self._cluster and self._cluster.server.login.is_in_pod:
+            address = address or _SERVICE_ADDRESS.or_default(obj.data)
+        if address:
+            yield Route(
+                partial(
+                    ServedCatalog.at,
+                    address,
+                    obj.ref.name,
+                    self._access,
+                    pod.version if pod else None,
+                )
+            )
+        if self._cluster and pod and pod.is_ready:
+            yield Route(partial(self._forwarded, self._cluster, obj, pod))
+
+    def _forwarded(self, cluster: Cluster, obj: KubeObject, pod: CatalogPod) -> Origin:
+        from resolver.cluster.tunnel import port_forward
+        from resolver.grpc.catalog import PORT, ServedCatalog
+        from resolver.grpc.service import Service
+
+        connect = partial(port_forward, cluster.server, pod.ref, PORT)
+        service = Service(
+            f"a port-forward to the pod {pod.ref.name}", connect, self._access.patience
+        )
+        return ServedCatalog(service, obj.ref.name, version=pod.version)
+
+    def _catalogd(self, cluster: Cluster, obj: KubeObject) -> Origin:
+        from resolver.cluster.catalogd import Catalogd
+
+        base, image = _BASE_URL.or_default(obj.data), _UNPACKED_IMAGE.or_default(obj.data)
+        return StoredCatalog(
+            Catalogd(cluster.server, base, image, self._access), obj.ref.name, self._cached
+        )
+
+    def _pulled(self, obj: KubeObject, running: str, tried: list[str]) -> Iterator[Route]:
+        named, digest = image_of(obj), running.partition("@")[2]
+        if not named:
+            return
+        if digest and "@" not in named:
+            yield Route(partial(self._image, obj, digest, tried))
+        caveat = (
+            "its image was pulled by its tag, which may have moved since the cluster pulled "
+            f"{digest}"
+        )
+        yield Route(
+            partial(self._image, obj, "", tried), caveat if digest and "@" not in named else ""
+        )
+
+    def _image(self, obj: KubeObject, digest: str, tried: list[str]) -> Origin:
+        from resolver.images.remote import RemoteImage
+
+        named = Reference.parse(image_of(obj))
+        reference = Reference.parse(f"{named.repository}@{digest}") if digest else named
+        rules: list[Rule] = []
+        try:
+            rules += self._whereabouts.mirror_rules(bool(named.tag), bool(reference.digest))
+        except InputError as error:
+            tried.append(f"the mirror sets: {error}")
+        return StoredCatalog(
+            RemoteImage(reference, self._access, rules), obj.ref.name, self._cached
+        )
