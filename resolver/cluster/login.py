@@ -45,6 +45,8 @@ def log_in(connection: Connection) -> Login:
         name = loader.current_context["context"].get("user")
         users = (one.value for one in merged.value.get("users") or ())
         user = next((one.get("user") or {} for one in users if one.get("name") == name), {})
+        if "exec" in user and not (settings.api_key or settings.cert_file):  # the loader only logs
+            raise ValueError(f"its login plugin {user['exec'].get('command')} gave no credentials")
         return Login(settings, list(_impersonation(user)))
     except Exception as error:  # the loader lets errors of YAML, base64 and plugins through
         cause = str(error) if exists else "no such file, and this is not a pod"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from resolver.explain.phrases import escape_controls
@@ -25,12 +25,14 @@ from variables.model.refs import Ref
 
 _log = logging.getLogger("resolver.controller")
 
+PENDING = Miss(("it is still being fetched",))
+
 
 class Catalogs(Protocol):
     def current(self, objects: Sequence[Json], options: Options) -> Fetched: ...
 
-    def refresh(self) -> bool:
-        """Whether any has changed. One that fails to load stays as it was, and that is logged."""
+    def refresh(self) -> None:
+        """Look for changes. A catalog that fails to load stays as it was, and that is logged."""
 
 
 class WatchedCatalog:
@@ -45,100 +47,136 @@ class WatchedCatalog:
         if fingerprint is not None and fingerprint == self._fingerprint:
             return False
         old, self.catalog, self._fingerprint = self.catalog, self.origin.load(), fingerprint
-        return list(blobs_of(old)) != list(blobs_of(self.catalog))
+        return not _is_same(old, self.catalog)
 
 
 class NamedCatalogs:
     """Those that ``-c`` names."""
 
-    def __init__(self, origins: Sequence[Origin]) -> None:
-        self._watched = list(map(WatchedCatalog, origins))
+    def __init__(self, origins: Sequence[Origin], notify: Callable[[], None]) -> None:
+        self._watched = {WatchedCatalog(origin): _Complaints() for origin in origins}
+        self._notify = notify
         checked(watched.catalog for watched in self._watched)
 
     def current(self, objects: Sequence[Json], options: Options) -> Fetched:
         return Fetched([watched.catalog for watched in self._watched], {})
 
-    def refresh(self) -> bool:
-        has_changed = False
-        for watched in self._watched:
+    def refresh(self) -> None:
+        for watched, complaints in self._watched.items():
             try:
                 if watched.refresh():
                     _log_reload(watched.catalog.name)
-                    has_changed = True
+                    self._notify()
+                complaints.tell(watched.catalog.name, "")
             except InputError as error:
-                _log_failure(watched.catalog.name, str(error))
-        return has_changed
+                complaints.tell(watched.catalog.name, str(error))
 
 
 class FollowedCatalogs:
-    """The cluster's own. One is fetched before the first decision that needs it."""
+    """The cluster's own. Each is fetched in the background, so that a slow one delays no other."""
 
-    def __init__(self, routes: Routes) -> None:
+    def __init__(self, routes: Routes, notify: Callable[[], None]) -> None:
+        """``notify`` is called when a catalog has changed."""
         self._routes = routes
-        self._lock = threading.Lock()
-        self._context: Context | None = None
-        self._versions: dict[Ref, object] = {}
-        self._watched: dict[Ref, WatchedCatalog] = {}
-        self._catalogs: dict[Ref, Catalog] = {}
-        self._misses: dict[Ref, Miss] = {}
+        self._notify = notify
+        self._followed: dict[Ref, _Followed] = {}
 
     def current(self, objects: Sequence[Json], options: Options) -> Fetched:
-        self._context = context = context_of([], objects, options | {"timeout": None})
-        wanted = {obj.ref: obj for obj in wanted_sources(context)}
-        for ref, obj in wanted.items():
-            if self._versions.get(ref) != content_version(obj):
-                self._fetch(context, obj)
-        with self._lock:
-            for known in (self._versions, self._watched, self._catalogs, self._misses):
-                for ref in known.keys() - wanted.keys():
-                    del known[ref]
-            return Fetched(list(self._catalogs.values()), dict(self._misses))
+        context = context_of([], objects, options | {"timeout": None})
+        followed = {}
+        for obj in wanted_sources(context):
+            known = self._followed.get(obj.ref) or _Followed(self._routes, self._notify)
+            known.follow(context, obj)
+            followed[obj.ref] = known
+        for ref in self._followed.keys() - followed.keys():
+            self._followed[ref].close()
+        self._followed = followed
+        latest = {ref: one.latest for ref, one in followed.items()}
+        misses = {ref: found for ref, found in latest.items() if isinstance(found, Miss)}
+        return Fetched([found for found in latest.values() if isinstance(found, Catalog)], misses)
 
-    def refresh(self) -> bool:
-        context = self._context
-        if context is None:
-            return False
-        changes = [self._fetch(context, obj) for obj in wanted_sources(context)]
-        return any(changes)
+    def refresh(self) -> None:
+        for followed in self._followed.values():
+            followed.fetch_soon()
 
-    def _fetch(self, context: Context, obj: KubeObject) -> bool:
-        ref, known = obj.ref, self._watched.get(obj.ref)
-        before = known.catalog if known else None
-        loaded: list[WatchedCatalog] = []
 
-        def load(origin: Origin, name: str) -> Catalog:
-            if known and known.origin.place == origin.place:
-                known.origin = origin
-                known.refresh()
-                loaded.append(known)
-            else:
-                loaded.append(WatchedCatalog(origin))
-            return loaded[-1].catalog
+class _Followed:
+    """The content of one CatalogSource or ClusterCatalog."""
 
-        fetched = fetch(context, [obj], self._routes, load)
-        with self._lock:
-            self._versions[ref] = content_version(obj)
-            if not fetched.catalogs:
-                if known:
-                    _log_failure(ref.name, "; ".join(fetched.misses[ref].tried))
-                else:
-                    self._misses[ref] = fetched.misses[ref]
-                return False
-            self._misses.pop(ref, None)
-            self._watched[ref] = loaded[-1]
-            if loaded[-1].catalog is before:
-                return False
-            self._catalogs[ref] = fetched.catalogs[0]
-        if before is None or list(blobs_of(before)) != list(blobs_of(loaded[-1].catalog)):
-            _log_reload(ref.name, "reloaded" if before else "loaded")
-        return True
+    def __init__(self, routes: Routes, notify: Callable[[], None]) -> None:
+        self.latest: Catalog | Miss = PENDING
+        """The last good catalog, or else why there has been none."""
+        self._routes = routes
+        self._notify = notify
+        self._due = threading.Event()
+        self._is_closed = False
+        self._version: object = None
+        self._watched: WatchedCatalog | None = None
+        self._complaints = _Complaints()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def follow(self, context: Context, obj: KubeObject) -> None:
+        self._context, self._obj = context, obj
+        if self._version != content_version(obj):
+            self._version = content_version(obj)
+            self.fetch_soon()
+
+    def fetch_soon(self) -> None:
+        self._due.set()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._due.set()
+
+    def _run(self) -> None:
+        while self._due.wait() and not self._is_closed:
+            self._due.clear()
+            try:
+                self._fetch()
+            except Exception:
+                _log.exception("catalog %s failed to load", escape_controls(self._obj.ref.name))
+
+    def _fetch(self) -> None:
+        ref, before = self._obj.ref, self.latest
+        catalogs, misses = fetch(self._context, [self._obj], self._routes, self._load)
+        cause = "; ".join(misses[ref].tried) if misses else ""
+        if misses and isinstance(before, Catalog):
+            self._complaints.tell(ref.name, cause)
+            return
+        self._complaints.tell(ref.name, cause, outcome="")
+        self.latest = catalogs[0] if catalogs else misses[ref]
+        if not _is_same(self.latest, before):
+            if catalogs:
+                _log_reload(ref.name, "reloaded" if isinstance(before, Catalog) else "loaded")
+            self._notify()
+
+    def _load(self, origin: Origin, name: str) -> Catalog:
+        if self._watched and self._watched.origin.place == origin.place:
+            self._watched.origin = origin
+            self._watched.refresh()
+        else:
+            self._watched = WatchedCatalog(origin)
+        return self._watched.catalog
+
+
+def _is_same(one: Catalog | Miss, other: Catalog | Miss) -> bool:
+    if isinstance(one, Miss) or isinstance(other, Miss):
+        return one == other
+    return one.packages is other.packages or list(blobs_of(one)) == list(blobs_of(other))
 
 
 def _log_reload(name: str, verb: str = "reloaded") -> None:
     _log.info("catalog %s was %s", escape_controls(name), verb)
 
 
-def _log_failure(name: str, cause: str) -> None:
-    _log.error(
-        "%s", escape_controls(f"catalog {name} failed to load; keeping the last good one: {cause}")
-    )
+class _Complaints:
+    """Logs why a catalog fails to load, once for as long as the cause is the same."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    def tell(self, name: str, cause: str, outcome: str = "; keeping the last good one") -> None:
+        """An empty cause says that it has loaded."""
+        if cause not in ("", self._last):
+            _log.error("%s", escape_controls(f"catalog {name} failed to load{outcome}: {cause}"))
+        self._last = cause

@@ -10,10 +10,11 @@ from http import HTTPStatus
 
 from resolver.cluster.api_server import ApiError
 from resolver.cluster.client import Cluster
-from resolver.controller.catalogs import Catalogs
+from resolver.controller.catalogs import PENDING, Catalogs
 from resolver.controller.evidence import afresh
 from resolver.controller.store import Objects
 from resolver.explain.phrases import escape_controls
+from resolver.formats.outlines import SavedOutline
 from resolver.input.options import Options
 from resolver.kinds.context import Invocation
 from resolver.kinds.kind import RequestKind
@@ -47,6 +48,8 @@ class Controller:
         self._dry_run = dry_run
         self._stop = stop
         self._logged: set[str] = set()
+        self._is_waiting = False
+        """Whether a catalog service has failed to describe a package."""
 
     def reconcile(self, seen: Seen) -> bool:
         """Decide once. False means: try again soon.
@@ -59,16 +62,22 @@ class Controller:
             if fresh != seen:
                 seen, result = fresh, self._resolve(fresh)
         self._report(result)
-        if self._dry_run:
-            return True
         with ThreadPoolExecutor(_WRITERS) as writers:
-            return all(list(writers.map(lambda u: self._write(u, seen), self._updates(result))))
+            updates = [] if self._dry_run else self._updates(result)
+            return all(
+                [*writers.map(lambda u: self._write(u, seen), updates), not self._is_waiting]
+            )
 
     def _resolve(self, seen: Seen) -> Result:
         objects = [data for found in seen.values() for data in found.values()]
         catalogs, misses = self._catalogs.current(objects, self._options)
-        context = context_of(catalogs, objects, self._options, Invocation(misses=misses))
-        return step_result(Assessment(context))
+        options = self._options.copy()
+        options["kube_version"] = options.get("kube_version") or self._cluster.kube_version()
+        invocation = Invocation(misses=misses, bars_incomplete_packages=True)
+        context = context_of(catalogs, objects, options, invocation)
+        self._is_waiting = any(isinstance(one, SavedOutline) for one in context.catalogs.all)
+        result = step_result(Assessment(context))
+        return _without_failures(result) if PENDING in misses.values() else result
 
     def _updates(self, result: Result) -> list[Edit]:
         return [update for update in result.updates if update.kind in self._kinds]
@@ -77,7 +86,7 @@ class Controller:
         """What may own a Deployment of the requests to be written: they, or what they installed."""
         refs = {str(ref): ref for ref in map(_ref, self._updates(result))}
         own = (s for s in result.selections if s.request in refs)
-        return {ref[1:] for ref in refs.values()} | {
+        return {(ref.namespace, ref.name) for ref in refs.values()} | {
             (s.namespace or "", s.from_ or s.bundle) for s in own
         }
 
@@ -116,6 +125,13 @@ class Controller:
 
     def _is_ours(self, request: str) -> bool:
         return Ref.parse(request).kind in self._kinds
+
+
+def _without_failures(result: Result) -> Result:
+    """A catalog that is still being fetched may hold what a failing request lacks."""
+    failing = {request for conflict in result.conflicts for request in conflict.requests}
+    updates = [update for update in result.updates if str(_ref(update)) not in failing]
+    return result.model_copy(update={"updates": updates, "conflicts": [], "warnings": []})
 
 
 def _action(selection: Selection) -> str:

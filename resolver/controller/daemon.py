@@ -62,9 +62,9 @@ class Daemon:
         self._catalogs: Catalogs
         if config.catalogs is None:
             routes = Routes(cluster, Whereabouts(cluster), config.access, config.cached)
-            self._catalogs = FollowedCatalogs(routes)
+            self._catalogs = FollowedCatalogs(routes, self._changed.set)
         else:
-            self._catalogs = NamedCatalogs(config.catalogs)
+            self._catalogs = NamedCatalogs(config.catalogs, self._changed.set)
         self._watchers = [
             Watcher(cluster, resource, config.resync, self._changed.set)
             for resource in needed_for(config.kinds)
@@ -112,7 +112,8 @@ class Daemon:
                 complaint = ""
             except Exception as error:
                 is_settled = False
-                if complaint != (complaint := escape_controls(str(error))):
+                last, complaint = complaint, escape_controls(str(error))
+                if complaint != last:
                     is_expected = isinstance(error, InputError | Timeout)
                     _log.error("no decision, trying again: %s", complaint, exc_info=not is_expected)
             pause = 0.0 if is_settled else min(_LONGEST_RETRY, 2 * pause + _QUIET)
@@ -136,8 +137,7 @@ class Daemon:
 
     def _reload(self) -> None:
         while not self._stop.wait(self._config.reload_interval):
-            if self._catalogs.refresh():
-                self._changed.set()
+            self._catalogs.refresh()
 
 
 def serve(config: Config) -> int:

@@ -52,7 +52,8 @@ def _deployments(cluster: Cluster, seen: Objects, owners: Collection[tuple[str, 
     refs = [
         ref
         for ref, data in seen.items()
-        if any(owner.ref[1:] in owners for owner in owners_of(data, ref.namespace, RESOURCES))
+        for owner, _ in owners_of(data, ref.namespace, RESOURCES)
+        if (owner.namespace, owner.name) in owners
     ]
     try:
         if len(refs) <= _MOST_TO_GET:

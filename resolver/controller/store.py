@@ -64,9 +64,9 @@ class Watcher:
             start = time.monotonic()
             try:
                 listed = self._list()
-                pause = _FIRST_RETRY if listed.api_version else _ABSENT_KIND
                 if listed.api_version:
                     self._follow(listed, start + self._resync, stop)
+                pause = _FIRST_RETRY if listed.api_version else _ABSENT_KIND
             except Exception as error:
                 # After these two, the next list says what there is.
                 is_routine = isinstance(error, ApiError) and error.status in (
@@ -76,7 +76,10 @@ class Watcher:
                 with self._lock:
                     self._objects, self._error = None, None if is_routine else error
                 self._notify()
-                pause = min(_LONGEST_RETRY, 2 * pause + _FIRST_RETRY)
+                has_worked = time.monotonic() - start > _LONGEST_RETRY
+                pause = (
+                    _FIRST_RETRY if has_worked else min(_LONGEST_RETRY, 2 * pause + _FIRST_RETRY)
+                )
 
     def _list(self) -> Listed:
         listed = self._cluster.list(self._selection)

@@ -41,7 +41,7 @@ def add_document(builder: fbc.CatalogBuilder, document: Document) -> Iterator[Js
         yield builder.slim(blob)
 
 
-def lasting(files: Iterable[File], cache: Cache | None) -> list[File]:
+def lasting(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> list[File]:
     """The files in order. Of one that passes, only what a catalog needs is kept.
 
     Which files count is known only at the end, because an ``.indexignore`` may come last.
@@ -59,8 +59,7 @@ def lasting(files: Iterable[File], cache: Cache | None) -> list[File]:
         elif file.is_passing:
             file = _slimmed(file, cache) if triage.is_data(file) else _passed_over(file)
         kept[file.path] = file
-    linked = (_followed(file, kept) for file in kept.values())
-    return sorted(filter(None, linked), key=lambda file: file.path or PurePosixPath())
+    return sorted(_followed(kept, warnings), key=lambda file: file.path or PurePosixPath())
 
 
 def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
@@ -98,9 +97,14 @@ def _fail(message: str) -> NoReturn:
     raise InputError(message)
 
 
-def _followed(file: File, by_path: dict[PurePosixPath | None, File]) -> File | None:
-    """A link is followed only within its archive."""
-    if file.link is None:
-        return file
-    target = by_path.get(file.link)
-    return target._replace(place=file.place, path=file.path) if target and not target.link else None
+def _followed(by_path: dict[PurePosixPath | None, File], warnings: list[str]) -> Iterator[File]:
+    """A link is followed only within its archive. A folder that it leads to is read in any case."""
+    for file in by_path.values():
+        target = by_path.get(file.link) if file.link else file
+        if target and not target.link:
+            yield target._replace(place=file.place, path=file.path)
+        elif triage.may_be_data(file) and not any(file.link in p.parents for p in by_path if p):
+            warnings.append(
+                f"{file.place} is a link to {file.link}, which is not among the catalog's files, "
+                "so what it holds is missing."
+            )

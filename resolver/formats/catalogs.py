@@ -67,7 +67,9 @@ class StoredCatalog(NamedTuple):
         self, builder: fbc.CatalogBuilder, cache: Cache | None, progress: Progress | None
     ) -> Iterator[Json]:
         """Add every blob, and yield what would add the same again."""
-        files = triage.without_ignored(lasting(self.location.files(progress), cache))
+        files = triage.without_ignored(
+            lasting(self.location.files(progress), cache, builder.warnings)
+        )
         folders = BundleFolders(files, builder.warnings, cache, self.location.bundle_image)
         wanted = [file for file in files if not folders.contains(file) and triage.is_data(file)]
         for done, file in enumerate(wanted):
@@ -105,5 +107,6 @@ def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> 
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"
+            + "".join(f"; {w}" for w in builder.warnings[:1])
         )
     return builder.build(name, named)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from variables.model.bundles import Entry, Requirement
+from resolver.input.errors import InputError
+from variables.model.bundles import Bundle, Entry, Requirement
 from variables.model.catalog import Catalog, Channel, Package
 
 
@@ -27,6 +28,7 @@ class _Details:
     def __init__(self, fetch: Fetch) -> None:
         self.fetch = fetch
         self.packages: dict[str, Package] = {}
+        self.failure = ""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +49,7 @@ class Outline(Catalog):
             channels = (channel for package in missing for channel in package.channels.values())
             entries = {e.bundle: e for channel in channels for e in channel.entries.values()}
             needs = self.details.fetch(list(entries.values()))
+            self.details.failure = ""
             for package in missing:
                 done.setdefault(package.name, _completed(package, needs))
         if all(self.packages[name] is done[name] for name in wanted):
@@ -54,6 +57,51 @@ class Outline(Catalog):
         return dataclasses.replace(
             self, packages={**self.packages, **{name: done[name] for name in wanted}}
         )
+
+    def completed_or_barred(self, names: Collection[str]) -> Outline:
+        """Once the service has failed, no bundle can be selected of a package that it owes."""
+        assert self.details
+        if not self.details.failure:
+            try:
+                return self.completed(names)
+            except InputError as error:
+                self.details.failure = f"its details could not be fetched: {error}"
+        defect = self.details.failure
+        barred = {
+            name: _with_bundles(self.packages[name], lambda b: replace(b, defect=defect))
+            for name in self.incomplete.intersection(names)
+        }
+        packages = {**self.packages, **self.details.packages, **barred}
+        return SavedOutline.like(dataclasses.replace(self, packages=packages), ())
+
+    @property
+    def incomplete(self) -> frozenset[str]:
+        assert self.details
+        return frozenset(self.packages.keys() - self.details.packages.keys())
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class SavedOutline(Outline):
+    """It has no service to ask, so it can only say what it lacks."""
+
+    lacking: frozenset[str] = frozenset()
+
+    @classmethod
+    def like(cls, catalog: Catalog, lacking: Iterable[str]) -> SavedOutline:
+        values = {field.name: getattr(catalog, field.name) for field in dataclasses.fields(Catalog)}
+        return cls(**values, lacking=frozenset(lacking))
+
+    @property
+    def incomplete(self) -> frozenset[str]:
+        return self.lacking
+
+    def completed(self, names: Iterable[str]) -> Outline:
+        notes = [
+            f"The install modes and minKubeVersion of {name} were not saved with catalog "
+            f"{self.name}, so the cluster may rule out what is chosen of it here."
+            for name in sorted(self.lacking.intersection(names))
+        ]
+        return dataclasses.replace(self, warnings=tuple(dict.fromkeys([*self.warnings, *notes])))
 
 
 def packages_that_matter(
@@ -77,10 +125,14 @@ def packages_that_matter(
 
 
 def _completed(package: Package, needs: Mapping[tuple[str, str], PlatformNeeds]) -> Package:
-    bundles = {
-        name: replace(bundle, **needs.get((package.name, name), PlatformNeeds())._asdict())
-        for name, bundle in package.bundles.items()
-    }
+    def complete(bundle: Bundle) -> Bundle:
+        return replace(bundle, **needs.get((package.name, bundle.name), PlatformNeeds())._asdict())
+
+    return _with_bundles(package, complete)
+
+
+def _with_bundles(package: Package, change: Callable[[Bundle], Bundle]) -> Package:
+    bundles = {name: change(bundle) for name, bundle in package.bundles.items()}
     channels = {
         key: Channel(
             key,

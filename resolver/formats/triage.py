@@ -41,6 +41,11 @@ def is_data(file: File) -> bool:
     return "\0" not in start and bool(_LOOKS_LIKE_DATA.search(start))
 
 
+def may_be_data(file: File) -> bool:
+    """By its name alone."""
+    return not (file.path and _NOT_DATA.fullmatch(file.path.name))
+
+
 def affects_catalog(file: File) -> bool:
     return is_data(file) or (file.path is not None and file.path.name == ".indexignore")
 

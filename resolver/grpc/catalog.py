@@ -51,7 +51,7 @@ class ServedCatalog(NamedTuple):
         except ValueError:
             host = None
         if not host or parts.path.strip("/") or parts.username:
-            raise InputError(f"{place}: expected grpc://HOST:PORT")
+            raise InputError(f"grpc://{address.rpartition('@')[2]}: expected grpc://HOST:PORT")
         connect = partial(
             socket.create_connection, (host, port), min(access.patience, _CONNECT_SECONDS)
         )

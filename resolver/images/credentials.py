@@ -34,18 +34,32 @@ class Credentials(NamedTuple):
         return f"<credentials from {self.source}>"
 
 
-def credentials_for(reference: Reference) -> Credentials | None:
+class NoCredentials(NamedTuple):
+    """An anonymous pull may be enough, so ``why`` is told only if it is refused."""
+
+    why: str
+
+
+class _HelperFailed(Exception):
+    pass
+
+
+def credentials_for(reference: Reference) -> Credentials | NoCredentials:
     """From the first file that has any. Raises InputError."""
+    why = f"no credentials were found, so run `podman login {reference.host}`"
     for path in _files():
         try:
             settings = fields.mapping(json.loads(path.read_bytes() or b"{}"))
             if found := _in_file(path, settings, reference):
                 return found
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            continue
+        except _HelperFailed as error:
+            why = str(error)
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            if os.environ.get("REGISTRY_AUTH_FILE"):
+                why = f"{why}; REGISTRY_AUTH_FILE names {path}: {error.strerror}"
         except (OSError, ValueError, FieldError) as error:
             raise InputError(f"{path}: cannot be used for credentials: {error}") from None
-    return None
+    return NoCredentials(why)
 
 
 def _files() -> Iterator[Path]:
@@ -88,7 +102,6 @@ def _host_of(key: str) -> str:
 
 
 def _from_helper(name: str, host: str) -> Credentials | None:
-    """A helper that is absent or has nothing leaves an anonymous pull, which may be enough."""
     program = f"docker-credential-{name}"
     try:
         done = subprocess.run(
@@ -100,8 +113,11 @@ def _from_helper(name: str, host: str) -> Credentials | None:
         )
         answer = json.loads(done.stdout)
         user, secret = fields.text(answer, "Username"), fields.text(answer, "Secret")
-    except (OSError, ValueError, FieldError, subprocess.SubprocessError):
-        return None
+    except subprocess.CalledProcessError as error:
+        said = (error.stderr or error.stdout).decode(errors="replace").strip()
+        raise _HelperFailed(f"{program} gave no credentials: {said or error}") from None
+    except (OSError, ValueError, FieldError, subprocess.SubprocessError) as error:
+        raise _HelperFailed(f"{program} gave no credentials: {error}") from None
     if user == "<token>":
         return Credentials(program, refresh_token=secret)
     return Credentials(program, f"{user}:{secret}") if secret else None

@@ -70,11 +70,16 @@ class Stack:
                 if self._is_inside(path):
                     folders.add(path)
                 continue
-            if self._is_inside(path) or any(f.is_relative_to(path) for f in self._folders):
+            leads_inside = any(folder.is_relative_to(path) for folder in self._folders)
+            if self._is_inside(path) or leads_inside:
                 hides.add(path)
                 is_replaced = self._is_hidden(path) or path in self._folders_above
                 is_skipped = any(map(is_skipped_folder, path.parent.parts))
-                if file and self._is_inside(path) and not (is_replaced or is_skipped):
+                if (
+                    file
+                    and (self._is_inside(path) or file.link)
+                    and not (is_replaced or is_skipped)
+                ):
                     yield file
         self._hidden |= hides
         self._folders_above |= folders

@@ -85,8 +85,12 @@ def _configured() -> list[Rule]:
     rules: dict[str, Rule] = {}
     for path in _files():
         try:
-            tables = fields.mappings(tomllib.loads(path.read_text("utf-8-sig")), "registry")
-            rules |= {rule.prefix: rule for rule in map(_rule, tables)}
+            settings = tomllib.loads(path.read_text("utf-8-sig"))
+            found = [
+                *_in_first_format(settings),
+                *map(_rule, fields.mappings(settings, "registry")),
+            ]
+            rules |= {rule.prefix: rule for rule in found}
         except (OSError, ValueError, FieldError) as error:
             raise InputError(f"{path}: cannot be used: {error}") from None
     return list(rules.values())
@@ -101,6 +105,14 @@ def _files() -> Iterator[Path]:
         yield main
     for folder in folders:
         yield from sorted((folder / "registries.conf.d").glob("*.conf"))
+
+
+def _in_first_format(settings: Json) -> Iterator[Rule]:
+    blocked, insecure = (
+        fields.texts(settings, "registries", name, "registries") for name in ("block", "insecure")
+    )
+    for host in (*blocked, *insecure):
+        yield Rule(host, is_blocked=host in blocked, is_insecure=host in insecure)
 
 
 def _rule(table: Json) -> Rule:

@@ -31,12 +31,11 @@ class Reference(NamedTuple):
         path, colon, tag = path.partition(":")
         if host in (DOCKER_HUB, "index.docker.io"):
             host, path = DOCKER_HUB, path if "/" in path else f"library/{path}"
-        parts = [
-            (_HOST, host),
-            (_PATH, path),
-            *[(_TAG, tag)][: len(colon)],
-            *[(DIGEST, digest)][: len(at)],
-        ]
+        parts = [(_HOST, host), (_PATH, path)]
+        if colon:
+            parts.append((_TAG, tag))
+        if at:
+            parts.append((DIGEST, digest))
         if not all(pattern.fullmatch(part) for pattern, part in parts):
             shown = text if DIGEST.fullmatch(digest) or not at else f"...@{digest}"  # no password
             raise InputError(f"{shown!r} is not an image such as HOST/NAME:TAG or HOST/NAME@DIGEST")

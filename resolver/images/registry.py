@@ -11,7 +11,7 @@ from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
-from resolver.images.credentials import Credentials, credentials_for
+from resolver.images.credentials import Credentials, NoCredentials, credentials_for
 from resolver.images.mirrors import Endpoint
 from resolver.images.references import DOCKER_HUB
 from resolver.input import limits
@@ -54,7 +54,7 @@ class Repository:
         if self._log_in(response):  # a token may have expired
             response = self._client.request(url, headers, self._authorization)
         if response.status != HTTPStatus.OK:
-            raise self._refusal(response)
+            raise self._refusal(response, path if path.startswith("blobs/") else "")
         return response
 
     @cached_property
@@ -98,8 +98,12 @@ class Repository:
         return web.Client(self.place, tls, self._access.patience)
 
     @cached_property
-    def _credentials(self) -> Credentials | None:
+    def _looked_up(self) -> Credentials | NoCredentials:
         return credentials_for(self.reference)
+
+    @property
+    def _credentials(self) -> Credentials | None:
+        return self._looked_up if isinstance(self._looked_up, Credentials) else None
 
     def _log_in(self, response: web.Response) -> bool:
         """Answer a challenge, if the registry itself has made one. False if there is no new try."""
@@ -119,7 +123,10 @@ class Repository:
 
     def _token(self, challenge: dict[str, str], asked: str) -> str:
         realm, login = challenge.get("realm", ""), self._credentials
-        host = urlsplit(realm).netloc
+        try:
+            host = urlsplit(realm).netloc
+        except ValueError:
+            raise InputError(f"{self.place}: it names no valid address to log in at") from None
         is_plain = asked.startswith("http:") or (
             web.is_loopback(host) and web.is_loopback(self.reference.host)
         )
@@ -152,19 +159,17 @@ class Repository:
             raise InputError(f"{self.place}: {web.without_secrets(realm)} gave no token")
         return token
 
-    def _refusal(self, response: web.Response) -> InputError:
+    def _refusal(self, response: web.Response, part: str = "") -> InputError:
         with response:
             errors = _parsed(response.read(limits.MIB)).get("errors")
         first = errors[0] if errors and isinstance(errors, list) else None
         said = f" ({first['message']})" if isinstance(first, dict) and first.get("message") else ""
-        text = f"{self.place}: {web.refusal(response)}{said}"
+        text = ": ".join(filter(None, [self.place, part, f"{web.refusal(response)}{said}"]))
         if response.status not in _DENIED or response.is_elsewhere:
             return InputError(text)
-        if self._credentials:
-            return InputError(f"{text}; it refuses the credentials from {self._credentials.source}")
-        return InputError(
-            f"{text}; no credentials were found, so run `podman login {self.reference.host}`"
-        )
+        if isinstance(self._looked_up, NoCredentials):
+            return InputError(f"{text}; {self._looked_up.why}")
+        return InputError(f"{text}; it refuses the credentials from {self._looked_up.source}")
 
 
 def _parsed(data: bytes) -> dict[str, object]:

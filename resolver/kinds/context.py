@@ -41,6 +41,8 @@ class Invocation(NamedTuple):
     warnings: Sequence[AnyWarning] = ()
     misses: Mapping[Ref, Miss] = MappingProxyType({})
     """The catalogs that could not be fetched."""
+    bars_incomplete_packages: bool = False
+    """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
 
 
 LIBRARY = Invocation()

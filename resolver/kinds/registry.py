@@ -60,7 +60,13 @@ def context_of(
     if not any(isinstance(catalog, Outline) for catalog in context.catalogs.all):
         return context
     names = packages_in_play(context)
-    known = [c.completed(names) if isinstance(c, Outline) else c for c in context.catalogs.all]
+
+    def completed(outline: Outline) -> Outline:
+        if invocation.bars_incomplete_packages:
+            return outline.completed_or_barred(names)
+        return outline.completed(names)
+
+    known = [completed(c) if isinstance(c, Outline) else c for c in context.catalogs.all]
     return context.with_catalogs(known)
 
 

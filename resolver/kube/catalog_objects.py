@@ -174,7 +174,8 @@ class CatalogObjects:
                 said = (conditions.get("Progressing"), serving)  # the first has the cause
                 failing = (one for one in said if one and one.reason != "Succeeded")
                 reader.fail(faults.CatalogNotServing(name, next((c.message for c in failing), "")))
-        for ref in (obj.ref for obj in chosen.values() if not self.is_supplied(obj.ref)):
+        wanted = [*(obj.ref for obj in chosen.values()), *self._missed_sources(reader, selector)]
+        for ref in (ref for ref in wanted if not self.is_supplied(ref)):
             reader.fail(faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref)))
         return tuple(
             one
@@ -189,6 +190,12 @@ class CatalogObjects:
             if selector.matches(labels) and not _is_unavailable(obj):
                 reader.get(obj, PRIORITY)
                 yield obj
+
+    def _missed_sources(self, reader: Reader, selector: Selector) -> Iterator[Ref]:
+        """Those that serve in place of ClusterCatalogs, and could not be fetched."""
+        for obj in () if self._cluster else self.of_cluster_scope():
+            if obj.ref in self._misses and selector.matches(self._labels(reader, obj.ref.name)):
+                yield obj.ref
 
     def _labels(self, reader: Reader, name: str) -> Mapping[str, Any]:
         home = self.home_of(name)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
+from pathlib import Path
 
 from resolver.formats.catalogs import Origin, StoredCatalog
+from resolver.input.errors import InputError
 from resolver.locations.locate import locate
 from resolver.locations.location import Access, Location
 
 _TRANSPORTS = ("docker", "oci", "oci-archive", "docker-archive", "grpc")
+_IMAGE = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?(/[\w.-]+)+(:[\w.-]+|@sha256:\w+)")
 
 
 def origin_of(
@@ -17,12 +21,20 @@ def origin_of(
     """A file that exists comes before a transport of the same spelling."""
     transport, _, rest = source.partition(":") if isinstance(source, str) else ("", "", "")
     if transport not in _TRANSPORTS or not rest or os.path.lexists(source):
+        _refuse_bare_image(os.fspath(source))
         return StoredCatalog(locate(source, access), name, cached)
     if transport == "grpc":
         from resolver.grpc.catalog import ServedCatalog
 
         return ServedCatalog.at(rest.removeprefix("//"), name, access)
     return StoredCatalog(_image(transport, rest.removeprefix("//"), access), name, cached)
+
+
+def _refuse_bare_image(source: str) -> None:
+    if os.path.lexists(Path(source, "oci-layout")):
+        raise InputError(f"{source}: this is an OCI layout, so name it as oci:{source}")
+    if _IMAGE.fullmatch(source) and not os.path.lexists(source):
+        raise InputError(f"{source}: no such file; if it is an image, name it as docker://{source}")
 
 
 def _image(transport: str, text: str, access: Access) -> Location:

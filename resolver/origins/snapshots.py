@@ -20,6 +20,7 @@ from resolver.explain.warnings import worded
 from resolver.formats.blobs import blobs_of
 from resolver.formats.catalogs import builder_of
 from resolver.formats.documents import Document
+from resolver.formats.outlines import Outline, SavedOutline
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
 from resolver.input.options import Options
@@ -46,6 +47,8 @@ class _Catalog(_Stored):
     """The object that it was fetched for."""
     warnings: list[str]
     blobs: list[Any]
+    incomplete: list[str] = []
+    """The packages whose install modes and minKubeVersion were not fetched."""
 
 
 class _Miss(_Stored):
@@ -101,7 +104,8 @@ class Snapshot(_Stored):
                 one.name, one.named
             )
             source = Ref.parse(one.source) if one.source else None
-            yield dataclasses.replace(catalog, source=source, warnings=tuple(one.warnings))
+            catalog = dataclasses.replace(catalog, source=source, warnings=tuple(one.warnings))
+            yield SavedOutline.like(catalog, one.incomplete) if one.incomplete else catalog
 
 
 def write(path: str, context: Context, objects: Sequence[Json], namespace: str | None) -> int:
@@ -141,6 +145,7 @@ def _snapshot(context: Context, namespace: str | None) -> Snapshot:
                 source=str(catalog.source) if catalog.source else None,
                 warnings=list(catalog.warnings),
                 blobs=list(blobs_of(catalog)),
+                incomplete=sorted(catalog.incomplete) if isinstance(catalog, Outline) else [],
             )
             for catalog in context.catalogs.all
         ],
@@ -159,6 +164,7 @@ def _replace(path: Path, data: bytes) -> None:
             path.write_bytes(data)
             return
         try:
+            draft.touch(path.stat().st_mode if path.exists() else 0o666)
             draft.write_bytes(data)
             draft.replace(path)
         finally:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -289,3 +290,41 @@ def test_the_controller_follows_the_cluster_s_catalogs(plane, registry, tmp_path
         eventually(lambda: "keeping the last good one" in running.log())
         assert not failure() and "Traceback" not in running.log()
     assert not any(resource == "secrets" for _, resource, *_ in plane.requests_by_accounts())
+
+
+def test_a_request_for_any_catalog_fails_if_one_cannot_be_had(plane, registry, explain):
+    lower = source(registry.push(catalog_image(APP), "lower"), "lower")
+    plane.create(source(DOWN, priority=10), lower, extension("app"))
+    bundles, told = explain()
+    assert (bundles, "pass -c main=SOURCE" in told) == ([], True)
+
+
+def test_a_catalog_service_in_trouble_delays_no_other_request(plane, registry, tmp_path):
+    def said(wanted):
+        return str(plane.get(wanted).get("status"))
+
+    def served(name, port):
+        return obj(
+            OLM,
+            "CatalogSource",
+            name,
+            "olm",
+            {"sourceType": "grpc", "address": f"127.0.0.1:{port}"},
+        )
+
+    late = package("late", "1.0.0", every=[prop("csv.metadata", {"minKubeVersion": "1.99.0"})])
+    flags = ["--kinds", "Subscription", "--ca-file", registry.ca, "--resync", "0"]
+    with RunningController(plane, tmp_path / "log", *flags) as running:
+        with catalog_service(from_blobs(APP + package("db", "1.0.0"))) as (port, _):
+            main = source(registry.push(catalog_image(late), "late"))
+            plane.create(main, served("dying", port), subscription("app", source="dying"))
+            eventually(lambda: "install app.v2.0.0" in running.log())
+        plane.create(db := subscription("db", source="dying"), wanted := subscription("late"))
+        eventually(lambda: "its details could not be fetched" in said(db))
+        eventually(lambda: "needs Kubernetes 1.99.0" in said(wanted))
+        assert "ResolutionFailed" not in said(subscription("app"))
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            plane.create(served("silent", silent.getsockname()[1]))
+            plane.patch(wanted, {"spec": {"name": "app", "source": "dying"}})
+            eventually(lambda: "ResolutionFailed" not in said(wanted))
+            assert "timed out" not in running.log()

@@ -76,3 +76,12 @@ def test_catalogd_is_read_through_the_proxy(plane, resolve):
     assert [selection["bundle"] for selection in json.loads(done.stdout)["selections"]] == [
         "app.v1.0.0"
     ]
+
+
+def test_a_login_plugin_that_fails_ends_the_run(resolve):
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "false"}
+    done = resolve(user={"token": None, "exec": plugin})
+    assert (done.returncode, "its login plugin false gave no credentials" in done.stderr) == (
+        2,
+        True,
+    )

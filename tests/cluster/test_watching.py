@@ -137,7 +137,7 @@ def reconcile(plane):
             Cluster(ApiServer(Connection(str(plane.kubeconfig_of("opresolve"))))),
             [KINDS["Operator"]],
         )
-        catalogs = NamedCatalogs([origin_of(catalog_file, None, Access(), False)])
+        catalogs = NamedCatalogs([origin_of(catalog_file, None, Access(), False)], lambda: None)
         seen = {r: by_ref(r, cluster.list(Selection(r)).objects) for r in needed_for(kinds)}
         return lambda: Controller(
             cluster, catalogs, kinds, options, False, threading.Event()

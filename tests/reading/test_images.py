@@ -15,7 +15,7 @@ import yaml
 
 import resolver
 from images import LOGIN, Image, catalog_image, lines, serving_image, web_server, write_credentials
-from scenario import package
+from scenario import package, subscription
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -276,3 +276,39 @@ def test_a_wrong_reference_is_refused_without_its_password(name):
     with pytest.raises(resolver.InputError, match="is not an image") as error:
         packages(f"docker://{name}")
     assert "sesame" not in str(error.value)
+
+
+@pytest.mark.parametrize("link", [{"configs/db.json": "../data/db.json"}, {"configs/db": "/data"}])
+def test_a_link_that_leaves_the_catalog_gets_a_warning(link, tmp_path):
+    layer = {"configs/app.json": one("app"), "data/db.json": one("db"), **link}
+    catalog = resolver.load_catalog(f"oci:{Image(layer).write_layout(tmp_path)}")
+    (warning,) = resolver.resolve([catalog], [subscription("app")]).warnings
+    assert "is a link to data" in warning and warning.endswith("so what it holds is missing.")
+
+
+def test_a_helper_that_fails_is_quoted(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    (helper := tmp_path / "docker-credential-test").write_text("#!/bin/sh\necho expired; exit 1")
+    helper.chmod(0o700)
+    Path(os.environ["REGISTRY_AUTH_FILE"]).write_text('{"credsStore": "test"}')
+    with (
+        web_server(with_password(catalog_image(APP))) as (host, _),
+        pytest.raises(
+            resolver.InputError, match="docker-credential-test gave no credentials: expired"
+        ),
+    ):
+        packages(f"docker://{host}/index")
+
+
+def test_a_registry_that_the_first_format_blocks_is_not_contacted():
+    settings = '[registries.block]\nregistries = ["127.0.0.1:1"]'
+    Path(os.environ["CONTAINERS_REGISTRIES_CONF"]).write_text(settings)
+    with pytest.raises(resolver.InputError, match="must not be contacted"):
+        packages("docker://127.0.0.1:1/index")
+
+
+def test_an_image_without_its_transport_gets_a_hint(tmp_path):
+    with pytest.raises(resolver.InputError, match=r"name it as docker://127\.0\.0\.1:1/index:v1"):
+        packages("127.0.0.1:1/index:v1")
+    with pytest.raises(resolver.InputError, match="name it as oci:"):
+        packages(catalog_image(APP).write_layout(tmp_path))

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import resolver
+from catalog_service import catalog_service, from_blobs
 from resolver.cli.main import main
 from running import running, with_metadata
 from scenario import (
@@ -19,6 +20,7 @@ from scenario import (
     needs_shared,
     os_image,
     package,
+    subscription,
     workload,
 )
 
@@ -128,3 +130,12 @@ def test_each_case_gives_the_same_answer_from_its_snapshot(name, run, tmp_path):
             run("explain", "-f", tmp_path / "saved", "-o", "json")[:2]
             == run("explain", *given, "-o", "json")[:2]
         ), case["id"]
+
+
+def test_a_snapshot_says_which_packages_a_service_did_not_describe(run, tmp_path):
+    objects, saved = tmp_path / "objects.json", tmp_path / "saved"
+    objects.write_text(json.dumps(subscription("app")))
+    with catalog_service(from_blobs(package("app", "1.0.0") + package("db", "1.0.0"))) as (port, _):
+        run("snapshot", "-f", objects, "-c", f"main=grpc://127.0.0.1:{port}", "--write", saved)
+    assert "were not saved" not in "".join(run("resolve", "-f", saved)[1:])
+    assert "minKubeVersion of db were not saved" in "".join(run("resolve", "db", "-f", saved)[1:])
