@@ -4,6 +4,7 @@ Each is built from parsed blobs. ``prepare({package: its default channel})`` ret
 which is all that is timed. ``answer`` turns its result into (package, bundle name) pairs, or None.
 """
 
+import json
 from functools import cache
 from itertools import groupby
 
@@ -20,6 +21,22 @@ def subscription(package, channel, installed=None):
         "spec": spec,
         **({"status": {"installedCSV": installed}} if installed else {}),
     }
+
+
+def installed(bundle, channel):
+    """A Subscription, and the CSV that it has installed from this blob."""
+    bulky = ("olm.csv.metadata", "olm.bundle.object")
+    kept = [p for p in bundle["properties"] if p["type"] not in bulky]
+    version = next(p["value"]["version"] for p in kept if p["type"] == "olm.package")
+    annotations = {"operatorframework.io/properties": json.dumps({"properties": kept})}
+    csv = {
+        "apiVersion": "operators.coreos.com/v1alpha1",
+        "kind": "ClusterServiceVersion",
+        "metadata": {"name": bundle["name"], "namespace": "operators", "annotations": annotations},
+        "spec": {"version": version},
+        "status": {"phase": "Succeeded"},
+    }
+    return [subscription(bundle["package"], channel, bundle["name"]), csv]
 
 
 class Ours:

@@ -2,7 +2,6 @@
 
 import compileall
 import gc
-import json
 import tempfile
 import time
 from functools import partial
@@ -15,7 +14,7 @@ from benchmarks import synthetic
 from benchmarks.facts import Facts
 from benchmarks.processes import opresolve
 from benchmarks.resolvelib_peer import GaveUp, Resolvelib
-from benchmarks.solvers import Libsolv, Ours, subscription
+from benchmarks.solvers import Libsolv, Ours, installed
 from variables.versions.semantic import parse_version
 
 RELEASES = 20
@@ -98,53 +97,40 @@ def oldest_entries(facts, blobs):
     bundles = {(b["package"], b["name"]): b for b in blobs if b["schema"] == "olm.bundle"}
     for package in sorted(filter(facts.offered, facts.defaults)):
         oldest = facts.offered(package)[-1]
-        kept = [
-            p
-            for p in bundles[package, oldest.name]["properties"]
-            if p["type"] not in ("olm.csv.metadata", "olm.bundle.object")
-        ]
-        annotations = {"operatorframework.io/properties": json.dumps({"properties": kept})}
-        csv = {
-            "apiVersion": "operators.coreos.com/v1alpha1",
-            "kind": "ClusterServiceVersion",
-            "metadata": {"name": oldest.name, "namespace": "operators", "annotations": annotations},
-            "spec": {"version": oldest.version},
-            "status": {"phase": "Succeeded"},
-        }
-        yield package, [subscription(package, facts.defaults[package], oldest.name), csv]
+        yield package, installed(bundles[package, oldest.name], facts.defaults[package])
 
 
 def whole_catalog(label, blobs, fill_ms, runs):
     """Each run has a newly loaded catalog, so that it reuses nothing."""
     facts = Facts(blobs)
-    installed = dict(oldest_entries(facts, blobs))
+    running = dict(oldest_entries(facts, blobs))
 
     def measure(work):
         outcomes = [cpu(partial(work, Ours(blobs).catalog)) for _ in range(runs)]
         return 1e3 * median(seconds for seconds, _ in outcomes), outcomes[0][1]
 
     def objects():
-        return [obj for pair in installed.values() for obj in pair]
+        return [obj for pair in running.values() for obj in pair]
 
     ms, result = measure(lambda catalog: resolver.resolve([catalog], objects()))
     assert all(conflict.fixes for conflict in result.conflicts)
     failures = f"{len(result.conflicts)} conflicts, with fixes"
-    work = f"resolve {label}, {len(installed)} installed: {failures}"
+    work = f"resolve {label}, {len(running)} installed: {failures}"
     yield row(work, "ms", ours=ms, libsolv=fill_ms, note="libsolv: filling its pool")
 
-    for package in [p for p in installed if not facts.is_modelled(p)]:
-        del installed[package]
+    for package in [p for p in running if not facts.is_modelled(p)]:
+        del running[package]
     while conflicts := resolver.resolve([Ours(blobs).catalog], objects()).conflicts:
         for conflict in conflicts:
-            installed.pop(conflict.requests[-1].rpartition("/")[2])
+            running.pop(conflict.requests[-1].rpartition("/")[2])
     ms, plan = measure(lambda catalog: resolver.plan([catalog], objects()))
-    state = {package: pair[1]["metadata"]["name"] for package, pair in installed.items()}
+    state = {package: pair[1]["metadata"]["name"] for package, pair in running.items()}
     for step in plan.steps:
         state |= {move.package: move.bundle for move in step}
         facts.verify([], state.items())
     moves = sum(map(len, plan.steps))
     yield row(
-        f"plan {label}, {len(installed)} installed: {moves} moves in {len(plan.steps)} steps",
+        f"plan {label}, {len(running)} installed: {moves} moves in {len(plan.steps)} steps",
         "ms",
         ours=ms,
     )

@@ -10,7 +10,7 @@ from constraints.encoding import Encoding
 from constraints.guide import ModelGuide, Refuted
 from constraints.minimize import earliest_minimal, minimal_rules
 from constraints.model import Id, Rule, Variable
-from constraints.search import Picks, Search
+from constraints.search import Lookahead, Picks, Search
 
 # After this many passes with dead ends, encode all that the dead ends lead to.
 _MOST_LOCAL_PASSES = 4
@@ -37,8 +37,15 @@ class Problem:
             mentioned = [id for one in always for id in _mentions(define(one))]
             self._encode([*always, *mentioned])
 
-    def prefer(self, anchors: Sequence[Id]) -> Picks | None:
+    def prefer(self, anchors: Sequence[Id], lookahead: Lookahead | None = None) -> Picks | None:
         """The preferred solution, or None if there is no solution."""
+        while lookahead and self._encoding is None:
+            search = Search(self._define, None, lookahead.impossible(anchors))
+            search.run(anchors, self._deadline)
+            if not search.unsettled:
+                return search.picks
+            if not lookahead.learn(suspects := list(search.suspects())):
+                self._encode(suspects)
         outcome = self._search(anchors, best=True)
         return outcome if isinstance(outcome, dict) else None
 

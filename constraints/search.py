@@ -29,17 +29,29 @@ class Guide(Protocol):
     def admits(self, id: Id) -> bool: ...
 
 
+class Lookahead(Protocol):
+    """Knows more about the variables than their constraints show one at a time."""
+
+    def impossible(self, anchors: Sequence[Id]) -> Iterable[Id]:
+        """Variables that are in no solution with these anchors."""
+
+    def learn(self, suspects: Iterable[Id]) -> bool:
+        """Look into a dead end. False if nothing new comes of it."""
+
+
 class Search:
     """One pass."""
 
-    def __init__(self, define: Callable[[Id], Variable], guide: Guide | None) -> None:
+    def __init__(
+        self, define: Callable[[Id], Variable], guide: Guide | None, impossible: Iterable[Id] = ()
+    ) -> None:
         self.picks: Picks = {}
         self.unsettled: list[Choice] = []
         self._define = define
         self._guide = guide
         self._queue: list[Choice] = []
         self._takers: dict[Hashable, Id] = {}
-        self._excluded_by: dict[Id, Id] = {}
+        self._excluded_by: dict[Id, Id] = dict.fromkeys(impossible)
 
     def run(self, anchors: Sequence[Id], deadline: Deadline) -> None:
         picked = self.picks.keys()

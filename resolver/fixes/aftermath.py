@@ -37,22 +37,19 @@ class Before(NamedTuple):
 
 
 class Aftermath:
-    """``context`` has the part that was solved again, and ``surroundings`` every edited object.
-
-    ``surroundings`` is None if no hazard can arise there.
-    """
+    """``context`` has the edited objects, and ``solutions`` the part that was solved again."""
 
     def __init__(
         self,
         context: Context,
-        surroundings: Context | None,
+        may_have_hazards: bool,
         before: Before,
         solutions: Sequence[Solution],
     ) -> None:
         self.context = context
         self.before = before
         self.conflicts = {refs_of(f.members): f.members for s in solutions for f in s.failures}
-        self._surroundings = surroundings
+        self._may_have_hazards = may_have_hazards
         self._solutions = solutions
 
     def conflicts_naming(self, members: Iterable[Member]) -> list[Sequence[Member]]:
@@ -92,11 +89,11 @@ class Aftermath:
 
     def has_new_hazard(self) -> bool:
         """Whether a bundle would now fail in the cluster that was not going to before."""
-        if self._surroundings is None:
+        if not self._may_have_hazards:
             return False
         solved = {solution.rules.scope.namespace for solution in self._solutions}
         others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
-        hazards = self._surroundings.hazards([*self.preferred, *others])
+        hazards = self.context.hazards([*self.preferred, *others])
         return not endangered(hazards, self.preferred) <= self.before.endangered
 
     def fresh_installs(self, proposal: Proposal) -> str:

@@ -10,7 +10,7 @@ from resolver.fixes.aftermath import Aftermath, refs_of
 from resolver.fixes.proposals import Harm, Proposal
 from resolver.fixes.trials import Trials
 from variables.model.requests import Member, Request
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 
 
 class Proofs:

@@ -18,7 +18,7 @@ from resolver.kinds.registry import KINDS
 from resolver.results.models import Edit, Fix
 from variables.model.moves import Cause
 from variables.model.requests import Member, Orphan
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 from variables.sources.platform import WrongInstallMode
 
 _MOST_FIXES = 4

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from constraints import Deadline
 from resolver.fixes.aftermath import Aftermath, Before, Endangered, endangered, refs_of
+from resolver.fixes.edited_groups import edited_group
 from resolver.fixes.proposals import Proposal
 from resolver.kinds import registry
 from resolver.kinds.context import Context
@@ -14,35 +15,39 @@ from resolver.kube.hazards import Hazards
 from variables.model.refs import Ref
 from variables.model.requests import Member
 from variables.model.scope import Scope
+from variables.solving.failures import Precedents
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
-Solve = Callable[[Scope, Deadline], Sequence[Solution]]
-"""Finds who fails in a scope. Any solution will do for the rest."""
+Solve = Callable[[Scope, Deadline, Precedents | None], Sequence[Solution]]
+"""Finds who fails in a scope. It need not pick anything for the rest."""
 
 
 class Trials:
-    """The trials of one run. Only one group is solved again, if nothing else can change."""
+    """The trials of one run. Each reads and solves again only what its edits can reach."""
 
     def __init__(self, context: Context, solutions: Sequence[Solution], solve: Solve) -> None:
         self.context = context
         self._solutions = solutions
         self._solve = solve
+        self._precedents: dict[Scope, Precedents] = {}
 
     def run(self, proposal: Proposal, rules: Rules, members: Sequence[Member]) -> Aftermath:
         """``members`` are those that the proposal is for, and ``rules`` those of their scope."""
-        whole = self.context.inventory.edited(proposal.edits)
-        inventory, conflicts = whole, self._conflicts
-        if region := self._region(proposal, rules, members):
-            conflicts = {refs for refs in conflicts if refs <= region}
-            created = map(whole.ref_of, proposal.edits)
-            inventory = whole.only([*region, *created], registry.MEMBER_RESOURCES)
-        context = self.context.with_inventory(inventory)
-        deadline = context.settings.deadline
-        after = [one for s in registry.read(context).scopes for one in self._solve(s, deadline)]
-        surroundings = context._replace(inventory=whole) if self.hazards.are_possible else None
+        context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
+        conflicts, deadline = self._conflicts, context.settings.deadline
+        # A plan solves each group apart, so it cannot tell where a new package belongs.
+        is_local = not (proposal.package and len(self._solutions) > 1)
+        edited = edited_group(context, rules, proposal, members) if is_local else None
+        if edited:
+            conflicts = {refs for refs in conflicts if refs <= edited.refs}
+            precedents = self._precedents_of(rules) if edited.is_plain else None
+            after = self._solve(edited.scope, deadline, precedents)
+        else:
+            scopes = registry.read(context).scopes
+            after = [one for scope in scopes for one in self._solve(scope, deadline, None)]
         before = Before(self._solutions, conflicts, self._endangered)
-        return Aftermath(context, surroundings, before, after)
+        return Aftermath(context, self.hazards.are_possible, before, after)
 
     def that_work(
         self, proposals: Iterable[Proposal], rules: Rules, members: Sequence[Member]
@@ -75,21 +80,7 @@ class Trials:
     def _endangered(self) -> Endangered:
         return endangered(self.hazards, self._solutions) if self.hazards.are_possible else set()
 
-    def _region(
-        self, proposal: Proposal, rules: Rules, members: Sequence[Member]
-    ) -> set[Ref] | None:
-        """The objects of the members that the edits can affect. None if that could be any."""
-        # A plan solves each group apart, so it cannot tell where a new package belongs.
-        if proposal.package and len(self._solutions) > 1:
-            return None
-        group = rules.groups.around(*members, *filter(None, [proposal.package]))
-        region = {member.ref for member in group}
-        region.update(ref for m in group if m.installed for ref in m.installed.objects)
-        resources = self.context.inventory.resources
-        for edit in proposal.edits:
-            is_new_member = (
-                edit.op == "create" and resources[edit.kind] in registry.MEMBER_RESOURCES
-            )
-            if not is_new_member and self.context.inventory.ref_of(edit) not in region:
-                return None
-        return region
+    def _precedents_of(self, rules: Rules) -> Precedents:
+        if rules.scope not in self._precedents:
+            self._precedents[rules.scope] = Precedents(rules.groups)
+        return self._precedents[rules.scope]

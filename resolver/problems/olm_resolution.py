@@ -17,7 +17,7 @@ from variables.model.bundles import Installed
 from variables.model.holds import Condition
 from variables.model.moves import Limit
 from variables.model.requests import Request
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 from variables.sources import platform
 
 _STOPS_OLM = (d.CatalogDown, d.CatalogMissing, d.NoOperatorGroup, d.CsvMissing, d.PlanFailed)

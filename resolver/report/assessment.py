@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from constraints import Deadline, Problem
+from constraints import Deadline
 from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
@@ -19,8 +19,9 @@ from resolver.results.warnings import AnyWarning
 from variables.model.moves import OneStep
 from variables.model.requests import Request
 from variables.model.scope import Scope
+from variables.solving.failures import Precedents
 from variables.solving.rules import Rules
-from variables.solving.solution import Solution, solve
+from variables.solving.solution import Solution, solve, who_fails
 from variables.solving.standing import Standing
 
 
@@ -66,5 +67,5 @@ class Assessment:
         return self._fixes[diagnosis]
 
 
-def _any_step(scope: Scope, deadline: Deadline) -> list[Solution]:
-    return [solve(Rules.of(OneStep(scope)), deadline, choose=Problem.find)]
+def _any_step(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> list[Solution]:
+    return [who_fails(Rules.of(OneStep(scope)), deadline, precedents)]

@@ -11,7 +11,7 @@ from resolver.kube.resources import DEPLOYMENT, OPERATOR_CONDITION
 from resolver.results import warnings as w
 from variables.model.faults import CatalogNotSupplied
 from variables.model.requests import Request
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 
 
 def blind_spots(

@@ -18,7 +18,7 @@ from resolver.fixes.trials import Trials
 from resolver.results.models import Conflict, Fact
 from variables.model.bundles import Api, Requirement
 from variables.model.refs import Ref
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 
 
 def conflicts_of(trials: Trials, failures: Iterable[Failure]) -> list[Conflict]:

@@ -13,7 +13,7 @@ from resolver.results.warnings import AnyWarning, CatalogNote, ObjectWarning
 from variables.model.bundles import Entry
 from variables.model.refs import Ref
 from variables.model.requests import Member
-from variables.solving.solution import Failure
+from variables.solving.failures import Failure
 from variables.solving.standing import Standing
 
 

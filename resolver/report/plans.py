@@ -25,6 +25,7 @@ from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import nearest, plan_scope
+from variables.solving.failures import Precedents
 from variables.solving.keep_reasons import ahead_of
 from variables.solving.solution import Solution
 from variables.solving.standing import Standing
@@ -53,8 +54,8 @@ def plan_result(context: Context) -> Plan:
     )
 
 
-def _any_plan(scope: Scope, deadline: Deadline) -> list[Solution]:
-    return [plan.end for plan in plan_scope(scope, deadline, nearest)]
+def _any_plan(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> list[Solution]:
+    return [plan.end for plan in plan_scope(scope, deadline, nearest, precedents)]
 
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:

@@ -40,11 +40,17 @@ class PathExclusions(Source):
         self._dependencies = Dependencies(moves)
         self._known_onward: dict[Entries, Entries] = {}
         self._found: defaultdict[Entry, list[Constraint]] = defaultdict(list)
+        self._pending: defaultdict[str, list[Request]] = defaultdict(list)
+        """By the packages within their reach, the requests that have not been looked at."""
         for request in filter(has_to_travel, moves.reach):
-            for package, needs in self._needs(moves.reach[request]).items():
-                self._exclude(request, package, needs)
+            for package in {entry.bundle.package for entry in moves.reach[request]}:
+                self._pending[package].append(request)
 
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
+        own = entry.bundle.package
+        for request in self._pending.pop(own, ()):
+            for package, needs in self._needs(self._reach[request]).items():
+                self._exclude(request, own, package, needs)
         return self._found.get(entry, ())
 
     def _needs(self, entries: Sequence[Entry]) -> dict[str, dict[Entry, Entries]]:
@@ -61,7 +67,9 @@ class PathExclusions(Source):
                     needs[name][entry] = needs[name].get(entry, accepted) & accepted
         return needs
 
-    def _exclude(self, request: Request, package: str, needs: dict[Entry, Entries]) -> None:
+    def _exclude(
+        self, request: Request, own: str, package: str, needs: dict[Entry, Entries]
+    ) -> None:
         if package in self._movers:
             everything = self._reach[self._movers[package]]
         else:
@@ -73,7 +81,7 @@ class PathExclusions(Source):
             lost = [
                 e for e in everything if e not in possible and (accepted is None or e in accepted)
             ]
-            if lost:
+            if lost and entry.bundle.package == own:
                 self._found[entry].append(Conflict(*lost, reason=LeftBehind(package)))
 
     def _possible(self, request: Request, needs: dict[Entry, Entries]) -> dict[Entry, Entries]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry, Installed
@@ -17,9 +17,17 @@ from variables.planning.routes import ManySteps, Routes, has_to_travel
 from variables.planning.step_search import StepSearch
 from variables.planning.timeline import State
 from variables.planning.unreachable import DeadEnd, DeadEnds
+from variables.solving.failures import Failure, FailureSearch, Precedents
 from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Rules
-from variables.solving.solution import Choose, Failure, Solution, in_scope_order, solve_all
+from variables.solving.solution import (
+    Choose,
+    Solution,
+    in_scope_order,
+    lone_failures,
+    solve_all,
+    withdrawing,
+)
 from variables.sources.source import Source
 from variables.sources.withdrawals import Withdrawals
 
@@ -42,29 +50,46 @@ def nearest(moves: ManySteps) -> Choose:
     return choose
 
 
-def plan_scope(scope: Scope, deadline: Deadline, aim: Aim = best) -> list[GroupPlan]:
+def plan_scope(
+    scope: Scope, deadline: Deadline, aim: Aim = best, precedents: Precedents | None = None
+) -> list[GroupPlan]:
     """One plan for each group of members that cannot affect another."""
-    groups = Rules.of(OneStep(scope)).groups.all()
-    return [plan_group(scope.with_members(group), deadline, aim) for group in groups]
+    groups = Rules.of(OneStep(scope)).groups
+    precedents = precedents or Precedents(groups)
+    return [plan_group(scope.with_members(g), deadline, aim, precedents) for g in groups.all()]
 
 
-def plan_group(scope: Scope, deadline: Deadline, aim: Aim = best) -> GroupPlan:
+def plan_group(
+    scope: Scope, deadline: Deadline, aim: Aim = best, precedents: Precedents | None = None
+) -> GroupPlan:
     """A member that fails stays where it is, which changes the question for the others.
 
-    Each round fails one more member, or returns.
+    Those that fail in every end state are found first. Then each round fails one more member,
+    for want of a way to any end state, or returns.
     """
     routes = Routes(scope)
-    failures: list[Failure] = []
+
+    @lru_cache(maxsize=1)
+    def attempt(failed: frozenset[Member]) -> _Attempt:
+        return _Attempt(routes, deadline, aim, failed)
+
+    def end_rules(failed: Collection[Member]) -> Rules:
+        return attempt(frozenset(failed)).end_rules
+
+    search = FailureSearch(
+        scope.members, end_rules, deadline, precedents or Precedents(end_rules(()).groups)
+    )
+    search.fail(scope.terminating)
+    for failure in lone_failures(end_rules(()), deadline):
+        search.record(failure)
     while True:
-        failed = {member for failure in failures for member in failure.members}
-        failed.update(scope.terminating)
-        outcome = _Attempt(routes, deadline, aim, [m for m in scope.members if m in failed]).run()
+        search.run()
+        outcome = attempt(frozenset(search.failed)).run()
         if not isinstance(outcome, Failure):
             goal, states = outcome
-            return GroupPlan(
-                routes, replace(goal, failures=in_scope_order(failures, scope)), states
-            )
-        failures.append(outcome)
+            failures = in_scope_order(search.failures, scope)
+            return GroupPlan(routes, replace(goal, failures=failures), states)
+        search.record(outcome)
 
 
 @dataclass
@@ -74,7 +99,7 @@ class _Attempt:
     routes: Routes
     deadline: Deadline
     aim: Aim
-    failed: Sequence[Member]
+    failed: Collection[Member]
 
     def run(self) -> tuple[Solution, Sequence[State]] | Failure:
         """Take the best goal that is not known to be a dead end, until one is reached.
@@ -142,6 +167,11 @@ class _Attempt:
     def _on_the_way(self, moves: ManySteps, goal: Solution, *more: Source) -> Rules:
         withdrawals = Withdrawals(moves, (m for m in self.failed if isinstance(m, Request)))
         return Rules.of(moves, withdrawals, *more).on_the_way().waiving(goal.rules.waivers)
+
+    @cached_property
+    def end_rules(self) -> Rules:
+        """What is known of the end state before any way is looked for."""
+        return withdrawing(Rules.of(self._everywhere, self._exclusions), self.failed)
 
     @cached_property
     def _everywhere(self) -> ManySteps:

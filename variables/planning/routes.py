@@ -31,6 +31,7 @@ class Routes:
         self.scope = scope
         self._one_step = OneStep(scope)
         self._after_start: dict[Request, tuple[Offer, UpgradeGraph]] = {}
+        self._whole_reach: dict[Request, list[Entry]] = {}
         self._implicit: dict[tuple[str, str, str], ImplicitSubscription] = {}
 
     def origins(self, request: Request) -> Sequence[Entry]:
@@ -46,10 +47,15 @@ class Routes:
 
     def reach(self, request: Request, usable: Callable[[Entry], bool] | None = None) -> list[Entry]:
         """All that edges lead to, passing only through usable entries."""
+        if usable is None and request in self._whole_reach:
+            return self._whole_reach[request]
         successors = self.graph(request).successors
         origins = self.origins(request)
         starts = origins if request.installed else filter(usable, origins)
-        return list(paths.explore(starts, lambda e: filter(usable, successors(e.bundle))))
+        found = list(paths.explore(starts, lambda e: filter(usable, successors(e.bundle))))
+        if usable is None:
+            self._whole_reach[request] = found
+        return found
 
     def implicit_subscription(self, entry: Entry) -> ImplicitSubscription:
         package = entry.bundle.package

@@ -39,6 +39,9 @@ class Groups:
         roots = {self._root(linked) for node in nodes for linked in self._walk(node)}
         return [member for member, root in self._group.items() if root in roots]
 
+    def links(self, node: Hashable) -> list[Hashable]:
+        return [other for links in self._linkers for other in links(node)]
+
     def _walk(self, start: Hashable) -> Iterator[Hashable]:
         """All that links lead to. It stops at each node that already has a group."""
         seen = {start}
@@ -55,7 +58,7 @@ class Groups:
         if isinstance(node, Member):
             given = node.candidates.given if isinstance(node, Request) else ()
             return [*filter(None, (node.package, node.installed)), *given]
-        return [other for links in self._linkers for other in links(node)]
+        return self.links(node)
 
     def _root(self, node: Hashable) -> Hashable:
         while (parent := self._parent.get(node, node)) is not node:

@@ -10,7 +10,8 @@ from constraints import Id, Problem
 from variables.model.bundles import Entry
 from variables.model.moves import AnyOf, Cause
 from variables.model.requests import Member, Request
-from variables.solving.solution import Solution, anchors_of
+from variables.solving.failures import anchors_of
+from variables.solving.solution import Solution
 
 _FEW_ANCHORS = 30  # beyond this, questions overlap enough to share what they encode
 

@@ -1,0 +1,171 @@
+"""Finding who fails in a group, the earliest first.
+
+Members are admitted in their order, and each question is asked of one region. The answers are
+kept, so a group that differs in a few members is worked out only where it differs.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from constraints import Deadline, Id
+from variables.model.bundles import Entry, Installed
+from variables.model.moves import Cause
+from variables.model.requests import Member, Orphan
+from variables.solving.groups import Groups
+from variables.solving.regions import Regions, Ties
+from variables.solving.rules import Rules
+from variables.solving.waivers import Unmet, Waiver, among
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """A minimal set of members that cannot all be met, beside what has to stay."""
+
+    members: Sequence[Member]
+    stays: Sequence[Installed]
+    rules: Rules
+    deadline: Deadline
+
+    @cached_property
+    def cause(self) -> Cause:
+        """A minimal set of rules against the members. Finding it takes a search of its own."""
+        problem = self.rules.problem(self.deadline)
+        fixed = problem.minimal_anchors(self.stays, given=self.members) or []
+        rules = problem.minimal_rules([*anchors_of(self.members), *fixed])
+        return Cause(self.rules.moves, self.members, fixed, rules)
+
+
+class Precedents:
+    """The answers about regions. They hold for any scope that differs only in its plain members."""
+
+    def __init__(self, groups: Groups) -> None:
+        self.ties = Ties(groups)
+        self.failures: dict[Hashable, Failure | None] = {}
+        self.waivers: dict[Hashable, Sequence[Waiver]] = {}
+
+
+class FailureSearch:
+    """``rules_for`` gives the rules while some members have failed."""
+
+    def __init__(
+        self,
+        members: Sequence[Member],
+        rules_for: Callable[[Collection[Member]], Rules],
+        deadline: Deadline,
+        precedents: Precedents,
+    ) -> None:
+        self.failures: list[Failure] = []
+        self.failed: set[Member] = set()
+        self.waivers: list[Waiver] = []
+        """Those that let all that stays stand."""
+        self._rules_for = rules_for
+        self._deadline = deadline
+        self._precedents = precedents
+        self._regions = Regions(members, precedents.ties)
+        self._waiting = deque(members)
+        self._active: set[Member] = set()
+        self._suspects: list[Member] = []
+        """Active members that are not known to be met."""
+        self._waived: defaultdict[Entry | None, tuple[Waiver, ...]] = defaultdict(tuple)
+
+    def run(self) -> None:
+        """Until the members that have not failed can all be met."""
+        batch, successes = 1, 0
+        while self._suspects or self._admit(batch):
+            self._deadline.check()
+            region = self._regions.around(self._suspects)
+            self._suspects = [member for member in region if member in self._active]
+            if failure := self._first_failure(region):
+                self.record(failure)
+                successes = 0
+            else:
+                self._suspects = []
+                successes += 1
+            # A large region in which nothing fails is asked about less often.
+            batch = min(len(region), 2**successes) // 4 + 1
+
+    def record(self, failure: Failure) -> None:
+        self.failures.append(failure)
+        self.fail(failure.members)
+
+    def fail(self, members: Sequence[Member]) -> None:
+        """What they have installed stays, and binds the others by the rules that it meets today."""
+        self.failed.update(members)
+        self._active.difference_update(members)
+        self._regions.admit(members)
+        self._regions.fix(members)
+        region = self._regions.around(members)
+        for waiver in self._new_waivers(region):
+            self.waivers.append(waiver)
+            self._waived[waiver.entry] += (waiver,)
+        self._suspects = [m for m in (*self._suspects, *region) if m in self._active]
+
+    def _admit(self, most: int) -> bool:
+        while self._waiting and len(self._suspects) < most:
+            if (member := self._waiting.popleft()) not in self.failed:
+                self._suspects.append(member)
+        self._active.update(self._suspects)
+        self._regions.admit(self._suspects)
+        return bool(self._suspects)
+
+    def _first_failure(self, region: Sequence[Member]) -> Failure | None:
+        known, key = self._precedents.failures, self._situation(region)
+        if key not in known:
+            active = [member for member in region if member in self._active]
+            stays = stays_of(region, self.failed)
+            known[key] = first_failure(self._rules(), active, stays, self._deadline)
+        return known[key]
+
+    def _new_waivers(self, region: Sequence[Member]) -> Sequence[Waiver]:
+        known, key = self._precedents.waivers, self._situation(region)
+        if key not in known:
+            rules = self._rules()
+            wider = letting_stand(rules, stays_of(region, self.failed), self._deadline)
+            known[key] = [waiver for waiver in wider.waivers if waiver not in rules.waivers]
+        return known[key]
+
+    def _situation(self, region: Sequence[Member]) -> Hashable:
+        """All that an answer about the region depends on."""
+        active, failed, waived = self._active, self.failed, self._waived
+        return tuple([(m, m in active, m in failed, waived[m.installed]) for m in region])
+
+    def _rules(self) -> Rules:
+        return self._rules_for(self.failed).waiving(self.waivers)
+
+
+def first_failure(
+    rules: Rules, members: Sequence[Member], stays: Sequence[Installed], deadline: Deadline
+) -> Failure | None:
+    failing = rules.problem(deadline).minimal_anchors(members, given=stays)
+    assert failing != [], "what stays cannot stand by itself"
+    return Failure(failing, stays, rules, deadline) if failing else None
+
+
+def letting_stand(rules: Rules, stays: Sequence[Installed], deadline: Deadline) -> Rules:
+    """The rules, with enough waived that all that stays can stand.
+
+    What is installed obeys every rule, except those that are broken today. So a clash among the
+    bundles that stay involves such a rule, and each round waives at least one.
+    """
+    if not stays:
+        return rules
+    rules = rules.waiving(w for w in rules.broken_today(stays) if isinstance(w, Unmet))
+    while clashing := (problem := rules.problem(deadline)).minimal_anchors(stays):
+        broken = rules.broken_today(rules.relied_on(stays))
+        wider = rules.waiving(among(broken, problem.minimal_rules(clashing)))
+        assert wider is not rules, "a rule that cannot be waived is broken today"
+        rules = wider
+    return rules
+
+
+def stays_of(members: Iterable[Member], failed: Collection[Member]) -> list[Installed]:
+    return list(dict.fromkeys(m.installed for m in members if m.installed and m in failed))
+
+
+def anchors_of(members: Sequence[Member]) -> list[Id]:
+    """An orphan's entry is an anchor too, so that its dependencies choose before a request's."""
+    return [*members, *(member.installed for member in members if isinstance(member, Orphan))]

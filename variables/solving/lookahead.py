@@ -1,0 +1,155 @@
+"""Ruling out releases before any is picked, where version ranges alone show them impossible.
+
+Each package that has to be selected keeps the set of its releases that are left, as the bits of
+an integer, and each need narrows the sets at both of its ends. This only spares the SAT solver:
+what it rules out is in no solution, so no answer depends on it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache, cached_property, reduce
+from operator import or_
+from weakref import WeakKeyDictionary
+
+from constraints import Id
+from variables.model.bundles import Api, Entry, Requirement
+from variables.model.catalog import Catalog, Package
+from variables.model.requests import Request
+from variables.model.scope import Scope
+from variables.sources.uniqueness import resources
+
+_ANY = -1
+
+
+class _Need:
+    """What each release of one package accepts of another, which alone can meet its needs."""
+
+    def __init__(self, target: _Releases, count: int) -> None:
+        self.target = target
+        self.accepts = [_ANY] * count
+        self.names: set[str | Api] = set()
+        """The package and the APIs that it is asked for by."""
+        self.wanted_by = cache(self._wanted_by)
+        self.met_by = cache(self._met_by)
+
+    def _wanted_by(self, own: int) -> int:
+        return reduce(or_, (bits for at, bits in enumerate(self.accepts) if own >> at & 1), 0)
+
+    def _met_by(self, theirs: int) -> int:
+        return sum(1 << at for at, bits in enumerate(self.accepts) if bits & theirs)
+
+
+class _Releases:
+    """One package of a catalog."""
+
+    def __init__(self, package: Package) -> None:
+        self.bundles = list(package.bundles.values())
+        self.every = (1 << len(self.bundles)) - 1
+        self.needs: Sequence[_Need] = ()
+        """Empty until the package has been near a dead end."""
+        self.meeting = cache(self._meeting)
+        self.entries_outside = cache(self._entries_outside)
+        self._entries = [
+            e for channel in package.channels.values() for e in channel.entries.values()
+        ]
+
+    def _meeting(self, requirement: Requirement) -> int:
+        return sum(1 << at for at, bundle in enumerate(self.bundles) if requirement.matches(bundle))
+
+    def _entries_outside(self, left: int) -> list[Entry]:
+        gone = {bundle for at, bundle in enumerate(self.bundles) if not left >> at & 1}
+        return [entry for entry in self._entries if entry.bundle in gone]
+
+
+# For as long as the catalog lives.
+_RELEASES: WeakKeyDictionary[Catalog, dict[str, _Releases]] = WeakKeyDictionary()
+
+
+class Lookahead:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._catalogs = {c: _RELEASES.setdefault(c, {}) for c, _ in scope.catalogs}
+
+    def learn(self, suspects: Iterable[Id]) -> bool:
+        """Work out the needs of the packages near a dead end. False if all were known."""
+        near = {entry.bundle.package for entry in suspects if type(entry) is Entry}
+        is_new = False
+        for catalog, known in self._catalogs.items():
+            for name in filter(catalog.packages.__contains__, near):
+                releases = _releases(catalog.packages[name], known)
+                if not releases.needs:
+                    releases.needs = _needs(releases, catalog, known)
+                    is_new |= bool(releases.needs)
+        return is_new
+
+    def impossible(self, anchors: Sequence[Id]) -> list[Entry]:
+        """Entries that cannot be selected beside the anchors."""
+        if not any(self._catalogs.values()):
+            return []
+        left = {releases: releases.every for releases in self._requested(anchors)}
+        users: defaultdict[_Releases, set[_Releases]] = defaultdict(set)
+        pending, is_alone = set(left), len(self._catalogs) == 1 and not self._in_cluster
+        while pending:
+            own = pending.pop()
+            before = bits = left[own]
+            for need in own.needs:
+                if not is_alone and self._has_other_providers(need):
+                    continue
+                target, wanted = need.target, need.wanted_by(bits)
+                theirs = left.get(target)
+                if wanted != _ANY and (theirs is None or theirs & ~wanted):
+                    theirs = left[target] = wanted if theirs is None else theirs & wanted
+                    pending.add(target)
+                    pending |= users[target]
+                users[target].add(own)
+                if theirs is not None:
+                    bits &= need.met_by(theirs)
+            if not bits:
+                return []  # there is no solution, and the solver has to say why
+            if bits != before:
+                left[own] = bits
+                pending.add(own)
+                pending |= users[own]
+        return [
+            entry for releases, bits in left.items() for entry in releases.entries_outside(bits)
+        ]
+
+    def _requested(self, anchors: Sequence[Id]) -> Iterable[_Releases]:
+        """The packages of which a release from one catalog has to be installed."""
+        for request in anchors:
+            if isinstance(request, Request) and not request.installed:
+                catalogs = request.candidates.catalogs
+                known = self._catalogs.get(catalogs[0].catalog, {}) if len(catalogs) == 1 else {}
+                if request.package in known:
+                    yield known[request.package]
+
+    def _has_other_providers(self, need: _Need) -> bool:
+        holders = (c for c in self._catalogs if any(c.holding(name) for name in need.names))
+        return not self._in_cluster.isdisjoint(need.names) or len(list(holders)) > 1
+
+    @cached_property
+    def _in_cluster(self) -> set[Hashable]:
+        given = (entry for request in self._scope.requests for entry in request.candidates.given)
+        return {name for entry in (*self._scope.installed, *given) for name in resources(entry)}
+
+
+def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:
+    return known.get(package.name) or known.setdefault(package.name, _Releases(package))
+
+
+def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> list[_Need]:
+    needs: dict[_Releases, _Need] = {}
+    for at, bundle in enumerate(own.bundles):
+        for requirement in bundle.requirements:
+            name = requirement.target()
+            holders = list(catalog.holding(name)) if name else []
+            if name and len(holders) == 1 and not requirement.defect():
+                target = _releases(holders[0], known)
+                need = needs.get(target) or needs.setdefault(
+                    target, _Need(target, len(own.bundles))
+                )
+                need.accepts[at] &= target.meeting(requirement)
+                need.names.add(name)
+    return [need for target, need in needs.items() if target is not own]
