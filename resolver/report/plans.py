@@ -24,7 +24,7 @@ from variables.model.bundles import Entry
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
-from variables.planning.planner import nearest, plan_scope
+from variables.planning.planner import plan_scope, who_fails_to_plan
 from variables.solving.failures import Precedents
 from variables.solving.keep_reasons import ahead_of
 from variables.solving.solution import Solution
@@ -55,7 +55,7 @@ def plan_result(context: Context) -> Plan:
 
 
 def _any_plan(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> list[Solution]:
-    return [plan.end for plan in plan_scope(scope, deadline, nearest, precedents)]
+    return [who_fails_to_plan(scope, deadline, precedents)]
 
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:

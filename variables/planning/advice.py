@@ -6,6 +6,7 @@ Advice is tried before it is given: the step is resolved with it, as the cluster
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,8 +17,10 @@ from variables.model.moves import OneStep
 from variables.model.requests import Member, Request
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
+from variables.solving.failures import Precedents
+from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
-from variables.solving.solution import solve
+from variables.solving.solution import solve_group
 from variables.versions.ranges import parse_range
 
 
@@ -99,6 +102,8 @@ class _Step:
         self._after = after
         self._installed = {entry: _as_installed(entry) for entry in before.values() if entry}
         self._known: dict[tuple[Request, ...], _Outcome] = {}
+        self._copy = cache(self._as_it_would_be)
+        self._precedents: Precedents | None = None
 
     def resolve(self, advised: list[Request]) -> _Outcome:
         key = tuple(advised)
@@ -130,22 +135,21 @@ class _Step:
         kind = Pin if request in self._before else RequestDependency
         return kind(request, entry, unaided)
 
+    def _as_it_would_be(self, request: Request, pin: Entry | None) -> Request:
+        current = self._before.get(request)
+        copy = replace(request, installed=self._installed[current] if current else None)
+        return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
+
     def _resolve(self, advised: list[Request]) -> _Outcome:
         plan, after = self._plan, self._after
-        copies: dict[Request, Request] = {}
-        for request in dict.fromkeys([*self._before, *advised]):
-            current, planned = self._before.get(request), after.get(request)
-            copy = replace(request, installed=self._installed[current] if current else None)
-            if request not in advised:
-                copies[request] = copy
-            elif planned:
-                copies[request] = replace(
-                    copy, range=parse_range(planned.bundle.version, "request")
-                )
+        copies = {r: self._copy(r, None) for r in self._before if r not in advised}
+        copies |= {r: self._copy(r, after[r]) for r in advised if after[r]}
         orphans = plan.routes.scope.orphans
         members: list[Member] = [*copies.values(), *orphans]
         rules = Rules.of(OneStep(plan.routes.scope.with_members(members)))
-        solution = solve(rules, plan.end.deadline)
+        if self._precedents is None or not all(map(is_plain, members)):
+            self._precedents = Precedents(rules.groups)
+        solution = solve_group(rules, plan.end.deadline, self._precedents)
         by_package = {entry.bundle.package: entry for entry in solution.entries}
         places = {request: solution.chosen(copy) for request, copy in copies.items()}
         for request in after.keys() - copies.keys():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache, partial
 
 from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry, Installed
@@ -19,6 +19,7 @@ from variables.planning.timeline import State
 from variables.planning.unreachable import DeadEnd, DeadEnds
 from variables.solving.failures import Failure, FailureSearch, Precedents
 from variables.solving.obstacles import Obstacles
+from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import (
     Choose,
@@ -50,46 +51,90 @@ def nearest(moves: ManySteps) -> Choose:
     return choose
 
 
-def plan_scope(
-    scope: Scope, deadline: Deadline, aim: Aim = best, precedents: Precedents | None = None
-) -> list[GroupPlan]:
+def plan_scope(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
     """One plan for each group of members that cannot affect another."""
     groups = Rules.of(OneStep(scope)).groups
-    precedents = precedents or Precedents(groups)
-    return [plan_group(scope.with_members(g), deadline, aim, precedents) for g in groups.all()]
+    precedents = Precedents(groups)
+    planners = (_Planner(scope.with_members(group), deadline, best) for group in groups.all())
+    return [planner.plan(precedents) for planner in planners]
 
 
-def plan_group(
-    scope: Scope, deadline: Deadline, aim: Aim = best, precedents: Precedents | None = None
-) -> GroupPlan:
-    """A member that fails stays where it is, which changes the question for the others.
+def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:
+    return _Planner(scope, deadline, aim).plan(Precedents(Rules.of(OneStep(scope)).groups))
 
-    Those that fail in every end state are found first. Then each round fails one more member,
-    for want of a way to any end state, or returns.
+
+def who_fails_to_plan(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> Solution:
+    """The failures that ``plan_scope`` finds, without the picks and the steps."""
+    return _Planner(scope, deadline, nearest).who_fails(precedents)
+
+
+class _Planner:
+    """A member that fails stays where it is, which changes the question for the others."""
+
+    def __init__(self, scope: Scope, deadline: Deadline, aim: Aim) -> None:
+        self._scope = scope
+        self._deadline = deadline
+        self._aim = aim
+        self._routes = Routes(scope)
+        self._attempt = lru_cache(maxsize=1)(self._run_attempt)
+        self._ends = lru_cache(maxsize=2)(partial(_Ends, self._routes))
+
+    def plan(self, precedents: Precedents) -> GroupPlan:
+        search = self._search(precedents)
+        while isinstance(outcome := self._attempt(frozenset(search.failed)), Failure):
+            search.record(outcome)
+            search.run()
+        goal, states = outcome
+        failures = in_scope_order(search.failures, self._scope)
+        return GroupPlan(self._routes, replace(goal, failures=failures), states)
+
+    def who_fails(self, precedents: Precedents | None) -> Solution:
+        search = self._search(precedents or Precedents(self._end_rules(()).groups))
+        rules = self._end_rules(search.failed).waiving(search.waivers)
+        return Solution(rules, self._deadline, {}, search.failed, search.failures)
+
+    def _search(self, precedents: Precedents) -> FailureSearch:
+        """Those that fail in every end state are found first, and then those that lack a way."""
+        members, deadline = self._scope.members, self._deadline
+        search = FailureSearch(members, self._end_rules, deadline, precedents)
+        search.fail(self._scope.terminating)
+        for failure in lone_failures(self._end_rules(()), deadline):
+            search.record(failure)
+        search.confirm(self._lacking_a_way)
+        return search
+
+    def _lacking_a_way(self, region: Collection[Member]) -> Failure | None:
+        """The rest of the scope stays as it is, which makes no difference to the region."""
+        outcome = self._attempt(frozenset(self._scope.members).difference(region))
+        return outcome if isinstance(outcome, Failure) else None
+
+    def _run_attempt(self, failed: frozenset[Member]) -> tuple[Solution, Sequence[State]] | Failure:
+        exclusions = self._ends_beside(failed).exclusions
+        return _Attempt(self._routes, exclusions, self._deadline, self._aim, failed).run()
+
+    def _end_rules(self, failed: Collection[Member]) -> Rules:
+        return withdrawing(self._ends_beside(failed).rules, failed)
+
+    def _ends_beside(self, failed: Collection[Member]) -> _Ends:
+        return self._ends(frozenset(m for m in failed if not (m.installed and is_plain(m))))
+
+
+class _Ends:
+    """What is known of the end state before any way is looked for.
+
+    It also holds once a request that has something installed has failed, since that only stays.
+    The package of an ``absent`` one is free to come as a dependency, by any channel.
     """
-    routes = Routes(scope)
 
-    @lru_cache(maxsize=1)
-    def attempt(failed: frozenset[Member]) -> _Attempt:
-        return _Attempt(routes, deadline, aim, failed)
+    def __init__(self, routes: Routes, absent: Collection[Member]) -> None:
+        moves = _everywhere(routes, absent)
+        self.exclusions = PathExclusions(moves)
+        self.rules = Rules.of(moves, self.exclusions)
 
-    def end_rules(failed: Collection[Member]) -> Rules:
-        return attempt(frozenset(failed)).end_rules
 
-    search = FailureSearch(
-        scope.members, end_rules, deadline, precedents or Precedents(end_rules(()).groups)
-    )
-    search.fail(scope.terminating)
-    for failure in lone_failures(end_rules(()), deadline):
-        search.record(failure)
-    while True:
-        search.run()
-        outcome = attempt(frozenset(search.failed)).run()
-        if not isinstance(outcome, Failure):
-            goal, states = outcome
-            failures = in_scope_order(search.failures, scope)
-            return GroupPlan(routes, replace(goal, failures=failures), states)
-        search.record(outcome)
+def _everywhere(routes: Routes, failed: Collection[Member]) -> ManySteps:
+    movers = (request for request in routes.scope.requests if request not in failed)
+    return ManySteps(routes, {request: routes.reach(request) for request in movers}, {})
 
 
 @dataclass
@@ -97,6 +142,7 @@ class _Attempt:
     """Planning with one set of failed members. What it learns holds only while no other fails."""
 
     routes: Routes
+    exclusions: PathExclusions
     deadline: Deadline
     aim: Aim
     failed: Collection[Member]
@@ -106,7 +152,7 @@ class _Attempt:
 
         Each round rules its own goal out, or returns.
         """
-        moves = self._everywhere
+        moves = _everywhere(self.routes, self.failed)
         goal = self._goal(moves, ())
         if isinstance(goal, Failure):
             return goal
@@ -128,7 +174,7 @@ class _Attempt:
         return goal
 
     def _goal(self, moves: ManySteps, dead_ends: Sequence[DeadEnd]) -> Solution | Failure:
-        rules = Rules.of(moves, self._exclusions, DeadEnds(moves, dead_ends))
+        rules = Rules.of(moves, self.exclusions, DeadEnds(moves, dead_ends))
         return solve_all(rules, self.deadline, self.failed, self.aim(moves))
 
     def _reach(self, search: StepSearch, goal: Solution) -> tuple[Solution, list[State] | DeadEnd]:
@@ -157,7 +203,7 @@ class _Attempt:
         """Leave out each entry that is in no consistent state, and what only it leads to."""
         waiting = {request for request in moves.reach if not request.installed}
         while True:
-            rules = self._on_the_way(moves, goal, self._exclusions)
+            rules = self._on_the_way(moves, goal, self.exclusions)
             any_state = Solution(rules, self.deadline, {}, {*self.failed, *waiting}, ())
             narrower = _without_impassable(moves, any_state)
             if narrower is None:
@@ -167,20 +213,6 @@ class _Attempt:
     def _on_the_way(self, moves: ManySteps, goal: Solution, *more: Source) -> Rules:
         withdrawals = Withdrawals(moves, (m for m in self.failed if isinstance(m, Request)))
         return Rules.of(moves, withdrawals, *more).on_the_way().waiving(goal.rules.waivers)
-
-    @cached_property
-    def end_rules(self) -> Rules:
-        """What is known of the end state before any way is looked for."""
-        return withdrawing(Rules.of(self._everywhere, self._exclusions), self.failed)
-
-    @cached_property
-    def _everywhere(self) -> ManySteps:
-        movers = (r for r in self.routes.scope.requests if r not in self.failed)
-        return ManySteps(self.routes, {r: self.routes.reach(r) for r in movers}, {})
-
-    @cached_property
-    def _exclusions(self) -> PathExclusions:
-        return PathExclusions(self._everywhere)
 
 
 def _without_impassable(moves: ManySteps, any_state: Solution) -> ManySteps | None:

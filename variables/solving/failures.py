@@ -46,6 +46,7 @@ class Precedents:
         self.ties = Ties(groups)
         self.failures: dict[Hashable, Failure | None] = {}
         self.waivers: dict[Hashable, Sequence[Waiver]] = {}
+        self.later_failures: dict[Hashable, Failure | None] = {}
 
 
 class FailureSearch:
@@ -87,6 +88,20 @@ class FailureSearch:
                 successes += 1
             # A large region in which nothing fails is asked about less often.
             batch = min(len(region), 2**successes) // 4 + 1
+
+    def confirm(self, check: Callable[[Collection[Member]], Failure | None]) -> None:
+        """Go on until a stricter check passes too. It is given the active members of one region."""
+        self.run()
+        known, passed = self._precedents.later_failures, set[Member]()
+        while unchecked := self._active - passed:
+            region = self._regions.around([self._regions.earliest(unchecked)])
+            if (key := self._situation(region)) not in known:
+                known[key] = check(self._active.intersection(region))
+            if failure := known[key]:
+                self.record(failure)
+                self.run()
+            else:
+                passed.update(region)
 
     def record(self, failure: Failure) -> None:
         self.failures.append(failure)

@@ -6,8 +6,7 @@ explained by one rule and one other selected bundle, so that is looked for first
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -58,7 +57,9 @@ class PassedOver(Struct, frozen=True):
 class BetterEntries:
     """Finds, for the choices of one solution, the best entry that was passed over."""
 
-    def __init__(self, obstacles: Obstacles) -> None:
+    def __init__(self, obstacles: Obstacles, needs: Mapping[Entry, Sequence[Need]]) -> None:
+        """``needs`` are those that each selected entry is there for."""
+        self._needs = needs
         self._obstacles = obstacles
         self._picks = obstacles.solution.picks
         self._rules = obstacles.solution.rules
@@ -109,7 +110,7 @@ class BetterEntries:
                 rival = self._takers.get(resource)
                 if rival and self._is_independent(rival, chosen):
                     return Taken(whole_resource(resource), rival)
-        for need in self._dependents[chosen]:
+        for need in self._needs.get(chosen, ()):
             is_bound = not need.requirement.matches(best.bundle) and _sole_package(need)
             if is_bound and self._is_independent(need.owner, chosen):
                 return NeededAsItIs(need)
@@ -120,7 +121,7 @@ class BetterEntries:
         return self._is_independent(rival, chosen) or any(
             self._is_independent(other.owner, chosen)
             and set(need.candidates).isdisjoint(other.candidates)
-            for other in self._dependents[rival]
+            for other in self._needs.get(rival, ())
         )
 
     def _is_independent(self, pick: Id, chosen: Entry) -> bool:
@@ -138,15 +139,6 @@ class BetterEntries:
             if isinstance(constraint, Claim)
             for resource in constraint.resources
         }
-
-    @cached_property
-    def _dependents(self) -> defaultdict[Entry, list[Need]]:
-        found = defaultdict(list)
-        for entry in self._obstacles.solution.entries:
-            for need in self._rules.needs(entry):
-                for provider in filter(self._picks.__contains__, need.candidates):
-                    found[provider].append(need)
-        return found
 
 
 def _sole_package(need: Need) -> str | None:

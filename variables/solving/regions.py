@@ -120,6 +120,9 @@ class Regions:
         found = [member for site in seen for member in self._members[site]]
         return sorted(found, key=self._order.__getitem__)
 
+    def earliest(self, members: Iterable[Member]) -> Member:
+        return min(members, key=self._order.__getitem__)
+
 
 def _entries(member: Member) -> list[Entry]:
     given = member.candidates.given if isinstance(member, Request) else ()

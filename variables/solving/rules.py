@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from constraints import Constraint, Deadline, Dependency, Id, Problem, Variable
 from variables.model.bundles import Entry, Installed, Requirement
@@ -16,7 +17,7 @@ from variables.sources import SOURCES
 from variables.sources.source import Source
 
 
-class Need(NamedTuple):
+class Need(Struct, frozen=True, gc=False):
     """A requirement of one entry, with the entries that would meet it, best first."""
 
     owner: Entry
@@ -63,7 +64,7 @@ class Rules:
     def groups(self) -> Groups:
         return self._variables.groups
 
-    def needs(self, entry: Entry) -> Iterator[Need]:
+    def needs(self, entry: Entry) -> list[Need]:
         """The entry's requirements, except those that are waived or cannot be read."""
         return _needs(self.variable(entry))
 
@@ -133,16 +134,22 @@ class _WaivedVariables(dict[Id, Variable]):
     def __init__(self, variables: _Variables, waivers: Waivers) -> None:
         self._variables = variables
         self._waivers = waivers
+        if not waivers.has_overlaps:  # then all but the waived entries are as they were
+            self.update(variables)
+            for waiver in waivers:
+                self.pop(waiver.entry, None)
 
     def __missing__(self, id: Id) -> Variable:
         variable = self[id] = self._waivers.apply(self._variables[id])
         return variable
 
 
-def _needs(variable: Variable) -> Iterator[Need]:
-    for constraint in variable.constraints:
-        if isinstance(constraint.reason, Requirement):
-            yield Need(variable.id, constraint.reason, constraint.mentions())
+def _needs(variable: Variable) -> list[Need]:
+    return [
+        Need(variable.id, constraint.reason, constraint.mentions())
+        for constraint in variable.constraints
+        if isinstance(constraint.reason, Requirement)
+    ]
 
 
 _NO_ENTRY, _NO_REQUEST = Source.for_entry, Source.for_request

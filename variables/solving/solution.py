@@ -89,6 +89,12 @@ def solve(rules: Rules, deadline: Deadline) -> Solution:
     return outcome.with_picks(picks)
 
 
+def solve_group(rules: Rules, deadline: Deadline, precedents: Precedents) -> Solution:
+    """As ``solve``, for one of many scopes that differ in a few members."""
+    outcome = who_fails(rules, deadline, precedents)
+    return outcome.with_picks(outcome.prefer(rules.scope.members) or {})
+
+
 def who_fails(rules: Rules, deadline: Deadline, precedents: Precedents | None) -> Solution:
     """The failures that ``solve`` finds, without the picks."""
     return _with_failures(rules, _at_first(rules, deadline), rules.scope.members, precedents)

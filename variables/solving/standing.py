@@ -30,7 +30,7 @@ class Standing:
                 if isinstance(entry, Installed):
                     self.kept[member] = keep_reason(self.obstacles, member, entry)
         self._named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
-        self._better = BetterEntries(self.obstacles)
+        self._better = BetterEntries(self.obstacles, self.needs)
 
     @property
     def arrivals(self) -> list[Entry]:
@@ -72,8 +72,12 @@ def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need
     for entry in entries:
         if entry.bundle.requirements:
             for need in rules.needs(entry):
-                met_by = filter(places.__contains__, need.candidates)
-                provider = min(met_by, key=places.__getitem__, default=entry)
+                met_by = places.keys() & need.candidates
+                provider = (
+                    min(met_by, key=places.__getitem__)
+                    if len(met_by) > 1
+                    else next(iter(met_by), entry)
+                )
                 if provider is not entry:
                     found[provider].append(need)
     return found

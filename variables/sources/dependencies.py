@@ -95,21 +95,21 @@ class Dependencies(Source):
     def _constraint(self, requirement: Requirement, home: str) -> Constraint:
         """The constraint on a bundle from the catalog ``home`` that has this requirement."""
         constraint: Constraint
-        if defect := requirement.defect():
-            constraint = Prohibited(reason=defect)
-        elif shared := self._shared_constraint(requirement):
+        if shared := self._shared_constraint(requirement):
             constraint = shared
+        elif defect := requirement.defect():
+            constraint = Prohibited(reason=defect)
         else:
             constraint = Dependency(*self.candidates(requirement, home), reason=requirement)
         self._known[requirement, home] = constraint
         return constraint
 
     def _shared_constraint(self, requirement: Requirement) -> Dependency | None:
-        """The catalog's own constraint, if nothing about this scope changes it."""
+        """The catalog's own constraint, if it is known and nothing about this scope changes it."""
         if len(self._indexes) != 1 or requirement.target() in self._in_cluster:
             return None
-        every, distinct, dependency = self._indexes[0].matches(requirement)
-        return dependency if every is distinct else None
+        found = self._indexes[0].known.get(requirement)
+        return found.dependency if found and found.every is found.distinct else None
 
     def _may_be_picked(self, entry: Entry) -> bool:
         channels = self._requested.get(entry.bundle.package)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
+from variables.model.moves import Moves
 from variables.model.scope import Platform, ServerVersion
 from variables.sources.source import Source
 from variables.versions.semantic import Version, parse_lenient
@@ -41,8 +42,12 @@ class WrongInstallMode(BundleFact, frozen=True, tag="install-mode"):
 class PlatformFit(Source):
     waivable = False
 
+    def __init__(self, moves: Moves) -> None:
+        super().__init__(moves)
+        self._is_unknown = self.scope.platform == _UNKNOWN
+
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
-        if self.scope.platform == _UNKNOWN or isinstance(entry, Installed):
+        if self._is_unknown or isinstance(entry, Installed):
             return ()
         return [Prohibited(reason=fact) for fact in misfits(entry.bundle, self.scope.platform)]
 
