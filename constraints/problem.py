@@ -29,7 +29,7 @@ class Problem:
         self, define: Callable[[Id], Variable], deadline: Deadline, always: Sequence[Id] = ()
     ) -> None:
         self._define = define
-        self._deadline = deadline
+        self.deadline = deadline
         self._always = always
         self._encoding: Encoding | None = None
         self._refuted: Refuted = defaultdict(list)
@@ -41,7 +41,7 @@ class Problem:
         """The preferred solution, or None if there is no solution."""
         while lookahead and self._encoding is None:
             search = Search(self._define, None, lookahead.impossible(anchors))
-            search.run(anchors, self._deadline)
+            search.run(anchors, self.deadline)
             if not search.unsettled:
                 return search.picks
             if not lookahead.learn(suspects := list(search.suspects())):
@@ -71,7 +71,7 @@ class Problem:
         if self.satisfiable(anchors):
             raise ValueError("these anchors do not conflict")
         known = self._reachable([*anchors, *self._always], within=self._encode(()).added)
-        return minimal_rules([self._define(id) for id in known], anchors, self._deadline)
+        return minimal_rules([self._define(id) for id in known], anchors, self.deadline)
 
     def fewest_extras(self, picks: Iterable[Id]) -> set[Id]:
         """The picks, and the fewest other variables that make a solution of them.
@@ -100,7 +100,7 @@ class Problem:
                 if (core := guide.assume(anchors)) is not None:
                     return core
             search = Search(self._define, guide)
-            search.run(anchors, self._deadline)
+            search.run(anchors, self.deadline)
             if not search.unsettled:
                 return search.picks
             passes, earlier = passes + 1, search.picks
@@ -109,7 +109,7 @@ class Problem:
 
     def _encode(self, ids: Iterable[Id]) -> Encoding:
         if self._encoding is None:
-            self._encoding = Encoding(self._deadline)
+            self._encoding = Encoding(self.deadline)
         self._encoding.add(map(self._define, ids))
         return self._encoding
 
@@ -120,7 +120,7 @@ class Problem:
         queue = list(roots)
         for id in queue:
             if id not in seen and (within is None or id in within):
-                self._deadline.check()
+                self.deadline.check()
                 seen.add(id)
                 found.append(id)
                 queue.extend(_mentions(self._define(id)))

@@ -28,7 +28,8 @@ class Proofs:
         """
         members = self._failure.members
         while self._is_allowed(proposal):
-            after = self._trials.run(proposal, self._failure.rules, members)
+            until = () if proposal.harm == Harm.REPAIR else refs_of(members)
+            after = self._trials.run(proposal, self._failure.rules, members, until)
             ours = after.conflicts_naming(members)
             if not ours and len(after.conflicts) < len(after.before.conflicts):
                 return [] if after.has_new_hazard() else self._judged(proposal, after)

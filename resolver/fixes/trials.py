@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from constraints import Deadline
@@ -19,8 +19,8 @@ from variables.solving.failures import Precedents
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
-Solve = Callable[[Scope, Deadline, Precedents | None], Sequence[Solution]]
-"""Finds who fails in a scope. It need not pick anything for the rest."""
+Solve = Callable[[Scope, Deadline, Precedents | None, Collection[Ref]], Solution]
+"""Finds who fails in a scope, as far as the first of some members. It need not pick anything."""
 
 
 class Trials:
@@ -32,8 +32,17 @@ class Trials:
         self._solve = solve
         self._precedents: dict[Scope, Precedents] = {}
 
-    def run(self, proposal: Proposal, rules: Rules, members: Sequence[Member]) -> Aftermath:
-        """``members`` are those that the proposal is for, and ``rules`` those of their scope."""
+    def run(
+        self,
+        proposal: Proposal,
+        rules: Rules,
+        members: Sequence[Member],
+        until: Collection[Ref] = (),
+    ) -> Aftermath:
+        """``members`` are those that the proposal is for, and ``rules`` those of their scope.
+
+        A conflict that names one in ``until`` is the last that is looked for.
+        """
         context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
         conflicts, deadline = self._conflicts, context.settings.deadline
         # A plan solves each group apart, so it cannot tell where a new package belongs.
@@ -42,10 +51,10 @@ class Trials:
         if edited:
             conflicts = {refs for refs in conflicts if refs <= edited.refs}
             precedents = self._precedents_of(rules) if edited.is_plain else None
-            after = self._solve(edited.scope, deadline, precedents)
+            after = [self._solve(edited.scope, deadline, precedents, until)]
         else:
             scopes = registry.read(context).scopes
-            after = [one for scope in scopes for one in self._solve(scope, deadline, None)]
+            after = [self._solve(scope, deadline, None, until) for scope in scopes]
         before = Before(self._solutions, conflicts, self._endangered)
         return Aftermath(context, self.hazards.are_possible, before, after)
 
@@ -54,7 +63,7 @@ class Trials:
     ) -> Iterator[tuple[Proposal, Aftermath]]:
         """Those after which the members are met, and nothing else is worse than before."""
         for proposal in proposals:
-            aftermath = self.run(proposal, rules, members)
+            aftermath = self.run(proposal, rules, members, until=refs_of(members))
             if aftermath.spares(members) and not aftermath.has_new_hazard():
                 summary = proposal.summary + aftermath.fresh_installs(proposal)
                 yield proposal._replace(summary=summary, proven=True), aftermath
@@ -82,5 +91,5 @@ class Trials:
 
     def _precedents_of(self, rules: Rules) -> Precedents:
         if rules.scope not in self._precedents:
-            self._precedents[rules.scope] = Precedents(rules.groups)
+            self._precedents[rules.scope] = Precedents(rules)
         return self._precedents[rules.scope]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from constraints import Deadline
 from resolver.fixes.trials import Trials
@@ -17,6 +17,7 @@ from resolver.report.warnings import about_step
 from resolver.results import models
 from resolver.results.warnings import AnyWarning
 from variables.model.moves import OneStep
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.solving.failures import Precedents
@@ -67,5 +68,7 @@ class Assessment:
         return self._fixes[diagnosis]
 
 
-def _any_step(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> list[Solution]:
-    return [who_fails(Rules.of(OneStep(scope)), deadline, precedents)]
+def _any_step(
+    scope: Scope, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref]
+) -> Solution:
+    return who_fails(Rules.of(OneStep(scope)), deadline, precedents, until)

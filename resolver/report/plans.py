@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 
-from constraints import Deadline
 from resolver.explain import phrases
 from resolver.explain.messages import one_line
 from resolver.explain.narrator import narrate
@@ -22,12 +21,9 @@ from resolver.results.models import Plan, Selection
 from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
 from variables.model.bundles import Entry
 from variables.model.requests import Request
-from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import plan_scope, who_fails_to_plan
-from variables.solving.failures import Precedents
 from variables.solving.keep_reasons import ahead_of
-from variables.solving.solution import Solution
 from variables.solving.standing import Standing
 
 
@@ -44,7 +40,9 @@ def plan_result(context: Context) -> Plan:
             selection_of(standing, e, _why_it_ends(plan, standing, e)) for e in standing.entries
         )
         found += _warnings(plan)
-    conflicts = conflicts_of(Trials(context, [plan.end for plan in plans], _any_plan), failures)
+    conflicts = conflicts_of(
+        Trials(context, [plan.end for plan in plans], who_fails_to_plan), failures
+    )
     return Plan(
         resolved=not conflicts,
         steps=steps_of(plans, context, reading),
@@ -52,10 +50,6 @@ def plan_result(context: Context) -> Plan:
         conflicts=conflicts,
         warnings=worded(found),
     )
-
-
-def _any_plan(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> list[Solution]:
-    return [who_fails_to_plan(scope, deadline, precedents)]
 
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:

@@ -67,6 +67,9 @@ def advice_for(plan: GroupPlan, before: Places, after: Places) -> list[Advice]:
     while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
         advised.append(request)
         outcome = step.resolve(advised)
+    # Pinning a request that is in its place can still change who fails.
+    if any(outcome.faults) and (with_all := step.resolve(step.advisable)).faults < outcome.faults:
+        advised, outcome = step.advisable, with_all
     if outcome.differing:
         return [MendFirst()]
     advice = []
@@ -104,6 +107,7 @@ class _Step:
         self._known: dict[tuple[Request, ...], _Outcome] = {}
         self._copy = cache(self._as_it_would_be)
         self._precedents: Precedents | None = None
+        self.advisable = [r for r, entry in after.items() if entry is None or entry.bundle.version]
 
     def resolve(self, advised: list[Request]) -> _Outcome:
         key = tuple(advised)
@@ -120,11 +124,7 @@ class _Step:
             fails = request in outcome.failing
             return fails and planned is None, fails and is_misplaced, fails or is_misplaced
 
-        possible = [
-            request
-            for request, entry in self._after.items()
-            if request not in advised and (entry is None or entry.bundle.version)
-        ]
+        possible = [r for r in self.advisable if r not in advised and any(urgency(r))]
         return max(possible, key=urgency, default=None)
 
     def advice(self, request: Request, without: _Outcome) -> Advice:
@@ -148,7 +148,7 @@ class _Step:
         members: list[Member] = [*copies.values(), *orphans]
         rules = Rules.of(OneStep(plan.routes.scope.with_members(members)))
         if self._precedents is None or not all(map(is_plain, members)):
-            self._precedents = Precedents(rules.groups)
+            self._precedents = Precedents(rules)
         solution = solve_group(rules, plan.end.deadline, self._precedents)
         by_package = {entry.bundle.package: entry for entry in solution.entries}
         places = {request: solution.chosen(copy) for request, copy in copies.items()}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
 from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import AnyOf, OneStep
+from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
@@ -29,6 +30,7 @@ from variables.solving.solution import (
     solve_all,
     withdrawing,
 )
+from variables.solving.waivers import Waiver
 from variables.sources.source import Source
 from variables.sources.withdrawals import Withdrawals
 
@@ -53,34 +55,39 @@ def nearest(moves: ManySteps) -> Choose:
 
 def plan_scope(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
     """One plan for each group of members that cannot affect another."""
-    groups = Rules.of(OneStep(scope)).groups
-    precedents = Precedents(groups)
-    planners = (_Planner(scope.with_members(group), deadline, best) for group in groups.all())
-    return [planner.plan(precedents) for planner in planners]
+    rules = Rules.of(OneStep(scope))
+    precedents = Precedents(rules)
+    groups = map(scope.with_members, rules.groups.all())
+    return [_Planner(group, deadline, best, precedents).plan() for group in groups]
 
 
 def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:
-    return _Planner(scope, deadline, aim).plan(Precedents(Rules.of(OneStep(scope)).groups))
+    return _Planner(scope, deadline, aim, None).plan()
 
 
-def who_fails_to_plan(scope: Scope, deadline: Deadline, precedents: Precedents | None) -> Solution:
-    """The failures that ``plan_scope`` finds, without the picks and the steps."""
-    return _Planner(scope, deadline, nearest).who_fails(precedents)
+def who_fails_to_plan(
+    scope: Scope, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref]
+) -> Solution:
+    """The failures that ``plan_scope`` finds, up to the first of a member in ``until``."""
+    return _Planner(scope, deadline, nearest, precedents).who_fails(until)
 
 
 class _Planner:
     """A member that fails stays where it is, which changes the question for the others."""
 
-    def __init__(self, scope: Scope, deadline: Deadline, aim: Aim) -> None:
+    def __init__(
+        self, scope: Scope, deadline: Deadline, aim: Aim, precedents: Precedents | None
+    ) -> None:
         self._scope = scope
         self._deadline = deadline
         self._aim = aim
-        self._routes = Routes(scope)
+        self._precedents = precedents or Precedents(Rules.of(OneStep(scope)))
+        self._routes = Routes(scope, self._precedents.edges)
         self._attempt = lru_cache(maxsize=1)(self._run_attempt)
         self._ends = lru_cache(maxsize=2)(partial(_Ends, self._routes))
 
-    def plan(self, precedents: Precedents) -> GroupPlan:
-        search = self._search(precedents)
+    def plan(self) -> GroupPlan:
+        search = self._search(())
         while isinstance(outcome := self._attempt(frozenset(search.failed)), Failure):
             search.record(outcome)
             search.run()
@@ -88,15 +95,15 @@ class _Planner:
         failures = in_scope_order(search.failures, self._scope)
         return GroupPlan(self._routes, replace(goal, failures=failures), states)
 
-    def who_fails(self, precedents: Precedents | None) -> Solution:
-        search = self._search(precedents or Precedents(self._end_rules(()).groups))
+    def who_fails(self, until: Collection[Ref]) -> Solution:
+        search = self._search(until)
         rules = self._end_rules(search.failed).waiving(search.waivers)
         return Solution(rules, self._deadline, {}, search.failed, search.failures)
 
-    def _search(self, precedents: Precedents) -> FailureSearch:
+    def _search(self, until: Collection[Ref]) -> FailureSearch:
         """Those that fail in every end state are found first, and then those that lack a way."""
         members, deadline = self._scope.members, self._deadline
-        search = FailureSearch(members, self._end_rules, deadline, precedents)
+        search = FailureSearch(members, self._end_rules, deadline, self._precedents, until)
         search.fail(self._scope.terminating)
         for failure in lone_failures(self._end_rules(()), deadline):
             search.record(failure)
@@ -153,14 +160,14 @@ class _Attempt:
         Each round rules its own goal out, or returns.
         """
         moves = _everywhere(self.routes, self.failed)
-        goal = self._goal(moves, ())
+        goal = self._goal(moves, (), ())
         if isinstance(goal, Failure):
             return goal
         if all(isinstance(entry, Installed) for entry in goal.entries):
             return goal, [goal.entries]
         if (narrowed := self._narrowed(moves, goal)) is not moves:
             moves = narrowed
-            goal = self._goal(moves, ())
+            goal = self._goal(moves, (), goal.rules.waivers)
         search: StepSearch | None = None
         dead_ends: list[DeadEnd] = []
         while not isinstance(goal, Failure):
@@ -170,11 +177,13 @@ class _Attempt:
             if not isinstance(outcome, DeadEnd):
                 return goal, outcome
             dead_ends.append(outcome)
-            goal = self._goal(moves, dead_ends)
+            goal = self._goal(moves, dead_ends, goal.rules.waivers)
         return goal
 
-    def _goal(self, moves: ManySteps, dead_ends: Sequence[DeadEnd]) -> Solution | Failure:
-        rules = Rules.of(moves, self.exclusions, DeadEnds(moves, dead_ends))
+    def _goal(
+        self, moves: ManySteps, dead_ends: Sequence[DeadEnd], waivers: Iterable[Waiver]
+    ) -> Solution | Failure:
+        rules = Rules.of(moves, self.exclusions, DeadEnds(moves, dead_ends)).waiving(waivers)
         return solve_all(rules, self.deadline, self.failed, self.aim(moves))
 
     def _reach(self, search: StepSearch, goal: Solution) -> tuple[Solution, list[State] | DeadEnd]:

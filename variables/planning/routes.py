@@ -27,9 +27,9 @@ class ImplicitSubscription(Request, frozen=True):
 class Routes:
     """The offers and the edges, which no round of planning changes."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, one_step: OneStep) -> None:
         self.scope = scope
-        self._one_step = OneStep(scope)
+        self._one_step = one_step
         self._after_start: dict[Request, tuple[Offer, UpgradeGraph]] = {}
         self._whole_reach: dict[Request, list[Entry]] = {}
         self._implicit: dict[tuple[str, str, str], ImplicitSubscription] = {}

@@ -10,6 +10,7 @@ from variables.model.moves import AnyOf
 from variables.model.requests import Request
 from variables.planning.routes import ManySteps
 from variables.planning.timeline import AnyGoal, Distances, State, Timeline
+from variables.planning.traps import Traps
 from variables.planning.unreachable import DeadEnd
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
@@ -21,6 +22,7 @@ class StepSearch:
     def __init__(self, moves: ManySteps, rules: Rules) -> None:
         self._moves = moves
         self.rules = rules
+        self._traps = Traps(moves, rules)
         self._longest: Timeline | None = None
 
     def run(self, goal: Solution) -> list[State] | DeadEnd:
@@ -31,6 +33,8 @@ class StepSearch:
             AnyOf((e,)) for e in goal.entries if e not in taken and not isinstance(e, Installed)
         ]
         ends = list(dict.fromkeys([*wanted.values(), *extras]))
+        if dead_end := self._traps.dead_end(wanted):
+            return dead_end
         if self._longest and (dead_end := _blame(self._longest, goal, ends)):
             return dead_end
         distances = Distances(moves, wanted)

@@ -106,7 +106,7 @@ class Timeline:
         self._steps = steps
         self._variables: dict[Id, Variable] = {}
         self._wanted = {entry.bundle for entry in goal.entries}
-        self._start_of: dict[str, Id] = {}  # for each package that can move
+        self._start_of: dict[str, Id] = {}  # for the package of each member
         self._movers: defaultdict[Entry, list[Request]] = defaultdict(list)
         self._fixed: set[Entry] = set()
         for member in moves.scope.members:
@@ -116,7 +116,9 @@ class Timeline:
                 for entry in moves.reach[member]:
                     self._movers[entry].append(member)
             elif member.installed:
-                self.starts.setdefault((member.installed, 0), member)
+                start = (member.installed, 0)
+                self.starts.setdefault(start, member)
+                self._start_of.setdefault(member.installed.bundle.package, start)
                 self._fixed.add(member.installed)
 
     def states(self, ends: Sequence[AnyOf]) -> list[State] | None:

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
-from constraints import Deadline, Id
+from constraints import Deadline, Id, Problem
 from variables.model.bundles import Entry, Installed
-from variables.model.moves import Cause
+from variables.model.moves import Cause, OneStep
+from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan
-from variables.solving.groups import Groups
 from variables.solving.regions import Regions, Ties
 from variables.solving.rules import Rules
 from variables.solving.waivers import Unmet, Waiver, among
@@ -42,15 +42,20 @@ class Failure:
 class Precedents:
     """The answers about regions. They hold for any scope that differs only in its plain members."""
 
-    def __init__(self, groups: Groups) -> None:
-        self.ties = Ties(groups)
+    def __init__(self, rules: Rules) -> None:
+        self.ties = Ties(rules.groups)
+        self.edges = OneStep(rules.scope)
+        """It has the offer and the graph of each request, which no other member changes."""
         self.failures: dict[Hashable, Failure | None] = {}
         self.waivers: dict[Hashable, Sequence[Waiver]] = {}
         self.later_failures: dict[Hashable, Failure | None] = {}
 
 
 class FailureSearch:
-    """``rules_for`` gives the rules while some members have failed."""
+    """``rules_for`` gives the rules while some members have failed.
+
+    The search ends early, at the first failure of a member that is named in ``until``.
+    """
 
     def __init__(
         self,
@@ -58,6 +63,7 @@ class FailureSearch:
         rules_for: Callable[[Collection[Member]], Rules],
         deadline: Deadline,
         precedents: Precedents,
+        until: Collection[Ref] = (),
     ) -> None:
         self.failures: list[Failure] = []
         self.failed: set[Member] = set()
@@ -66,6 +72,11 @@ class FailureSearch:
         self._rules_for = rules_for
         self._deadline = deadline
         self._precedents = precedents
+        self._until = until
+        self._is_over = False
+        # Questions share what is encoded for as long as the rules stay the same.
+        self._waiving = lru_cache(maxsize=1)(Rules.waiving)
+        self._problem = lru_cache(maxsize=1)(partial(Rules.problem, deadline=deadline))
         self._regions = Regions(members, precedents.ties)
         self._waiting = deque(members)
         self._active: set[Member] = set()
@@ -76,7 +87,7 @@ class FailureSearch:
     def run(self) -> None:
         """Until the members that have not failed can all be met."""
         batch, successes = 1, 0
-        while self._suspects or self._admit(batch):
+        while not self._is_over and (self._suspects or self._admit(batch)):
             self._deadline.check()
             region = self._regions.around(self._suspects)
             self._suspects = [member for member in region if member in self._active]
@@ -93,7 +104,7 @@ class FailureSearch:
         """Go on until a stricter check passes too. It is given the active members of one region."""
         self.run()
         known, passed = self._precedents.later_failures, set[Member]()
-        while unchecked := self._active - passed:
+        while not self._is_over and (unchecked := self._active - passed):
             region = self._regions.around([self._regions.earliest(unchecked)])
             if (key := self._situation(region)) not in known:
                 known[key] = check(self._active.intersection(region))
@@ -105,6 +116,7 @@ class FailureSearch:
 
     def record(self, failure: Failure) -> None:
         self.failures.append(failure)
+        self._is_over |= any(member.ref in self._until for member in failure.members)
         self.fail(failure.members)
 
     def fail(self, members: Sequence[Member]) -> None:
@@ -132,7 +144,8 @@ class FailureSearch:
         if key not in known:
             active = [member for member in region if member in self._active]
             stays = stays_of(region, self.failed)
-            known[key] = first_failure(self._rules(), active, stays, self._deadline)
+            rules = self._rules()
+            known[key] = first_failure(rules, self._problem(rules), active, stays)
         return known[key]
 
     def _new_waivers(self, region: Sequence[Member]) -> Sequence[Waiver]:
@@ -149,15 +162,16 @@ class FailureSearch:
         return tuple([(m, m in active, m in failed, waived[m.installed]) for m in region])
 
     def _rules(self) -> Rules:
-        return self._rules_for(self.failed).waiving(self.waivers)
+        return self._waiving(self._rules_for(self.failed), tuple(self.waivers))
 
 
 def first_failure(
-    rules: Rules, members: Sequence[Member], stays: Sequence[Installed], deadline: Deadline
+    rules: Rules, problem: Problem, members: Sequence[Member], stays: Sequence[Installed]
 ) -> Failure | None:
-    failing = rules.problem(deadline).minimal_anchors(members, given=stays)
+    """``problem`` is one of these rules."""
+    failing = problem.minimal_anchors(members, given=stays)
     assert failing != [], "what stays cannot stand by itself"
-    return Failure(failing, stays, rules, deadline) if failing else None
+    return Failure(failing, stays, rules, problem.deadline) if failing else None
 
 
 def letting_stand(rules: Rules, stays: Sequence[Installed], deadline: Deadline) -> Rules:

@@ -8,6 +8,7 @@ from functools import partial
 
 from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry
+from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan, Request
 from variables.model.scope import Scope
 from variables.solving.failures import (
@@ -95,9 +96,11 @@ def solve_group(rules: Rules, deadline: Deadline, precedents: Precedents) -> Sol
     return outcome.with_picks(outcome.prefer(rules.scope.members) or {})
 
 
-def who_fails(rules: Rules, deadline: Deadline, precedents: Precedents | None) -> Solution:
-    """The failures that ``solve`` finds, without the picks."""
-    return _with_failures(rules, _at_first(rules, deadline), rules.scope.members, precedents)
+def who_fails(
+    rules: Rules, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref] = ()
+) -> Solution:
+    """The failures that ``solve`` finds, up to the first of a member in ``until``. No picks."""
+    return _with_failures(rules, _at_first(rules, deadline), rules.scope.members, precedents, until)
 
 
 def solve_all(
@@ -105,11 +108,12 @@ def solve_all(
 ) -> Solution | Failure:
     """Meet every member that is not in ``failed``, or else stop at the first failure."""
     members, outcome = rules.scope.members, _around(rules, deadline, failed)
-    picks = choose(outcome.problem(), outcome.anchors())
+    problem = outcome.problem()
+    picks = choose(problem, outcome.anchors())
     if picks is not None:
         return outcome.with_picks(picks)
     active = [member for member in members if member not in failed]
-    failure = first_failure(outcome.rules, active, stays_of(members, failed), deadline)
+    failure = first_failure(outcome.rules, problem, active, stays_of(members, failed))
     assert failure
     return failure
 
@@ -149,11 +153,15 @@ def _around(rules: Rules, deadline: Deadline, failed: Collection[Member]) -> Sol
 
 
 def _with_failures(
-    rules: Rules, start: Solution, members: Sequence[Member], precedents: Precedents | None
+    rules: Rules,
+    start: Solution,
+    members: Sequence[Member],
+    precedents: Precedents | None,
+    until: Collection[Ref] = (),
 ) -> Solution:
     """``members`` are whole groups."""
-    precedents = precedents or Precedents(rules.groups)
-    search = FailureSearch(members, partial(withdrawing, rules), start.deadline, precedents)
+    precedents = precedents or Precedents(rules)
+    search = FailureSearch(members, partial(withdrawing, rules), start.deadline, precedents, until)
     search.fail([member for member in members if member in start.failed])
     search.run()
     failed = frozenset({*start.failed, *search.failed})
