@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from constraints.errors import Timeout
 
@@ -22,5 +24,15 @@ class Deadline:
         if time.monotonic() >= self._end:
             raise self.expired()
 
-    def expired(self) -> Timeout:
-        return Timeout(f"no answer within the timeout of {self._seconds:g} s")
+    def expired(self, detail: str = "") -> Timeout:
+        return Timeout(f"no answer within the timeout of {self._seconds:g} s{detail}")
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Within the block, the time is up after this fraction of what remains."""
+        end = self._end
+        self._end = min(end, time.monotonic() + fraction * self.remaining())
+        try:
+            yield
+        finally:
+            self._end = end

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from constraints.model import Rule
 
 
@@ -23,6 +25,9 @@ class NotSatisfiable(Exception):
 
 class Timeout(TimeoutError):
     """The time ran out. A solution may or may not exist."""
+
+    result: Any = None
+    """What had been worked out by then, if the function that was called keeps a part."""
 
 
 class DuplicateIdentifier(ValueError):

@@ -10,7 +10,7 @@ from constraints.shortcuts import LONG, Shortcuts
 
 BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
 
-# Nearly every call ends within this many propagations, and so never pays for a timer thread.
+# Nearly every call ends within this many propagations, and so never pays for a thread.
 _FIRST_BUDGET = 30_000
 _HINTED_BUDGET = 3  # propagations for each variable, after which the hints are dropped
 
@@ -92,20 +92,19 @@ class Sat:
         return answer
 
     def _solve_at_length(self, assumptions: list[int]) -> bool:
-        remaining = self._deadline.remaining()
-        if remaining > threading.TIMEOUT_MAX:
-            try:
-                return bool(self._solver.solve(assumptions))
-            except Exception as error:  # this is how PySAT reports Ctrl-C
-                raise KeyboardInterrupt if "interrupt" in str(error) else error from None
-        self._solver.prop_budget(-1)
-        alarm = threading.Timer(remaining, self._solver.interrupt)
-        alarm.start()
+        """In a thread of its own, so that this one can notice the deadline and Ctrl-C."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        solver, seconds = self._solver, min(self._deadline.remaining(), threading.TIMEOUT_MAX)
+        solver.prop_budget(-1)
         try:
-            answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
+            with ThreadPoolExecutor(1) as worker:
+                try:
+                    call = worker.submit(solver.solve_limited, assumptions, expect_interrupt=True)
+                    return bool(call.result(seconds))
+                except TimeoutError:
+                    raise self._deadline.expired() from None
+                finally:
+                    solver.interrupt()
         finally:
-            alarm.cancel()
-            alarm.join()
-        if answer is None:
-            raise self._deadline.expired()
-        return answer
+            solver.clear_interrupt()

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         Report,
         Result,
         Selection,
+        Unfinished,
     )
     from variables.model.bundles import Api, Bundle, Entry, Requirement
     from variables.model.catalog import Catalog, Channel, Package
@@ -56,6 +57,7 @@ __all__ = [
     "Result",
     "Selection",
     "Timeout",
+    "Unfinished",
     "annotate_crd",
     "check",
     "load_catalog",

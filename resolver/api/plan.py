@@ -10,6 +10,7 @@ from resolver.kinds.registry import context_of
 from resolver.kube.inventory import Objects
 from resolver.report.plans import plan_result
 from resolver.results.models import Plan
+from resolver.timing.lateness import whole
 from variables.model.catalog import Catalog
 
 
@@ -17,6 +18,7 @@ def plan(catalogs: Iterable[Catalog], objects: Objects, **options: Unpack[Option
     """Find the fewest safe steps to the best state that can be reached.
 
     A range constrains the end state only. Present holds become warnings. Raises InputError, and
-    Timeout if the search does not end in time: a plan that is returned is the shortest.
+    a Timeout whose ``result`` has the scopes that were planned in time. A plan is the shortest.
     """
-    return plan_result(context_of(catalogs, objects, options))
+    context = context_of(catalogs, objects, options)
+    return whole(plan_result(context), context.settings.deadline)

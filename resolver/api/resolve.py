@@ -11,6 +11,7 @@ from resolver.kube.inventory import Objects
 from resolver.report.assessment import Assessment
 from resolver.report.step import step_result
 from resolver.results.models import Result
+from resolver.timing.lateness import whole
 from variables.model.catalog import Catalog
 
 
@@ -20,6 +21,8 @@ def resolve(catalogs: Iterable[Catalog], objects: Objects, **options: Unpack[Opt
     A request that cannot be met is a conflict in the result, and the others are still resolved.
     Whatever else stops an operator, such as a failed InstallPlan, is among the ``problems``.
     The inputs are not modified, and their order does not matter. Any number of threads may call
-    this with the same catalogs. Raises InputError and Timeout.
+    this with the same catalogs. Raises InputError, and a Timeout whose ``result`` has the scopes
+    that were resolved in time.
     """
-    return step_result(Assessment(context_of(catalogs, objects, options)))
+    context = context_of(catalogs, objects, options)
+    return whole(step_result(Assessment(context)), context.settings.deadline)

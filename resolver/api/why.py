@@ -12,6 +12,7 @@ from resolver.questions.answer import answer
 from resolver.report.assessment import Assessment
 from resolver.report.focus import Focus
 from resolver.results.models import Answer
+from resolver.timing.lateness import whole
 from variables.model.catalog import Catalog
 
 
@@ -29,4 +30,5 @@ def why(
     Raises InputError and Timeout.
     """
     assessment = Assessment(context_of(catalogs, objects, options))
-    return answer(assessment, Focus(assessment, [package]), package, version)
+    found = answer(assessment, Focus(assessment, [package]), package, version)
+    return whole(found, assessment.schedule.deadline)

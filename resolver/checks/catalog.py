@@ -2,52 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from constraints import Deadline
 from resolver.checks import upgrades, validation
 from resolver.checks.findings import finding
 from resolver.explain.messages import tree
 from resolver.explain.narrator import narrate
 from resolver.explain.statements import AboutBundles, Line
 from resolver.results.models import Finding, Report
+from resolver.timing.schedule import Part, Schedule
 from variables.model.catalog import Catalog, Package, PrioritizedCatalog
 from variables.model.moves import OneStep
 from variables.model.scope import Scope
 from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Rules
-from variables.solving.solution import solve
+from variables.solving.solution import Solution
 
 
-def check_catalog(
-    catalog: Catalog,
-    against: Catalog | None,
-    deadline: Deadline,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Report:
+def check_catalog(catalog: Catalog, against: Catalog | None, schedule: Schedule) -> Report:
     found = [finding("invalid", *flaw) for flaw in catalog.flaws]
-    older = list(against.packages.values()) if against else []
-    total = len(catalog.packages) + len(older)
+    older = against.packages if against else {}
     namespace = Scope("default", catalogs=(PrioritizedCatalog(catalog),))
-    empty = Obstacles(solve(Rules.of(OneStep(namespace, whole_channels=True)), deadline))
-    for done, package in enumerate(catalog.packages.values()):
-        progress(done, total)
-        found += validation.invalid(package)
-        found += validation.bad_ranges(package)
-        found += _not_installable(package, empty)
-        found += upgrades.dead_ends(package)
-        found += upgrades.downgrade_edges(package)
-    for done, package in enumerate(older, len(catalog.packages)):
-        deadline.check()
-        progress(done, total)
-        found += upgrades.stranded(package, catalog)
+    rules = Rules.of(OneStep(namespace, whole_channels=True))
+    empty = Obstacles(Solution(rules, schedule.deadline, {}, (), ()))
+
+    def check(name: str) -> None:
+        """What is found before the time runs out is kept."""
+        if package := catalog.packages.get(name):
+            found.extend(validation.invalid(package))
+            found.extend(validation.bad_ranges(package))
+            found.extend(upgrades.downgrade_edges(package))
+            found.extend(upgrades.dead_ends(package, schedule.deadline))
+            found.extend(_not_installable(package, empty))
+        if name in older:
+            found.extend(upgrades.stranded(older[name], catalog, schedule.deadline))
+
+    packages = {**older, **catalog.packages}
+    parts = {name: Part(f"package {name}", size=len(p.bundles)) for name, p in packages.items()}
+    schedule.each("checking", parts, check)
     unique = {
         (f.severity, f.code, f.package, f.channel or "", f.bundle or "", f.message): f
         for f in found
     }
-    return Report(findings=[unique[key] for key in sorted(unique)])
+    return Report(findings=[unique[key] for key in sorted(unique)], unfinished=schedule.unfinished)
 
 
 def _not_installable(package: Package, empty: Obstacles) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from constraints import Deadline
 from resolver.checks.findings import finding
 from resolver.explain.outcomes import would_lead_on
 from resolver.explain.phrases import join_names, version_of
@@ -15,10 +16,10 @@ from variables.model.catalog import Catalog, Channel, Package
 from variables.model.upgrade_graph import DeclaredEdges
 
 
-def dead_ends(package: Package) -> Iterator[Finding]:
+def dead_ends(package: Package, deadline: Deadline) -> Iterator[Finding]:
     for channel in package.channels.values():
         if channel.chain:
-            ways = _WaysToHead(channel)
+            ways = _WaysToHead(channel, deadline)
             for name, entry in channel.entries.items():
                 if not ways.lead_from(entry.bundle):
                     yield finding(
@@ -38,12 +39,12 @@ def downgrade_edges(package: Package) -> Iterator[Finding]:
                 yield finding("downgrade-edge", package.name, channel.name, name, message)
 
 
-def stranded(old: Package, catalog: Catalog) -> Iterator[Finding]:
+def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Finding]:
     """The entries of the older catalog that have no way to the head in this one."""
     new = catalog.packages.get(old.name)
     for key, before in old.channels.items():
         channel = new.channels.get(key) if new else None
-        ways = _WaysToHead(channel) if channel and channel.chain else None
+        ways = _WaysToHead(channel, deadline) if channel and channel.chain else None
         for name, entry in before.entries.items():
             if not ways:
                 yield finding("stranded", old.name, key, name, _why_gone(new, channel, before))
@@ -75,12 +76,14 @@ def _mend(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
 class _WaysToHead:
     """For a channel that has a head: from where a Subscription can get there."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, deadline: Deadline) -> None:
+        self._deadline = deadline
         self.channel = channel
         self._graph = DeclaredEdges(channel.chain)
         self._good = self._graph.leading_to(channel.chain[0])
 
     def lead_from(self, bundle: Bundle) -> bool:
+        self._deadline.check()
         return bundle.name in self._good or self._graph.leads_to_any(bundle, self._good.values())
 
     def why_not(self, bundle: Bundle) -> str:

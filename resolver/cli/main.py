@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from constraints import Timeout
 from resolver.cli import parser
@@ -15,20 +16,47 @@ BAD_INPUT, TIMED_OUT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    sys.stderr = sys.stderr or io.StringIO()
+    if sys.stdout is None:
+        return _fail("standard output is closed", BAD_INPUT)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    command, args = parser.parse(sys.argv[1:] if argv is None else argv)
     try:
-        status = command.run(args)
-        sys.stdout.flush()
-    except (InputError, Timeout) as error:
-        from resolver.explain.phrases import clip, escape_controls
-
-        print(f"opresolve: error: {clip(escape_controls(str(error)), 2000)}", file=sys.stderr)
-        return TIMED_OUT if isinstance(error, Timeout) else BAD_INPUT
+        return _run(sys.argv[1:] if argv is None else argv)
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except Timeout as error:
+        return _fail(str(error), TIMED_OUT)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # the reader has gone, as `head` does; keep Python's last flush quiet
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone, as `head` does
+        _drop_output()
         return BROKEN_PIPE
+    except OSError as error:  # whatever reads or writes a file reports its own faults
+        _drop_output()
+        return _fail(f"cannot write to standard output: {error.strerror or error}", BAD_INPUT)
+    except MemoryError:
+        pass  # leaving the handler frees what the run held
+    return _fail("out of memory; give it more, or less input at a time", BAD_INPUT)
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        command, args = parser.parse(argv)
+        return command.run(args)
+    finally:
+        sys.stdout.flush()
+
+
+def _fail(message: str, status: int) -> int:
+    from resolver.explain.phrases import clip, escape_controls
+
+    with suppress(OSError):
+        print(f"opresolve: error: {clip(escape_controls(message), 2000)}", file=sys.stderr)
     return status
+
+
+def _drop_output() -> None:
+    """Python flushes once more as it exits, and would complain again."""
+    with suppress(io.UnsupportedOperation):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -21,7 +21,7 @@ from resolver.kinds.kind import RequestKind
 from resolver.kinds.registry import RESOURCES, context_of
 from resolver.kube.resources import Resource
 from resolver.report.assessment import Assessment
-from resolver.report.step import step_result
+from resolver.report.step import status_result
 from resolver.results.models import Edit, Result, Selection
 from variables.model.refs import Ref
 
@@ -64,9 +64,8 @@ class Controller:
         self._report(result)
         with ThreadPoolExecutor(_WRITERS) as writers:
             updates = [] if self._dry_run else self._updates(result)
-            return all(
-                [*writers.map(lambda u: self._write(u, seen), updates), not self._is_waiting]
-            )
+            written = list(writers.map(lambda update: self._write(update, seen), updates))
+        return all(written) and not self._is_waiting and not result.unfinished
 
     def _resolve(self, seen: Seen) -> Result:
         objects = [data for found in seen.values() for data in found.values()]
@@ -76,7 +75,7 @@ class Controller:
         invocation = Invocation(misses=misses, bars_incomplete_packages=True)
         context = context_of(catalogs, objects, options, invocation)
         self._is_waiting = any(isinstance(one, SavedOutline) for one in context.catalogs.all)
-        result = step_result(Assessment(context))
+        result = status_result(Assessment(context))
         return _without_failures(result) if PENDING in misses.values() else result
 
     def _updates(self, result: Result) -> list[Edit]:
@@ -115,6 +114,8 @@ class Controller:
 
     def _decisions(self, result: Result) -> Iterator[str]:
         yield from (f"warning: {warning}" for warning in result.warnings)
+        for late in result.unfinished:
+            yield f"warning: no decision for {late.scope}: the time ran out while {late.phase} it"
         for conflict in result.conflicts:
             for request in filter(self._is_ours, conflict.requests):
                 yield f"{request}: ResolutionFailed: {' '.join(conflict.message.split())}"

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from constraints import Timeout
 from resolver.cluster.api_server import ApiServer
 from resolver.cluster.client import Cluster
 from resolver.cluster.connection import Connection
@@ -114,7 +113,7 @@ class Daemon:
                 is_settled = False
                 last, complaint = complaint, escape_controls(str(error))
                 if complaint != last:
-                    is_expected = isinstance(error, InputError | Timeout)
+                    is_expected = isinstance(error, InputError)
                     _log.error("no decision, trying again: %s", complaint, exc_info=not is_expected)
             pause = 0.0 if is_settled else min(_LONGEST_RETRY, 2 * pause + _QUIET)
             retry_at = None if is_settled else time.monotonic() + pause

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from resolver.diagrams.planned_paths import PlannedPath
 from resolver.explain.phrases import version_of
+from resolver.input.options import Settings
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel, Package
-from variables.model.upgrade_graph import Edge, EdgeKind, Successors, upgrade_graph
+from variables.model.upgrade_graph import Edge, EdgeKind, upgrade_graph
 
 _SHOWN_WHOLE = 20  # a channel with more entries than this is condensed
 _SHORTEST_RUN = 3
@@ -52,13 +53,14 @@ class DiagramBuilder:
         self,
         package: Package,
         channel: Channel,
-        successors: Successors,
+        settings: Settings,
         paths: Sequence[PlannedPath],
     ) -> None:
         self._package = package
         self._channel = channel
-        self._is_declared = successors == "legacy"
-        self._graph = upgrade_graph(list(channel.entries.values()), successors)
+        self._is_declared = settings.successors == "legacy"
+        self._graph = upgrade_graph(list(channel.entries.values()), settings.successors)
+        self._deadline = settings.deadline
         self._installed = {path.installed.name: path.installed for path in paths if path.installed}
         self._planned = {name for path in paths for name in path.planned}
         self._path_ends = {
@@ -90,8 +92,12 @@ class DiagramBuilder:
         for name in sorted((named | self._installed.keys()) - entries.keys() - {""}):
             known = self._installed.get(name) or self._package.bundles.get(name)
             bundle = known or Bundle(name, self._package.name)
-            if self._graph.successors(bundle):
+            if self._edges_from(bundle):
                 yield Entry(bundle)
+
+    def _edges_from(self, bundle: Bundle) -> list[Edge]:
+        self._deadline.check()
+        return self._graph.edges_from(bundle)
 
     def _marks(self, entry: Entry) -> tuple[str, ...]:
         name, channel = entry.bundle.name, self._channel
@@ -142,9 +148,7 @@ class DiagramBuilder:
     def _arrows(self, runs: list[Run]) -> list[Arrow]:
         """One between any two nodes. It has the kind of their most specific edge."""
         place = {entry.bundle.name: index for index, run in enumerate(runs) for entry in run}
-        edges = [
-            edge for run in runs for entry in run for edge in self._graph.edges_from(entry.bundle)
-        ]
+        edges = (edge for run in runs for entry in run for edge in self._edges_from(entry.bundle))
         by_range: defaultdict[Entry, list[Edge]] = defaultdict(list)
         drawn = []
         for edge in edges:

@@ -11,37 +11,55 @@ from resolver.explain.phrases import did_you_mean, join_names, near_misses
 from resolver.input.errors import InputError
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
+from resolver.results.models import Unfinished
+from resolver.timing.schedule import Part
 from variables.model.catalog import Catalog, Package
+from variables.model.moves import OneStep
+from variables.model.scope import Scope
+from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import plan_scope
+from variables.solving.rules import Rules
 
 
 class Drawing(NamedTuple):
     diagrams: list[ChannelDiagram]
     is_in_conflict: bool
     """Whether a request for the package has no plan."""
+    unfinished: list[Unfinished]
 
 
 def draw_package(
     context: Context, name: str, channels: Collection[str], condensed: bool
 ) -> Drawing:
     """``channels`` is empty for all of them. Raises InputError for a name that does not exist."""
-    packages, settings = _find(context.catalogs.all, name, channels), context.settings
-    scopes = read(context.for_planning()).scopes
-    plans = [plan for scope in scopes for plan in plan_scope(scope, settings.deadline)]
+    packages, schedule = _find(context.catalogs.all, name, channels), context.schedule()
+
+    def planned(scope: Scope) -> list[GroupPlan]:
+        group = Rules.of(OneStep(scope)).groups.around(name)
+        return plan_scope(scope.with_members(group), schedule.deadline)
+
+    scopes = {scope: Part.of(scope) for scope in read(context.for_planning()).scopes}
+    with schedule.deadline.share(0.8):
+        plans = [plan for some in schedule.answers(scopes, planned).values() for plan in some]
     paths = [path for plan in plans if (path := PlannedPath.of(plan, name))]
-    diagrams = []
-    for package in packages:
-        for channel in package.channels.values():
-            if not channels or channel.name in channels:
-                diagram = DiagramBuilder(package, channel, settings.successors, paths).diagram(
-                    condensed
-                )
-                if len(packages) > 1:
-                    diagram = diagram._replace(channel=f"{channel.name} of {package.catalog}")
-                diagrams.append(diagram)
+
+    def drawn(place: int) -> ChannelDiagram:
+        package, channel = wanted[place]
+        builder = DiagramBuilder(package, channel, context.settings, paths)
+        diagram = builder.diagram(condensed)
+        title = f"{channel.name} of {package.catalog}" if len(packages) > 1 else channel.name
+        return diagram._replace(channel=title)
+
+    wanted = [
+        (p, c) for p in packages for c in p.channels.values() if c.name in (channels or p.channels)
+    ]
+    parts = {n: Part(f"channel {c.name}", size=len(c.entries)) for n, (_, c) in enumerate(wanted)}
     return Drawing(
-        diagrams,
-        any(m.package == name for plan in plans for f in plan.end.failures for m in f.members),
+        diagrams=list(schedule.each("drawing", parts, drawn).values()),
+        is_in_conflict=any(
+            m.package == name for plan in plans for f in plan.end.failures for m in f.members
+        ),
+        unfinished=schedule.unfinished,
     )
 
 

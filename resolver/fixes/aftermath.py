@@ -93,8 +93,8 @@ class Aftermath:
             return False
         solved = {solution.rules.scope.namespace for solution in self._solutions}
         others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
-        hazards = self.context.hazards([*self.preferred, *others])
-        return not endangered(hazards, self.preferred) <= self.before.endangered
+        solutions = [*self.preferred, *others]
+        return not endangered(self.context.hazards(solutions), solutions) <= self.before.endangered
 
     def fresh_installs(self, proposal: Proposal) -> str:
         """The end of a summary. An uninstalled package may come back, because another needs it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from constraints import Prohibited
@@ -29,29 +29,53 @@ Offer = list[Proposal]
 """A proposal, and any that goes beside it."""
 
 
-def fixes_for(trials: Trials, failure: Failure) -> list[Fix]:
-    context = trials.context
-    if not _can_be_fixed(context, failure.members[0]):
-        return []
-    proofs = Proofs(trials, failure)
-    offers: list[Offer] = []
-    tried: list[list[Edit]] = []
-    tally: Counter[Harm] = Counter()
-    for proposal in sorted(_proposals(context, failure.cause), key=lambda one: one.harm):
-        if proposal.harm >= Harm.UNINSTALL and any(harm < Harm.FORCE for harm in tally):
-            break
+class FixSearch:
+    """The search for the fixes of one conflict. It goes on where a Timeout has stopped it."""
+
+    def __init__(self, trials: Trials, failure: Failure) -> None:
+        self.failure = failure
+        self._context = context = trials.context
+        self._proofs = Proofs(trials, failure)
+        can_be_fixed = _can_be_fixed(context, failure.members[0])
+        proposals = _proposals(context, failure.cause) if can_be_fixed else ()
+        self._waiting = deque(sorted(proposals, key=lambda one: one.harm))
+        self._offers: list[Offer] = []
+        self._tried: list[list[Edit]] = []
+        self._tally: Counter[Harm] = Counter()
+
+    @property
+    def is_over(self) -> bool:
+        if not self._waiting:
+            return True
+        has_mild = any(harm < Harm.FORCE for harm in self._tally)
+        return has_mild and self._waiting[0].harm >= Harm.UNINSTALL
+
+    def find_one(self) -> None:
+        """Until there is a fix that strands nothing."""
+        while not self.is_over and self._tally.keys() <= {Harm.STRAND}:
+            self._try_next()
+
+    def find_all(self) -> None:
+        while not self.is_over:
+            self._try_next()
+
+    def fixes(self) -> list[Fix]:
+        offers = _without_excess(self._offers)
+        # What deletes the evidence of a hold is a last resort.
+        offers = [offer for offer in offers if offer[0].harm < Harm.UNINSTALL_HELD] or offers
+        return [one.as_fix(self._context) for offer in offers[:_MOST_FIXES] for one in offer]
+
+    def _try_next(self) -> None:
+        proposal, tally = self._waiting[0], self._tally
         has_enough = tally[proposal.harm] >= _MOST_ALIKE or (
             proposal.harm == Harm.RETARGET and tally[Harm.STRAND] >= _MOST_STRANDING
         )
-        if not has_enough and proposal.edits not in tried:
-            tried.append(proposal.edits)
-            if offer := proofs.prove(proposal):
-                offers.append(offer)
+        if not has_enough and proposal.edits not in self._tried:
+            if offer := self._proofs.prove(proposal):
+                self._offers.append(offer)
                 tally[offer[0].harm] += 1
-    offers = _without_excess(offers)
-    # What deletes the evidence of a hold is a last resort.
-    offers = [offer for offer in offers if offer[0].harm < Harm.UNINSTALL_HELD] or offers
-    return [proposal.as_fix(context) for offer in offers[:_MOST_FIXES] for proposal in offer]
+            self._tried.append(proposal.edits)
+        self._waiting.popleft()
 
 
 def is_about_install_modes(cause: Cause) -> bool:

@@ -12,6 +12,7 @@ from resolver.fixes.proposals import Proposal
 from resolver.kinds import registry
 from resolver.kinds.context import Context
 from resolver.kube.hazards import Hazards
+from resolver.kube.resources import CATALOG_SOURCE
 from variables.model.refs import Ref
 from variables.model.requests import Member
 from variables.model.scope import Scope
@@ -43,6 +44,7 @@ class Trials:
 
         A conflict that names one in ``until`` is the last that is looked for.
         """
+        self.context.settings.deadline.check()
         context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
         conflicts, deadline = self._conflicts, context.settings.deadline
         # A plan solves each group apart, so it cannot tell where a new package belongs.
@@ -54,6 +56,9 @@ class Trials:
             after = [self._solve(edited.scope, deadline, precedents, until)]
         else:
             scopes = registry.read(context).scopes
+            if _stays_within(proposal, home := rules.scope.namespace):
+                scopes = [scope for scope in scopes if scope.namespace == home]
+                conflicts = {refs for refs in conflicts if min(refs).namespace == home}
             after = [self._solve(scope, deadline, None, until) for scope in scopes]
         before = Before(self._solutions, conflicts, self._endangered)
         return Aftermath(context, self.hazards.are_possible, before, after)
@@ -93,3 +98,10 @@ class Trials:
         if rules.scope not in self._precedents:
             self._precedents[rules.scope] = Precedents(rules)
         return self._precedents[rules.scope]
+
+
+def _stays_within(proposal: Proposal, namespace: str | None) -> bool:
+    """Of the objects of a namespace, only a catalog matters to another."""
+    return namespace is not None and all(
+        edit.namespace == namespace and edit.kind != CATALOG_SOURCE.kind for edit in proposal.edits
+    )

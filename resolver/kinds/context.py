@@ -17,6 +17,7 @@ from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.warnings import AnyWarning
+from resolver.timing.schedule import Progress, Schedule
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
@@ -43,6 +44,7 @@ class Invocation(NamedTuple):
     """The catalogs that could not be fetched."""
     bars_incomplete_packages: bool = False
     """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
+    progress: Progress | None = None
 
 
 LIBRARY = Invocation()
@@ -81,6 +83,12 @@ class Context(NamedTuple):
         """In a plan a range is a goal, whoever carries the plan out."""
         everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
         return self._replace(invocation=self.invocation._replace(pinned=everyone))
+
+    def schedule(self) -> Schedule:
+        return Schedule(self.settings.deadline, self.invocation.progress)
+
+    def with_progress(self, progress: Progress) -> Context:
+        return self._replace(invocation=self.invocation._replace(progress=progress))
 
     def hazards(self, solutions: Sequence[Solution]) -> Hazards:
         return Hazards(self.inventory, self.invocation.other_csvs, solutions)

@@ -78,7 +78,6 @@ def packages_in_play(context: Context) -> set[str]:
 
 def read(context: Context) -> Reading:
     """The cluster scope, each namespace and each machine, as far as they hold anything."""
-    context.settings.deadline.check()
     present = context.inventory.kinds
     readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
     warnings = [warning for reading in readings for warning in reading.warnings]

@@ -35,6 +35,8 @@ def approvals(
         for plan in (plan for plan in plans if plan.is_waiting):
             if namespace in sites and sites[namespace].scope.requests:
                 yield _Review(survey, sites[namespace], plan).verdict(found)
+            elif namespace in survey.unsolved:
+                yield _unsafe(plan, [], [], [o.Unchecked("a longer --timeout")])
             elif survey.context.settings.complete:
                 yield _unsafe(plan, [], [], [o.OutOfDate()])
             else:

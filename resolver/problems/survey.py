@@ -9,6 +9,7 @@ from functools import cached_property
 
 from resolver.fixes.trials import Trials
 from resolver.input.errors import FieldError
+from resolver.kinds.context import Reading
 from resolver.kube import listings, subscriptions
 from resolver.kube.install_plans import InstallPlan, current_plan, read_plan
 from resolver.kube.namespaces import Namespace
@@ -35,9 +36,7 @@ class _EvidenceReader(Reader):
 
 
 class Survey:
-    def __init__(
-        self, trials: Trials, standings: Sequence[Standing], namespaces: Sequence[Namespace]
-    ) -> None:
+    def __init__(self, trials: Trials, standings: Sequence[Standing], reading: Reading) -> None:
         self.trials = trials
         self.context = context = trials.context
         self.inventory = context.inventory
@@ -49,7 +48,10 @@ class Survey:
             name: [read_plan(self.reader, obj) for obj in found if not obj.terminating]
             for name, found in context.inventory.by_namespace(INSTALL_PLAN).items()
         }
-        by_name = {namespace.name: namespace for namespace in namespaces}
+        by_name = {namespace.name: namespace for namespace in reading.namespaces}
+        solved = {standing.scope for standing in standings}
+        self.unsolved = {scope.namespace for scope in reading.scopes if scope not in solved}
+        """The namespaces for which the time ran out."""
         self.sites = [
             Site(by_name[name], standing, self.plans.get(name, ()), context.catalogs.all)
             for standing in standings

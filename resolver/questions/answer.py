@@ -13,25 +13,33 @@ from resolver.questions.verdicts import Absent
 from resolver.report.assessment import Assessment
 from resolver.report.focus import Focus
 from resolver.results.models import Answer, Problem
+from resolver.timing.lateness import ran_out
+from resolver.timing.schedule import Part
 
 
 def answer(assessment: Assessment, focus: Focus, name: str, version: str | None) -> Answer:
     asked = list(_questions(focus, name, version))
-    parts = []
-    for question in asked:
+    schedule = assessment.schedule
+
+    def told(question: Question) -> str:
         verdicts = question.about_version(version) if version else question.about_package()
         heading = [wording.place(question.scope)] if len(asked) > 1 else []
-        parts.append("\n".join([*heading, *map(wording.worded, verdicts)]))
+        return "\n".join([*heading, *map(wording.worded, verdicts)])
+
+    parts = list(schedule.each("explaining", {q: Part.of(q.scope) for q in asked}, told).values())
+    if not schedule.has_every_answer:
+        parts.append(ran_out(schedule.unfinished))
     message = "\n\n".join(parts) or wording.worded(_absent(assessment.context, name))
     problems = assessment.problems(filter(focus.has_diagnosis, assessment.diagnoses))
     warnings = worded(filter(focus.has_warning, assessment.warnings))
     return Answer(
         package=asked[0].package if asked else name,
         version=version,
-        resolved=not any(question.has_failed() for question in asked),
+        resolved=schedule.has_every_answer and not any(one.has_failed() for one in asked),
         message="\n".join([message, *_told(problems), *(f"Warning: {one}" for one in warnings)]),
         problems=problems,
         warnings=warnings,
+        unfinished=schedule.unfinished,
     )
 
 

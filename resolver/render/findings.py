@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from resolver.explain import phrases
 from resolver.explain.phrases import count, join_names
 from resolver.render.screen import Screen
+from resolver.render.troubles import show_unfinished
 from resolver.results.models import Finding, Report
 from variables.model.bundles import Bundle
 from variables.model.catalog import Catalog
@@ -34,7 +35,8 @@ def show_findings(report: Report, catalog: Catalog) -> None:
     )
     packages = count(len(catalog.packages), "package")
     size = f"{packages} with {count(entries, 'channel entry', 'channel entries')}"
-    screen.line((f"{verdict} in {size}.", "bold"))
+    screen.line((f"{verdict} {'so far' if report.unfinished else f'in {size}'}.", "bold"))
+    show_unfinished(screen, report.unfinished)
 
 
 def _subject(alike: Sequence[Finding], catalog: Catalog) -> str:

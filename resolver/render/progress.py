@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from resolver.explain.phrases import escape_controls
 
@@ -15,8 +16,15 @@ _DELAY_SECONDS = 0.4
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function to call with (done, total). Quick work shows nothing."""
+    with activity(label) as report:
+        yield partial(report, label)
+
+
+@contextmanager
+def activity(label: str) -> Iterator[Callable[[str, int, int], None]]:
+    """As ``progress``, for work whose label changes: the function takes that first."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda label, done, total: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -35,8 +43,11 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     delay = threading.Timer(_DELAY_SECONDS, bar.start)
     delay.start()
     try:
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total if total > 1 else None
+        yield lambda label, done, total: bar.update(
+            task,
+            description=escape_controls(label),
+            completed=done,
+            total=total if total > 1 else None,
         )
     finally:
         delay.cancel()

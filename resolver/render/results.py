@@ -16,7 +16,7 @@ from resolver.render.selections import (
     table_of,
     worth_showing,
 )
-from resolver.render.troubles import Troubles
+from resolver.render.troubles import Troubles, show_unfinished
 from resolver.results.models import SEVERITIES, Plan, Result, Selection
 from variables.model.refs import Ref
 from variables.solving.keep_reasons import HELD_BACK
@@ -34,7 +34,7 @@ def show_step(result: Result, invented: Collection[Ref]) -> None:
     for edit in result.retirements:
         where = f" in namespace {edit.namespace}" if edit.namespace else ""
         screen.line((f"The replaced CSV {edit.name}{where} is now safe to delete.", ""))
-    screen.line((_summary(result), "bold"))
+    _end(screen, result)
 
 
 def show_explanation(result: Result, invented: Collection[Ref], has_stalled: bool) -> None:
@@ -42,7 +42,7 @@ def show_explanation(result: Result, invented: Collection[Ref], has_stalled: boo
     troubles = Troubles(screen, invented)
     troubles.conflicts(result.conflicts)
     troubles.problems(result.problems)
-    if selections and not (result.conflicts or result.problems):
+    if selections and not (result.conflicts or result.problems or result.unfinished):
         if has_stalled:
             screen.line(
                 ("Nothing is in conflict, but OLM may be stuck: see the warnings.", "bold yellow")
@@ -61,7 +61,7 @@ def show_explanation(result: Result, invented: Collection[Ref], has_stalled: boo
             if (_TOLD_AS.get(selection.reason), selection.request) not in told:
                 screen.line((selection.message, ""), indent=2)
             screen.blank()
-    screen.line((_summary(result), "bold"))
+    _end(screen, result)
 
 
 def show_plan(plan: Plan, invented: Collection[Ref]) -> None:
@@ -84,7 +84,17 @@ def show_plan(plan: Plan, invented: Collection[Ref]) -> None:
         summary = f"{count(len(rows), 'move')} in {count(len(plan.steps), 'step')}"
     if plan.conflicts:
         summary += f", and {count(len(plan.conflicts), 'conflict')}"
-    screen.line((f"{summary}.", "bold"))
+    if rows or selections or plan.conflicts or not plan.unfinished:
+        screen.line((f"{summary}.", "bold"))
+        show_unfinished(screen, plan.unfinished)
+
+
+def _end(screen: Screen, result: Result) -> None:
+    if summary := _summary(result):
+        screen.line((f"{summary}.", "bold"))
+        show_unfinished(screen, result.unfinished)
+    elif not result.unfinished:
+        screen.line(("There are no requests, and nothing is installed.", "bold"))
 
 
 def _table(screen: Screen, selections: Sequence[Selection], marks: Marks) -> None:
@@ -102,7 +112,7 @@ def _summary(result: Result) -> str:
         parts.append(count(len(result.conflicts), "conflict"))
     severities = Counter(problem.severity for problem in result.problems)
     parts += (count(severities[one], one) for one in SEVERITIES if severities[one])
-    return f"{', '.join(parts)}." if parts else "There are no requests, and nothing is installed."
+    return ", ".join(parts)
 
 
 def _state(selection: Selection) -> str:

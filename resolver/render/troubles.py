@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 
 from resolver.explain.phrases import count, join_names, placed
 from resolver.render.screen import Screen
-from resolver.results.models import Conflict, Fix, Problem
+from resolver.results.models import Conflict, Fix, Problem, Unfinished
+from resolver.timing.lateness import ran_out
 from variables.model.refs import Ref
 
 _STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan"}
@@ -68,6 +69,11 @@ class Troubles:
             for edit, command in zip(fix.edits, fix.command.split("\n"), strict=True):
                 if Ref(edit.kind, edit.namespace or "", edit.name) not in self._invented:
                     self._screen.verbatim(command, "cyan", indent=2)
+
+
+def show_unfinished(screen: Screen, unfinished: Sequence[Unfinished]) -> None:
+    if unfinished:
+        screen.line((ran_out(unfinished), "bold yellow"))
 
 
 def _label(problem: Problem) -> str:

@@ -22,7 +22,9 @@ def approvals_of(assessment: Assessment) -> Approvals:
     if INSTALL_PLAN.kind not in context.inventory.kinds and not context.settings.complete:
         warnings.append(NoInstallPlans())
     rows = [_approval(one, assessment.fixes(one)) for one in waiting]
-    return Approvals(approvals=rows, warnings=worded(warnings))
+    return Approvals(
+        approvals=rows, warnings=worded(warnings), unfinished=assessment.schedule.unfinished
+    )
 
 
 def _approval(one: ApprovalNeeded | ApprovalUnsafe, fixes: Sequence[Fix]) -> Approval:

@@ -16,6 +16,7 @@ from resolver.report.blind_spots import blind_spots
 from resolver.report.warnings import about_step
 from resolver.results import models
 from resolver.results.warnings import AnyWarning
+from resolver.timing.schedule import Part
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Request
@@ -32,12 +33,14 @@ class Assessment:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.reading = reading = read(context)
-        deadline = context.settings.deadline
-        solutions = [solve(Rules.of(OneStep(scope)), deadline) for scope in reading.scopes]
-        self.standings = list(map(Standing, solutions))
+        self.schedule = context.schedule()
+        standings = self.schedule.answers({s: Part.of(s) for s in reading.scopes}, self._standing)
+        self.standings = list(standings.values())
+        """Those of the scopes that were solved and explained in time."""
+        solutions = [standing.solution for standing in self.standings]
         self.failures = [failure for solution in solutions for failure in solution.failures]
         self.trials = Trials(context, solutions, _any_step)
-        survey = Survey(self.trials, self.standings, reading.namespaces)
+        survey = Survey(self.trials, self.standings, reading)
         self.diagnoses = diagnose(survey)
         self.current_plans = [pair for site in survey.sites for pair in site.current_plans.items()]
         self.also_stopped = survey.also_stopped
@@ -47,6 +50,13 @@ class Assessment:
             *survey.reader.warnings,
             *(warning for standing in self.standings for warning in about_step(context, standing)),
         ]
+
+    def _standing(self, scope: Scope) -> Standing:
+        solution = solve(Rules.of(OneStep(scope)), self.schedule.deadline)
+        self.schedule.enter("explaining")
+        standing = Standing(solution)
+        standing.explain()
+        return standing
 
     def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[models.Problem]:
         return [
@@ -64,7 +74,10 @@ class Assessment:
     def fixes(self, diagnosis: AnyDiagnosis) -> list[models.Fix]:
         """They are proven when they are first asked for."""
         if diagnosis not in self._fixes:
-            self._fixes[diagnosis] = [one.as_fix(self.context) for one in diagnosis.remedies]
+            fixes = self._fixes[diagnosis] = []
+            namespace = diagnosis.members[0].ref.namespace if diagnosis.members else ""
+            with self.schedule.extra(Part.within(namespace)):
+                fixes += (one.as_fix(self.context) for one in diagnosis.remedies)
         return self._fixes[diagnosis]
 
 

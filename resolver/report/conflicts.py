@@ -13,27 +13,34 @@ from resolver.explain.messages import conflict_message
 from resolver.explain.narrator import narrate
 from resolver.explain.statements import AboutBundles, AboutRequest, Held, Line, NoCommonMode
 from resolver.fixes import groups
-from resolver.fixes.search import fixes_for, is_about_install_modes
+from resolver.fixes.search import is_about_install_modes
 from resolver.fixes.trials import Trials
 from resolver.results.models import Conflict, Fact
+from resolver.timing.schedule import Part, Schedule
 from variables.model.bundles import Api, Requirement
 from variables.model.refs import Ref
 from variables.solving.failures import Failure
 
 
-def conflicts_of(trials: Trials, failures: Iterable[Failure]) -> list[Conflict]:
-    found: dict[tuple[str, ...], Conflict] = {}
+def distinct(failures: Iterable[Failure]) -> list[Failure]:
+    """The machines of one OS image fail alike."""
+    found: dict[tuple[Ref, ...], Failure] = {}
     for failure in failures:
-        requests = tuple(str(member.ref) for member in failure.members)
-        if requests not in found:  # the machines of one OS image fail alike
-            lines = [*narrate(failure.cause), *_if_no_mode_suits(trials, failure)]
-            found[requests] = Conflict(
-                requests=list(requests),
-                message=conflict_message(lines),
-                facts=list(map(_fact, lines)),
-                fixes=fixes_for(trials, failure),
-            )
+        found.setdefault(tuple(member.ref for member in failure.members), failure)
     return list(found.values())
+
+
+def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflict:
+    """It has no fixes yet."""
+    lines = list(narrate(failure.cause))
+    with schedule.extra(Part.of(failure.rules.scope)):
+        lines += _if_no_mode_suits(trials, failure)
+    return Conflict(
+        requests=[str(member.ref) for member in failure.members],
+        message=conflict_message(lines),
+        facts=list(map(_fact, lines)),
+        fixes=[],
+    )
 
 
 def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:

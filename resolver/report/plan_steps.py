@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
 from resolver.explain.advice import MEND_FIRST, advice_for_olm, advice_sentence
 from resolver.explain.phrases import clip, escape_controls
@@ -14,36 +16,36 @@ from resolver.results.models import Selection
 from variables.model.bundles import Entry
 from variables.model.requests import Request
 from variables.model.scope import Scope
-from variables.planning.advice import Advice, MendFirst, Postpone, advice_for
+from variables.planning.advice import Advice, MendFirst, Postpone, Steering
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
 from variables.solving.standing import needs_among
 
 
-def steps_of(
-    plans: Sequence[GroupPlan], context: Context, reading: Reading
-) -> list[list[Selection]]:
-    adviser = _Adviser(context, reading)
-    steps: list[list[Selection]] = [
-        [] for _ in range(1, max((len(p.states) for p in plans), default=0))
-    ]
-    for plan in plans:
-        for number in range(1, len(plan.states)):
-            steps[number - 1] += _moves(plan, number, adviser)
-    steps = list(map(in_order, steps))
-    # A group with a conflict may need advice to stay where it ends, while others still move.
-    for plan in plans:
-        later = steps[len(plan.states) - 1 :]
-        if plan.end.failures and later:
-            advice = advice_for(plan, plan.places[-1], plan.places[-1])
-            if notes := "".join(f"; {adviser.sentence(one, plan.routes.scope)}" for one in advice):
-                for moves in later:
-                    message = clip(moves[-1].message + escape_controls(notes))
-                    moves[-1] = moves[-1].model_copy(update={"message": message})
+class GroupSteps(NamedTuple):
+    moves: list[list[Selection]]
+    afterwards: str
+    """A group with a conflict may need advice to stay where it ends, while others still move."""
+
+
+def steps_of(plan: GroupPlan, adviser: Adviser) -> GroupSteps:
+    steering = Steering(plan)
+    moves = [list(_moves(steering, number, adviser)) for number in range(1, len(plan.states))]
+    advice = steering.advice(plan.places[-1], plan.places[-1]) if plan.end.failures else []
+    return GroupSteps(moves, "".join(f"; {adviser.sentence(a, plan.routes.scope)}" for a in advice))
+
+
+def side_by_side(groups: Sequence[GroupSteps]) -> list[list[Selection]]:
+    together = zip_longest(*(group.moves for group in groups), fillvalue=())
+    steps = [in_order(move for moves in step for move in moves) for step in together]
+    for group in groups:
+        for moves in steps[len(group.moves) :] if group.afterwards else ():
+            message = clip(moves[-1].message + escape_controls(group.afterwards))
+            moves[-1] = moves[-1].model_copy(update={"message": message})
     return steps
 
 
-class _Adviser:
+class Adviser:
     """Words advice in the names that the command line takes."""
 
     def __init__(self, context: Context, reading: Reading) -> None:
@@ -68,12 +70,13 @@ class _Adviser:
         return KINDS[request.ref.kind].name_of(self._inventory[request.ref])
 
 
-def _moves(plan: GroupPlan, number: int, adviser: _Adviser) -> Iterator[Selection]:
+def _moves(steering: Steering, number: int, adviser: Adviser) -> Iterator[Selection]:
+    plan = steering.plan
     before, after = plan.places[number - 1 : number + 1]
     moves, movers = plan.end.rules.moves, _movers(before, after)
     needs = needs_among(plan.end.rules, plan.states[number])
     notes: defaultdict[Entry, list[str]] = defaultdict(list)
-    for advice in advice_for(plan, before, after):
+    for advice in steering.advice(before, after):
         # Advice that makes an operator wait is told beside a move that it makes room for.
         own = None if isinstance(advice, MendFirst) else after[advice.request]
         beside = own if own in movers else next(iter(movers))

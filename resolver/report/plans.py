@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from resolver.explain import phrases
 from resolver.explain.messages import one_line
@@ -14,42 +15,64 @@ from resolver.kinds.context import Context, Reading
 from resolver.kinds.registry import KINDS, read
 from resolver.report import warnings
 from resolver.report.blind_spots import blind_spots
-from resolver.report.conflicts import conflicts_of
-from resolver.report.plan_steps import steps_of
+from resolver.report.conflicts import conflict_of, distinct
+from resolver.report.fixing import Fixing
+from resolver.report.plan_steps import Adviser, GroupSteps, side_by_side, steps_of
 from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
 from resolver.results.models import Plan, Selection
 from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
+from resolver.timing.schedule import Part
 from variables.model.bundles import Entry
 from variables.model.requests import Request
+from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import plan_scope, who_fails_to_plan
 from variables.solving.keep_reasons import ahead_of
 from variables.solving.standing import Standing
 
 
+class _Told(NamedTuple):
+    """The plan of one group, in words."""
+
+    plan: GroupPlan
+    steps: GroupSteps
+    end: list[Selection]
+
+
 def plan_result(context: Context) -> Plan:
     context = context.for_planning()
-    reading, deadline = read(context), context.settings.deadline
-    plans = [plan for scope in reading.scopes for plan in plan_scope(scope, deadline)]
-    end: list[Selection] = []
-    failures = [failure for plan in plans for failure in plan.end.failures]
+    reading, schedule = read(context), context.schedule()
+    adviser = Adviser(context, reading)
+
+    def told(scope: Scope) -> list[_Told]:
+        plans = plan_scope(scope, schedule.deadline)
+        schedule.enter("explaining")
+        return [_Told(plan, steps_of(plan, adviser), _end_of(plan)) for plan in plans]
+
+    by_scope = schedule.answers({scope: Part.of(scope) for scope in reading.scopes}, told)
+    groups = [group for groups in by_scope.values() for group in groups]
+    failures = distinct(failure for group in groups for failure in group.plan.end.failures)
     found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading)]
-    for plan in plans:
-        standing = Standing(plan.end)
-        end += (
-            selection_of(standing, e, _why_it_ends(plan, standing, e)) for e in standing.entries
-        )
-        found += _warnings(plan)
-    conflicts = conflicts_of(
-        Trials(context, [plan.end for plan in plans], who_fails_to_plan), failures
-    )
+    found += (warning for group in groups for warning in _warnings(group.plan))
+    trials = Trials(context, [group.plan.end for group in groups], who_fails_to_plan)
+    conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
+    fixing = Fixing(trials, failures, schedule)
+    fixing.find_first()
+    fixing.find_rest()
     return Plan(
-        resolved=not conflicts,
-        steps=steps_of(plans, context, reading),
-        selections=in_order(end),
-        conflicts=conflicts,
+        resolved=not conflicts and schedule.has_every_answer,
+        steps=side_by_side([group.steps for group in groups]),
+        selections=in_order(selection for group in groups for selection in group.end),
+        conflicts=fixing.added_to(conflicts),
         warnings=worded(found),
+        unfinished=schedule.unfinished,
     )
+
+
+def _end_of(plan: GroupPlan) -> list[Selection]:
+    plan.end.find_causes()
+    standing = Standing(plan.end)
+    return [selection_of(standing, e, _why_it_ends(plan, standing, e)) for e in standing.entries]
 
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:

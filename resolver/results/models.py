@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
 Verdict = Literal["safe", "unsafe", "unchecked"]
 Severity = Literal["error", "warning", "notice"]
+Phase = Literal["solving", "explaining", "fixing", "checking", "drawing"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
@@ -90,7 +91,20 @@ class Problem(_Model):
     fixes: list[Fix]
 
 
-class Result(_Model):
+class Unfinished(_Model):
+    """A scope for which the time ran out. Unless the ``phase`` is fixing, it has no answer."""
+
+    scope: str
+    namespace: str | None
+    phase: Phase
+
+
+class _Timed(_Model):
+    unfinished: list[Unfinished] = []
+    """Empty, except in the ``result`` of a Timeout."""
+
+
+class Result(_Timed):
     """What ``resolve`` returns: the next safe step."""
 
     resolved: bool
@@ -105,7 +119,7 @@ class Result(_Model):
     warnings: list[str]
 
 
-class Answer(_Model):
+class Answer(_Timed):
     """What ``why`` returns."""
 
     package: str
@@ -129,12 +143,12 @@ class Approval(_Model):
     command: str | None
 
 
-class Approvals(_Model):
+class Approvals(_Timed):
     approvals: list[Approval]
     warnings: list[str]
 
 
-class Plan(_Model):
+class Plan(_Timed):
     """What ``plan`` returns: the moves of each step, and the ``selections`` of the end state."""
 
     resolved: bool
@@ -155,7 +169,7 @@ class Finding(_Model):
     message: str
 
 
-class Report(_Model):
+class Report(_Timed):
     """What ``check`` returns."""
 
     findings: list[Finding]

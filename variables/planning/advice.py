@@ -20,7 +20,7 @@ from variables.planning.routes import ImplicitSubscription
 from variables.solving.failures import Precedents
 from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
-from variables.solving.solution import solve_group
+from variables.solving.solution import Solution, solve_group
 from variables.versions.ranges import parse_range
 
 
@@ -55,32 +55,48 @@ class MendFirst(NamedTuple):
 Advice = Pin | RequestDependency | Postpone | MendFirst
 
 
-def advice_for(plan: GroupPlan, before: Places, after: Places) -> list[Advice]:
-    """The least that makes ``resolve`` go from one state to the next, without a conflict."""
-    if not plan.end.failures and all(
-        _is_first_choice(plan, request, before, entry) for request, entry in after.items()
-    ):
-        return []
-    step = _Step(plan, before, after)
-    advised: list[Request] = []
-    outcome = step.resolve(advised)
-    while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
-        advised.append(request)
+class Steering:
+    """The advice for the steps of one plan. Most steps need what the one before them did."""
+
+    def __init__(self, plan: GroupPlan) -> None:
+        self.plan = plan
+        self._rehearsal = _Rehearsal(plan)
+        self._last: list[Request] = []
+
+    def advice(self, before: Places, after: Places) -> list[Advice]:
+        """The least that makes ``resolve`` go from one state to the next, without a conflict."""
+        if not self.plan.end.failures and all(
+            _is_first_choice(self.plan, request, before, entry) for request, entry in after.items()
+        ):
+            return []
+        step = _Step(self._rehearsal, before, after)
+        advised = self._enough(step)
         outcome = step.resolve(advised)
-    # Pinning a request that is in its place can still change who fails.
-    if any(outcome.faults) and (with_all := step.resolve(step.advisable)).faults < outcome.faults:
-        advised, outcome = step.advisable, with_all
-    if outcome.differing:
-        return [MendFirst()]
-    advice = []
-    for request in advised[::-1]:
-        others = [other for other in advised if other is not request]
-        without = step.resolve(others)
-        if without.faults <= outcome.faults:
-            advised, outcome = others, without
-        else:
-            advice.append(step.advice(request, without))
-    return advice[::-1]
+        if outcome.differing:
+            return [MendFirst()]
+        advice = []
+        for request in advised[::-1]:
+            others = [other for other in advised if other is not request]
+            without = step.resolve(others)
+            if without.faults <= outcome.faults:
+                advised, outcome = others, without
+            else:
+                advice.append(step.advice(request, without))
+        self._last = advised
+        return advice[::-1]
+
+    def _enough(self, step: _Step) -> list[Request]:
+        """The requests to advise for the fewest faults. Some of them may be needless."""
+        advised: list[Request] = []
+        outcome = step.resolve(advised)
+        while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
+            advised = [*advised, request]
+            outcome = step.resolve(advised)
+        if not any(outcome.faults):
+            return advised
+        # Pinning a request that is in its place can still change who fails.
+        as_before = [r for r in step.advisable if r in advised or r in self._last]
+        return min(advised, as_before, step.advisable, key=lambda some: step.resolve(some).faults)
 
 
 class _Outcome(NamedTuple):
@@ -98,15 +114,33 @@ class _Outcome(NamedTuple):
         return len(self.differing), len(self.failing)
 
 
+class _Rehearsal:
+    """The requests as they would be on the way. Their answers carry over from step to step."""
+
+    def __init__(self, plan: GroupPlan) -> None:
+        self.plan = plan
+        self.copy = cache(self._as_it_would_be)
+        self._installed = cache(_as_installed)
+        self._precedents: Precedents | None = None
+
+    def resolve(self, members: list[Member]) -> Solution:
+        rules = Rules.of(OneStep(self.plan.routes.scope.with_members(members)))
+        are_plain = all(map(is_plain, members))
+        precedents = (are_plain and self._precedents) or Precedents(rules)
+        self._precedents = precedents if are_plain else None
+        return solve_group(rules, self.plan.end.deadline, precedents)
+
+    def _as_it_would_be(self, request: Request, at: Entry | None, pin: Entry | None) -> Request:
+        copy = replace(request, installed=self._installed(at) if at else None)
+        return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
+
+
 class _Step:
-    def __init__(self, plan: GroupPlan, before: Places, after: Places) -> None:
-        self._plan = plan
+    def __init__(self, rehearsal: _Rehearsal, before: Places, after: Places) -> None:
+        self._rehearsal = rehearsal
         self._before = before
         self._after = after
-        self._installed = {entry: _as_installed(entry) for entry in before.values() if entry}
         self._known: dict[tuple[Request, ...], _Outcome] = {}
-        self._copy = cache(self._as_it_would_be)
-        self._precedents: Precedents | None = None
         self.advisable = [r for r, entry in after.items() if entry is None or entry.bundle.version]
 
     def resolve(self, advised: list[Request]) -> _Outcome:
@@ -135,21 +169,13 @@ class _Step:
         kind = Pin if request in self._before else RequestDependency
         return kind(request, entry, unaided)
 
-    def _as_it_would_be(self, request: Request, pin: Entry | None) -> Request:
-        current = self._before.get(request)
-        copy = replace(request, installed=self._installed[current] if current else None)
-        return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
-
     def _resolve(self, advised: list[Request]) -> _Outcome:
-        plan, after = self._plan, self._after
-        copies = {r: self._copy(r, None) for r in self._before if r not in advised}
-        copies |= {r: self._copy(r, after[r]) for r in advised if after[r]}
+        plan, copy_of = self._rehearsal.plan, self._rehearsal.copy
+        before, after = self._before, self._after
+        copies = {r: copy_of(r, before[r], None) for r in before if r not in advised}
+        copies |= {r: copy_of(r, before.get(r), after[r]) for r in advised if after[r]}
         orphans = plan.routes.scope.orphans
-        members: list[Member] = [*copies.values(), *orphans]
-        rules = Rules.of(OneStep(plan.routes.scope.with_members(members)))
-        if self._precedents is None or not all(map(is_plain, members)):
-            self._precedents = Precedents(rules)
-        solution = solve_group(rules, plan.end.deadline, self._precedents)
+        solution = self._rehearsal.resolve([*copies.values(), *orphans])
         by_package = {entry.bundle.package: entry for entry in solution.entries}
         places = {request: solution.chosen(copy) for request, copy in copies.items()}
         for request in after.keys() - copies.keys():

@@ -8,6 +8,7 @@ from functools import partial
 
 from constraints import Deadline, Id, Picks, Problem
 from variables.model.bundles import Entry
+from variables.model.moves import Cause
 from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan, Request
 from variables.model.scope import Scope
@@ -61,6 +62,9 @@ class Solution:
     def prefer(self, members: Sequence[Member]) -> Picks | None:
         """The best picks for some members. None if they cannot be met."""
         return self.problem().prefer(self.anchors(members), Lookahead(self.rules.scope))
+
+    def find_causes(self) -> list[Cause]:
+        return [failure.cause for failure in self.failures]
 
     def with_picks(self, picks: Picks) -> Solution:
         return replace(self, picks=picks)

@@ -31,6 +31,12 @@ class Standing:
                     self.kept[member] = keep_reason(self.obstacles, member, entry)
         self._named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
         self._better = BetterEntries(self.obstacles, self.needs)
+        self._passed_over: dict[Entry, PassedOver | None] = {}
+
+    def explain(self) -> None:
+        """Do every search that telling the step calls for, so that none can time out later."""
+        self.solution.find_causes()
+        self._passed_over = {entry: self.passed_over(entry) for entry in self.entries}
 
     @property
     def arrivals(self) -> list[Entry]:
@@ -51,8 +57,8 @@ class Standing:
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
         """For an entry that is new, although a better one was on offer."""
-        if isinstance(entry, Installed):
-            return None
+        if isinstance(entry, Installed) or entry in self._passed_over:
+            return self._passed_over.get(entry)
         member = self._named.get(entry)
         if isinstance(member, Request):
             return self._better.of_request(member, entry)

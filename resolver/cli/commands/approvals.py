@@ -13,17 +13,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.reading import read_context, require_objects
     from resolver.render.data import print_result
+    from resolver.render.progress import activity
     from resolver.report.approvals import approvals_of
     from resolver.report.assessment import Assessment
+    from resolver.timing.lateness import whole
 
     require_objects(args)
     context = read_context(args)
-    result = approvals_of(Assessment(context))
+    with activity("Resolving") as progress:
+        result = approvals_of(Assessment(context.with_progress(progress)))
     if not args.output:
         from resolver.render.approvals import show_approvals
 
         show_approvals(result)
     print_result(result, args.output, context.invocation.warnings)
+    whole(result, context.settings.deadline)
     return 0
 
 

@@ -20,15 +20,16 @@ def run(args: Namespace) -> int:
     from resolver.checks.catalog import check_catalog
     from resolver.cli.inputs.sources import load, options, origins
     from resolver.render.data import print_data, print_warnings
-    from resolver.render.progress import progress
+    from resolver.render.progress import activity
+    from resolver.timing.lateness import whole
+    from resolver.timing.schedule import Schedule
 
     options(args)
     stored = origins(args, [args.source, *([args.against] if args.against else [])])
     catalog, *older = map(load, stored)
-    with progress("Checking") as advance:
-        report = check_catalog(
-            catalog, older[0] if older else None, Deadline(args.timeout), advance
-        )
+    deadline = Deadline(args.timeout)
+    with activity("Checking") as progress:
+        report = check_catalog(catalog, older[0] if older else None, Schedule(deadline, progress))
     if args.output:
         print_data(report, args.output)
     else:
@@ -36,6 +37,7 @@ def run(args: Namespace) -> int:
 
         show_findings(report, catalog)
     print_warnings(catalog.warnings)
+    whole(report, deadline)
     return int(any(finding.severity == "error" for finding in report.findings))
 
 

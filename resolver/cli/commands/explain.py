@@ -18,22 +18,25 @@ def run(args: Namespace) -> int:
     from resolver.cli.inputs.overrides import split_package
     from resolver.cli.inputs.reading import read_context
     from resolver.render.data import print_result
+    from resolver.render.progress import activity
     from resolver.report.assessment import Assessment
     from resolver.report.focus import Focus
     from resolver.report.step import step_result
+    from resolver.timing.lateness import whole
 
     fail_on = FailOn(["error", *args.fail_on])
     names = [split_package(text)[0] for text in args.packages]
-    assessment = Assessment(read_context(args, look_at=args.packages))
-    focus = Focus(assessment, names) if names else None
-    result = step_result(assessment, focus)
+    context = read_context(args, look_at=args.packages)
+    with activity("Resolving") as progress:
+        assessment = Assessment(context.with_progress(progress))
+        focus = Focus(assessment, names) if names else None
+        result = step_result(assessment, focus)
     if not args.output:
         from resolver.render.results import show_explanation
 
-        show_explanation(
-            result, assessment.context.invocation.invented, stalls_in(assessment, focus)
-        )
-    print_result(result, args.output, assessment.context.invocation.warnings)
+        show_explanation(result, context.invocation.invented, stalls_in(assessment, focus))
+    print_result(result, args.output, context.invocation.warnings)
+    whole(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, focus))
 
 

@@ -20,13 +20,16 @@ def run(args: Namespace) -> int:
     from resolver.explain.warnings import worded
     from resolver.render import diagram_markup
     from resolver.render.data import print_warnings
+    from resolver.render.progress import activity
+    from resolver.timing.lateness import whole
 
     inputs, name = Inputs(args), args.subject
     inputs.fetch_catalogs([name])
     inputs.overrides.apply(args.pin, args.force)
     context = inputs.context()
     print_warnings(worded(context.invocation.warnings))
-    drawing = draw_package(context, name, args.channel, condensed=not args.all)
+    with activity("Planning") as progress:
+        drawing = draw_package(context.with_progress(progress), name, args.channel, not args.all)
     if drawing.is_in_conflict:
         print_warnings([f"A request for {name} is in a conflict; `opresolve plan` explains it."])
     if args.output:
@@ -36,6 +39,7 @@ def run(args: Namespace) -> int:
         from resolver.render.diagram_text import show_diagrams
 
         show_diagrams(name, drawing.diagrams)
+    whole(drawing, context.settings.deadline)
     return 0
 
 

@@ -9,17 +9,19 @@ from resolver.cli.inputs import arguments
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.reading import read_context
     from resolver.render.data import print_result
-    from resolver.render.progress import progress
+    from resolver.render.progress import activity
     from resolver.report.plans import plan_result
+    from resolver.timing.lateness import whole
 
     context = read_context(args, subscribe=args.packages)
-    with progress("Planning"):
-        found = plan_result(context)
+    with activity("Planning") as progress:
+        found = plan_result(context.with_progress(progress))
     if not args.output:
         from resolver.render.results import show_plan
 
         show_plan(found, context.invocation.invented)
     print_result(found, args.output, context.invocation.warnings)
+    whole(found, context.settings.deadline)
     return int(not found.resolved)
 
 

@@ -15,17 +15,22 @@ def run(args: Namespace) -> int:
     from resolver.cli.inputs.fail_on import FailOn
     from resolver.cli.inputs.reading import read_context
     from resolver.render.data import print_result
+    from resolver.render.progress import activity
     from resolver.report.assessment import Assessment
     from resolver.report.step import step_result
+    from resolver.timing.lateness import whole
 
     fail_on = FailOn(args.fail_on)
-    assessment = Assessment(read_context(args, subscribe=args.packages))
-    result = step_result(assessment)
+    context = read_context(args, subscribe=args.packages)
+    with activity("Resolving") as progress:
+        assessment = Assessment(context.with_progress(progress))
+        result = step_result(assessment)
     if not args.output:
         from resolver.render.results import show_step
 
-        show_step(result, assessment.context.invocation.invented)
-    print_result(result, args.output, assessment.context.invocation.warnings)
+        show_step(result, context.invocation.invented)
+    print_result(result, args.output, context.invocation.warnings)
+    whole(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, None))
 
 

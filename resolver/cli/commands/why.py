@@ -18,23 +18,28 @@ def run(args: Namespace) -> int:
     from resolver.cli.inputs.reading import read_context, require_objects
     from resolver.questions.answer import answer
     from resolver.render.data import print_data
+    from resolver.render.progress import activity
     from resolver.report.assessment import Assessment
     from resolver.report.focus import Focus
+    from resolver.timing.lateness import whole
 
     name, at, version = args.subject.partition("@")
     if not name or (at and not version):
         raise InputError(f"{args.subject!r} is not PKG or PKG@VERSION")
     require_objects(args)
     fail_on = FailOn(["error", *args.fail_on])
-    assessment = Assessment(read_context(args))
-    focus = Focus(assessment, [name])
-    found = answer(assessment, focus, name, version or None)
+    context = read_context(args)
+    with activity("Resolving") as progress:
+        assessment = Assessment(context.with_progress(progress))
+        focus = Focus(assessment, [name])
+        found = answer(assessment, focus, name, version or None)
     if args.output:
         print_data(found, args.output)
     else:
         from resolver.render.screen import Screen
 
         Screen().message(found.message)
+    whole(found, context.settings.deadline)
     return int(not found.resolved or fail_on.matches(assessment, focus))
 
 
