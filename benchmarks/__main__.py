@@ -7,7 +7,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import pulling, scaling, workloads
+from benchmarks import coupled, dumps, pulling, scaling, workloads
 from benchmarks.facts import Facts
 from resolver.formats import fbc, triage
 from resolver.formats.documents import documents_in
@@ -78,6 +78,8 @@ def _rows(args):
         print("| (no real catalog: pass --catalog, or set OPRESOLVE_SHARED) | | | | |")
     if not args.catalog:
         yield from pulling.pulling(10 if args.quick else 100, runs)
+        yield from coupled.broken_clusters(1 if args.quick else 5)
+        yield from dumps.large_inputs(10 if args.quick else 1)
     for bundles in (
         () if args.catalog else (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000)
     ):

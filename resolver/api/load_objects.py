@@ -20,10 +20,11 @@ def load_objects(
     """Read Kubernetes objects from files, folders, archives, URLs or ``-`` (standard input).
 
     Lists are unwrapped, kinds that play no part are left out, and an exact repeat is returned
-    once. ``max_size`` bounds each file once expanded, in bytes. What was skipped is logged.
-    Raises InputError.
+    once. A copied CSV is left out too or, if its original is absent, cut down to what it shows
+    of that. ``max_size`` bounds one document, in bytes. What was skipped is logged. Raises
+    InputError.
     """
-    found = Manifests((locate(path, Access(max_size)) for path in paths), RESOURCES)
+    found = Manifests((locate(path, Access(max_size)) for path in paths), RESOURCES, dict)
     for warning in worded(found.warnings):
         logging.getLogger("resolver").warning("warning: %s", warning)
     return found.objects

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from resolver.explain.phrases import join_names, title
 from resolver.fixes.proposals import Proposal
 from resolver.kinds.context import Context
-from resolver.kube.hazards import Hazards
+from resolver.kube.hazards import Elsewhere, Hazards
 from variables.model.bundles import Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
@@ -37,19 +37,22 @@ class Before(NamedTuple):
 
 
 class Aftermath:
-    """``context`` has the edited objects, and ``solutions`` the part that was solved again."""
+    """``context`` has the edited objects, and ``solutions`` the part that was solved again.
+
+    ``elsewhere`` is None if no hazard is possible.
+    """
 
     def __init__(
         self,
         context: Context,
-        may_have_hazards: bool,
+        elsewhere: Elsewhere | None,
         before: Before,
         solutions: Sequence[Solution],
     ) -> None:
         self.context = context
         self.before = before
         self.conflicts = {refs_of(f.members): f.members for s in solutions for f in s.failures}
-        self._may_have_hazards = may_have_hazards
+        self._elsewhere = elsewhere
         self._solutions = solutions
 
     def conflicts_naming(self, members: Iterable[Member]) -> list[Sequence[Member]]:
@@ -89,12 +92,13 @@ class Aftermath:
 
     def has_new_hazard(self) -> bool:
         """Whether a bundle would now fail in the cluster that was not going to before."""
-        if not self._may_have_hazards:
+        if self._elsewhere is None:
             return False
         solved = {solution.rules.scope.namespace for solution in self._solutions}
         others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
         solutions = [*self.preferred, *others]
-        return not endangered(self.context.hazards(solutions), solutions) <= self.before.endangered
+        hazards = Hazards(self.context.inventory, self._elsewhere, solutions)
+        return not endangered(hazards, solutions) <= self.before.endangered
 
     def fresh_installs(self, proposal: Proposal) -> str:
         """The end of a summary. An uninstalled package may come back, because another needs it."""

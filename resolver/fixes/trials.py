@@ -11,7 +11,7 @@ from resolver.fixes.edited_groups import edited_group
 from resolver.fixes.proposals import Proposal
 from resolver.kinds import registry
 from resolver.kinds.context import Context
-from resolver.kube.hazards import Hazards
+from resolver.kube.hazards import Elsewhere, Hazards, operators_elsewhere
 from resolver.kube.resources import CATALOG_SOURCE
 from variables.model.refs import Ref
 from variables.model.requests import Member
@@ -61,7 +61,9 @@ class Trials:
                 conflicts = {refs for refs in conflicts if min(refs).namespace == home}
             after = [self._solve(scope, deadline, None, until) for scope in scopes]
         before = Before(self._solutions, conflicts, self._endangered)
-        return Aftermath(context, self.hazards.are_possible, before, after)
+        return Aftermath(
+            context, self._elsewhere if self.hazards.are_possible else None, before, after
+        )
 
     def that_work(
         self, proposals: Iterable[Proposal], rules: Rules, members: Sequence[Member]
@@ -88,7 +90,11 @@ class Trials:
 
     @cached_property
     def hazards(self) -> Hazards:
-        return self.context.hazards(self._solutions)
+        return Hazards(self.context.inventory, self._elsewhere, self._solutions)
+
+    @cached_property
+    def _elsewhere(self) -> Elsewhere:
+        return operators_elsewhere(self.context.inventory, self.context.invocation.other_csvs)
 
     @cached_property
     def _endangered(self) -> Endangered:

@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from resolver.formats.json_stream import Locate, NotJson, json_values, skip_between
+from resolver.formats.json_stream import NotJson, json_values, skip_between
+from resolver.formats.long_lists import Locate, Sieve
 from resolver.formats.text import Text
 from resolver.input import limits
 from resolver.input.errors import FieldError, InputError
 from resolver.locations.files import File
 
+_WHOLE = Sieve()
+
 
 class Document(NamedTuple):
     value: Any
     locate: Locate
-    """Gives the file and line of a field, and its spelling there if that is known."""
 
     def error(self, error: FieldError, subject: str = "") -> InputError:
         place, spelling = self.locate(error.path)
@@ -27,35 +29,37 @@ class Document(NamedTuple):
         return Document(value, lambda inner: self.locate((*path, *inner)))
 
 
-def documents_in(file: File) -> Iterator[Document]:
+def documents_in(file: File, sieve: Sieve = _WHOLE) -> Iterator[Document]:
     """Every document that is not empty. The items of a top-level list count as documents."""
-    return _documents(Text(file.chunks(), file.place, file.limit))
+    return _documents(Text(file.chunks(), file.place, file.limit), sieve)
 
 
 def documents(data: bytes, place: str) -> Iterator[Document]:
-    return _documents(Text([data], place, limits.MAX_SIZE + len(data)))
+    return _documents(Text([data], place, limits.MAX_SIZE + len(data)), _WHOLE)
 
 
 def decode(data: bytes, place: str) -> str:
     return Text([data], place, len(data)).window
 
 
-def _documents(text: Text) -> Iterator[Document]:
-    for document in map(Document._make, _values(text)):
+def _documents(text: Text, sieve: Sieve) -> Iterator[Document]:
+    for count, document in enumerate(map(Document._make, _values(text, sieve))):
+        if count > limits.MANY:
+            limits.check_density(text.place, count, text.bytes_read)
         if isinstance(document.value, list):
             yield from (document.child(item, i) for i, item in enumerate(document.value) if item)
         elif document.value is not None:
             yield document
 
 
-def _values(text: Text) -> Iterator[tuple[Any, Locate]]:
+def _values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
     """Like opm, try JSON on a leading bracket, and YAML if its first two values do not parse."""
     if not text.window.startswith(("{", "["), skip_between(text.window, 0)):
-        yield from _yaml(text)
+        yield from _yaml(text, sieve)
         return
     if not text.ended:  # YAML in this style is written by hand, and is small
         text.extend(lambda _: 0)
-    values, is_small = json_values(text), text.ended
+    values, is_small = json_values(text, sieve), text.ended
     try:
         first = list(islice(values, 2))
     except NotJson as error:
@@ -63,7 +67,7 @@ def _values(text: Text) -> Iterator[tuple[Any, Locate]]:
             raise
         is_json = re.match(r'[\s{\[]*"', text.window)
         try:
-            first = list(_yaml(text))
+            first = list(_yaml(text, sieve))
         except InputError:
             if not is_json:
                 raise
@@ -72,7 +76,7 @@ def _values(text: Text) -> Iterator[tuple[Any, Locate]]:
     yield from values
 
 
-def _yaml(text: Text) -> Iterator[tuple[Any, Locate]]:
+def _yaml(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
     from resolver.formats.yaml_stream import YamlStream  # PyYAML is slow to import
 
-    return iter(YamlStream(text))
+    return iter(YamlStream(text, sieve))

@@ -23,14 +23,19 @@ class Text:
         """Whether the window reaches to the end of the file."""
         self.lines_before = 0
         self._columns_before = 0
-        self._limit = limit
-        self._bytes_read = self._lines_read = 0
+        self.limit = limit
+        self.bytes_read = self._lines_read = 0
         rest = iter(chunks)
         first = next(rest, b"")
         self._decoder = codecs.getincrementaldecoder(json.detect_encoding(first))()
         self._next = first
         self._rest = chain(rest, [b""])
         self.extend(lambda _: 0)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a document that fills the window is worth reading an item at a time."""
+        return len(self.window) > min(limits.LONG, self.limit // 2)
 
     def extend(self, find_boundary: Callable[[str], int], at_least: int = 0) -> None:
         """Read on, until a document ends beyond ``at_least`` characters or the file does.
@@ -42,11 +47,11 @@ class Text:
             piece = self._read()
             tail = pieces[-1][-_OVERLAP:]
             place = find_boundary(tail + piece)
-            if size + (len(piece) if place < 0 else place - len(tail)) > self._limit:
-                raise limits.too_large(self.place, self._limit)
+            if size + (len(piece) if place < 0 else place - len(tail)) > self.limit:
+                raise limits.too_large(self.place, self.limit)
             pieces.append(piece)
             size += len(piece)
-            if place >= 0 and size >= min(at_least, self._limit - limits.CHUNK):
+            if place >= 0 and size >= min(at_least, self.limit - limits.CHUNK):
                 break
         self.window = "".join(pieces)
 
@@ -71,14 +76,14 @@ class Text:
             line = self._lines_read + data.count(b"\n", 0, max(0, start)) + 1
             is_cut = self.ended and error.end >= len(error.object)
             raise InputError(
-                f"{self.place}: line {line}, byte {self._bytes_read + start}: "
+                f"{self.place}: line {line}, byte {self.bytes_read + start}: "
                 f"{'ends in the middle of a character' if is_cut else 'binary data'}; "
                 "expected UTF-8 or UTF-16 text"
             ) from None
         if (null := piece.find("\0")) >= 0:
             line = self._lines_read + piece.count("\n", 0, null) + 1
             raise InputError(f"{self.place}: line {line}: binary data; expected YAML or JSON")
+        self.bytes_read += len(data)
         if not self.ended:
-            self._bytes_read += len(data)
             self._lines_read += piece.count("\n")
         return piece

@@ -8,6 +8,8 @@ from typing import Any
 from resolver.input.errors import FieldError, Path
 
 Json = dict[str, Any]
+Shape = dict[str, "Shape | None"]
+"""The keys to keep. None keeps all of a value, and a shape applies to each item of a list."""
 
 _NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
 

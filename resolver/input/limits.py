@@ -12,8 +12,17 @@ MAX_SIZE = 512 * MIB
 WHOLE_FACTOR = 16
 """A whole file, archive or layer may be this many times as large, once expanded."""
 
+BOMB_RATIO = 100
+"""A file that expands by more than this is judged by the size that it would come to."""
+
 CHUNK = 4 * MIB
 """Bytes that are read at a time."""
+
+LONG = MIB
+"""A list of more characters than this is read an item at a time."""
+
+MANY, TINY = 50_000, 24
+"""More than MANY documents or items have to average TINY characters. No real one is so short."""
 
 PATIENCE = 30.0
 SLOWEST = 16 << 10
@@ -43,6 +52,13 @@ def too_large_in_all(place: str, limit: int) -> InputError:
         f"{place}: larger than the limit of {_size(limit * WHOLE_FACTOR)} for a whole file once "
         f"expanded, which is {WHOLE_FACTOR} times --max-size"
     )
+
+
+def check_density(place: str, count: int, size: int) -> None:
+    if count > MANY and size < count * TINY:
+        raise TooLarge(
+            f"{place}: more than the limit of {MANY:,} documents or items of under {TINY} bytes"
+        )
 
 
 def too_deep(place: str) -> InputError:

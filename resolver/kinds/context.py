@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from resolver.input.options import Settings
 from resolver.kube.catalog_objects import CatalogObjects
 from resolver.kube.cluster_version import openshift_version
-from resolver.kube.hazards import Hazards
 from resolver.kube.inventory import Inventory
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
@@ -22,7 +21,6 @@ from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.model.scope import Platform, Scope
-from variables.solving.solution import Solution
 
 
 class Invocation(NamedTuple):
@@ -89,9 +87,6 @@ class Context(NamedTuple):
 
     def with_progress(self, progress: Progress) -> Context:
         return self._replace(invocation=self.invocation._replace(progress=progress))
-
-    def hazards(self, solutions: Sequence[Solution]) -> Hazards:
-        return Hazards(self.inventory, self.invocation.other_csvs, solutions)
 
 
 class Reading(NamedTuple):

@@ -20,6 +20,7 @@ _PREFIX = "operatorframework.io/installed-alongside-"
 _ANNOTATIONS = objects.mapping(*ANNOTATIONS)
 _OWNED = objects.mappings("spec", "customresourcedefinitions", "owned")
 _HOME = objects.anything(*ANNOTATIONS, "olm.operatorNamespace")
+_TARGETS = objects.anything(*ANNOTATIONS, "olm.targetNamespaces")
 _REASON = objects.anything("status", "reason")
 
 
@@ -61,6 +62,12 @@ def home_of(csv: KubeObject) -> str:
     """The namespace where the operator runs. Empty for a copy that does not say."""
     said = LABELS.or_default(csv.data).get("olm.copiedFrom") or _HOME.or_default(csv.data)
     return str(said or "") if is_copy(csv) else csv.ref.namespace
+
+
+def targets(csv: KubeObject) -> frozenset[str] | None:
+    """The namespaces that it serves, if it says."""
+    text = _TARGETS.or_default(csv.data)
+    return frozenset(text.split(",")) if isinstance(text, str) else None
 
 
 def _entries(annotations: Mapping[str, Any]) -> Iterator[tuple[str, Ref]]:

@@ -25,7 +25,6 @@ _GROUP = objects.text("spec", "group")
 _KIND = objects.text("spec", "names", "kind")
 _STORED = objects.texts("status", "storedVersions")
 _PROVIDED = objects.text(*ANNOTATIONS, "olm.providedAPIs")
-_TARGETS = objects.anything(*ANNOTATIONS, "olm.targetNamespaces")
 
 
 class DropsStoredVersion(NamedTuple):
@@ -55,15 +54,27 @@ class OwnedElsewhere(NamedTuple):
 
 Hazard = DropsStoredVersion | OwnedElsewhere
 
+Elsewhere = dict[tuple[str, str], tuple[Sequence[Api], set[str]]]
+"""By the namespace and name of an operator's CSV: its APIs, and the namespaces that it serves."""
+
+
+def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> Elsewhere:
+    """``others`` are the CSVs of namespaces that are left out. A copy shows one that is served."""
+    found: Elsewhere = {}
+    for csv in (*others, *filter(alongside.is_copy, inventory.all(CSV))):
+        if (home := alongside.home_of(csv)) and not _has_lost(csv):
+            if (key := (home, csv.ref.name)) not in found:
+                found[key] = _owned_apis(csv), set()
+            found[key][1].update([csv.ref.namespace], alongside.targets(csv) or ())
+    return found
+
 
 class Hazards:
-    """``others`` are the CSVs of namespaces that have no solution."""
-
     def __init__(
-        self, inventory: Inventory, others: Sequence[KubeObject], solutions: Sequence[Solution]
+        self, inventory: Inventory, elsewhere: Elsewhere, solutions: Sequence[Solution]
     ) -> None:
         self._inventory = inventory
-        self._others = others
+        self._elsewhere = elsewhere
         self._solutions = [
             s for s in solutions if s.rules.scope.namespace and s.rules.scope.machine is None
         ]
@@ -78,9 +89,7 @@ class Hazards:
         )
         if OPERATOR_GROUP.kind in kinds:
             namespaces.update(self._groups)
-        if CRD.kind in kinds or len(namespaces) > 1 or self._others:
-            return True
-        return any(map(alongside.is_copy, self._inventory.all(CSV)))
+        return CRD.kind in kinds or len(namespaces) > 1 or bool(self._elsewhere)
 
     def of(self, namespace: str | None, entry: Entry) -> Iterator[Hazard]:
         if not isinstance(entry, Installed):
@@ -148,20 +157,12 @@ class Hazards:
                 )
                 csv = self._inventory.get(ref) or KubeObject(ref, {})
                 if not _has_lost(csv):
-                    seen = reach | _annotated_targets(csv)
+                    seen = reach.union(alongside.targets(csv) or ())
                     yield entry.bundle.apis, Owner(namespace, ref.name, ref, seen, is_new)
 
     def _from_csvs(self) -> Iterator[tuple[Iterable[Api], Owner]]:
-        """A copy shows that the operator serves the namespace that the copy is in."""
-        copies = filter(alongside.is_copy, self._inventory.all(CSV))
-        for csv in (*self._others, *copies):
-            home = alongside.home_of(csv)
-            if home and not _has_lost(csv):
-                reach = self._reach(home) | {csv.ref.namespace} | _annotated_targets(csv)
-                yield (
-                    _owned_apis(csv),
-                    Owner(home, csv.ref.name, CSV.ref(home, csv.ref.name), reach),
-                )
+        for (home, name), (apis, seen) in self._elsewhere.items():
+            yield apis, Owner(home, name, CSV.ref(home, name), self._reach(home) | seen)
 
     def _from_groups(self) -> Iterator[tuple[Iterable[Api], Owner]]:
         for group in self._inventory.all(OPERATOR_GROUP):
@@ -178,11 +179,6 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
 def _has_lost(csv: KubeObject) -> bool:
     """Whether OLM has failed the CSV because another operator owns its API."""
     return REASON.or_default(csv.data) == "InterOperatorGroupOwnerConflict"
-
-
-def _annotated_targets(csv: KubeObject) -> frozenset[str]:
-    text = _TARGETS.or_default(csv.data)
-    return frozenset(text.split(",")) if isinstance(text, str) else frozenset()
 
 
 def _owned_apis(csv: KubeObject) -> Sequence[Api]:

@@ -152,7 +152,9 @@ def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owne
             )
 
 
-def _freshness(obj: KubeObject) -> tuple[int, bool, int, str]:
+def _freshness(obj: KubeObject) -> tuple[int, str, bool, int, str]:
+    """A resourceVersion is compared as a number, however many digits it has."""
     version = str(obj.data["metadata"].get("resourceVersion"))
+    digits = version.lstrip("0") if version.isdecimal() else ""
     text = json.dumps(obj.data, sort_keys=True, default=str)
-    return int(version) if version.isdecimal() else 0, "status" in obj.data, len(text), text
+    return len(digits), digits, "status" in obj.data, len(text), text

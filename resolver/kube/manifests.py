@@ -15,7 +15,8 @@ from resolver.input.fields import Json
 from resolver.input.limits import TooLarge
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import Resources, has_lost_its_kind, ignored_kind, items_of
-from resolver.locations.files import File
+from resolver.kube.sifting import Prune, Sifter, without_needless_copies
+from resolver.locations.files import SMALL, File
 from resolver.locations.location import Location
 from resolver.locations.streams import Unreadable
 from resolver.results.warnings import AnyWarning, EmptyInput, FileSkipped, HelmTemplates
@@ -45,13 +46,14 @@ class _Content:
 class Manifests:
     """The objects of some resources at some locations. An exact repeat is kept once."""
 
-    def __init__(self, locations: Iterable[Location], resources: Resources) -> None:
+    def __init__(self, locations: Iterable[Location], resources: Resources, prune: Prune) -> None:
         self.warnings: list[AnyWarning] = []
         self.ignored: set[str] = set()
         """The kinds that play no part."""
         self.snapshots: list[Document] = []
         """Their objects are among the others."""
         self._resources = resources
+        self._sifter = Sifter(resources, prune)
         found: dict[Ref, list[Json]] = {}
         for content in (content for location in locations for content in self._contents(location)):
             self.ignored |= content.ignored
@@ -59,7 +61,8 @@ class Manifests:
             for ref, data in content.objects:
                 if data not in found.setdefault(ref, []):
                     found[ref].append(data)
-        self.objects = [data for copies in found.values() for data in copies]
+        objects = (KubeObject(ref, data) for ref, repeats in found.items() for data in repeats)
+        self.objects = [obj.data for obj in without_needless_copies(objects)]
 
     def _contents(self, location: Location) -> list[_Content]:
         """Errors wait until the end, because a Chart.yaml may come after its templates."""
@@ -88,7 +91,7 @@ class Manifests:
     def _read(self, file: File) -> _Content:
         content = _Content(file.place, file.path)
         try:
-            for document in documents_in(file):
+            for document in documents_in(file, self._sifter.sieve):
                 if _is_object(document.value):
                     content.has_objects = True
                     self._unwrap(document, content)
@@ -102,7 +105,9 @@ class Manifests:
         except InputError as error:
             content.error = error
             if file.path and file.is_rereadable and not isinstance(error, _WrongObject | TooLarge):
-                content.may_hold_ours = _may_hold(self._resources, str(file.path), file.read())
+                data = file.head(SMALL)
+                if len(data) < SMALL:
+                    content.may_hold_ours = _may_hold(self._resources, str(file.path), data)
         return content
 
     def _unwrap(self, document: Document, content: _Content) -> None:
@@ -117,7 +122,7 @@ class Manifests:
                     self._unwrap(document.child(item, "items", index), content)
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
-                content.objects.append(obj)
+                content.objects.append(self._sifter.kept(obj))
             else:
                 content.ignored.add(ignored_kind(data, self._resources))
         except FieldError as error:

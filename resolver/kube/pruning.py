@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from resolver.input.fields import Json
+from resolver.input.fields import Json, Shape
 
 LEFT_OUT = "(left out of the snapshot)"
-
-Shape = dict[str, "Shape | None"]
-"""The keys to keep. None keeps all of a value, and a shape applies to each item of a list."""
 
 
 def _all(*keys: str) -> Shape:
@@ -66,6 +63,19 @@ _SHAPES: dict[str, Shape] = {
         "spec": _all("type", "minVersion", "upgradeContainer") | {"metadata": _all("upgradeImage")}
     },
 }
+OF_A_COPY: Shape = _all("apiVersion", "kind") | {
+    "metadata": _all("name", "namespace")
+    | {
+        "labels": _all("olm.copiedFrom"),
+        "annotations": _all(
+            "olm.operatorNamespace", "olm.targetNamespaces", "operatorframework.io/properties"
+        ),
+    },
+    "spec": {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
+    "status": _all("reason"),
+}
+"""A copied CSV only shows that its operator provides these APIs to this namespace."""
+
 _READ_ANNOTATIONS = ("olm.", "operatorframework.io/", "opresolve/", "elemental.cattle.io/os.")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -74,7 +84,7 @@ def pruned(data: Json) -> Json:
     """It gives the same answers as the object itself."""
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
-    result: Json = _fitted(data, kept | {"metadata": _METADATA})
+    result: Json = fitted(data, kept | {"metadata": _METADATA})
     _filter_annotations(
         result,
         lambda key, _: (
@@ -116,14 +126,14 @@ def _of_container(key: str, value: Any) -> Any:
     ]
 
 
-def _fitted(value: Any, shape: Shape | None) -> Any:
+def fitted(value: Any, shape: Shape | None) -> Any:
     """A value of the wrong type is kept, so that it is still reported."""
     if shape is None:
         return value
     if isinstance(value, list):
-        return [_fitted(item, shape) for item in value]
+        return [fitted(item, shape) for item in value]
     if isinstance(value, dict):
-        return {key: _fitted(item, shape[key]) for key, item in value.items() if key in shape}
+        return {key: fitted(item, shape[key]) for key, item in value.items() if key in shape}
     return value
 
 

@@ -65,6 +65,7 @@ def members(stream: Stream, place: str) -> Iterator[Member]:
         while info := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
             stream.check_room(info.offset_data + info.size)
+            stream.check_outlook(stream.limit)
             path = PurePosixPath(posixpath.normpath(info.name).lstrip("/"))
             yield Member(
                 path, _file(archive, info, path, f"{place}: {path}", stream.limit), info.isdir()

@@ -49,7 +49,9 @@ class File(NamedTuple):
 
     def chunks(self) -> Iterator[bytes]:
         with self.stream() as stream:
-            yield from iter(partial(stream.read, min(self.limit, limits.CHUNK)), b"")
+            while chunk := stream.read(min(self.limit, limits.CHUNK)):
+                stream.check_outlook(limits.CHUNK)
+                yield chunk
 
     def head(self, size: int) -> bytes:
         with self.stream() as stream:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
@@ -71,10 +72,21 @@ class Stream:
         if position > self.limit * limits.WHOLE_FACTOR:
             raise Unreadable(str(limits.too_large_in_all(self.place, self.limit)))
 
+    def check_outlook(self, after: int) -> None:
+        """Refuse a compression bomb once ``after`` bytes show that it will pass the limit."""
+        stored = self._source.stored if isinstance(self._source, _Decompressed) else None
+        if stored and self._position > max(after, stored.tell() * limits.BOMB_RATIO):
+            self.check_room(self._position * stored.size() // stored.tell())
+
+    def size(self) -> int:
+        """Zero, unless it is a file on disk."""
+        source = self._source
+        return os.fstat(source.fileno()).st_size if isinstance(source, io.BufferedReader) else 0
+
     def drain(self) -> None:
         """A checksum comes last, so it is checked only once all has been read."""
         while self.read(limits.MIB):
-            pass
+            self.check_outlook(self.limit)
 
     def _advance(self, size: int) -> None:
         self._position += size
@@ -92,15 +104,13 @@ def expanded(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed with gzip or zstd."""
     magic, raw = stream.peek(4), cast(IO[bytes], stream)
     if magic.startswith(_GZIP):
-        source = _Decompressed(
-            gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error, stream.place
-        )
+        source = _Decompressed(gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error, stream)
     elif _ZSTD.match(magic):
         if sys.version_info >= (3, 14):
             from compression import zstd
         else:
             from backports import zstd
-        source = _Decompressed(zstd.ZstdFile(raw), "zstd", zstd.ZstdError, stream.place)
+        source = _Decompressed(zstd.ZstdFile(raw), "zstd", zstd.ZstdError, stream)
     else:
         return stream
     return Stream(source, stream.place, stream.limit)
@@ -113,10 +123,13 @@ def unreadable(place: str, error: OSError) -> InputError:
 
 
 class _Decompressed:
-    def __init__(self, source: Readable, name: str, damage: type[Exception], place: str) -> None:
+    def __init__(
+        self, source: Readable, name: str, damage: type[Exception], stored: Stream
+    ) -> None:
+        self.stored = stored
         self._source = source
         self._errors = (damage, gzip.BadGzipFile)
-        self._subject = f"{place}: the {name} data"
+        self._subject = f"{stored.place}: the {name} data"
 
     def read(self, size: int, /) -> bytes:
         try:

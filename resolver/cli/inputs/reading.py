@@ -17,6 +17,7 @@ from resolver.kinds.context import Context, Invocation
 from resolver.kinds.registry import KINDS, RESOURCES, needed_for
 from resolver.kube.catalog_objects import checked, is_lone
 from resolver.kube.manifests import Manifests
+from resolver.kube.pruning import pruned
 from resolver.kube.resources import Resources
 from resolver.locations.locate import locate
 from resolver.render.progress import progress
@@ -61,7 +62,9 @@ class Inputs:
         self.namespace: str | None = None if args.all_namespaces else args.namespace
         origins = sources.origins(args, args.catalog, other_sources=args.filename)
         self._files = Manifests(
-            (locate(path, sources.access(args)) for path in args.filename), self._resources()
+            (locate(path, sources.access(args)) for path in args.filename),
+            self._resources(),
+            pruned,
         )
         self._warnings = self._files.warnings
         self.objects = [data for data in self._files.objects if data["kind"] in RESOURCES]

@@ -1,0 +1,165 @@
+"""YAML, read as Kubernetes reads it, within limits.
+
+libyaml parses. The values are built here, because PyYAML's own constructor cannot bound the
+nesting or the growth through aliases, and makes dates and sets that JSON does not have.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import yaml
+
+from resolver.formats.long_lists import Locate
+from resolver.input import limits
+from resolver.input.errors import InputError, Path
+
+_TAG = "tag:yaml.org,2002:"
+_TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
+_HINTS = {
+    r"^ *\t": "indent with spaces, not tabs",
+    "\u00a0": "there is a no-break space here or in the line above",
+    "^```": "remove the Markdown fence",
+    r"\{\{": "if this is a template, render it first",
+}
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class CutShort(InputError):
+    """The text ends within a value."""
+
+
+class UndefinedAlias(InputError):
+    pass
+
+
+class YamlValues:
+    """Parses the parts of one file."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+        self._growth = 0
+        self._seen: set[yaml.Node] = set()
+
+    def parse(self, text: str, first_line: int) -> Iterator[tuple[Any, Locate]]:
+        for root in self._roots(text, first_line):
+            yield self._root_value(root), partial(_locate, self._place, first_line, root)
+
+    def parse_after(self, earlier: str, items: str, first_line: int) -> list[Any]:
+        """The items of a list, whose aliases refer to the ``earlier`` ones."""
+        lines = earlier.count("\n")
+        [root] = self._roots(earlier + items, first_line - lines)
+        self._grow(len(earlier) // 8, root)  # parsing them again takes time too
+        return [self._root_value(node) for node in root.value if node.start_mark.line >= lines]
+
+    def _root_value(self, root: yaml.Node) -> Any:
+        self._seen.clear()
+        return self._value(root, 1)
+
+    def _roots(self, text: str, first_line: int) -> Iterator[yaml.Node]:
+        self._text, self._first_line = text, first_line
+        try:
+            self._loader = _Loader(text)
+            while self._loader.check_node() and (root := self._loader.get_node()):
+                yield root
+        except RecursionError:
+            raise limits.too_deep(self._place) from None
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        except yaml.reader.ReaderError as error:
+            line = text.encode().count(b"\n", 0, error.position) + self._first_line
+            raise InputError(
+                f"{self._place}: line {line}: not valid YAML: {error.reason}"
+            ) from None
+
+    def _value(self, node: yaml.Node, depth: int) -> Any:
+        if node in self._seen:
+            self._count_alias(node)
+        self._seen.add(node)
+        if type(node) is yaml.ScalarNode:
+            return self._typed(node) if node.tag in _TYPED else node.value
+        if depth > limits.MAX_DEPTH:
+            raise limits.too_deep(self._at(node))
+        if type(node) is yaml.SequenceNode:
+            return [self._value(item, depth + 1) for item in node.value]
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, item in node.value:
+            value = self._value(item, depth + 1)
+            if type(key) is not yaml.ScalarNode:
+                hint = "; if this is a template, render it first" if key.flow_style else ""
+                raise InputError(f"{self._at(key)}: not valid YAML: a key must be text{hint}")
+            if key in self._seen:
+                self._count_alias(key)
+            self._seen.add(key)
+            if key.tag != _TAG + "merge":
+                own[key.value] = value
+                continue
+            for base in reversed(value) if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise InputError(f"{self._at(key)}: not valid YAML: << needs a mapping")
+                merged.update(base)
+        return merged | own if merged else own
+
+    def _typed(self, node: yaml.Node) -> Any:
+        if ":" in node.value:  # 1:30 is a number in base 60 to PyYAML, and text to Kubernetes
+            return node.value
+        try:
+            return self._loader.yaml_constructors[node.tag](self._loader, node)
+        except (ValueError, LookupError):
+            return node.value
+
+    def _count_alias(self, node: yaml.Node) -> None:
+        self._grow(limits.ALIAS_VALUE_COST + len(node.value), node)
+
+    def _grow(self, size: int, node: yaml.Node) -> None:
+        self._growth += size
+        if self._growth > limits.MAX_ALIAS_GROWTH:
+            most = limits.MAX_ALIAS_GROWTH // limits.MIB
+            raise InputError(f"{self._at(node)}: YAML aliases expand past the limit of {most} MiB")
+
+    def _at(self, node: yaml.Node) -> str:
+        return f"{self._place}: line {node.start_mark.line + self._first_line}"
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
+        mark, begun = error.problem_mark, error.context_mark
+        place = self._place + (
+            f": line {mark.line + self._first_line}, column {mark.column + 1}" if mark else ""
+        )
+        if "nesting" in (error.problem or ""):
+            return limits.too_deep(place)
+        context = (
+            f" ({error.context} at line {begun.line + self._first_line})"
+            if error.context and begun
+            else ""
+        )
+        nearby = (
+            self._text.split("\n", mark.line + 1)[max(0, mark.line - 1) : mark.line + 1]
+            if mark
+            else []
+        )
+        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, "\n".join(nearby), re.M))
+        hint = next((f"; {hint}" for hint in hints), "")
+        kind = UndefinedAlias if "undefined alias" in (error.problem or "") else InputError
+        kind = CutShort if mark and mark.line >= self._text.count("\n") else kind
+        return kind(f"{place}: not valid YAML: {error.problem}{context}{hint}")
+
+
+def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[str, str | None]:
+    spelling = None
+    for step in path:
+        if isinstance(node, yaml.MappingNode):
+            inner = {str(key.value).lower(): item for key, item in node.value}
+            found = inner.get(str(step).lower())
+        else:
+            listed = isinstance(node, yaml.SequenceNode) and isinstance(step, int)
+            found = node.value[step] if listed else None
+        if found is None:
+            break
+        node = found
+    else:
+        spelling = node.value if isinstance(node, yaml.ScalarNode) else None
+    return f"{place}: line {node.start_mark.line + first_line}", spelling
