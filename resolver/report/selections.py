@@ -63,24 +63,26 @@ def selection(
     bundle, scope = entry.bundle, moves.scope
     replaced = before.bundle if before and not kept else None
     is_requested = isinstance(member, Request) and not isinstance(member, ImplicitSubscription)
-    return Selection(
-        namespace=scope.namespace,
-        package=bundle.package or (member.package if member else "") or None,
-        bundle=bundle.name,
-        version=_version(bundle),
-        catalog=entry.catalog or None,
-        channel=entry.channel or None,
-        image=bundle.image or None,
-        format=bundle.format or None,
-        action="keep" if kept else _action(member, replaced, bundle),
-        reason=kept.code if kept else None,
-        from_=replaced.name if replaced else None,
-        from_version=_version(replaced) if replaced else None,
-        request=str(member.ref) if member and is_requested else None,
-        required_by=sorted({need.owner.bundle.name for need in needs}) if needs else [],
-        message=clip(escape_controls(message)),
-        machine=scope.machine or None,
-    )
+    data = {
+        "namespace": scope.namespace,
+        "package": bundle.package or (member.package if member else "") or None,
+        "bundle": bundle.name,
+        "version": bundle.version or bundle.tag or None,
+        "catalog": entry.catalog or None,
+        "channel": entry.channel or None,
+        "image": bundle.image or None,
+        "format": bundle.format or None,
+        "action": "keep" if kept else _action(member, replaced, bundle) if replaced else "install",
+        "reason": kept.code if kept else None,
+        "from": replaced.name if replaced else None,
+        "fromVersion": (replaced.version or replaced.tag or None) if replaced else None,
+        "request": str(member.ref) if member and is_requested else None,
+        "requiredBy": sorted({need.owner.bundle.name for need in needs}) if needs else [],
+        "message": clip(escape_controls(message)),
+        "machine": scope.machine or None,
+    }
+    # Calling the class would take half as long again, and a warm resolve does little else.
+    return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]
 
 
 def in_order(selections: Iterable[Selection]) -> list[Selection]:
@@ -89,12 +91,8 @@ def in_order(selections: Iterable[Selection]) -> list[Selection]:
     )
 
 
-def _version(bundle: Bundle) -> str | None:
-    return bundle.version or bundle.tag or None
-
-
-def _action(member: Member | None, before: Bundle | None, after: Bundle) -> Action:
-    if before is None or not isinstance(member, Request):
+def _action(member: Member | None, before: Bundle, after: Bundle) -> Action:
+    if not isinstance(member, Request):
         return "install"
     if member.compare(after, before) < 0:
         return "downgrade"

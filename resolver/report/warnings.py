@@ -10,7 +10,6 @@ from resolver.kinds.registry import KINDS
 from resolver.results import warnings as w
 from variables.model.bundles import Entry
 from variables.model.candidates import InChannelOrder
-from variables.model.catalog import packages_named
 from variables.model.moves import Moves
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
@@ -35,8 +34,9 @@ def about_step(context: Context, standing: Standing) -> Iterator[w.AnyWarning]:
 
 def deprecations(scope: Scope, entry: Entry) -> Iterator[w.Deprecated]:
     bundle = entry.bundle
-    for package in packages_named(bundle.package, scope.catalogs):
-        if package.deprecations and package.catalog == entry.catalog:
+    for catalog, _ in scope.catalogs:
+        package = catalog.packages.get(bundle.package)
+        if package and package.deprecations and catalog.name == entry.catalog:
             for key in (
                 ("olm.package", ""),
                 ("olm.channel", entry.channel),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from constraints import Deadline, Id, Picks, Problem
@@ -67,7 +67,7 @@ class Solution:
         return [failure.cause for failure in self.failures]
 
     def with_picks(self, picks: Picks) -> Solution:
-        return replace(self, picks=picks)
+        return Solution(self.rules, self.deadline, picks, self.failed, self.failures)
 
     def problem(self) -> Problem:
         return self.rules.problem(self.deadline)
@@ -146,7 +146,7 @@ def _at_first(rules: Rules, deadline: Deadline) -> Solution:
     """With the members that fail whatever the others do."""
     failures = lone_failures(rules, deadline)
     failed = {*rules.scope.terminating, *(failure.members[0] for failure in failures)}
-    return replace(_around(rules, deadline, failed), failures=failures)
+    return Solution(_around(rules, deadline, failed).rules, deadline, {}, failed, failures)
 
 
 def _around(rules: Rules, deadline: Deadline, failed: Collection[Member]) -> Solution:

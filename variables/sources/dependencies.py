@@ -22,6 +22,8 @@ class _Matches(NamedTuple):
     every: tuple[Entry, ...]
     distinct: tuple[Entry, ...]
     """Only the first entry of each bundle."""
+    repeated: frozenset[str]
+    """The packages of the bundles that have several entries."""
     dependency: Dependency
     """The constraint for a scope in which nothing else matches."""
 
@@ -33,12 +35,12 @@ class _Index(NamedTuple):
     def matches(self, requirement: Requirement) -> _Matches:
         found = self.known.get(requirement)
         if found is None:
-            every = distinct = tuple(_search(self.catalog, requirement))
+            every = tuple(_search(self.catalog, requirement))
             first = {entry.bundle: entry for entry in reversed(every)}
-            if len(first) < len(every):
-                distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
-            dependency = Dependency(*every, reason=requirement)
-            found = self.known[requirement] = _Matches(every, distinct, dependency)
+            distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
+            repeated = frozenset(e.bundle.package for e in every if first[e.bundle] is not e)
+            dependency = Dependency(*distinct, reason=requirement)
+            found = self.known[requirement] = _Matches(every, distinct, repeated, dependency)
         return found
 
 
@@ -84,12 +86,12 @@ class Dependencies(Source):
         if len(indexes) > 1:
             indexes = sorted(indexes, key=lambda index: index.catalog.name != home)
         for index in indexes:
-            every, distinct, _ = index.matches(requirement)
-            if every is distinct:
-                found += every
+            matches = index.matches(requirement)
+            if self._first_entries_do(matches):
+                found += matches.distinct
             else:
-                first = set(distinct)
-                found += (entry for entry in every if entry in first or self._may_be_picked(entry))
+                first = set(matches.distinct)
+                found += (e for e in matches.every if e in first or self._may_be_picked(e))
         return found
 
     def _constraint(self, requirement: Requirement, home: str) -> Constraint:
@@ -109,7 +111,12 @@ class Dependencies(Source):
         if len(self._indexes) != 1 or requirement.target() in self._in_cluster:
             return None
         found = self._indexes[0].known.get(requirement)
-        return found.dependency if found and found.every is found.distinct else None
+        return found.dependency if found and self._first_entries_do(found) else None
+
+    def _first_entries_do(self, matches: _Matches) -> bool:
+        if not matches.repeated:
+            return True
+        return not self.moves.whole_channels and matches.repeated.isdisjoint(self._requested)
 
     def _may_be_picked(self, entry: Entry) -> bool:
         channels = self._requested.get(entry.bundle.package)
