@@ -71,6 +71,7 @@ def _rows(args):
         yield (load := workloads.loading(label, blobs, 2 * runs - 1))
         names = workloads.coexisting(Facts(blobs), blobs)
         yield from workloads.resolving(label, [(blobs, names)], (1, 20, 100), 10 * sets)
+        yield from workloads.sat_needed(label, blobs, names, (20, 100), 10 * sets)
         yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
         yield from workloads.whole_command(args.catalog or REAL / "v4.19.tar.gz", runs)
         del blobs

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import median
+from unittest.mock import patch
 
 import resolver
 from benchmarks import synthetic
@@ -15,6 +16,7 @@ from benchmarks.facts import Facts
 from benchmarks.processes import opresolve
 from benchmarks.resolvelib_peer import GaveUp, Resolvelib
 from benchmarks.solvers import Libsolv, Ours, installed
+from constraints.sat import Sat
 from variables.versions.semantic import parse_version
 
 RELEASES = 20
@@ -83,6 +85,19 @@ def resolving(label, catalogs, counts, sets):
         yield row(
             f"resolve {label}, {count} Subscription{'s' * (count > 1)}", "ms", **medians, **worst
         )
+
+
+def sat_needed(label, blobs, names, counts, sets):
+    """How many sets of requests make the product create a SAT solver."""
+    ours, defaults = Ours(blobs), Facts(blobs).defaults
+    for count in (count for count in counts if count <= len(names)):
+        rng, needed = Random(count), 0
+        for _ in range(sets):
+            work = ours.prepare({name: defaults[name] for name in rng.sample(names, count)})
+            with patch.object(Sat, "__init__", autospec=True, side_effect=Sat.__init__) as made:
+                work()
+            needed += made.called
+        yield row(f"{label}, {count} Subscriptions: SAT for {needed} of {sets} sets", "sets")
 
 
 def synthetic_catalogs(bundles, seeds):

@@ -6,6 +6,7 @@ which defines its problems on demand, and may change in any release.
 """
 
 from constraints.deadline import Deadline as Deadline
+from constraints.deadline import check_share as check_share
 from constraints.errors import DuplicateIdentifier, NotSatisfiable, Timeout, UnknownIdentifier
 from constraints.model import AtMost, Conflict, Dependency, Mandatory, Or, Prohibited, Variable
 from constraints.model import Claim as Claim

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from constraints.errors import Timeout
 
@@ -30,9 +31,19 @@ class Deadline:
     @contextmanager
     def share(self, fraction: float) -> Iterator[None]:
         """Within the block, the time is up after this fraction of what remains."""
-        end = self._end
+        end, token = self._end, _SHARED.set(self)
         self._end = min(end, time.monotonic() + fraction * self.remaining())
         try:
             yield
         finally:
             self._end = end
+            _SHARED.reset(token)
+
+
+_SHARED: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
+
+
+def check_share() -> None:
+    """For slow work that knows no deadline. Outside a share of one, it does nothing."""
+    if deadline := _SHARED.get():
+        deadline.check()

@@ -60,7 +60,6 @@ class DiagramBuilder:
         self._channel = channel
         self._is_declared = settings.successors == "legacy"
         self._graph = upgrade_graph(list(channel.entries.values()), settings.successors)
-        self._deadline = settings.deadline
         self._installed = {path.installed.name: path.installed for path in paths if path.installed}
         self._planned = {name for path in paths for name in path.planned}
         self._path_ends = {
@@ -92,12 +91,8 @@ class DiagramBuilder:
         for name in sorted((named | self._installed.keys()) - entries.keys() - {""}):
             known = self._installed.get(name) or self._package.bundles.get(name)
             bundle = known or Bundle(name, self._package.name)
-            if self._edges_from(bundle):
+            if self._graph.edges_from(bundle):
                 yield Entry(bundle)
-
-    def _edges_from(self, bundle: Bundle) -> list[Edge]:
-        self._deadline.check()
-        return self._graph.edges_from(bundle)
 
     def _marks(self, entry: Entry) -> tuple[str, ...]:
         name, channel = entry.bundle.name, self._channel
@@ -148,7 +143,9 @@ class DiagramBuilder:
     def _arrows(self, runs: list[Run]) -> list[Arrow]:
         """One between any two nodes. It has the kind of their most specific edge."""
         place = {entry.bundle.name: index for index, run in enumerate(runs) for entry in run}
-        edges = (edge for run in runs for entry in run for edge in self._edges_from(entry.bundle))
+        edges = (
+            edge for run in runs for entry in run for edge in self._graph.edges_from(entry.bundle)
+        )
         by_range: defaultdict[Entry, list[Edge]] = defaultdict(list)
         drawn = []
         for edge in edges:

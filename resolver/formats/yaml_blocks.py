@@ -45,6 +45,16 @@ def starts_item(text: str, at: int, indent: int) -> bool:
     return text.startswith(" " * indent + "-", at) and text[dash + 1 : dash + 2].strip() == ""
 
 
+def past_items(text: str, at: int, length: int, indent: int) -> int:
+    """Where to look for the next block, so that about ``length`` of items are passed over."""
+    end = at + length
+    while (found := next_block(indent).search(text, at, end)) and starts_item(
+        text, found.end(), indent
+    ):
+        at = found.end()
+    return at
+
+
 def anchors(text: str) -> list[str]:
     """The names that it may define."""
     return _ANCHOR.findall(text)

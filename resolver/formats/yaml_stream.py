@@ -110,7 +110,7 @@ class YamlStream:
             except CutShort:  # it was no boundary, but a line of a quoted text
                 if not found:
                     raise
-                least = 2 * len(text)
+                least = yaml_blocks.past_items(source.window, end, len(text), indent) - at
                 continue
             yield from ((value, line, len(text) // len(values)) for value in values)
             at, line, least = end, line + text.count("\n"), 0

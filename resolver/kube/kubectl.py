@@ -31,6 +31,6 @@ def _quote(word: str) -> str:
         return shlex.quote(word)
     safe = (
         chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:03o}"
-        for byte in word.encode()
+        for byte in word.encode(errors="replace")
     )
     return f"\"$(printf '{''.join(safe)}')\""

@@ -62,10 +62,10 @@ def members(stream: Stream, place: str) -> Iterator[Member]:
 
     try:
         archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream))
-        while info := archive.next():
+        for count, info in enumerate(iter(archive.next, None)):
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
             stream.check_room(info.offset_data + info.size)
-            stream.check_outlook(stream.limit)
+            stream.check_outlook(stream.limit if count < limits.MANY else 0)
             path = PurePosixPath(posixpath.normpath(info.name).lstrip("/"))
             yield Member(
                 path, _file(archive, info, path, f"{place}: {path}", stream.limit), info.isdir()

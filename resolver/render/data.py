@@ -22,6 +22,8 @@ def print_data(result: BaseModel, output: str) -> None:
     import yaml
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    # An argument that is not UTF-8 has lone surrogates, which YAML cannot hold.
+    data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
     print(yaml.dump(data, Dumper=dumper, sort_keys=False), end="")
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Reversible, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from constraints import check_share
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Given, Installed
 from variables.versions.ranges import parse_range, range_or_none
@@ -67,6 +68,7 @@ class UpgradeGraph:
         """The entries that one step reaches from ``old``, in the order in which they were given."""
         found = self._successors.get(old)
         if found is None:
+            check_share()
             found = self._successors[old] = self._find_successors(old)
         return found
 
@@ -119,6 +121,7 @@ class DeclaredEdges(UpgradeGraph):
         while known < len(found):
             known = len(found)
             for entry in self._entries:
+                check_share()
                 name = entry.bundle.name
                 if name not in found and self.leads_to_any(entry.bundle, found.values()):
                     found[name] = entry

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from constraints import Conflict, Constraint
+from constraints import Conflict, Constraint, check_share
 from variables.model import paths
 from variables.model.bundles import ClusterEntry, Entry, Installed
 from variables.model.catalog import packages_named
@@ -77,6 +77,7 @@ class PathExclusions(Source):
                 e for p in packages_named(package, self.scope.catalogs) for e in p.by_version
             ]
         for entry, possible in self._possible(request, needs).items():
+            check_share()
             accepted = needs.get(entry)
             lost = [
                 e for e in everything if e not in possible and (accepted is None or e in accepted)
@@ -107,6 +108,7 @@ class PathExclusions(Source):
 
     def _onward(self, entries: Entries) -> Entries:
         if entries not in self._known_onward:
+            check_share()
             self._known_onward[entries] = frozenset(paths.explore(entries, self._successors))
         return self._known_onward[entries]
 

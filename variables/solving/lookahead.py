@@ -13,7 +13,7 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from weakref import WeakKeyDictionary
 
-from constraints import Id
+from constraints import Id, check_share
 from variables.model.bundles import Api, Entry, Requirement
 from variables.model.catalog import Catalog, Package
 from variables.model.requests import Request
@@ -142,6 +142,7 @@ def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:
 def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> list[_Need]:
     needs: dict[_Releases, _Need] = {}
     for at, bundle in enumerate(own.bundles):
+        check_share()
         for requirement in bundle.requirements:
             name = requirement.target()
             holders = list(catalog.holding(name)) if name else []

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from constraints import Constraint, Dependency, Prohibited
+from constraints import Constraint, Dependency, Prohibited, check_share
 from variables.model.bundles import Entry, Installed, Requirement
 from variables.model.catalog import Catalog, packages_named
 from variables.model.moves import Moves
@@ -35,6 +35,7 @@ class _Index(NamedTuple):
     def matches(self, requirement: Requirement) -> _Matches:
         found = self.known.get(requirement)
         if found is None:
+            check_share()
             every = tuple(_search(self.catalog, requirement))
             first = {entry.bundle: entry for entry in reversed(every)}
             distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
