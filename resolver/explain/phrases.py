@@ -116,6 +116,7 @@ def channels(names: Sequence[str]) -> str:
     return f"channel{'s' if len(names) > 1 else ''} {join_names(names)}"
 
 
+@lru_cache(maxsize=1 << 12)
 def needs(requirement: Requirement) -> str:
     """What completes "it needs ..."."""
     match requirement:

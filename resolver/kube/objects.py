@@ -39,6 +39,8 @@ class Field(Generic[T]):
     path: tuple[str, ...]
     validate: Callable[[Any], T]
     default: T
+    sure: type | None = None
+    """A value of this type is valid as it is."""
 
     def of(self, data: Json | None) -> T:
         """The value, or the default if it is absent. Raises FieldError."""
@@ -51,7 +53,7 @@ class Field(Generic[T]):
         if value is None:
             return self.default
         try:
-            return self.validate(value)
+            return value if type(value) is self.sure else self.validate(value)  # type: ignore[no-any-return]
         except ValidationError as error:
             raise _field_error(self.path, error) from None
 
@@ -119,7 +121,7 @@ _CONDITIONS = _validator(Annotated[list[dict[Any, Any]], AfterValidator(_by_type
 
 
 def text(*path: str) -> Field[str]:
-    return Field(path, _TEXT, "")
+    return Field(path, _TEXT, "", str)
 
 
 def texts(*path: str) -> Field[list[str]]:

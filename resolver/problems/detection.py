@@ -41,6 +41,8 @@ _DETECTORS: tuple[Callable[[Survey], Iterable[AnyDiagnosis]], ...] = (
 
 def diagnose(survey: Survey) -> list[AnyDiagnosis]:
     """The most severe first, and then by the object to act on."""
+    if survey.is_blank:
+        return []
     found = [diagnosis for detect in _DETECTORS for diagnosis in detect(survey)]
     # These two depend on what the others have found.
     found += list(olm_resolution.disagreements(survey, found))

@@ -58,6 +58,15 @@ class Survey:
             if standing.scope.machine is None and (name := standing.scope.namespace) in by_name
         ]
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether there are only the manifests of one namespace's Subscriptions."""
+        if self.inventory.kinds != {subscriptions.SUBSCRIPTION.kind} or len(self.sites) != 1:
+            return False
+        context, site = self.context, self.sites[0]
+        is_live = site.namespace.with_status or site.scope.terminating or context.settings.complete
+        return not (is_live or context.invocation.other_csvs)
+
     def requests(self) -> Iterator[tuple[Standing, Request]]:
         return ((s, request) for s in self.standings for request in s.scope.requests)
 

@@ -22,8 +22,10 @@ _UNKNOWN = Platform()
 
 def about_step(context: Context, standing: Standing) -> Iterator[w.AnyWarning]:
     scope = standing.solution.rules.scope
+    deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
     for entry in standing.entries:
-        yield from deprecations(scope, entry)
+        if entry.bundle.package in deprecated:
+            yield from deprecations(scope, entry)
         members = standing.members.get(entry, ())
         if not members and scope.namespace is None:
             yield w.ClusterDependency(entry.bundle, package=entry.bundle.package)

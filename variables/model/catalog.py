@@ -159,6 +159,11 @@ class Catalog(_ReadOnly):
         return list(self._images.get(image, ()))
 
     @cached_property
+    def with_deprecations(self) -> tuple[str, ...]:
+        """The names of the packages that have some."""
+        return tuple(name for name, package in self.packages.items() if package.deprecations)
+
+    @cached_property
     def _api_providers(self) -> dict[Api, list[Package]]:
         providers = defaultdict(list)
         for package in self.packages.values():

@@ -21,6 +21,7 @@ from variables.model.scope import Scope
 from variables.sources.uniqueness import resources
 
 _ANY = -1
+_ALL_AT_ONCE = 1000  # packages; in a larger catalog, few are ever near a dead end
 
 
 class _Need:
@@ -48,7 +49,8 @@ class _Releases:
         self.bundles = list(package.bundles.values())
         self.every = (1 << len(self.bundles)) - 1
         self.needs: Sequence[_Need] = ()
-        """Empty until the package has been near a dead end."""
+        """Empty until there has been a dead end."""
+        self.is_known = False
         self.meeting = cache(self._meeting)
         self.entries_outside = cache(self._entries_outside)
         self._entries = [
@@ -77,10 +79,11 @@ class Lookahead:
         near = {entry.bundle.package for entry in suspects if type(entry) is Entry}
         is_new = False
         for catalog, known in self._catalogs.items():
-            for name in filter(catalog.packages.__contains__, near):
+            is_small = len(catalog.packages) <= _ALL_AT_ONCE
+            for name in catalog.packages if is_small else near & catalog.packages.keys():
                 releases = _releases(catalog.packages[name], known)
-                if not releases.needs:
-                    releases.needs = _needs(releases, catalog, known)
+                if not releases.is_known:
+                    releases.needs, releases.is_known = _needs(releases, catalog, known), True
                     is_new |= bool(releases.needs)
         return is_new
 

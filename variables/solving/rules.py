@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
 from constraints import Constraint, Deadline, Dependency, Id, Problem, Variable
 from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.catalog import Catalog
 from variables.model.moves import AnyOf, Moves
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.groups import Groups
@@ -103,9 +105,14 @@ class _Variables(dict[Id, Variable]):
         ]
         self.update((one.id, one) for source in sources for one in source.unconditional())
         self.unconditional = list(self)
+        self._kept = _kept_for(sources)
 
     def __missing__(self, id: Entry | Member | AnyOf) -> Variable:
         constraints: list[Constraint] = []
+        kept = self._kept[bool(id.bundle.requirements)] if type(id) is Entry else None
+        if kept and (variable := kept.get(id)):
+            self[id] = variable
+            return variable
         if isinstance(id, Entry):
             for for_entry in self._of_entries:
                 constraints += for_entry(id)
@@ -117,6 +124,8 @@ class _Variables(dict[Id, Variable]):
         else:
             constraints.append(Dependency(*id.entries))
         variable = self[id] = Variable(id, constraints)
+        if kept is not None:
+            kept[id] = variable
         return variable
 
     @cached_property
@@ -142,6 +151,20 @@ class _WaivedVariables(dict[Id, Variable]):
     def __missing__(self, id: Id) -> Variable:
         variable = self[id] = self._waivers.apply(self._variables[id])
         return variable
+
+
+_KEPT: WeakKeyDictionary[Catalog, dict[Hashable, dict[Id, Variable]]] = WeakKeyDictionary()
+
+
+def _kept_for(sources: Sequence[Source]) -> list[dict[Id, Variable] | None]:
+    """The variables from earlier runs: of entries without requirements, and of those with some."""
+    catalogs = sources[0].scope.catalogs
+    if len(catalogs) != 1:  # the entries of one would keep another alive
+        return [None, None]
+    kept = _KEPT.setdefault(catalogs[0].catalog, {})
+    asked = [source for source in sources if type(source).for_entry is not _NO_ENTRY]
+    keys = (tuple([source.setting(has) for source in asked]) for has in (False, True))
+    return [None if None in key else kept.setdefault(key, {}) for key in keys]
 
 
 def _needs(variable: Variable) -> list[Need]:

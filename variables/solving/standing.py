@@ -57,7 +57,7 @@ class Standing:
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
         """For an entry that is new, although a better one was on offer."""
-        if isinstance(entry, Installed) or entry in self._passed_over:
+        if entry in self._passed_over or isinstance(entry, Installed):
             return self._passed_over.get(entry)
         member = self._named.get(entry)
         if isinstance(member, Request):

@@ -19,6 +19,9 @@ class Forbidden(BundleFact, frozen=True, tag="forbidden"):
 
 
 class Defects(Source):
+    def setting(self, has_requirements: bool) -> bool:
+        return self.scope.namespace is None
+
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
         bundle, found = entry.bundle, []
         if bundle.defect:

@@ -70,6 +70,15 @@ class Dependencies(Source):
         home = "" if isinstance(entry, Installed) else entry.catalog
         return [self._known.get((r, home)) or self._constraint(r, home) for r in requirements]
 
+    def setting(self, has_requirements: bool) -> bool | None:
+        """Needs are alike while nothing is in the cluster, and no request can pick a channel."""
+        if not has_requirements:
+            return True
+        if len(self._indexes) > 1 or self.moves.whole_channels or self._in_cluster[None]:
+            return None
+        requested = map(self._indexes[0].catalog.packages.get, self._requested)
+        return None if any(p and len(p.channels) > 1 for p in requested) else True
+
     def links(self, node: Hashable) -> Iterable[Hashable]:
         if isinstance(node, str):
             return [r for p in packages_named(node, self.scope.catalogs) for r in p.requirements]

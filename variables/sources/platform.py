@@ -46,6 +46,9 @@ class PlatformFit(Source):
         super().__init__(moves)
         self._is_unknown = self.scope.platform == _UNKNOWN
 
+    def setting(self, has_requirements: bool) -> Platform:
+        return self.scope.platform
+
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
         if self._is_unknown or isinstance(entry, Installed):
             return ()

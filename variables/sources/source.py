@@ -39,6 +39,13 @@ class Source:
         """The constraints that hold while the entry is selected."""
         return ()
 
+    def setting(self, has_requirements: bool) -> Hashable | None:
+        """All that its constraints on such a catalog entry depend on, besides the entry.
+
+        Runs with the same settings share the variables. None, the default, shares nothing.
+        """
+        return None
+
     def unconditional(self) -> Iterable[Variable]:
         """Variables whose constraints hold whatever is selected."""
         return ()

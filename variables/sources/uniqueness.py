@@ -19,6 +19,9 @@ class ApiRepeated(BundleFact, frozen=True, tag="api-repeated"):
 
 
 class Uniqueness(Source):
+    def setting(self, has_requirements: bool) -> bool:
+        return True
+
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
         bundle = entry.bundle
         slots = entry.slots if isinstance(entry, ClusterEntry) else ()
