@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from constraints.deadline import Deadline
 from constraints.encoding import Claims, Literals
-from constraints.model import Claim, Id, Rule, Variable
+from constraints.model import Claim, Constraint, Id, Rule, Variable
 from constraints.sat import Sat
 
 T = TypeVar("T")
+RuleTest = Callable[[Id, Constraint], bool]
 
 
 def earliest_minimal(
@@ -36,7 +37,10 @@ def earliest_minimal(
 
 
 def minimal_rules(
-    variables: Sequence[Variable], anchors: Sequence[Id], deadline: Deadline
+    variables: Sequence[Variable],
+    anchors: Sequence[Id],
+    deadline: Deadline,
+    is_told: RuleTest | None = None,
 ) -> list[Rule]:
     """A minimal set of the variables' rules that rules out the anchors, earlier ones preferred.
 
@@ -46,10 +50,17 @@ def minimal_rules(
     for anchor in anchors:
         formula.sat.clause([formula.literal(anchor)])
 
+    told = []
+    for guard, (variable, rule) in formula.rules.items():
+        if is_told is None or is_told(variable.id, rule):
+            told.append(guard)
+        else:
+            formula.sat.clause([guard])
+
     def core_of(guards: list[int]) -> set[int] | None:
         return None if formula.sat.solve(guards) else set(formula.sat.core())
 
-    return [formula.rules[guard] for guard in earliest_minimal(formula.guards, core_of) or ()]
+    return [formula.rules[guard] for guard in earliest_minimal(told, core_of) or ()]
 
 
 class _GuardedFormula:
@@ -70,7 +81,6 @@ class _GuardedFormula:
         for resource, takers in self._claims.newly_contested():
             self._begin((by_literal[takers[0]], Claim(resource)))
             self.at_most(1, takers)
-        self.guards = list(self.rules)
 
     def _begin(self, rule: Rule) -> None:
         self._guard = self.sat.fresh()

@@ -8,8 +8,9 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from constraints.deadline import Deadline
 from constraints.encoding import Encoding
 from constraints.guide import ModelGuide, Refuted
-from constraints.minimize import earliest_minimal, minimal_rules
+from constraints.minimize import RuleTest, earliest_minimal, minimal_rules
 from constraints.model import Id, Rule, Variable
+from constraints.optimize import keep_fewest
 from constraints.search import Lookahead, Picks, Search
 
 # After this many passes with dead ends, encode all that the dead ends lead to.
@@ -54,6 +55,22 @@ class Problem:
         outcome = self._search(anchors)
         return outcome if isinstance(outcome, dict) else None
 
+    def prefer_fewest(
+        self, anchors: Sequence[Id], objectives: Iterable[Callable[[Id], bool]]
+    ) -> Picks | None:
+        """The preferred of the solutions with the fewest variables that each objective counts.
+
+        An earlier objective outweighs all later ones. It narrows the formula for good.
+        """
+        encoding = self._encode(self._reachable(anchors))
+        assumed = [encoding.added[anchor] for anchor in anchors]
+        if not encoding.sat.solve(assumed):
+            return None
+        for counts in objectives:
+            costs = [literal for id, literal in encoding.added.items() if counts(id)]
+            keep_fewest(encoding.sat, assumed, costs)
+        return self.prefer(anchors)
+
     def satisfiable(self, anchors: Sequence[Id]) -> bool:
         return self.find(anchors) is not None
 
@@ -66,12 +83,15 @@ class Problem:
 
         return earliest_minimal(anchors, core_of)
 
-    def minimal_rules(self, anchors: Sequence[Id]) -> list[Rule]:
-        """For anchors that fail: a minimal set of rules against them, the nearest preferred."""
+    def minimal_rules(self, anchors: Sequence[Id], is_told: RuleTest | None = None) -> list[Rule]:
+        """For anchors that fail: a minimal set of rules against them, the nearest preferred.
+
+        With ``is_told``, the rules that it turns down are taken for granted.
+        """
         if self.satisfiable(anchors):
             raise ValueError("these anchors do not conflict")
         known = self._reachable([*anchors, *self._always], within=self._encode(()).added)
-        return minimal_rules([self._define(id) for id in known], anchors, self.deadline)
+        return minimal_rules([self._define(id) for id in known], anchors, self.deadline, is_told)
 
     def fewest_extras(self, picks: Iterable[Id]) -> set[Id]:
         """The picks, and the fewest other variables that make a solution of them.

@@ -16,21 +16,25 @@ if TYPE_CHECKING:
     from resolver.api.load_objects import load_objects
     from resolver.api.parse_range import parse_range
     from resolver.api.plan import plan
+    from resolver.api.plan_platform import plan_platform
     from resolver.api.resolve import resolve
     from resolver.api.why import why
     from resolver.input.errors import InputError
     from resolver.results.models import (
         Answer,
+        Blocker,
         Conflict,
         Edit,
         Fact,
         Finding,
         Fix,
         Plan,
+        PlatformPlan,
         Problem,
         Report,
         Result,
         Selection,
+        Stage,
         Unfinished,
     )
     from variables.model.bundles import Api, Bundle, Entry, Requirement
@@ -39,6 +43,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "Api",
+    "Blocker",
     "Bundle",
     "Catalog",
     "Channel",
@@ -51,11 +56,13 @@ __all__ = [
     "InputError",
     "Package",
     "Plan",
+    "PlatformPlan",
     "Problem",
     "Report",
     "Requirement",
     "Result",
     "Selection",
+    "Stage",
     "Timeout",
     "Unfinished",
     "annotate_crd",
@@ -64,6 +71,7 @@ __all__ = [
     "load_objects",
     "parse_range",
     "plan",
+    "plan_platform",
     "resolve",
     "why",
 ]

@@ -35,6 +35,8 @@ def real(name):
         "plans.jsonl.gz",
         "running.jsonl.gz",
         "reported.jsonl.gz",
+        "channels.jsonl.gz",
+        "platform.jsonl.gz",
     ],
 )
 def test_cases(name):

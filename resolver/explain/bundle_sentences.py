@@ -8,6 +8,7 @@ from typing import assert_never
 from resolver.explain import phrases
 from resolver.explain.phrases import clip, join_names
 from resolver.explain.statements import Requires, SpansByPackage
+from variables.itineraries import gates, impasses
 from variables.model.bundles import Requirement
 from variables.model.facts import BadRequirement, CelMissing, MinVersion
 from variables.model.requirements import NeedsPackage
@@ -30,6 +31,10 @@ AnyBundleFact = (
     | platform.OpenShiftTooNew
     | platform.WrongFormat
     | platform.WrongInstallMode
+    | gates.BlocksUpgrade
+    | gates.Unlisted
+    | gates.OutOfRange
+    | impasses.CannotCome
 )
 
 
@@ -69,6 +74,17 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
                 f"{bundles} does not support the OperatorGroup's install mode {needs}; "
                 f"it supports {join_names(modes) or 'none'}"
             )
+        case gates.BlocksUpgrade(needs, to):
+            return (
+                f"{bundles} has the maxOpenShiftVersion {needs}, which blocks the upgrade to {to}"
+            )
+        case gates.Unlisted(names, spans):
+            there = f": {phrases.channels(names)} {'has' if len(names) == 1 else 'have'}"
+            return f"{bundles} is in no channel that it can follow{there} {phrases.versions(spans)}"
+        case gates.OutOfRange(text):
+            return f"{bundles} is outside the range {text}"
+        case impasses.CannotCome():
+            return f"{bundles} is not on offer here, or cannot get through the later versions"
         case _:
             assert_never(fact)
 

@@ -13,14 +13,19 @@ from resolver.explain.phrases import (
     short,
 )
 from resolver.explain.sentences import sentence
-from resolver.explain.statements import Line, OneVersion, Orphaned, Requested
+from resolver.explain.statements import Line, OneVersion, OnStage, Orphaned, Requested
 
 _LONGEST_LINE = 1100
 
 
 def conflict_message(lines: Sequence[Line]) -> str:
     outermost = (line.statement for line in lines if not line.depth)
-    return tree(_headline([s for s in outermost if isinstance(s, Requested | Orphaned)]), lines)
+    members = [s for s in outermost if isinstance(s, Requested | Orphaned)]
+    if isinstance(stage := lines[0].statement, OnStage):
+        names = join_names(dict.fromkeys(map(_name, members)))
+        together = " together" if len(members) > 1 else ""
+        return tree(f"{names} cannot get through OpenShift {stage.subject}{together}.", lines[1:])
+    return tree(_headline(members), lines)
 
 
 def tree(headline: str, facts: Sequence[Line]) -> str:
@@ -76,11 +81,14 @@ def _by_importance(facts: Sequence[Line]) -> list[int]:
     return sorted(range(len(facts)), key=ranks.__getitem__)
 
 
+def _name(member: Requested | Orphaned) -> str:
+    return member.package or (
+        member.bundle if isinstance(member, Orphaned) else short(member.subject)
+    )
+
+
 def _headline(members: Sequence[Requested | Orphaned]) -> str:
-    names = [
-        member.package or (member.bundle if isinstance(member, Orphaned) else short(member.subject))
-        for member in members
-    ]
+    names = list(map(_name, members))
     if len(set(names)) > 1:
         return f"{join_names(dict.fromkeys(names))} cannot be installed together."
     if len(names) > 1:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from constraints import AtMost, Claim, Conflict, Constraint, Dependency, Id, Prohibited
 from resolver.explain import alternatives, phrases, statements
 from resolver.explain.statements import Line, Statement
+from variables.itineraries.impasses import EndsAt, WithinReach
 from variables.model.bundles import Api, Entry, Installed, Requirement
 from variables.model.candidates import InChannelOrder
 from variables.model.facts import BundleFact, RequestFact
@@ -40,6 +43,8 @@ class _Narrator:
                 self._untold[variable.id].append(constraint)
 
     def tell(self, depth: int) -> list[Line]:
+        if self._cause.stage:
+            self._say(depth, statements.OnStage(self._cause.stage))
         self._entries(self._wanted, depth)
         for member in self._cause.members:
             if isinstance(member, Orphan):
@@ -80,7 +85,12 @@ class _Narrator:
         for rule in own:
             if isinstance(rule.reason, RequestFact):
                 fact = alternatives.completed(self._moves, request, rule.reason)
+                if isinstance(fact, WithinReach | EndsAt):
+                    among = (e.bundle for e in self._moves.offer(request).ranked)
+                    spans = phrases.spans_of((e.bundle for e in rule.mentions()), among)
+                    fact = replace(fact, versions=spans)
                 self._say(depth + 1, statements.AboutRequest(request.ref, fact))
+                self._entries(rule.mentions(), depth + 2)
         limits = [rule.reason for rule in own if isinstance(rule.reason, Limit)]
         if Limit.SAME_CHANNEL in limits:
             self._say(depth + 1, statements.ChannelClash(request.package))

@@ -103,7 +103,21 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
         return _stranded(moves, member, installed.bundle, reason.entries)
     if reason.entries:
         return f"ranks above {others}, which {why_outranked(member, reason.entries[0])}"
-    return f"{_where(member)} has nothing newer"
+    return f"{_where(member)} has nothing newer{_in_default_channel(moves, member, installed)}"
+
+
+def _in_default_channel(moves: Moves, request: Request, installed: Entry) -> str:
+    """Empty unless the request does not follow the default channel, and that has more."""
+    own, current = request.candidates.channels, installed.bundle
+    for package in request.packages() if own else ():
+        default = package.channels.get(package.default_channel)
+        chain = default.chain if default and default.name not in own else ()
+        if higher := [entry for entry in chain if request.compare(entry.bundle, current) > 0]:
+            best = max(higher, key=lambda entry: entry.bundle.rank).bundle
+            leads = request.candidates.graph(higher, moves.scope.successors).successors(current)
+            edge = "and an edge leads there" if leads else "but no edge leads there"
+            return f"; the default channel {package.default_channel} has {version_of(best)}, {edge}"
+    return ""
 
 
 def why_outranked(request: Request, entry: Entry) -> str:

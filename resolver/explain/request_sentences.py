@@ -14,6 +14,7 @@ from resolver.explain.phrases import (
     short,
     versions,
 )
+from variables.itineraries import impasses
 from variables.model import faults
 from variables.model.faults import Names, Spans
 from variables.model.refs import Ref
@@ -37,6 +38,8 @@ AnyRequestFact = (
     | faults.StartUnknown
     | faults.ChannelBroken
     | ties.CatalogTie
+    | impasses.WithinReach
+    | impasses.EndsAt
 )
 
 
@@ -91,6 +94,14 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
                 f"the catalogs {join_names(offers)} share the top priority, {priority}, and offer "
                 f"different images ({join_names(offers.values())})"
             )
+        case impasses.WithinReach(spans, others, _):
+            text = (
+                f"upgrade edges take it no further than {spans[-1][1]}" if spans else "nothing fits"
+            )
+            text += f", and it may not change to {channels(others)}" if others else ""
+            return text + (f"; the catalog goes up to {fact.highest}" if fact.highest else "")
+        case impasses.EndsAt(spans):
+            return f"its way has to go through {versions(spans, 'or')}"
         case _:
             assert_never(fact)
 

@@ -35,6 +35,8 @@ def sentence(statement: st.Statement) -> str:
 
 def _words(statement: st.Statement) -> str:
     match statement:
+        case st.OnStage(version):
+            return f"on OpenShift {version}"
         case st.Requested():
             return _requested(statement)
         case st.Orphaned(bundle=bundle, terminating=True):

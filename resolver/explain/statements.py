@@ -18,6 +18,11 @@ SpansByPackage = Mapping[str, Spans]
 # Who is involved.
 
 
+class OnStage(Fact, frozen=True, tag="stage"):
+    subject: str
+    """The version of OpenShift."""
+
+
 class Requested(Fact, frozen=True, tag="request"):
     subject: Ref
     package: str
@@ -158,7 +163,8 @@ class NoCommonMode(Fact, frozen=True, tag="no-common-mode"):
 
 
 Statement = (
-    Requested
+    OnStage
+    | Requested
     | Orphaned
     | Stays
     | ChosenFirst

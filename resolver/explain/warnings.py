@@ -169,8 +169,35 @@ def _sentence(warning: w.AnyWarning) -> str:
             )
         case w.HoldAssumedOver(bundle, hold):
             return f"The plan assumes that this hold ends: {held(title(bundle), hold)}."
+        case w.RunsPast():
+            return _runs_past(warning)
+        case w.SharedInstallPlan(namespace, packages):
+            return (
+                f"OLM puts all upgrades of namespace {namespace} in one InstallPlan, so approving "
+                f"a step may also take {join_names(packages)} past the plan. Check each with "
+                "`opresolve approvals`, and plan again after it."
+            )
+        case w.DropsVersion(bundle, apis, is_certain):
+            text = f"{title(bundle)} drops the CRD version {join_names(map(str, apis))}"
+            outcome = "is in" if is_certain else "may by then be in"
+            return (
+                f"{text}, which {outcome} the CRD's status.storedVersions. That hop fails until "
+                "the objects are migrated and the version is taken off that list."
+            )
+        case w.UpgradeUnfinished(version):
+            return f"The upgrade of OpenShift to {version} is not complete. Let it finish first."
         case _:
             assert_never(warning)
+
+
+def _runs_past(warning: w.RunsPast) -> str:
+    ref, is_v0 = warning.ref, warning.ref.kind == "Subscription"
+    how = "has automatic approval" if is_v0 else "upgrades automatically"
+    text = f"{ref} {how}, so on OpenShift {warning.openshift} OLM would take {warning.at} on to "
+    if warning.is_after_the_end:
+        return f"{text}{warning.to}, once the plan has ended."
+    remedy = "Set its installPlanApproval to Manual" if is_v0 else "Pin its version"
+    return f"{text}{warning.to}, past the plan. {remedy} first."
 
 
 def _deprecated(schema: str, name: str, package: str) -> str:

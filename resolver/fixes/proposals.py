@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from resolver.explain.phrases import escape_controls
 from resolver.kinds.context import Context
-from resolver.kinds.registry import RESOURCES
-from resolver.kube.kubectl import command_line
 from resolver.kube.pruning import LEFT_OUT
 from resolver.results.models import Edit, Fix
 from variables.model.requests import Member, Request
@@ -37,7 +35,7 @@ class Proposal(NamedTuple):
     proven: bool = False
 
     def as_fix(self, context: Context) -> Fix:
-        lines = (command_line(e, RESOURCES, context.invocation.connection) for e in self.edits)
+        lines = map(context.command_for, self.edits)
         summary, command = escape_controls(self.summary), "\n".join(lines)
         if LEFT_OUT in command:
             summary += f"; first put back the settings that are marked {LEFT_OUT}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from constraints import Deadline
 from resolver.fixes.aftermath import Aftermath, Before, Endangered, endangered, refs_of
 from resolver.fixes.edited_groups import edited_group
 from resolver.fixes.proposals import Proposal
@@ -20,7 +19,7 @@ from variables.solving.failures import Precedents
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
-Solve = Callable[[Scope, Deadline, Precedents | None, Collection[Ref]], Solution]
+Solve = Callable[[Context, Scope, Precedents | None, Collection[Ref]], Solution]
 """Finds who fails in a scope, as far as the first of some members. It need not pick anything."""
 
 
@@ -46,20 +45,20 @@ class Trials:
         """
         self.context.settings.deadline.check()
         context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
-        conflicts, deadline = self._conflicts, context.settings.deadline
+        conflicts = self._conflicts
         # A plan solves each group apart, so it cannot tell where a new package belongs.
         is_local = not (proposal.package and len(self._solutions) > 1)
         edited = edited_group(context, rules, proposal, members) if is_local else None
         if edited:
             conflicts = {refs for refs in conflicts if refs <= edited.refs}
             precedents = self._precedents_of(rules) if edited.is_plain else None
-            after = [self._solve(edited.scope, deadline, precedents, until)]
+            after = [self._solve(context, edited.scope, precedents, until)]
         else:
             scopes = registry.read(context).scopes
             if _stays_within(proposal, home := rules.scope.namespace):
                 scopes = [scope for scope in scopes if scope.namespace == home]
                 conflicts = {refs for refs in conflicts if min(refs).namespace == home}
-            after = [self._solve(scope, deadline, None, until) for scope in scopes]
+            after = [self._solve(context, scope, None, until) for scope in scopes]
         before = Before(self._solutions, conflicts, self._endangered)
         return Aftermath(
             context, self._elsewhere if self.hazards.are_possible else None, before, after

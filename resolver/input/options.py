@@ -1,4 +1,4 @@
-"""The options that ``resolve``, ``why`` and ``plan`` share."""
+"""The options that ``resolve``, ``why`` and the plans share."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     complete: bool | None
     now: datetime | None
     timeout: float | None
+    switch_channels: Iterable[str] | None
 
 
 class Settings:
@@ -42,13 +43,18 @@ class Settings:
             _names(options.get("formats")),
         )
         self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
+        self.switch_channels = _names(options.get("switch_channels"))
         self.complete = bool(options.get("complete"))
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
         timeout = options.get("timeout")
         if timeout is not None and not timeout >= 0:
             raise InputError(f"timeout: {timeout} is not a number of seconds")
-        self.deadline = Deadline(timeout)
+        self._timeout = timeout
+        self.restart_timeout()
+
+    def restart_timeout(self) -> None:
+        self.deadline = Deadline(self._timeout)
 
 
 def server_version(option: str, text: str | None) -> ServerVersion | None:

@@ -48,7 +48,9 @@ RESOURCE = Resource(
 class ClusterExtension(ClusterKind):
     resource = RESOURCE
     package = _PACKAGE
+    channel = _CHANNELS
     range = _RANGE
+    source = objects.text(*_SELECTOR.path, "matchLabels", NAME_LABEL)
 
     def request(
         self, context: Context, reader: Reader, obj: KubeObject, visible: Catalogs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
@@ -12,9 +13,11 @@ from resolver.input.options import Settings
 from resolver.kube.catalog_objects import CatalogObjects
 from resolver.kube.cluster_version import openshift_version
 from resolver.kube.inventory import Inventory
+from resolver.kube.kubectl import command_line
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.subscriptions import SUBSCRIPTION
+from resolver.results.models import Edit
 from resolver.results.warnings import AnyWarning
 from resolver.timing.schedule import Progress, Schedule
 from variables.model.catalog import Catalog
@@ -43,6 +46,8 @@ class Invocation(NamedTuple):
     bars_incomplete_packages: bool = False
     """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
     progress: Progress | None = None
+    switch: tuple[str, ...] = ()
+    """In a plan, the patterns of the channels that requests may change to."""
 
 
 LIBRARY = Invocation()
@@ -77,10 +82,18 @@ class Context(NamedTuple):
     def with_catalogs(self, catalogs: Sequence[Catalog]) -> Context:
         return Context.of(catalogs, self.inventory, self.settings, self.invocation)
 
-    def for_planning(self) -> Context:
+    def on(self, platform: Platform) -> Context:
+        settings = copy.copy(self.settings)
+        settings.platform = platform
+        return self._replace(settings=settings, platform=platform)
+
+    def for_planning(self, switch: tuple[str, ...] = ()) -> Context:
         """In a plan a range is a goal, whoever carries the plan out."""
         everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
-        return self._replace(invocation=self.invocation._replace(pinned=everyone))
+        return self._replace(invocation=self.invocation._replace(pinned=everyone, switch=switch))
+
+    def command_for(self, edit: Edit) -> str:
+        return command_line(edit, self.inventory.resources, self.invocation.connection)
 
     def schedule(self) -> Schedule:
         return Schedule(self.settings.deadline, self.invocation.progress)

@@ -56,6 +56,8 @@ class RequestKind:
     channel: ClassVar[Field[Any] | None] = None
     range: ClassVar[Field[Range | None] | None] = None
 
+    source: ClassVar[Field[str] | None] = None
+    """Where it names its one catalog, if it does."""
     has_fixes: ClassVar[bool] = True
     """Whether its conflicts can be cleared by editing or removing requests."""
 

@@ -62,7 +62,7 @@ class NamespaceScope:
         start = reader.get(obj, subscriptions.START)
         home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
         found = catalogs.named(reader, source, home, self._visible, self._namespace.catalog_places)
-        candidates = InChannelOrder(found, (channel,) if channel else (), start, source)
+        candidates = InChannelOrder(found, (channel,) if channel else (), (), start, source)
         self.warnings += reader.warnings
         fault = reader.fault or self._policy.fault
         if self._policy.fault and (isinstance(fault, CatalogNotSupplied) or not catalogs.all):

@@ -56,17 +56,21 @@ def context_of(
     """The input, checked. The timeout runs from here."""
     settings = Settings(options)
     inventory = Inventory(objects, RESOURCES)
-    context = Context.of(catalog_objects.checked(catalogs), inventory, settings, invocation)
+    return completed(Context.of(catalog_objects.checked(catalogs), inventory, settings, invocation))
+
+
+def completed(context: Context) -> Context:
+    """With all that a catalog service has to say of the packages in play."""
     if not any(isinstance(catalog, Outline) for catalog in context.catalogs.all):
         return context
     names = packages_in_play(context)
 
-    def completed(outline: Outline) -> Outline:
-        if invocation.bars_incomplete_packages:
+    def whole(outline: Outline) -> Outline:
+        if context.invocation.bars_incomplete_packages:
             return outline.completed_or_barred(names)
         return outline.completed(names)
 
-    known = [completed(c) if isinstance(c, Outline) else c for c in context.catalogs.all]
+    known = [whole(c) if isinstance(c, Outline) else c for c in context.catalogs.all]
     return context.with_catalogs(known)
 
 
@@ -82,6 +86,8 @@ def read(context: Context) -> Reading:
     readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
     warnings = [warning for reading in readings for warning in reading.warnings]
     scopes = _merged(scope for reading in readings for scope in reading.scopes)
+    if switch := context.invocation.switch:
+        scopes = [scope.with_switching(switch) for scope in scopes]
     return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])
 
 

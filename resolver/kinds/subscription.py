@@ -37,6 +37,7 @@ class Subscription(RequestKind):
     package = PACKAGE
     channel = subscriptions.CHANNEL
     range = RANGE_ANNOTATION
+    source = SOURCE
 
     def read(self, context: Context) -> Reading:
         namespaces = namespaces_of(context.inventory, context.settings.global_namespaces)

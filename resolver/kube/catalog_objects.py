@@ -25,6 +25,16 @@ CONNECTION_STATE = objects.text("status", "connectionState", "lastObservedState"
 SECRETS = objects.texts("spec", "secrets")
 
 _CONFIG_MAP = objects.anything("spec", "configMap")
+_IMAGE = objects.text("spec", "image")
+_CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
+_IMAGE_TEMPLATE = objects.text(*objects.ANNOTATIONS, "olm.catalogImageTemplate")
+_MARKETPLACE = "openshift-marketplace"
+_DEFAULT_CATALOGS = (
+    "redhat-operators",
+    "certified-operators",
+    "community-operators",
+    "redhat-marketplace",
+)
 _AVAILABILITY = objects.anything("spec", "availabilityMode")
 
 Catalogs = tuple[PrioritizedCatalog, ...]
@@ -50,6 +60,18 @@ def set_aside(catalog: KubeObject) -> Edit:
 def is_lone(catalogs: Sequence[Catalog]) -> bool:
     """Whether there is one catalog without a name, which then serves every request."""
     return len(catalogs) == 1 and not catalogs[0].named
+
+
+def image_field(obj: KubeObject) -> objects.Field[str]:
+    return _CLUSTER_IMAGE if obj.ref.kind == CLUSTER_CATALOG.kind else _IMAGE
+
+
+def follows_the_platform(obj: KubeObject) -> bool:
+    """Whether an upgrade of OpenShift changes its image."""
+    is_whole = obj.ref.kind == CLUSTER_CATALOG.kind
+    home = obj.ref.name.startswith("openshift-") if is_whole else obj.ref.namespace == _MARKETPLACE
+    is_default = home and obj.ref.name.removeprefix("openshift-") in _DEFAULT_CATALOGS
+    return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
 
 
 def is_down(source: KubeObject) -> bool:

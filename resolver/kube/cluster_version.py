@@ -23,3 +23,11 @@ def openshift_version(inventory: Inventory) -> ServerVersion | None:
         except InputError:
             return None
     return None
+
+
+def unfinished_upgrade(inventory: Inventory) -> str:
+    """The version that the cluster is still on its way to. Empty if there is none."""
+    for obj in inventory.all(CLUSTER_VERSION):
+        for latest in _HISTORY.or_default(obj.data)[:1]:
+            return str(latest.get("version")) if latest.get("state") == "Partial" else ""
+    return ""

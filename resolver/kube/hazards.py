@@ -69,6 +69,15 @@ def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> E
     return found
 
 
+def stored_versions(inventory: Inventory) -> dict[tuple[str, str], list[str]]:
+    """By the group and the kind of each CRD."""
+    return {key: _STORED.or_default(crd.data) for key, crd in _crds(inventory).items()}
+
+
+def _crds(inventory: Inventory) -> dict[tuple[str, str], KubeObject]:
+    return {(_GROUP.or_default(c.data), _KIND.or_default(c.data)): c for c in inventory.all(CRD)}
+
+
 class Hazards:
     def __init__(
         self, inventory: Inventory, elsewhere: Elsewhere, solutions: Sequence[Solution]
@@ -124,8 +133,7 @@ class Hazards:
 
     @cached_property
     def _crds(self) -> dict[tuple[str, str], KubeObject]:
-        crds = self._inventory.all(CRD)
-        return {(_GROUP.or_default(c.data), _KIND.or_default(c.data)): c for c in crds}
+        return _crds(self._inventory)
 
     @cached_property
     def _groups(self) -> dict[str, list[KubeObject]]:

@@ -15,13 +15,17 @@ def command_line(edit: Edit, resources: Resources, connection: Sequence[str] = (
     words = ["kubectl", *connection, *(["-n", edit.namespace] if edit.namespace else []), edit.op]
     body = json.dumps(edit.patch, separators=(",", ":"), sort_keys=True, default=str)
     if edit.op == "create":
-        return f"printf %s {_quote(body)} | {' '.join(map(_quote, words))} -f -"
+        return f"printf %s {_quote(body)} | {shell_line(words)} -f -"
     flags = []
     if edit.patch is not None:
         flags = ["--subresource=status"] if "status" in edit.patch else []
         flags += ["--type=merge", "-p", body]
     words.append(resources[edit.kind].qualified_name)
     words += [*flags, "--", edit.name] if edit.name.startswith("-") else [edit.name, *flags]
+    return shell_line(words)
+
+
+def shell_line(words: Sequence[str]) -> str:
     return " ".join(map(_quote, words))
 
 

@@ -39,7 +39,7 @@ class Field(Generic[T]):
     path: tuple[str, ...]
     validate: Callable[[Any], T]
     default: T
-    sure: type | None = None
+    sure: object = None
     """A value of this type is valid as it is."""
 
     def of(self, data: Json | None) -> T:
@@ -53,9 +53,10 @@ class Field(Generic[T]):
         if value is None:
             return self.default
         try:
-            return value if type(value) is self.sure else self.validate(value)  # type: ignore[no-any-return]
+            valid: T = value if self.sure is value.__class__ else self.validate(value)
         except ValidationError as error:
             raise _field_error(self.path, error) from None
+        return valid
 
     def or_default(self, data: Json | None) -> T:
         """For a field that decides nothing, or whose fault is reported where it is read again."""

@@ -13,8 +13,8 @@ from resolver.formats.catalogs import Origin, StoredCatalog
 from resolver.images.mirrors import Rule
 from resolver.images.references import Reference
 from resolver.input.errors import InputError
-from resolver.kube import objects
-from resolver.kube.catalog_objects import CONNECTION_STATE
+from resolver.kube import edits, objects
+from resolver.kube.catalog_objects import CONNECTION_STATE, image_field
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CLUSTER_CATALOG
 from resolver.locations.location import Access
@@ -23,10 +23,8 @@ from resolver.origins.whereabouts import CatalogPod, Whereabouts
 if TYPE_CHECKING:
     from resolver.cluster.client import Cluster
 
-_IMAGE = objects.text("spec", "image")
 _ADDRESS = objects.text("spec", "address")
 _SERVICE_ADDRESS = objects.text("status", "connectionState", "address")
-_CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
 _UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
 _BASE_URL = objects.text("status", "urls", "base")
 
@@ -39,7 +37,7 @@ class Route(NamedTuple):
 
 
 def image_of(obj: KubeObject) -> str:
-    return _IMAGE.or_default(obj.data) or _CLUSTER_IMAGE.or_default(obj.data)
+    return image_field(obj).or_default(obj.data)
 
 
 def content_version(obj: KubeObject) -> object:
@@ -75,6 +73,11 @@ class Routes:
             running = pod.image if pod else ""
             yield from self._served(obj, pod)
         yield from self._pulled(obj, running, tried)
+
+    def to_image(self, obj: KubeObject, image: str) -> Origin:
+        """Another image than the object's, with the cluster's mirrors. Raises InputError."""
+        other = KubeObject(obj.ref, edits.merge(obj.data, image_field(obj).patch(image)))
+        return self._image(other, "", [])
 
     def _pod_of(self, obj: KubeObject, tried: list[str]) -> CatalogPod | None:
         try:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from resolver.explain.phrases import escape_controls
 from resolver.explain.warnings import worded
-from resolver.results.models import Approvals, Plan, Result
+from resolver.results.models import Approvals, Plan, PlatformPlan, Result
 from resolver.results.warnings import AnyWarning
 
 
@@ -28,7 +28,9 @@ def print_data(result: BaseModel, output: str) -> None:
 
 
 def print_result(
-    result: Result | Plan | Approvals, output: str | None, from_reading: Iterable[AnyWarning]
+    result: Result | Plan | PlatformPlan | Approvals,
+    output: str | None,
+    from_reading: Iterable[AnyWarning],
 ) -> None:
     """What follows the text for a person, or takes its place.
 

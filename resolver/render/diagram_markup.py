@@ -22,10 +22,10 @@ _DOT_LINES = {"replaces": "solid", "skips": "dashed"}
 def mermaid(package: str, diagrams: Sequence[ChannelDiagram]) -> str:
     lines = ["flowchart BT"]
     for number, diagram in enumerate(diagrams):
-        lines.append(f'  subgraph c{number}["{_mermaid_text(_title(package, diagram))}"]')
+        lines.append(f'  subgraph c{number}["{mermaid_text(_title(package, diagram))}"]')
         lines.append("    direction BT")
         for index, node in enumerate(diagram.nodes):
-            label = "<br/>".join(map(_mermaid_text, _label(node)))
+            label = "<br/>".join(map(mermaid_text, _label(node)))
             lines.append(
                 f'    c{number}n{index}["{label}"]'
                 + (f":::{mark}" if (mark := _look(node)) else "")
@@ -91,7 +91,7 @@ def _look(node: Node) -> str | None:
     return next((mark for mark in _FILLS if mark in node.marks), None)
 
 
-def _mermaid_text(text: str) -> str:
+def mermaid_text(text: str) -> str:
     return re.sub(
         r"[^\w .,:+=()-]|(?<=fa):", lambda match: f"#{ord(match[0])};", escape_controls(text)
     )

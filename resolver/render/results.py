@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from resolver.explain.phrases import count
+from resolver.kinds.context import Context
 from resolver.render.screen import Screen
 from resolver.render.selections import (
     STYLES,
@@ -64,7 +65,7 @@ def show_explanation(result: Result, invented: Collection[Ref], has_stalled: boo
     _end(screen, result)
 
 
-def show_plan(plan: Plan, invented: Collection[Ref]) -> None:
+def show_plan(plan: Plan, context: Context) -> None:
     screen, selections = Screen(), worth_showing(plan.selections)
     columns = columns_for(selections)
     rows = [
@@ -73,12 +74,15 @@ def show_plan(plan: Plan, invented: Collection[Ref]) -> None:
         for index, move in enumerate(moves)
     ]
     if rows:
-        table_of(["STEP", *columns], rows).show(screen)
+        commands = [_command(move, context) for moves in plan.steps for move in moves]
+        table_of(["STEP", *columns], rows).show(screen, commands=commands)
         screen.blank()
     if selections:
         screen.line(("In the end:", "bold"))
-        _table(screen, selections, {})
-    Troubles(screen, invented).conflicts(plan.conflicts)
+        ends = table_of(columns, [row_of(one, columns) for one in selections])
+        ends.show(screen, commands=[_command(one, context) for one in selections])
+        screen.blank()
+    Troubles(screen, context.invocation.invented).conflicts(plan.conflicts)
     summary = "Nothing moves"
     if rows:
         summary = f"{count(len(rows), 'move')} in {count(len(plan.steps), 'step')}"
@@ -87,6 +91,13 @@ def show_plan(plan: Plan, invented: Collection[Ref]) -> None:
     if rows or selections or plan.conflicts or not plan.unfinished:
         screen.line((f"{summary}.", "bold"))
         show_unfinished(screen, plan.unfinished)
+
+
+def _command(selection: Selection, context: Context) -> str:
+    real = (
+        e for e in selection.edits if context.inventory.ref_of(e) not in context.invocation.invented
+    )
+    return " && ".join(map(context.command_for, real))
 
 
 def _end(screen: Screen, result: Result) -> None:

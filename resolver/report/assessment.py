@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from constraints import Deadline
 from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
@@ -82,6 +81,6 @@ class Assessment:
 
 
 def _any_step(
-    scope: Scope, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref]
+    context: Context, scope: Scope, precedents: Precedents | None, until: Collection[Ref]
 ) -> Solution:
-    return who_fails(Rules.of(OneStep(scope)), deadline, precedents, until)
+    return who_fails(Rules.of(OneStep(scope)), context.settings.deadline, precedents, until)

@@ -11,12 +11,13 @@ from resolver.explain.advice import MEND_FIRST, advice_for_olm, advice_sentence
 from resolver.explain.phrases import clip, escape_controls
 from resolver.kinds.context import Context, Reading
 from resolver.kinds.registry import KINDS
+from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection, why_arrives
 from resolver.results.models import Selection
 from variables.model.bundles import Entry
 from variables.model.requests import Request
 from variables.model.scope import Scope
-from variables.planning.advice import Advice, MendFirst, Postpone, Steering
+from variables.planning.advice import Advice, MendFirst, Pin, Postpone, Steering
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
 from variables.solving.standing import needs_among
@@ -28,10 +29,12 @@ class GroupSteps(NamedTuple):
     """A group with a conflict may need advice to stay where it ends, while others still move."""
 
 
-def steps_of(plan: GroupPlan, adviser: Adviser) -> GroupSteps:
+def steps_of(plan: GroupPlan, adviser: Adviser, edits: RequestEdits) -> GroupSteps:
     steering = Steering(plan)
-    moves = [list(_moves(steering, number, adviser)) for number in range(1, len(plan.states))]
-    advice = steering.advice(plan.places[-1], plan.places[-1]) if plan.end.failures else []
+    moves = [
+        list(_moves(steering, number, adviser, edits)) for number in range(1, len(plan.states))
+    ]
+    advice = steering.advice(-1, -1) if plan.end.failures else []
     return GroupSteps(moves, "".join(f"; {adviser.sentence(a, plan.routes.scope)}" for a in advice))
 
 
@@ -55,10 +58,14 @@ class Adviser:
             name for scope in reading.scopes for name in set(map(self._name, scope.requests))
         )
 
+    def is_obeyed(self, scope: Scope) -> bool:
+        """Whether a pin has any effect there."""
+        return scope.namespace not in self._run_by_olm
+
     def sentence(self, advice: Advice, scope: Scope) -> str:
         if isinstance(advice, MendFirst):
             return MEND_FIRST
-        if scope.namespace in self._run_by_olm and not isinstance(advice, Postpone):
+        if not self.is_obeyed(scope) and not isinstance(advice, Postpone):
             return advice_for_olm(advice, scope)
         name = self._name(advice.request)
         own = int(not isinstance(advice.request, ImplicitSubscription))
@@ -70,22 +77,34 @@ class Adviser:
         return KINDS[request.ref.kind].name_of(self._inventory[request.ref])
 
 
-def _moves(steering: Steering, number: int, adviser: Adviser) -> Iterator[Selection]:
+def _moves(
+    steering: Steering, number: int, adviser: Adviser, edits: RequestEdits
+) -> Iterator[Selection]:
     plan = steering.plan
     before, after = plan.places[number - 1 : number + 1]
     moves, movers = plan.end.rules.moves, _movers(before, after)
     needs = needs_among(plan.end.rules, plan.states[number])
     notes: defaultdict[Entry, list[str]] = defaultdict(list)
-    for advice in steering.advice(before, after):
+    pins: defaultdict[Entry, list[Pin]] = defaultdict(list)
+    for advice in steering.advice(number - 1, number):
         # Advice that makes an operator wait is told beside a move that it makes room for.
         own = None if isinstance(advice, MendFirst) else after[advice.request]
         beside = own if own in movers else next(iter(movers))
         notes[beside].append(adviser.sentence(advice, moves.scope))
+        if isinstance(advice, Pin) and adviser.is_obeyed(moves.scope):
+            pins[beside].append(advice)
     for entry, request in movers.items():
+        pinned = {pin.request for pin in pins[entry]}
+        for mover in (r for r in after if after[r] is entry and r not in pinned):
+            edits.pin(mover, None)
+        for pin in pins[entry]:
+            edits.pin(pin.request, str(pin.entry.bundle.version))
+        if edits.follow(request, plan.channels[number].get(request, request.candidates.channels)):
+            notes[entry].insert(0, f"change its channel to {entry.channel} first")
         old, needed = before.get(request), needs.get(entry, ())
         owner = request if request in before else None  # a new dependency has no request yet
         message = "; ".join([why_arrives(moves, owner, old, entry, needed), *notes[entry]])
-        yield selection(moves, owner, old, entry, needed, message)
+        yield selection(moves, owner, old, entry, needed, message, edits=edits.take())
 
 
 def _movers(before: Places, after: Places) -> dict[Entry, Request]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,16 +18,21 @@ from resolver.report.blind_spots import blind_spots
 from resolver.report.conflicts import conflict_of, distinct
 from resolver.report.fixing import Fixing
 from resolver.report.plan_steps import Adviser, GroupSteps, side_by_side, steps_of
+from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
 from resolver.results.models import Plan, Selection
 from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
 from resolver.timing.schedule import Part
+from variables.itineraries.switches import with_fewest_switches
 from variables.model.bundles import Entry
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import plan_scope, who_fails_to_plan
+from variables.solving.failures import Precedents
 from variables.solving.keep_reasons import ahead_of
+from variables.solving.solution import Solution
 from variables.solving.standing import Standing
 
 
@@ -40,21 +45,22 @@ class _Told(NamedTuple):
 
 
 def plan_result(context: Context) -> Plan:
-    context = context.for_planning()
+    context = context.for_planning(context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
     adviser = Adviser(context, reading)
 
     def told(scope: Scope) -> list[_Told]:
-        plans = plan_scope(scope, schedule.deadline)
+        plans = list(map(with_fewest_switches, plan_scope(scope, schedule.deadline)))
         schedule.enter("explaining")
-        return [_Told(plan, steps_of(plan, adviser), _end_of(plan)) for plan in plans]
+        edits = RequestEdits(context)
+        return [_Told(one, steps_of(one, adviser, edits), _end_of(one, edits)) for one in plans]
 
     by_scope = schedule.answers({scope: Part.of(scope) for scope in reading.scopes}, told)
     groups = [group for groups in by_scope.values() for group in groups]
     failures = distinct(failure for group in groups for failure in group.plan.end.failures)
     found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading)]
     found += (warning for group in groups for warning in _warnings(group.plan))
-    trials = Trials(context, [group.plan.end for group in groups], who_fails_to_plan)
+    trials = Trials(context, [group.plan.end for group in groups], _who_fails)
     conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
     fixing = Fixing(trials, failures, schedule)
     fixing.find_first()
@@ -69,10 +75,32 @@ def plan_result(context: Context) -> Plan:
     )
 
 
-def _end_of(plan: GroupPlan) -> list[Selection]:
+def _who_fails(
+    context: Context, scope: Scope, precedents: Precedents | None, until: Collection[Ref]
+) -> Solution:
+    return who_fails_to_plan(scope, context.settings.deadline, precedents, until)
+
+
+def _end_of(plan: GroupPlan, edits: RequestEdits) -> list[Selection]:
     plan.end.find_causes()
     standing = Standing(plan.end)
-    return [selection_of(standing, e, _why_it_ends(plan, standing, e)) for e in standing.entries]
+    return [_ending(plan, standing, entry, edits) for entry in standing.entries]
+
+
+def _ending(plan: GroupPlan, standing: Standing, entry: Entry, edits: RequestEdits) -> Selection:
+    """Its edits take back the last pin, and make a change of channel that no move needed."""
+    found = selection_of(standing, entry, _why_it_ends(plan, standing, entry))
+    update: dict[str, object] = {}
+    for request in (m for m in standing.members.get(entry, ()) if isinstance(m, Request)):
+        edits.pin(request, None)
+        if request.candidates.switch and (channels := plan.last_channels.get(request.ref)):
+            last = plan.places[-1][request]
+            update["channel"] = last.channel if last and last.channel in channels else channels[0]
+            if edits.follow(request, channels):
+                update["message"] = f"{found.message}; change its channel to {channels[0]}"
+    if changes := edits.take():
+        update["edits"] = changes
+    return found.model_copy(update=update) if update else found
 
 
 def _why_it_ends(plan: GroupPlan, standing: Standing, entry: Entry) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from resolver.explain import outcomes
 from resolver.explain.phrases import clip, escape_controls
-from resolver.results.models import Action, Selection
+from resolver.results.models import Action, Edit, Selection
 from variables.model.bundles import Bundle, Entry
 from variables.model.moves import Moves
 from variables.model.requests import Member, Request
@@ -59,6 +59,7 @@ def selection(
     needs: Sequence[Need],
     message: str,
     kept: KeepReason | None = None,
+    edits: Sequence[Edit] = (),
 ) -> Selection:
     bundle, scope = entry.bundle, moves.scope
     replaced = before.bundle if before and not kept else None
@@ -80,6 +81,7 @@ def selection(
         "requiredBy": sorted({need.owner.bundle.name for need in needs}) if needs else [],
         "message": clip(escape_controls(message)),
         "machine": scope.machine or None,
+        "edits": edits,
     }
     # Calling the class would take half as long again, and a warm resolve does little else.
     return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]

@@ -19,6 +19,17 @@ class _Model(BaseModel):
     )
 
 
+class Edit(_Model):
+    """A change to one object: a JSON merge patch, a deletion, or the whole object to create."""
+
+    op: Literal["patch", "delete", "create"]
+    api_version: str = Field(alias="apiVersion")
+    kind: str
+    namespace: str | None
+    name: str
+    patch: dict[str, Any] | None
+
+
 class Selection(_Model):
     """A bundle that stands after a step, with the ``action`` that puts it there, and why."""
 
@@ -38,17 +49,8 @@ class Selection(_Model):
     required_by: list[str] = Field(alias="requiredBy")
     message: str
     machine: str | None
-
-
-class Edit(_Model):
-    """A change to one object: a JSON merge patch, a deletion, or the whole object to create."""
-
-    op: Literal["patch", "delete", "create"]
-    api_version: str = Field(alias="apiVersion")
-    kind: str
-    namespace: str | None
-    name: str
-    patch: dict[str, Any] | None
+    edits: list[Edit] = []
+    """In a plan: what to change so that the move happens."""
 
 
 class Fix(_Model):
@@ -154,6 +156,40 @@ class Plan(_Timed):
     resolved: bool
     steps: list[list[Selection]]
     selections: list[Selection]
+    conflicts: list[Conflict]
+    warnings: list[str]
+
+
+class Blocker(_Model):
+    """An installed bundle that, if it stays, keeps the cluster from the version ``blocks``."""
+
+    namespace: str | None
+    package: str | None
+    bundle: str
+    version: str | None
+    request: str | None
+    max_openshift_version: str = Field(alias="maxOpenShiftVersion")
+    blocks: str
+
+
+class Stage(_Model):
+    """What to do on one minor version of OpenShift, and the ``selections`` when that is done."""
+
+    openshift_version: str = Field(alias="openshiftVersion")
+    edits: list[Edit]
+    """Those that give the cluster this version's catalogs. They come before the steps."""
+    steps: list[list[Selection]]
+    selections: list[Selection]
+
+
+class PlatformPlan(_Timed):
+    """What ``plan_platform`` returns."""
+
+    resolved: bool
+    blockers: list[Blocker]
+    precautions: list[Fix]
+    """What to set first, so that OLM does not run past the plan."""
+    stages: list[Stage]
     conflicts: list[Conflict]
     warnings: list[str]
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from variables.model.bundles import Bundle, Entry
+from variables.model.bundles import Api, Bundle, Entry
 from variables.model.faults import ChannelBroken, Miss
 from variables.model.holds import Hold
 from variables.model.refs import Ref
@@ -241,6 +241,33 @@ class HoldAssumedOver(_Warning, frozen=True):
     hold: Hold
 
 
+class RunsPast(ObjectWarning, frozen=True):
+    """Left to itself, OLM takes an operator further than a plan does."""
+
+    openshift: str
+    at: str
+    to: str
+    is_after_the_end: bool
+
+
+class SharedInstallPlan(_Warning, frozen=True):
+    """Approving a step would also move these packages, which the plan leaves where they are."""
+
+    namespace: str
+    packages: Sequence[str]
+
+
+class DropsVersion(_Warning, frozen=True):
+    bundle: Bundle
+    apis: Sequence[Api]
+    is_certain: bool
+    """Whether it is the next hop, and a CRD has stored that version."""
+
+
+class UpgradeUnfinished(_Warning, frozen=True):
+    version: str
+
+
 AnyWarning = (
     CatalogNote
     | Recorded
@@ -282,4 +309,8 @@ AnyWarning = (
     | NeedsAllNamespaces
     | RangeNeedsApproval
     | HoldAssumedOver
+    | RunsPast
+    | SharedInstallPlan
+    | DropsVersion
+    | UpgradeUnfinished
 )

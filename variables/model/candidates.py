@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from msgspec import Struct
@@ -54,6 +55,11 @@ class Candidates(Struct, frozen=True, eq=False, gc=False):
         return ()
 
     @property
+    def switch(self) -> tuple[str, ...]:
+        """The patterns of the channels that a plan may change to."""
+        return ()
+
+    @property
     def given(self) -> tuple[Given, ...]:
         """Those that are in no catalog's channel."""
         return ()
@@ -75,8 +81,18 @@ class FromCatalogs(Candidates, frozen=True):
 
     catalogs: tuple[PrioritizedCatalog, ...] = ()
     channels: tuple[str, ...] = ()
+    switch: tuple[str, ...] = ()
 
-    def _find_channels(self, packages: list[Package]) -> list[Channel]:
+    def allowed(self, packages: list[Package]) -> list[Channel]:
+        """Its own channels, and then those that it may change to."""
+        every = (channel for package in packages for channel in package.channels.values())
+        others = (c for c in every if any(fnmatchcase(c.name, glob) for glob in self.switch))
+        return list(dict.fromkeys([*self._own_channels(packages), *others]))
+
+    def _find_channels(self, packages: list[Package], installed: Installed | None) -> list[Channel]:
+        return self.allowed(packages) if self.switch and installed else self._own_channels(packages)
+
+    def _own_channels(self, packages: list[Package]) -> list[Channel]:
         if len(packages) == len(self.channels) == 1:  # spares a scan of up to fifty channels
             channel = packages[0].channels.get(self.channels[0])
             return [channel] if channel else []
@@ -105,7 +121,7 @@ class InChannelOrder(FromCatalogs, frozen=True):
         packages = packages_named(package, self.catalogs)
         if not packages:
             return self._package_unknown(package)
-        channels = self._find_channels(packages)
+        channels = self._find_channels(packages, installed)
         if not channels:
             return Offer(fault=ChannelUnknown(package, self.channels))
         if self.start and not installed:
@@ -114,7 +130,10 @@ class InChannelOrder(FromCatalogs, frozen=True):
         ranked = channels[0].chain if len(channels) == 1 else [e for c in channels for e in c.chain]
         if not ranked:
             return Offer(channels=channels, fault=channels[0].defect)
-        return Offer(_with_installed(ranked, installed, force), channels)
+        offered = _with_installed(ranked, installed, force)
+        if self.switch and installed:  # channels have no common order, so versions decide
+            offered = sorted(offered, key=lambda entry: entry.bundle.version.key, reverse=True)
+        return Offer(offered, channels)
 
     def compare(self, one: Bundle, other: Bundle) -> int:
         return by_version(one, other)
@@ -131,12 +150,13 @@ class InVersionOrder(FromCatalogs, frozen=True):
         packages = packages_named(package, self.catalogs)
         if not packages:
             return self._package_unknown(package)
-        channels = self._find_channels(packages)
+        channels = self._find_channels(packages, installed)
         entries = [entry for found in packages for entry in found.by_version]
         if self.channels:
             if not channels:
                 return Offer(fault=ChannelUnknown(package, self.channels))
-            entries = [entry for entry in entries if entry.channel in self.channels]
+            names = {channel.name for channel in channels}
+            entries = [entry for entry in entries if entry.channel in names]
         contenders: Sequence[Entry] = ()
         if len(packages) > 1:
             contenders = entries = sorted(entries, key=self.standing)

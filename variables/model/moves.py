@@ -47,6 +47,8 @@ class Cause(Struct, frozen=True):
     """Entries taken as given: what failed members have installed, and earlier choices."""
     rules: Sequence[Rule]
     wanted: AnyOf | None = None
+    stage: str = ""
+    """In a platform upgrade, the version of OpenShift on which it is impossible."""
 
 
 class Moves:

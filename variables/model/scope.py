@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from variables.model.bundles import Installed
+from variables.model.candidates import FromCatalogs
 from variables.model.catalog import PrioritizedCatalog
 from variables.model.requests import Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
@@ -56,6 +58,17 @@ class Scope(Struct, frozen=True, eq=False):
     @property
     def terminating(self) -> list[Request]:
         return [request for request in self.requests if request.terminating]
+
+    def with_switching(self, patterns: tuple[str, ...]) -> Scope:
+        """Each request may change to these channels, unless another shares its package."""
+        sharers = Counter(request.package for request in self.requests)
+        requests = (
+            replace(r, candidates=replace(r.candidates, switch=patterns))
+            if isinstance(r.candidates, FromCatalogs) and sharers[r.package] == 1
+            else r
+            for r in self.requests
+        )
+        return replace(self, requests=tuple(requests))
 
     def with_members(self, members: Iterable[Member]) -> Scope:
         """The same scope with other members. Requests choose in order of name, and then of kind."""

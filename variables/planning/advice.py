@@ -23,6 +23,8 @@ from variables.solving.rules import Rules
 from variables.solving.solution import Solution, solve_group
 from variables.versions.ranges import parse_range
 
+_Channels = tuple[str, ...]
+
 
 class Pin(NamedTuple):
     """Set the request's range to this one version."""
@@ -63,13 +65,14 @@ class Steering:
         self._rehearsal = _Rehearsal(plan)
         self._last: list[Request] = []
 
-    def advice(self, before: Places, after: Places) -> list[Advice]:
-        """The least that makes ``resolve`` go from one state to the next, without a conflict."""
+    def advice(self, old: int, new: int) -> list[Advice]:
+        """The least that makes ``resolve`` go from one state to another, without a conflict."""
+        before, after = self.plan.places[old], self.plan.places[new]
         if not self.plan.end.failures and all(
             _is_first_choice(self.plan, request, before, entry) for request, entry in after.items()
         ):
             return []
-        step = _Step(self._rehearsal, before, after)
+        step = _Step(self._rehearsal, before, after, self.plan.channels[new])
         advised = self._enough(step)
         outcome = step.resolve(advised)
         if outcome.differing:
@@ -130,14 +133,26 @@ class _Rehearsal:
         self._precedents = precedents if are_plain else None
         return solve_group(rules, self.plan.end.deadline, precedents)
 
-    def _as_it_would_be(self, request: Request, at: Entry | None, pin: Entry | None) -> Request:
+    def _as_it_would_be(
+        self, request: Request, at: Entry | None, pin: Entry | None, channels: _Channels | None
+    ) -> Request:
         copy = replace(request, installed=self._installed(at) if at else None)
+        if request.candidates.switch:
+            channels = channels or request.candidates.channels
+            copy = replace(copy, candidates=replace(copy.candidates, channels=channels, switch=()))
         return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
 
 
 class _Step:
-    def __init__(self, rehearsal: _Rehearsal, before: Places, after: Places) -> None:
+    def __init__(
+        self,
+        rehearsal: _Rehearsal,
+        before: Places,
+        after: Places,
+        channels: Mapping[Request, _Channels],
+    ) -> None:
         self._rehearsal = rehearsal
+        self._channels = channels
         self._before = before
         self._after = after
         self._known: dict[tuple[Request, ...], _Outcome] = {}
@@ -171,9 +186,9 @@ class _Step:
 
     def _resolve(self, advised: list[Request]) -> _Outcome:
         plan, copy_of = self._rehearsal.plan, self._rehearsal.copy
-        before, after = self._before, self._after
-        copies = {r: copy_of(r, before[r], None) for r in before if r not in advised}
-        copies |= {r: copy_of(r, before.get(r), after[r]) for r in advised if after[r]}
+        before, after, channels = self._before, self._after, self._channels.get
+        copies = {r: copy_of(r, before[r], None, channels(r)) for r in before if r not in advised}
+        copies |= {r: copy_of(r, before.get(r), after[r], channels(r)) for r in advised if after[r]}
         orphans = plan.routes.scope.orphans
         solution = self._rehearsal.resolve([*copies.values(), *orphans])
         by_package = {entry.bundle.package: entry for entry in solution.entries}

@@ -1,4 +1,4 @@
-"""A scope's rules, copied once for each step, and linked from step to step by the edges.
+"""The steps to one goal, each linked to the next by the edges.
 
 The variable (entry, t) says that the entry stands after step t, and (request, t) that the
 request has installed nothing by then. Whatever stands must stay or follow one edge, and the
@@ -10,47 +10,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from msgspec import Struct
-
-from constraints import Claim, Conflict, Constraint, Dependency, Id, Problem, Prohibited, Variable
+from constraints import Conflict, Constraint, Dependency, Id
 from variables.model import paths
 from variables.model.bundles import ClusterEntry, Entry
 from variables.model.moves import AnyOf
 from variables.model.requests import Member, Request
 from variables.planning.routes import ManySteps
-from variables.solving.rules import Need, Rules
+from variables.planning.step_rules import StepRules, Without
+from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
 State = Sequence[Entry]
-
-
-class _Without(Struct, frozen=True):
-    """The member is left out of the question, so anything of its package can be installed at once.
-
-    It stands in for the candidates that the member's distances leave out. A search for who is in
-    the way then finds the member too.
-    """
-
-    start: Id
-
-
-class _Met(Struct, frozen=True):
-    """A waived need is met after this step. As with any other need, it then has to stay met."""
-
-    need: Need
-    step: int
-
-
-class _Unmet(Struct, frozen=True):
-    need: Need
-    step: int
-
-
-class _Gone(Struct, frozen=True):
-    """The entry no longer stands after this step."""
-
-    entry: Entry
-    step: int
 
 
 class Distances:
@@ -91,20 +61,17 @@ class AnyGoal(Distances):
         return self.from_start[entry] <= step
 
 
-class Timeline:
+class Timeline(StepRules):
     """The ways of ``steps`` steps that obey ``rules``. Steps towards ``goal`` are preferred."""
 
     def __init__(
         self, moves: ManySteps, rules: Rules, goal: Solution, distances: Distances, steps: int
     ) -> None:
-        self.problem = Problem(self._variable, goal.deadline)
+        super().__init__(rules, steps, goal.deadline)
         self.starts: dict[Id, Member] = {}
         """The variables of step 0, each with its member."""
         self._moves = moves
-        self._rules = rules
         self._distances = distances
-        self._steps = steps
-        self._variables: dict[Id, Variable] = {}
         self._wanted = {entry.bundle for entry in goal.entries}
         self._start_of: dict[str, Id] = {}  # for the package of each member
         self._movers: defaultdict[Entry, list[Request]] = defaultdict(list)
@@ -132,12 +99,6 @@ class Timeline:
                 states[pick[1]].append(pick[0])
         return [*states]
 
-    def _variable(self, id: Id) -> Variable:
-        variable = self._variables.get(id)
-        if variable is None:
-            variable = self._variables[id] = Variable(id, self._constraints(id))
-        return variable
-
     def _constraints(self, id: Id) -> Iterable[Constraint]:
         match id:
             case (Entry() as entry, step):
@@ -146,24 +107,11 @@ class Timeline:
                 return self._absent(request, step)
             case AnyOf(entries):
                 return [Dependency(*self._at(entries, self._steps))]
-            case _Without(start):
-                return [Conflict(start)]
-            case _Unmet(need, step):
-                return [Conflict(*self._at(need.candidates, step))]
-            case _Met(need, step):
-                now = Dependency(*self._at(need.candidates, step))
-                later = Dependency(_Gone(need.owner, step + 1), _Met(need, step + 1))
-                return [now] if step == self._steps else [now, later]
-            case _Gone(entry, step):
-                return [Conflict((entry, step))]
-        raise TypeError(f"{id!r} is no variable of a timeline")
+        return super()._constraints(id)
 
     def _standing(self, entry: Entry, step: int) -> Iterator[Constraint]:
         if step:
-            for constraint in self._rules.variable(entry).constraints:
-                yield self._copy(constraint, step)
-            for need in self._rules.waived_needs(entry):
-                yield Dependency(_Unmet(need, step), _Met(need, step))
+            yield from self._rules_of(entry, step)
         if step == self._steps:
             return
         if entry in self._fixed:
@@ -176,26 +124,12 @@ class Timeline:
             options = [entry, *onward] if stays_gladly else [*onward, entry]
             yield Dependency(*self._at(self._goal_first(options), step + 1))
 
-    def _copy(self, constraint: Constraint, step: int) -> Constraint:
-        """The same constraint, between the variables of one step."""
-        match constraint:
-            case Claim():
-                return Claim(*[(resource, step) for resource in constraint.resources])
-            case Dependency():
-                return Dependency(*self._one_of(constraint.ids, step))
-            case Conflict():
-                return Conflict(*self._at(constraint.ids, step))
-            case Prohibited():
-                return constraint
-        raise TypeError(f"an entry cannot carry the constraint {constraint!r}")
-
     def _one_of(self, candidates: Sequence[Entry], step: int) -> list[Id]:
-        """The candidates that can stand, and then the members that keep the others away."""
         possible: list[Id] = [*self._at(candidates, step)]
         if self._distances.finds_blame and len(possible) < len(candidates):
             packages = (e.bundle.package for e in candidates if not self._can_stand(e, step))
             starts = filter(None, map(self._start_of.get, dict.fromkeys(packages)))
-            possible += map(_Without, starts)
+            possible += map(Without, starts)
         return possible
 
     def _absent(self, request: Request, step: int) -> Iterator[Constraint]:

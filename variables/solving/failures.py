@@ -29,10 +29,14 @@ class Failure:
     stays: Sequence[Installed]
     rules: Rules
     deadline: Deadline
+    explain: Callable[[], Cause] | None = None
+    """For a failure that the rules of one state do not show."""
 
     @cached_property
     def cause(self) -> Cause:
         """A minimal set of rules against the members. Finding it takes a search of its own."""
+        if self.explain:
+            return self.explain()
         problem = self.rules.problem(self.deadline)
         fixed = problem.minimal_anchors(self.stays, given=self.members) or []
         rules = problem.minimal_rules([*anchors_of(self.members), *fixed])

@@ -24,6 +24,7 @@ KeepCode = (
         "DowngradeRefused",
         "Stranded",
         "UpToDate",
+        "Sufficient",
     ]
 )
 

@@ -50,7 +50,7 @@ class Solution:
         """The entry that stands for this member."""
         if isinstance(member, Orphan) or member in self.failed:
             return member.installed
-        return next(filter(self.picks.__contains__, self.rules.moves.offer(member).ranked))
+        return next(filter(self.picks.__contains__, self.rules.moves.offer(member).ranked), None)
 
     def in_conflict(self, member: Member) -> bool:
         return member in self.failed and not (isinstance(member, Request) and member.terminating)

@@ -139,7 +139,8 @@ class Dependencies(Source):
         """The requested channels of each package. None stands for all of them."""
         found: dict[str, set[str | None]] = {}
         for request in self.scope.requests:
-            found.setdefault(request.package, set()).update(request.candidates.channels or [None])
+            own = () if request.candidates.switch else request.candidates.channels
+            found.setdefault(request.package, set()).update(own or [None])
         return found
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from variables.sources.source import Source
 from variables.versions.semantic import Version, parse_lenient
 
 _UNKNOWN = Platform()
+_MOST_MINORS = 30
 _KUBE_MINOR_AT_ZERO = {4: 13, 5: 36}
 
 
@@ -83,12 +85,26 @@ def with_implied_kube(platform: Platform) -> Platform:
     )
 
 
-def blocks_upgrade(bundle: Bundle, openshift: ServerVersion) -> bool:
-    """Whether OLM holds OpenShift at this minor for the bundle. An invalid limit does so too."""
+def blocks_upgrade(bundle: Bundle, openshift: ServerVersion, *, is_strict: bool = False) -> bool:
+    """Whether OLM holds OpenShift at this minor for the bundle. An invalid limit does so too.
+
+    OLM v1 is strict: it takes only MAJOR.MINOR.
+    """
     if not bundle.max_openshift:
         return False
+    if is_strict and not re.fullmatch(r"\d+\.\d+", bundle.max_openshift):
+        return True
     most = _limit(bundle.max_openshift)
     return most is None or _minor(most) <= _minor(openshift.version)
+
+
+def minors(first: ServerVersion, last: ServerVersion) -> list[str]:
+    """Those that an upgrade passes through, with both ends. Empty if it does not lead there."""
+    found, end = [first.version.key[:2]], _minor(last.version)
+    while (now := _minor_of(found[-1])) < end and len(found) < _MOST_MINORS:
+        found.append((now[0], now[1] + 1))
+    names = [f"{major}.{minor}" for major, minor in (*found[:-1], last.version.key[:2])]
+    return names if now == end else []
 
 
 def _limit(text: str) -> Version | None:
@@ -99,5 +115,9 @@ def _limit(text: str) -> Version | None:
 
 
 def _minor(version: Version) -> tuple[int, ...]:
+    return _minor_of(version.key[:2])
+
+
+def _minor_of(numbers: tuple[int, ...]) -> tuple[int, ...]:
     """OpenShift 4.23 and 5.0 are one release."""
-    return (5, 0) if version.key[:2] == (4, 23) else version.key[:2]
+    return (5, 0) if numbers == (4, 23) else numbers

@@ -10,6 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "show only this package, request or CSV; if there is none, add a Subscription"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
     arguments.cluster(parser, arguments.DATA)
+    arguments.channel(parser)
     arguments.fail_on(parser)
 
 

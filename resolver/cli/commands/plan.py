@@ -1,9 +1,14 @@
 """``opresolve plan``."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.packages_and_cluster(parser)
+    arguments.switch_channels(parser, default="none")
 
 
 def run(args: Namespace) -> int:
@@ -19,7 +24,7 @@ def run(args: Namespace) -> int:
     if not args.output:
         from resolver.render.results import show_plan
 
-        show_plan(found, context.invocation.invented)
+        show_plan(found, context)
     print_result(found, args.output, context.invocation.warnings)
     whole(found, context.settings.deadline)
     return int(not found.resolved)
@@ -31,7 +36,8 @@ COMMAND = Command(
     examples=[
         "opresolve plan -c catalog/ -f cluster.yaml",
         "opresolve plan -c catalog/ -f cluster.yaml --pin etcd=0.9.4",
+        "opresolve plan --cluster --switch-channels 'stable*'",
     ],
-    add_arguments=arguments.packages_and_cluster,
+    add_arguments=add_arguments,
     run=run,
 )

@@ -10,6 +10,7 @@ from resolver.input.errors import InputError
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("subject", metavar="PKG[@VERSION]", help="a package, a request or a CSV")
     arguments.cluster(parser, outputs=arguments.DATA)
+    arguments.channel(parser)
     arguments.fail_on(parser)
 
 

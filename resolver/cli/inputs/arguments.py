@@ -18,6 +18,21 @@ def packages_and_cluster(parser: ArgumentParser) -> None:
     about = "add a Subscription, for this run only"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
     cluster(parser, DATA)
+    channel(parser)
+
+
+def channel(parser: ArgumentParser) -> None:
+    about = "set a request's channel, for this run only"
+    parser.add_argument(
+        "--channel", dest="channels", action="append", type=_channel, metavar="PKG=NAME", help=about
+    )
+
+
+def switch_channels(parser: ArgumentParser, default: str) -> None:
+    about = f"the channels that a request may change to (default: {default})"
+    parser.add_argument(
+        "--switch-channels", action="extend", type=words, metavar="GLOB,...", help=about
+    )
 
 
 def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
@@ -122,6 +137,13 @@ def _pin(text: str) -> tuple[str, str]:
     if not re.fullmatch(r"[^\s<>!~^]+", package) or not versions.strip():
         raise ArgumentTypeError(f"{text!r} is not PKG=RANGE, such as 'etcd=>=0.9.2'")
     return package, versions
+
+
+def _channel(text: str) -> tuple[str, str]:
+    package, _, name = text.partition("=")
+    if not package or not name.strip():
+        raise ArgumentTypeError(f"{text!r} is not PKG=NAME, such as 'etcd=stable'")
+    return package, name
 
 
 def _size(text: str) -> int:

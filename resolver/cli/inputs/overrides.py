@@ -97,6 +97,17 @@ class Overrides:
                 self._edit(index, KINDS[obj.ref.kind].set_force(inventory, obj))
                 self._forced.add(obj.ref)
 
+    def set_channels(self, channels: Sequence[tuple[str, str]]) -> None:
+        for package, name in channels:
+            for index in self._requests("--channel", package):
+                kind = self._objects[index].ref.kind
+                change = KINDS[kind].set_channel(name)
+                if change is None:
+                    raise InputError(
+                        f"--channel {package}: a {kind} cannot have the channel {name}"
+                    )
+                self._edit(index, change)
+
     def namespaces_for(self, texts: Sequence[str]) -> list[str]:
         """Where Subscriptions for these PKG[@RANGE] might be added."""
         if all(self._named(split_package(text)[0]) for text in texts):

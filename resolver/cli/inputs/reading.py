@@ -22,11 +22,13 @@ from resolver.kube.resources import Resources
 from resolver.locations.locate import locate
 from resolver.render.progress import progress
 from resolver.results.warnings import NotPermitted, Recorded
+from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 
 if TYPE_CHECKING:
     from resolver.cluster.client import Cluster
+    from resolver.origins.routes import Routes
 
 
 def read_context(
@@ -43,6 +45,7 @@ def read_context(
     for text in look_at or ():
         overrides.look_at(text)
     overrides.apply(args.pin, args.force)
+    overrides.set_channels(getattr(args, "channels", None) or ())
     return inputs.context()
 
 
@@ -85,20 +88,32 @@ class Inputs:
 
     def fetch_catalogs(self, packages: Sequence[str] = ()) -> None:
         """Those that the requests can see, and those that new ones for ``packages`` would."""
-        if not (self._args.fetch or (self._args.fetch is None and self._cluster)):
+        if not self.fetches:
             return
         from resolver.origins.fetching import fetch, wanted_sources
-        from resolver.origins.routes import Routes
-        from resolver.origins.whereabouts import Whereabouts
 
-        context, whereabouts = self.context(), Whereabouts(self._cluster, self._files.objects)
-        routes = Routes(
-            self._cluster, whereabouts, sources.access(self._args), not self._args.no_cache
-        )
+        context, routes = self.context(), self.routes()
         wanted = wanted_sources(context, self.overrides.namespaces_for(packages))
         fetched = fetch(context, wanted, routes, sources.load)
         self.overrides.catalogs = checked([*self._catalogs, *fetched.catalogs])
         self.overrides.misses = fetched.misses
+
+    @property
+    def fetches(self) -> bool:
+        return bool(self._args.fetch or (self._args.fetch is None and self._cluster))
+
+    def routes(self) -> Routes:
+        from resolver.origins.routes import Routes
+        from resolver.origins.whereabouts import Whereabouts
+
+        whereabouts, args = Whereabouts(self._cluster, self._files.objects), self._args
+        return Routes(self._cluster, whereabouts, sources.access(args), not args.no_cache)
+
+    def add_catalogs(self, catalogs: Sequence[Catalog]) -> None:
+        """They take the place of a snapshot's of the same names, or of all if they are lone."""
+        names = {catalog.name for catalog in catalogs}
+        saved = () if is_lone(catalogs) else (c for c in self._catalogs if c.name not in names)
+        self.overrides.catalogs = self._catalogs = checked([*catalogs, *saved])
 
     def _resources(self) -> Resources:
         if not self._args.fetch:

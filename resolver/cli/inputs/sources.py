@@ -19,7 +19,7 @@ from resolver.origins.named import origin_of
 from resolver.render.progress import progress
 from variables.model.catalog import Catalog
 
-_NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)=(.*)", re.DOTALL)
+_NAMED = re.compile(r"([A-Za-z0-9](?:[\w.-]|\{version\})*)=(.*)", re.DOTALL)
 
 
 def options(args: Namespace) -> Options:
@@ -45,7 +45,7 @@ def origins(
     args: Namespace, texts: Sequence[str], other_sources: Sequence[str] = ()
 ) -> list[Origin]:
     """Each text is ``[NAME=]SOURCE``."""
-    named = list(map(_name_and_source, texts))
+    named = list(map(name_and_source, texts))
     if [*(source for _, source in named), *other_sources].count(STDIN) > 1:
         raise InputError("standard input (-) can be read only once")
     return [origin_of(source, name, access(args), not args.no_cache) for name, source in named]
@@ -56,7 +56,7 @@ def load(origin: Origin, name: str = "") -> Catalog:
         return origin.load(report)
 
 
-def _name_and_source(text: str) -> tuple[str | None, str]:
+def name_and_source(text: str) -> tuple[str | None, str]:
     named = None if os.path.lexists(text) else _NAMED.fullmatch(text)
     if not named:
         return None, text

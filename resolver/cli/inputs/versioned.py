@@ -1,0 +1,87 @@
+"""The catalogs of each version of a platform upgrade."""
+
+from __future__ import annotations
+
+import dataclasses
+from argparse import Namespace
+from collections.abc import Sequence
+from functools import cache
+
+from resolver.cli.inputs import sources
+from resolver.cli.inputs.reading import Inputs
+from resolver.input.errors import InputError
+from resolver.kinds.context import Context
+from resolver.kinds.registry import KINDS
+from resolver.kube.catalog_objects import image_field
+from resolver.kube.objects import KubeObject
+from resolver.origins.named import origin_of
+from resolver.platform.upgrade import Supply, catalog_objects_of
+from resolver.platform.versions import renamed, retagged
+from variables.model.catalog import Catalog
+from variables.model.faults import Miss
+from variables.model.refs import Ref
+
+PLACEHOLDER = "{version}"
+
+
+class VersionedCatalogs:
+    """``texts`` are those of ``-c``. A source without a version is read once, and serves all."""
+
+    def __init__(self, args: Namespace, texts: Sequence[str], inputs: Inputs, present: str) -> None:
+        self._args = args
+        self._inputs = inputs
+        self._present = present
+        self._given = list(map(sources.name_and_source, texts))
+        self._load = cache(self._read)
+        self._in_use = _names_in_use(inputs.context())
+
+    def given(self, version: str) -> list[Catalog]:
+        return [
+            self._load(self._name(name, source, version), source.replace(PLACEHOLDER, version))
+            for name, source in self._given
+        ]
+
+    def later(self, first: Context, version: str) -> Supply:
+        """A catalog of the cluster whose tag is the present minor is pulled with this one's."""
+        catalogs, misses = self.given(version), dict(first.invocation.misses)
+        names = {catalog.name for catalog in (*catalogs, *self.given(self._present))}
+        every = {catalog.name for catalog in first.catalogs.all}
+        objects = {obj.ref: obj for obj in catalog_objects_of(first)}
+        for catalog in (one for one in first.catalogs.all if one.name not in names):
+            name = renamed(catalog.name, self._present, version)
+            obj = objects.get(catalog.source) if catalog.source else None
+            image = obj and retagged(image_field(obj).or_default(obj.data), self._present, version)
+            if not (obj and image):
+                catalogs.append(catalog)
+            elif name == catalog.name or name not in {*names, *every}:
+                catalogs += self._pulled(obj, image, obj.ref._replace(name=name), misses)
+        return Supply(catalogs, misses)
+
+    def _name(self, name: str | None, source: str, version: str) -> str | None:
+        if name and PLACEHOLDER in name:
+            is_dotted = name.replace(PLACEHOLDER, self._present) in self._in_use
+            return name.replace(PLACEHOLDER, version if is_dotted else version.replace(".", "-"))
+        return renamed(name, self._present, version) if name and PLACEHOLDER in source else name
+
+    def _read(self, name: str | None, source: str) -> Catalog:
+        args = self._args
+        return sources.load(origin_of(source, name, sources.access(args), not args.no_cache))
+
+    def _pulled(
+        self, obj: KubeObject, image: str, ref: Ref, misses: dict[Ref, Miss]
+    ) -> list[Catalog]:
+        """Today's catalog must never stand in for one that cannot be had."""
+        try:
+            if not self._inputs.fetches:
+                raise InputError("nothing, since there is no --fetch")
+            origin = self._inputs.routes().to_image(KubeObject(ref, obj.data), image)
+            return [dataclasses.replace(sources.load(origin, ref.name), source=ref)]
+        except InputError as error:
+            misses[obj.ref] = Miss((str(error),), image)
+            return []
+
+
+def _names_in_use(context: Context) -> set[str]:
+    fields = ((kind.source, kind.resource) for kind in KINDS.values() if kind.source)
+    asked = (f.or_default(obj.data) for f, kind in fields for obj in context.inventory.all(kind))
+    return {*asked, *(obj.ref.name for obj in catalog_objects_of(context))}

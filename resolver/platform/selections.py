@@ -1,0 +1,194 @@
+"""From the ways of one group to the selections of each stage."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from resolver.explain import outcomes, phrases
+from resolver.kinds import subscription
+from resolver.kinds.registry import KINDS
+from resolver.kube import edits, subscriptions
+from resolver.kube.objects import KubeObject
+from resolver.platform.cautions import Cautions
+from resolver.platform.drift import first_choice
+from resolver.platform.upgrade import Upgrade
+from resolver.report.request_edits import RequestEdits
+from resolver.report.selections import selection, why_arrives
+from resolver.results.models import Edit, Selection
+from variables.itineraries.cheapest import Hop, hops_of
+from variables.itineraries.following import Following, Newcomer
+from variables.itineraries.stages import StagedPlan
+from variables.itineraries.stops import Itinerary, Kind, Stop
+from variables.model.bundles import Entry
+from variables.model.moves import OneStep
+from variables.model.requests import Orphan, Request
+from variables.solving.keep_reasons import KeepCode, KeepReason
+from variables.solving.rules import Need
+
+_WHY_KEPT: dict[KeepCode, str] = {
+    "ResolutionFailed": "it is in a conflict",
+    "Terminating": "its request is being deleted",
+    "Unmanaged": "no Subscription names it",
+    "Sufficient": "it needs no move",
+}
+
+
+class GroupStage(NamedTuple):
+    steps: list[list[Selection]]
+    selections: list[Selection]
+
+
+class StageTeller:
+    """It goes through the stages in order, and keeps what stands."""
+
+    def __init__(self, upgrade: Upgrade, plan: StagedPlan, cautions: Cautions) -> None:
+        self._upgrade = upgrade
+        self._plan = plan
+        self._cautions = cautions
+        self._edits = RequestEdits(upgrade.context)
+        self._hops = {itinerary: list(hops_of(way)) for itinerary, way in plan.ways.items()}
+        self._standing: dict[Itinerary, Entry] = {
+            one: entry for one in plan.ways if (entry := one.member.installed)
+        }
+
+    def stages(self) -> Iterator[GroupStage]:
+        for stage, scope in enumerate(self._plan.stages.scopes):
+            moves, before = OneStep(scope), dict(self._standing)
+            by_step = defaultdict(list)
+            for hop in (hop for hops in self._hops.values() for hop in hops):
+                if hop.new.stage == stage:
+                    by_step[hop.step].append(hop)
+            steps = [self._step(moves, by_step[step]) for step in sorted(by_step)]
+            ends = (stop for way in self._plan.ways.values() for stop, _ in way)
+            leaving = (s for s in ends if s.kind is Kind.LEAVING and s.stage == stage and s.bundle)
+            selections = [self._end(moves, stop, before.get(stop.owner)) for stop in leaving]
+            yield GroupStage(steps, _shared_once(selections))
+
+    def _step(self, moves: OneStep, hops: Sequence[Hop]) -> list[Selection]:
+        self._standing |= {hop.new.owner: hop.entry for hop in hops}
+        return _shared_once([self._move(moves, hop) for hop in hops])
+
+    def _move(self, moves: OneStep, hop: Hop) -> Selection:
+        itinerary, entry = hop.new.owner, hop.entry
+        assert isinstance(itinerary, Following)
+        request, old = (
+            itinerary.requests[hop.new.stage],
+            Entry(hop.old.bundle) if hop.old.bundle else None,
+        )
+        is_new_dependency = isinstance(itinerary, Newcomer) and not old
+        owner, needs = None if is_new_dependency else request, self._needs(entry)
+        notes = [why_arrives(moves, owner, old, entry, needs)]
+        unaided = first_choice(itinerary, hop.old._replace(channels=hop.new.channels))
+        created = self._subscribe(moves, hop, unaided is entry.bundle) if is_new_dependency else []
+        if self._settle(hop.new) and not is_new_dependency:
+            notes.append(f"change its channel to {entry.channel} first")
+        if not request.candidates.follows_one_channel:
+            is_held = self._cautions.has_to_be_held(itinerary.requests[0])
+            if is_held or unaided is not entry.bundle:
+                self._edits.pin(request, str(entry.bundle.version))
+        elif unaided and unaided is not entry.bundle and old:
+            tried = phrases.version_of(unaided)
+            notes.append(f"OLM tries {tried} first, and takes this only if that does not resolve")
+        elif unaided is not entry.bundle and not is_new_dependency:
+            self._edits.set(request, subscriptions.START.patch(entry.bundle.name))
+        changes = [*created, *self._edits.take()]
+        return selection(moves, owner, old, entry, needs, "; ".join(notes), edits=changes)
+
+    def _subscribe(self, moves: OneStep, hop: Hop, is_head: bool) -> list[Edit]:
+        """OLM would take the default channel's head, under a name that no later edit could know."""
+        itinerary, entry, namespace = hop.new.owner, hop.entry, moves.scope.namespace
+        assert isinstance(itinerary, Following)
+        request = itinerary.requests[hop.new.stage]
+        stops = [stop for stop, _ in self._plan.ways[itinerary] if stop.bundle]
+        is_default = any(entry.channel == p.default_channel for p in request.packages())
+        is_edited = any(stop.kind is Kind.SWITCHING for stop in stops) or (
+            len({c.catalog.name for r in itinerary.requests for c in r.candidates.catalogs}) > 1
+        )
+        if namespace is None or (is_head and is_default and not is_edited):
+            return []
+        context = self._upgrade.context
+        source = self._plan.stages.families.get(entry.catalog, entry.catalog)
+        new = subscription.new_subscription(context, namespace, request.package, source)
+        data = edits.merge(new.data, subscriptions.CHANNEL.patch(entry.channel))
+        data = edits.merge(data, subscriptions.START.patch(entry.bundle.name))
+        data = edits.merge(data, subscriptions.SOURCE.patch(entry.catalog))
+        return [self._edits.create(request.ref, KubeObject(new.ref, data), entry.channel)]
+
+    def _settle(self, stop: Stop) -> bool:
+        """Put the request on the stop's channel and catalog. Whether the channel changes."""
+        itinerary, context = stop.owner, self._upgrade.context
+        if not isinstance(itinerary, Following):
+            return False
+        request = itinerary.requests[stop.stage]
+        if obj := context.inventory.get(request.ref):
+            field = KINDS[obj.ref.kind].source
+            if field and (name := field.or_default(obj.data)):
+                self._edits.use_source(request, self._upgrade.source_at(stop.stage, name))
+        else:
+            self._edits.use_source(request, request.candidates.catalogs[0].catalog.name)
+        return self._edits.follow(request, stop.channels)
+
+    def _end(self, moves: OneStep, stop: Stop, before: Entry | None) -> Selection:
+        itinerary, member = stop.owner, stop.owner.member
+        entry, kept = self._standing[itinerary], None
+        has_changed = self._settle(stop)
+        hops = [hop for hop in self._hops[itinerary] if hop.new.stage == stop.stage]
+        needs = self._needs(entry)
+        if not hops:
+            kept = KeepReason(self._keep_code(itinerary))
+            message = _WHY_KEPT[kept.code]
+        elif before:
+            message = f"{phrases.count(len(hops), 'hop')} from {phrases.version_of(before.bundle)}"
+        elif isinstance(itinerary, Newcomer):
+            message = outcomes.why_needed(needs[0]) if needs else "an earlier step needs it"
+        else:
+            assert isinstance(member, Request)
+            message = outcomes.why_moved(moves, member, None, entry)
+        if isinstance(itinerary, Following):
+            entry = _as_listed(itinerary, stop, entry)
+            if stop.stage == itinerary.last and itinerary.requests[-1].range is not None:
+                self._edits.pin(itinerary.requests[-1], None)
+        if has_changed:
+            message += f"; change its channel to {entry.channel}"
+        return selection(moves, member, before, entry, needs, message, kept, self._edits.take())
+
+    def _keep_code(self, itinerary: Itinerary) -> KeepCode:
+        member, outcome = itinerary.member, self._plan.outcome
+        if member in outcome.failed:
+            return "ResolutionFailed" if outcome.in_conflict(member) else "Terminating"
+        return "Unmanaged" if isinstance(member, Orphan) else "Sufficient"
+
+    def _needs(self, entry: Entry) -> list[Need]:
+        others = (other for other in self._standing.values() if other.bundle is not entry.bundle)
+        return [
+            Need(other, requirement, (entry,))
+            for other in others
+            for requirement in other.bundle.requirements
+            if not requirement.defect() and requirement.matches(entry.bundle)
+        ]
+
+
+def _as_listed(itinerary: Following, stop: Stop, entry: Entry) -> Entry:
+    """With the channel that its request follows then, and that stage's catalog."""
+    channels = itinerary.offer(stop.stage, stop.channels).channels
+    listing = (
+        one.entries[entry.bundle.name] for one in channels if entry.bundle.name in one.entries
+    )
+    listed = next(listing, None)
+    catalog = itinerary.requests[stop.stage].packages()[0].catalog
+    channel = stop.channels[0] if stop.channels else entry.channel
+    return Entry(
+        entry.bundle, *((listed.catalog, listed.channel) if listed else (catalog, channel))
+    )
+
+
+def _shared_once(selections: Sequence[Selection]) -> list[Selection]:
+    """Requests that share a bundle have one selection, with the edits of them all."""
+    found: dict[str, Selection] = {}
+    for one in selections:
+        first = found.setdefault(one.bundle, one)
+        if first is not one:
+            found[one.bundle] = first.model_copy(update={"edits": [*first.edits, *one.edits]})
+    return list(found.values())

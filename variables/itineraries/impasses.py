@@ -1,0 +1,226 @@
+"""Who cannot get through a platform upgrade, in which stage, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from constraints import (
+    AtMost,
+    Claim,
+    Conflict,
+    Constraint,
+    Deadline,
+    Dependency,
+    Id,
+    Problem,
+    Prohibited,
+    Rule,
+    Variable,
+)
+from variables.itineraries.cheapest import longest
+from variables.itineraries.courses import Graphs, Sketch
+from variables.itineraries.following import Following, Newcomer
+from variables.itineraries.gates import Unlisted, blocking, objection
+from variables.itineraries.stops import Graph, Itinerary, Kind, Stop
+from variables.model.bundles import Entry
+from variables.model.facts import BundleFact, RequestFact
+from variables.model.moves import Cause, Limit, OneStep
+from variables.model.refs import Ref
+from variables.model.requests import Member, Request
+from variables.model.scope import Scope
+from variables.planning.unreachable import Unreachable
+from variables.solving.rules import Rules
+from variables.sources.platform import misfits
+from variables.sources.targets import Targets
+from variables.sources.ties import CatalogTies
+
+
+class WithinReach(RequestFact, frozen=True, tag="within-reach"):
+    """Edges lead only to the entries of this rule."""
+
+    versions: tuple[tuple[str, str], ...] = ()
+    others: tuple[str, ...] = ()
+    """The channels that it may not change to."""
+    highest: str = ""
+    """The catalog's highest version, if that is out of reach."""
+
+
+class EndsAt(RequestFact, frozen=True, tag="ends-at"):
+    """Its own ways go through the entries of this rule."""
+
+    versions: tuple[tuple[str, str], ...] = ()
+
+
+class CannotCome(BundleFact, frozen=True, tag="cannot-come"):
+    """A new dependency is not on offer in this stage, or cannot get from there to the end."""
+
+
+class Impasse(NamedTuple):
+    refs: Collection[Ref]
+    cause: Callable[[], Cause]
+
+
+def of_today(scopes: Sequence[Scope], failed: Collection[Member]) -> Iterator[Impasse]:
+    """Requests that disagree on their channel, or whose catalogs are tied."""
+    moves = OneStep(scopes[0])
+    sources = Targets(moves), CatalogTies(moves)
+    for request in moves.scope.requests:
+        for rule in (rule for source in sources for rule in source.for_request(request)):
+            is_clash = rule.reason is Limit.SAME_CHANNEL
+            members = [request, *rule.mentions()] if is_clash else [request]
+            if (is_clash or isinstance(rule, Prohibited)) and not set(members) & set(failed):
+                yield _impasse(scopes[0], members, partial(_of_the_first, rule))
+
+
+def _of_the_first(rule: Constraint, members: Sequence[Member]) -> list[Rule]:
+    return [(Variable(members[0]), rule)]
+
+
+def alone(scopes: Sequence[Scope], itinerary: Itinerary, graph: Graph) -> Impasse:
+    """``graph`` has all that it can reach. The stage to blame is the last that it gets to."""
+    stage = max(stop.stage for stop in graph)
+    stops = [stop for stop in graph if stop.stage == stage]
+
+    def rules(members: Sequence[Member]) -> list[Rule]:
+        if not isinstance(itinerary, Following):
+            entry = itinerary.member.installed
+            return [(Variable(entry), Prohibited(reason=objection(scopes, itinerary, stops[0])))]
+        return list(_own_rules(scopes, itinerary, stops))
+
+    return _impasse(scopes[stage], [itinerary.member], rules)
+
+
+def _own_rules(scopes: Sequence[Scope], itinerary: Following, stops: list[Stop]) -> Iterator[Rule]:
+    stage = stops[0].stage
+    request, platform = itinerary.requests[stage], scopes[stage].platform
+    settings = [(stop, channels) for stop in stops for channels in itinerary.settings(stop)]
+    faults = [itinerary.offer(stage, channels).fault for _, channels in settings]
+    if fault := request.offer().fault if not stops[0].bundle else all(faults) and faults[0]:
+        yield Variable(request), Prohibited(reason=fault)
+        return
+    reasons: dict[Entry, BundleFact | None] = {}
+    for stop, channels in settings:
+        if stop.bundle:
+            ending = stop._replace(channels=channels)
+            reasons[itinerary.entries[stop.bundle]] = objection(scopes, itinerary, ending)
+        for entry in itinerary.candidates(stop, channels):
+            if unfit := next(misfits(entry.bundle, platform), None):
+                reasons[itinerary.entries.setdefault(entry.bundle, entry)] = unfit
+    allowed = {name for _, channels in settings for name in channels}
+    every = (name for package in request.packages() for name in package.channels)
+    others = tuple(name for name in every if name not in allowed) if allowed else ()
+    offered = [bundle.version for p in request.packages() for bundle in p.bundles.values()]
+    beyond = [v for v in offered if all(v > entry.bundle.version for entry in reasons)]
+    reach = WithinReach((), others, max(beyond, default=""))
+    yield Variable(request), Dependency(*reasons, reason=reach)
+    followed = dict.fromkeys(c for _, one in settings for c in itinerary.offer(stage, one).channels)
+    listed = sorted(e.bundle.version for channel in followed for e in channel.entries.values())
+    names = tuple(dict.fromkeys(channel.name for channel in followed))
+    unlisted = Unlisted(names, ((str(listed[0]), str(listed[-1])),) if listed else ())
+    for entry, reason in reasons.items():
+        is_unlisted = reason is None or isinstance(reason, Unlisted)
+        yield Variable(entry), Prohibited(reason=unlisted if is_unlisted else reason)
+
+
+def together(
+    scopes: Sequence[Scope],
+    rules: Rules,
+    graphs: Graphs,
+    active: Sequence[Itinerary],
+    deadline: Deadline,
+) -> Impasse | None:
+    """For itineraries that have no course. None if it is not the active ones that are to blame."""
+    given = [itinerary for itinerary in graphs if itinerary not in active]
+    for course in (Sketch, longest):
+        for stage, scope in enumerate(scopes):
+            problem = course(rules, graphs, deadline, stage)
+            failing = problem.problem.minimal_anchors(active, given)
+            if failing == []:
+                return None
+            if failing:
+                members = [itinerary.member for itinerary in failing]
+                if isinstance(problem, Sketch):
+                    why = partial(_shared_rules, scopes, stage, problem, failing, given)
+                    return _impasse(scope, members, why)
+                return _impasse(scope, members, partial(_no_order, problem.problem, failing, given))
+    raise AssertionError("they have a course")
+
+
+def _shared_rules(
+    scopes: Sequence[Scope],
+    stage: int,
+    sketch: Sketch,
+    failing: Sequence[Itinerary],
+    given: Sequence[Itinerary],
+    members: Sequence[Member],
+) -> list[Rule]:
+    """The rules of the entries that the sketch cannot meet, as they are in a single state."""
+
+    def is_told(id: Id, rule: Constraint) -> bool:
+        return type(id) is tuple and (isinstance(rule, Claim) or rule.reason is not None)
+
+    found: dict[object, Rule] = {}
+    for variable, copy in sketch.problem.minimal_rules([*failing, *given], is_told):
+        entry, rule = variable.id[0], _original(copy, sketch)
+        found[entry, rule, rule.reason] = Variable(entry), rule
+    rules = list(found.values())
+    ruled = dict.fromkeys(variable.id for variable, rule in rules if not isinstance(rule, Claim))
+    new = {one.member.package for one in given if isinstance(one, Newcomer)}
+    for entry in dict.fromkeys(e for _, rule in found.values() for e in rule.mentions()):
+        if entry.bundle.package in new and not sketch.can_stand(entry, stage):
+            unfit = next(misfits(entry.bundle, scopes[stage].platform), None)
+            reason = unfit or blocking(scopes, stage, entry.bundle) or CannotCome()
+            rules.append((Variable(entry), Prohibited(reason=reason)))
+    for itinerary, member in zip(failing, members, strict=True):
+        if isinstance(member, Request):
+            stops = (s for s in sketch.graphs[itinerary] if s.stage == stage and s.bundle)
+            ends = (sketch.entries[s.bundle] for s in stops if s.bundle and s.kind is Kind.LEAVING)
+            passed = (entry for entry in ruled if entry.bundle in itinerary.entries)
+            entries = dict.fromkeys([*ends, *passed])
+            rules.append((Variable(member), Dependency(*entries, reason=EndsAt())))
+    return rules
+
+
+def _original(copy: Constraint, sketch: Sketch) -> Constraint:
+    if isinstance(copy, Claim):
+        return Claim(copy.resources[0][0])  # type: ignore[index]
+    rule: Constraint = copy.reason
+    if not isinstance(rule, Dependency | Conflict):
+        return rule
+    entries = (sketch.entries.get(entry.bundle, entry) for entry in rule.ids)
+    return type(rule)(*dict.fromkeys(entries), reason=rule.reason)
+
+
+def _no_order(
+    problem: Problem,
+    failing: Sequence[Itinerary],
+    given: Sequence[Itinerary],
+    members: Sequence[Member],
+) -> list[Rule]:
+    others = problem.minimal_anchors(given, given=failing) or ()
+    names = (one.member.package or one.member.ref.name for one in (*failing, *others))
+    return [(Variable(members[0]), AtMost(0, reason=Unreachable((), tuple(names))))]
+
+
+def _impasse(
+    scope: Scope, members: Sequence[Member], rules: Callable[[Sequence[Member]], list[Rule]]
+) -> Impasse:
+    """The cause speaks of the members as they are in the stage that has this scope."""
+    refs = [member.ref for member in members]
+
+    def cause() -> Cause:
+        assert scope.platform.openshift
+        by_ref = {member.ref: member for member in scope.members}
+        own = [by_ref[ref] for ref in refs]
+        found = rules(own)
+        ruled = {variable.id for variable, rule in found if not isinstance(rule, Claim)}
+        others = (m.installed for m in scope.members if m.ref not in refs and m.installed)
+        packages = {
+            e.bundle.package for _, r in found for e in r.mentions() if isinstance(e, Entry)
+        }
+        fixed = [entry for entry in others if entry in ruled or entry.bundle.package in packages]
+        return Cause(OneStep(scope), own, fixed, found, stage=scope.platform.openshift.text)
+
+    return Impasse(refs, cause)

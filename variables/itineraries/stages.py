@@ -1,0 +1,190 @@
+"""A platform upgrade: one stage for each minor version, with its own catalogs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from constraints import Deadline
+from variables.itineraries import impasses
+from variables.itineraries.cheapest import Ways, every_way, in_any_number_of_steps, thriftily
+from variables.itineraries.following import Following, Newcomer
+from variables.itineraries.gates import Staying, can_end
+from variables.itineraries.impasses import Impasse
+from variables.itineraries.stops import Itinerary, leading_to_an_end
+from variables.model.bundles import Installed
+from variables.model.candidates import InChannelOrder
+from variables.model.moves import OneStep
+from variables.model.refs import Ref
+from variables.model.requests import Member, Request
+from variables.model.scope import Scope
+from variables.planning.routes import ImplicitSubscription
+from variables.solving.failures import Failure, letting_stand, stays_of
+from variables.solving.rules import Rules
+from variables.solving.solution import Solution, in_scope_order
+from variables.sources.source import Source
+
+
+class Stages(NamedTuple):
+    """One scope, as it is on each version. The members differ only in their candidates."""
+
+    scopes: Sequence[Scope]
+    families: Mapping[str, str]
+    """For a catalog whose name changes with the version, the name that it has at first."""
+    switch: tuple[str, ...]
+    """The patterns of the channels that a new dependency may change to."""
+
+    def with_members(self, members: Collection[Member]) -> Stages:
+        refs = {member.ref for member in members}
+        scopes = [s.with_members(m for m in s.members if m.ref in refs) for s in self.scopes]
+        return self._replace(scopes=scopes)
+
+    def rules(self) -> Rules:
+        """Those of every stage at once. Each stage checks for itself what fits its platform."""
+        first = self.scopes[0]
+        catalogs = {one.catalog: one for scope in self.scopes for one in scope.catalogs}
+        platform = replace(first.platform, kube=None, openshift=None)
+        return Rules.of(OneStep(replace(first, catalogs=(*catalogs.values(),), platform=platform)))
+
+    def with_failed(self, failed: Collection[Member], deadline: Deadline) -> Solution:
+        """Under the rules for one step of the first stage. It has no picks."""
+        first = self.scopes[0]
+        rules = Rules.of(OneStep(first), _LaterLinks(first, self.rules()))
+        rules = letting_stand(rules, stays_of(first.members, failed), deadline)
+        return Solution(rules, deadline, {}, failed, ())
+
+
+@dataclass(frozen=True, eq=False)
+class StagedPlan:
+    """The plan for one group of members."""
+
+    stages: Stages
+    ways: Ways
+    outcome: Solution
+    """Who fails."""
+
+
+def plan_stages(
+    stages: Stages, deadline: Deadline, until: Collection[Ref] = ()
+) -> list[StagedPlan]:
+    """A group is given up at the first failure of a member that is named in ``until``."""
+    groups = stages.rules().groups.all()
+    return [_Planner(stages.with_members(group), deadline).plan(until) for group in groups]
+
+
+class _LaterLinks(Source):
+    """What only a later catalog ties together is one group from the start."""
+
+    def __init__(self, scope: Scope, every_stage: Rules) -> None:
+        super().__init__(OneStep(scope))
+        self._every_stage = every_stage
+
+    def links(self, node: Hashable) -> list[Hashable]:
+        return self._every_stage.groups.links(node)
+
+
+class _Planner:
+    """A member that fails stays where it is, and is no longer asked to get through any stage."""
+
+    def __init__(self, stages: Stages, deadline: Deadline) -> None:
+        self._stages = stages
+        self._scope = stages.scopes[0]
+        self._deadline = deadline
+        self._rules = stages.rules()
+        self._own = {member: self._itinerary(member) for member in self._scope.members}
+        self._newcomer = cache(self._new_itinerary)
+        self._failed: list[Member] = [*self._scope.terminating]
+        self._failures: list[Failure] = []
+        self._first = stages.with_failed((), deadline).rules
+
+    def plan(self, until: Collection[Ref]) -> StagedPlan:
+        ways: Ways | None = None
+        impasses_alone = self._alone()
+        while not ways and not any(m.ref in until for f in self._failures for m in f.members):
+            if not (impasse := next(impasses_alone, None)):
+                rules = letting_stand(self._rules, self._stays, self._deadline)
+                if not self._itineraries(True) or (ways := self._ways(rules)):
+                    break
+                impasse = self._together(rules)
+            if impasse:
+                self._record(impasse)
+        failures = in_scope_order(self._failures, self._scope)
+        outcome = Solution(self._first, self._deadline, {}, self._failed, failures)
+        return StagedPlan(self._stages, ways or {}, outcome)
+
+    @property
+    def _stays(self) -> list[Installed]:
+        return stays_of(self._scope.members, self._failed)
+
+    def _ways(self, rules: Rules) -> Ways | None:
+        solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
+        return thriftily(self._itineraries, solve)
+
+    def _alone(self) -> Iterator[Impasse]:
+        yield from impasses.of_today(self._stages.scopes, self._failed)
+        for member, itinerary in self._own.items():
+            if member not in self._failed:
+                graph, _ = itinerary.explore(thrifty=True)
+                if not leading_to_an_end(graph):
+                    yield impasses.alone(self._stages.scopes, itinerary, graph)
+
+    def _together(self, rules: Rules) -> Impasse | None:
+        graphs = every_way(self._itineraries(False))
+        active = [one for member, one in self._own.items() if member not in self._failed]
+        impasse = impasses.together(self._stages.scopes, rules, graphs, active, self._deadline)
+        if impasse is None:  # what stays is broken today, and nothing can mend it on every version
+            self._rules = self._rules.waiving(self._rules.broken_today(self._scope.installed))
+            assert self._rules.waivers != rules.waivers, "what stays cannot stand by itself"
+        return impasse
+
+    def _record(self, impasse: Impasse) -> None:
+        members = [member for member in self._scope.members if member.ref in impasse.refs]
+        failure = Failure(members, self._stays, self._first, self._deadline, impasse.cause)
+        self._failures.append(failure)
+        self._failed += members
+
+    def _itineraries(self, thrifty: bool) -> list[Itinerary]:
+        """Those of the members, and of each package that one of their stops may come to need."""
+        count = len(self._stages.scopes)
+        found = [
+            Itinerary(member, count) if member in self._failed else itinerary
+            for member, itinerary in self._own.items()
+            if member.installed or member not in self._failed
+        ]
+        taken = {itinerary.member.package for itinerary in found}
+        seen: set[object] = set()
+        for itinerary in found:
+            graph = leading_to_an_end(itinerary.explore(thrifty=thrifty)[0])
+            for bundle in dict.fromkeys(stop.bundle for stop in graph if stop.bundle):
+                for need in self._rules.needs(itinerary.entries[bundle]):
+                    for entry in () if need.requirement in seen else need.candidates:
+                        key = entry.bundle.package, self._family(entry.catalog)
+                        if key[0] not in taken and key not in seen and entry.channel:
+                            seen.add(key)
+                            found.append(self._newcomer(*key))
+                    seen.add(need.requirement)
+        return found
+
+    def _itinerary(self, member: Member) -> Itinerary:
+        scopes = self._stages.scopes
+        if not isinstance(member, Request) or (member.candidates.given and not member.fault):
+            return Staying(member, scopes)
+        requests = [r for scope in scopes for r in scope.requests if r.ref == member.ref]
+        return Following(requests, scopes, partial(can_end, scopes))
+
+    def _new_itinerary(self, package: str, family: str) -> Newcomer:
+        scopes, requests = self._stages.scopes, []
+        for scope in scopes:
+            catalogs = tuple(c for c in scope.catalogs if self._family(c.catalog.name) == family)
+            candidates = InChannelOrder(catalogs, switch=self._stages.switch)
+            requests.append(
+                ImplicitSubscription(Ref("Dependency", "", package), package, candidates)
+            )
+        return Newcomer(requests, scopes, partial(can_end, scopes))
+
+    def _family(self, name: str) -> str:
+        return self._stages.families.get(name, name)

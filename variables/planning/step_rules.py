@@ -1,0 +1,107 @@
+"""A scope's rules, copied once for each step. The variable (entry, t) stands after step t."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from constraints import (
+    Claim,
+    Conflict,
+    Constraint,
+    Deadline,
+    Dependency,
+    Id,
+    Problem,
+    Prohibited,
+    Variable,
+)
+from variables.model.bundles import Entry
+from variables.solving.rules import Need, Rules
+
+
+class Without(Struct, frozen=True):
+    """A member is left out of the question, so anything of its package can be installed at once.
+
+    It stands in for the candidates that the member cannot get to. A search for who is in the way
+    then finds the member too.
+    """
+
+    start: Id
+
+
+class _Met(Struct, frozen=True):
+    """A waived need is met after this step. As with any other need, it then has to stay met."""
+
+    need: Need
+    step: int
+
+
+class _Unmet(Struct, frozen=True):
+    need: Need
+    step: int
+
+
+class _Gone(Struct, frozen=True):
+    """The entry no longer stands after this step."""
+
+    entry: Entry
+    step: int
+
+
+class StepRules:
+    """A subclass says which entries can stand after a step, and links each step to the next."""
+
+    def __init__(self, rules: Rules, steps: int, deadline: Deadline) -> None:
+        self.problem = Problem(self._variable, deadline)
+        self._rules = rules
+        self._steps = steps
+        self._variables: dict[Id, Variable] = {}
+
+    def _at(self, entries: Sequence[Entry], step: int) -> list[tuple[Entry, int]]:
+        """The variables of those that can stand."""
+        raise NotImplementedError
+
+    def _one_of(self, candidates: Sequence[Entry], step: int) -> list[Id]:
+        """The candidates that can stand, and then the members that keep the others away."""
+        raise NotImplementedError
+
+    def _variable(self, id: Id) -> Variable:
+        variable = self._variables.get(id)
+        if variable is None:
+            variable = self._variables[id] = Variable(id, self._constraints(id))
+        return variable
+
+    def _constraints(self, id: Id) -> Iterable[Constraint]:
+        match id:
+            case Without(start):
+                return [Conflict(start)]
+            case _Unmet(need, step):
+                return [Conflict(*self._at(need.candidates, step))]
+            case _Met(need, step):
+                now = Dependency(*self._at(need.candidates, step))
+                later = Dependency(_Gone(need.owner, step + 1), _Met(need, step + 1))
+                return [now] if step == self._steps else [now, later]
+            case _Gone(entry, step):
+                return [Conflict((entry, step))]
+        raise TypeError(f"{id!r} is no variable of a step")
+
+    def _rules_of(self, entry: Entry, step: int) -> Iterator[Constraint]:
+        for constraint in self._rules.variable(entry).constraints:
+            yield self._copy(constraint, step)
+        for need in self._rules.waived_needs(entry):
+            yield Dependency(_Unmet(need, step), _Met(need, step))
+
+    def _copy(self, constraint: Constraint, step: int) -> Constraint:
+        """The same constraint, between the variables of one step. Its reason is the original."""
+        match constraint:
+            case Claim():
+                return Claim(*[(resource, step) for resource in constraint.resources])
+            case Dependency():
+                return Dependency(*self._one_of(constraint.ids, step), reason=constraint)
+            case Conflict():
+                return Conflict(*self._at(constraint.ids, step), reason=constraint)
+            case Prohibited():
+                return Prohibited(reason=constraint)
+        raise TypeError(f"an entry cannot carry the constraint {constraint!r}")
