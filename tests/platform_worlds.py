@@ -129,6 +129,23 @@ class Upgrade:
                         heapq.heappush(queue, (total, next(order), following, after))
         return None
 
+    def quickest(self, goal):
+        """On the first catalog alone: the fewest steps to these bundles, and then changes."""
+        level, steps = {tuple(self.today.values()): 0}, 0
+        while True:
+            ends = (state for state in level if {at[0].name for at in state} == goal)
+            if found := [level[state] for state in ends if consistent([at[0] for at in state])]:
+                return steps, min(found)
+            following = {}
+            for state, changes in level.items():
+                each = (self.moves(0, *pair) for pair in zip(self.today, state, strict=True))
+                for together in product(*each):
+                    after, costs = zip(*together, strict=True)
+                    if consistent([at[0] for at in after]):
+                        total = changes + sum(cost[0] for cost in costs)
+                        following[after] = min(total, following.get(after, total))
+            level, steps = following, steps + 1
+
 
 def _entry(release):
     entry = {"name": release.name}

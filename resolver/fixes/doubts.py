@@ -12,11 +12,13 @@ from variables.model.bundles import Requirement
 from variables.model.moves import Cause
 from variables.model.requests import Member, Request
 
+_NO_CATALOG = (faults.CatalogUnknown, faults.NoCatalogSelected)
+
 
 def lacks_catalog(context: Context, member: Member) -> bool:
     """Whether it fails only because the content of its catalog was not supplied."""
     fault = member.fault if isinstance(member, Request) else None
-    if isinstance(fault, faults.CatalogUnknown | faults.NoCatalogSelected):
+    if isinstance(fault, _NO_CATALOG):
         return not context.catalogs.all
     return isinstance(fault, faults.CatalogNotSupplied)
 
@@ -38,6 +40,9 @@ def unnamed_catalog_lacks(cause: Cause) -> bool:
 def catalog_may_be_wrong(context: Context, cause: Cause) -> bool:
     """Then the conflict is no ground for stopping an operator."""
     if not context.catalogs.all and any(_is_unmet(rule) for _, rule in cause.rules):
+        return True
+    faults_of = (member.fault for member in cause.members if isinstance(member, Request))
+    if cause.stage and any(isinstance(fault, _NO_CATALOG) for fault in faults_of):
         return True
     return unnamed_catalog_lacks(cause) or any(
         _blames_the_catalog(context, m) for m in cause.members

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from resolver.explain.phrases import join_names, title
+from resolver.explain.phrases import channels, join_names, title
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kube import edits
 from resolver.kube.inventory import Inventory
+from variables.itineraries.impasses import WithinReach
 from variables.model.faults import BadField, PackageUnknown
 from variables.model.moves import Cause
 from variables.model.requests import Member, Request
@@ -62,7 +63,7 @@ def duplicate(
 
 
 def _if_missing(cause: Cause) -> str:
-    """A mirror that was filtered too far is likelier than an operator that has to go."""
+    """Too narrow a mirror or choice of channels is likelier than an operator that has to go."""
     for _, rule in cause.rules:
         if isinstance(fault := rule.reason, PackageUnknown):
             where = f"catalog {join_names(fault.catalogs)}"
@@ -70,4 +71,6 @@ def _if_missing(cause: Cause) -> str:
                 f"{fault.package} is missing from {where}; restore it there or, if it is gone for "
                 "good, "
             )
+        if isinstance(fault, WithinReach) and fault.others:
+            return f"let it change to {channels(fault.others)} or, if that is ruled out, "
     return ""

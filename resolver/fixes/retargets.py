@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
@@ -61,6 +62,8 @@ def _channels_to_try(moves: Moves, request: Request) -> list[str]:
     channels.sort(key=lambda c: c.chain[0].bundle.rank if c.chain else (), reverse=True)
     channels.sort(key=lambda c: (current not in c.entries, c not in defaults))
     names = [*dict.fromkeys(channel.name for channel in channels)]
+    if request.installed:  # a plan has tried these by itself
+        names = [n for n in names if not any(fnmatchcase(n, g) for g in request.candidates.switch)]
     is_alone = sum(member.package == request.package for member in moves.scope.members) == 1
     if request.installed and is_alone and not moves.offer(request).fault:
         # Of the channels that lead to the same bundles, one is enough to try.

@@ -36,7 +36,7 @@ class FixSearch:
         self.failure = failure
         self._context = context = trials.context
         self._proofs = Proofs(trials, failure)
-        can_be_fixed = _can_be_fixed(context, failure.members[0])
+        can_be_fixed = _can_be_fixed(context, failure.cause.members[0])
         proposals = _proposals(context, failure.cause) if can_be_fixed else ()
         self._waiting = deque(sorted(proposals, key=lambda one: one.harm))
         self._offers: list[Offer] = []

@@ -76,7 +76,9 @@ class _Writer:
         if not self._plan.resolved:
             return Task([f"STOP: mend what is in conflict and plan again, before you {text}"])
         ready = "--for=condition=Upgradeable", "clusteroperator/operator-lifecycle-manager"
-        return Task([text], [self._kubectl(None, "wait", *ready, _PATIENCE)])
+        return Task(
+            [f"{text}, once this succeeds"], [self._kubectl(None, "wait", *ready, _PATIENCE)]
+        )
 
     def _commands(self, edits: Sequence[Edit]) -> list[str]:
         return list(map(self._context.command_for, edits))
@@ -94,7 +96,7 @@ class _Writer:
                 path = "--output=jsonpath={.status.installPlanRef.name}"
                 plan = self._kubectl(namespace, "get", _subscription(names[0][0]), path)
                 patch = self._kubectl(namespace, "patch", INSTALL_PLAN.qualified_name)
-                yield " && ".join([*waits, f'{patch} "$({plan})" {shell_line(_APPROVE)}'])
+                yield from _chained([*waits, f'{patch} "$({plan})" {shell_line(_APPROVE)}'])
 
     def _wait(self, move: Selection, later: Sequence[Selection]) -> Iterator[str]:
         """A hop that OLM leaves again by itself may be over before anyone looks."""
@@ -108,11 +110,16 @@ class _Writer:
         elif ref and ref.kind == SUBSCRIPTION.kind:
             named = _until("status.installedCSV", move.bundle, _subscription(ref.name))
             up = _until("status.phase", "Succeeded", f"{CSV.qualified_name}/{move.bundle}")
-            yield " && ".join(self._kubectl(ref.namespace, *words) for words in (named, up))
+            yield from _chained([self._kubectl(ref.namespace, *words) for words in (named, up)])
 
     def _kubectl(self, namespace: str | None, *words: str) -> str:
         where = ["-n", namespace] if namespace else []
         return shell_line(["kubectl", *self._context.invocation.connection, *where, *words])
+
+
+def _chained(lines: Sequence[str]) -> list[str]:
+    """Each runs only if the one before it has succeeded."""
+    return [*(f"{line} &&" for line in lines[:-1]), lines[-1]]
 
 
 def _until(path: str, value: str, what: str) -> list[str]:

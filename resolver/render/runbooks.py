@@ -16,7 +16,7 @@ from resolver.render.troubles import Troubles, show_unfinished
 from resolver.results.models import Blocker, Edit, PlatformPlan
 from resolver.timing.lateness import ran_out
 
-_BLOCKER_COLUMNS = ("NAMESPACE", "PACKAGE", "VERSION", "MAX OPENSHIFT", "BLOCKS")
+_BLOCKER_COLUMNS = ("Namespace", "Package", "Version", "Max OpenShift", "Blocks")
 _MOST_IN_A_BOX = 12
 
 
@@ -25,7 +25,9 @@ def show_blockers(blockers: Sequence[Blocker], versions: Sequence[str]) -> None:
     screen.line((_about_blockers(blockers, versions), "bold"))
     if blockers:
         rows = [[(cell, "") for cell in _row(blocker)] for blocker in blockers]
-        Table(_BLOCKER_COLUMNS, rows, heading="NAMESPACE").show(screen, indent=2)
+        Table(list(map(str.upper, _BLOCKER_COLUMNS)), rows, heading="NAMESPACE").show(
+            screen, indent=2
+        )
     screen.blank()
 
 
@@ -62,7 +64,7 @@ def _paragraphs(plan: PlatformPlan, sections: Sequence[Section]) -> Iterator[str
     yield md.block(_picture(plan), "mermaid")
     yield f"## Blockers\n\n{_about_blockers(plan.blockers, versions)}"
     if plan.blockers:
-        yield md.table(map(str.capitalize, _BLOCKER_COLUMNS), map(_row, plan.blockers))
+        yield md.table(_BLOCKER_COLUMNS, map(_row, plan.blockers))
     if plan.conflicts:
         yield "## Conflicts"
     for conflict in plan.conflicts:

@@ -35,8 +35,8 @@ def hops_of(way: Sequence[tuple[Stop, int]]) -> Iterator[Hop]:
             old = new
 
 
-def every_way(itineraries: Collection[Itinerary]) -> Graphs:
-    return {one: leading_to_an_end(one.explore(thrifty=False)[0]) for one in itineraries}
+def every_way(itineraries: Collection[Itinerary], *, thrifty: bool = False) -> Graphs:
+    return {one: leading_to_an_end(one.explore(thrifty=thrifty)[0]) for one in itineraries}
 
 
 def thriftily(
@@ -55,6 +55,13 @@ def thriftily(
         return ways
     wider = every_way(itineraries(False))
     return ways if wider == graphs else solve(wider)
+
+
+def each_by_itself(
+    rules: Rules, itineraries: Collection[Itinerary], deadline: Deadline
+) -> Ways | None:
+    """Their own best ways, if those fit together. Then nothing can be cheaper."""
+    return _packed(rules, {one: one.best_way for one in itineraries}, deadline)
 
 
 def in_any_number_of_steps(rules: Rules, graphs: Graphs, deadline: Deadline) -> Ways | None:

@@ -25,7 +25,8 @@ class _Cost(Struct, frozen=True):
 class _Course(StepRules):
     """An itinerary is a variable: it gets from its start to an end.
 
-    ``ends`` has the last step of each stage. The rules bind only up to the stage ``through``.
+    One with an empty graph is left out of the question. ``ends`` has the last step of each
+    stage. The rules bind only up to the stage ``through``.
     """
 
     def __init__(
@@ -95,9 +96,9 @@ class Sketch(_Course):
                 if step > self._bound:
                     return ()
                 return self._during(entry, step) if step % 2 else self._rules_of(entry, step)
-            case Itinerary():
+            case Itinerary() if self.graphs[id]:
                 return [Dependency(id.start), Dependency(*filter(id.is_end, self.graphs[id]))]
-            case _Cost():
+            case Itinerary() | _Cost():
                 return ()
         return super()._constraints(id)
 

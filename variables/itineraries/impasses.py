@@ -23,7 +23,7 @@ from variables.itineraries.cheapest import longest
 from variables.itineraries.courses import Graphs, Sketch
 from variables.itineraries.following import Following, Newcomer
 from variables.itineraries.gates import Unlisted, blocking, objection
-from variables.itineraries.stops import Graph, Itinerary, Kind, Stop
+from variables.itineraries.stops import Itinerary, Kind, Stop
 from variables.model.bundles import Entry
 from variables.model.facts import BundleFact, RequestFact
 from variables.model.moves import Cause, Limit, OneStep
@@ -32,9 +32,11 @@ from variables.model.requests import Member, Request
 from variables.model.scope import Scope
 from variables.planning.unreachable import Unreachable
 from variables.solving.rules import Rules
+from variables.solving.waivers import whole_resource
 from variables.sources.platform import misfits
 from variables.sources.targets import Targets
 from variables.sources.ties import CatalogTies
+from variables.sources.uniqueness import resources
 
 
 class WithinReach(RequestFact, frozen=True, tag="within-reach"):
@@ -78,8 +80,9 @@ def _of_the_first(rule: Constraint, members: Sequence[Member]) -> list[Rule]:
     return [(Variable(members[0]), rule)]
 
 
-def alone(scopes: Sequence[Scope], itinerary: Itinerary, graph: Graph) -> Impasse:
-    """``graph`` has all that it can reach. The stage to blame is the last that it gets to."""
+def alone(scopes: Sequence[Scope], itinerary: Itinerary) -> Impasse:
+    """The stage to blame is the last that it gets to."""
+    graph, _ = itinerary.explore(thrifty=False)
     stage = max(stop.stage for stop in graph)
     stops = [stop for stop in graph if stop.stage == stage]
 
@@ -132,7 +135,7 @@ def together(
     deadline: Deadline,
 ) -> Impasse | None:
     """For itineraries that have no course. None if it is not the active ones that are to blame."""
-    given = [itinerary for itinerary in graphs if itinerary not in active]
+    given = [itinerary for itinerary in graphs if itinerary not in active and graphs[itinerary]]
     for course in (Sketch, longest):
         for stage, scope in enumerate(scopes):
             problem = course(rules, graphs, deadline, stage)
@@ -143,7 +146,8 @@ def together(
                 members = [itinerary.member for itinerary in failing]
                 if isinstance(problem, Sketch):
                     why = partial(_shared_rules, scopes, stage, problem, failing, given)
-                    return _impasse(scope, members, why)
+                    stays = [entry for one in given if (entry := one.member.installed)]
+                    return _impasse(scope, members, why, stays)
                 return _impasse(scope, members, partial(_no_order, problem.problem, failing, given))
     raise AssertionError("they have a course")
 
@@ -205,7 +209,10 @@ def _no_order(
 
 
 def _impasse(
-    scope: Scope, members: Sequence[Member], rules: Callable[[Sequence[Member]], list[Rule]]
+    scope: Scope,
+    members: Sequence[Member],
+    rules: Callable[[Sequence[Member]], list[Rule]],
+    stays: Sequence[Entry] = (),
 ) -> Impasse:
     """The cause speaks of the members as they are in the stage that has this scope."""
     refs = [member.ref for member in members]
@@ -215,12 +222,15 @@ def _impasse(
         by_ref = {member.ref: member for member in scope.members}
         own = [by_ref[ref] for ref in refs]
         found = rules(own)
-        ruled = {variable.id for variable, rule in found if not isinstance(rule, Claim)}
-        others = (m.installed for m in scope.members if m.ref not in refs and m.installed)
-        packages = {
-            e.bundle.package for _, r in found for e in r.mentions() if isinstance(e, Entry)
-        }
-        fixed = [entry for entry in others if entry in ruled or entry.bundle.package in packages]
+        fixed = [entry for entry in stays if any(_concerns(rule, entry) for rule in found)]
         return Cause(OneStep(scope), own, fixed, found, stage=scope.platform.openshift.text)
 
     return Impasse(refs, cause)
+
+
+def _concerns(rule: Rule, entry: Entry) -> bool:
+    variable, constraint = rule
+    if isinstance(constraint, Claim):
+        return whole_resource(constraint.resources[0]) in resources(entry)
+    others = (other for other in constraint.mentions() if isinstance(other, Entry))
+    return variable.id is entry or any(o.bundle.package == entry.bundle.package for o in others)

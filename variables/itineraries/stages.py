@@ -11,7 +11,14 @@ from msgspec.structs import replace
 
 from constraints import Deadline
 from variables.itineraries import impasses
-from variables.itineraries.cheapest import Ways, every_way, in_any_number_of_steps, thriftily
+from variables.itineraries.cheapest import (
+    Ways,
+    each_by_itself,
+    every_way,
+    in_any_number_of_steps,
+    thriftily,
+)
+from variables.itineraries.courses import Graphs, Sketch
 from variables.itineraries.following import Following, Newcomer
 from variables.itineraries.gates import Staying, can_end
 from variables.itineraries.impasses import Impasse
@@ -102,44 +109,65 @@ class _Planner:
         self._first = stages.with_failed((), deadline).rules
 
     def plan(self, until: Collection[Ref]) -> StagedPlan:
-        ways: Ways | None = None
-        impasses_alone = self._alone()
-        while not ways and not any(m.ref in until for f in self._failures for m in f.members):
-            if not (impasse := next(impasses_alone, None)):
-                rules = letting_stand(self._rules, self._stays, self._deadline)
-                if not self._itineraries(True) or (ways := self._ways(rules)):
-                    break
-                impasse = self._together(rules)
-            if impasse:
-                self._record(impasse)
+        ways: Ways = {}
+        alone = self._alone()
+        while not any(member.ref in until for f in self._failures for member in f.members):
+            outcome = next(alone, None) or self._attempt()
+            if isinstance(outcome, Impasse):
+                self._record(outcome)
+            elif outcome is not None:
+                ways = outcome
+                break
         failures = in_scope_order(self._failures, self._scope)
-        outcome = Solution(self._first, self._deadline, {}, self._failed, failures)
-        return StagedPlan(self._stages, ways or {}, outcome)
+        solution = Solution(self._first, self._deadline, {}, self._failed, failures)
+        return StagedPlan(self._stages, ways, solution)
 
     @property
     def _stays(self) -> list[Installed]:
         return stays_of(self._scope.members, self._failed)
 
-    def _ways(self, rules: Rules) -> Ways | None:
-        solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
-        return thriftily(self._itineraries, solve)
-
-    def _alone(self) -> Iterator[Impasse]:
-        yield from impasses.of_today(self._stages.scopes, self._failed)
-        for member, itinerary in self._own.items():
-            if member not in self._failed:
-                graph, _ = itinerary.explore(thrifty=True)
-                if not leading_to_an_end(graph):
-                    yield impasses.alone(self._stages.scopes, itinerary, graph)
-
-    def _together(self, rules: Rules) -> Impasse | None:
-        graphs = every_way(self._itineraries(False))
+    def _attempt(self) -> Ways | Impasse | None:
+        """None if more rules had to be waived. The cheap questions come first."""
+        rules, members = letting_stand(self._rules, self._stays, self._deadline), self._of_members()
+        if not members:
+            return {}
+        if ways := each_by_itself(rules, members, self._deadline):
+            return ways
         active = [one for member, one in self._own.items() if member not in self._failed]
+        for one in active if len(active) > 1 else ():
+            if impasse := self._lacking_needs(rules, one, active):
+                return impasse
+        solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
+        if ways := thriftily(partial(self._with_newcomers, members), solve):
+            return ways
+        graphs = every_way(self._with_newcomers(members, False))
         impasse = impasses.together(self._stages.scopes, rules, graphs, active, self._deadline)
         if impasse is None:  # what stays is broken today, and nothing can mend it on every version
             self._rules = self._rules.waiving(self._rules.broken_today(self._scope.installed))
             assert self._rules.waivers != rules.waivers, "what stays cannot stand by itself"
         return impasse
+
+    def _lacking_needs(
+        self, rules: Rules, one: Itinerary, active: Sequence[Itinerary]
+    ) -> Impasse | None:
+        """Whether it fails whatever the other members do. Their ways need not be explored."""
+        if not any(stop.bundle and stop.bundle.requirements for stop in one.best_way):
+            return None
+        others: Graphs = {other: {} for other in active if other is not one}
+        own = [itinerary for itinerary in self._of_members() if itinerary not in others]
+        for thrifty in (True, False):
+            graphs = every_way(self._with_newcomers(own, thrifty), thrifty=thrifty)
+            if Sketch(rules, {**graphs, **others}, self._deadline).problem.satisfiable([*graphs]):
+                return None
+        return impasses.together(
+            self._stages.scopes, rules, {**graphs, **others}, [one], self._deadline
+        )
+
+    def _alone(self) -> Iterator[Impasse]:
+        yield from impasses.of_today(self._stages.scopes, self._failed)
+        for member, itinerary in self._own.items():
+            if member not in self._failed and not itinerary.best_way:
+                yield impasses.alone(self._stages.scopes, itinerary)
 
     def _record(self, impasse: Impasse) -> None:
         members = [member for member in self._scope.members if member.ref in impasse.refs]
@@ -147,15 +175,17 @@ class _Planner:
         self._failures.append(failure)
         self._failed += members
 
-    def _itineraries(self, thrifty: bool) -> list[Itinerary]:
-        """Those of the members, and of each package that one of their stops may come to need."""
+    def _of_members(self) -> list[Itinerary]:
         count = len(self._stages.scopes)
-        found = [
+        return [
             Itinerary(member, count) if member in self._failed else itinerary
             for member, itinerary in self._own.items()
             if member.installed or member not in self._failed
         ]
-        taken = {itinerary.member.package for itinerary in found}
+
+    def _with_newcomers(self, itineraries: Sequence[Itinerary], thrifty: bool) -> list[Itinerary]:
+        """These, and one for each package that a stop of theirs may come to need."""
+        found, taken = [*itineraries], {one.member.package for one in self._of_members()}
         seen: set[object] = set()
         for itinerary in found:
             graph = leading_to_an_end(itinerary.explore(thrifty=thrifty)[0])

@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
+from operator import add
 from typing import NamedTuple
 
 from constraints import check_share
@@ -82,6 +86,31 @@ class Itinerary:
                         (switches if other.kind is Kind.SWITCHING else level).append(other)
             level, changes = switches, changes + (not has_end)
         return graph, changes
+
+    @cached_property
+    def best_way(self) -> Graph:
+        """The way with the fewest drawbacks, then the earliest moves. Empty if there is none."""
+        order, before = count(), dict[Stop, Stop | None]()
+        nothing = (0,) * (len(Drawback) + 2)
+        queue: list[tuple[tuple[int, ...], int, Stop, Stop | None]] = [
+            (nothing, 0, self.start, None)
+        ]
+        while queue:
+            cost, _, stop, previous = heappop(queue)
+            if before.setdefault(stop, previous) is not previous:
+                continue
+            if self.is_end(stop):
+                way: dict[Stop, list[Stop]] = {stop: []}
+                while previous:
+                    way[previous], stop, previous = [stop], previous, before[previous]
+                return way
+            had = set(self.drawbacks(stop))
+            for rank, other in enumerate(self.onward(stop)):
+                if other not in before:
+                    new = [kind for kind, what in self.drawbacks(other) if (kind, what) not in had]
+                    step = (*map(new.count, Drawback), *((stop.stage, rank) if new else (0, 0)))
+                    heappush(queue, (tuple(map(add, cost, step)), next(order) + 1, other, stop))
+        return {}
 
     def arrival(self, old: Stop, new: Stop) -> Entry:
         """The entry through which it gets from one stop to the next, which has another bundle."""

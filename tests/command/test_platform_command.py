@@ -1,0 +1,63 @@
+"""``opresolve platform``, and ``--channel``."""
+
+import json
+import shutil
+
+import pytest
+
+from resolver.cli.main import main
+from scenario import ROOT, installed, package, prop
+
+EXAMPLE = ROOT / "examples" / "platform"
+
+
+@pytest.fixture
+def platform(capsys):
+    def run(*arguments, objects=EXAMPLE / "cluster.yaml"):
+        status = main(["platform", "--to", "4.18", "-f", str(objects), *map(str, arguments)])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+def test_the_blockers_need_no_catalog(platform):
+    status, out, _ = platform()
+    assert status == 1
+    assert out.startswith("1 operator blocks the way from OpenShift 4.16 to 4.18:\n")
+    assert "STOP" in out
+
+
+def test_a_missing_catalog_of_a_later_version_is_named(platform, tmp_path):
+    shutil.copy(EXAMPLE / "v4.16.yaml", tmp_path)
+    status, _, err = platform("-c", tmp_path / "v{version}.yaml")
+    assert (status, err) == (
+        2,
+        f"opresolve: error: {tmp_path}/v4.17.yaml: no such file or directory\n",
+    )
+
+
+@pytest.mark.parametrize("name", ["", "cs-v4-16=", "cs-v{version}="])
+def test_the_source_of_each_version_is_set(platform, tmp_path, name):
+    text = (EXAMPLE / "cluster.yaml").read_text().replace("source: main", "source: cs-v4-16")
+    (path := tmp_path / "cluster.yaml").write_text(text)
+    _, out, _ = platform("-c", f"{name}{EXAMPLE}/v{{version}}.yaml", "-o", "json", objects=path)
+    last = json.loads(out)["stages"][-1]["selections"]
+    assert [s["edits"][0]["patch"] for s in last] == [{"spec": {"source": "cs-v4-18"}}] * 2
+
+
+def test_names_stay_text_in_markdown(opresolve):
+    name = "a<b>`c`|[d](e)"
+    limit = prop("maxOpenShiftVersion", "4.16")
+    blobs = package(name, "1.0.0 1.1.0", props={"1.0.0": [limit]})
+    flags = "--to=4.17", "--openshift-version=4.16", "-o", "markdown"
+    _, out, _ = opresolve("platform", *flags, blobs=blobs, objects=installed(name, "1.0.0", limit))
+    assert r"| operators | a\<b\>\`c\`\|\[d\](e) | 1.0.0 | 4.16 | 4.17 |" in out
+    assert 's0["OpenShift 4.16<br/>a#60;b#62;#96;c#96;#124;#91;d#93;(e): 1.0.0' in out
+
+
+@pytest.mark.parametrize("command", ["resolve", "plan"])
+def test_a_channel_can_be_tried_for_one_run(opresolve, command):
+    blobs, objects = package("app", "1.0.0", fast="2.0.0<1.0.0"), installed("app", "1.0.0")
+    status, out, _ = opresolve(command, "--channel", "app=fast", blobs=blobs, objects=objects)
+    assert status == 0
+    assert "1.0.0 -> 2.0.0" in out
