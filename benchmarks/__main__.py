@@ -7,7 +7,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import coupled, dumps, platforms, pulling, scaling, workloads
+from benchmarks import coupled, dumps, fleets, platforms, pulling, scaling, workloads
 from benchmarks.facts import Facts
 from resolver.formats import fbc, triage
 from resolver.formats.documents import documents_in
@@ -74,6 +74,7 @@ def _rows(args):
         yield from workloads.sat_needed(label, blobs, names, (20, 100), 10 * sets)
         yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
         yield from platforms.upgrading(label, blobs, runs)
+        yield from fleets.mirroring(label, blobs, runs)
         yield from workloads.whole_command(args.catalog or REAL / "v4.19.tar.gz", runs)
         del blobs
     else:

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from resolver.about import __version__ as __version__
     from resolver.api.annotate_crd import annotate_crd
     from resolver.api.check import check
+    from resolver.api.filter_catalog import filter_catalog
     from resolver.api.load_catalog import load_catalog
     from resolver.api.load_objects import load_objects
+    from resolver.api.mirror import mirror
     from resolver.api.parse_range import parse_range
     from resolver.api.plan import plan
     from resolver.api.plan_platform import plan_platform
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
         Fact,
         Finding,
         Fix,
+        Mirror,
         Plan,
         PlatformPlan,
         Problem,
@@ -54,6 +57,7 @@ __all__ = [
     "Finding",
     "Fix",
     "InputError",
+    "Mirror",
     "Package",
     "Plan",
     "PlatformPlan",
@@ -67,8 +71,10 @@ __all__ = [
     "Unfinished",
     "annotate_crd",
     "check",
+    "filter_catalog",
     "load_catalog",
     "load_objects",
+    "mirror",
     "parse_range",
     "plan",
     "plan_platform",

@@ -37,6 +37,8 @@ def real(name):
         "reported.jsonl.gz",
         "channels.jsonl.gz",
         "platform.jsonl.gz",
+        "mirrors.jsonl.gz",
+        "image-sets.jsonl.gz",
     ],
 )
 def test_cases(name):

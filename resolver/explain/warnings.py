@@ -186,6 +186,30 @@ def _sentence(warning: w.AnyWarning) -> str:
             )
         case w.UpgradeUnfinished(version):
             return f"The upgrade of OpenShift to {version} is not complete. Let it finish first."
+        case w.NotSmallest(packages):
+            return (
+                "The mirror is sufficient, but may not be the smallest: the time ran out, or no "
+                f"smaller one could be proven, for {join_names(packages)}."
+            )
+        case w.NotPlanned():
+            return (
+                "The time ran out before it was planned, so its packages are kept whole, and its "
+                "conflicts are not known."
+            )
+        case w.CatalogImage(name, ()):
+            return (
+                f"The image of catalog {name} is not known. Put it in the imageSet, for its name."
+            )
+        case w.CatalogImage(name, images):
+            return (
+                f"The clusters have several images for catalog {name} ({join_names(images)}). One "
+                "catalog stands in for all, and the imageSet names the first."
+            )
+        case w.ImageSetFaulty(packages):
+            return (
+                "The imageSet is not proven: oc-mirror would refuse it, or make an invalid "
+                f"catalog, whatever the ranges for {join_names(packages)}."
+            )
         case _:
             assert_never(warning)
 

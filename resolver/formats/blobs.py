@@ -22,7 +22,7 @@ def package_blobs(package: Package) -> Iterator[Json]:
     name = package.name
     yield {"schema": "olm.package", "name": name, "defaultChannel": package.default_channel}
     for channel in package.channels.values():
-        entries = list(map(_entry, channel.entries.values()))
+        entries = list(map(entry_blob, channel.entries.values()))
         yield {"schema": "olm.channel", "package": name, "name": channel.name, "entries": entries}
     for bundle in package.bundles.values():
         blob: Json = {"schema": "olm.bundle", "package": name, "name": bundle.name}
@@ -36,7 +36,7 @@ def package_blobs(package: Package) -> Iterator[Json]:
         yield {"schema": "olm.deprecations", "package": name, "entries": notes}
 
 
-def _entry(entry: Entry) -> Json:
+def entry_blob(entry: Entry) -> Json:
     edges = {"replaces": entry.replaces, "skips": list(entry.skips), "skipRange": entry.skip_range}
     return {"name": entry.bundle.name} | {key: value for key, value in edges.items() if value}
 

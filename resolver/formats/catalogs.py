@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from resolver.formats import fbc, triage
@@ -58,7 +59,9 @@ class StoredCatalog(NamedTuple):
         if cache:
             cache.trim()
         name = self.name or self.location.default_name or NAMELESS
-        return _finish(builder, self.place, name, bool(self.name))
+        return replace(
+            _finish(builder, self.place, name, bool(self.name)), image=self.location.image
+        )
 
     def fingerprint(self) -> bytes | None:
         return self.location.fingerprint(triage.affects_catalog)

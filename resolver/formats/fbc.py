@@ -193,6 +193,10 @@ def _has_inline_objects(blob: Json) -> bool:
     return any(item.get("type") == "olm.bundle.object" for item in blob.get("properties") or ())
 
 
+def in_proper_case(blob: Json) -> Json:
+    return fields.fold(blob, *_USUAL_KEYS)
+
+
 def subject_of(blob: Any) -> str:
     """Names a blob for a message, as far as it can be named."""
     parts = (blob.get("schema"), blob.get("name")) if isinstance(blob, dict) else ()

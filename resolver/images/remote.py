@@ -22,6 +22,7 @@ class RemoteImage(Image):
     ) -> None:
         super().__init__(f"docker://{reference}", access)
         self.default_name = reference.path.rpartition("/")[2]
+        self.image = str(reference)
         self._reference = reference
         self._cluster_rules = cluster_rules
         self._found: tuple[Repository, bytes] | None = None

@@ -40,6 +40,7 @@ class _StoredImage(Image):
         path, _, self._name = text.partition(":")
         self._path, self._is_archive = Path(path), transport.endswith("-archive")
         self.default_name = name_from(self._path.absolute().name)
+        self.image = f"oci://{self._path.absolute()}" if transport == "oci" else ""
 
     def _json(self, name: str) -> Any:
         what = f"{self.place}: {name}"

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from resolver.input.errors import FieldError, Path
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 Json = dict[str, Any]
 Shape = dict[str, "Shape | None"]
 """The keys to keep. None keeps all of a value, and a shape applies to each item of a list."""
 
 _NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
+_EXPECTED = {
+    "string_type": str,
+    "int_type": int,
+    "list_type": list,
+    "dict_type": dict,
+    "model_type": dict,
+}
+_PROBLEMS = {"missing": "is missing", "extra_forbidden": "is no known field"}
 
 
 def get(root: Any, *path: str, at: Path = ()) -> Any:
@@ -98,3 +109,13 @@ def wrong_type(path: Path, value: object, wanted: type) -> FieldError:
         return FieldError(path, f"must be text, but reads as {read}", unquoted=value)
     found = "null" if value is None else _NAMES.get(type(value), f"a {type(value).__name__}")
     return FieldError(path, f"must be {_NAMES[wanted]}, not {found}")
+
+
+def from_validation(path: Path, error: ValidationError) -> FieldError:
+    first = error.errors()[0]
+    place = (*path, *first["loc"])
+    if first["type"] in _EXPECTED:
+        return wrong_type(place, first["input"], _EXPECTED[first["type"]])
+    if first["type"] in _PROBLEMS:
+        return FieldError(place, _PROBLEMS[first["type"]])
+    return FieldError(place, str(first.get("ctx", {}).get("error", f"is wrong: {first['msg']}")))

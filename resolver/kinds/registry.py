@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from resolver.formats.outlines import Outline, packages_that_matter
 from resolver.input.options import Options, Settings
@@ -17,6 +17,7 @@ from resolver.kube import catalog_objects
 from resolver.kube.inventory import Inventory, Objects
 from resolver.kube.resources import Resource, Resources
 from variables.model.catalog import Catalog
+from variables.model.requests import Member
 from variables.model.scope import Scope
 
 _KINDS: tuple[RequestKind, ...] = (
@@ -74,8 +75,9 @@ def completed(context: Context) -> Context:
     return context.with_catalogs(known)
 
 
-def packages_in_play(context: Context) -> set[str]:
-    members = [member for scope in read(context).scopes for member in scope.members]
+def packages_in_play(context: Context, members: Sequence[Member] | None = None) -> set[str]:
+    """For these members, or for all."""
+    members = members or [member for scope in read(context).scopes for member in scope.members]
     needs = (r for m in members if m.installed for r in m.installed.bundle.requirements)
     return packages_that_matter(context.catalogs.all, (m.package for m in members), needs)
 

@@ -66,6 +66,16 @@ def image_field(obj: KubeObject) -> objects.Field[str]:
     return _CLUSTER_IMAGE if obj.ref.kind == CLUSTER_CATALOG.kind else _IMAGE
 
 
+def catalog_objects(inventory: Inventory) -> list[KubeObject]:
+    return [*inventory.all(CATALOG_SOURCE), *inventory.all(CLUSTER_CATALOG)]
+
+
+def catalog_images(inventory: Inventory) -> dict[str, str]:
+    """By the name of each catalog that has one."""
+    images = ((o.ref.name, image_field(o).or_default(o.data)) for o in catalog_objects(inventory))
+    return {name: image for name, image in images if image}
+
+
 def follows_the_platform(obj: KubeObject) -> bool:
     """Whether an upgrade of OpenShift changes its image."""
     is_whole = obj.ref.kind == CLUSTER_CATALOG.kind

@@ -19,8 +19,6 @@ from variables.versions.ranges import Range, parse_range
 
 T = TypeVar("T")
 
-_EXPECTED = {"string_type": str, "int_type": int, "list_type": list, "dict_type": dict}
-
 
 class KubeObject(NamedTuple):
     ref: Ref
@@ -55,7 +53,7 @@ class Field(Generic[T]):
         try:
             valid: T = value if self.sure is value.__class__ else self.validate(value)
         except ValidationError as error:
-            raise _field_error(self.path, error) from None
+            raise fields.from_validation(self.path, error) from None
         return valid
 
     def or_default(self, data: Json | None) -> T:
@@ -160,14 +158,6 @@ def selector(*path: str) -> Field[Selector]:
 def conditions(*path: str) -> Field[Mapping[str, Condition]]:
     """By their type."""
     return Field(path, _CONDITIONS, {})
-
-
-def _field_error(path: tuple[str, ...], error: ValidationError) -> FieldError:
-    first = error.errors()[0]
-    place = (*path, *first["loc"])
-    if first["type"] in _EXPECTED:
-        return fields.wrong_type(place, first["input"], _EXPECTED[first["type"]])
-    return FieldError(place, str(first.get("ctx", {}).get("error", f"is wrong: {first['msg']}")))
 
 
 ANNOTATIONS = ("metadata", "annotations")

@@ -33,6 +33,8 @@ class Location:
     """What to call it in a message."""
     default_name: str = ""
     """The name of a catalog that comes from it and is given none."""
+    image: str = ""
+    """If it is an image that oc-mirror can read, its name there."""
     bundle_image: str = ""
     """If it has turned out to be the image of a bundle, its reference."""
 

@@ -30,6 +30,14 @@ def origin_of(
     return StoredCatalog(_image(transport, rest.removeprefix("//"), access), name, cached)
 
 
+def stored_at(source: str, access: Access) -> Location:
+    """Raises InputError for a service, which has no files."""
+    origin = origin_of(source, None, access, cached=False)
+    if not isinstance(origin, StoredCatalog):
+        raise InputError(f"{source}: a catalog service has no files to read")
+    return origin.location
+
+
 def _refuse_bare_image(source: str) -> None:
     if os.path.lexists(Path(source, "oci-layout")):
         raise InputError(f"{source}: this is an OCI layout, so name it as oci:{source}")

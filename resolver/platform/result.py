@@ -16,11 +16,10 @@ from resolver.kube.objects import KubeObject
 from resolver.platform.blockers import blockers
 from resolver.platform.cautions import Cautions
 from resolver.platform.selections import GroupStage, StageTeller
-from resolver.platform.upgrade import Upgrade, catalog_objects_of
+from resolver.platform.upgrade import Upgrade
 from resolver.platform.versions import retagged
 from resolver.report.blind_spots import blind_spots
-from resolver.report.conflicts import conflict_of
-from resolver.report.fixing import Fixing
+from resolver.report.fixing import with_fixes
 from resolver.report.selections import in_order
 from resolver.results.models import Edit, PlatformPlan, Stage
 from resolver.results.warnings import CatalogNote
@@ -51,10 +50,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     failures = [failure for plan in plans for failure in plan.outcome.failures]
     failures.sort(key=lambda one: (one.members[0].ref.namespace, one.members[0].ref.name))
     trials = Trials(context, [plan.outcome for plan in plans], partial(_who_fails, upgrade))
-    conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    fixing = Fixing(trials, failures, schedule)
-    fixing.find_first()
-    fixing.find_rest()
+    conflicts = with_fixes(trials, failures, schedule)
     warnings = [*blind_spots(context, reading, failures), *cautions.warnings()]
     warnings += (CatalogNote(text) for catalog in upgrade.catalogs for text in catalog.warnings)
     return PlatformPlan(
@@ -62,7 +58,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
         blockers=list(blockers(scopes, upgrade.versions)),
         precautions=list(cautions.precautions()),
         stages=[_stage(upgrade, n, [one[n] for one in told]) for n in range(len(upgrade.versions))],
-        conflicts=fixing.added_to(conflicts),
+        conflicts=conflicts,
         warnings=worded(warnings),
         unfinished=schedule.unfinished,
     )
@@ -84,7 +80,7 @@ def _who_fails(
 
 def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage]) -> Stage:
     together = zip_longest(*(group.steps for group in groups), fillvalue=())
-    objects = catalog_objects_of(upgrade.context) if number else ()
+    objects = catalog_objects.catalog_objects(upgrade.context.inventory) if number else ()
     return Stage(
         openshift_version=upgrade.versions[number],
         edits=[edit for obj in objects for edit in _next_catalog(upgrade, number, obj)],

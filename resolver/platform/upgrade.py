@@ -13,9 +13,7 @@ from resolver.kinds import registry
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS, MEMBER_RESOURCES
 from resolver.kube import edits
-from resolver.kube.catalog_objects import checked, is_lone
-from resolver.kube.objects import KubeObject
-from resolver.kube.resources import CATALOG_SOURCE, CLUSTER_CATALOG
+from resolver.kube.catalog_objects import catalog_objects, checked, is_lone
 from resolver.platform.versions import minor_of, parsed, renamed
 from resolver.results.models import Edit
 from variables.itineraries.stages import Stages
@@ -103,7 +101,7 @@ class Upgrade:
     def _renamings(self, stage: int, context: Context) -> Iterator[Edit]:
         """A catalog that is named for a version gives way to the one for this stage."""
         inventory = context.inventory
-        for old in catalog_objects_of(context):
+        for old in catalog_objects(inventory):
             if (name := self.source_at(stage, old.ref.name)) != old.ref.name:
                 yield edits.delete(old)
                 if not inventory.get(old.ref._replace(name=name)):
@@ -112,10 +110,6 @@ class Upgrade:
             for obj in inventory.all(kind.resource) if kind.source else ():
                 if kind.source and (name := kind.source.or_default(obj.data)):
                     yield edits.patch(obj, kind.source.patch(self.source_at(stage, name)))
-
-
-def catalog_objects_of(context: Context) -> list[KubeObject]:
-    return [*context.inventory.all(CATALOG_SOURCE), *context.inventory.all(CLUSTER_CATALOG)]
 
 
 def _moved(request: Request, later: Request) -> Request:

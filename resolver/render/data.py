@@ -18,7 +18,11 @@ def print_data(result: BaseModel, output: str) -> None:
     data = result.model_dump(mode="json")
     if output == "json":
         print(json.dumps(data, indent=2))
-        return
+    else:
+        print_yaml(data)
+
+
+def print_yaml(data: object) -> None:
     import yaml
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from resolver.fixes.search import FixSearch
 from resolver.fixes.trials import Trials
+from resolver.report.conflicts import conflict_of
 from resolver.results.models import Conflict
 from resolver.timing.schedule import Part, Schedule
 from variables.model.requests import Member
@@ -43,6 +44,14 @@ class Fixing:
                 by_scope[Part.of(search.failure.rules.scope)].append(search)
         parts = {part: replace(part, size=len(some)) for part, some in by_scope.items()}
         self._schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
+
+
+def with_fixes(trials: Trials, failures: Sequence[Failure], schedule: Schedule) -> list[Conflict]:
+    conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
+    fixing = Fixing(trials, failures, schedule)
+    fixing.find_first()
+    fixing.find_rest()
+    return fixing.added_to(conflicts)
 
 
 def _group_of(failure: Failure) -> Member:

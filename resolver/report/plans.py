@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,14 +15,14 @@ from resolver.kinds.context import Context, Reading
 from resolver.kinds.registry import KINDS, read
 from resolver.report import warnings
 from resolver.report.blind_spots import blind_spots
-from resolver.report.conflicts import conflict_of, distinct
-from resolver.report.fixing import Fixing
+from resolver.report.conflicts import distinct
+from resolver.report.fixing import with_fixes
 from resolver.report.plan_steps import Adviser, GroupSteps, side_by_side, steps_of
 from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
-from resolver.results.models import Plan, Selection
+from resolver.results.models import Conflict, Plan, Selection
 from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
-from resolver.timing.schedule import Part
+from resolver.timing.schedule import Part, Schedule
 from variables.itineraries.switches import with_fewest_switches
 from variables.model.bundles import Entry
 from variables.model.refs import Ref
@@ -60,19 +60,22 @@ def plan_result(context: Context) -> Plan:
     failures = distinct(failure for group in groups for failure in group.plan.end.failures)
     found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading)]
     found += (warning for group in groups for warning in _warnings(group.plan))
-    trials = Trials(context, [group.plan.end for group in groups], _who_fails)
-    conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    fixing = Fixing(trials, failures, schedule)
-    fixing.find_first()
-    fixing.find_rest()
+    conflicts = conflicts_of(context, [group.plan for group in groups], schedule)
     return Plan(
         resolved=not conflicts and schedule.has_every_answer,
         steps=side_by_side([group.steps for group in groups]),
         selections=in_order(selection for group in groups for selection in group.end),
-        conflicts=fixing.added_to(conflicts),
+        conflicts=conflicts,
         warnings=worded(found),
         unfinished=schedule.unfinished,
     )
+
+
+def conflicts_of(
+    context: Context, plans: Sequence[GroupPlan], schedule: Schedule
+) -> list[Conflict]:
+    failures = distinct(failure for plan in plans for failure in plan.end.failures)
+    return with_fixes(Trials(context, [plan.end for plan in plans], _who_fails), failures, schedule)
 
 
 def _who_fails(

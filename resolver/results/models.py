@@ -194,6 +194,49 @@ class PlatformPlan(_Timed):
     warnings: list[str]
 
 
+class ClusterConflict(Conflict):
+    """A conflict in one ``cluster`` of a fleet."""
+
+    cluster: str
+
+
+class MirroredBundle(_Model):
+    """A bundle that a mirror keeps. The ``message`` says who needs it."""
+
+    catalog: str
+    package: str
+    bundle: str
+    version: str | None
+    image: str | None
+    message: str
+
+
+class MirroredChannel(_Model):
+    name: str
+    entries: list[dict[str, Any]]
+    """As in a file-based catalog."""
+
+
+class MirroredPackage(_Model):
+    catalog: str
+    name: str
+    default_channel: str = Field(alias="defaultChannel")
+    channels: list[MirroredChannel]
+
+
+class Mirror(_Model):
+    """What ``mirror`` returns."""
+
+    resolved: bool
+    smallest: bool
+    """False if it may keep more than is needed."""
+    bundles: list[MirroredBundle]
+    packages: list[MirroredPackage]
+    image_set: dict[str, Any] = Field(alias="imageSet")
+    conflicts: list[ClusterConflict]
+    warnings: list[str]
+
+
 class Finding(_Model):
     """Something that is wrong with a package, a channel or a bundle of a catalog."""
 

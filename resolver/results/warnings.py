@@ -268,6 +268,28 @@ class UpgradeUnfinished(_Warning, frozen=True):
     version: str
 
 
+# About a mirror.
+
+
+class NotSmallest(_Warning, frozen=True):
+    packages: Sequence[str]
+
+
+class NotPlanned(_Warning, frozen=True):
+    """The time ran out before a cluster was planned."""
+
+
+class CatalogImage(_Warning, frozen=True):
+    """A catalog has no known image, or several."""
+
+    catalog: str
+    images: Sequence[str]
+
+
+class ImageSetFaulty(_Warning, frozen=True):
+    packages: Sequence[str]
+
+
 AnyWarning = (
     CatalogNote
     | Recorded
@@ -313,4 +335,8 @@ AnyWarning = (
     | SharedInstallPlan
     | DropsVersion
     | UpgradeUnfinished
+    | NotSmallest
+    | NotPlanned
+    | CatalogImage
+    | ImageSetFaulty
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from variables.itineraries.cheapest import hops_of, in_so_many_steps, thriftily
-from variables.itineraries.following import Following, Newcomer
+from variables.itineraries.following import Following, Gate, Newcomer
 from variables.itineraries.stops import Itinerary, Stop
 from variables.model.bundles import Entry
 from variables.model.candidates import InVersionOrder
@@ -29,18 +29,13 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
         is_there = goal is not None and stop.bundle is goal.bundle
         return is_there and (not has_to_be_listed or itinerary.lists(stop))
 
-    itineraries = [Itinerary(orphan, 1) for orphan in scope.orphans]
-    for request in goals:
-        if request not in scope.requests:
-            itineraries.append(Newcomer([request], [scope], at_goal))
-        elif request not in end.failed and request.candidates.catalogs:
-            itineraries.append(Following([request], [scope], at_goal))
-        elif request.installed:
-            itineraries.append(Itinerary(request, 1))
+    itineraries = itineraries_of(plan, at_goal, Following)
+    if itineraries is None:
+        return plan
     steps = len(plan.states) - 1
     solve = partial(in_so_many_steps, end.rules.on_the_way(), steps=steps, deadline=end.deadline)
     ways = thriftily(lambda _: itineraries, solve)
-    if ways is None or not _has_every_mover(plan, itineraries):
+    if ways is None:
         return plan
     states: list[list[Entry]] = [[] for _ in plan.states]
     channels = {}
@@ -55,8 +50,17 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
     return replace(plan, states=states, last_channels=channels)
 
 
-def _has_every_mover(plan: GroupPlan, itineraries: list[Itinerary]) -> bool:
-    """A request that brings its own candidates follows no channel, so it has no itinerary."""
-    followed = {one.member for one in itineraries if isinstance(one, Following)}
-    first, last = plan.places[0], plan.places[-1]
-    return all(request in followed for request in last if last[request] is not first.get(request))
+def itineraries_of(plan: GroupPlan, gate: Gate, kind: type[Following]) -> list[Itinerary] | None:
+    """For all that stands in the end. None if a request moves that follows no channel."""
+    scope, first, last = plan.routes.scope, plan.places[0], plan.places[-1]
+    found = [Itinerary(orphan, 1) for orphan in scope.orphans]
+    for request in last:
+        if request not in scope.requests:
+            found.append(Newcomer([request], [scope], gate))
+        elif request not in plan.end.failed and request.candidates.catalogs:
+            found.append(kind([request], [scope], gate))
+        elif last[request] is not first[request]:
+            return None
+        elif request.installed:
+            found.append(Itinerary(request, 1))
+    return found

@@ -59,9 +59,14 @@ class Channel(_ReadOnly):
         return tuple(sorted(self.entries.keys() - replaced - self.skipped))
 
     @property
-    def chain(self) -> tuple[Entry, ...]:
-        """What OLM v0 can install, best first: the head and what it replaces, less the skipped."""
+    def walk(self) -> tuple[Entry, ...]:
+        """The head, and what it replaces in turn."""
         return self._walk[0]
+
+    @cached_property
+    def chain(self) -> tuple[Entry, ...]:
+        """What OLM v0 can install, best first: the walk, less the skipped."""
+        return tuple(entry for entry in self.walk if entry.bundle.name not in self.skipped)
 
     @property
     def defect(self) -> ChannelBroken | None:
@@ -79,7 +84,7 @@ class Channel(_ReadOnly):
                 return (), ChannelBroken(self.heads, name, self.package, self.name)
             walked[name] = self.entries[name]
             name = walked[name].replaces
-        return tuple(entry for name, entry in walked.items() if name not in self.skipped), None
+        return tuple(walked.values()), None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,7 +139,7 @@ class Flaw(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Catalog(_ReadOnly):
-    """What ``load_catalog`` returns: a ``name``, and ``packages`` by name.
+    """What ``load_catalog`` returns: a ``name``, ``packages`` by name, and ``warnings``.
 
     It is read-only, and safe to share between calls and threads.
     """
@@ -146,6 +151,8 @@ class Catalog(_ReadOnly):
     warnings: tuple[str, ...] = ()
     source: Ref | None = None
     """The one object that it was fetched for. Without one, it serves every object of its name."""
+    image: str = ""
+    """The image that it was read from, as oc-mirror spells it."""
 
     def holding(self, target: str | Api | None) -> Iterable[Package]:
         """By name, the packages in which a requirement with this target could find a match."""

@@ -59,6 +59,9 @@ class StepRules:
         self._steps = steps
         self._variables: dict[Id, Variable] = {}
 
+    def constraints(self, id: Id) -> tuple[Constraint, ...]:
+        return self._variable(id).constraints
+
     def _at(self, entries: Sequence[Entry], step: int) -> list[tuple[Entry, int]]:
         """The variables of those that can stand."""
         raise NotImplementedError

@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("source", metavar="SOURCE", help="a catalog: a file, folder, archive, URL, image or -")
     add("--against", metavar="SOURCE", help="an older catalog, whose users must not be stranded")
     add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
+    arguments.image_set(parser)
     arguments.output(parser, arguments.DATA)
     arguments.reading(parser)
 
@@ -27,6 +28,10 @@ def run(args: Namespace) -> int:
     options(args)
     stored = origins(args, [args.source, *([args.against] if args.against else [])])
     catalog, *older = map(load, stored)
+    if args.image_set:
+        from resolver.cli.inputs.image_sets import as_mirrored
+
+        [catalog] = as_mirrored(args.image_set, [catalog], {})
     deadline = Deadline(args.timeout)
     with activity("Checking") as progress:
         report = check_catalog(catalog, older[0] if older else None, Schedule(deadline, progress))

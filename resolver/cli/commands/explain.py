@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
     arguments.cluster(parser, arguments.DATA)
     arguments.channel(parser)
+    arguments.image_set(parser)
     arguments.fail_on(parser)
 
 

@@ -8,6 +8,7 @@ from resolver.cli.inputs import arguments
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.packages_and_cluster(parser)
+    arguments.image_set(parser)
     arguments.switch_channels(parser, default="none")
 
 

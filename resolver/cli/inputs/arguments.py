@@ -58,8 +58,7 @@ def inputs(parser: ArgumentParser) -> None:
     about = "Kubernetes objects, or a snapshot; repeatable"
     add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
     catalogs(parser)
-    about = "get the catalogs that -c does not supply (default: only with --cluster)"
-    add("--fetch", action=BooleanOptionalAction, help=about)
+    fetch(parser)
     about = "an object that is absent does not exist; --cluster implies this"
     add("--complete", action="store_true", default=None, help=about)
     add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
@@ -78,6 +77,16 @@ def catalogs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-c", "--catalog", action="append", default=[], metavar="[NAME=]SOURCE", help=about
     )
+
+
+def fetch(parser: ArgumentParser) -> None:
+    about = "get the catalogs that -c does not supply (default: only with --cluster)"
+    parser.add_argument("--fetch", action=BooleanOptionalAction, help=about)
+
+
+def image_set(parser: ArgumentParser) -> None:
+    about = "use the catalogs as oc-mirror would leave them with this ImageSetConfiguration"
+    parser.add_argument("--image-set", metavar="FILE", help=about)
 
 
 def kube_context(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from resolver.input.fields import Json
 from resolver.input.options import Settings
 from resolver.kinds.context import Context, Invocation
 from resolver.kinds.registry import KINDS, RESOURCES, needed_for
-from resolver.kube.catalog_objects import checked, is_lone
+from resolver.kube.catalog_objects import catalog_images, checked, is_lone
 from resolver.kube.manifests import Manifests
 from resolver.kube.pruning import pruned
 from resolver.kube.resources import Resources
@@ -40,6 +40,11 @@ def read_context(
     inputs = Inputs(args)
     inputs.fetch_catalogs([*(subscribe or ()), *(look_at or ())])
     overrides = inputs.overrides
+    if path := getattr(args, "image_set", None):
+        from resolver.cli.inputs.image_sets import as_mirrored
+
+        images = catalog_images(inputs.context().inventory)
+        overrides.catalogs = as_mirrored(path, overrides.catalogs, images)
     for text in subscribe or ():
         overrides.subscribe(text)
     for text in look_at or ():

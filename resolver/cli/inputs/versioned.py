@@ -12,10 +12,10 @@ from resolver.cli.inputs.reading import Inputs
 from resolver.input.errors import InputError
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
-from resolver.kube.catalog_objects import image_field
+from resolver.kube.catalog_objects import catalog_objects, image_field
 from resolver.kube.objects import KubeObject
 from resolver.origins.named import origin_of
-from resolver.platform.upgrade import Supply, catalog_objects_of
+from resolver.platform.upgrade import Supply
 from resolver.platform.versions import renamed, retagged
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
@@ -46,7 +46,7 @@ class VersionedCatalogs:
         catalogs, misses = self.given(version), dict(first.invocation.misses)
         names = {catalog.name for catalog in (*catalogs, *self.given(self._present))}
         every = {catalog.name for catalog in first.catalogs.all}
-        objects = {obj.ref: obj for obj in catalog_objects_of(first)}
+        objects = {obj.ref: obj for obj in catalog_objects(first.inventory)}
         for catalog in (one for one in first.catalogs.all if one.name not in names):
             name = renamed(catalog.name, self._present, version)
             obj = objects.get(catalog.source) if catalog.source else None
@@ -84,4 +84,4 @@ class VersionedCatalogs:
 def _names_in_use(context: Context) -> set[str]:
     fields = ((kind.source, kind.resource) for kind in KINDS.values() if kind.source)
     asked = (f.or_default(obj.data) for f, kind in fields for obj in context.inventory.all(kind))
-    return {*asked, *(obj.ref.name for obj in catalog_objects_of(context))}
+    return {*asked, *(obj.ref.name for obj in catalog_objects(context.inventory))}

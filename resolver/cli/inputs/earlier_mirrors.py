@@ -1,0 +1,46 @@
+"""``--have``: what an earlier mirror holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from resolver.formats import triage
+from resolver.formats.documents import documents_in
+from resolver.formats.whole_blobs import whole_blobs
+from resolver.input.errors import InputError
+from resolver.input.fields import Json
+from resolver.locations.location import Access, Location
+from resolver.mirrors.content import images_in
+from resolver.origins.named import stored_at
+from resolver.results.models import Mirror
+
+
+class Had(NamedTuple):
+    bundles: set[tuple[str, str, str]]
+    """Package, name and image. A bundle whose image has changed has to be copied again."""
+    images: set[str]
+
+    @classmethod
+    def read(cls, texts: Sequence[str], access: Access) -> Had:
+        """Each is a catalog, or what ``-o json`` has printed."""
+        blobs = [blob for text in texts for blob in _bundles(stored_at(text, access))]
+        bundles = {(str(b.get("package")), str(b.get("name")), b.get("image") or "") for b in blobs}
+        return cls(bundles, images_in(blobs))
+
+    def lacking(self, mirror: Mirror) -> Mirror:
+        new = [
+            b for b in mirror.bundles if (b.package, b.bundle, b.image or "") not in self.bundles
+        ]
+        return mirror.model_copy(update={"bundles": new})
+
+
+def _bundles(location: Location) -> list[Json]:
+    if blobs := whole_blobs(location, lambda blob: blob.get("schema") == "olm.bundle"):
+        return blobs
+    values = (d.value for f in filter(triage.is_data, location.files()) for d in documents_in(f))
+    result = next((v for v in values if isinstance(v, dict) and "imageSet" in v), None)
+    if result is None or not isinstance(result.get("bundles"), list):
+        raise InputError(f"{location.place}: it is no catalog, and no result of mirror -o json")
+    listed = (one for one in result["bundles"] if isinstance(one, dict))
+    return [one | {"schema": "olm.bundle", "name": one.get("bundle")} for one in listed]

@@ -1,0 +1,74 @@
+"""From arguments to the clusters of a mirror, and to where its catalogs are stored."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Iterator
+
+from resolver.cli.inputs import sources
+from resolver.cli.inputs.reading import Inputs
+from resolver.formats.catalogs import StoredCatalog
+from resolver.input.errors import InputError
+from resolver.kube.catalog_objects import catalog_images, checked
+from resolver.locations.local import StandardInput
+from resolver.locations.locate import locate
+from resolver.locations.location import Location
+from resolver.mirrors.fleet import with_common_catalogs
+from resolver.origins.named import origin_of
+
+NEW_SITE = "the new site"
+
+
+class Fleet:
+    """A catalog that one cluster brings along serves the later ones too."""
+
+    def __init__(self, args: Namespace) -> None:
+        self._args = args
+        files = [sources.name_and_source(text)[1] for text in args.filename]
+        origins = sources.origins(args, args.catalog, other_sources=files)
+        self._origins = {sources.load(origin): origin for origin in origins}
+        self._images: dict[str, str] = {}
+        """Those of the catalogs that the user has asked to fetch."""
+        catalogs, contexts = checked(self._origins), {}
+        for name, own in _clusters(args):
+            if name in contexts:
+                raise InputError(f"two clusters are called {name}; name a file with -f NAME=SOURCE")
+            inputs = Inputs(Namespace(**vars(args) | {"catalog": []} | own))
+            inputs.add_catalogs(catalogs)
+            inputs.fetch_catalogs()
+            if inputs.fetches:
+                self._images = catalog_images(inputs.context().inventory) | self._images
+            for text in args.packages if name == NEW_SITE else ():
+                inputs.overrides.subscribe(text)
+            contexts[name], catalogs = inputs.context(), list(inputs.overrides.catalogs)
+        self.contexts = with_common_catalogs(contexts)
+
+    def location_of(self, name: str) -> Location:
+        """Where the catalog's whole objects can be read."""
+        origin = next((o for catalog, o in self._origins.items() if catalog.name == name), None)
+        if origin is None and (image := self._images.get(name)):
+            origin = origin_of(f"docker://{image}", name, sources.access(self._args), cached=False)
+        if isinstance(origin, StoredCatalog) and not isinstance(origin.location, StandardInput):
+            return origin.location
+        raise InputError(
+            f"the whole objects of catalog {name} can be read only from files or an image; give "
+            f"those with -c {name}=SOURCE"
+        )
+
+
+def _clusters(args: Namespace) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each with the arguments that read it alone. The new site comes last, to see every catalog."""
+    nothing = {"filename": [], "cluster": False, "context": None, "kubeconfig": None}
+    given = list(map(sources.name_and_source, args.filename))
+    short = [locate(source, sources.access(args)).default_name for _, source in given]
+    files = defaultdict(list)
+    for (name, source), stem in zip(given, short, strict=True):
+        files[name or (stem if stem and short.count(stem) == 1 else source)].append(source)
+    yield from ((name, nothing | {"filename": found}) for name, found in files.items())
+    for context in args.contexts or ():
+        yield context, nothing | {"context": context, "kubeconfig": args.kubeconfig}
+    if args.cluster:
+        yield "the current cluster", nothing | {"cluster": True, "kubeconfig": args.kubeconfig}
+    if args.packages:
+        yield NEW_SITE, nothing | {"fetch": False}

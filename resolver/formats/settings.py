@@ -1,0 +1,53 @@
+"""A small file of settings, validated by a pydantic model, whose errors name their line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from resolver.formats.documents import Document, documents_in
+from resolver.input.errors import FieldError, InputError
+from resolver.input.fields import from_validation
+from resolver.locations.locate import locate
+from resolver.locations.location import Access
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Settings(Generic[M]):
+    value: M
+    place: str
+    document: Document
+
+    def error(self, error: FieldError) -> InputError:
+        return self.document.error(error)
+
+
+def read_settings(
+    source: Mapping[str, Any] | str | os.PathLike[str], model: type[M], name: str
+) -> Settings[M]:
+    """``name`` is what to call a source that is no file. Raises InputError."""
+    if isinstance(source, str | os.PathLike):
+        location = locate(source, Access())
+        name, found = location.place, [d for file in location.files() for d in documents_in(file)]
+        if len(found) != 1:
+            raise InputError(f"{name}: expected one document, but it has {len(found)}")
+        [document] = found
+    else:
+        document = Document(source, lambda path: (name, None))
+    try:
+        return Settings(model.model_validate(_without_nulls(document.value)), name, document)
+    except ValidationError as error:
+        raise document.error(from_validation((), error)) from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """In YAML, a key with nothing after it is as good as absent."""
+    if isinstance(value, Mapping):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,131 @@
+"""``mirror`` beside trying every subset of bundles, each with a search of every state."""
+
+from collections import Counter
+from itertools import combinations, pairwise, product
+from random import Random
+
+import pytest
+
+import resolver
+from platform_worlds import Upgrade
+from scenario import bundle, extension, flat, installed, subscription
+from worlds import consistent
+
+
+class Fleet:
+    """A cluster has, for each package that it requests, its channel and a release or None."""
+
+    def __init__(self, rng, kind):
+        self.kind, self.world = kind, Upgrade(rng, kind)
+        self.channels = self.world.channels[0]
+        self.catalog = self.world.catalogs()["4.16"][0]
+        self.clusters = {f"site{n}": self._cluster(rng) for n in range(rng.randint(1, 3))}
+
+    def _cluster(self, rng):
+        wanted = {}
+        for name in rng.sample("abc", rng.randint(1, 3)):
+            channel = rng.choice(sorted(self.channels[name]))
+            run = self.channels[name][channel]
+            wanted[name] = channel, rng.choice([None, run[0], run[0], rng.choice(run)])
+        return wanted
+
+    def objects(self, wanted):
+        def request(name, channel, release):
+            if self.kind == "ClusterExtension":
+                return extension(name, release and release.version, channels=[channel])
+            if release:
+                return installed(name, release.version, *release.properties, channel=channel)
+            return subscription(name, channel=channel)
+
+        return flat(request(name, *rest) for name, rest in wanted.items())
+
+    def reaches(self, wanted, goal, listed):
+        """``listed`` has the releases of each (package, channel). A state has both, or None."""
+
+        def options(name, at):
+            runs = {c: run for (p, c), run in listed.items() if p == name}
+            own = at[1] if at else wanted[name][0] if name in wanted else None
+            onward = ((r, c) for c, run in runs.items() if own in (None, c) for r in run)
+            return [at, *(new for new in onward if at is None or new[0].succeeds(at[0]))]
+
+        today = (wanted[n][::-1] if n in wanted and wanted[n][1] else None for n in "abc")
+        queue, seen = [tuple(today)], set()
+        for state in queue:
+            for after in product(*map(options, "abc", state)):
+                if after not in seen and consistent([at[0] for at in after if at]):
+                    seen.add(after)
+                    queue.append(after)
+        ends = ([at for at in state if at] for state in seen)
+        return any(
+            {r.name for r, _ in end} == goal and all(r in listed[r.package, c] for r, c in end)
+            for end in ends
+        )
+
+    def fewest(self, goals):
+        names = {name for goal in goals.values() for name in goal}
+        every = [r for releases in self.world.releases.values() for r in releases]
+        ends, others = (
+            [r for r in every if r.name in names],
+            [r for r in every if r.name not in names],
+        )
+        for size in range(len(others) + 1):
+            for more in combinations(others, size):
+                if any(self._serves(listed, goals) for listed in self._listings({*ends, *more})):
+                    return len(ends) + size
+        raise AssertionError("the whole catalog would do")
+
+    def _serves(self, listed, goals):
+        return all(self.reaches(self.clusters[name], goal, listed) for name, goal in goals.items())
+
+    def _listings(self, kept):
+        """Each way to list the kept releases so that every channel is one chain."""
+        runs = {(p, c): run for p, some in self.channels.items() for c, run in some.items()}
+        chains = []
+        for run in runs.values():
+            own = [release for release in run if release in kept]
+            subsets = (some for n in range(len(own) + 1) for some in combinations(own, n))
+            valid = [s for s in subsets if all(new.succeeds(old) for old, new in pairwise(s))]
+            chains.append([s for s in valid if not any(set(s) < set(other) for other in valid)])
+        return (dict(zip(runs, choice, strict=True)) for choice in product(*chains))
+
+    def as_catalog(self, mirror):
+        named = {r.name: r for releases in self.world.releases.values() for r in releases}
+        blobs = [bundle(b.package, b.version, *named[b.bundle].properties) for b in mirror.bundles]
+        for one in mirror.packages:
+            blobs.append(
+                {"schema": "olm.package", "name": one.name, "defaultChannel": one.default_channel}
+            )
+            blobs += (
+                {"schema": "olm.channel", "package": one.name, **dict(c)} for c in one.channels
+            )
+        return resolver.load_catalog(blobs, "main")
+
+
+def end_of(catalog, objects):
+    plan = resolver.plan([catalog], objects)
+    return plan.resolved and {selection.bundle for selection in plan.selections}
+
+
+@pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
+def test_a_mirror_is_sufficient_and_smallest(kind):
+    tally = Counter()
+    for seed in range(150):
+        fleet = Fleet(Random(seed), kind)
+        clusters = {name: fleet.objects(wanted) for name, wanted in fleet.clusters.items()}
+        goals = {name: end_of(fleet.catalog, objects) for name, objects in clusters.items()}
+        mirror = resolver.mirror([fleet.catalog], clusters)
+        assert {c.cluster for c in mirror.conflicts} == {n for n in goals if not goals[n]}, seed
+        if not mirror.bundles:
+            continue
+        small = fleet.as_catalog(mirror)
+        assert not [f for f in resolver.check(small).findings if f.code == "invalid"], seed
+        ranged = resolver.filter_catalog(fleet.catalog, mirror.image_set)
+        for name in (name for name in goals if goals[name]):
+            assert end_of(small, clusters[name]) == goals[name], seed
+            assert end_of(ranged, clusters[name]) == goals[name], seed
+        if mirror.resolved and mirror.smallest:
+            assert len(mirror.bundles) == fleet.fewest(goals), seed
+            tally["on the way"] += len(mirror.bundles) > len(set().union(*goals.values()))
+            tally["two channels"] += any(len(p.channels) > 1 for p in mirror.packages)
+        tally["smallest"] += mirror.smallest
+    assert min(tally.values()) > 10 and tally["smallest"] > 130, tally
