@@ -103,6 +103,8 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
         return _stranded(moves, member, installed.bundle, reason.entries)
     if reason.entries:
         return f"ranks above {others}, which {why_outranked(member, reason.entries[0])}"
+    if member.candidates.switch:
+        return "no channel that it may follow has anything newer"
     return f"{_where(member)} has nothing newer{_in_default_channel(moves, member, installed)}"
 
 

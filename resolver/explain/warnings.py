@@ -175,7 +175,20 @@ def _sentence(warning: w.AnyWarning) -> str:
             return (
                 f"OLM puts all upgrades of namespace {namespace} in one InstallPlan, so approving "
                 f"a step may also take {join_names(packages)} past the plan. Check each with "
-                "`opresolve approvals`, and plan again after it."
+                "opresolve approvals, and plan again after it."
+            )
+        case w.OtherHopOffered(openshift, at, planned, offered):
+            return (
+                f"On OpenShift {openshift}, OLM offers {version_of(offered)} after {title(at)}, "
+                f"and cannot be told to take {version_of(planned)}. Unless the former fails to "
+                "resolve, that step needs a channel or a mirror that ends at the latter."
+            )
+        case w.OneNamespace(name):
+            return f"Only namespace {name} was looked at. Any other can block the upgrade too."
+        case w.SameCatalog(name, version):
+            return (
+                f"Catalog {name} is tagged for OpenShift {version}, but that content has served "
+                "every version. Give each its own, with {version} in -c."
             )
         case w.DropsVersion(bundle, apis, is_certain):
             text = f"{title(bundle)} drops the CRD version {join_names(map(str, apis))}"

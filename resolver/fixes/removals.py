@@ -8,8 +8,9 @@ from resolver.explain.phrases import channels, join_names, title
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kube import edits
 from resolver.kube.inventory import Inventory
+from variables.itineraries.gates import Unlisted
 from variables.itineraries.impasses import WithinReach
-from variables.model.faults import BadField, PackageUnknown
+from variables.model.faults import BadField, ChannelUnknown, PackageUnknown
 from variables.model.moves import Cause
 from variables.model.requests import Member, Request
 
@@ -73,4 +74,8 @@ def _if_missing(cause: Cause) -> str:
             )
         if isinstance(fault, WithinReach) and fault.others:
             return f"let it change to {channels(fault.others)} or, if that is ruled out, "
+        if isinstance(fault, ChannelUnknown) and cause.stage:
+            return "let it change to a channel that exists or, if that is ruled out, "
+        if isinstance(fault, Unlisted):
+            return f"to install it afresh on OpenShift {cause.stage}, first "
     return ""

@@ -15,6 +15,7 @@ from resolver.fixes.retargets import retargets
 from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
+from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.models import Edit, Fix
 from variables.model.moves import Cause
 from variables.model.requests import Member, Orphan
@@ -102,7 +103,8 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
         else:
             yield from retargets(moves, inventory[member.ref], member)
             yield from Repairs(context, moves, member).for_fault(faults.get(member))
-            yield from reinstalls.leap(context, member)
+            is_run_by_olm = cause.stage and member.ref.kind == SUBSCRIPTION.kind  # it is OpenShift
+            yield from (reinstalls.reinstall if is_run_by_olm else reinstalls.leap)(context, member)
             yield from removals.duplicate(inventory, member, cause.members)
         if removals.can_remove(member):
             yield removals.removal(inventory, [member], cause)

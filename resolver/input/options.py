@@ -73,4 +73,6 @@ def server_version(option: str, text: str | None) -> ServerVersion | None:
 def _names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
     if names is None:
         return None
+    if not isinstance(names, str):
+        names = list(map(str, names))
     return (names,) if isinstance(names, str) else tuple(sorted(set(names)))

@@ -46,6 +46,8 @@ class Invocation(NamedTuple):
     bars_incomplete_packages: bool = False
     """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
     progress: Progress | None = None
+    namespace: str | None = None
+    """The only one that is looked at."""
     switch: tuple[str, ...] = ()
     """In a plan, the patterns of the channels that requests may change to."""
 

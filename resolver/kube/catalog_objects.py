@@ -76,11 +76,21 @@ def catalog_images(inventory: Inventory) -> dict[str, str]:
     return {name: image for name, image in images if image}
 
 
+def called(obj: KubeObject, name: str) -> KubeObject:
+    """The same catalog under another name."""
+    change = {"metadata": {"name": name, "labels": {NAME_LABEL: None}}}
+    return KubeObject(obj.ref._replace(name=name), edits.as_written(obj, change).data)
+
+
+def is_default_of_openshift(name: str) -> bool:
+    return name.removeprefix("openshift-") in _DEFAULT_CATALOGS
+
+
 def follows_the_platform(obj: KubeObject) -> bool:
     """Whether an upgrade of OpenShift changes its image."""
     is_whole = obj.ref.kind == CLUSTER_CATALOG.kind
     home = obj.ref.name.startswith("openshift-") if is_whole else obj.ref.namespace == _MARKETPLACE
-    is_default = home and obj.ref.name.removeprefix("openshift-") in _DEFAULT_CATALOGS
+    is_default = home and is_default_of_openshift(obj.ref.name)
     return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
 
 

@@ -5,22 +5,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from resolver.explain.phrases import title, version_of
+from resolver.explain.phrases import placed, title, version_of
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
 from resolver.kube import edits, subscriptions
+from resolver.kube.catalog_objects import catalog_images
 from resolver.kube.cluster_version import unfinished_upgrade
 from resolver.kube.hazards import stored_versions
 from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
 from resolver.platform.drift import Drift, drifts
+from resolver.platform.upgrade import Upgrade
+from resolver.platform.versions import retagged
 from resolver.report import warnings
 from resolver.results import warnings as w
 from resolver.results.models import Fix
 from variables.itineraries.cheapest import hops_of
 from variables.itineraries.following import Following, Newcomer
 from variables.itineraries.stages import StagedPlan
-from variables.itineraries.stops import Stop
+from variables.itineraries.stops import Itinerary, Stop
 from variables.model.bundles import Api, Bundle, Entry
 from variables.model.requests import Request
 
@@ -32,31 +35,28 @@ def manual_namespaces(context: Context) -> set[str]:
 
 
 class Cautions:
-    def __init__(self, context: Context, plans: Sequence[StagedPlan], versions: list[str]) -> None:
-        self._context = context
+    def __init__(self, upgrade: Upgrade, plans: Sequence[StagedPlan]) -> None:
+        self._upgrade = upgrade
+        self._context = context = upgrade.context
         self._plans = plans
-        self._versions = versions
         self._manual = manual_namespaces(context)
         self._stored = stored_versions(context.inventory)
-        self._drifts: dict[Request, Drift] = {}
-        """The first of each request that has something installed."""
-        for itinerary, way in (pair for plan in plans for pair in plan.ways.items()):
-            if isinstance(itinerary, Following) and not isinstance(itinerary, Newcomer):
-                for drift in (d for d in drifts(itinerary, way) if d.stop.bundle):
-                    self._drifts.setdefault(itinerary.requests[0], drift)
+        self._ways = {one: way for plan in plans for one, way in plan.ways.items()}
+        self._drifts: dict[Itinerary, list[Drift]] = {
+            one: found
+            for one, way in sorted(self._ways.items(), key=lambda item: item[0].member.ref)
+            if isinstance(one, Following) and (found := list(drifts(one, way)))
+        }
 
-    def has_to_be_held(self, request: Request) -> bool:
-        return request in self._drifts and not self._drifts[request].is_after_the_end
+    def has_to_be_held(self, itinerary: Itinerary) -> bool:
+        return any(not drift.is_after_the_end for drift in self._drifts.get(itinerary, ()))
 
     def precautions(self) -> Iterator[Fix]:
-        inventory = self._context.inventory
-        for request in filter(self.has_to_be_held, self._automatic()):
-            obj, installed = inventory[request.ref], request.installed
+        for request in (one.member for one in self._automatic() if self.has_to_be_held(one)):
+            obj, installed = self._context.inventory[request.ref], request.installed
             if request.ref.kind == SUBSCRIPTION.kind:
-                summary, change = (
-                    f"set {name_of(request)} to manual approval",
-                    APPROVAL.patch("Manual"),
-                )
+                summary = f"set the {placed(request.ref)} to manual approval"
+                change = APPROVAL.patch("Manual")
             elif installed:
                 version = str(installed.bundle.version)
                 summary = f"pin {name_of(request)} to {version}; each step then moves the pin"
@@ -68,11 +68,10 @@ class Cautions:
     def warnings(self) -> Iterator[w.AnyWarning]:
         if heading := unfinished_upgrade(self._context.inventory):
             yield w.UpgradeUnfinished(heading)
-        for request in self._automatic():
-            stop, taken, _ = drift = self._drifts[request]
-            assert stop.bundle
-            at, version = title(stop.bundle), self._versions[stop.stage]
-            yield w.RunsPast(request.ref, version, at, version_of(taken), drift.is_after_the_end)
+        if namespace := self._context.invocation.namespace:
+            yield w.OneNamespace(namespace)
+        yield from self._unchanged_catalogs()
+        yield from self._departures()
         yield from self._shared_plans()
         for plan in self._plans:
             for member in plan.stages.scopes[0].members:
@@ -82,19 +81,52 @@ class Cautions:
                 if isinstance(itinerary, Following):
                     yield from self._about_way(plan, itinerary, way)
 
-    def _automatic(self) -> list[Request]:
-        return [r for r in sorted(self._drifts, key=_ref) if r.ref.namespace not in self._manual]
+    def _automatic(self) -> list[Itinerary]:
+        real = (one for one in self._drifts if not isinstance(one, Newcomer))
+        return [one for one in real if one.member.ref.namespace not in self._manual]
+
+    def _unchanged_catalogs(self) -> Iterator[w.SameCatalog]:
+        upgrade = self._upgrade
+        present, *later = upgrade.versions
+        for name, image in catalog_images(self._context.inventory).items() if later else ():
+            is_supplied = self._context.catalogs.is_lone or any(
+                c.name == name for c in upgrade.catalogs
+            )
+            if (
+                is_supplied
+                and retagged(image, present, later[0])
+                and not upgrade.is_replaced(1, name)
+            ):
+                yield w.SameCatalog(name, present)
+
+    def _departures(self) -> Iterator[w.AnyWarning]:
+        versions = self._upgrade.versions
+        for itinerary in self._automatic():
+            drift = self._drifts[itinerary][0]
+            at, to, is_end = title(drift.bundle), version_of(drift.taken), drift.is_after_the_end
+            yield w.RunsPast(itinerary.member.ref, versions[drift.stop.stage], at, to, is_end)
+        for itinerary, found in self._drifts.items():
+            request = itinerary.member
+            if isinstance(request, Request) and request.candidates.follows_one_channel:
+                for drift in (d for d in found if d.planned and not request.force):
+                    assert drift.planned
+                    version = versions[drift.stop.stage]
+                    yield w.OtherHopOffered(version, drift.bundle, drift.planned, drift.taken)
 
     def _shared_plans(self) -> Iterator[w.SharedInstallPlan]:
         movers = defaultdict(set)
-        for itinerary, way in (pair for plan in self._plans for pair in plan.ways.items()):
-            if any(hops_of(way)):
-                movers[itinerary.member.ref.namespace].add(itinerary.member)
-        riders = defaultdict(list)
-        for request, drift in self._drifts.items():
-            others = movers[request.ref.namespace] - {request}
-            if request.ref.kind == SUBSCRIPTION.kind and others and drift.planned is None:
-                riders[request.ref.namespace].append(request.package)
+        for itinerary in (one for one, way in self._ways.items() if any(hops_of(way))):
+            movers[itinerary.member.ref.namespace].add(itinerary.member.package)
+        riders = defaultdict(set)
+        for itinerary, found in self._drifts.items():
+            request = itinerary.member
+            others = movers[request.ref.namespace] - {request.package}
+            if (
+                request.ref.kind == SUBSCRIPTION.kind
+                and others
+                and not all(d.planned for d in found)
+            ):
+                riders[request.ref.namespace].add(request.package)
         return (w.SharedInstallPlan(name, sorted(packages)) for name, packages in riders.items())
 
     def _about_way(
@@ -109,6 +141,10 @@ class Cautions:
             if hop.old.bundle:
                 request = itinerary.requests[hop.new.stage]
                 yield from warnings.named_downgrade(request, Entry(hop.old.bundle), hop.entry)
+                if request.force and request.ref.kind == SUBSCRIPTION.kind:
+                    yield w.OlmIgnoresForce(request.ref)
+            elif isinstance(itinerary, Newcomer) and plan.stages.scopes[0].namespace is None:
+                yield w.ClusterDependency(hop.entry.bundle)
         yield from self._dropped_versions(first, [hop.entry.bundle for hop in hops_of(way)])
 
     def _dropped_versions(
@@ -126,7 +162,3 @@ class Cautions:
                 yield w.DropsVersion(bundle, sorted(dropped), is_certain)
                 told |= dropped
             at_risk |= set(bundle.apis) - today
-
-
-def _ref(request: Request) -> tuple[str, ...]:
-    return request.ref

@@ -13,6 +13,8 @@ from variables.model.candidates import InChannelOrder
 
 class Drift(NamedTuple):
     stop: Stop
+    bundle: Bundle
+    """What is installed there."""
     taken: Bundle
     """What OLM would go on to."""
     planned: Bundle | None
@@ -31,8 +33,8 @@ def drifts(itinerary: Following, way: Sequence[tuple[Stop, int]]) -> Iterator[Dr
         is_move = new.bundle is not old.bundle
         channels = new.channels if old.kind is Kind.SWITCHING else old.channels
         taken = first_choice(itinerary, old._replace(channels=channels))
-        if taken and (old.bundle or is_move) and not (is_move and taken is new.bundle):
-            yield Drift(old, taken, new.bundle if is_move else None)
+        if taken and old.bundle and not (is_move and taken is new.bundle):
+            yield Drift(old, old.bundle, taken, new.bundle if is_move else None)
 
 
 def first_choice(itinerary: Following, stop: Stop) -> Bundle | None:

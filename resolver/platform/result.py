@@ -45,7 +45,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
 
     by_scope = schedule.answers({scope: Part.of(scope) for scope in scopes}, planned)
     plans = [plan for some in by_scope.values() for plan in some]
-    cautions = Cautions(context, plans, upgrade.versions)
+    cautions = Cautions(upgrade, plans)
     told = [list(StageTeller(upgrade, plan, cautions).stages()) for plan in plans]
     failures = [failure for plan in plans for failure in plan.outcome.failures]
     failures.sort(key=lambda one: (one.members[0].ref.namespace, one.members[0].ref.name))
@@ -101,5 +101,4 @@ def _next_catalog(upgrade: Upgrade, stage: int, obj: KubeObject) -> Iterator[Edi
     if name == obj.ref.name:
         yield edits.patch(obj, field.patch(image))
     elif not upgrade.context.inventory.get(obj.ref._replace(name=name)):
-        change = edits.combined({"metadata": {"name": name}}, field.patch(image))
-        yield edits.create(edits.as_written(obj, change))
+        yield edits.create(edits.as_written(catalog_objects.called(obj, name), field.patch(image)))

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from resolver.explain.phrases import join_names
+from resolver.input import fields
 from resolver.kinds import cluster_extension
-from resolver.kinds.context import Context
+from resolver.kinds.registry import KINDS
+from resolver.kube.catalog_objects import (
+    catalog_objects,
+    follows_the_platform,
+    is_default_of_openshift,
+)
+from resolver.kube.edits import patch
 from resolver.kube.kubectl import shell_line
+from resolver.kube.objects import Field
 from resolver.kube.resources import CSV, INSTALL_PLAN
-from resolver.kube.subscriptions import SUBSCRIPTION
+from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
 from resolver.platform.cautions import manual_namespaces
+from resolver.platform.upgrade import Upgrade
 from resolver.results.models import Edit, PlatformPlan, Selection, Stage
 from variables.model.refs import Ref
 
 _PATIENCE = "--timeout=15m"
+_GATES = {False: "operator-lifecycle-manager", True: "olm"}  # by whether it is OLM v1
 _APPROVE = ("--type=merge", "-p", '{"spec":{"approved":true}}')
 
 
@@ -29,14 +40,17 @@ class Section(NamedTuple):
     tasks: Sequence[Task]
 
 
-def runbook(plan: PlatformPlan, context: Context) -> list[Section]:
-    writer = _Writer(plan, context)
-    first = [Task([fix.summary], [fix.command]) for fix in plan.precautions]
-    sections = [Section("Before you start", first)] if first else []
+def runbook(plan: PlatformPlan, upgrade: Upgrade) -> list[Section]:
+    writer, first = _Writer(plan, upgrade), plan.precautions
+    held = Task([fix.summary for fix in first], [fix.command for fix in first])
+    sections = [Section("Before you start", [held])] if first else []
     for number, stage in enumerate(plan.stages):
-        tasks = list(writer.tasks(stage))
+        tasks = [*writer.catalogs(number), *writer.tasks(stage)]
         tasks += (writer.upgrade(following) for following in plan.stages[number + 1 :][:1])
         sections.append(Section(f"On OpenShift {stage.openshift_version}", tasks))
+    if undone := list(writer.undoing()):
+        text = "restore the approvals and ranges; OLM then goes on upgrading by itself"
+        sections.append(Section("Afterwards", [Task([text], undone)]))
     return sections
 
 
@@ -50,20 +64,39 @@ def hop_of(move: Selection) -> str:
 
 
 class _Writer:
-    def __init__(self, plan: PlatformPlan, context: Context) -> None:
+    def __init__(self, plan: PlatformPlan, upgrade: Upgrade) -> None:
         self._plan = plan
-        self._context = context
-        held = (edit for fix in plan.precautions for edit in fix.edits)
-        self._manual = manual_namespaces(context) | {edit.namespace for edit in held}
+        self._upgrade = upgrade
+        self._context = upgrade.context
+        self._manual = manual_namespaces(self._context)
+        """Those in which InstallPlans wait by now."""
+        self._edits: list[Edit] = []
+        self._note([edit for fix in plan.precautions for edit in fix.edits])
+
+    def catalogs(self, number: int) -> Iterator[Task]:
+        """OpenShift moves its own catalogs on. Not every other one has an image to tell from."""
+        upgrade, stage = self._upgrade, self._plan.stages[number]
+        own = {
+            o.ref.name for o in catalog_objects(self._context.inventory) if follows_the_platform(o)
+        }
+        names = {s.catalog for one in self._plan.stages[:1] for s in one.selections if s.catalog}
+        others = sorted(name for name in names - own if not is_default_of_openshift(name))
+        replaced = (n for n in others if number and upgrade.is_replaced(number, n))
+        wanted = {*(upgrade.source_at(number, n) for n in replaced), *(e.name for e in stage.edits)}
+        if wanted:
+            names_of = (
+                "its catalogs"
+                if self._context.catalogs.is_lone
+                else f"catalog {join_names(sorted(wanted))}"
+            )
+            text = f"make sure that the cluster serves {names_of} as for {stage.openshift_version}"
+            yield Task([text], self._commands(stage.edits))
 
     def tasks(self, stage: Stage) -> Iterator[Task]:
-        if stage.edits:
-            text = f"give the cluster the catalogs of {stage.openshift_version}"
-            yield Task([text], self._commands(stage.edits))
         for number, moves in enumerate(stage.steps):
             later = [move for step in stage.steps[number + 1 :] for move in step]
             lines = [f"{_subject(move)}: {hop_of(move)} ({move.message})" for move in moves]
-            edits = [edit for move in moves for edit in move.edits]
+            self._note(edits := [edit for move in moves for edit in move.edits])
             waits = [line for move in moves for line in self._wait(move, later)]
             yield Task(lines, [*self._commands(edits), *self._approvals(moves), *waits])
         for one in (one for one in stage.selections if one.edits):
@@ -72,20 +105,41 @@ class _Writer:
             yield Task([text], self._commands(one.edits))
 
     def upgrade(self, to: Stage) -> Task:
-        text = f"upgrade OpenShift to {to.openshift_version}"
-        if not self._plan.resolved:
-            return Task([f"STOP: mend what is in conflict and plan again, before you {text}"])
-        ready = "--for=condition=Upgradeable", "clusteroperator/operator-lifecycle-manager"
-        return Task(
-            [f"{text}, once this succeeds"], [self._kubectl(None, "wait", *ready, _PATIENCE)]
-        )
+        text, plan = f"upgrade OpenShift to {to.openshift_version}", self._plan
+        if not plan.resolved or self._context.invocation.namespace:
+            first = (
+                "mend what is in conflict and plan again"
+                if plan.conflicts
+                else "plan the whole cluster"
+            )
+            return Task([f"STOP: {first}, before you {text}"])
+        scopes = {selection.namespace is None for selection in to.selections} or {False}
+        gates = [f"clusteroperator/{_GATES[is_v1]}" for is_v1 in sorted(scopes)]
+        ready = self._kubectl(None, "wait", "--for=condition=Upgradeable", *gates, _PATIENCE)
+        return Task([f"{text}, once this succeeds"], [ready])
+
+    def undoing(self) -> Iterator[str]:
+        """For each approval and range that the runbook has set, the command that puts it back."""
+        inventory, commands = self._context.inventory, dict[str, None]()
+        for edit in self._edits:
+            obj = inventory.get(inventory.ref_of(edit))
+            settings: list[Field[Any] | None] = [APPROVAL, KINDS[edit.kind].range]
+            for field in settings:
+                if obj and field and fields.get(edit.patch, *field.path):
+                    change = patch(obj, field.patch(fields.get(obj.data, *field.path)))
+                    commands[self._context.command_for(change)] = None
+        return iter(commands)
+
+    def _note(self, edits: Sequence[Edit]) -> None:
+        self._edits += edits
+        self._manual.update(e.namespace or "" for e in edits if APPROVAL.or_default(e.patch))
 
     def _commands(self, edits: Sequence[Edit]) -> list[str]:
         return list(map(self._context.command_for, edits))
 
     def _approvals(self, moves: Sequence[Selection]) -> Iterator[str]:
         """One InstallPlan serves a namespace. It is approved only once it is for this step."""
-        for namespace in sorted({move.namespace or "" for move in moves} & self._manual - {""}):
+        for namespace in sorted(self._manual.intersection(move.namespace for move in moves)):
             own = [move for move in moves if move.namespace == namespace]
             names = [(Ref.parse(m.request).name, m.bundle) for m in own if m.request]
             waits = [
@@ -95,13 +149,13 @@ class _Writer:
             if names:
                 path = "--output=jsonpath={.status.installPlanRef.name}"
                 plan = self._kubectl(namespace, "get", _subscription(names[0][0]), path)
-                patch = self._kubectl(namespace, "patch", INSTALL_PLAN.qualified_name)
-                yield from _chained([*waits, f'{patch} "$({plan})" {shell_line(_APPROVE)}'])
+                start = self._kubectl(namespace, "patch", INSTALL_PLAN.qualified_name)
+                yield from _chained([*waits, f'{start} "$({plan})" {shell_line(_APPROVE)}'])
 
     def _wait(self, move: Selection, later: Sequence[Selection]) -> Iterator[str]:
         """A hop that OLM leaves again by itself may be over before anyone looks."""
         following = next((m for m in later if m.from_ == move.bundle and _is_same(m, move)), None)
-        if following and not following.edits and move.namespace not in self._manual - {None}:
+        if following and not following.edits and move.namespace not in self._manual:
             return
         ref = Ref.parse(move.request) if move.request else None
         if ref and ref.kind == cluster_extension.RESOURCE.kind:
@@ -111,6 +165,13 @@ class _Writer:
             named = _until("status.installedCSV", move.bundle, _subscription(ref.name))
             up = _until("status.phase", "Succeeded", f"{CSV.qualified_name}/{move.bundle}")
             yield from _chained([self._kubectl(ref.namespace, *words) for words in (named, up)])
+        elif move.namespace and not ref:
+            csv = f"{CSV.qualified_name}/{move.bundle}"
+            there, up = (
+                ["wait", "--for=create", csv, _PATIENCE],
+                _until("status.phase", "Succeeded", csv),
+            )
+            yield from _chained([self._kubectl(move.namespace, *words) for words in (there, up)])
 
     def _kubectl(self, namespace: str | None, *words: str) -> str:
         where = ["-n", namespace] if namespace else []

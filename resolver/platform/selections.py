@@ -23,7 +23,7 @@ from variables.itineraries.stages import StagedPlan
 from variables.itineraries.stops import Itinerary, Kind, Stop
 from variables.model.bundles import Entry
 from variables.model.moves import OneStep
-from variables.model.requests import Orphan, Request
+from variables.model.requests import Member, Orphan, Request
 from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
 
@@ -73,47 +73,64 @@ class StageTeller:
     def _move(self, moves: OneStep, hop: Hop) -> Selection:
         itinerary, entry = hop.new.owner, hop.entry
         assert isinstance(itinerary, Following)
-        request, old = (
-            itinerary.requests[hop.new.stage],
-            Entry(hop.old.bundle) if hop.old.bundle else None,
-        )
+        request = itinerary.requests[hop.new.stage]
+        old = Entry(hop.old.bundle) if hop.old.bundle else None
         is_new_dependency = isinstance(itinerary, Newcomer) and not old
+        is_unaided = entry.bundle is first_choice(
+            itinerary, hop.old._replace(channels=hop.new.channels)
+        )
         owner, needs = None if is_new_dependency else request, self._needs(entry)
-        notes = [why_arrives(moves, owner, old, entry, needs)]
-        unaided = first_choice(itinerary, hop.old._replace(channels=hop.new.channels))
-        created = self._subscribe(moves, hop, unaided is entry.bundle) if is_new_dependency else []
+        message = why_arrives(moves, owner, old, entry, needs)
+        created = self._subscribe(moves, hop, is_unaided) if is_new_dependency else []
         if self._settle(hop.new) and not is_new_dependency:
-            notes.append(f"change its channel to {entry.channel} first")
-        if not request.candidates.follows_one_channel:
-            is_held = self._cautions.has_to_be_held(itinerary.requests[0])
-            if is_held or unaided is not entry.bundle:
-                self._edits.pin(request, str(entry.bundle.version))
-        elif unaided and unaided is not entry.bundle and old:
-            tried = phrases.version_of(unaided)
-            notes.append(f"OLM tries {tried} first, and takes this only if that does not resolve")
-        elif unaided is not entry.bundle and not is_new_dependency:
-            self._edits.set(request, subscriptions.START.patch(entry.bundle.name))
+            message += f"; change its channel to {entry.channel} first"
+        if not is_new_dependency:
+            self._steer(request, hop, is_unaided)
         changes = [*created, *self._edits.take()]
-        return selection(moves, owner, old, entry, needs, "; ".join(notes), edits=changes)
+        found = selection(moves, owner, old, entry, needs, message, edits=changes)
+        return self._naming_its_request(found, request)
+
+    def _steer(self, request: Request, hop: Hop, is_unaided: bool) -> None:
+        """OLM v1 goes where its range says. OLM v0 can be told only where to start."""
+        bundle = hop.entry.bundle
+        if not request.candidates.follows_one_channel:
+            is_held = self._cautions.has_to_be_held(hop.new.owner) or self._edits.is_pinned(request)
+            if is_held or not is_unaided:
+                self._edits.pin(request, str(bundle.version))
+        elif not (hop.old.bundle or is_unaided):
+            self._edits.set(request, subscriptions.START.patch(bundle.name))
+
+    def _naming_its_request(self, found: Selection, member: Member) -> Selection:
+        """A dependency has one from the moment at which the plan creates it."""
+        ref = self._edits.ref_of(member) if isinstance(member, Request) else None
+        return found.model_copy(update={"request": str(ref)}) if ref else found
 
     def _subscribe(self, moves: OneStep, hop: Hop, is_head: bool) -> list[Edit]:
-        """OLM would take the default channel's head, under a name that no later edit could know."""
+        """OLM would take the default channel's head, under a name that no later step could know."""
         itinerary, entry, namespace = hop.new.owner, hop.entry, moves.scope.namespace
         assert isinstance(itinerary, Following)
-        request = itinerary.requests[hop.new.stage]
-        stops = [stop for stop, _ in self._plan.ways[itinerary] if stop.bundle]
-        is_default = any(entry.channel == p.default_channel for p in request.packages())
-        is_edited = any(stop.kind is Kind.SWITCHING for stop in stops) or (
-            len({c.catalog.name for r in itinerary.requests for c in r.candidates.catalogs}) > 1
+        request, is_held = (
+            itinerary.requests[hop.new.stage],
+            self._cautions.has_to_be_held(itinerary),
         )
-        if namespace is None or (is_head and is_default and not is_edited):
+        places = {(s.bundle, s.channels) for s, _ in self._plan.ways[itinerary] if s.bundle}
+        sources = {c.catalog.name for r in itinerary.requests for c in r.candidates.catalogs}
+        is_default = any(entry.channel == p.default_channel for p in request.packages())
+        is_left_alone = len(places) == len(sources) == 1 and not is_held
+        if namespace is None or (is_head and is_default and is_left_alone):
             return []
-        context = self._upgrade.context
         source = self._plan.stages.families.get(entry.catalog, entry.catalog)
-        new = subscription.new_subscription(context, namespace, request.package, source)
-        data = edits.merge(new.data, subscriptions.CHANNEL.patch(entry.channel))
-        data = edits.merge(data, subscriptions.START.patch(entry.bundle.name))
-        data = edits.merge(data, subscriptions.SOURCE.patch(entry.catalog))
+        new = subscription.new_subscription(
+            self._upgrade.context, namespace, request.package, source
+        )
+        data = new.data
+        for field, value in (
+            (subscriptions.SOURCE, entry.catalog),
+            (subscriptions.CHANNEL, entry.channel),
+            (subscriptions.START, entry.bundle.name),
+            (subscriptions.APPROVAL, "Manual" if is_held else None),
+        ):
+            data = edits.merge(data, field.patch(value))
         return [self._edits.create(request.ref, KubeObject(new.ref, data), entry.channel)]
 
     def _settle(self, stop: Stop) -> bool:
@@ -148,11 +165,10 @@ class StageTeller:
             message = outcomes.why_moved(moves, member, None, entry)
         if isinstance(itinerary, Following):
             entry = _as_listed(itinerary, stop, entry)
-            if stop.stage == itinerary.last and itinerary.requests[-1].range is not None:
-                self._edits.pin(itinerary.requests[-1], None)
         if has_changed:
             message += f"; change its channel to {entry.channel}"
-        return selection(moves, member, before, entry, needs, message, kept, self._edits.take())
+        found = selection(moves, member, before, entry, needs, message, kept, self._edits.take())
+        return self._naming_its_request(found, member)
 
     def _keep_code(self, itinerary: Itinerary) -> KeepCode:
         member, outcome = itinerary.member, self._plan.outcome

@@ -13,7 +13,7 @@ from resolver.kinds import registry
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS, MEMBER_RESOURCES
 from resolver.kube import edits
-from resolver.kube.catalog_objects import catalog_objects, checked, is_lone
+from resolver.kube.catalog_objects import called, catalog_objects, checked, is_lone
 from resolver.platform.versions import minor_of, parsed, renamed
 from resolver.results.models import Edit
 from variables.itineraries.stages import Stages
@@ -105,7 +105,7 @@ class Upgrade:
             if (name := self.source_at(stage, old.ref.name)) != old.ref.name:
                 yield edits.delete(old)
                 if not inventory.get(old.ref._replace(name=name)):
-                    yield edits.create(edits.as_written(old, {"metadata": {"name": name}}))
+                    yield edits.create(called(old, name))
         for kind in KINDS.values():
             for obj in inventory.all(kind.resource) if kind.source else ():
                 if kind.source and (name := kind.source.or_default(obj.data)):

@@ -32,6 +32,7 @@ def show_blockers(blockers: Sequence[Blocker], versions: Sequence[str]) -> None:
 
 
 def show_runbook(plan: PlatformPlan, sections: Sequence[Section]) -> None:
+    show_blockers(plan.blockers, [stage.openshift_version for stage in plan.stages])
     screen, numbers = Screen(), counter(1)
     Troubles(screen, ()).conflicts(plan.conflicts)
     for section in sections:
@@ -44,7 +45,7 @@ def show_runbook(plan: PlatformPlan, sections: Sequence[Section]) -> None:
                 lead = " " * len(lead)
             for command in task.commands:
                 screen.verbatim(command, "cyan", indent=len(lead) + 2)
-        if not section.tasks:
+        if not section.tasks and plan.resolved:
             screen.line(("nothing to do", "dim"), indent=2)
         screen.blank()
     screen.line((_summary(plan), "bold"))
@@ -82,7 +83,7 @@ def _paragraphs(plan: PlatformPlan, sections: Sequence[Section]) -> Iterator[str
             yield lead + f"\\\n{' ' * len(lead)}".join(map(md.text, task.lines))
             if task.commands:
                 yield md.block(task.commands, "sh", indent=len(lead))
-        if not section.tasks:
+        if not section.tasks and plan.resolved:
             yield "Nothing to do."
 
 
@@ -101,7 +102,7 @@ def _picture(plan: PlatformPlan) -> Iterator[str]:
 def _about_blockers(blockers: Sequence[Blocker], versions: Sequence[str]) -> str:
     way = f"from OpenShift {versions[0]} to {versions[-1]}"
     if not blockers:
-        return f"No installed operator has a maxOpenShiftVersion that blocks the way {way}."
+        return f"No operator is known to have a maxOpenShiftVersion that blocks the way {way}."
     return f"{count(len(blockers), 'operator blocks', 'operators block')} the way {way}:"
 
 

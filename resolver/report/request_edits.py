@@ -43,6 +43,13 @@ class RequestEdits:
         if obj and is_obeyed and self._changes(request, "range", own, version or own):
             self._add(request, KINDS[obj.ref.kind].set_range(version or own))
 
+    def is_pinned(self, request: Request) -> bool:
+        return (request.ref, "range") in self._settings
+
+    def ref_of(self, request: Request) -> Ref | None:
+        """That of its object. None for a dependency that has not been given one."""
+        return obj.ref if (obj := self._object(request)) else None
+
     def use_source(self, request: Request, name: str) -> None:
         obj = self._object(request)
         field = KINDS[obj.ref.kind].source if obj else None

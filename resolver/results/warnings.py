@@ -257,6 +257,26 @@ class SharedInstallPlan(_Warning, frozen=True):
     packages: Sequence[str]
 
 
+class OtherHopOffered(_Warning, frozen=True):
+    """OLM v0 would offer another successor than the planned one."""
+
+    openshift: str
+    at: Bundle
+    planned: Bundle
+    offered: Bundle
+
+
+class OneNamespace(_Warning, frozen=True):
+    name: str
+
+
+class SameCatalog(_Warning, frozen=True):
+    """A catalog that is tagged for the present version has served the later ones too."""
+
+    name: str
+    version: str
+
+
 class DropsVersion(_Warning, frozen=True):
     bundle: Bundle
     apis: Sequence[Api]
@@ -333,6 +353,9 @@ AnyWarning = (
     | HoldAssumedOver
     | RunsPast
     | SharedInstallPlan
+    | OtherHopOffered
+    | OneNamespace
+    | SameCatalog
     | DropsVersion
     | UpgradeUnfinished
     | NotSmallest

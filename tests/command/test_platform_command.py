@@ -61,3 +61,9 @@ def test_a_channel_can_be_tried_for_one_run(opresolve, command):
     status, out, _ = opresolve(command, "--channel", "app=fast", blobs=blobs, objects=objects)
     assert status == 0
     assert "1.0.0 -> 2.0.0" in out
+
+
+def test_one_namespace_is_no_all_clear_for_the_cluster(platform):
+    _, out, err = platform("-c", f"{EXAMPLE}/v{{version}}.yaml", "-n", "operators")
+    assert "STOP: plan the whole cluster, before you upgrade OpenShift to 4.17" in out
+    assert "Only namespace operators was looked at" in err

@@ -180,3 +180,37 @@ def test_with_channel_changes_a_plan_is_shortest_and_then_changes_least(kind):
             assert consistent([r for rs in world.releases.values() for r in rs if r.name in end])
             changed += changes > 0
     assert changed > 20
+
+
+def test_a_pin_that_has_been_set_is_moved_by_every_later_hop():
+    blobs = package("db", "1.0.0 2.0.0 3.0.0", props={"1.0.0": [UP_TO_16], "2.0.0": [UP_TO_16]})
+    plan = upgrade(
+        catalog(blobs), catalog(blobs), extension("db", "1.0.0", version="1.0.0 || 3.0.0")
+    )
+    pins = [move.edits[0].patch["spec"]["source"]["catalog"] for [move] in plan.stages[0].steps]
+    assert pins == [{"version": "2.0.0"}, {"version": "3.0.0"}]
+
+
+def test_a_dependency_that_would_run_into_a_blocker_is_created_with_manual_approval():
+    blobs = package(
+        "app", "1.0.0 1.1.0", props={"1.0.0": [UP_TO_16], "1.1.0": [needs("db", ">=1.0.0")]}
+    )
+    both = catalog(blobs, package("db", "1.0.0 1.1.0", props={"1.1.0": [UP_TO_16]}))
+    [[_, db]] = upgrade(both, both, installed("app", "1.0.0", UP_TO_16)).stages[0].steps
+    spec = db.edits[0].patch["spec"]
+    assert (spec["startingCSV"], spec["installPlanApproval"]) == ("db.v1.0.0", "Manual")
+
+
+def test_it_says_where_olm_would_offer_another_hop():
+    props = {"1.0.0": [UP_TO_16], "2.0.0": [UP_TO_16]}
+    both = catalog(package("db", "1.0.0 1.1.0 2.0.0,range=<2.0.0", props=props))
+    plan = upgrade(both, both, installed("db", "1.0.0", UP_TO_16, installPlanApproval="Manual"))
+    [warning] = plan.warnings
+    assert "OLM offers 2.0.0 after db 1.0.0, and cannot be told to take 1.1.0" in warning
+
+
+def test_the_csv_of_a_subscription_that_is_being_deleted_still_blocks():
+    going, running = installed("db", "1.0.0", UP_TO_16)
+    going = merge(going, {"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})
+    [conflict] = upgrade(catalog(DB), catalog(DB), going, running).conflicts
+    assert "which blocks the upgrade to 4.17" in conflict.message

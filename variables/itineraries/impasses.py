@@ -89,7 +89,9 @@ def alone(scopes: Sequence[Scope], itinerary: Itinerary) -> Impasse:
     def rules(members: Sequence[Member]) -> list[Rule]:
         if not isinstance(itinerary, Following):
             entry = itinerary.member.installed
-            return [(Variable(entry), Prohibited(reason=objection(scopes, itinerary, stops[0])))]
+            blocks = Prohibited(reason=objection(scopes, itinerary, stops[0]))
+            stays = Dependency(entry, reason=WithinReach())
+            return [(Variable(members[0]), stays), (Variable(entry), blocks)]
         return list(_own_rules(scopes, itinerary, stops))
 
     return _impasse(scopes[stage], [itinerary.member], rules)

@@ -104,7 +104,7 @@ class _Planner:
         self._rules = stages.rules()
         self._own = {member: self._itinerary(member) for member in self._scope.members}
         self._newcomer = cache(self._new_itinerary)
-        self._failed: list[Member] = [*self._scope.terminating]
+        self._failed: list[Member] = [r for r in self._scope.terminating if self._own[r].best_way]
         self._failures: list[Failure] = []
         self._first = stages.with_failed((), deadline).rules
 
@@ -201,7 +201,9 @@ class _Planner:
 
     def _itinerary(self, member: Member) -> Itinerary:
         scopes = self._stages.scopes
-        if not isinstance(member, Request) or (member.candidates.given and not member.fault):
+        if not isinstance(member, Request) or member.terminating:  # a CSV outlives its request
+            return Staying(member, scopes)
+        if member.candidates.given and not member.fault:
             return Staying(member, scopes)
         requests = [r for scope in scopes for r in scope.requests if r.ref == member.ref]
         return Following(requests, scopes, partial(can_end, scopes))

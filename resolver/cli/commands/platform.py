@@ -37,24 +37,27 @@ def run(args: Namespace) -> int:
     if not today.platform.openshift:
         raise InputError("there is no ClusterVersion among the objects; give --openshift-version")
     present, *later = minors = versions.between(today.platform.openshift, target)
-    if not args.output:
-        runbooks.show_blockers(list(blockers(read(today).scopes, minors)), minors)
-
-    catalogs = VersionedCatalogs(args, args.catalog, inputs, present)
-    inputs.add_catalogs(catalogs.given(present))
-    inputs.fetch_catalogs()
-    inputs.overrides.apply(args.pin, args.force)
-    first = inputs.context()
-    supplies = {version: catalogs.later(first, version) for version in later}
+    try:
+        catalogs = VersionedCatalogs(args, args.catalog, inputs, present)
+        inputs.add_catalogs(catalogs.given(present))
+        inputs.fetch_catalogs()
+        inputs.overrides.apply(args.pin, args.force)
+        first = inputs.context()
+        supplies = {version: catalogs.later(first, version) for version in later}
+    except InputError:
+        if not args.output and (known := list(blockers(read(today).scopes, minors))):
+            runbooks.show_blockers(known, minors)
+        raise
     first.settings.restart_timeout()
     with activity("Planning") as progress:
-        found = platform_result(Upgrade(first.with_progress(progress), present, supplies))
+        upgrade = Upgrade(first.with_progress(progress), present, supplies)
+        found = platform_result(upgrade)
 
     if args.output == "markdown":
-        print(runbooks.markdown(found, runbook(found, first)))
+        print(runbooks.markdown(found, runbook(found, upgrade)))
     else:
         if not args.output:
-            runbooks.show_runbook(found, runbook(found, first))
+            runbooks.show_runbook(found, runbook(found, upgrade))
         print_result(found, args.output, first.invocation.warnings)
     whole(found, first.settings.deadline)
     return int(not found.resolved)

@@ -88,7 +88,9 @@ class Inputs:
 
     def context(self) -> Context:
         flags = sources.connection(self._args).flags
-        invocation = Invocation(flags, ignored=self._files.ignored, warnings=self._warnings)
+        invocation = Invocation(
+            flags, ignored=self._files.ignored, warnings=self._warnings, namespace=self.namespace
+        )
         return self.overrides.context(invocation)
 
     def fetch_catalogs(self, packages: Sequence[str] = ()) -> None:

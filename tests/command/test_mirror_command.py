@@ -1,0 +1,143 @@
+"""``opresolve mirror`` and ``--image-set``."""
+
+import json
+import tarfile
+
+import pytest
+import yaml
+
+import resolver
+from resolver.cli.main import main
+from scenario import SHARED, catalog, flat, installed, needs, needs_shared, package, subscription
+
+DB = package("db", "1.0.0 1.1.0 1.2.0 1.3.0,range=>=1.1.0_<1.3.0", deprecated=["1.1.0", "1.2.0"])
+APP = package("app", "1.0.0", every=[needs("db", ">=1.0.0")])
+
+
+def with_related(blobs):
+    return [
+        blob
+        | {"relatedImages": [{"image": f"{blob['image']}-operand"}, {"image": "example.com/sh"}]}
+        if blob["schema"] == "olm.bundle"
+        else blob
+        for blob in blobs
+    ]
+
+
+def image_set(*packages):
+    operators = [{"catalog": "example.com/index:v1", "packages": list(packages)}]
+    return {"kind": "ImageSetConfiguration", "mirror": {"operators": operators}}
+
+
+def test_a_written_mirror_is_whole_and_a_later_one_lists_only_what_is_new(opresolve, tmp_path):
+    blobs, folder = with_related(DB + APP), tmp_path / "mirror"
+    status, out, _ = opresolve(
+        "mirror", "--write", str(folder), blobs=blobs, objects=installed("db", "1.0.0")
+    )
+    assert (status, out.splitlines()[-1]) == (
+        0,
+        "2 of the 4 bundles of 1 package, which saves 50%.",
+    )
+    written = resolver.load_catalog(folder, cache=False)
+    head = written.packages["db"].channels["stable"].entries["db.v1.3.0"]
+    assert (head.replaces, head.skips) == ("db.v1.1.0", ("db.v1.2.0",))
+    assert list(written.packages["db"].deprecations) == [("olm.bundle", "db.v1.1.0")]
+    assert resolver.check(written).findings == []
+
+    _, out, _ = opresolve("mirror", "app", "--have", str(folder), "-o", "images", blobs=blobs)
+    assert out == "example.com/app:1.0.0\nexample.com/app:1.0.0-operand\n"
+
+    before = (folder / "db" / "catalog.json").read_text()
+    status, _, err = opresolve("mirror", "app", "--write", str(folder), blobs=blobs)
+    assert (status, (folder / "db" / "catalog.json").read_text()) == (2, before)
+    assert "nothing is overwritten" in err
+
+
+def test_a_conflict_names_its_cluster_and_costs_only_its_requests():
+    clusters = {"east": flat([subscription("nope"), subscription("db")])}
+    mirror = resolver.mirror([catalog(DB)], clusters)
+    assert [(c.cluster, c.requests) for c in mirror.conflicts] == [
+        ("east", ["Subscription/operators/nope"])
+    ]
+    assert [(b.bundle, b.message) for b in mirror.bundles] == [("db.v1.3.0", "east ends at it")]
+
+
+def test_without_time_the_mirror_is_sufficient_and_says_that_it_may_not_be_smallest():
+    mirror = resolver.mirror([catalog(DB, APP)], {"east": [subscription("app")]}, timeout=0)
+    assert (len(mirror.bundles), mirror.smallest) == (5, False)
+    assert any("may not be the smallest" in warning for warning in mirror.warnings)
+
+
+def test_a_skipped_bundle_that_stays_is_kept_and_still_skipped():
+    blobs = package("db", "1.0.0 1.1.0 1.2.0<1.0.0,skips=1.1.0")
+    clusters = {"east": flat([installed("db", "1.1.0", pin="1.1.0")])}
+    [[channel]] = [p.channels for p in resolver.mirror([catalog(blobs)], clusters).packages]
+    assert channel.entries == [
+        {"name": "db.v1.1.0", "replaces": "db.v1.0.0"},
+        {"name": "db.v1.2.0", "replaces": "db.v1.0.0", "skips": ["db.v1.1.0"]},
+    ]
+
+
+def test_a_pre_release_on_the_way_is_within_the_bounds():
+    blobs = package("db", "1.0.0 1.1.0 1.2.0-rc.1 1.2.0")
+    mirror = resolver.mirror([catalog(blobs)], {"east": flat([installed("db", "1.0.0")])})
+    [channel] = mirror.image_set["mirror"]["operators"][0]["packages"][0]["channels"]
+    assert channel == {"name": "stable", "minVersion": "1.1.0-0", "maxVersion": "1.2.0"}
+
+
+def test_a_configuration_is_tried_against_a_cluster(opresolve, tmp_path):
+    (path := tmp_path / "set.yaml").write_text(
+        yaml.safe_dump(image_set({"name": "app"}, {"name": "dv"}))
+    )
+    status, out, err = opresolve("plan", "app", "--image-set", str(path), blobs=DB + APP)
+    assert (status, out.splitlines()[0]) == (1, "app cannot be installed.")
+    assert "there is no package dv; oc-mirror ignores that" in err
+    assert "app 1.0.0 needs db >=1.0.0, which is left out" in err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("minVersion: 1.10", "line 6: mirror.operators[0].packages[0].minVersion must be text"),
+        ("bundles: []", "line 6: mirror.operators[0].packages[0].bundles is no known field"),
+        ("maxVersion: soon", "line 6: mirror.operators[0].packages[0].maxVersion 'soon' is not a"),
+        ("minVersion: '9.0'", "package db: the range >=9.0 results in an empty channel stable"),
+    ],
+)
+def test_what_oc_mirror_refuses_is_an_error(tmp_path, text, message):
+    lines = [
+        "mirror:",
+        " operators:",
+        " - catalog: a",
+        "   packages:",
+        "   - name: db",
+        f"     {text}",
+    ]
+    (path := tmp_path / "set.yaml").write_text("\n".join(lines))
+    with pytest.raises(resolver.InputError) as raised:
+        resolver.filter_catalog(catalog(DB), path)
+    assert message in str(raised.value)
+
+
+@needs_shared
+def test_a_mirror_of_a_real_tree_is_valid_and_loses_nothing(tmp_path, capsys):
+    source = SHARED / "catalogs" / "v4.19.tar.gz"
+    objects = []
+    for name, one in resolver.load_catalog(source).packages.items():
+        oldest = one.channels[one.default_channel].chain[-1].bundle
+        request = subscription(name, namespace=name, channel=one.default_channel)
+        objects.append(request | {"status": {"installedCSV": oldest.name}})
+    (path := tmp_path / "site.json").write_text(json.dumps(objects))
+    main(["mirror", "-c", str(source), "-f", str(path), "--write", str(tmp_path / "mirror")])
+    assert "which saves" in capsys.readouterr().out
+    written = resolver.load_catalog(tmp_path / "mirror", cache=False)
+    assert [f for f in resolver.check(written).findings if f.code == "invalid"] == []
+
+    text = (tmp_path / "mirror" / "kube-green" / "catalog.json").read_text()
+    kept = json.loads("[" + text.replace("}\n{", "},\n{") + "]")
+    with tarfile.open(source) as archive:
+        member = next(m for m in archive if m.isfile() and "kube-green" in m.name)
+        originals = list(yaml.load_all(archive.extractfile(member), yaml.CSafeLoader))
+    bundles = [blob for blob in kept if blob["schema"] == "olm.bundle"]
+    assert bundles
+    assert all(blob in originals for blob in bundles)
