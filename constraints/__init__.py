@@ -8,20 +8,33 @@ which defines its problems on demand, and may change in any release.
 from constraints.deadline import Deadline as Deadline
 from constraints.deadline import check_share as check_share
 from constraints.errors import DuplicateIdentifier, NotSatisfiable, Timeout, UnknownIdentifier
-from constraints.model import AtMost, Conflict, Dependency, Mandatory, Or, Prohibited, Variable
+from constraints.model import (
+    AtMost,
+    Conflict,
+    Constraint,
+    Dependency,
+    Formula,
+    Mandatory,
+    Or,
+    Prohibited,
+    Variable,
+    reworded,
+)
 from constraints.model import Claim as Claim
-from constraints.model import Constraint as Constraint
 from constraints.model import Id as Id
 from constraints.model import Rule as Rule
 from constraints.problem import Problem as Problem
 from constraints.search import Picks as Picks
-from constraints.solver import solve
+from constraints.solver import DeadEnd, solve
 
 __all__ = [
     "AtMost",
     "Conflict",
+    "Constraint",
+    "DeadEnd",
     "Dependency",
     "DuplicateIdentifier",
+    "Formula",
     "Mandatory",
     "NotSatisfiable",
     "Or",
@@ -29,5 +42,6 @@ __all__ = [
     "Timeout",
     "UnknownIdentifier",
     "Variable",
+    "reworded",
     "solve",
 ]

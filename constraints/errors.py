@@ -19,8 +19,15 @@ class NotSatisfiable(Exception):
         self.constraints = constraints
 
     def __str__(self) -> str:
-        lines = (f"\n  {rule.describe(variable.id)}" for variable, rule in self.constraints)
+        lines = (
+            f"\n  {rule.describe(variable.id)}" + _bracketed(getattr(rule, "reason", None))
+            for variable, rule in self.constraints
+        )
         return "these constraints cannot all hold:" + "".join(lines)
+
+
+def _bracketed(reason: object) -> str:
+    return "" if reason is None else f" ({reason})"
 
 
 class Timeout(TimeoutError):

@@ -7,12 +7,16 @@ a constraint behaves as its parent does.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+import copy
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 Id = Any
 """Any hashable value can identify a variable."""
+
+
+C = TypeVar("C", bound="Constraint")
 
 
 class Formula(Protocol):
@@ -26,7 +30,7 @@ class Formula(Protocol):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Constraint:
-    """A rule that can encode and describe itself."""
+    """A rule that can encode and describe itself. A subclass overrides the three methods."""
 
     reason: Any = field(default=None, kw_only=True, compare=False, repr=False)
 
@@ -35,10 +39,11 @@ class Constraint:
         return ()
 
     def encode(self, subject: int, formula: Formula) -> None:
+        """``subject`` is the literal of the variable that carries it."""
         raise NotImplementedError
 
     def describe(self, subject: Id) -> str:
-        raise NotImplementedError
+        return f"{subject} has the constraint {type(self).__name__}"
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -179,6 +184,14 @@ class Variable:
 
 Rule = tuple[Variable, Constraint]
 """A constraint together with the variable that carries it."""
+
+
+def reworded(constraint: C, describe: Callable[[C, Id], str]) -> C:
+    """A copy that ``describe(constraint, subject)`` describes. It behaves as the original does."""
+    kind, result = type(constraint), copy.copy(constraint)
+    members = {"__slots__": (), "describe": lambda _, subject: describe(constraint, subject)}
+    object.__setattr__(result, "__class__", type(kind.__name__, (kind,), members))
+    return result
 
 
 def _listed(ids: Iterable[Id], separator: str = ", ") -> str:

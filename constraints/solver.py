@@ -2,20 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from constraints.deadline import Deadline
 from constraints.errors import DuplicateIdentifier, NotSatisfiable, UnknownIdentifier
 from constraints.minimize import minimal_rules
-from constraints.model import Id, Mandatory, Variable
+from constraints.model import Id, Mandatory, Rule, Variable
 from constraints.problem import Problem
+from constraints.search import Picks
 
 
-def solve(variables: Iterable[Variable], *, timeout: float | None = None) -> list[Variable]:
+class DeadEnd(NamedTuple):
+    """A candidate that the search had to pass over, or the whole problem if it has no solution."""
+
+    picks: list[Variable]
+    """Those so far, and last the candidate."""
+    conflicts: list[Rule]
+    """A minimal set of (variable, constraint) pairs against the picks."""
+
+
+def solve(
+    variables: Iterable[Variable],
+    *,
+    timeout: float | None = None,
+    tracer: Callable[[DeadEnd], object] | None = None,
+) -> list[Variable]:
     """Return the preferred solution: the selected variables, in input order.
 
     The mandatory variables are picked first. Then, breadth first, each ``Dependency`` of a pick
     that no pick satisfies takes its first candidate with which a solution still exists.
+
+    ``tracer`` is called with each ``DeadEnd``, in the order of the search.
 
     Raises ``NotSatisfiable`` with a minimal conflict, or ``Timeout`` after ``timeout`` seconds.
     """
@@ -29,9 +48,23 @@ def solve(variables: Iterable[Variable], *, timeout: float | None = None) -> lis
     problem = Problem(by_id.__getitem__, deadline, always=list(by_id))
     picks = problem.prefer(anchors)
     if picks is None:
-        raise NotSatisfiable(minimal_rules(list(by_id.values()), (), deadline))
+        conflicts = minimal_rules(list(by_id.values()), (), deadline)
+        if tracer:
+            tracer(DeadEnd([by_id[id] for id in anchors], conflicts))
+        raise NotSatisfiable(conflicts)
+    if tracer:
+        for tried in _passed_over(picks):
+            conflicts = minimal_rules(list(by_id.values()), tried, deadline)
+            tracer(DeadEnd([by_id[id] for id in tried], conflicts))
     selected = problem.fewest_extras(picks)
     return [variable for id, variable in by_id.items() if id in selected]
+
+
+def _passed_over(picks: Picks) -> Iterator[list[Id]]:
+    """Each candidate that comes before a pick, after the picks that had been made by then."""
+    for place, (pick, (_, candidates)) in enumerate(picks.items()):
+        for candidate in dict.fromkeys(candidates[: candidates.index(pick)]):
+            yield [*islice(picks, place), candidate]
 
 
 def _index(variables: Iterable[Variable]) -> dict[Id, Variable]:

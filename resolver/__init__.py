@@ -42,10 +42,13 @@ if TYPE_CHECKING:
     )
     from variables.model.bundles import Api, Bundle, Entry, Requirement
     from variables.model.catalog import Catalog, Channel, Package
+    from variables.model.policy import Avoid, Exclusive, Forbid, Require
+    from variables.model.upgrade_graph import legacy_successors, semver_successors
 
 __all__ = [
     "Answer",
     "Api",
+    "Avoid",
     "Blocker",
     "Bundle",
     "Catalog",
@@ -53,9 +56,11 @@ __all__ = [
     "Conflict",
     "Edit",
     "Entry",
+    "Exclusive",
     "Fact",
     "Finding",
     "Fix",
+    "Forbid",
     "InputError",
     "Mirror",
     "Package",
@@ -63,6 +68,7 @@ __all__ = [
     "PlatformPlan",
     "Problem",
     "Report",
+    "Require",
     "Requirement",
     "Result",
     "Selection",
@@ -72,6 +78,7 @@ __all__ = [
     "annotate_crd",
     "check",
     "filter_catalog",
+    "legacy_successors",
     "load_catalog",
     "load_objects",
     "mirror",
@@ -79,6 +86,7 @@ __all__ = [
     "plan",
     "plan_platform",
     "resolve",
+    "semver_successors",
     "why",
 ]
 
@@ -89,6 +97,8 @@ _HOMES = {
     "Timeout": "constraints",
     **dict.fromkeys(("Api", "Bundle", "Entry", "Requirement"), "variables.model.bundles"),
     **dict.fromkeys(("Catalog", "Channel", "Package"), "variables.model.catalog"),
+    **dict.fromkeys(("Avoid", "Exclusive", "Forbid", "Require"), "variables.model.policy"),
+    **dict.fromkeys(("legacy_successors", "semver_successors"), "variables.model.upgrade_graph"),
 }
 
 if not TYPE_CHECKING:

@@ -10,6 +10,7 @@ from resolver.formats.catalogs import catalog_of
 from resolver.input import limits
 from resolver.locations.location import Access
 from resolver.origins.named import origin_of
+from resolver.timing.phases import timed
 from variables.model.catalog import Catalog
 
 
@@ -31,5 +32,7 @@ def load_catalog(
     and ``token_file`` a bearer token to send to a URL. Raises InputError.
     """
     if isinstance(source, str | os.PathLike):
-        return origin_of(source, name, Access(max_size, ca_file, token_file), cache).load()
+        origin = origin_of(source, name, Access(max_size, ca_file, token_file), cache)
+        with timed("reading", origin.place):
+            return origin.load()
     return catalog_of([source] if isinstance(source, Mapping) else source, name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Unpack
 
 from resolver.input.errors import InputError
@@ -26,6 +26,8 @@ def mirror(
     """
     if not isinstance(clusters, Mapping):
         raise TypeError("clusters must map a name to that cluster's objects")
+    if isinstance(rules := options.get("rules"), Iterator):  # each cluster reads them
+        options["rules"] = list(rules)
     deadline, catalogs, contexts = Settings(options).deadline, checked(catalogs), {}
     for name, objects in clusters.items():
         try:

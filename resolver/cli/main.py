@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 
 from constraints import Timeout
 from resolver.cli import parser
@@ -43,9 +43,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int:
     try:
         command, args = parser.parse(argv)
-        return command.run(args)
+        with _logging_phases() if args.verbose else nullcontext():
+            return command.run(args)
     finally:
         sys.stdout.flush()
+
+
+@contextmanager
+def _logging_phases() -> Iterator[None]:
+    import logging
+
+    log, handler = logging.getLogger("resolver.phases"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False  # the controller has a handler of its own
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+        log.propagate = True
 
 
 def _fail(message: str, status: int) -> int:

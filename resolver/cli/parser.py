@@ -45,6 +45,8 @@ def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
             name, help=summary, description=description, epilog=epilog, **_STYLE
         )
         command.add_arguments(own)
+        about = "log each phase and its time on standard error"
+        own.add_argument("-v", "--verbose", action="store_true", help=about)
         if argv and argv[0] == name:  # packages may then stand between the options
             return command, own.parse_intermixed_args(argv[1:])
     args = parser.parse_args(argv)

@@ -11,6 +11,7 @@ from resolver.explain.statements import Requires, SpansByPackage
 from variables.itineraries import gates, impasses
 from variables.model.bundles import Requirement
 from variables.model.facts import BadRequirement, CelMissing, MinVersion
+from variables.model.policy import ByPolicy
 from variables.model.requirements import NeedsPackage
 from variables.planning.path_exclusions import LeftBehind
 from variables.sources import defects, platform, uniqueness, withdrawals
@@ -22,6 +23,7 @@ AnyBundleFact = (
     | BadRequirement
     | CelMissing
     | MinVersion
+    | ByPolicy
     | LeftBehind
     | defects.BadBundle
     | defects.Forbidden
@@ -52,6 +54,8 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
             return f"{bundles} has a CEL rule, which needs {extra}"
         case MinVersion(needs, has):
             return f"{bundles} needs a machine at {needs} or later, and this one is at {has}"
+        case ByPolicy():
+            return _by_policy(bundles, fact) + phrases.quoted(fact.because, _LONGEST_DETAIL)
         case LeftBehind(other):
             return f"the way to {bundles} takes {other} past what is needed, with no way back"
         case defects.BadBundle(problem):
@@ -92,6 +96,14 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
 def packages(spans: SpansByPackage, last: str) -> str:
     names = (f"{name} {phrases.versions(found)}".strip() for name, found in spans.items())
     return join_names(names, last, most=4)
+
+
+def _by_policy(bundles: str, fact: ByPolicy) -> str:
+    if fact.rule == "exclusive":
+        return f"policy allows only one of {join_names(fact.packages)}"
+    if fact.rule == "require":
+        return f"{bundles} needs {f'{fact.packages[0]} {fact.range}'.strip()} by policy"
+    return f"{bundles} is forbidden by policy"
 
 
 def _requires(bundles: str, fact: Requires) -> str:

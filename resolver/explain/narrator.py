@@ -15,6 +15,7 @@ from variables.model.bundles import Api, Entry, Installed, Requirement
 from variables.model.candidates import InChannelOrder
 from variables.model.facts import BundleFact, RequestFact
 from variables.model.moves import Cause, Limit
+from variables.model.policy import Exclusive, RequiredByPolicy, fact_of
 from variables.model.requests import Orphan, Request
 from variables.model.requirements import flatten
 from variables.solving.waivers import whole_resource
@@ -214,12 +215,14 @@ class _Narrator:
         if isinstance(resource, Api):
             takers = (entry for entry in self._involved if resource in uniqueness.resources(entry))
             return statements.OneProvider(resource, alternatives.by_package(takers))
+        if isinstance(resource, Exclusive):
+            return statements.AboutBundles(resource.packages[0], (), (), fact_of(resource))
         return statements.OneVersion(resource if isinstance(resource, str) else "Bundle")
 
 
 def _likeness(rule: Constraint) -> Hashable:
     """Requirements of one package or API are told together, unless only some can be met."""
-    if isinstance(rule.reason, Requirement):
+    if isinstance(rule.reason, Requirement) and not isinstance(rule.reason, RequiredByPolicy):
         return rule.reason.target() or rule.reason, bool(rule.mentions())
     return (rule.reason,)
 
@@ -233,7 +236,9 @@ def _about(group: Group, among: Sequence[Entry], fact: BundleFact) -> statements
     return statements.AboutBundles(package or bundles[0].name, names, spans, fact)
 
 
-def _requires(group: Group) -> statements.Requires:
+def _requires(group: Group) -> BundleFact:
+    if isinstance(first := group[0][1].reason, RequiredByPolicy):
+        return first.fact
     needs: tuple[Requirement, ...] = tuple(dict.fromkeys(rule.reason for _, rule in group))
     notes = (part.failure_message for requirement in needs for part in flatten(requirement))
     candidates = (entry for _, rule in group for entry in rule.mentions())

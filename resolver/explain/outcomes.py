@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from resolver.explain import phrases
+from resolver.explain.bundle_sentences import about_bundles
 from resolver.explain.holds import held
 from resolver.explain.messages import one_line
 from resolver.explain.narrator import narrate
@@ -14,6 +15,7 @@ from variables.model.bundles import Api, Bundle, Entry
 from variables.model.candidates import AsGiven, InOwnOrder
 from variables.model.catalog import Channel
 from variables.model.moves import Cause, Moves
+from variables.model.policy import Exclusive, Policy, RequiredByPolicy, fact_of
 from variables.model.requests import Member, Orphan, Request
 from variables.model.requirements import NeedsPackage
 from variables.model.upgrade_graph import DeclaredEdges, EdgeKind
@@ -60,12 +62,15 @@ def why_passed_over(passed: passed_over.PassedOver) -> str:
         case passed_over.NeedsOtherVersion(requirement, selected):
             why = f"it needs {phrases.needs(requirement)}, and {title(selected.bundle)} is selected"
         case passed_over.NeededAsItIs(need):
-            is_evident = isinstance(need.requirement, NeedsPackage)
+            is_evident = isinstance(need.requirement, NeedsPackage | RequiredByPolicy)
             why = why_needed(need) + (
                 "" if is_evident else f", and {version_of(best)} would not do"
             )
         case passed_over.Taken(Api() as api, selected):
             why = f"{title(selected.bundle)} provides the API {api} too, and only one can"
+        case passed_over.Taken(Exclusive() as rule, selected):
+            allowed = about_bundles("", fact_of(rule))
+            why = f"{title(selected.bundle)} is selected, and {allowed}"
         case passed_over.Taken(_, selected):
             why = f"{title(selected.bundle)} has its place"
         case passed_over.Outranked(request):
@@ -122,7 +127,14 @@ def _in_default_channel(moves: Moves, request: Request, installed: Entry) -> str
     return ""
 
 
+def why_avoided(policy: Policy | None, entry: Entry) -> str:
+    because = policy.avoiding(entry.bundle) if policy else None
+    return "" if because is None else f"is avoided by policy{phrases.quoted(because, 400)}"
+
+
 def why_outranked(request: Request, entry: Entry) -> str:
+    if avoided := why_avoided(request.policy, entry):
+        return avoided
     package = next((p for p in request.packages() if p.catalog == entry.catalog), None)
     if package and (note := package.deprecation(entry.bundle.name)) is not None:
         return f'is deprecated: "{phrases.clip(note, 300)}"'

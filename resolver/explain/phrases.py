@@ -9,6 +9,7 @@ from functools import lru_cache
 from variables.model.bundles import UNIDENTIFIED, Bundle, Requirement
 from variables.model.faults import Spans
 from variables.model.holds import Condition
+from variables.model.policy import RequiredByPolicy
 from variables.model.refs import Ref
 from variables.model.requirements import (
     CelRule,
@@ -124,6 +125,8 @@ def needs(requirement: Requirement) -> str:
             return f"{package} {versions}"
         case NeedsApi(api):
             return f"the API {api}"
+        case RequiredByPolicy(package, versions, because):
+            return f"{package} {versions}".strip() + f" by policy{quoted(because, 400)}"
         case NeedsLabel(label):
             return f"a bundle labelled {label}"
         case Compound("all" | "any", (only,)):

@@ -154,6 +154,9 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.OlmIgnoresPlatform(ref, tried):
             why = "OLM does not check that it fits this cluster until it installs it"
             return f"For {ref}, OLM would try {title(tried)}: {why}."
+        case w.OlmIgnoresPolicy(ref, tried):
+            why = "OLM knows no policy, so only manual approval can keep it out"
+            return f"For {ref}, OLM would try {title(tried)}: {why}."
         case w.OlmIgnoresForce(ref):
             return f"OLM cannot be forced: for {ref}, only a reinstall leaves the upgrade edges."
         case w.NeedsAllNamespaces(ref, bundle):

@@ -116,6 +116,10 @@ class CatalogBuilder:
         bundles = {bundle.name: bundle for bundle in draft.bundles}
         if len(bundles) < len(draft.bundles):
             bundles = self._settle_repeats(draft.bundles)
+        notes = sorted(note for notes in draft.deprecations for note in notes)
+        for schema, target, _ in (note for note in notes if note[0] != "olm.channel"):
+            for key in bundles if schema == "olm.package" else {target} & bundles.keys():
+                bundles[key] = replace(bundles[key], deprecated=True)
         missing: dict[str, Bundle] = {}
         channels = {}
         for key in sorted(draft.channels, key=lambda key: (key != default, key)):
@@ -133,7 +137,6 @@ class CatalogBuilder:
                 bundle = bundles.get(entry) or missing.setdefault(entry, _absent(entry, name))
                 entries[bundle.name] = Entry(bundle, catalog, key, replaces, skips, skip_range)
             channels[key] = Channel(key, name, entries)
-        notes = sorted(note for notes in draft.deprecations for note in notes)
         deprecations = {(schema, target): message for schema, target, message in notes}
         if len(deprecations) < len(notes) and len(draft.deprecations) == 1:
             flaw("its olm.deprecations object refers to something twice")

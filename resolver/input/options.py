@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from constraints import Deadline
 from resolver.input.errors import InputError
+from variables.model.policy import AnyRule, Policy
 from variables.model.scope import Platform, ServerVersion
 from variables.model.upgrade_graph import Successors
 from variables.versions.semantic import parse_lenient
@@ -26,6 +27,7 @@ class Options(TypedDict, total=False):
     now: datetime | None
     timeout: float | None
     switch_channels: Iterable[str] | None
+    rules: Iterable[AnyRule] | None
 
 
 class Settings:
@@ -44,6 +46,9 @@ class Settings:
         )
         self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
         self.switch_channels = _names(options.get("switch_channels"))
+        rules = options.get("rules")
+        rules = [rules] if isinstance(rules, AnyRule) else list(rules or ())
+        self.policy = Policy(rules) if rules else None
         self.complete = bool(options.get("complete"))
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)

@@ -79,7 +79,9 @@ def packages_in_play(context: Context, members: Sequence[Member] | None = None) 
     """For these members, or for all."""
     members = members or [member for scope in read(context).scopes for member in scope.members]
     needs = (r for m in members if m.installed for r in m.installed.bundle.requirements)
-    return packages_that_matter(context.catalogs.all, (m.package for m in members), needs)
+    required = context.settings.policy.required if context.settings.policy else ()
+    names = (*(member.package for member in members), *required)
+    return packages_that_matter(context.catalogs.all, names, needs)
 
 
 def read(context: Context) -> Reading:
@@ -88,6 +90,10 @@ def read(context: Context) -> Reading:
     readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
     warnings = [warning for reading in readings for warning in reading.warnings]
     scopes = _merged(scope for reading in readings for scope in reading.scopes)
+    if policy := context.settings.policy:
+        scopes = [
+            scope if scope.machine is not None else scope.with_policy(policy) for scope in scopes
+        ]
     if switch := context.invocation.switch:
         scopes = [scope.with_switching(switch) for scope in scopes]
     return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])

@@ -31,7 +31,9 @@ class Reasons:
                 )
                 self._users[entry.bundle.package, entry.bundle.name, role][name] = None
             for owner in (entry.bundle for entry in end):
-                for requirement in (r for r in owner.requirements if not r.defect()):
+                for requirement in (
+                    r for r in plan.routes.scope.requirements(owner) if not r.defect()
+                ):
                     for met in (e.bundle for e in end if requirement.matches(e.bundle)):
                         self._dependents[met.package, met.name].add(owner.package)
 

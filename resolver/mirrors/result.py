@@ -20,6 +20,7 @@ from resolver.report.plans import conflicts_of
 from resolver.report.warnings import deprecations
 from resolver.results import models
 from resolver.results import warnings as w
+from resolver.timing.phases import timed
 from variables.mirroring.pruning import mirrored
 from variables.mirroring.smallest import Choice
 from variables.model.catalog import Catalog, Package
@@ -29,19 +30,19 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models
     """Catalogs of one name are the same in every context."""
     catalogs = {c.name: c for context in contexts.values() for c in context.catalogs.all}
     catalogs = dict(sorted(catalogs.items()))
-    with deadline.share(0.4):
+    with timed("planning", "the clusters"), deadline.share(0.4):
         sites = [Site.planned(name, contexts[name], deadline) for name in sorted(contexts)]
 
     def pruned(choice: Choice) -> tuple[dict[str, Catalog], tuple[()]]:
         return {name: mirrored(catalog, choice) for name, catalog in catalogs.items()}, ()
 
     search = MirrorSearch(sites, deadline)
-    with deadline.share(0.5):
+    with timed("minimising", "the mirror"), deadline.share(0.5):
         kept, _ = pruned(search.run(pruned))
     images = {name: _images_of(catalog, sites) for name, catalog in catalogs.items()}
     configuring = Configuring(catalogs, {name: (*found, name)[0] for name, found in images.items()})
     ranges = MirrorSearch(sites, deadline, as_written=search)
-    with deadline.share(0.7):
+    with timed("minimising", "the image set"), deadline.share(0.7):
         in_range = ranges.run(configuring.realise)
     conflicts = [conflict for site in sites for conflict in _conflicts(site)]
     warnings: list[w.AnyWarning] = [w.NotSmallest(search.padded)] if search.padded else []

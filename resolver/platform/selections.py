@@ -181,7 +181,7 @@ class StageTeller:
         return [
             Need(other, requirement, (entry,))
             for other in others
-            for requirement in other.bundle.requirements
+            for requirement in self._plan.stages.scopes[0].requirements(other.bundle)
             if not requirement.defect() and requirement.matches(entry.bundle)
         ]
 

@@ -127,6 +127,10 @@ class _Review:
             for hazard in hazards.of(site.namespace.name, Entry(bundle)):
                 yield o.Endangered(bundle, hazard)
             yield from self._outside_range(bundle)
+        if policy := site.scope.policy:
+            new = list(filter(None, map(site.bundle, self._plan.bundles)))
+            installed = [entry.bundle for entry in site.scope.installed]
+            yield from (o.Misfit(*broken) for broken in policy.broken_by(new, installed))
 
     def _outside_range(self, bundle: Bundle) -> Iterator[o.OutsideRange]:
         """OLM does not read the range, but it says what the administrator wants."""

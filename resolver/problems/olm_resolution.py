@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from constraints import Claim
 from resolver.fixes import doubts
 from resolver.kube import subscriptions
 from resolver.kube.alongside import REPLACES
@@ -16,8 +17,10 @@ from resolver.results.warnings import OlmWaits
 from variables.model.bundles import Installed
 from variables.model.holds import Condition
 from variables.model.moves import Limit
+from variables.model.policy import ByPolicy, Exclusive, RequiredByPolicy
 from variables.model.requests import Request
 from variables.solving.failures import Failure
+from variables.solving.waivers import whole_resource
 from variables.sources import platform
 
 _STOPS_OLM = (d.CatalogDown, d.CatalogMissing, d.NoOperatorGroup, d.CsvMissing, d.PlanFailed)
@@ -29,6 +32,8 @@ _OUR_FACTS = (
     platform.OpenShiftTooNew,
     platform.WrongFormat,
     platform.WrongInstallMode,
+    ByPolicy,
+    RequiredByPolicy,
 )
 
 
@@ -72,6 +77,9 @@ def _real_conflicts(survey: Survey, site: Site) -> list[Failure]:
 
 def _would_stop_olm(failure: Failure) -> bool:
     reasons = (rule.reason for _, rule in failure.cause.rules)
+    claims = (rule for _, rule in failure.cause.rules if isinstance(rule, Claim))
+    if any(isinstance(whole_resource(claim.resources[0]), Exclusive) for claim in claims):
+        return False
     return not any(isinstance(reason, _OUR_FACTS) or reason in _OUR_LIMITS for reason in reasons)
 
 

@@ -9,6 +9,7 @@ from resolver.explain.warnings import worded
 from resolver.kinds.context import Context
 from resolver.questions import wording
 from resolver.questions.question import Question
+from resolver.questions.removal import if_removed
 from resolver.questions.verdicts import Absent
 from resolver.report.assessment import Assessment
 from resolver.report.focus import Focus
@@ -22,7 +23,9 @@ def answer(assessment: Assessment, focus: Focus, name: str, version: str | None)
     schedule = assessment.schedule
 
     def told(question: Question) -> str:
-        verdicts = question.about_version(version) if version else question.about_package()
+        verdicts = list(question.about_version(version) if version else question.about_package())
+        if not version and question.scope.machine is None and question.is_present():
+            verdicts.append(if_removed(question.standing, question.package))
         heading = [wording.place(question.scope)] if len(asked) > 1 else []
         return "\n".join([*heading, *map(wording.worded, verdicts)])
 

@@ -46,6 +46,9 @@ class Question:
     def concerns_scope(self) -> bool:
         return bool(self.members or self._stands or self._could_serve(self.entries))
 
+    def is_present(self) -> bool:
+        return bool(self._stands)
+
     def has_failed(self) -> bool:
         return any(map(self._solution.in_conflict, self.members))
 
@@ -153,13 +156,13 @@ class Question:
         if self._request:
             ranked, winner = self._moves.offer(self._request).ranked, self._stands[0]
             if winner in ranked[: ranked.index(entries[0])]:
-                yield Preference(self._request, winner, entries[0])
+                yield Preference(self._request, winner, entries[0], self.scope.policy)
             return
         for need in self._could_serve(entries)[:_MOST_PREFERENCES]:
             winner = next(entry for entry in need.candidates if entry in self._solution.picks)
             loser = next(entry for entry in need.candidates if entry in entries)
             if is_possible or need.candidates.index(winner) < need.candidates.index(loser):
-                yield Preference(need, winner, loser)
+                yield Preference(need, winner, loser, self.scope.policy)
 
     def _could_serve(self, entries: Sequence[Entry]) -> list[Need]:
         """The needs of selected bundles that some of these entries would meet."""

@@ -12,6 +12,7 @@ from resolver.results.models import Selection
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel
 from variables.model.faults import Spans
+from variables.model.policy import Policy
 from variables.model.requests import Member, Request
 from variables.solving.rules import Need
 
@@ -40,6 +41,11 @@ class Stands(_Verdict, frozen=True):
     requests: Sequence[Request]
     chains: Sequence[Chain]
     passed_over: str | None
+
+
+class IfRemoved(_Verdict, frozen=True):
+    needs: Sequence[Need]
+    """For each package that would break, directly or in turn, the need that it would lack."""
 
 
 class Replaced(_Verdict, frozen=True):
@@ -86,6 +92,7 @@ class Preference(Struct, frozen=True):
     chooser: Request | Need
     winner: Entry
     loser: Entry
+    policy: Policy | None
 
 
 class LessPreferred(_Verdict, frozen=True):
@@ -99,6 +106,7 @@ class Unneeded(_Verdict, frozen=True):
 Verdict = (
     Absent
     | Stands
+    | IfRemoved
     | Replaced
     | NoSuchVersion
     | LostToConflict

@@ -15,6 +15,7 @@ from variables.model.requests import Orphan, Request
 from variables.model.scope import Scope
 
 _DEEPEST_INDENT = 16
+_MOST_BROKEN = 6
 
 _OBSTACLES = {
     v.Obstacle.HELD: "has to wait: the installed version is held",
@@ -50,6 +51,12 @@ def worded(verdict: v.Verdict) -> str:
         case v.Absent(similar=similar):
             hint = f" Did you mean {join_names(similar, 'or')}?" if similar else ""
             text = f"{name} is not installed, not requested, and in no catalog.{hint}"
+        case v.IfRemoved(_, needs) if needs:
+            broken = join_names(title(need.owner.bundle) for need in needs)
+            reasons = (f"  {outcomes.why_needed(need)}" for need in needs[:_MOST_BROKEN])
+            return _lines([f"If {name} were removed, {broken} would break.", *reasons])
+        case v.IfRemoved():
+            text = f"If {name} were removed, no other operator would break."
         case v.Replaced():
             text = f"{name} is installed now, and this step replaces it."
         case v.NoSuchVersion(_, spans):
@@ -114,6 +121,9 @@ def _not_offered(verdict: v.NotOffered) -> str:
 
 def _preference(preference: v.Preference) -> str:
     chooser, winner, loser = preference.chooser, preference.winner, preference.loser
+    avoided = outcomes.why_avoided(preference.policy, loser)
+    if avoided and not outcomes.why_avoided(preference.policy, winner):
+        return f"{title(winner.bundle)} comes first: {title(loser.bundle)} {avoided}"
     if not isinstance(chooser, Request):
         gets = f"{title(winner.bundle)}: {_comes_first(winner, loser)}"
         return f"{outcomes.why_needed(chooser)}, and gets {gets}"

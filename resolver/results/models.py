@@ -237,6 +237,33 @@ class Mirror(_Model):
     warnings: list[str]
 
 
+class ListedChannel(_Model):
+    name: str
+    head: str | None
+    version: str | None
+    """That of the head."""
+    entries: int
+    deprecated: bool
+
+
+class ListedPackage(_Model):
+    """One row of ``opresolve list``."""
+
+    catalog: str
+    name: str
+    default_channel: str = Field(alias="defaultChannel")
+    deprecated: bool
+    channels: list[ListedChannel]
+    versions: str
+    """Those that the search has found."""
+    matches: list[str]
+    """The APIs and the needs by which it has found them."""
+
+
+class Listing(_Model):
+    packages: list[ListedPackage]
+
+
 class Finding(_Model):
     """Something that is wrong with a package, a channel or a bundle of a catalog."""
 

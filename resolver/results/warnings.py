@@ -217,6 +217,10 @@ class OlmIgnoresPlatform(ObjectWarning, frozen=True):
     tried: Bundle
 
 
+class OlmIgnoresPolicy(ObjectWarning, frozen=True):
+    tried: Bundle
+
+
 class OlmIgnoresForce(ObjectWarning, frozen=True):
     pass
 
@@ -347,6 +351,7 @@ AnyWarning = (
     | OlmWouldGoDown
     | OlmIgnoresRange
     | OlmIgnoresPlatform
+    | OlmIgnoresPolicy
     | OlmIgnoresForce
     | NeedsAllNamespaces
     | RangeNeedsApproval

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from constraints import Deadline, Timeout
 from resolver.results.models import Phase, Unfinished
+from resolver.timing.phases import Stopwatch
 from variables.model.scope import Scope
 
 T = TypeVar("T", bound=Hashable)
@@ -47,6 +48,7 @@ class Schedule:
         self._unfinished: dict[Part, Phase] = {}
         self._phase: Phase = "solving"
         self._place = ("", 0, 0)
+        self._watch = Stopwatch()
 
     @property
     def unfinished(self) -> list[Unfinished]:
@@ -86,6 +88,7 @@ class Schedule:
                         self.enter(phase)
                         done[item] = work(item)
                     stopped_in[item] = self._phase
+                    self._watch.stop()
             pending = [item for item in pending if item not in done]
         for item in pending:
             self._give_up(parts[item], stopped_in[item])
@@ -94,6 +97,7 @@ class Schedule:
     def enter(self, phase: Phase) -> None:
         """The work on the present part has come to this phase."""
         self._phase = phase
+        self._watch.start(phase, self._place[0])
         if self._progress:
             name, done, total = self._place
             self._progress(f"{phase.capitalize()} {name}", done, total)

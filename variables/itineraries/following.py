@@ -64,6 +64,9 @@ class Following(Itinerary):
         packages = self.requests[stop.stage].packages()
         if stop.bundle is not self.start.bundle:
             yield Drawback.MOVE, stop.bundle
+            policy = self._scopes[0].policy
+            if policy and policy.avoiding(stop.bundle) is not None:
+                yield Drawback.AVOIDED, stop.bundle
             if any(package.deprecation(stop.bundle.name) is not None for package in packages):
                 yield Drawback.DEPRECATED, stop.bundle
         if stop.channels not in ((), self.start.channels):
@@ -100,7 +103,7 @@ class Following(Itinerary):
         candidates = replace(request.candidates, channels=channels, switch=())
         if isinstance(candidates, InChannelOrder):
             candidates = replace(candidates, start="")
-        return replace(request, candidates=candidates, installed=None).offer()
+        return replace(request, candidates=candidates, installed=None, policy=None).offer()
 
     def _choices(self, stage: int) -> list[Channels]:
         """The default first, and then the channels with the highest heads."""

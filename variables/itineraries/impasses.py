@@ -27,6 +27,7 @@ from variables.itineraries.stops import Itinerary, Kind, Stop
 from variables.model.bundles import Entry
 from variables.model.facts import BundleFact, RequestFact
 from variables.model.moves import Cause, Limit, OneStep
+from variables.model.policy import Exclusive
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
@@ -233,6 +234,9 @@ def _impasse(
 def _concerns(rule: Rule, entry: Entry) -> bool:
     variable, constraint = rule
     if isinstance(constraint, Claim):
-        return whole_resource(constraint.resources[0]) in resources(entry)
+        resource = whole_resource(constraint.resources[0])
+        if isinstance(resource, Exclusive):
+            return entry.bundle.package in resource.packages
+        return resource in resources(entry)
     others = (other for other in constraint.mentions() if isinstance(other, Entry))
     return variable.id is entry or any(o.bundle.package == entry.bundle.package for o in others)

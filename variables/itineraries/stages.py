@@ -151,7 +151,7 @@ class _Planner:
         self, rules: Rules, one: Itinerary, active: Sequence[Itinerary]
     ) -> Impasse | None:
         """Whether it fails whatever the other members do. Their ways need not be explored."""
-        if not any(stop.bundle and stop.bundle.requirements for stop in one.best_way):
+        if not any(stop.bundle and self._scope.requirements(stop.bundle) for stop in one.best_way):
             return None
         others: Graphs = {other: {} for other in active if other is not one}
         own = [itinerary for itinerary in self._of_members() if itinerary not in others]

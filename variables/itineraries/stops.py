@@ -129,6 +129,7 @@ class Drawback(Enum):
 
     SWITCH = auto()
     MOVE = auto()
+    AVOIDED = auto()
     DEPRECATED = auto()
     NOT_DEFAULT = auto()
 

@@ -52,8 +52,9 @@ class Requirement(Struct, frozen=True, cache_hash=True, kw_only=True):
 class Bundle(Struct, frozen=True, eq=False, gc=False):
     """One release of an operator. It is read-only.
 
-    Public are ``name``, ``package``, ``version``, ``image``, ``apis`` (those that it provides)
-    and ``requirements``. A version is a string that ``<`` and ``>`` compare as semver.
+    Public are ``name``, ``package``, ``version``, ``image``, ``apis`` (those that it provides),
+    ``requirements`` and ``deprecated``. A version is a string that ``<`` and ``>`` compare as
+    semver.
     """
 
     name: str
@@ -78,6 +79,7 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     """What is wrong with it, if it cannot be used."""
     tag: str = ""
     """An OS image has this in place of a version."""
+    deprecated: bool = False
 
     @property
     def rank(self) -> Key:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.candidates import Candidates, InChannelOrder, Offer
 from variables.model.catalog import Package, packages_named
 from variables.model.facts import RequestFact
 from variables.model.holds import HOLD_ORDER, Hold
+from variables.model.policy import Policy
 from variables.model.refs import Ref
 from variables.model.upgrade_graph import ForcedEdges, Successors, UpgradeGraph
 from variables.versions.ranges import Range
@@ -29,6 +31,8 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     """What is wrong with the object, or with one that it depends on."""
     terminating: bool = False
     """Whether the object is being deleted. It then asks for nothing, and its bundle stays."""
+    policy: Policy | None = None
+    """That of its scope, which may avoid some candidates."""
 
     @property
     def start(self) -> str:
@@ -53,7 +57,8 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     def offer(self) -> Offer:
         if self.fault:
             return Offer(fault=self.fault)
-        return self.candidates.offer(self.package, self.installed, self.force)
+        offer = self.candidates.offer(self.package, self.installed, self.force)
+        return replace(offer, ranked=self.policy.reordered(offer.ranked)) if self.policy else offer
 
     def graph(self, entries: Sequence[Entry], successors: Successors) -> UpgradeGraph:
         """The edges that it may follow to these entries."""

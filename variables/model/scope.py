@@ -9,9 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from variables.model.bundles import Installed
+from variables.model.bundles import Bundle, Installed, Requirement
 from variables.model.candidates import FromCatalogs
 from variables.model.catalog import PrioritizedCatalog
+from variables.model.policy import Policy
 from variables.model.requests import Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
 from variables.versions.semantic import Version
@@ -45,6 +46,7 @@ class Scope(Struct, frozen=True, eq=False):
     successors: Successors = "legacy"
     machine: str | None = None
     """For a scope that one OS image has to itself: the machine's name, or empty if it has none."""
+    policy: Policy | None = None
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -58,6 +60,16 @@ class Scope(Struct, frozen=True, eq=False):
     @property
     def terminating(self) -> list[Request]:
         return [request for request in self.requests if request.terminating]
+
+    def requirements(self, bundle: Bundle) -> tuple[Requirement, ...]:
+        """Its author's, and then those of the policy."""
+        if self.policy is None:
+            return bundle.requirements
+        return (*bundle.requirements, *self.policy.requirements(bundle.package))
+
+    def with_policy(self, policy: Policy) -> Scope:
+        requests = tuple(replace(request, policy=policy) for request in self.requests)
+        return replace(self, requests=requests, policy=policy)
 
     def with_switching(self, patterns: tuple[str, ...]) -> Scope:
         """Each request may change to these channels, unless another shares its package."""

@@ -6,7 +6,9 @@ Everything that follows, checks or draws an edge asks a graph. A graph needs no 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Reversible, Sequence
+from contextvars import ContextVar
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from constraints import check_share
@@ -152,7 +154,11 @@ class FunctionEdges(UpgradeGraph):
 
     def _find_successors(self, old: Bundle) -> list[Entry]:
         others = [entry for entry in self._entries if entry.bundle.name != old.name]
-        chosen = set(self._function(old, list(dict.fromkeys(entry.bundle for entry in others))))
+        token = _ASKING.set(self)
+        try:
+            chosen = set(self._function(old, list(dict.fromkeys(e.bundle for e in others))))
+        finally:
+            _ASKING.reset(token)
         return [
             entry
             for entry in others
@@ -161,7 +167,14 @@ class FunctionEdges(UpgradeGraph):
         ]
 
     def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
-        return EdgeKind.SEMVER if self._function is _semver else EdgeKind.FUNCTION
+        return EdgeKind.SEMVER if self._function is semver_successors else EdgeKind.FUNCTION
+
+    @cached_property
+    def declared(self) -> DeclaredEdges:
+        return DeclaredEdges(self._entries, self._compare)
+
+
+_ASKING: ContextVar[FunctionEdges] = ContextVar("the graph whose function is being called")
 
 
 class OrderEdges(UpgradeGraph):
@@ -190,10 +203,23 @@ def upgrade_graph(
     """The graph that the option ``successors`` calls for."""
     if successors == "legacy":
         return DeclaredEdges(entries, compare)
-    return FunctionEdges(entries, compare, _semver if isinstance(successors, str) else successors)
+    function = semver_successors if isinstance(successors, str) else successors
+    return FunctionEdges(entries, compare, function)
 
 
-def _semver(installed: Bundle, candidates: list[Bundle]) -> list[Bundle]:
+def legacy_successors(installed: Bundle, candidates: Iterable[Bundle]) -> list[Bundle]:
+    """Those that a ``replaces``, ``skips`` or ``skipRange`` leads to.
+
+    Edges belong to channels, so it can be called only from within a successor function.
+    """
+    graph = _ASKING.get(None)
+    if graph is None:
+        raise RuntimeError("legacy_successors can be called only from a successor function")
+    along_edges = {entry.bundle for entry in graph.declared.successors(installed)}
+    return [bundle for bundle in candidates if bundle in along_edges]
+
+
+def semver_successors(installed: Bundle, candidates: Iterable[Bundle]) -> list[Bundle]:
     """OLM v1's ForceSemverUpgradeConstraints: any higher version that semver calls compatible."""
     if not installed.version:
         return []

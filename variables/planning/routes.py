@@ -64,7 +64,9 @@ class Routes:
             catalogs = tuple(c for c in self.scope.catalogs if c.catalog.name == entry.catalog)
             candidates = InChannelOrder(catalogs, (entry.channel,))
             ref = Ref("Dependency", "", package)
-            self._implicit[key] = ImplicitSubscription(ref, package, candidates)
+            self._implicit[key] = ImplicitSubscription(
+                ref, package, candidates, policy=self.scope.policy
+            )
         return self._implicit[key]
 
     def _whole(self, request: Request) -> tuple[Offer, UpgradeGraph]:

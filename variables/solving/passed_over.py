@@ -67,13 +67,16 @@ class BetterEntries:
     def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
         """Among the entries that the request's own range and edges allow."""
         moves = self._rules.moves
-        if moves.offer(request).ranked[0] is chosen and not request.candidates.ranks_by_version:
+        by_version = request.candidates.ranks_by_version or bool(
+            request.policy and request.policy.avoids
+        )
+        if moves.offer(request).ranked[0] is chosen and not by_version:
             return None
         offered = moves.connected(request) if request.installed else moves.offer(request).ranked
         best = next((entry for entry in offered if request.admits(entry.bundle)), chosen)
         if best.bundle is not chosen.bundle:
             return self._explain(best, chosen, request)
-        if request.candidates.ranks_by_version:
+        if by_version:
             allowed = (entry for entry in offered if request.admits(entry.bundle))
             highest = max(allowed, key=lambda entry: entry.bundle.version.key, default=chosen)
             if highest.bundle.version > chosen.bundle.version:

@@ -16,6 +16,8 @@ from variables.model.requests import Member, Orphan, Request
 from variables.solving.groups import Groups
 from variables.solving.waivers import Unmet, Waiver, Waivers, broken_today
 from variables.sources import SOURCES
+from variables.sources.defects import Defects
+from variables.sources.policies import Policies
 from variables.sources.source import Source
 
 
@@ -43,6 +45,8 @@ class Rules:
     def of(cls, moves: Moves, *more: Source) -> Rules:
         """Every rule, and those of any further sources."""
         sources = [*(source(moves) for source in SOURCES), *more]
+        if moves.scope.policy:
+            sources.insert(SOURCES.index(Defects), Policies(moves, moves.scope.policy))
         return cls(moves, _Variables(sources), Waivers())
 
     def adding(self, source: Source) -> Rules:

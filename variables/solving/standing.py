@@ -76,7 +76,7 @@ def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need
     places = {entry: index for index, entry in enumerate(entries)}
     found = defaultdict(list)
     for entry in entries:
-        if entry.bundle.requirements:
+        if entry.bundle.requirements or rules.scope.policy:
             for need in rules.needs(entry):
                 met_by = places.keys() & need.candidates
                 provider = (

@@ -64,7 +64,7 @@ class Dependencies(Source):
         ]
 
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
-        requirements = entry.bundle.requirements
+        requirements = self.scope.requirements(entry.bundle)
         if not requirements:
             return ()
         home = "" if isinstance(entry, Installed) else entry.catalog
@@ -102,7 +102,7 @@ class Dependencies(Source):
             else:
                 first = set(matches.distinct)
                 found += (e for e in matches.every if e in first or self._may_be_picked(e))
-        return found
+        return list(self.scope.policy.reordered(found)) if self.scope.policy else found
 
     def _constraint(self, requirement: Requirement, home: str) -> Constraint:
         """The constraint on a bundle from the catalog ``home`` that has this requirement."""
@@ -118,7 +118,7 @@ class Dependencies(Source):
 
     def _shared_constraint(self, requirement: Requirement) -> Dependency | None:
         """The catalog's own constraint, if it is known and nothing about this scope changes it."""
-        if len(self._indexes) != 1 or requirement.target() in self._in_cluster:
+        if len(self._indexes) != 1 or self.scope.policy or requirement.target() in self._in_cluster:
             return None
         found = self._indexes[0].known.get(requirement)
         return found.dependency if found and self._first_entries_do(found) else None

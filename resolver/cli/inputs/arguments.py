@@ -120,6 +120,7 @@ def resolution(parser: ArgumentParser) -> _ArgumentGroup:
     add("--formats", action="extend", type=words, metavar="FORMAT,...", help=about)
     about = "where CatalogSources serve every namespace (default: olm and openshift-marketplace)"
     add("--global-namespace", action="extend", type=words, metavar="NAMESPACE,...", help=about)
+    add("--policy", action="append", metavar="FILE", help="rules of your own, in YAML; repeatable")
     add("--timeout", type=float, metavar="SECONDS", help="give up on solving after this long")
     return group
 

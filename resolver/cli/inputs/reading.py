@@ -22,6 +22,7 @@ from resolver.kube.resources import Resources
 from resolver.locations.locate import locate
 from resolver.render.progress import progress
 from resolver.results.warnings import NotPermitted, Recorded
+from resolver.timing.phases import timed
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
@@ -69,11 +70,9 @@ class Inputs:
         self._cluster: Cluster | None = None
         self.namespace: str | None = None if args.all_namespaces else args.namespace
         origins = sources.origins(args, args.catalog, other_sources=args.filename)
-        self._files = Manifests(
-            (locate(path, sources.access(args)) for path in args.filename),
-            self._resources(),
-            pruned,
-        )
+        with timed("reading", "the files of objects"):
+            locations = (locate(path, sources.access(args)) for path in args.filename)
+            self._files = Manifests(locations, self._resources(), pruned)
         self._warnings = self._files.warnings
         self.objects = [data for data in self._files.objects if data["kind"] in RESOURCES]
         if _is_live(args):
@@ -137,7 +136,7 @@ class Inputs:
 
         self._cluster = cluster = Cluster(ApiServer(sources.connection(self._args)))
         listing = Listing(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
-        with progress(f"Reading {cluster.server.host}"):
+        with timed("reading", cluster.server.host), progress(f"Reading {cluster.server.host}"):
             if self.namespace:
                 found = listing.within(self.namespace, Settings(self._options).global_namespaces)
             else:

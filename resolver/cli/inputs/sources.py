@@ -17,6 +17,7 @@ from resolver.locations.locate import STDIN
 from resolver.locations.location import Access
 from resolver.origins.named import origin_of
 from resolver.render.progress import progress
+from resolver.timing.phases import timed
 from variables.model.catalog import Catalog
 
 _NAMED = re.compile(r"([A-Za-z0-9](?:[\w.-]|\{version\})*)=(.*)", re.DOTALL)
@@ -26,6 +27,11 @@ def options(args: Namespace) -> Options:
     """Only those that were given."""
     given = ((name, getattr(args, name, None)) for name in Options.__optional_keys__)
     chosen = cast(Options, {name: value for name, value in given if value is not None})
+    if paths := getattr(args, "policy", None):
+        from resolver.formats.policies import read_policy
+
+        args.rules = chosen["rules"] = [rule for path in paths for rule in read_policy(path)]
+        args.policy = None  # a pipe can be read only once
     Settings(chosen)  # refuse a bad value before the slow work of reading
     return chosen
 
@@ -52,7 +58,8 @@ def origins(
 
 
 def load(origin: Origin, name: str = "") -> Catalog:
-    with progress(f"Reading {f'{name} from ' if name else ''}{origin.place}") as report:
+    place = f"{name} from {origin.place}" if name else origin.place
+    with timed("reading", place), progress(f"Reading {place}") as report:
         return origin.load(report)
 
 

@@ -1,0 +1,121 @@
+"""A policy file: the caller's rules, in YAML."""
+
+from __future__ import annotations
+
+import os
+from fnmatch import fnmatchcase
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictStr,
+    model_validator,
+)
+
+from resolver.formats.settings import read_settings
+from variables.model.bundles import Bundle
+from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require
+from variables.versions.ranges import parse_range
+
+
+def _range(text: str) -> str:
+    try:
+        parse_range(text, "request")
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a version range: {error}") from None
+    return text
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+_Text = Annotated[StrictStr, Field(min_length=1)]
+_Range = Annotated[_Text, AfterValidator(_range)]
+_Texts = Annotated[list[_Text], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Test(_Strict):
+    """A bundle has to pass each part that is given."""
+
+    package: _Texts | None = None
+    version: _Range | None = None
+    image: _Texts | None = None
+    deprecated: StrictBool | None = None
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> _Test:
+        if not self.model_fields_set:
+            raise ValueError("needs at least one of package, version, image and deprecated")
+        return self
+
+    def passes(self, bundle: Bundle) -> bool:
+        return (
+            (not self.package or any(fnmatchcase(bundle.package, glob) for glob in self.package))
+            and (not self.version or _is_within(bundle, self.version))
+            and (not self.image or any(_is_under(bundle.image, prefix) for prefix in self.image))
+            and self.deprecated in (None, bundle.deprecated)
+        )
+
+
+class _Requirement(_Strict):
+    package: _Text
+    other: _Text
+    range: _Range | None = None
+
+
+_Tests = Annotated[list[_Test], BeforeValidator(_listed)]
+
+
+class _Rule(_Strict):
+    because: _Text
+    forbid: _Tests | None = None
+    allow: _Tests | None = None
+    avoid: _Tests | None = None
+    exclusive: Annotated[list[_Text], Field(min_length=2)] | None = None
+    require: _Requirement | None = None
+
+    @model_validator(mode="after")
+    def _is_one_rule(self) -> _Rule:
+        if len(self.model_fields_set) != 2:
+            raise ValueError("needs exactly one of forbid, allow, avoid, exclusive and require")
+        return self
+
+    def rule(self) -> AnyRule:
+        if self.exclusive:
+            return Exclusive(*self.exclusive, because=self.because)
+        if self.require:
+            return Require(**self.require.model_dump(), because=self.because)
+        tests, is_allowed = self.forbid or self.allow or self.avoid or (), self.allow is not None
+        kind = Forbid if self.avoid is None else Avoid
+        return kind(lambda b: any(t.passes(b) for t in tests) != is_allowed, because=self.because)
+
+
+class _Policy(_Strict):
+    rules: list[_Rule]
+
+
+def read_policy(path: str | os.PathLike[str]) -> list[AnyRule]:
+    """Raises InputError."""
+    return [one.rule() for one in read_settings(path, _Policy, "policy").value.rules]
+
+
+def _is_within(bundle: Bundle, text: str) -> bool:
+    """A pre-release counts as its release does too, so that none slips past a rule."""
+    versions = parse_range(text, "request")
+    return any(map(versions.contains, (bundle.version, bundle.version.partition("-")[0])))
+
+
+def _is_under(image: str, prefix: str) -> bool:
+    """``example.com/a`` is no prefix of ``example.com/abc``."""
+    rest = image.removeprefix(prefix)
+    return rest != image and (not prefix[-1].isalnum() or rest[:1] in "/:@")
