@@ -22,10 +22,17 @@ C = TypeVar("C", bound="Constraint")
 class Formula(Protocol):
     """What a constraint writes itself into. A literal is an integer, negative when negated."""
 
-    def literal(self, id: Id) -> int: ...
-    def clause(self, literals: list[int]) -> None: ...
-    def at_most(self, n: int, literals: list[int]) -> None: ...
-    def claim(self, subject: int, resources: tuple[Hashable, ...]) -> None: ...
+    def literal(self, id: Id) -> int:
+        """The literal of a variable that the constraint mentions."""
+
+    def clause(self, literals: list[int]) -> None:
+        """At least one of these holds."""
+
+    def at_most(self, n: int, literals: list[int]) -> None:
+        """No more than ``n`` of these hold."""
+
+    def claim(self, subject: int, resources: tuple[Hashable, ...]) -> None:
+        """Of the subjects that claim a resource, at most one holds."""
 
 
 @dataclass(slots=True, unsafe_hash=True)

@@ -66,6 +66,7 @@ def test_a_rule(opresolve):
     assert opresolve("why", "app", objects=installed("app", "1.1.0")) == (
         "app 1.1.0 stays (Blocked): cannot move to 2.0.0-rc1: app 2.0.0-rc1 is a pre-release.\n"
         "  Subscription app asks for it\n"
+        "If app were removed, no other operator would break.\n"
     )
     assert "1 move in 1 step." in opresolve("plan", objects=installed("app", "1.0.0"))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import resolver
 from scenario import bundle, needs, needs_api, provides
 
 
@@ -87,6 +88,44 @@ class World:
                 "entries": [_entry(r) for r in found],
             }
             yield from (bundle(name, r.version, *r.properties) for r in found)
+
+
+class Policy:
+    """Random rules of a caller, both as the product takes them and written out plainly."""
+
+    def __init__(self, rng, world):
+        every, names = list(world.by_name.values()), list(world.releases)
+        self.forbidden = {release for release in every if rng.random() < 0.12}
+        self.avoided = {release for release in every if rng.random() < 0.25}
+        self.exclusive = set(rng.sample(names, 2)) if rng.random() < 0.3 else set()
+        self.rules = [
+            resolver.Forbid(lambda b: world.by_name[b.name] in self.forbidden, because="forbid"),
+            resolver.Avoid(lambda b: world.by_name[b.name] in self.avoided, because="avoid"),
+            resolver.Exclusive(*self.exclusive, because="exclusive"),
+        ]
+        self.required = {}
+        if rng.random() < 0.5:
+            (package, other), high = rng.sample(names, 2), rng.randint(0, 4)
+            self.required = {package: [(other, 0, high)]}
+            self.rules.append(resolver.Require(package, other, f"<=1.{high}.0", because="require"))
+
+    def wants(self, release):
+        return [*release.wants, *self.required.get(release.package, ())]
+
+    def ranked(self, releases):
+        allowed = (release for release in releases if release not in self.forbidden)
+        return sorted(allowed, key=self.avoided.__contains__)
+
+    def admits(self, state):
+        wants = (want for release in state for want in self.wants(release))
+        met = all(any(other.meets(want) for other in state) for want in wants)
+        return met and consistent(state) and sum(r.package in self.exclusive for r in state) < 2
+
+
+class NoPolicy(Policy):
+    def __init__(self, rng, world):
+        self.rules, self.required = [], {}
+        self.forbidden = self.avoided = self.exclusive = frozenset()
 
 
 def consistent(state):

@@ -154,9 +154,18 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.OlmIgnoresPlatform(ref, tried):
             why = "OLM does not check that it fits this cluster until it installs it"
             return f"For {ref}, OLM would try {title(tried)}: {why}."
-        case w.OlmIgnoresPolicy(ref, tried):
-            why = "OLM knows no policy, so only manual approval can keep it out"
-            return f"For {ref}, OLM would try {title(tried)}: {why}."
+        case w.OlmIgnoresPolicy(namespace, tried, rule):
+            return (
+                f"OLM knows no policy, so in namespace {namespace} it would take {title(tried)}, "
+                f"against a rule{quoted(rule.because)}. Only manual approval keeps it out."
+            )
+        case w.OlmIgnoresRequirement(namespace, rule):
+            needed = f"{rule.packages[0]} {rule.range}".strip()
+            return (
+                f"OLM knows no policy, so in namespace {namespace} it would leave "
+                f"{warning.package} without {needed}, against a rule{quoted(rule.because)}. That "
+                "takes a Subscription of its own."
+            )
         case w.OlmIgnoresForce(ref):
             return f"OLM cannot be forced: for {ref}, only a reinstall leaves the upgrade edges."
         case w.NeedsAllNamespaces(ref, bundle):
@@ -169,6 +178,11 @@ def _sentence(warning: w.AnyWarning) -> str:
             return (
                 f"OLM does not read the range {text} of {ref}. Set its installPlanApproval to "
                 "Manual, and approve only the steps of this plan."
+            )
+        case w.EndsBeforeAvoided(ref, end, avoided):
+            return (
+                f"The plan ends at {title(end)}, because {version_of(avoided)} is avoided. To keep "
+                f"{ref} from going on, pin it once it is there: --pin {end.package}={end.version}."
             )
         case w.HoldAssumedOver(bundle, hold):
             return f"The plan assumes that this hold ends: {held(title(bundle), hold)}."
@@ -211,6 +225,17 @@ def _sentence(warning: w.AnyWarning) -> str:
             return (
                 "The time ran out before it was planned, so its packages are kept whole, and its "
                 "conflicts are not known."
+            )
+        case w.KeepsForbidden(bundle, rule):
+            return (
+                f"The mirror has {title(bundle)} for its channel's sake, against a rule"
+                f"{quoted(rule.because)}. OLM knows no policy, so only manual approval keeps "
+                "it out."
+            )
+        case w.Unbounded(name, packages):
+            return (
+                f"The imageSet takes whole channels of catalog {name}, because oc-mirror copies "
+                f"the broken channels of {join_names(packages)} only with full: true."
             )
         case w.CatalogImage(name, ()):
             return (

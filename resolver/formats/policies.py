@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import (
@@ -17,7 +18,9 @@ from pydantic import (
     model_validator,
 )
 
+from resolver.formats.documents import decode
 from resolver.formats.settings import read_settings
+from resolver.formats.yaml_values import refuse_repeated_keys
 from variables.model.bundles import Bundle
 from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require
 from variables.versions.ranges import parse_range
@@ -31,11 +34,18 @@ def _range(text: str) -> str:
     return text
 
 
+def _name(text: str) -> str:
+    if not set(text).isdisjoint("*?["):
+        raise ValueError(f"{text!r} is a glob, but this rule takes a package's name")
+    return text
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
 _Text = Annotated[StrictStr, Field(min_length=1)]
+_Name = Annotated[_Text, AfterValidator(_name)]
 _Range = Annotated[_Text, AfterValidator(_range)]
 _Texts = Annotated[list[_Text], BeforeValidator(_listed), Field(min_length=1)]
 
@@ -68,8 +78,8 @@ class _Test(_Strict):
 
 
 class _Requirement(_Strict):
-    package: _Text
-    other: _Text
+    package: _Name
+    other: _Name
     range: _Range | None = None
 
 
@@ -81,7 +91,7 @@ class _Rule(_Strict):
     forbid: _Tests | None = None
     allow: _Tests | None = None
     avoid: _Tests | None = None
-    exclusive: Annotated[list[_Text], Field(min_length=2)] | None = None
+    exclusive: Annotated[list[_Name], Field(min_length=2)] | None = None
     require: _Requirement | None = None
 
     @model_validator(mode="after")
@@ -95,9 +105,11 @@ class _Rule(_Strict):
             return Exclusive(*self.exclusive, because=self.because)
         if self.require:
             return Require(**self.require.model_dump(), because=self.because)
-        tests, is_allowed = self.forbid or self.allow or self.avoid or (), self.allow is not None
-        kind = Forbid if self.avoid is None else Avoid
-        return kind(lambda b: any(t.passes(b) for t in tests) != is_allowed, because=self.because)
+        if self.avoid is not None:
+            return Avoid(partial(_passes_any, self.avoid), because=self.because)
+        if self.forbid is not None:
+            return Forbid(partial(_passes_any, self.forbid), because=self.because)
+        return Forbid(lambda one: not _passes_any(self.allow or [], one), because=self.because)
 
 
 class _Policy(_Strict):
@@ -106,7 +118,14 @@ class _Policy(_Strict):
 
 def read_policy(path: str | os.PathLike[str]) -> list[AnyRule]:
     """Raises InputError."""
-    return [one.rule() for one in read_settings(path, _Policy, "policy").value.rules]
+    settings = read_settings(path, _Policy, "policy")
+    if settings.file:
+        refuse_repeated_keys(decode(settings.file.read(), settings.place), settings.place)
+    return [one.rule() for one in settings.value.rules]
+
+
+def _passes_any(tests: list[_Test], bundle: Bundle) -> bool:
+    return any(test.passes(bundle) for test in tests)
 
 
 def _is_within(bundle: Bundle, text: str) -> bool:

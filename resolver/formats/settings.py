@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from resolver.formats.documents import Document, documents_in
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import from_validation
+from resolver.locations.files import File
 from resolver.locations.locate import locate
 from resolver.locations.location import Access
 
@@ -23,6 +24,7 @@ class Settings(Generic[M]):
     value: M
     place: str
     document: Document
+    file: File | None
 
     def error(self, error: FieldError) -> InputError:
         return self.document.error(error)
@@ -34,14 +36,14 @@ def read_settings(
     """``name`` is what to call a source that is no file. Raises InputError."""
     if isinstance(source, str | os.PathLike):
         location = locate(source, Access())
-        name, found = location.place, [d for file in location.files() for d in documents_in(file)]
+        name, found = location.place, [(f, d) for f in location.files() for d in documents_in(f)]
         if len(found) != 1:
             raise InputError(f"{name}: expected one document, but it has {len(found)}")
-        [document] = found
+        [(file, document)] = found
     else:
-        document = Document(source, lambda path: (name, None))
+        file, document = None, Document(source, lambda path: (name, None))
     try:
-        return Settings(model.model_validate(_without_nulls(document.value)), name, document)
+        return Settings(model.model_validate(_without_nulls(document.value)), name, document, file)
     except ValidationError as error:
         raise document.error(from_validation((), error)) from None
 

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from resolver.formats import fbc, triage
 from resolver.formats.documents import documents_in
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
 from resolver.locations.files import File
-from resolver.locations.location import Location
 
 
-def whole_blobs(location: Location, is_wanted: Callable[[Json], bool]) -> list[Json]:
+def whole_blobs(source: Iterable[File], is_wanted: Callable[[Json], bool]) -> list[Json]:
     """Each has the keys that identify it in proper case. Raises InputError."""
     files: list[File] = []
     found: dict[str, list[Json] | InputError] = {}
-    for file in location.files():
+    for file in source:
         if file.path and file.path.name == ".indexignore":
             files.append(file.holding(file.read()))
         elif not file.link and triage.is_data(file):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -146,6 +147,22 @@ class YamlValues:
         kind = UndefinedAlias if "undefined alias" in (error.problem or "") else InputError
         kind = CutShort if mark and mark.line >= self._text.count("\n") else kind
         return kind(f"{place}: not valid YAML: {error.problem}{context}{hint}")
+
+
+def refuse_repeated_keys(text: str, place: str) -> None:
+    """Kubernetes lets the last of them win. The text has been read before, within the limits."""
+    with suppress(yaml.YAMLError):  # JSON that is no YAML
+        nodes = list(yaml.compose_all(text, _Loader))
+        for node in nodes:
+            if isinstance(node, yaml.SequenceNode):
+                nodes += node.value
+            elif isinstance(node, yaml.MappingNode):
+                names = [key.value for key, _ in node.value]
+                for at, (key, value) in enumerate(node.value):
+                    if key.value in names[:at]:
+                        line = key.start_mark.line + 1
+                        raise InputError(f"{place}: line {line}: {key.value} is given twice")
+                    nodes.append(value)
 
 
 def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[str, str | None]:

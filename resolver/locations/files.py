@@ -85,9 +85,9 @@ class File(NamedTuple):
 def from_stream(source: Readable, place: str, limit: int) -> File:
     """A file whose size is unknown, such as a pipe or a download."""
     head = Stream(source, place, limit).peek(SMALL)
-    return File(
-        place, None, replaying(source, place, limit, len(head) + 1, head), limit, len(head) < SMALL
-    )
+    if len(head) < SMALL:
+        return File(place, None, partial(io.BytesIO, head), limit)
+    return File(place, None, replaying(source, place, limit, SMALL, head), limit, False)
 
 
 def replaying(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from resolver.input.fields import Json
 from resolver.mirrors.filtering import Refused, filtered, new_faults
 from resolver.mirrors.image_sets import API_VERSION, KIND, CatalogFilter
+from resolver.results.warnings import Unbounded
 from variables.mirroring.pruning import with_packages
 from variables.mirroring.smallest import Choice
 from variables.model.bundles import Entry
@@ -40,6 +41,12 @@ class Configuring:
                     operator["packages"] = others if error.package else []
             faulty.update(package for package, _ in new_faults(catalog, made[name]))
         return made, faulty
+
+    def unbounded(self, choice: Choice) -> Iterator[Unbounded]:
+        for name, catalog in self._catalogs.items():
+            channels = (c for p in catalog.packages.values() for c in p.channels.values())
+            if broken := sorted({c.package for c in channels if c in choice and c.defect}):
+                yield Unbounded(name, broken)
 
     def _operator(self, catalog: Catalog, choice: Choice) -> Json:
         """Only ``full`` takes a broken channel, and then no channel can have bounds."""

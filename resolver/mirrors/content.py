@@ -38,7 +38,8 @@ def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
     def is_wanted(blob: Json) -> bool:
         return _package_of(blob) in ("", *packages) and is_kept(_package_of(blob), blob)
 
-    found = {json.dumps(blob, sort_keys=True): blob for blob in whole_blobs(location, is_wanted)}
+    wanted = whole_blobs(location.files(), is_wanted)
+    found = {json.dumps(blob, sort_keys=True): blob for blob in wanted}
     present = {
         (_package_of(b), b.get("name")) for b in found.values() if b["schema"] == "olm.bundle"
     }
@@ -80,14 +81,14 @@ def require_free(folder: Path) -> None:
 
 
 def write(folder: Path, catalogs: Mapping[str, Sequence[Json]]) -> None:
-    """Each package gets a folder, and so does each of several catalogs. It is all or nothing."""
+    """Each package gets a folder, and so does each catalog with a name. It is all or nothing."""
     require_free(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder, prefix="."))
         try:
             for name, blobs in catalogs.items():
-                _write_catalog(draft / _file_name(name) if len(catalogs) > 1 else draft, blobs)
+                _write_catalog(draft / _file_name(name), blobs)
             for child in sorted(draft.iterdir()):
                 child.rename(folder / child.name)
         finally:

@@ -41,7 +41,7 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models
         kept, _ = pruned(search.run(pruned))
     images = {name: _images_of(catalog, sites) for name, catalog in catalogs.items()}
     configuring = Configuring(catalogs, {name: (*found, name)[0] for name, found in images.items()})
-    ranges = MirrorSearch(sites, deadline, as_written=search)
+    ranges = MirrorSearch(sites, deadline, earlier=search)
     with timed("minimising", "the image set"), deadline.share(0.7):
         in_range = ranges.run(configuring.realise)
     conflicts = [conflict for site in sites for conflict in _conflicts(site)]
@@ -53,8 +53,9 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models
         warnings.append(w.ImageSetFaulty(sorted(faulty)))
     plans = search.plans or {s.name: [one.plan for one in s.needs or ()] for s in sites}
     packages = [package for catalog in kept.values() for package in catalog.packages.values()]
+    warnings += (*_forbidden(packages, sites), *configuring.unbounded(in_range))
     return models.Mirror(
-        resolved=not conflicts,
+        resolved=not conflicts and all(site.needs is not None for site in sites),
         smallest=not search.padded,
         bundles=list(_bundles(packages, Reasons(plans, search.padded))),
         packages=list(map(_package, packages)),
@@ -68,6 +69,16 @@ def _images_of(catalog: Catalog, sites: Sequence[Site]) -> list[str]:
     """The one that it was read from, or else those that the clusters have for it."""
     named = {catalog_images(s.context.inventory).get(catalog.name, "") for s in sites} - {""}
     return [catalog.image] if catalog.image and not catalog.source else sorted(named)
+
+
+def _forbidden(packages: Sequence[Package], sites: Sequence[Site]) -> Iterator[w.KeepsForbidden]:
+    """Those that stand in a cluster are there today, and may stay."""
+    needs = [one for site in sites for one in site.needs or ()]
+    standing = {entry.bundle.name for one in needs for entry in one.plan.states[-1]}
+    policy = next((one.scope.policy for one in needs), None)
+    for bundle in (bundle for package in packages for bundle in package.bundles.values()):
+        if policy and bundle.name not in standing:
+            yield from (w.KeepsForbidden(bundle, rule) for rule in policy.forbidding(bundle)[:1])
 
 
 def _conflicts(site: Site) -> Iterator[models.ClusterConflict]:

@@ -46,14 +46,14 @@ class _Part:
 
 
 class MirrorSearch:
-    """With ``as_written``, no edge is spelt anew. A smallest mirror then saves it some work."""
+    """After an ``earlier`` search, which saves it some work, no edge is spelt anew."""
 
     def __init__(
-        self, sites: Sequence[Site], deadline: Deadline, as_written: MirrorSearch | None = None
+        self, sites: Sequence[Site], deadline: Deadline, earlier: MirrorSearch | None = None
     ) -> None:
         self._sites = sites
         self._deadline = deadline
-        self._earlier = as_written
+        self._earlier = earlier
         needs = (one for site in sites for one in site.needs or ())
         self._parts = list(map(_Part, smallest.components(needs)))
         self._unplanned = [p for s in sites if s.needs is None for p in s.packages_in_play()]

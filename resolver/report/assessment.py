@@ -12,6 +12,7 @@ from resolver.problems.detection import diagnose
 from resolver.problems.diagnoses import AnyDiagnosis
 from resolver.problems.survey import Survey
 from resolver.report.blind_spots import blind_spots
+from resolver.report.unenforced import in_next_step
 from resolver.report.warnings import about_step
 from resolver.results import models
 from resolver.results.warnings import AnyWarning
@@ -33,6 +34,7 @@ class Assessment:
         self.context = context
         self.reading = reading = read(context)
         self.schedule = context.schedule()
+        self.warnings: list[AnyWarning] = []
         standings = self.schedule.answers({s: Part.of(s) for s in reading.scopes}, self._standing)
         self.standings = list(standings.values())
         """Those of the scopes that were solved and explained in time."""
@@ -44,7 +46,7 @@ class Assessment:
         self.current_plans = [pair for site in survey.sites for pair in site.current_plans.items()]
         self.also_stopped = survey.also_stopped
         self._fixes: dict[AnyDiagnosis, list[models.Fix]] = {}
-        self.warnings: list[AnyWarning] = [
+        self.warnings += [
             *blind_spots(context, reading, self.failures),
             *survey.reader.warnings,
             *(warning for standing in self.standings for warning in about_step(context, standing)),
@@ -55,6 +57,7 @@ class Assessment:
         self.schedule.enter("explaining")
         standing = Standing(solution)
         standing.explain()
+        self.warnings += in_next_step(self.context, scope)
         return standing
 
     def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[models.Problem]:

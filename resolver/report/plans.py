@@ -20,8 +20,14 @@ from resolver.report.fixing import with_fixes
 from resolver.report.plan_steps import Adviser, GroupSteps, side_by_side, steps_of
 from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
+from resolver.report.unenforced import Breach, in_any_step
 from resolver.results.models import Conflict, Plan, Selection
-from resolver.results.warnings import AnyWarning, HoldAssumedOver, RangeNeedsApproval
+from resolver.results.warnings import (
+    AnyWarning,
+    EndsBeforeAvoided,
+    HoldAssumedOver,
+    RangeNeedsApproval,
+)
 from resolver.timing.schedule import Part, Schedule
 from variables.itineraries.switches import with_fewest_switches
 from variables.model.bundles import Entry
@@ -47,18 +53,19 @@ class _Told(NamedTuple):
 def plan_result(context: Context) -> Plan:
     context = context.for_planning(context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
-    adviser = Adviser(context, reading)
+    adviser, breaches = Adviser(context, reading), list[Breach]()
 
     def told(scope: Scope) -> list[_Told]:
         plans = list(map(with_fewest_switches, plan_scope(scope, schedule.deadline)))
         schedule.enter("explaining")
+        breaches.extend(in_any_step(context, scope))
         edits = RequestEdits(context)
         return [_Told(one, steps_of(one, adviser, edits), _end_of(one, edits)) for one in plans]
 
     by_scope = schedule.answers({scope: Part.of(scope) for scope in reading.scopes}, told)
     groups = [group for groups in by_scope.values() for group in groups]
     failures = distinct(failure for group in groups for failure in group.plan.end.failures)
-    found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading)]
+    found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading), *breaches]
     found += (warning for group in groups for warning in _warnings(group.plan))
     conflicts = conflicts_of(context, [group.plan for group in groups], schedule)
     return Plan(
@@ -138,7 +145,18 @@ def _warnings(plan: GroupPlan) -> Iterator[AnyWarning]:
             yield HoldAssumedOver(member.installed.bundle, member.hold)
     for entry in plan.end.entries:
         yield from warnings.deprecations(scope, entry)
+    yield from _before_avoided(plan)
     for before, after in pairwise(plan.places):
         for request, old in before.items():
             if old and (new := after.get(request)) and new is not old:
                 yield from warnings.named_downgrade(request, old, new)
+
+
+def _before_avoided(plan: GroupPlan) -> Iterator[EndsBeforeAvoided]:
+    policy = plan.routes.scope.policy
+    for request, end in plan.places[-1].items() if policy and policy.avoids else ():
+        if policy and end and end is not request.installed:
+            onward = (e.bundle for e in plan.routes.graph(request).successors(end.bundle))
+            usable = (b for b in onward if request.admits(b) and not policy.forbidding(b))
+            if avoided := next((b for b in usable if policy.avoiding(b) is not None), None):
+                yield EndsBeforeAvoided(request.ref, end.bundle, avoided)

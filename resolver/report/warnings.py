@@ -67,12 +67,6 @@ def _about_request(
         modes = entry.bundle.install_modes
         if modes is not None and "AllNamespaces" not in modes:
             yield w.NeedsAllNamespaces(request.ref, entry.bundle)
-    if request.policy and not KINDS[request.ref.kind].reads_annotations(
-        context.inventory[request.ref]
-    ):
-        offered = moves.connected(request) if installed else moves.offer(request).ranked
-        if (first := next(iter(offered), None)) and request.policy.forbidding(first.bundle):
-            yield w.OlmIgnoresPolicy(request.ref, first.bundle)
     kept = standing.kept.get(request)
     if kept and kept.code == "UpToDate" and kept.entries:
         yield w.SuccessorOutranked(request, entry.bundle, kept.entries[0], package=request.package)

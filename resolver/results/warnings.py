@@ -10,6 +10,7 @@ from msgspec import Struct
 from variables.model.bundles import Api, Bundle, Entry
 from variables.model.faults import ChannelBroken, Miss
 from variables.model.holds import Hold
+from variables.model.policy import ByPolicy
 from variables.model.refs import Ref
 from variables.model.requests import Request
 
@@ -217,8 +218,15 @@ class OlmIgnoresPlatform(ObjectWarning, frozen=True):
     tried: Bundle
 
 
-class OlmIgnoresPolicy(ObjectWarning, frozen=True):
+class OlmIgnoresPolicy(_Warning, frozen=True):
+    namespace: str
     tried: Bundle
+    rule: ByPolicy
+
+
+class OlmIgnoresRequirement(_Warning, frozen=True):
+    namespace: str
+    rule: ByPolicy
 
 
 class OlmIgnoresForce(ObjectWarning, frozen=True):
@@ -238,6 +246,13 @@ class RangeNeedsApproval(ObjectWarning, frozen=True):
     """A plan aims at a range that OLM does not read."""
 
     range: str
+
+
+class EndsBeforeAvoided(ObjectWarning, frozen=True):
+    """An upgrade to an avoided bundle comes before staying, so only a pin keeps the plan's end."""
+
+    end: Bundle
+    avoided: Bundle
 
 
 class HoldAssumedOver(_Warning, frozen=True):
@@ -303,6 +318,20 @@ class NotPlanned(_Warning, frozen=True):
     """The time ran out before a cluster was planned."""
 
 
+class KeepsForbidden(_Warning, frozen=True):
+    """No cluster needs the bundle, but its channel does."""
+
+    bundle: Bundle
+    rule: ByPolicy
+
+
+class Unbounded(_Warning, frozen=True):
+    """A broken channel can be mirrored only with ``full``, which allows no bounds."""
+
+    catalog: str
+    packages: Sequence[str]
+
+
 class CatalogImage(_Warning, frozen=True):
     """A catalog has no known image, or several."""
 
@@ -352,9 +381,11 @@ AnyWarning = (
     | OlmIgnoresRange
     | OlmIgnoresPlatform
     | OlmIgnoresPolicy
+    | OlmIgnoresRequirement
     | OlmIgnoresForce
     | NeedsAllNamespaces
     | RangeNeedsApproval
+    | EndsBeforeAvoided
     | HoldAssumedOver
     | RunsPast
     | SharedInstallPlan
@@ -365,6 +396,8 @@ AnyWarning = (
     | UpgradeUnfinished
     | NotSmallest
     | NotPlanned
+    | KeepsForbidden
+    | Unbounded
     | CatalogImage
     | ImageSetFaulty
 )

@@ -1,6 +1,7 @@
 """``opresolve mirror`` and ``--image-set``."""
 
 import json
+import os
 import tarfile
 
 import pytest
@@ -64,7 +65,7 @@ def test_a_conflict_names_its_cluster_and_costs_only_its_requests():
 
 def test_without_time_the_mirror_is_sufficient_and_says_that_it_may_not_be_smallest():
     mirror = resolver.mirror([catalog(DB, APP)], {"east": [subscription("app")]}, timeout=0)
-    assert (len(mirror.bundles), mirror.smallest) == (5, False)
+    assert (len(mirror.bundles), mirror.smallest, mirror.resolved) == (5, False, False)
     assert any("may not be the smallest" in warning for warning in mirror.warnings)
 
 
@@ -141,3 +142,45 @@ def test_a_mirror_of_a_real_tree_is_valid_and_loses_nothing(tmp_path, capsys):
     bundles = [blob for blob in kept if blob["schema"] == "olm.bundle"]
     assert bundles
     assert all(blob in originals for blob in bundles)
+
+
+def test_a_package_that_is_asked_for_twice_is_kept_twice(opresolve):
+    _, out, _ = opresolve("mirror", "db@1.2.0", "db@1.3.0", "-o", "json", blobs=DB)
+    assert [(b["version"], b["message"]) for b in json.loads(out)["bundles"]] == [
+        ("1.2.0", "the new site ends at it"),
+        ("1.3.0", "new site 2 ends at it"),
+    ]
+
+
+def test_a_cluster_that_was_not_planned_in_time_fails_the_command(opresolve):
+    assert opresolve("mirror", "db", "--timeout", "0.000001", blobs=DB)[0] == 3
+
+
+def test_a_request_that_installs_nothing_leaves_the_mirror_smallest():
+    clusters = {"east": [subscription("db", channel="gone")], "west": [subscription("db")]}
+    mirror = resolver.mirror([catalog(DB)], clusters)
+    assert ([b.version for b in mirror.bundles], mirror.smallest) == (["1.3.0"], True)
+
+
+def test_a_forbidden_bundle_that_a_channel_needs_is_warned_of():
+    clusters = {"old": flat([installed("db", "1.0.0")]), "new": [subscription("db")]}
+    rule = resolver.Forbid(lambda bundle: bundle.version == "1.1.0", because="it loses data")
+    [warning] = [
+        text
+        for text in resolver.mirror([catalog(DB)], clusters, rules=[rule]).warnings
+        if "policy" in text
+    ]
+    assert warning.startswith("The mirror has db 1.1.0 for its channel's sake, against a rule: ")
+
+
+def test_a_catalog_and_an_earlier_result_may_come_through_pipes(capsys):
+    def piped(value):
+        reading, writing = os.pipe()
+        os.write(writing, json.dumps(value).encode())
+        os.close(writing)
+        return f"/dev/fd/{reading}"
+
+    assert main(["mirror", "db", "-c", piped(DB), "-o", "json"]) == 0
+    earlier = json.loads(capsys.readouterr().out)
+    assert main(["mirror", "app", "-c", piped(DB + APP), "--have", piped(earlier)]) == 0
+    assert "the earlier mirror lacks 1." in capsys.readouterr().out

@@ -4,9 +4,11 @@ import json
 import shutil
 
 import pytest
+import yaml
 
+from images import catalog_image, web_server
 from resolver.cli.main import main
-from scenario import ROOT, installed, package, prop
+from scenario import ROOT, catalog_source, installed, merge, package, prop
 
 EXAMPLE = ROOT / "examples" / "platform"
 
@@ -67,3 +69,28 @@ def test_one_namespace_is_no_all_clear_for_the_cluster(platform):
     _, out, err = platform("-c", f"{EXAMPLE}/v{{version}}.yaml", "-n", "operators")
     assert "STOP: plan the whole cluster, before you upgrade OpenShift to 4.17" in out
     assert "Only namespace operators was looked at" in err
+
+
+def test_a_catalog_that_is_tagged_for_the_present_minor_is_pulled_for_each(platform, tmp_path):
+    def blobs(minor):
+        return list(yaml.safe_load_all((EXAMPLE / f"{minor}.yaml").read_text()))
+
+    images = {minor: catalog_image(blobs(minor)) for minor in ("v4.16", "v4.17", "v4.18")}
+    content = {"": b"{}"}
+    for tag, image in images.items():
+        content |= image.blobs | image.manifests | {tag: image.manifests[image.digest]}
+
+    def answer(request):
+        found = content.get(request.path.rpartition("/")[2])
+        return (200, {}, found) if found else (404, {}, b"")
+
+    with web_server(answer) as (host, _):
+        source = merge(catalog_source("main"), {"spec": {"image": f"{host}/index:v4.16"}})
+        (path := tmp_path / "source.json").write_text(json.dumps(source))
+        status, out, _ = platform("--fetch", "-f", path)
+        assert (status, out.splitlines()[-1]) == (0, "3 moves in 2 steps, with 1 channel change.")
+        assert f'{{"spec":{{"image":"{host}/index:v4.18"}}}}' in out
+
+        del content["v4.18"]
+        status, out, _ = platform("--fetch", "-f", path)
+        assert (status, "could not be fetched" in out, "uninstall" in out) == (1, True, False)

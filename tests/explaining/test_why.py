@@ -36,7 +36,10 @@ STACK = catalog(
     [
         (
             ["bus"],
-            "bus 1.0.0 will be installed.\n  db 2.0.0 needs the API Queue (example.com/v1)\n    app 2.0.0 needs db <3.0.0\n      Subscription app asks for app",
+            "bus 1.0.0 will be installed.\n  db 2.0.0 needs the API Queue (example.com/v1)\n    app 2.0.0 needs db <3.0.0\n      Subscription app asks for app\n"
+            "If bus were removed, db 2.0.0 and app 2.0.0 would break.\n"
+            "  db 2.0.0 needs the API Queue (example.com/v1)\n"
+            "  app 2.0.0 needs db <3.0.0",
         ),
         (
             ["mq", "1.0.0"],
@@ -105,6 +108,9 @@ def test_why_on_the_way(more, version, first, last):
     lines = resolver.why(
         [APP], flat([installed("app", "1.0.0"), more]), "app", version
     ).message.split("\n")
+    lines = [
+        line for line in lines if line != "If app were removed, no other operator would break."
+    ]
     assert (lines[0], lines[-1].strip()) == (first, last)
 
 

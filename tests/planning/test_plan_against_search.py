@@ -9,19 +9,20 @@ import pytest
 
 import resolver
 from scenario import extension, flat, installed, resolve
-from worlds import World, consistent
+from worlds import NoPolicy, Policy, World
 
 
 class Puzzle:
     """Packages a to c are installed. Package d may be needed on the way."""
 
-    def __init__(self, seed, kind, semver=False):
+    def __init__(self, seed, kind, semver=False, policy=NoPolicy):
         rng = Random(seed)
         self.kind, self.semver = kind, semver
         while True:
             self.world = World(rng, most=5, tangle=0.4, skips=0.1 if kind == "Subscription" else 0)
             self.start = (*(self.world.releases[name][0] for name in "abc"), None)
-            if consistent(self.start[:3]):
+            self.policy = policy(rng, self.world)
+            if self.policy.admits(self.start[:3]):
                 break
         self.pin = rng.choice([None, None, rng.choice(self.world.releases["b"])])
 
@@ -34,7 +35,7 @@ class Puzzle:
                 yield extension(release.package, release.version, version=pin)
 
     def moves(self, name, release):
-        chain = self.world.chain(name)
+        chain = self.policy.ranked(self.world.chain(name))
         if release is None:
             return [None, *chain]
         return [
@@ -46,25 +47,30 @@ class Puzzle:
             ),
         ]
 
+    def rank(self, release):
+        """Staying comes last, and what is avoided just before it."""
+        return release not in self.start, release not in self.policy.avoided, release.minor
+
     def distances(self):
         found, queue = {self.start: 0}, [self.start]
         for state in queue:
             for after in product(*map(self.moves, "abcd", state)):
-                if after not in found and consistent(list(filter(None, after))):
+                if after not in found and self.policy.admits(list(filter(None, after))):
                     found[after] = found[state] + 1
                     queue.append(after)
         return found
 
 
+@pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
 @pytest.mark.parametrize(
-    ("kind", "semver"), list(product(["Subscription", "ClusterExtension"], [False, True]))
+    ("semver", "policy"), [(False, NoPolicy), (True, NoPolicy), (False, Policy)]
 )
-def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver):
+def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver, policy):
     tally = Counter()
     for seed in range(300):
-        puzzle = Puzzle(seed, kind, semver)
+        puzzle = Puzzle(seed, kind, semver, policy)
         catalog = resolver.load_catalog(puzzle.world.blobs(), "main")
-        options = {"successors": "semver" if semver else "legacy"}
+        options = {"successors": "semver" if semver else "legacy", "rules": puzzle.policy.rules}
         pins = {"b": puzzle.pin.version} if puzzle.pin else {}
         plan = resolver.plan([catalog], flat(puzzle.objects(puzzle.start, pins)), **options)
         distances = puzzle.distances()
@@ -79,7 +85,7 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver):
         for step in plan.steps:
             moved = {move.package: puzzle.world.by_name[move.bundle] for move in step}
             after = tuple(moved.get(name, old) for name, old in zip("abcd", state, strict=True))
-            assert after != state and consistent(list(filter(None, after))), seed
+            assert after != state and puzzle.policy.admits(list(filter(None, after))), seed
             assert all(
                 new in puzzle.moves(n, old)
                 for n, old, new in zip("abcd", state, after, strict=True)
@@ -87,6 +93,9 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver):
             advice = dict(
                 re.findall(r"--pin (\w)=([\d.]+)", " ".join(move.message for move in step))
             )
+            for name, version in re.findall(r"--pin (\w)=([\d.]+\d)", " ".join(plan.warnings)):
+                if puzzle.world.by_name[f"{name}.v{version}"] in state:
+                    advice[name] = version
             if not after[3]:  # with the pins that it names, resolve takes exactly this step
                 taken = resolve(catalog, *puzzle.objects(state, pins | advice), **options)
                 assert [s.bundle for s in taken.selections] == [r.name for r in after[:3]], seed
@@ -94,11 +103,10 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver):
             state = after
 
         assert [s.bundle for s in plan.selections] == [r.name for r in state if r], seed
-        assert state[:3] == max(ends, key=lambda end: [r.minor for r in end[:3]])[:3], seed
+        assert state[:3] == max(ends, key=lambda end: list(map(puzzle.rank, end[:3])))[:3], seed
         assert len(plan.steps) == distances[state], seed
         if state[3]:  # a dependency follows its channel
-            assert state[3].minor == max(
-                end[3].minor for end in ends if end[:3] == state[:3] and end[3]
-            ), seed
+            others = (end[3] for end in ends if end[:3] == state[:3] and end[3])
+            assert state[3] is max(others, key=puzzle.rank), seed
             tally["dependency"] += 1
     assert tally["unreachable"] and tally["dependency"] and (tally["pinned"] or semver)

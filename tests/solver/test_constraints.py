@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+import constraints
 from constraints import (
     AtMost,
     Conflict,
@@ -236,3 +237,25 @@ def test_a_subclass_of_a_constraint_behaves_as_its_parent():
     }
     assert [variable.id for variable in solve(variables.values())] == ["app", "b"]
     assert list(Problem(variables.get, Deadline()).prefer(["app"])) == ["app", "b"]
+
+
+def test_a_reworded_constraint_behaves_as_before_and_a_reason_is_printed():
+    needs = constraints.reworded(Dependency("b", "c"), lambda _, subject: f"{subject} is hungry")
+    variables = [Variable("a", [Mandatory(), needs]), Variable("b"), Variable("c")]
+    assert [variable.id for variable in solve(variables)] == ["a", "b"]
+    variables[1:] = [Variable(id, [Prohibited(reason="sold out")]) for id in "bc"]
+    with pytest.raises(NotSatisfiable, match=r"a is hungry\n  b is prohibited \(sold out\)"):
+        solve(variables)
+
+
+def test_the_tracer_is_told_of_each_dead_end():
+    variables = [
+        Variable("a", [Mandatory(), Dependency("b", "c", "d")]),
+        Variable("b", [Prohibited()]),
+        Variable("c", [Dependency("b")]),
+        Variable("d"),
+    ]
+    seen = []
+    solve(variables, tracer=seen.append)
+    assert [[pick.id for pick in one.picks] for one in seen] == [["a", "b"], ["a", "c"]]
+    assert [[variable.id for variable, _ in one.conflicts] for one in seen] == [["b"], ["b", "c"]]

@@ -3,13 +3,15 @@
 from itertools import combinations, product
 from random import Random
 
+import pytest
+
 import resolver
 from scenario import apply, csv, flat, installed, resolve, subscription
-from worlds import World, consistent
+from worlds import NoPolicy, Policy, World
 
 
 class Namespace:
-    def __init__(self, seed):
+    def __init__(self, seed, policy=NoPolicy):
         rng = Random(seed)
         self.world = world = World(rng)
         self.at, self.subscribed, self.orphans, self.objects = {}, [], [], []
@@ -30,11 +32,15 @@ class Namespace:
                     if name in self.at
                     else [subscription(name)]
                 )
+        self.policy = policy(rng, world)
+
+    def chain(self, name):
+        return self.policy.ranked(self.world.chain(name))
 
     def candidates(self, name):
         if name in self.orphans:
             return [self.at[name]]
-        chain = self.world.chain(name)
+        chain = self.chain(name)
         return (
             [*(r for r in chain if r.succeeds(self.at[name])), self.at[name]]
             if name in self.at
@@ -43,28 +49,29 @@ class Namespace:
 
     def states(self, requests):
         def options(name):
-            anything = [None, *self.world.chain(name), *filter(None, [self.at.get(name)])]
+            anything = [None, *self.chain(name), *filter(None, [self.at.get(name)])]
             return self.candidates(name) if name in requests else anything
 
         every = (set(filter(None, state)) for state in product(*map(options, self.world.releases)))
-        return list(filter(consistent, every))
+        return list(filter(self.policy.admits, every))
 
     def preferred(self):
         states = self.states([*self.subscribed, *self.orphans])
         picks = {self.at[name] for name in self.orphans}
         queue = [
             *map(self.candidates, self.subscribed),
-            *(self.providers(w) for n in self.orphans for w in self.at[n].wants),
+            *(self.providers(w) for n in self.orphans for w in self.policy.wants(self.at[n])),
         ]
         for candidates in queue:
             if not picks & set(candidates):
                 pick = next(c for c in candidates if any(picks | {c} <= state for state in states))
                 picks.add(pick)
-                queue += map(self.providers, pick.wants)
+                queue += map(self.providers, self.policy.wants(pick))
         return sorted(pick.name for pick in picks)
 
     def providers(self, want):
         chains = (release for name in self.world.releases for release in self.world.chain(name))
+        chains = self.policy.ranked(chains)
         return [release for release in (*self.at.values(), *chains) if release.meets(want)]
 
     def earliest_conflict(self):
@@ -76,11 +83,13 @@ class Namespace:
         )
 
 
-def test_the_answer_is_the_preferred_solution_or_the_earliest_minimal_conflict():
+@pytest.mark.parametrize("policy", [NoPolicy, Policy])
+def test_the_answer_is_the_preferred_solution_or_the_earliest_minimal_conflict(policy):
     seen = {True: 0, False: 0}
     for seed in range(600):
-        namespace = Namespace(seed)
-        result = resolve(resolver.load_catalog(namespace.world.blobs(), "main"), *namespace.objects)
+        namespace = Namespace(seed, policy)
+        catalog = resolver.load_catalog(namespace.world.blobs(), "main")
+        result = resolve(catalog, *namespace.objects, rules=namespace.policy.rules)
         conflict = namespace.earliest_conflict()
         assert result.resolved == (conflict is None), seed
         seen[result.resolved] += 1
@@ -97,15 +106,17 @@ def test_the_answer_is_the_preferred_solution_or_the_earliest_minimal_conflict()
     assert min(seen.values()) > 100
 
 
-def test_every_conflict_has_fixes_and_each_one_works():
+@pytest.mark.parametrize("policy", [NoPolicy, Policy])
+def test_every_conflict_has_fixes_and_each_one_works(policy):
     for seed in range(300):
-        namespace = Namespace(seed)
+        namespace = Namespace(seed, policy)
+        rules = namespace.policy.rules
         catalog = resolver.load_catalog(namespace.world.blobs(), "main")
-        result = resolve(catalog, *namespace.objects)
+        result = resolve(catalog, *namespace.objects, rules=rules)
         for conflict in result.conflicts:
             assert conflict.fixes, seed
             for fix in conflict.fixes:
-                left = resolve(catalog, *apply(namespace.objects, fix.edits)).conflicts
+                left = resolve(catalog, *apply(namespace.objects, fix.edits), rules=rules).conflicts
                 assert len(left) < len(result.conflicts), seed
                 assert not {r for c in left for r in c.requests} & set(conflict.requests), seed
 
@@ -122,12 +133,17 @@ def test_the_order_of_the_input_changes_no_byte():
         )
 
 
-def test_why_has_an_answer_for_every_version():
+@pytest.mark.parametrize("policy", [NoPolicy, Policy])
+def test_why_has_an_answer_for_every_version(policy):
     for seed in range(80):
-        namespace = Namespace(seed)
+        namespace = Namespace(seed, policy)
         catalog = resolver.load_catalog(namespace.world.blobs(), "main")
         for release in namespace.world.by_name.values():
             message = resolver.why(
-                [catalog], namespace.objects, release.package, release.version
+                [catalog],
+                namespace.objects,
+                release.package,
+                release.version,
+                rules=namespace.policy.rules,
             ).message
             assert message.startswith(release.package), seed

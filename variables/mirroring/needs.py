@@ -48,8 +48,10 @@ class Needs:
             return is_goal and (itinerary.lists(stop) or not self._own_listings(itinerary, goal))
 
         found = itineraries_of(self.plan, is_there, _ByChannel)
-        graphs = every_way(found) if found else None
-        return graphs if graphs and all(graphs.values()) else None
+        if found is None:
+            return None
+        graphs = every_way(found) if found else {}
+        return graphs if all(graphs.values()) else None
 
     @cached_property
     def packages(self) -> list[Package]:

@@ -36,8 +36,9 @@ def smallest(
     needs: Sequence[Needs], timed: Collection[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
     """The ways of those that are not ``timed`` are only sketched, so the choice needs a proof."""
-    if not all(one.graphs for one in needs):
+    if any(one.graphs is None for one in needs):
         return None
+    needs = [one for one in needs if one.graphs]  # of the others, nothing stands
     joint = _Joint(needs, timed, deadline, as_written)
     objectives = [lambda id: isinstance(id, Kept), lambda id: isinstance(id, Listed)]
     picks = Problem(cache(joint.variable), deadline).prefer_fewest(needs, objectives)

@@ -67,7 +67,7 @@ class Scope(Struct, frozen=True, eq=False):
             return bundle.requirements
         return (*bundle.requirements, *self.policy.requirements(bundle.package))
 
-    def with_policy(self, policy: Policy) -> Scope:
+    def with_policy(self, policy: Policy | None) -> Scope:
         requests = tuple(replace(request, policy=policy) for request in self.requests)
         return replace(self, requests=requests, policy=policy)
 

@@ -34,10 +34,11 @@ def run(args: Namespace) -> int:
         raise InputError("nothing to list: give a catalog with -c")
     catalogs = checked(map(load, origins(args, args.catalog)))
     names = {name for catalog in catalogs for name in catalog.packages}
-    if args.glob not in names and set(args.glob).isdisjoint("*?["):
-        hint = did_you_mean(near_misses(args.glob, names))
-        raise InputError(f"no catalog has the package {args.glob}{hint}")
     found = list(listed(catalogs, Search(args.glob, args.provides, args.needs)))
+    for name in filter(None, () if found else (args.glob, args.needs)):
+        if name not in names and set(name).isdisjoint("*?["):
+            hint = did_you_mean(near_misses(name, names))
+            raise InputError(f"no catalog has the package {name}{hint}")
     if args.output:
         print_data(Listing(packages=found), args.output)
     elif args.glob in names and not (args.provides or args.needs):

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from constraints import Deadline
+    from constraints import Deadline, Timeout
     from resolver.cli.inputs import sources
     from resolver.cli.inputs.earlier_mirrors import Had
     from resolver.cli.inputs.fleets import Fleet
@@ -46,6 +46,8 @@ def run(args: Namespace) -> int:
 
     if not (args.packages or args.filename or args.contexts or args.cluster):
         raise InputError("nothing to mirror: give a package, -f SOURCE or --context")
+    if args.have and args.output == "imageset":
+        raise InputError("--have cannot narrow an imageSet, which has to describe the whole mirror")
     if args.write:
         content.require_free(args.write)
     sources.options(args)
@@ -55,8 +57,9 @@ def run(args: Namespace) -> int:
         names = sorted({package.catalog for package in mirror.packages})
         names = names if args.write or args.output == "images" else []
         blobs = {name: content.blobs_for(mirror, name, fleet.location_of(name)) for name in names}
-    if args.write:
-        content.write(args.write, blobs)
+    if args.write and blobs:
+        given = {c.name for context in fleet.contexts.values() for c in context.catalogs.all}
+        content.write(args.write, blobs if len(given) > 1 else {"": blobs[names[0]]})
     if args.output == "images":
         images = content.images_in(blob for some in blobs.values() for blob in some) - had.images
         sys.stdout.writelines(f"{escape_controls(image)}\n" for image in sorted(images))
@@ -71,7 +74,10 @@ def run(args: Namespace) -> int:
     if args.output not in arguments.DATA:
         data.print_warnings(mirror.warnings)
     if args.write:
-        print(escape_controls(f"Wrote the catalog to {args.write}."), file=sys.stderr)
+        done = f"Wrote the catalog to {args.write}." if blobs else "There is nothing to write."
+        print(escape_controls(done), file=sys.stderr)
+    if not (mirror.resolved or mirror.conflicts):
+        raise Timeout("the time ran out before every cluster was planned; raise --timeout")
     return int(not mirror.resolved)
 
 

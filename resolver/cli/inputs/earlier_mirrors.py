@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
-from resolver.formats import triage
-from resolver.formats.documents import documents_in
+from resolver.formats.documents import Document, documents_in
 from resolver.formats.whole_blobs import whole_blobs
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
+from resolver.locations.files import File
 from resolver.locations.location import Access, Location
 from resolver.mirrors.content import images_in
 from resolver.origins.named import stored_at
@@ -36,11 +37,19 @@ class Had(NamedTuple):
 
 
 def _bundles(location: Location) -> list[Json]:
-    if blobs := whole_blobs(location, lambda blob: blob.get("schema") == "olm.bundle"):
+    """The location is gone through once, because it may be a pipe."""
+    files = location.files()
+    first = list(islice(files, 1))
+    if first and (listed := _listed_in_result(first[0])) is not None:
+        return [one | {"schema": "olm.bundle", "name": one.get("bundle")} for one in listed]
+    if blobs := whole_blobs(chain(first, files), lambda blob: blob.get("schema") == "olm.bundle"):
         return blobs
-    values = (d.value for f in filter(triage.is_data, location.files()) for d in documents_in(f))
-    result = next((v for v in values if isinstance(v, dict) and "imageSet" in v), None)
-    if result is None or not isinstance(result.get("bundles"), list):
-        raise InputError(f"{location.place}: it is no catalog, and no result of mirror -o json")
-    listed = (one for one in result["bundles"] if isinstance(one, dict))
-    return [one | {"schema": "olm.bundle", "name": one.get("bundle")} for one in listed]
+    raise InputError(f"{location.place}: it is no catalog, and no result of mirror -o json")
+
+
+def _listed_in_result(file: File) -> list[Json] | None:
+    is_alone = file.path is None and file.is_rereadable
+    match next(documents_in(file), None) if is_alone else None:
+        case Document({"imageSet": _, "bundles": list(bundles)}):
+            return [one for one in bundles if isinstance(one, dict)]
+    return None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from resolver.cli.inputs import sources
+from resolver.cli.inputs.overrides import split_package
 from resolver.cli.inputs.reading import Inputs
 from resolver.formats.catalogs import StoredCatalog
 from resolver.input.errors import InputError
@@ -16,8 +17,6 @@ from resolver.locations.locate import locate
 from resolver.locations.location import Location
 from resolver.mirrors.fleet import with_common_catalogs
 from resolver.origins.named import origin_of
-
-NEW_SITE = "the new site"
 
 
 class Fleet:
@@ -31,7 +30,8 @@ class Fleet:
         self._images: dict[str, str] = {}
         """Those of the catalogs that the user has asked to fetch."""
         catalogs, contexts = checked(self._origins), {}
-        for name, own in _clusters(args):
+        new_sites = _new_sites(args.packages)
+        for name, own in _clusters(args, new_sites):
             if name in contexts:
                 raise InputError(f"two clusters are called {name}; name a file with -f NAME=SOURCE")
             inputs = Inputs(Namespace(**vars(args) | {"catalog": []} | own))
@@ -39,7 +39,7 @@ class Fleet:
             inputs.fetch_catalogs()
             if inputs.fetches:
                 self._images = catalog_images(inputs.context().inventory) | self._images
-            for text in args.packages if name == NEW_SITE else ():
+            for text in new_sites.get(name, ()):
                 inputs.overrides.subscribe(text)
             contexts[name], catalogs = inputs.context(), list(inputs.overrides.catalogs)
         self.contexts = with_common_catalogs(contexts)
@@ -57,8 +57,17 @@ class Fleet:
         )
 
 
-def _clusters(args: Namespace) -> Iterator[tuple[str, dict[str, object]]]:
-    """Each with the arguments that read it alone. The new site comes last, to see every catalog."""
+def _new_sites(texts: Sequence[str]) -> dict[str, list[str]]:
+    """A package is installed once in a site, so each repeat of it goes to another."""
+    sites, seen = defaultdict(list), Counter[str]()
+    for text in dict.fromkeys(texts):
+        seen[package := split_package(text)[0]] += 1
+        sites["the new site" if seen[package] == 1 else f"new site {seen[package]}"].append(text)
+    return sites
+
+
+def _clusters(args: Namespace, new: Iterable[str]) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each with the arguments that read it alone. New sites come last, to see every catalog."""
     nothing = {"filename": [], "cluster": False, "context": None, "kubeconfig": None}
     given = list(map(sources.name_and_source, args.filename))
     short = [locate(source, sources.access(args)).default_name for _, source in given]
@@ -70,5 +79,4 @@ def _clusters(args: Namespace) -> Iterator[tuple[str, dict[str, object]]]:
         yield context, nothing | {"context": context, "kubeconfig": args.kubeconfig}
     if args.cluster:
         yield "the current cluster", nothing | {"cluster": True, "kubeconfig": args.kubeconfig}
-    if args.packages:
-        yield NEW_SITE, nothing | {"fetch": False}
+    yield from ((name, nothing | {"fetch": False}) for name in new)
