@@ -22,7 +22,7 @@ from variables.solving.solution import Solution
 
 
 def check_catalog(catalog: Catalog, against: Catalog | None, schedule: Schedule) -> Report:
-    found = [finding("invalid", *flaw) for flaw in catalog.flaws]
+    found = [finding("invalid", *flaw[:4]) for flaw in catalog.flaws]
     older = against.packages if against else {}
     namespace = Scope("default", catalogs=(PrioritizedCatalog(catalog),))
     rules = Rules.of(OneStep(namespace, whole_channels=True))

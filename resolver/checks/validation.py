@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from resolver.checks.findings import finding
 from resolver.explain.request_sentences import broken_channel
+from resolver.formats.opm_rules import is_image
 from resolver.results.models import Finding
 from variables.model.bundles import Bundle
 from variables.model.catalog import Channel, Package
@@ -16,12 +17,6 @@ from variables.versions.ranges import parse_range
 from variables.versions.semantic import is_release
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_PATH_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*+"
-_IMAGE = re.compile(
-    rf"(?:(?:[A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(?::\d+)?/)?{_PATH_PART}(?:/{_PATH_PART})*+"
-    r"(?::\w[\w.-]{0,127})?(?:@[A-Za-z][\w+.-]*:[0-9A-Fa-f]{32,})?",
-    re.ASCII,
-)
 
 Problem = tuple[str | None, str | None, str]
 """Channel, bundle and message."""
@@ -106,7 +101,7 @@ def _bundles(package: Package) -> Iterator[Problem]:
 def _bundle(bundle: Bundle) -> Iterator[str]:
     if bundle.defect:
         yield bundle.defect
-    if bundle.image and not _IMAGE.fullmatch(bundle.image):
+    if bundle.image and not is_image(bundle.image):
         yield f"its image {bundle.image!r} is not an image reference"
     if bundle.release:
         if not is_release(bundle.release):

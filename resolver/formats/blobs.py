@@ -24,16 +24,19 @@ def package_blobs(package: Package) -> Iterator[Json]:
     for channel in package.channels.values():
         entries = list(map(entry_blob, channel.entries.values()))
         yield {"schema": "olm.channel", "package": name, "name": channel.name, "entries": entries}
-    for bundle in package.bundles.values():
-        blob: Json = {"schema": "olm.bundle", "package": name, "name": bundle.name}
-        properties = [{"type": kind, "value": value} for kind, value in _properties(bundle)]
-        yield blob | {"image": bundle.image, "properties": properties}
+    yield from map(bundle_blob, package.bundles.values())
     if package.deprecations:
         notes = [
             {"reference": {"schema": schema, "name": target}, "message": message}
             for (schema, target), message in package.deprecations.items()
         ]
         yield {"schema": "olm.deprecations", "package": name, "entries": notes}
+
+
+def bundle_blob(bundle: Bundle) -> Json:
+    blob: Json = {"schema": "olm.bundle", "package": bundle.package, "name": bundle.name}
+    properties = [{"type": kind, "value": value} for kind, value in _properties(bundle)]
+    return blob | {"image": bundle.image, "properties": properties}
 
 
 def entry_blob(entry: Entry) -> Json:

@@ -4,45 +4,64 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from resolver.formats import release_configs
 from resolver.formats.bundle_edges import channel_entries
 from resolver.formats.cache import Cache
 from resolver.formats.documents import Document, documents, documents_in
+from resolver.formats.fbc import CatalogBuilder
 from resolver.formats.manifests import csv_properties, manifests_in, provided_by_crd
+from resolver.formats.release_configs import Placement
 from resolver.formats.triage import is_data
 from resolver.input import fields
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
 from resolver.locations.files import File
+from variables.model.catalog import Flaw, Place
 from variables.versions.semantic import Key, release_key, version_or_unknown
 
 _ANNOTATION = "operators.operatorframework.io.bundle."
 _PARTS = ("manifests", "metadata")
+_DEPENDENCIES = ("olm.package", "olm.gvk", "olm.label", "olm.constraint")
+_OF_SEMVER = ("Candidate", "Fast", "Stable")
 
 
-class _Rendered(NamedTuple):
+class Rendered(NamedTuple):
     folder: PurePosixPath
     document: Document
     """The olm.bundle blob, placed at its CSV."""
-    channels: list[str]
+    own: Placement
+    """By its annotations and its CSV."""
+    configured: list[Placement]
+    """By its release-config.yaml, which comes first."""
     default: str
-    edges: Json
     rank: Key
+
+    def edges_in(self, channel: str) -> Json:
+        found = (one.edges for one in self.configured if channel in one.channels)
+        return next(found, self.own.edges)
+
+    @property
+    def channels(self) -> list[str]:
+        """A semver template's are no channels yet."""
+        named = [name for one in self.configured for name in one.channels]
+        return [name for name in named if name not in _OF_SEMVER] or self.own.channels
 
 
 class BundleFolders:
     """The bundle directories among a source's files."""
 
     def __init__(
-        self, files: list[File], warnings: list[str], cache: Cache | None, image: str = ""
+        self, files: list[File], builder: CatalogBuilder, cache: Cache | None, image: str = ""
     ) -> None:
         """``image`` is that of the bundle, if the files are those of one bundle's image."""
         self._image = image
-        self._warnings = warnings
+        self._builder = builder
+        self._warnings = builder.warnings
         self._cache = cache
         self._by_path = {file.path: file for file in files}
         parts: defaultdict[PurePosixPath, dict[str, list[File]]] = defaultdict(dict)
@@ -50,27 +69,44 @@ class BundleFolders:
             if file.path and may_be_of_a_bundle(file.path):
                 parts[file.path.parent.parent].setdefault(file.path.parent.name, []).append(file)
         self._folders = {path: found for path, found in parts.items() if len(found) == len(_PARTS)}
+        self.any = bool(self._folders)
 
     def contains(self, file: File) -> bool:
         parents = file.path.parents if file.path and self._folders else ()
         return any(p.name in (*_PARTS, "tests") and p.parent in self._folders for p in parents)
 
-    def blobs(self) -> Iterator[tuple[str, list[Document]]]:
-        """For each package, its name and its blobs."""
-        packages: defaultdict[str, dict[str, _Rendered]] = defaultdict(dict)
+    def rendered(self) -> Iterator[Rendered]:
         for folder, parts in sorted(self._folders.items()):
-            if rendered := self._render(folder, parts["manifests"], parts["metadata"]):
-                blob = rendered.document.value
-                if packages[blob["package"]].setdefault(blob["name"], rendered) is not rendered:
-                    self._warnings.append(f"{folder} was ignored: it repeats {blob['name']}.")
+            if found := self._render(folder, parts["manifests"], parts["metadata"]):
+                yield found
+
+    def blobs(self, written: Collection[str]) -> Iterator[tuple[Document, Place]]:
+        """Those of each package, unless the same tree has it ``written`` as a catalog."""
+        packages: defaultdict[str, dict[str, Rendered]] = defaultdict(dict)
+        for one in self.rendered():
+            blob = one.document.value
+            if packages[blob["package"]].setdefault(blob["name"], one) is not one:
+                self._warnings.append(f"{one.folder} was ignored: it repeats {blob['name']}.")
         for name, bundles in packages.items():
             ordered = sorted(bundles.values(), key=lambda bundle: bundle.rank)
-            made = [ordered[-1].document._replace(value=b) for b in self._channels(name, ordered)]
-            yield name, [*made, *(bundle.document for bundle in ordered)]
+            if name in written:
+                self._pass_over(name, ordered)
+                continue
+            last = ordered[-1]
+            for blob in self._channels(name, ordered):
+                yield last.document._replace(value=blob), last.own.place
+            yield from ((bundle.document, bundle.own.place) for bundle in ordered)
+
+    def _pass_over(self, package: str, bundles: list[Rendered]) -> None:
+        others = f" and {len(bundles) - 1} more" if len(bundles) > 1 else ""
+        self._warnings.append(
+            f"The bundle directory {bundles[-1].folder}{others} was passed over, because the "
+            f"catalog beside it has {package}. To try a bundle on it, use check --add."
+        )
 
     def _render(
         self, folder: PurePosixPath, manifests: list[File], metadata: list[File]
-    ) -> _Rendered | None:
+    ) -> Rendered | None:
         notes = {
             key: document
             for document in _settings_in(metadata)
@@ -78,13 +114,17 @@ class BundleFolders:
             if key in document.value
         }
         if "annotations" not in notes:
+            if any(manifests_in(file, self._cache) for file in manifests):
+                self._warnings.append(f"{folder} was ignored: it has no metadata/annotations.yaml.")
             return None
         with _blaming(notes["annotations"]) as found:
             package = fields.text(found, "annotations", _ANNOTATION + "package.v1", required=True)
             channels = fields.text(found, "annotations", _ANNOTATION + "channels.v1").split(",")
             default = fields.text(found, "annotations", _ANNOTATION + "channel.default.v1")
-        objects = [document for file in manifests for document in manifests_in(file, self._cache)]
-        csv = next((d for d in objects if d.value.get("kind") == "ClusterServiceVersion"), None)
+        placed = [(d, file.place) for file in manifests for d in manifests_in(file, self._cache)]
+        objects = [document for document, _ in placed]
+        csvs = (pair for pair in placed if pair[0].value.get("kind") == "ClusterServiceVersion")
+        csv, csv_file = next(csvs, (None, ""))
         if csv is None:
             for file in manifests:  # a CSV that does not parse is the likely cause
                 if b"ClusterServiceVersion" in (data := file.read()):
@@ -113,14 +153,17 @@ class BundleFolders:
         }
         blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
         parsed = version_or_unknown(version)
-        return _Rendered(
+        config = self._by_path.get(folder / release_configs.NAME)
+        configs = _settings_in([config] if config else [])
+        self._builder.refusals += _unknown_dependencies(notes.get("dependencies"), package, name)
+        return Rendered(
             folder,
             Document(
                 blob | {"properties": [unique[k] for k in sorted(unique)]}, lambda _: csv.locate(())
             ),
-            [channel.strip() for channel in channels if channel.strip()],
+            Placement(list(filter(None, map(str.strip, channels))), edges, Place(csv_file, 1)),
+            [one for document in configs for one in release_configs.placements_in(document, name)],
             default.strip(),
-            edges,
             (parsed.key, release_key(parsed, release), name),
         )
 
@@ -161,35 +204,44 @@ class BundleFolders:
                 f"The annotation olm.properties of {name} was ignored: it is malformed."
             )
 
-    def _channels(self, package: str, bundles: list[_Rendered]) -> Iterator[Json]:
+    def _channels(self, package: str, bundles: list[Rendered]) -> Iterator[Json]:
         """The package and channel blobs, for bundles in ascending order."""
         names = sorted({channel for bundle in bundles for channel in bundle.channels})
         declared = [bundle.default for bundle in bundles if bundle.default]
+        if len(bundles) == 1 and not set(declared) <= set(names):  # other bundles have it
+            declared = []
         default = (declared or bundles[-1].channels[:1] or [""])[-1]
         yield {"schema": "olm.package", "name": package, "defaultChannel": default}
         mode = self._update_graph(package, bundles)
         for name in names:
-            members = {b.edges["name"] for b in bundles if name in b.channels}
-            entries = channel_entries([b.edges for b in bundles], members, mode)
+            members = {b.own.edges["name"] for b in bundles if name in b.channels}
+            entries = channel_entries([b.edges_in(name) for b in bundles], members, mode)
             yield {"schema": "olm.channel", "package": package, "name": name, "entries": entries}
 
-    def _update_graph(self, package: str, bundles: list[_Rendered]) -> str:
+    def _update_graph(self, package: str, bundles: list[Rendered]) -> str:
         places = (self._by_path.get(parent / "ci.yaml") for parent in bundles[-1].folder.parents)
         ci = next(filter(None, places), None)
-        for document in _settings_in([ci] if ci else []):
-            with _blaming(document) as settings:
-                if fields.get(settings, "fbc", "enabled") is True:
-                    self._warnings.append(
-                        f"The author of {package} writes its channels, so the edges derived from "
-                        "its bundles may differ from those of its published catalog."
-                    )
-                    return "bridged"
-                if mode := fields.text(settings, "updateGraph"):
-                    if mode not in ("replaces-mode", "semver-mode"):
-                        raise FieldError(("updateGraph",), "must be replaces-mode or semver-mode")
-                    return mode
-        linked = any(bundle.edges["replaces"] or bundle.edges["skips"] for bundle in bundles)
-        return "replaces-mode" if linked else "semver-mode"
+        mode = next(map(update_graph, _settings_in([ci] if ci else [])), "")
+        if mode == "bridged" or (not mode and any(bundle.configured for bundle in bundles)):
+            self._builder.guessed.add(package)
+            self._warnings.append(
+                f"The author of {package} writes its channels, so the edges derived from "
+                "its bundles may differ from those of its published catalog."
+            )
+            return "bridged"
+        linked = any(b.own.edges["replaces"] or b.own.edges["skips"] for b in bundles)
+        return mode or ("replaces-mode" if linked else "semver-mode")
+
+
+def update_graph(ci: Document) -> str:
+    """How a ci.yaml has edges made, as ``channel_entries`` takes it. Empty if it does not say."""
+    with _blaming(ci) as settings:
+        if fields.get(settings, "fbc", "enabled") is True:
+            return "bridged"
+        mode = fields.text(settings, "updateGraph")
+        if mode not in ("", "replaces-mode", "semver-mode"):
+            raise FieldError(("updateGraph",), "must be replaces-mode or semver-mode")
+        return mode
 
 
 def may_be_of_a_bundle(path: PurePosixPath) -> bool:
@@ -199,6 +251,16 @@ def may_be_of_a_bundle(path: PurePosixPath) -> bool:
 def _settings_in(files: list[File]) -> Iterator[Document]:
     found = (d for file in filter(is_data, files) for d in documents_in(file))
     return (document for document in found if isinstance(document.value, dict))
+
+
+def _unknown_dependencies(document: Document | None, package: str, bundle: str) -> Iterator[Flaw]:
+    for index, one in enumerate(document.value["dependencies"] or () if document else ()):
+        if document and (kind := one.get("type")) not in _DEPENDENCIES:
+            known = ", ".join(_DEPENDENCIES)
+            problem = (
+                f"OLM ignores its dependency of the unknown type {kind}; the types are {known}"
+            )
+            yield Flaw(package, None, bundle, problem, document.place("dependencies", index))
 
 
 def _as_requirement(dependency: Json) -> Json:

@@ -21,7 +21,7 @@ import msgspec
 
 from resolver.input.limits import MIB
 
-FORMAT = b"operator-resolver catalog cache 2\n"
+FORMAT = b"operator-resolver catalog cache 3\n"
 MAX_BYTES = 256 * MIB
 
 _CHECKSUM = hashlib.sha256().digest_size

@@ -2,43 +2,82 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
-from resolver.formats import fbc, triage
+from resolver.formats import fbc, release_configs, triage
 from resolver.formats.bundle_folders import may_be_of_a_bundle
 from resolver.formats.cache import Cache
 from resolver.formats.documents import Document, documents_in
+from resolver.formats.remarks import KEY, NO_BLOB, Oddity, Remarks
 from resolver.input import limits
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
 from resolver.locations.files import File
 from resolver.locations.streams import Unreadable
+from variables.model.catalog import Place
+
+_TEMPLATE = re.compile(r"olm\.(template\..+|semver|composite)")
+_COMMENTS_ALONE = re.compile(
+    r"(?:\A|^---\s*?\n)\s*+(?P<first>#)(?:.*+\s*+#)*+.*+\s*+(?:^---|\Z)", re.M
+)
 
 
 def add_file(builder: fbc.CatalogBuilder, file: File, cache: Cache | None) -> Iterator[Json]:
-    """Add each blob, and yield it without its bulk."""
-    if cache is None or not file.is_rereadable:
+    """Add each blob, and yield its record: the blob without its bulk, and with its remarks."""
+    if file.is_data:  # it has been slimmed already
+        yield from replayed(builder, (d.value for d in documents_in(file)), file.place)
+    elif cache is None or not file.is_rereadable:
         yield from _parsed(builder, file)
     elif (known := cache.read(key := cache.key(file.digest()))) is None:
         yield from cache.keeping(key, _parsed(builder, file))
     else:
-        for blob in known:
-            builder.add(blob)
-            yield blob
+        yield from replayed(builder, known, file.place)
 
 
-def add_document(builder: fbc.CatalogBuilder, document: Document) -> Iterator[Json]:
+def replayed(builder: fbc.CatalogBuilder, records: Iterable[Json], file: str) -> Iterator[Json]:
+    for record in records:
+        builder.add(record)
+        builder.remark(record, record[KEY], record[KEY].get("file", file))
+        yield record
+
+
+def add_document(
+    builder: fbc.CatalogBuilder, document: Document, place: Place | None = None
+) -> Iterator[Json]:
+    """With a ``place``, the document is not asked where its parts are."""
     try:
         blob = builder.add(document.value)
     except FieldError as error:
         raise document.error(error, fbc.subject_of(document.value)) from None
-    if blob:
-        yield builder.slim(blob)
+    if blob or builder.faults:
+        record = builder.slim(blob) if blob else {"schema": NO_BLOB}
+        file, line = place or document.place()
+        remarks = Remarks(line=line)
+        if blob and blob["schema"] == "olm.channel" and not place:
+            entries = range(len(blob.get("entries") or ()))
+            remarks["entry_lines"] = [document.place("entries", at).line for at in entries]
+        if builder.faults:
+            remarks["faults"] = builder.faults
+        builder.remark(record, remarks, file)
+        yield record | {KEY: remarks}
+
+
+def template_schema(value: Any) -> str:
+    """Empty unless it is a template."""
+    schema = str(value.get("schema") or value.get("Schema")) if isinstance(value, dict) else ""
+    return schema if _TEMPLATE.fullmatch(schema) else ""
+
+
+def is_bare_bundle(value: Any) -> bool:
+    is_bundle = isinstance(value, dict) and value.get("schema") == "olm.bundle"
+    return is_bundle and "image" in value and not (value.get("package") or value.get("properties"))
 
 
 def lasting(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> list[File]:
@@ -63,17 +102,52 @@ def lasting(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> 
 
 
 def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
-    """Documents before the first blob are skipped."""
-    begun = False
+    """Documents before the first blob are skipped. Each oddity is noted once."""
+    begun, oddities = False, _odd_start(file)
     for document in documents_in(file):
-        begun = begun or fbc.looks_like_blob(document.value)
-        if begun and document.value != {}:
+        value = document.value
+        if not begun and isinstance(value, dict) and value.keys() >= {"packageName", "channels"}:
+            raise InputError(
+                f"{document.place()}: this is the package manifest format, which OLM has retired; "
+                "convert it to bundles with `operator-sdk pkgman-to-bundle DIR`"
+            )
+        begun = begun or fbc.looks_like_blob(value)
+        if oddity := _oddity(value, begun):
+            oddities.setdefault(oddity, document.place().line)
+        else:
             yield from add_document(builder, document)
+    found = ({"schema": NO_BLOB, KEY: Remarks(line=n, oddity=one)} for one, n in oddities.items())
+    yield from replayed(builder, found, file.place)
+
+
+def _oddity(value: Any, begun: bool) -> Oddity | None:
+    if begun and value != {}:
+        is_template = template_schema(value)
+        return (
+            Oddity.TEMPLATE
+            if is_template
+            else Oddity.BARE_BUNDLE
+            if is_bare_bundle(value)
+            else None
+        )
+    is_csv = isinstance(value, dict) and value.get("kind") == "ClusterServiceVersion"
+    return Oddity.CSV if is_csv else Oddity.FOREIGN
+
+
+def _odd_start(file: File) -> dict[Oddity, int]:
+    """What the first megabyte shows, and no document does."""
+    text = file.head(min(limits.MIB, file.limit)).decode(errors="ignore")
+    if text.lstrip().startswith(("[", "- ")):
+        return {Oddity.LIST: 1}
+    found = None if text.startswith("{") else _COMMENTS_ALONE.search(text)
+    if found and (found.end() < len(text) or len(text) < limits.MIB // 2):
+        return {Oddity.COMMENT: text.count("\n", 0, found.start("first")) + 1}
+    return {}
 
 
 def _is_needed_whole(file: File) -> bool:
     path = file.path or PurePosixPath()
-    return path.name in (".indexignore", "ci.yaml") or (
+    return path.name in (".indexignore", "ci.yaml", release_configs.NAME) or (
         may_be_of_a_bundle(path) and file.is_rereadable
     )
 
@@ -89,6 +163,9 @@ def _slimmed(file: File, cache: Cache | None) -> File:
 
 
 def _passed_over(file: File) -> File:
+    with suppress(InputError):
+        if not file.link and not file.head(1):
+            return file.holding(b"")
     problem = f"{file.place}: a link leads here, but it does not look like data; unpack the archive"
     return file._replace(open=partial(_fail, problem), is_passing=False)
 

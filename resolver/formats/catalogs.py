@@ -7,18 +7,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-from resolver.formats import fbc, triage
+import msgspec
+
+from resolver.formats import fbc, strays, templates, triage
 from resolver.formats.bundle_folders import BundleFolders
 from resolver.formats.cache import Cache
-from resolver.formats.catalog_files import add_document, add_file, lasting
+from resolver.formats.catalog_files import add_document, add_file, lasting, replayed
+from resolver.formats.remarks import KEY, Oddity
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
+from resolver.locations.files import File
 from resolver.locations.location import Location, Progress
-from variables.model.catalog import Catalog
+from variables.model.catalog import Catalog, Flaw
 
 NAMELESS = "catalog"
 
-_WARNING = "opresolve.warning"  # in the cache, the schema of a warning from loading
+_END = "opresolve.end"  # in the cache of a whole image, the schema of the last record
 
 
 class Origin(Protocol):
@@ -39,6 +43,8 @@ class StoredCatalog(NamedTuple):
     location: Location
     name: str | None = None
     cached: bool = True
+    bundles: templates.Bundles | None = None
+    """For rendering it, if it is a template."""
 
     @property
     def place(self) -> str:
@@ -47,15 +53,16 @@ class StoredCatalog(NamedTuple):
     def load(self, progress: Progress | None = None) -> Catalog:
         builder, cache = fbc.CatalogBuilder(), Cache.default() if self.cached else None
         digest = self.location.digest() if cache else None
-        if not (cache and digest):
-            deque(self._read(builder, cache, progress), 0)
-        elif (known := cache.read(key := cache.key(digest.encode(), b"whole"))) is None:
-            deque(cache.keeping(key, self._read(builder, None, progress)), 0)
+        key = cache.key(digest.encode(), b"whole") if cache and digest else ""
+        if cache and key and (known := cache.read(key)) is not None:
+            _replay(builder, known)
         else:
-            for blob in known:
-                if blob["schema"] == _WARNING:
-                    builder.warnings.append(blob["text"])
-                builder.add(blob)
+            per_file = None if key else cache
+            files = lasting(self.location.files(progress), per_file, builder.warnings)
+            records = self._read(builder, triage.without_ignored(files), per_file, progress)
+            deque(cache.keeping(key, records) if cache and key else records, 0)
+            if _is_template(builder, files):
+                builder = templates.render(files[0], self.bundles)
         if cache:
             cache.trim()
         name = self.name or self.location.default_name or NAMELESS
@@ -67,24 +74,57 @@ class StoredCatalog(NamedTuple):
         return self.location.fingerprint(triage.affects_catalog)
 
     def _read(
-        self, builder: fbc.CatalogBuilder, cache: Cache | None, progress: Progress | None
+        self,
+        builder: fbc.CatalogBuilder,
+        files: list[File],
+        cache: Cache | None,
+        progress: Progress | None,
     ) -> Iterator[Json]:
-        """Add every blob, and yield what would add the same again."""
-        files = triage.without_ignored(
-            lasting(self.location.files(progress), cache, builder.warnings)
-        )
-        folders = BundleFolders(files, builder.warnings, cache, self.location.bundle_image)
-        wanted = [file for file in files if not folders.contains(file) and triage.is_data(file)]
+        """Add every blob, and yield the records that ``_replay`` would add again."""
+        folders = BundleFolders(files, builder, cache, self.location.bundle_image)
+        loose = [(file, triage.is_data(file)) for file in files if not folders.contains(file)]
+        wanted = [file for file, is_data in loose if is_data]
         for done, file in enumerate(wanted):
             if progress:
                 progress(done, len(wanted))
-            yield from add_file(builder, file, cache)
+            yield from _from_file(add_file(builder, file, cache), file.place)
         written = set(builder.drafts)
-        for package, blobs in folders.blobs():
-            if package not in written:  # where a tree has both, the file-based catalog counts
-                for document in blobs:
-                    yield from add_document(builder, document)
-        yield from ({"schema": _WARNING, "text": text} for text in builder.warnings)
+        for document, place in folders.blobs(written):
+            yield from _from_file(add_document(builder, document, place), place.file)
+        is_one_file = all(file.path is None for file in files)
+        odd = [one for one in builder.oddities if not (is_one_file and one[0] == Oddity.LIST)]
+        builder.warnings += strays.passed_over(odd)
+        if not folders.any:  # opm would not be given a tree that has bundle directories
+            builder.refusals += strays.refused(
+                odd, (file for file, is_data in loose if not is_data)
+            )
+        yield {"schema": _END, "warnings": builder.warnings, "refusals": builder.refusals}
+
+
+def _from_file(records: Iterable[Json], file: str) -> Iterator[Json]:
+    return (record | {KEY: record[KEY] | {"file": file}} for record in records)
+
+
+def _replay(builder: fbc.CatalogBuilder, records: Iterable[Json]) -> None:
+    for record in records:
+        if record["schema"] == _END:
+            builder.warnings += record["warnings"]
+            builder.refusals += msgspec.convert(record["refusals"], list[Flaw])
+        else:
+            deque(replayed(builder, [record], ""), 0)
+
+
+def _is_template(builder: fbc.CatalogBuilder, files: list[File]) -> bool:
+    """Only a file that is named by itself is rendered."""
+    places = dict(builder.oddities)
+    if len(files) == 1 and files[0].path is None and not files[0].is_data:
+        return Oddity.BARE_BUNDLE in places or (Oddity.TEMPLATE in places and not builder.drafts)
+    if place := places.get(Oddity.BARE_BUNDLE):
+        raise InputError(
+            f"{place}: this olm.bundle has only an image, as in a basic template; name a "
+            "template's file by itself, or list it in .indexignore"
+        )
+    return False
 
 
 def catalog_of(blobs: Iterable[Mapping[str, Any]], name: str | None) -> Catalog:
@@ -110,6 +150,6 @@ def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> 
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"
-            + "".join(f"; {w}" for w in builder.warnings[:1])
+            + "".join(f"; {w}" for w in builder.warnings[:3])
         )
     return builder.build(name, named)

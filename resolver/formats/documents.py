@@ -13,6 +13,7 @@ from resolver.formats.text import Text
 from resolver.input import limits
 from resolver.input.errors import FieldError, InputError
 from resolver.locations.files import File
+from variables.model.catalog import Place
 
 _WHOLE = Sieve()
 
@@ -24,6 +25,9 @@ class Document(NamedTuple):
     def error(self, error: FieldError, subject: str = "") -> InputError:
         place, spelling = self.locate(error.path)
         return InputError(f"{place}: {subject and subject + ': '}{error.describe(spelling)}")
+
+    def place(self, *path: str | int) -> Place:
+        return self.locate(path)[0]
 
     def child(self, value: Any, *path: str | int) -> Document:
         return Document(value, lambda inner: self.locate((*path, *inner)))

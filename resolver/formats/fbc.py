@@ -7,23 +7,27 @@ loads, as it does in catalogd: what it breaks becomes a Flaw, and fails only wha
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import astuple, replace
 
-from resolver.formats.properties import BULKY, BundleReader, platform_property
+from resolver.formats import opm_rules
+from resolver.formats.properties import BULKY, DEFECT, DIGEST, BundleReader, platform_property
+from resolver.formats.remarks import KEY, Oddity, Remarks
 from resolver.input import fields
+from resolver.input.errors import FieldError
 from resolver.input.fields import Json
 from variables.model.bundles import Bundle, Entry
-from variables.model.catalog import Catalog, Channel, Flaw, Package
+from variables.model.catalog import Catalog, Channel, Flaw, Package, Place, Subject
 
 Edges = tuple[str, str, tuple[str, ...], str]
 """A channel entry: name, replaces, skips, skipRange."""
 
 _BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
-_USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description"}
+_USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description", KEY}
 _ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
 
 
@@ -47,11 +51,26 @@ class _Draft:
         self.bundles: list[Bundle] = []
         self.deprecations: list[list[tuple[str, str, str]]] = []
 
+    def lacking(self) -> list[str]:
+        """The entries that have no bundle."""
+        lists = (entries for versions in self.channels.values() for entries in versions)
+        listed = {edges[0] for entries in lists for edges in entries}
+        return sorted(listed - {bundle.name for bundle in self.bundles})
+
 
 class CatalogBuilder:
     def __init__(self) -> None:
         self.drafts: defaultdict[str, _Draft] = defaultdict(_Draft)
         self.warnings: list[str] = []
+        self.oddities: list[tuple[Oddity, Place]] = []
+        self.refusals: list[Flaw] = []
+        """The flaws that no blob shows."""
+        self.guessed: set[str] = set()
+        self.sketched: set[str] = set()
+        self.faults: list[str] = []
+        """What opm would refuse in the latest blob."""
+        self._places: dict[Subject, Place] = {}
+        self._subject: Subject = ("", None, None)
         self._reader = BundleReader()
         self._flaws: list[Flaw] = []
         self._last: Bundle | None = None
@@ -59,25 +78,33 @@ class CatalogBuilder:
     def add(self, blob: Any) -> Json | None:
         """Take one blob. Returns it with its keys in proper case, or None if it plays no part."""
         if type(blob) is not dict or not blob.keys() <= _USUAL_KEYS:
-            blob = fields.fold(blob, *_BLOB_KEYS)
+            blob = in_proper_case(blob)
         schema = blob.get("schema")
         if schema == "olm.bundle":
             self._add_bundle(blob)
-        elif schema == "olm.channel":
-            name, package = _required(blob, "name"), _required(blob, "package")
-            entries = _entries(blob)
-            self.drafts[package].channels[name].append(entries)
-        elif schema == "olm.package":
-            default = fields.text(blob, "defaultChannel")
-            self.drafts[_required(blob, "name")].defaults.append(default)
-        elif schema == "olm.deprecations":
-            notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
-            self.drafts[_required(blob, "package")].deprecations.append(notes)
         else:
-            _required(blob, "schema")
-            return None
+            self._add_other(blob)
+            self.faults = list(opm_rules.blob_faults(blob))
+        if self.faults:
+            self._flaws += (Flaw(*self._subject, fault) for fault in self.faults)
         proper: Json = blob
-        return proper
+        return proper if self._subject[0] else None
+
+    def remark(self, blob: Json, remarks: Remarks, file: str) -> None:
+        """Take what was noticed of the blob that was just added."""
+        place, subject = Place(file, remarks.get("line", 0)), self._subject
+        if blob["schema"] != "olm.deprecations":
+            self._places.setdefault(subject, place)
+        if "entry_lines" in remarks:
+            package, channel = subject[0], str(subject[1])
+            entries = self.drafts[package].channels[channel][-1]
+            for edges, line in zip(entries, remarks["entry_lines"], strict=True):
+                self._places[package, channel, edges[0]] = Place(file, line)
+        if "oddity" in remarks:
+            self.oddities.append((remarks["oddity"], place))
+        if "faults" in remarks:
+            del self._flaws[len(self._flaws) - len(self.faults) :]  # those have no place
+            self._flaws += (Flaw(*subject, fault, place) for fault in remarks["faults"])
 
     def slim(self, blob: Json) -> Json:
         """The blob that was just added, without the bulk that adding it again would not need."""
@@ -85,6 +112,7 @@ class CatalogBuilder:
         if blob["schema"] == "olm.bundle" and (bundle := self._last):
             kept = [p for p in blob.get("properties") or () if p.get("type") not in BULKY]
             metadata = platform_property(bundle)
+            metadata |= {DIGEST: bundle.metadata_digest} if bundle.metadata_digest else {}
             slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
             if _has_inline_objects(blob):
                 slim["properties"].append({"type": "olm.bundle.object", "value": {}})
@@ -92,17 +120,69 @@ class CatalogBuilder:
 
     def build(self, name: str, named: bool) -> Catalog:
         packages = {key: self._package(key, self.drafts[key], name) for key in sorted(self.drafts)}
-        return Catalog(name, named, packages, tuple(self._flaws), tuple(self.warnings))
+        return Catalog(
+            name,
+            named,
+            packages,
+            (*self._flaws, *self.refusals),
+            tuple(self.warnings),
+            places=self._places,
+            guessed=frozenset(self.guessed),
+            sketched=frozenset(self.sketched),
+        )
+
+    def _add_other(self, blob: Json) -> None:
+        schema = _required(blob, "schema")
+        self._subject = ("", None, None)
+        if schema == "olm.channel":
+            name, package = _required(blob, "name"), _required(blob, "package")
+            entries = _entries(blob)
+            self.drafts[package].channels[name].append(entries)
+            self._subject = (package, name, None)
+        elif schema == "olm.package":
+            default, package = fields.text(blob, "defaultChannel"), _required(blob, "name")
+            self.drafts[package].defaults.append(default)
+            self._subject = (package, None, None)
+        elif schema == "olm.deprecations":
+            notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
+            self.drafts[package := _required(blob, "package")].deprecations.append(notes)
+            self._subject = (package, None, None)
 
     def _add_bundle(self, blob: Json) -> None:
         name, package = _required(blob, "name"), _required(blob, "package")
         image, properties = blob.get("image"), blob.get("properties")
         if type(image) is not str or type(properties) is not list:
             image, properties = fields.text(blob, "image"), fields.items(blob, "properties")
-        self._last = self._reader.read(name, properties, package, image)
+        self._subject, faults = (package, None, name), list[str]()
+        try:
+            self._last = self._reader.read(name, properties, package, image)
+        except FieldError:
+            sound = list(self._sound(properties, faults))
+            self._last = self._reader.read(name, sound, package, image)
         self.drafts[package].bundles.append(self._last)
+        self.faults = faults + self._reader.faults
+        if "relatedImages" in blob:
+            self.faults += opm_rules.related_image_faults(blob)
         if not image and not _has_inline_objects(blob):
-            self._flaws.append(Flaw(package, None, name, "it has no image and no inline objects"))
+            self.faults.append("it has no image and no inline objects")
+
+    def _sound(self, properties: list[Any], faults: list[str]) -> Iterator[Any]:
+        """A malformed value costs only its bundle, or nothing if no rule reads it."""
+        for index, item in enumerate(properties):
+            try:
+                self._reader.read("", [item])
+                yield item
+            except FieldError as error:
+                error.path = ("properties", index, *error.path[2:])
+                kind = item.get("type") if isinstance(item, dict) else None
+                is_misread = kind == "olm.package" and error.unquoted is not None
+                if error.path[2:3] != ("value",) or is_misread:
+                    raise
+                fault = f"its {kind} is malformed: {error}"
+                if kind in BULKY:
+                    faults.append(fault)
+                else:
+                    yield {"type": DEFECT, "value": fault}
 
     def _package(self, name: str, draft: _Draft, catalog: str) -> Package:
         def flaw(problem: str, channel: str | None = None, bundle: str | None = None) -> None:
@@ -151,7 +231,7 @@ class CatalogBuilder:
                 self._flaws.append(
                     Flaw(bundle.package, None, bundle.name, "it is defined more than once")
                 )
-                if repr(first) != repr(bundle):
+                if repr(first) != repr(replace(bundle, metadata_digest=first.metadata_digest)):
                     settled[bundle.name] = replace(first, defect="its definitions differ")
         return settled
 

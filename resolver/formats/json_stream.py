@@ -6,13 +6,12 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from resolver.formats.long_lists import Items, Locate, Sieve, at_line
 from resolver.formats.text import Text
 from resolver.input import limits
-from resolver.input.errors import InputError, Path
+from resolver.input.errors import InputError
 
 _BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]++|(?:#|//).*+|---(?=\s|\Z))*+")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
@@ -29,14 +28,16 @@ class NotJson(InputError):
 
 def json_values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
     """Each item of a long list comes as a list of its own."""
-    end = 0
+    end, line = 0, text.lines_before + 1  # the line is that of the end
     while True:
         start = skip_between(text.window, end)
         found = _value_at(text, start) if start < len(text.window) else None
         if found:
+            line += text.window.count("\n", end, start)
             value, end = found
             _check_depth(text, value, start, end)
-            yield value, partial(_locate, text.place, text.window, text.lines_before, start)
+            yield value, at_line(text.place, line)
+            line += text.window.count("\n", start, end)
         elif text.ended:
             return
         elif end:
@@ -45,7 +46,7 @@ def json_values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
         elif text.is_long and text.window.startswith(("[", "{"), start):
             long = _LongValue(text, start)
             yield from long.read(sieve)
-            end = long.at
+            end, line = long.at, text.position(long.at)[0]
         else:
             text.extend(_find_boundary if text.is_long else _anywhere)
 
@@ -201,11 +202,6 @@ def _check_depth(text: Text, value: Any, start: int, end: int) -> None:
 def _not_json(text: Text, index: int, cause: str) -> NotJson:
     line, column = text.position(index)
     return NotJson(f"{text.place}: line {line}, column {column}: not valid JSON: {cause}")
-
-
-def _locate(place: str, window: str, lines_before: int, start: int, path: Path) -> tuple[str, None]:
-    line = lines_before + window.count("\n", 0, start) + 1
-    return f"{place}: line {line}", None
 
 
 def _anywhere(text: str) -> int:

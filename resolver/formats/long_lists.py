@@ -11,8 +11,9 @@ from resolver.formats.text import Text
 from resolver.input import limits
 from resolver.input.errors import Path
 from resolver.input.fields import Shape
+from variables.model.catalog import Place
 
-Locate = Callable[[Path], tuple[str, str | None]]
+Locate = Callable[[Path], tuple[Place, str | None]]
 """Gives the file and line of a field, and its spelling there if that is known."""
 
 _ITEM_COST = 200  # bytes that holding an item takes, besides its content
@@ -58,13 +59,13 @@ class Items:
     def locator(self, first_line: int) -> Locate:
         """For the whole document. It tells only the line at which an item begins."""
 
-        def locate(path: Path) -> tuple[str, None]:
+        def locate(path: Path) -> tuple[Place, None]:
             index = path[1] if path[:1] == ("items",) and len(path) > 1 else None
             line = self._lines[index] if isinstance(index, int) else first_line
-            return f"{self._text.place}: line {line}", None
+            return Place(self._text.place, line), None
 
         return locate
 
 
 def at_line(place: str, line: int) -> Locate:
-    return lambda path: (f"{place}: line {line}", None)
+    return lambda path: (Place(place, line), None)

@@ -12,6 +12,7 @@ from resolver.input import fields
 from resolver.input.errors import InputError, Path
 from resolver.input.fields import Json
 from resolver.locations.files import File
+from variables.model.catalog import Place
 
 _KINDS = ("ClusterServiceVersion", "CustomResourceDefinition")
 _BULK = {"schema", "validation", "install", "icon", "description", "alm-examples"}
@@ -29,7 +30,7 @@ def manifests_in(file: File, cache: Cache | None) -> list[Document]:
             return []
         return [d for d in found if isinstance(d.value, dict) and d.value.get("kind") in _KINDS]
 
-    def locate(index: int, path: Path) -> tuple[str, str | None]:
+    def locate(index: int, path: Path) -> tuple[Place, str | None]:
         return parsed()[index].locate(path)  # only an error needs it
 
     key = cache.key(data, b"manifests") if cache else ""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
 
+from resolver.formats import opm_rules
 from resolver.formats.documents import documents
 from resolver.input import fields
 from resolver.input.errors import FieldError, Path
@@ -29,6 +31,9 @@ BULKY = ("olm.csv.metadata", "olm.bundle.object")
 DEFECT = "opresolve.defect"
 """In a snapshot, the property that says why a bundle cannot be used."""
 
+DIGEST = "opresolve.digest"
+"""In the cache, what stands for the rest of an ``olm.csv.metadata``."""
+
 _MOST_SHARED = 4096  # values are shared between neighbouring bundles; a larger table is slower
 _LARGEST_CONSTRAINT = 131072
 _DEEPEST_CONSTRAINT = 64
@@ -49,7 +54,9 @@ class BundleReader:
     def __init__(self) -> None:
         self._apis = _Apis()
         self._shared: dict[Any, Any] = {}
-        self._metadata: tuple[Any, Json] = (None, {})
+        self.faults: list[str] = []
+        """What opm would refuse in the properties of the latest bundle."""
+        self._metadata: tuple[Any, Json, list[str]] = (None, {}, [])
         self._provides: tuple[list[Api], tuple[Api, ...]] = ([], ())
 
     def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
@@ -62,7 +69,8 @@ class BundleReader:
         identities: list[tuple[str, str, str]] = []
         needs: list[Requirement] = []
         extra: Json = {}
-        known = self._apis
+        known, faults, has_metadata = self._apis, self.faults, False
+        faults.clear()
         for index, item in enumerate(properties):
             try:  # nearly every property is a well-formed API or identity
                 kind, value = item["type"], item["value"]
@@ -77,17 +85,20 @@ class BundleReader:
             except (KeyError, TypeError):
                 item = fields.fold(item, "type", "value", at=("properties", index))
                 kind, value = item.get("type"), item.get("value")
-            if kind == "olm.csv.metadata" and value == self._metadata[0]:
-                extra |= self._metadata[1]  # it rarely differs from one release to the next
-                continue
+                faults += [] if "value" in item else [f"its property {kind} has no value"]
             at: Path = ("properties", index, "value")
             if kind == "olm.package":
                 identities.append(_strings(value, at, "packageName", "version", "release"))
             elif kind == "olm.gvk":
                 apis.append(known[_strings(value, at, "group", "version", "kind")])
             elif kind == "olm.csv.metadata":
-                self._metadata = value, platform_needs(value, at)
+                if value != self._metadata[0]:  # it may be that of the release before
+                    shape = list(opm_rules.property_faults(kind, value))
+                    self._metadata = value, platform_needs(value, at) | _digest(value, at), shape
                 extra |= self._metadata[1]
+                faults += self._metadata[2]
+                faults += ["it has more than one olm.csv.metadata"] if has_metadata else []
+                has_metadata = True
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
                 self._read_other(kind, value, at, needs, extra)
@@ -99,6 +110,8 @@ class BundleReader:
         if kind == "olm.bundle.object":
             if "install_modes" not in extra and (csv := _inline_csv(value, at)):
                 extra.update(platform_needs(csv.get("spec"), at))
+            if not opm_rules.is_base64(fields.text(value, "data", at=at)):
+                self.faults.append("the data of an olm.bundle.object is not base64")
             return
         if kind == DEFECT:
             extra["defect"] = fields.text(value, at=at)
@@ -108,6 +121,7 @@ class BundleReader:
                 requirement = _REQUIREMENTS[kind](value, (kind,))
             except FieldError as error:
                 requirement = Unreadable(str(error))
+                self.faults += opm_rules.property_faults(kind, value)
             needs.append(self._shared.setdefault(requirement, requirement))
             if isinstance(requirement, NeedsApi | NeedsPackage):
                 return
@@ -119,6 +133,8 @@ class BundleReader:
             extra["format"] = fields.text(value, at=at) or DEFAULT_FORMAT
         elif kind == "olm.maxOpenShiftVersion":
             extra["max_openshift"] = str(value).strip('"')
+        elif kind == "olm.channel":
+            self.faults += opm_rules.property_faults(kind, value)
         encoded = _encode((kind, value), at)
         extra["other_properties"] = (*extra.get("other_properties", ()), encoded)
 
@@ -171,6 +187,15 @@ def platform_needs(spec: Any, at: Path) -> Json:
     return {"min_kube": str(least or ""), "install_modes": supported if modes else None}
 
 
+def _digest(metadata: Any, at: Path) -> Json:
+    if not metadata or metadata.keys() <= {"minKubeVersion", "installModes"}:
+        return {}
+    if isinstance(known := metadata.get(DIGEST), str):
+        return {"metadata_digest": known}
+    stated = {key: value for key, value in metadata.items() if value}
+    return {"metadata_digest": hashlib.sha256(_encode(stated, at, "sorted")).hexdigest()[:16]}
+
+
 def platform_property(bundle: Bundle) -> Json:
     """The least ``olm.csv.metadata`` from which ``platform_needs`` gives the bundle's."""
     modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
@@ -192,9 +217,9 @@ def _inline_csv(value: Any, at: Path) -> Json | None:
     return next((obj for obj in objects if obj.get("kind") == "ClusterServiceVersion"), None)
 
 
-def _encode(value: Any, at: Path) -> bytes:
+def _encode(value: Any, at: Path, order: Literal["sorted"] | None = None) -> bytes:
     try:
-        return msgspec.json.encode(value)
+        return msgspec.json.encode(value, order=order)
     except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise FieldError(at, f"is not JSON: {error}") from None
 

@@ -15,6 +15,7 @@ from resolver.input.fields import from_validation
 from resolver.locations.files import File
 from resolver.locations.locate import locate
 from resolver.locations.location import Access
+from variables.model.catalog import Place
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -41,7 +42,7 @@ def read_settings(
             raise InputError(f"{name}: expected one document, but it has {len(found)}")
         [(file, document)] = found
     else:
-        file, document = None, Document(source, lambda path: (name, None))
+        file, document = None, Document(source, lambda path: (Place(name), None))
     try:
         return Settings(model.model_validate(_without_nulls(document.value)), name, document, file)
     except ValidationError as error:

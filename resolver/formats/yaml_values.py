@@ -17,6 +17,7 @@ import yaml
 from resolver.formats.long_lists import Locate
 from resolver.input import limits
 from resolver.input.errors import InputError, Path
+from variables.model.catalog import Place
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {_TAG + name for name in ("null", "bool", "int", "float")}
@@ -165,7 +166,7 @@ def refuse_repeated_keys(text: str, place: str) -> None:
                     nodes.append(value)
 
 
-def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[str, str | None]:
+def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[Place, str | None]:
     spelling = None
     for step in path:
         if isinstance(node, yaml.MappingNode):
@@ -179,4 +180,4 @@ def _locate(place: str, first_line: int, node: yaml.Node, path: Path) -> tuple[s
         node = found
     else:
         spelling = node.value if isinstance(node, yaml.ScalarNode) else None
-    return f"{place}: line {node.start_mark.line + first_line}", spelling
+    return Place(place, node.start_mark.line + first_line), spelling

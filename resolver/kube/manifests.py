@@ -99,7 +99,7 @@ class Manifests:
                     content.has_objects = True
                     content.ignored.add("Kustomization")
                 elif document.value != {}:
-                    content.other = content.other or document.locate(())[0]
+                    content.other = content.other or str(document.place())
         except Unreadable:
             raise
         except InputError as error:

@@ -58,4 +58,5 @@ def with_packages(catalog: Catalog, packages: Iterable[Package]) -> Catalog:
         and flaw.channel in (None, *package.channels)
         and flaw.bundle in (None, *package.bundles)
     )
-    return Catalog(catalog.name, catalog.named, kept, flaws, catalog.warnings, catalog.source)
+    known = (catalog.name, catalog.named, kept, flaws, catalog.warnings, catalog.source)
+    return Catalog(*known, "", catalog.places, catalog.guessed, catalog.sketched)

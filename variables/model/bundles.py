@@ -80,6 +80,8 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     tag: str = ""
     """An OS image has this in place of a version."""
     deprecated: bool = False
+    metadata_digest: str = ""
+    """That of its ``olm.csv.metadata``, if that has more than the fields above."""
 
     @property
     def rank(self) -> Key:

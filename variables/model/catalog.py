@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ class _ReadOnly:
                 self.__dict__[key] = MappingProxyType(value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        values = (getattr(self, field.name) for field in fields(self))
+        values = (getattr(self, one.name) for one in fields(self))
         return type(self), tuple(dict(v) if isinstance(v, Mapping) else v for v in values)
 
     def __repr__(self) -> str:
@@ -128,13 +128,28 @@ class Package(_ReadOnly):
         return frozenset().union(*(bundle.requirements for bundle in self.bundles.values()))
 
 
+class Place(NamedTuple):
+    file: str
+    line: int = 0
+    """Zero if it is not known."""
+
+    def __str__(self) -> str:
+        return f"{self.file}: line {self.line}" if self.line else self.file
+
+
+Subject = tuple[str, str | None, str | None]
+"""A package, and perhaps a channel, a bundle or both."""
+
+
 class Flaw(NamedTuple):
     """A validation rule that the catalog's source breaks, although it could be loaded."""
 
     package: str
+    """Empty if it concerns a whole file."""
     channel: str | None
     bundle: str | None
     problem: str
+    place: Place | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,6 +168,12 @@ class Catalog(_ReadOnly):
     """The one object that it was fetched for. Without one, it serves every object of its name."""
     image: str = ""
     """The image that it was read from, as oc-mirror spells it."""
+    places: Mapping[Subject, Place] = field(default_factory=dict)
+    """Where each part is written, if it comes from a file."""
+    guessed: frozenset[str] = frozenset()
+    """The packages whose edges were derived here, although their authors write their own."""
+    sketched: frozenset[str] = frozenset()
+    """The packages of a template that was not rendered: their bundles have only a version."""
 
     def holding(self, target: str | Api | None) -> Iterable[Package]:
         """By name, the packages in which a requirement with this target could find a match."""

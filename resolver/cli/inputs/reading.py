@@ -151,7 +151,7 @@ class Inputs:
     def _take_snapshot(self, documents: Sequence[Document]) -> None:
         from resolver.origins.snapshots import Snapshot
 
-        place = documents[-1].locate(())[0].rpartition(": line")[0]
+        place = documents[-1].place().file
         if len(documents) > 1 or self._cluster:
             raise InputError(
                 f"{place}: a snapshot is a whole cluster, so give one cluster at a time"

@@ -1,0 +1,42 @@
+"""``release-config.yaml``: where a community operator's author puts a bundle."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resolver.formats.documents import Document
+from resolver.input import fields
+from resolver.input.errors import FieldError
+from resolver.input.fields import Json
+from variables.model.catalog import Place
+
+NAME = "release-config.yaml"
+
+
+class Placement(NamedTuple):
+    channels: list[str]
+    edges: Json
+    """As an entry of each of those channels has them."""
+    place: Place
+    template: str = ""
+    """The name of the template's file, if it is for only one."""
+
+
+def placements_in(document: Document, bundle: str) -> Iterator[Placement]:
+    """Raises InputError."""
+    try:
+        for index, item in enumerate(fields.mappings(document.value, "catalog_templates")):
+            at = ("catalog_templates", index)
+            edges = {
+                "name": bundle,
+                "replaces": fields.text(item, "replaces", at=at),
+                "skips": fields.texts(item, "skips", at=at),
+                "skipRange": fields.text(item, "skipRange", at=at),
+            }
+            template = fields.text(item, "template_name", at=at)
+            yield Placement(
+                fields.texts(item, "channels", at=at), edges, document.place(*at), template
+            )
+    except FieldError as error:
+        raise document.error(error) from None

@@ -1,0 +1,168 @@
+"""opm's catalog templates, rendered to blobs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from resolver.formats import fbc, opm_rules, semver_channels
+from resolver.formats.blobs import bundle_blob
+from resolver.formats.catalog_files import add_document, is_bare_bundle, template_schema
+from resolver.formats.documents import Document, documents_in
+from resolver.formats.semver_channels import ARCHETYPES, Stream
+from resolver.input import fields
+from resolver.input.errors import FieldError, InputError
+from resolver.input.fields import Json
+from resolver.locations.files import File
+from variables.model.bundles import Bundle
+from variables.model.catalog import Flaw
+from variables.versions.semantic import version_or_unknown
+
+_VERSION_IN_NAME = re.compile(r"(?:^|[.-])v?(\d+\.\d+\.\d+(?:[-+].*)?)$")
+_FLAGS: dict[Stream, str] = {"minor": "generateMinorChannels", "major": "generateMajorChannels"}
+_PREFERENCE = "defaultChannelTypePreference"
+_SEMVER_KEYS = ("schema", *_FLAGS.values(), _PREFERENCE, *ARCHETYPES)
+_HOW = "give them with --bundles SOURCE, or pull them with --fetch"
+
+
+class Bundles(Protocol):
+    """What stands behind the images of a template. Raises InputError."""
+
+    def of_image(self, image: str) -> Bundle | None: ...
+
+
+def render(file: File, bundles: Bundles | None) -> fbc.CatalogBuilder:
+    """Without ``bundles``, a basic template gives its edges alone. Raises InputError."""
+    builder, documents = fbc.CatalogBuilder(), list(documents_in(file))
+    first = documents[0]
+    try:
+        match template_schema(first.value):
+            case "":
+                _basic(builder, documents, bundles)
+            case "olm.template.basic":
+                listed = enumerate(fields.items(fields.fold(first.value, "entries"), "entries"))
+                _basic(builder, [first.child(blob, "entries", i) for i, blob in listed], bundles)
+            case "olm.semver":
+                _semver(builder, first, bundles)
+            case other:
+                raise FieldError(("schema",), f"is {other}; render that template with opm first")
+    except FieldError as error:
+        raise first.error(error) from None
+    return builder
+
+
+def _basic(builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: Bundles | None) -> None:
+    bare = [document for document in blobs if is_bare_bundle(document.value)]
+    for document in (document for document in blobs if not is_bare_bundle(document.value)):
+        for blob in add_document(builder, document):
+            if blob["schema"] == "olm.bundle":
+                problem = "in a basic template, an olm.bundle may have only an image"
+                builder.refusals.append(Flaw(blob["package"], None, blob["name"], problem))
+    if bundles is None:
+        _sketch(builder, bare)
+        return
+    for document in bare:
+        _add(builder, document, bundle_blob(_behind(document, bundles)))
+
+
+def _sketch(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
+    """Each entry gets a bundle of which only the version is known, from its name."""
+    unknown = [(p, name) for p, draft in builder.drafts.items() for name in draft.lacking()]
+    for package, name in unknown:
+        found = _VERSION_IN_NAME.search(name)
+        version = version_or_unknown(found[1] if found else "")
+        builder.drafts[package].bundles.append(Bundle(name, package, version))
+    builder.sketched.update(package for package, _ in unknown)
+    owner = next(iter(builder.drafts)) if len(builder.drafts) == 1 else ""
+    images = [_image(document) for document in bare]
+    for at, (image, document) in enumerate(zip(images, bare, strict=True)):
+        if not opm_rules.is_image(image) or image in images[:at]:
+            fault = "is given twice" if image in images[:at] else "is not an image reference"
+            problem = f"the image {image!r} {fault}"
+            builder.refusals.append(Flaw(owner, None, None, problem, document.place()))
+    if len(set(images)) != len(unknown):
+        problem = f"its channels list {len(unknown)} bundles, but it has {len(set(images))} images"
+        builder.refusals.append(Flaw(owner, None, None, problem))
+    builder.warnings.append(
+        "Only the edges of the template were read, with each version taken from a name. What its "
+        f"bundles are, need and provide is unchecked; {_HOW}."
+    )
+
+
+def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: Bundles | None) -> None:
+    settings = fields.fold(template.value, *_SEMVER_KEYS)
+    if unknown := sorted(settings.keys() - set(_SEMVER_KEYS)):
+        raise FieldError((unknown[0],), "is no known field")
+    streams = _streams(settings)
+    if bundles is None:
+        raise FieldError((), f"is a semver template, whose edges come from its bundles; {_HOW}")
+    members: dict[str, list[Bundle]] = {}
+    rendered: dict[str, Bundle] = {}
+    for archetype in ARCHETYPES:
+        listed = members[archetype] = []
+        for document in _listed(template, settings, archetype):
+            if (image := _image(document)) not in rendered:
+                rendered[image] = _behind(document, bundles)
+                _add(builder, document, bundle_blob(rendered[image]))
+            _require_fit(document, rendered[image], listed, next(iter(rendered.values())).package)
+            listed.append(rendered[image])
+    if not rendered:
+        raise FieldError((), "lists no bundles")
+    package = next(iter(rendered.values())).package
+    entries, default = semver_channels.generated(members, streams)
+    _add(builder, template, {"schema": "olm.package", "name": package, "defaultChannel": default})
+    for name, some in entries.items():
+        blob = {"schema": "olm.channel", "package": package, "name": name, "entries": some}
+        _add(builder, template, blob)
+
+
+def _streams(settings: Json) -> list[Stream]:
+    """The preferred one first."""
+    for key in _FLAGS.values():
+        if not isinstance(settings.get(key), bool | None):
+            raise FieldError((key,), "must be true or false")
+    streams = [stream for stream, key in _FLAGS.items() if settings.get(key)] or ["minor"]
+    preferred = fields.text(settings, _PREFERENCE) or streams[0]
+    if preferred not in streams:
+        raise FieldError((_PREFERENCE,), f"must be {' or '.join(streams)}, as is generated")
+    return sorted(streams, key=lambda stream: stream != preferred)
+
+
+def _listed(template: Document, settings: Json, archetype: str) -> Iterator[Document]:
+    section = fields.fold(settings.get(archetype), "bundles", at=(archetype,))
+    for index, item in enumerate(fields.mappings(section, "bundles", at=(archetype,))):
+        yield template.child(item, archetype, "bundles", index)
+
+
+def _require_fit(
+    document: Document, bundle: Bundle, listed: Sequence[Bundle], package: str
+) -> None:
+    if bundle.package != package:
+        raise InputError(f"{document.place()}: {bundle.name} is no bundle of {package}")
+    if twin := next((b for b in listed if b.version.key == bundle.version.key), None):
+        problem = f"{bundle.name} cannot be ordered beside {twin.name}, which has its version"
+        raise InputError(f"{document.place()}: {problem}")
+
+
+def _image(document: Document) -> str:
+    try:
+        return fields.text(fields.fold(document.value, "image"), "image", required=True)
+    except FieldError as error:
+        raise document.error(error) from None
+
+
+def _behind(document: Document, bundles: Bundles) -> Bundle:
+    image = _image(document)
+    try:
+        found = bundles.of_image(image)
+    except InputError as error:
+        raise InputError(f"{document.place()}: {error}") from None
+    if found is None:
+        raise InputError(f"{document.place()}: no bundle was found for {image}; {_HOW}")
+    return found
+
+
+def _add(builder: fbc.CatalogBuilder, source: Document, blob: Any) -> None:
+    """The blob is placed at the part of the template that it comes from."""
+    list(add_document(builder, Document(blob, lambda _: source.locate(()))))
