@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from constraints import Deadline
-from resolver.checks.catalog import check_catalog
+from resolver.checks.catalog import Checkup
 from resolver.results.models import Report
 from resolver.timing.lateness import whole
 from resolver.timing.schedule import Schedule
@@ -15,8 +15,8 @@ def check(
 ) -> Report:
     """Find what is invalid, cannot be installed, or cannot be upgraded in a catalog.
 
-    ``against`` is an older catalog: its entries that have no way to the head here are stranded.
+    ``against`` is the released catalog: none of its users may be stranded, and no bundle changed.
     Raises Timeout after ``timeout`` seconds, with the findings until then as its ``result``.
     """
     deadline = Deadline(timeout)
-    return whole(check_catalog(catalog, against, Schedule(deadline, None)), deadline)
+    return whole(Checkup(catalog, against).report(Schedule(deadline, None)), deadline)

@@ -2,67 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from resolver.checks import upgrades, validation
-from resolver.checks.findings import finding
-from resolver.explain.messages import tree
-from resolver.explain.narrator import narrate
-from resolver.explain.statements import AboutBundles, Line
+from resolver.checks import mutations, upgrades, validation
+from resolver.checks.coupled import deadlocked
+from resolver.checks.findings import finding, placed
+from resolver.checks.installs import Installs
 from resolver.results.models import Finding, Report
 from resolver.timing.schedule import Part, Schedule
-from variables.model.catalog import Catalog, Package, PrioritizedCatalog
-from variables.model.moves import OneStep
-from variables.model.scope import Scope
-from variables.solving.obstacles import Obstacles
-from variables.solving.rules import Rules
-from variables.solving.solution import Solution
+from variables.model.catalog import Catalog, Package
 
 
-def check_catalog(catalog: Catalog, against: Catalog | None, schedule: Schedule) -> Report:
-    found = [finding("invalid", *flaw[:4]) for flaw in catalog.flaws]
-    older = against.packages if against else {}
-    namespace = Scope("default", catalogs=(PrioritizedCatalog(catalog),))
-    rules = Rules.of(OneStep(namespace, whole_channels=True))
-    empty = Obstacles(Solution(rules, schedule.deadline, {}, (), ()))
+class Checkup(NamedTuple):
+    catalog: Catalog
+    against: Catalog | None = None
+    others: Sequence[Catalog] = ()
+    """Those that dependencies may come from as well."""
+    packages: Collection[str] | None = None
+    """The only ones to check, if not all."""
 
-    def check(name: str) -> None:
+    def report(self, schedule: Schedule) -> Report:
         """What is found before the time runs out is kept."""
-        if package := catalog.packages.get(name):
-            found.extend(validation.invalid(package))
-            found.extend(validation.bad_ranges(package))
-            found.extend(upgrades.downgrade_edges(package))
-            found.extend(upgrades.dead_ends(package, schedule.deadline))
-            found.extend(_not_installable(package, empty))
-        if name in older:
-            found.extend(upgrades.stranded(older[name], catalog, schedule.deadline))
+        catalog, catalogs = self.catalog, [self.catalog, *self.others]
+        found = [placed(finding("invalid", *f[:4]), catalog, f.place) for f in catalog.flaws]
+        installs = Installs(catalogs, schedule.deadline)
 
-    packages = {**older, **catalog.packages}
-    parts = {name: Part(f"package {name}", size=len(p.bundles)) for name, p in packages.items()}
-    schedule.each("checking", parts, check)
+        def check(name: str | None) -> None:
+            if name is None:
+                found.extend(deadlocked(catalogs, schedule.deadline))
+                return
+            if package := catalog.packages.get(name):
+                found.extend(self._of_its_own(package, schedule))
+                found.extend(installs.impossible(package))
+            found.extend(self._since_release(name, schedule))
+
+        packages = {**(self.against.packages if self.against else {}), **catalog.packages}
+        parts: dict[str | None, Part] = {
+            name: Part(f"package {name}", size=len(package.bundles))
+            for name, package in packages.items()
+            if self._covers(name)
+        }
+        parts[None] = Part("coupled packages", size=sum(part.size for part in parts.values()))
+        schedule.each("checking", parts, check)
+        findings = (placed(one, catalog) for one in found if self._covers(one.package))
+        return Report(
+            findings=_told_once(findings),
+            warnings=list(catalog.warnings),
+            unfinished=schedule.unfinished,
+        )
+
+    def _covers(self, package: str) -> bool:
+        return self.packages is None or package in self.packages
+
+    def _of_its_own(self, package: Package, schedule: Schedule) -> Iterator[Finding]:
+        yield from validation.bad_ranges(package)
+        yield from upgrades.downgrade_edges(package)
+        if package.name in self.catalog.guessed:
+            yield from validation.invalid_besides_edges(package)
+        else:
+            yield from validation.invalid(package)
+        if _has_known_edges(self.catalog, package.name):
+            yield from upgrades.dead_ends(package, schedule.deadline)
+
+    def _since_release(self, name: str, schedule: Schedule) -> Iterator[Finding]:
+        if not self.against or name not in self.against.packages:
+            return
+        old, new = self.against.packages[name], self.catalog.packages.get(name)
+        if _has_known_edges(self.catalog, name):
+            yield from upgrades.stranded(old, self.catalog, schedule.deadline)
+        if new and name not in self.catalog.sketched | self.against.sketched:
+            yield from mutations.changed(old, new)
+
+
+def _has_known_edges(catalog: Catalog, name: str) -> bool:
+    """A skipRange cannot be followed in a template whose names do not tell the versions."""
+    if name not in catalog.sketched:
+        return name not in catalog.guessed
+    package = catalog.packages[name]
+    has_ranges = any(entry.skip_range for entry in package.by_version)
+    return not has_ranges or all(bundle.version for bundle in package.bundles.values())
+
+
+def _told_once(findings: Iterable[Finding]) -> list[Finding]:
+    """In order. An entry that is stranded is not called a dead end as well."""
     unique = {
-        (f.severity, f.code, f.package, f.channel or "", f.bundle or "", f.message): f
-        for f in found
+        (f.severity, f.code, f.package, f.channel or "", f.bundle or "", f.message)
+        + (() if f.package else (f.file or "", f.line or 0)): f
+        for f in findings
     }
-    return Report(findings=[unique[key] for key in sorted(unique)], unfinished=schedule.unfinished)
-
-
-def _not_installable(package: Package, empty: Obstacles) -> Iterator[Finding]:
-    """A Subscription with a startingCSV has that one candidate, so ask for the entry itself."""
-    problem = empty.solution.problem()
-    for channel in package.channels.values():
-        for name, entry in channel.entries.items():
-            if not problem.satisfiable([entry]) and (cause := empty.beside((), [entry])):
-                lines = [_without_version(line, name) for line in narrate(cause)]
-                message = tree("it cannot be installed from this catalog alone:", lines)
-                yield finding("not-installable", package.name, channel.name, name, message)
-
-
-def _without_version(line: Line, bundle: str) -> Line:
-    """The finding names the entry. Leaving its version out lets like causes read alike."""
-    depth, statement = line
-    if depth == 0 and isinstance(statement, AboutBundles) and statement.bundles == (bundle,):
-        return Line(0, replace(statement, versions=()))
-    return line
+    stranded = {(f.package, f.channel, f.bundle) for f in unique.values() if f.code == "stranded"}
+    return [
+        f
+        for _, f in sorted(unique.items())
+        if f.code != "dead-end" or (f.package, f.channel, f.bundle) not in stranded
+    ]

@@ -1,11 +1,22 @@
-"""Making a finding."""
+"""Making a finding, and telling where it is written."""
 
 from __future__ import annotations
 
 from resolver.explain.phrases import clip, escape_controls
 from resolver.results.models import Finding
+from variables.model.catalog import Catalog, Channel, Place
 
-_WARNINGS = ("dead-end", "downgrade-edge")
+CODES = {
+    "invalid": "It breaks one of opm's rules.",
+    "bad-range": "A version range does not parse, or OLM reads it unlike its author.",
+    "not-installable": "A new Subscription that starts at this entry fails.",
+    "stranded": "An entry that could upgrade has no way to the head any more.",
+    "changed": "The image or the properties of a released bundle differ.",
+    "dead-end": "No sequence of usable edges leads from this entry to the head.",
+    "downgrade-edge": "A replaces or skips names a higher version.",
+    "deadlock": "Coupled packages have no joint way to their heads.",
+}
+_WARNINGS = ("dead-end", "downgrade-edge", "deadlock")
 
 
 def finding(
@@ -20,3 +31,31 @@ def finding(
         bundle=bundle,
         message=message if code == "not-installable" else clip(escape_controls(message)),
     )
+
+
+def placed(found: Finding, catalog: Catalog, place: Place | None = None) -> Finding:
+    """At the nearest part that is written somewhere: the entry, bundle, channel or package."""
+    if found.file:
+        return found
+    name, channel, bundle = found.package, found.channel, found.bundle
+    package = catalog.packages.get(name)
+    if not bundle and package and channel and channel in package.channels:
+        bundle = next(iter(loose_heads(package.channels[channel])), None)
+    nearest = [(name, channel, bundle), (name, None, bundle), (name, channel, None)]
+    if found.code == "not-installable":  # the cause is in the bundle's properties
+        nearest.insert(0, (name, None, bundle))
+    known = (key for key in nearest if key[1] or key[2])
+    places = map(catalog.places.get, (*known, (name, None, None)))
+    place = place or next(filter(None, places), None)
+    return (
+        found.model_copy(update={"file": place.file, "line": place.line or None})
+        if place
+        else found
+    )
+
+
+def loose_heads(channel: Channel) -> list[str]:
+    """Of several heads, those that replace no entry of the channel, the highest first."""
+    heads = [channel.entries[name] for name in channel.heads if len(channel.heads) > 1]
+    heads.sort(key=lambda entry: entry.bundle.rank, reverse=True)
+    return [entry.bundle.name for entry in heads if entry.replaces not in channel.entries]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from constraints import Deadline
 from resolver.checks.findings import finding
@@ -40,15 +40,20 @@ def downgrade_edges(package: Package) -> Iterator[Finding]:
 
 
 def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Finding]:
-    """The entries of the older catalog that have no way to the head in this one."""
+    """The entries of the older catalog that had a way to the head, and have none in this one."""
     new = catalog.packages.get(old.name)
     for key, before in old.channels.items():
+        if not before.chain:
+            continue
         channel = new.channels.get(key) if new else None
+        earlier = _WaysToHead(before, deadline)
         ways = _WaysToHead(channel, deadline) if channel and channel.chain else None
         for name, entry in before.entries.items():
+            if (ways and ways.lead_from(entry.bundle)) or not earlier.lead_from(entry.bundle):
+                continue
             if not ways:
                 yield finding("stranded", old.name, key, name, _why_gone(new, channel, before))
-            elif not ways.lead_from(entry.bundle):
+            else:
                 message = ways.why_not(entry.bundle) + _mend(entry, before, ways)
                 yield finding("stranded", old.name, key, name, message)
 
@@ -56,7 +61,7 @@ def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Fin
 def _why_gone(package: Package | None, channel: Channel | None, before: Channel) -> str:
     if channel and channel.defect:
         return broken_channel(channel.defect)
-    head = f", with its head {before.head}," if before.chain else ""
+    head = f", with its head {before.head},"
     if package is None:
         return f"the package is gone; restoring channel {before.name}{head} would mend this"
     left = join_names(package.channels) or "none"
@@ -66,11 +71,20 @@ def _why_gone(package: Package | None, channel: Channel | None, before: Channel)
 def _mend(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
     """The bundles on the old way from this entry to one that has a way on."""
     before = DeclaredEdges(old.chain).explore([entry])
+    if entry.bundle.version and entry.bundle.rank >= ways.channel.chain[0].bundle.rank:
+        return _mend_rollback([entry, *paths.path_to([old.chain[0]], before)], ways.channel)
     hops = paths.path_to((e for e in before if e is not entry and ways.lead_from(e.bundle)), before)
     missing = [hop.bundle.name for hop in hops if hop.bundle.name not in ways.channel.entries]
     if missing:
         return f"; restoring {join_names(missing, most=12)} would mend this"
     return f"; a skips or skipRange on {ways.channel.head} that covers it would mend this"
+
+
+def _mend_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
+    """An edge to the new head would be a downgrade, so none is advised."""
+    missing = [hop.bundle.name for hop in old_way if hop.bundle.name not in channel.entries]
+    restore = f"restore {join_names(missing, most=12)}, or " if missing else ""
+    return f", which is no higher; {restore}publish a higher version that replaces it"
 
 
 class _WaysToHead:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from resolver.checks.findings import finding
+from resolver.checks.findings import finding, loose_heads
 from resolver.explain.request_sentences import broken_channel
 from resolver.formats.opm_rules import is_image
 from resolver.results.models import Finding
@@ -23,9 +23,14 @@ Problem = tuple[str | None, str | None, str]
 
 
 def invalid(package: Package) -> Iterator[Finding]:
-    problems = [*_package(package), *_bundles(package), *_deprecations(package)]
+    yield from invalid_besides_edges(package)
     for channel in package.channels.values():
-        problems += ((channel.name, bundle, text) for bundle, text in _channel(package, channel))
+        for bundle, text in _channel(package, channel):
+            yield finding("invalid", package.name, channel.name, bundle, text)
+
+
+def invalid_besides_edges(package: Package) -> Iterator[Finding]:
+    problems = [*_package(package), *_bundles(package), *_deprecations(package)]
     return (finding("invalid", package.name, *problem) for problem in problems)
 
 
@@ -73,17 +78,20 @@ def _channel(package: Package, channel: Channel) -> Iterator[tuple[str | None, s
         if "" in entry.skips:
             yield name, "its skips has an empty item"
     if channel.defect:
-        yield None, broken_channel(channel.defect)
+        loose = (channel.entries[name] for name in loose_heads(channel)[:1])
+        causes = (
+            f"; {entry.bundle.name} replaces {entry.replaces}, which the channel does not have"
+            for entry in loose
+            if entry.replaces
+        )
+        yield None, broken_channel(channel.defect) + "".join(causes)
         return
     chain, name = set(), channel.heads[0]
     while name in channel.entries and name not in channel.skipped:  # opm stops at a skipped entry
         chain.add(name)
         name = channel.entries[name].replaces
     for name in channel.entries.keys() - chain - channel.skipped:
-        yield (
-            name,
-            f"it is stranded: not on the replaces chain from {channel.heads[0]}, and not skipped",
-        )
+        yield name, "it is stranded: not on the replaces chain from the head, and not skipped"
 
 
 def _bundles(package: Package) -> Iterator[Problem]:

@@ -13,6 +13,7 @@ from resolver.input.options import Settings
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel, Package
 from variables.model.upgrade_graph import Edge, EdgeKind, upgrade_graph
+from variables.planning.couplings import Ladder
 
 _SHOWN_WHOLE = 20  # a channel with more entries than this is condensed
 _SHORTEST_RUN = 3
@@ -25,10 +26,12 @@ Run = list[Entry]
 class Node(NamedTuple):
     label: str
     marks: tuple[str, ...]
-    """Among head, installed, planned, skipped, deprecated and absent."""
+    """Among head, installed, planned, skipped, deprecated, dead end and absent."""
     releases: int = 1
     skip_range: str = ""
     replaces: str = ""
+    skips_replaced: bool = False
+    """Whether it also skips what it replaces, which cuts off all that is below."""
 
 
 class Arrow(NamedTuple):
@@ -66,6 +69,9 @@ class DiagramBuilder:
             name for path in paths for name in (*path.planned[:1], *path.planned[-1:])
         }
         self._hops = {hop for path in paths for hop in path.hops()}
+        self._dead_ends: set[str] = set()
+        if self._is_declared and channel.chain:
+            self._dead_ends = channel.entries.keys() - {b.name for b in Ladder(channel).bundles}
 
     def diagram(self, condensed: bool) -> ChannelDiagram:
         channel, package = self._channel, self._package
@@ -102,6 +108,7 @@ class DiagramBuilder:
             "planned": name in self._planned and name in channel.entries,
             "skipped": name in channel.skipped,
             "deprecated": entry.bundle.forbidden or self._package.deprecation(name) is not None,
+            "dead end": name in self._dead_ends,
             "absent": name not in channel.entries,
         }
         return tuple(filter(marks.get, marks))
@@ -112,7 +119,8 @@ class DiagramBuilder:
         alone = {*ends[:3], *ends[-1:], *self._path_ends, *self._installed, *self._channel.heads}
         runs: list[Run] = []
         # Where marks alternate, telling them all apart would condense nothing.
-        for told_apart in ({"planned", "skipped", "deprecated", "absent"}, {"deprecated"}, set()):
+        most = {"planned", "skipped", "deprecated", "dead end", "absent"}
+        for told_apart in (most, {"deprecated"}, set()):
             likeness = {
                 e: e if e.bundle.name in alone else told_apart.intersection(self._marks(e))
                 for e in entries
@@ -138,7 +146,8 @@ class DiagramBuilder:
             return Node(version_of(entry.bundle), marks[0])
         old = self._package.bundles.get(entry.replaces)
         replaces = version_of(old) if old else entry.replaces
-        return Node(version_of(entry.bundle), marks[0], 1, entry.skip_range, replaces)
+        skips_it = entry.replaces in entry.skips
+        return Node(version_of(entry.bundle), marks[0], 1, entry.skip_range, replaces, skips_it)
 
     def _arrows(self, runs: list[Run]) -> list[Arrow]:
         """One between any two nodes. It has the kind of their most specific edge."""

@@ -27,7 +27,6 @@ from variables.versions.semantic import Key, release_key, version_or_unknown
 _ANNOTATION = "operators.operatorframework.io.bundle."
 _PARTS = ("manifests", "metadata")
 _DEPENDENCIES = ("olm.package", "olm.gvk", "olm.label", "olm.constraint")
-_OF_SEMVER = ("Candidate", "Fast", "Stable")
 
 
 class Rendered(NamedTuple):
@@ -40,6 +39,8 @@ class Rendered(NamedTuple):
     """By its release-config.yaml, which comes first."""
     default: str
     rank: Key
+    openshift: str
+    """The versions of OpenShift whose catalogs it is meant for. Empty for all."""
 
     def edges_in(self, channel: str) -> Json:
         found = (one.edges for one in self.configured if channel in one.channels)
@@ -48,8 +49,8 @@ class Rendered(NamedTuple):
     @property
     def channels(self) -> list[str]:
         """A semver template's are no channels yet."""
-        named = [name for one in self.configured for name in one.channels]
-        return [name for name in named if name not in _OF_SEMVER] or self.own.channels
+        basic = (one for one in self.configured if not one.archetypes)
+        return [name for one in basic for name in one.channels] or self.own.channels
 
 
 class BundleFolders:
@@ -121,6 +122,7 @@ class BundleFolders:
             package = fields.text(found, "annotations", _ANNOTATION + "package.v1", required=True)
             channels = fields.text(found, "annotations", _ANNOTATION + "channels.v1").split(",")
             default = fields.text(found, "annotations", _ANNOTATION + "channel.default.v1")
+            openshift = fields.get(found, "annotations", "com.redhat.openshift.versions")
         placed = [(d, file.place) for file in manifests for d in manifests_in(file, self._cache)]
         objects = [document for document, _ in placed]
         csvs = (pair for pair in placed if pair[0].value.get("kind") == "ClusterServiceVersion")
@@ -165,6 +167,7 @@ class BundleFolders:
             [one for document in configs for one in release_configs.placements_in(document, name)],
             default.strip(),
             (parsed.key, release_key(parsed, release), name),
+            str(openshift or ""),
         )
 
     def _declared(self, notes: dict[str, Document]) -> Iterator[Json]:

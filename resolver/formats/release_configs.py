@@ -13,6 +13,8 @@ from variables.model.catalog import Place
 
 NAME = "release-config.yaml"
 
+_ARCHETYPES = ("Candidate", "Fast", "Stable")
+
 
 class Placement(NamedTuple):
     channels: list[str]
@@ -21,6 +23,11 @@ class Placement(NamedTuple):
     place: Place
     template: str = ""
     """The name of the template's file, if it is for only one."""
+
+    @property
+    def archetypes(self) -> list[str]:
+        """For a semver template, these stand in the place of channels."""
+        return [name.lower() for name in self.channels if name in _ARCHETYPES]
 
 
 def placements_in(document: Document, bundle: str) -> Iterator[Placement]:
@@ -40,3 +47,17 @@ def placements_in(document: Document, bundle: str) -> Iterator[Placement]:
             )
     except FieldError as error:
         raise document.error(error) from None
+
+
+def catalogs_by_template(ci: Document) -> dict[str, list[str]]:
+    """From a ci.yaml: the catalogs, such as ``v4.18``, that are rendered from each template."""
+    at = ("fbc", "catalog_mapping")
+    try:
+        return {
+            fields.text(item, "template_name", at=(*at, index)): fields.texts(
+                item, "catalog_names", at=(*at, index)
+            )
+            for index, item in enumerate(fields.mappings(ci.value, *at))
+        }
+    except FieldError as error:
+        raise ci.error(error) from None

@@ -83,6 +83,8 @@ def _label(node: Node) -> Iterator[str]:
         yield f"{node.releases} releases"
     if node.marks:
         yield ", ".join(node.marks)
+    if node.skips_replaced:
+        yield f"skips {node.replaces}"
     if node.skip_range:
         yield f"skipRange {node.skip_range}"
 

@@ -20,6 +20,7 @@ _STYLES = {
     "planned": "green",
     "head": "bold blue",
     "deprecated": "red",
+    "dead end": "red",
     "skipped": "dim",
     "absent": "dim",
 }
@@ -55,7 +56,8 @@ def _edges(node: Node, sources: Mapping[EdgeKind, Sequence[str]]) -> str:
     parts = []
     if node.replaces:
         parts.append(f"replaces {node.replaces}")
-    if skipped := sources.get(EdgeKind.SKIPS):
+    skipped = [node.replaces] if node.skips_replaced else []
+    if skipped := [*skipped, *sources.get(EdgeKind.SKIPS, ())]:
         parts.append(f"skips {join_names(skipped)}")
     if node.skip_range:
         parts.append(f"skipRange {node.skip_range}")

@@ -3,53 +3,104 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from resolver.explain import phrases
 from resolver.explain.phrases import count, join_names
 from resolver.render.screen import Screen
 from resolver.render.troubles import show_unfinished
 from resolver.results.models import Finding, Report
-from variables.model.bundles import Bundle
-from variables.model.catalog import Catalog
+from variables.model.catalog import Catalog, Package
 
 
-def show_findings(report: Report, catalog: Catalog) -> None:
-    screen = Screen()
-    groups: defaultdict[tuple[str, ...], list[Finding]] = defaultdict(list)
-    for finding in report.findings:
-        groups[finding.severity, finding.code, finding.package, finding.message].append(finding)
-    for (severity, code, _, message), alike in groups.items():
-        style = "bold red" if severity == "error" else "bold yellow"
-        screen.line((f"{severity} {code}: ", style), (_subject(alike, catalog), "bold"), hanging=4)
-        screen.message(message, "", indent=2)
-        screen.blank()
-    tally = Counter(finding.severity for finding in report.findings)
-    entries = sum(
-        len(c.entries) for package in catalog.packages.values() for c in package.channels.values()
-    )
-    verdict = (
-        f"{count(tally['error'], 'error')} and {count(tally['warning'], 'warning')}"
-        if tally
-        else "No findings"
-    )
-    packages = count(len(catalog.packages), "package")
-    size = f"{packages} with {count(entries, 'channel entry', 'channel entries')}"
-    screen.line((f"{verdict} {'so far' if report.unfinished else f'in {size}'}.", "bold"))
-    show_unfinished(screen, report.unfinished)
+class Checked(NamedTuple):
+    report: Report
+    catalogs: Mapping[str, Catalog]
+    """By source."""
+    packages: Sequence[Package]
+    """Those that were checked."""
+    accepted: int
+    """How many findings the report leaves out, by a baseline or because they are ignored."""
+
+    def verdict(self) -> str:
+        tally = Counter(finding.severity for finding in self.report.findings)
+        found = f"{count(tally['error'], 'error')} and {count(tally['warning'], 'warning')}"
+        entries = sum(len(c.entries) for p in self.packages for c in p.channels.values())
+        scope = f"in {count(len(self.packages), 'package')} with "
+        scope += count(entries, "channel entry", "channel entries")
+        if added := dict.fromkeys(addition.bundle for addition in self.report.additions):
+            scope = f"from adding {join_names(added)}"
+        scope += f", over {len(self.catalogs)} catalogs" if len(self.catalogs) > 1 else ""
+        scope = "so far" if self.report.unfinished else scope
+        accepted = f"; {self.accepted} accepted" if self.accepted else ""
+        return f"{found if tally else 'No findings'} {scope}{accepted}."
+
+
+class Group(NamedTuple):
+    """Findings that read alike."""
+
+    findings: Sequence[Finding]
+    subject: str
+    place: str
+
+
+def groups_of(checked: Checked) -> list[Group]:
+    alike: defaultdict[tuple[str | None, ...], list[Finding]] = defaultdict(list)
+    for f in checked.report.findings:
+        about = None if f.code == "deadlock" else f.package or f.file
+        alike[f.catalog, f.code, about, f.message].append(f)
+    only = next(iter(checked.catalogs.values()))
+    return [
+        Group(some, _subject(some, checked.catalogs[key[0]] if key[0] else only), _place(some[0]))
+        for key, some in alike.items()
+    ]
+
+
+def show_findings(checked: Checked) -> None:
+    screen, groups = Screen(), groups_of(checked)
+    for source in checked.catalogs:
+        additions = [one for one in checked.report.additions if one.catalog in (None, source)]
+        own = [group for group in groups if group.findings[0].catalog in (None, source)]
+        if len(checked.catalogs) > 1:
+            screen.line((f"{source}:", "bold underline"), ("" if own else " no findings", ""))
+        for addition in additions:
+            screen.line((addition.message, ""))
+        if additions or (not own and len(checked.catalogs) > 1):
+            screen.blank()
+        for group in own:
+            _show(screen, group)
+    screen.line((checked.verdict(), "bold"))
+    show_unfinished(screen, checked.report.unfinished)
+
+
+def _show(screen: Screen, group: Group) -> None:
+    first = group.findings[0]
+    style = "bold red" if first.severity == "error" else "bold yellow"
+    title = (f"{first.severity} {first.code}: ", style)
+    screen.line(title, (group.subject or group.place, "bold"), hanging=4)
+    screen.message(first.message, "", indent=2)
+    if group.subject and group.place:
+        screen.verbatim(f"at {group.place}", "dim", indent=2)
+    screen.blank()
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}" if finding.line else finding.file or ""
 
 
 def _subject(alike: Sequence[Finding], catalog: Catalog) -> str:
     name = alike[0].package
     known = catalog.packages[name].bundles if name in catalog.packages else {}
     names = list(dict.fromkeys(finding.bundle for finding in alike if finding.bundle))
+    is_shared = any(finding.package != name for finding in alike)
     if len(names) > 3 and all(bundle in known for bundle in names):
-        bundles: list[Bundle] = [known[bundle] for bundle in names]
-        text = f"{name} {phrases.versions(phrases.spans_of(bundles, known.values()))}"
-    elif names and all(bundle.startswith(name) for bundle in names):
+        spans = phrases.spans_of((known[bundle] for bundle in names), known.values())
+        text = f"{name} {phrases.versions(spans)}"
+    elif is_shared or (names and all(bundle.startswith(name) for bundle in names)):
         text = join_names(names, most=4)
     else:
         text = f"{name} {join_names(names, most=4)}".strip()
     if channels := list(dict.fromkeys(finding.channel for finding in alike if finding.channel)):
         text += f" in {phrases.channels(channels)}"
-    return text + (f" ({len(alike)} entries)" if len(alike) > 1 else "")
+    return text + (f" ({len(alike)} entries)" if len(alike) > 1 and name and not is_shared else "")

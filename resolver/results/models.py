@@ -273,9 +273,30 @@ class Finding(_Model):
     channel: str | None
     bundle: str | None
     message: str
+    file: str | None = None
+    line: int | None = None
+    catalog: str | None = None
+    """Its source, if several are checked in one call."""
+
+
+class Addition(_Model):
+    """Where ``check --add`` has put a bundle, and the entries from which edges lead to it."""
+
+    catalog: str | None = None
+    package: str
+    channel: str
+    bundle: str
+    head: bool
+    reached_from: list[str] = Field(alias="reachedFrom")
+    not_reached_from: list[str] = Field(alias="notReachedFrom")
+    """Only those that are lower."""
+    message: str
 
 
 class Report(_Timed):
     """What ``check`` returns."""
 
     findings: list[Finding]
+    additions: list[Addition] = []
+    warnings: list[str] = []
+    """What was passed over or left unchecked."""

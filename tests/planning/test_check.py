@@ -48,7 +48,7 @@ def release(text):
         ),
         (
             package("app", "1.0.0 2.0.0 3.0.0,skips=2.0.0"),
-            "it is stranded: not on the replaces chain from app.v3.0.0, and not skipped",
+            "it is stranded: not on the replaces chain from the head, and not skipped",
         ),
         (package("app", "v1"), "its version 'v1' is not a semantic version"),
         (

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
 
 from variables.model.bundles import Entry
 
+T = TypeVar("T", bound=Hashable)
 Step = Callable[[Entry], Iterable[Entry]]
 
 
-def explore(starts: Iterable[Entry], step: Step) -> dict[Entry, Entry | None]:
+def explore(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> dict[T, T | None]:
     """Breadth first: every entry that can be reached, with the one before it on a shortest path."""
-    before: dict[Entry, Entry | None] = dict.fromkeys(starts)
+    before: dict[T, T | None] = dict.fromkeys(starts)
     queue = list(before)
     for entry in queue:
         for following in step(entry):

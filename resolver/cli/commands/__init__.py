@@ -5,7 +5,14 @@ They are all imported for ``--help``, so each imports what does the work only in
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
+
+
+class Audience(StrEnum):
+    ADMINISTRATOR = "for a cluster's administrator"
+    AUTHOR = "for a catalog's author"
+    CONTROLLER = "for a controller's author"
 
 
 class Command(NamedTuple):
@@ -16,3 +23,4 @@ class Command(NamedTuple):
     add_arguments: Callable[[ArgumentParser], None]
     run: Callable[[Namespace], int]
     """Returns the exit status."""
+    audience: Audience = Audience.ADMINISTRATOR

@@ -2,54 +2,78 @@
 
 from argparse import ArgumentParser, Namespace
 
-from resolver.cli.commands import Command
+from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a catalog: a file, folder, archive, URL, image or -")
-    add("--against", metavar="SOURCE", help="an older catalog, whose users must not be stranded")
-    add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
+    about = (
+        "a catalog: a file, folder, archive, URL, image or -; a template's file; or a folder "
+        "with a catalog for each OpenShift version. Several are checked apart"
+    )
+    add("sources", nargs="+", metavar="SOURCE", help=about)
+    about = "the released catalog: none of its users may be stranded, and no bundle changed"
+    add("--against", metavar="SOURCE", help=about)
+    about = "report only what this bundle directory or image would change; repeatable"
+    add("--add", action="append", default=[], metavar="BUNDLE", help=about)
+    about = "another catalog that dependencies may come from; repeatable"
+    add("--with", dest="others", action="append", default=[], metavar="SOURCE", help=about)
+    arguments.template_bundles(parser)
+    add("--fetch", action="store_true", help="pull the bundle images that a template lists")
     arguments.image_set(parser)
-    arguments.output(parser, arguments.DATA)
+    add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
+    arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown"))
+    add = parser.add_argument_group("what counts").add_argument
+    about = "check only these packages"
+    add("--package", action="extend", type=arguments.words, metavar="GLOB,...", help=about)
+    about = "an earlier -o json, whose findings are accepted"
+    add("--baseline", action="append", default=[], metavar="FILE", help=about)
+    about = "accept these findings; repeatable"
+    add("--ignore", action="append", default=[], metavar="CODE[:PKG[/CHANNEL]]", help=about)
+    about = "the lowest severity that makes it exit with 1 (default: error)"
+    add("--fail-on", choices=("error", "warning"), default="error", help=about)
     arguments.reading(parser)
 
 
 def run(args: Namespace) -> int:
     from constraints import Deadline
-    from resolver.checks.catalog import check_catalog
-    from resolver.cli.inputs.sources import load, options, origins
+    from resolver.cli.inputs.gates import Gate
+    from resolver.cli.inputs.sources import options
+    from resolver.render import ci_findings as ci
     from resolver.render.data import print_data, print_warnings
+    from resolver.render.findings import show_findings
     from resolver.render.progress import activity
     from resolver.timing.lateness import whole
     from resolver.timing.schedule import Schedule
 
     options(args)
-    stored = origins(args, [args.source, *([args.against] if args.against else [])])
-    catalog, *older = map(load, stored)
-    if args.image_set:
-        from resolver.cli.inputs.image_sets import as_mirrored
-
-        [catalog] = as_mirrored(args.image_set, [catalog], {})
+    gate = Gate(args)
     deadline = Deadline(args.timeout)
     with activity("Checking") as progress:
-        report = check_catalog(catalog, older[0] if older else None, Schedule(deadline, progress))
-    if args.output:
-        print_data(report, args.output)
-    else:
-        from resolver.render.findings import show_findings
-
-        show_findings(report, catalog)
-    print_warnings(catalog.warnings)
-    whole(report, deadline)
-    return int(any(finding.severity == "error" for finding in report.findings))
+        checked = gate.run(Schedule(deadline, progress))
+    formats = {"sarif": ci.as_sarif, "github": ci.as_github, "markdown": ci.as_markdown}
+    if args.output in arguments.DATA:
+        print_data(checked.report, args.output)
+    elif not args.output:
+        show_findings(checked)
+    elif text := formats[args.output](checked):
+        print(text)
+    if args.output != "github":
+        print_warnings(checked.report.warnings)
+    whole(checked.report, deadline)
+    return int(any(one.severity in ("error", args.fail_on) for one in checked.report.findings))
 
 
 COMMAND = Command(
+    audience=Audience.AUTHOR,
     position=50,
-    summary="check that a catalog is valid, installable and upgradable",
-    examples=["opresolve check catalog/", "opresolve check mirror/ --against released.jsonl.gz"],
+    summary="check that a catalog is valid, installable and upgradable, or that a bundle fits it",
+    examples=[
+        "opresolve check catalog/",
+        "opresolve check catalog/ --add bundle/",
+        "opresolve check catalogs/ --against released/ --baseline accepted.json -o github",
+    ],
     add_arguments=add_arguments,
     run=run,
 )

@@ -6,7 +6,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from resolver.cli.commands import Command
+from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
 from resolver.cli.inputs.extras import require_extra
 from resolver.input.errors import InputError
@@ -73,6 +73,7 @@ def _seconds(text: str) -> float:
 
 
 COMMAND = Command(
+    audience=Audience.CONTROLLER,
     position=70,
     summary="watch a cluster, and keep the status of its requests up to date",
     examples=["opresolve controller --kinds Subscription --dry-run"],

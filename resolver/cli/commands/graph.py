@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from resolver.cli.commands import Command
+from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
 
 
@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--channel", action="append", default=[], help="draw only this channel; repeatable")
     add("--all", action="store_true", help="draw every release of a long channel")
     arguments.cluster(parser, outputs=("mermaid", "dot"))
+    arguments.template_bundles(parser)
 
 
 def run(args: Namespace) -> int:
@@ -30,6 +31,8 @@ def run(args: Namespace) -> int:
     print_warnings(worded(context.invocation.warnings))
     with activity("Planning") as progress:
         drawing = draw_package(context.with_progress(progress), name, args.channel, not args.all)
+    holders = (catalog for catalog in context.catalogs.all if name in catalog.packages)
+    print_warnings(warning for catalog in holders for warning in catalog.warnings)
     if drawing.is_in_conflict:
         print_warnings([f"A request for {name} is in a conflict; `opresolve plan` explains it."])
     if args.output:
@@ -44,6 +47,7 @@ def run(args: Namespace) -> int:
 
 
 COMMAND = Command(
+    audience=Audience.AUTHOR,
     position=60,
     summary="draw a package's channels and upgrade edges",
     examples=[

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from resolver.cli.commands import Command
+from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
 from resolver.input.errors import InputError
 
@@ -50,6 +50,7 @@ def run(args: Namespace) -> int:
 
 
 COMMAND = Command(
+    audience=Audience.AUTHOR,
     position=55,
     summary="list a catalog's packages, or one package's channels and heads",
     examples=[

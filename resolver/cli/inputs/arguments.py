@@ -84,6 +84,11 @@ def fetch(parser: ArgumentParser) -> None:
     parser.add_argument("--fetch", action=BooleanOptionalAction, help=about)
 
 
+def template_bundles(parser: ArgumentParser) -> None:
+    about = "a catalog or bundle directories with the bundles that a template lists; repeatable"
+    parser.add_argument("--bundles", action="append", metavar="SOURCE", help=about)
+
+
 def image_set(parser: ArgumentParser) -> None:
     about = "use the catalogs as oc-mirror would leave them with this ImageSetConfiguration"
     parser.add_argument("--image-set", metavar="FILE", help=about)

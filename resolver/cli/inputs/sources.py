@@ -9,16 +9,20 @@ from collections.abc import Sequence
 from typing import cast
 
 from resolver.cluster.connection import Connection
-from resolver.formats.catalogs import Origin
+from resolver.formats.catalogs import Origin, StoredCatalog
 from resolver.input import limits
 from resolver.input.errors import InputError
 from resolver.input.options import Options, Settings
 from resolver.locations.locate import STDIN
 from resolver.locations.location import Access
 from resolver.origins.named import origin_of
+from resolver.origins.template_bundles import TemplateBundles
 from resolver.render.progress import progress
 from resolver.timing.phases import timed
 from variables.model.catalog import Catalog
+
+VERSION = "{version}"
+"""In a source, it stands for a minor version of OpenShift."""
 
 _NAMED = re.compile(r"([A-Za-z0-9](?:[\w.-]|\{version\})*)=(.*)", re.DOTALL)
 
@@ -52,9 +56,17 @@ def origins(
 ) -> list[Origin]:
     """Each text is ``[NAME=]SOURCE``."""
     named = list(map(name_and_source, texts))
-    if [*(source for _, source in named), *other_sources].count(STDIN) > 1:
+    require_stdin_once([*(source for _, source in named), *other_sources])
+    found = [_origin(args, source, name) for name, source in named]
+    if not (getattr(args, "bundles", None) or getattr(args, "fetch", None)):
+        return found
+    bundles = _template_bundles(args)
+    return [o._replace(bundles=bundles) if isinstance(o, StoredCatalog) else o for o in found]
+
+
+def require_stdin_once(sources: Sequence[str]) -> None:
+    if sources.count(STDIN) > 1:
         raise InputError("standard input (-) can be read only once")
-    return [origin_of(source, name, access(args), not args.no_cache) for name, source in named]
 
 
 def load(origin: Origin, name: str = "") -> Catalog:
@@ -69,3 +81,19 @@ def name_and_source(text: str) -> tuple[str | None, str]:
         return None, text
     # The shell expands a tilde only at the start of a word.
     return named[1], os.path.expanduser(named[2])  # noqa: PTH111
+
+
+def _origin(args: Namespace, source: str, name: str | None = None) -> Origin:
+    return origin_of(source, name, access(args), not args.no_cache)
+
+
+def _template_bundles(args: Namespace) -> TemplateBundles:
+    """They are read once, and kept with the arguments."""
+
+    def pull(image: str) -> Catalog:
+        return load(_origin(args, f"docker://{image}"))
+
+    if "template_bundles" not in args:
+        given = [load(_origin(args, source)) for source in getattr(args, "bundles", None) or ()]
+        args.template_bundles = TemplateBundles(given, pull if args.fetch else None)
+    return cast(TemplateBundles, args.template_bundles)

@@ -21,8 +21,6 @@ from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 
-PLACEHOLDER = "{version}"
-
 
 class VersionedCatalogs:
     """``texts`` are those of ``-c``. A source without a version is read once, and serves all."""
@@ -37,7 +35,7 @@ class VersionedCatalogs:
 
     def given(self, version: str) -> list[Catalog]:
         return [
-            self._load(self._name(name, source, version), source.replace(PLACEHOLDER, version))
+            self._load(self._name(name, source, version), source.replace(sources.VERSION, version))
             for name, source in self._given
         ]
 
@@ -58,10 +56,12 @@ class VersionedCatalogs:
         return Supply(catalogs, misses)
 
     def _name(self, name: str | None, source: str, version: str) -> str | None:
-        if name and PLACEHOLDER in name:
-            is_dotted = name.replace(PLACEHOLDER, self._present) in self._in_use
-            return name.replace(PLACEHOLDER, version if is_dotted else version.replace(".", "-"))
-        return renamed(name, self._present, version) if name and PLACEHOLDER in source else name
+        if name and sources.VERSION in name:
+            is_dotted = name.replace(sources.VERSION, self._present) in self._in_use
+            return name.replace(
+                sources.VERSION, version if is_dotted else version.replace(".", "-")
+            )
+        return renamed(name, self._present, version) if name and sources.VERSION in source else name
 
     def _read(self, name: str | None, source: str) -> Catalog:
         args = self._args

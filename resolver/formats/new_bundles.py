@@ -1,0 +1,99 @@
+"""A bundle that is about to be released, with what its author says about where it goes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from resolver.formats import release_configs
+from resolver.formats.bundle_folders import BundleFolders, Rendered, update_graph
+from resolver.formats.catalog_files import add_document, lasting
+from resolver.formats.documents import Document, documents_in
+from resolver.formats.fbc import CatalogBuilder
+from resolver.formats.release_configs import Placement
+from resolver.input.errors import InputError
+from resolver.locations.local import LocalPath
+from resolver.locations.location import Access, Location
+from variables.model.bundles import Bundle
+from variables.model.catalog import Flaw
+
+
+class Target(NamedTuple):
+    """What the source of a catalog tells of it."""
+
+    file: str = ""
+    """The last part of its path."""
+    openshift: str = ""
+    """The minor version that it is for, such as ``4.18``."""
+
+
+class NewBundle(NamedTuple):
+    bundle: Bundle
+    rendered: Rendered
+    flaws: Sequence[Flaw]
+    warnings: Sequence[str]
+    update_graph: str
+    template_catalogs: Mapping[str, Sequence[str]]
+
+    def placements(self, target: Target) -> list[Placement]:
+        """Empty if it is not meant for that catalog."""
+        configured = self.rendered.configured
+        if not configured:
+            is_meant = _is_among(target.openshift, self.rendered.openshift)
+            return [self.rendered.own] if is_meant else []
+        if named := [one for one in configured if one.template == target.file]:
+            return named
+        if target.openshift and self.template_catalogs:
+            catalog, known = f"v{target.openshift}", self.template_catalogs
+            return [one for one in configured if catalog in known.get(one.template, [catalog])]
+        return configured
+
+
+def new_bundles_at(location: Location) -> list[NewBundle]:
+    """The lowest first. Raises InputError if it has none."""
+    builder = CatalogBuilder()
+    files = lasting(location.files(), None, builder.warnings)
+    found = BundleFolders(files, builder, None, location.bundle_image).rendered()
+    bundles = sorted(found, key=lambda one: one.rank)
+    if not bundles:
+        raise InputError(
+            f"{location.place}: this is no bundle; expected a directory or an image with "
+            "manifests/ and metadata/annotations.yaml"
+            + "".join(f"; {warning}" for warning in builder.warnings[:3])
+        )
+    return [_read(one, builder, next(_ci_settings(location, one), None)) for one in bundles]
+
+
+def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> NewBundle:
+    builder = CatalogBuilder()
+    [blob] = add_document(builder, rendered.document, rendered.own.place)
+    alone = builder.build("", named=False)
+    flaws = (flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"])
+    return NewBundle(
+        alone.packages[blob["package"]].bundles[blob["name"]],
+        rendered,
+        list(flaws),
+        reading.warnings,
+        update_graph(ci) if ci else "",
+        release_configs.catalogs_by_template(ci) if ci else {},
+    )
+
+
+def _ci_settings(location: Location, rendered: Rendered) -> Iterator[Document]:
+    """A community operator has its ci.yaml beside its bundle directories."""
+    path = Path(location.place, rendered.folder).absolute().parent / "ci.yaml"
+    if isinstance(location, LocalPath) and path.is_file():
+        found = (d for file in LocalPath(str(path), Access()).files() for d in documents_in(file))
+        yield from (document for document in found if isinstance(document.value, dict))
+
+
+def _is_among(version: str, versions: str) -> bool:
+    """``versions`` is ``v4.14`` or later, ``=v4.14``, or ``v4.14-v4.18``."""
+    bounds = [(int(x), int(y)) for x, y in re.findall(r"(\d{1,4})\.(\d{1,4})", versions)]
+    if not (version and bounds):
+        return True
+    ours = tuple(map(int, version.split(".")))
+    is_open = "-" not in versions and not versions.strip().startswith("=")
+    return bounds[0] <= ours and (is_open or ours <= bounds[-1])

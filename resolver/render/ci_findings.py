@@ -1,0 +1,119 @@
+"""A catalog's findings, in the formats that CI systems show on a pull request."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from resolver.about import __version__
+from resolver.checks.acceptance import identity
+from resolver.checks.findings import CODES
+from resolver.explain.phrases import escape_controls
+from resolver.input.fields import Json
+from resolver.render import markdown
+from resolver.render.findings import Checked, groups_of
+from resolver.results.models import Finding
+from resolver.timing.lateness import ran_out
+
+_MOST_GROUPS = 60  # a comment on GitHub holds 65,536 characters
+
+
+def as_sarif(checked: Checked) -> str:
+    report = checked.report
+    rules = [{"id": code, "shortDescription": {"text": text}} for code, text in CODES.items()]
+    notices = [{"level": "warning", "message": {"text": _plain(text)}} for text in report.warnings]
+    run = {
+        "tool": {"driver": {"name": "opresolve", "version": __version__, "rules": rules}},
+        "invocations": [
+            {"executionSuccessful": not report.unfinished, "toolExecutionNotifications": notices}
+        ],
+        "results": [
+            _result(one, one.catalog or next(iter(checked.catalogs))) for one in report.findings
+        ],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def as_github(checked: Checked) -> str:
+    """Workflow commands, which become annotations. Every line is one."""
+    return "\n".join(_commands(checked))
+
+
+def as_markdown(checked: Checked) -> str:
+    report, groups = checked.report, groups_of(checked)
+    parts = [f"**{markdown.text(checked.verdict())}**"]
+    if report.additions:
+        parts.append(markdown.bullets(_from(a.catalog, a.message) for a in report.additions))
+    for group in groups[:_MOST_GROUPS]:
+        first = group.findings[0]
+        where = f" ({markdown.text(group.place)})" if group.place else ""
+        subject = markdown.text(_from(first.catalog, group.subject))
+        parts.append(f"**{first.severity} `{first.code}`**: {subject}{where}")
+        parts.append(markdown.block(first.message.split("\n")))
+    if len(groups) > _MOST_GROUPS:
+        parts.append(f"{len(groups) - _MOST_GROUPS} more are left out; `-o json` has them all.")
+    notes = [*report.warnings, *([ran_out(report.unfinished)] if report.unfinished else [])]
+    return "\n\n".join(filter(None, [*parts, markdown.bullets(notes)]))
+
+
+def _result(finding: Finding, source: str) -> Json:
+    file = _in_checkout(finding.file or source)
+    uri = Path(file).as_uri() if Path(file).is_absolute() else quote(file, errors="replace")
+    location = {"artifactLocation": {"uri": uri}}
+    fingerprint = json.dumps([finding.catalog, *identity(finding)]).encode()
+    return {
+        "ruleId": finding.code,
+        "level": finding.severity,
+        "message": {"text": _plain(_in_full(finding))},
+        "locations": [
+            {
+                "physicalLocation": location
+                | ({"region": {"startLine": finding.line}} if finding.line else {})
+            }
+        ],
+        "partialFingerprints": {"opresolve/v1": hashlib.sha256(fingerprint).hexdigest()},
+    }
+
+
+def _plain(text: str) -> str:
+    """In SARIF, ``[text](target)`` is a link."""
+    return text.replace("](", "] (")
+
+
+def _commands(checked: Checked) -> Iterator[str]:
+    for finding in checked.report.findings:
+        where = {"file": finding.file and _in_checkout(finding.file), "line": finding.line}
+        properties = ",".join(
+            f"{key}={_escaped(escape_controls(str(value))).replace(':', '%3A').replace(',', '%2C')}"
+            for key, value in (where | {"title": finding.code}).items()
+            if value
+        )
+        yield f"::{finding.severity} {properties}::{_escaped(_in_full(finding))}"
+    for warning in checked.report.warnings:
+        yield f"::warning::{_escaped(escape_controls(warning))}"
+    for addition in checked.report.additions:
+        yield f"::notice::{_escaped(escape_controls(_from(addition.catalog, addition.message)))}"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _in_full(finding: Finding) -> str:
+    subject = finding.bundle or finding.package
+    subject += f" in channel {finding.channel}" if finding.channel else ""
+    return _from(escape_controls(_from(finding.catalog, subject)), finding.message)
+
+
+def _from(source: str | None, text: str) -> str:
+    return ": ".join(filter(None, (source, text)))
+
+
+def _in_checkout(file: str) -> str:
+    """CI finds a file only by its path from the root of the checkout."""
+    path = Path(file)
+    return path.relative_to(Path.cwd()).as_posix() if path.is_relative_to(Path.cwd()) else file

@@ -1,0 +1,123 @@
+"""Consistent states from which coupled packages have no joint way to their heads.
+
+In one step each package follows at most one edge, and every state has to be consistent. The
+search goes backwards from the heads. A set of states is an integer with one bit for each.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from math import prod
+from typing import NamedTuple
+
+from constraints import Deadline
+from variables.model.bundles import Bundle, Requirement
+from variables.planning.couplings import Couplings, Ladder
+
+_MOST_STATES = 1 << 18  # for more than two packages
+
+
+class Deadlock(NamedTuple):
+    ladders: Sequence[Ladder]
+    start: Sequence[Bundle]
+    """The highest state that is stuck."""
+    needs: Sequence[tuple[Bundle, Requirement]]
+    """Those that fail at the heads; if none does, those that hold at the start or a step on."""
+    heads_fit: bool
+
+
+def deadlocks(couplings: Couplings, deadline: Deadline) -> Iterator[Deadlock]:
+    """A group is left out if a part of it has a deadlock already."""
+    stuck: list[set[Ladder]] = []
+    for ladders in couplings.groups():
+        deadline.check()
+        is_large = len(ladders) > 2 and prod(len(one.bundles) for one in ladders) > _MOST_STATES
+        if is_large or any(part <= set(ladders) for part in stuck):
+            continue
+        if start := _States(ladders, couplings).highest_stuck(deadline):
+            stuck.append(set(ladders))
+            yield _with_cause(ladders, start, couplings)
+
+
+class _States:
+    def __init__(self, ladders: Sequence[Ladder], couplings: Couplings) -> None:
+        self._ladders = ladders
+        sizes = [len(ladder.bundles) for ladder in ladders]
+        self._strides = [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
+        every = (1 << prod(sizes)) - 1
+        # For each package, the states in which it is at its lowest bundle.
+        self._floors = [
+            int(("0" * stride * (size - 1) + "1" * stride) * prod(sizes[:axis]), 2)
+            for axis, (size, stride) in enumerate(zip(sizes, self._strides, strict=True))
+        ]
+        self._consistent = every
+        for one, other in permutations(range(len(ladders)), 2):
+            self._consistent &= ~self._unmet(one, other, couplings)
+
+    def highest_stuck(self, deadline: Deadline) -> list[Bundle]:
+        """Empty if every consistent state leads to the heads."""
+        heads = sum(
+            ladder.bundles.index(ladder.head) * stride
+            for ladder, stride in zip(self._ladders, self._strides, strict=True)
+        )
+        reached = self._consistent & 1 << heads
+        stuck = self._consistent & ~reached
+        while reached and stuck:
+            deadline.check()
+            for axis in range(len(self._ladders)):
+                reached |= self._one_edge_back(reached, axis)
+            reached &= stuck
+            stuck &= ~reached
+        highest = stuck.bit_length() - 1
+        return [
+            ladder.bundles[highest // stride % len(ladder.bundles)]
+            for ladder, stride in zip(self._ladders, self._strides, strict=True)
+            if stuck
+        ]
+
+    def _one_edge_back(self, states: int, axis: int) -> int:
+        stride, found = self._strides[axis], 0
+        for place, predecessors in enumerate(self._ladders[axis].predecessors):
+            if others := states >> place * stride & self._floors[axis]:
+                for before in predecessors:
+                    found |= others << before * stride
+        return found
+
+    def _unmet(self, one: int, other: int, couplings: Couplings) -> int:
+        """The states in which the bundle of ``other`` fails a need of the bundle of ``one``."""
+        provider, found = self._ladders[other], 0
+        failing: dict[Requirement, int] = {}
+        for place, bundle in enumerate(self._ladders[one].bundles):
+            for need in couplings.needs(bundle, provider.channel.package):
+                if need not in failing:
+                    bad = (at for at, b in enumerate(provider.bundles) if not need.matches(b))
+                    failing[need] = sum(self._with(other, at) for at in bad)
+                found |= self._with(one, place) & failing[need]
+        return found
+
+    def _with(self, axis: int, place: int) -> int:
+        return self._floors[axis] << place * self._strides[axis]
+
+
+def _with_cause(
+    ladders: Sequence[Ladder], start: Sequence[Bundle], couplings: Couplings
+) -> Deadlock:
+    unmet = [
+        (one.head, need)
+        for one, other in permutations(ladders, 2)
+        for need in couplings.needs(one.head, other.channel.package)
+        if not need.matches(other.head)
+    ]
+    near = [
+        [bundle, *(entry.bundle for entry in ladder.successors(bundle)[-1:])]
+        for ladder, bundle in zip(ladders, start, strict=True)
+    ]
+    binding = [
+        (bundle, need)
+        for ours, theirs in permutations(near, 2)
+        for bundle in ours
+        for need in couplings.needs(bundle, theirs[0].package)
+        if not all(map(need.matches, theirs))
+    ]
+    return Deadlock(ladders, start, unmet or binding, heads_fit=not unmet)
