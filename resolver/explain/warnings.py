@@ -21,6 +21,12 @@ from resolver.explain.phrases import (
 from resolver.explain.request_sentences import broken_channel, how_to_supply
 from resolver.results import warnings as w
 
+_LEFT_OUT = {
+    "templated": "it has a template, which only the policy's controller can fill in",
+    "selected": "its name or its namespace is left to a selector",
+    "forbidden": "the policy says mustnothave, and a removal is not tried",
+}
+
 
 def worded(warnings: Iterable[w.AnyWarning]) -> list[str]:
     """Each sentence once, in a stable order."""
@@ -34,7 +40,28 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.DifferingCopies(ref):
             return (
                 f"{ref} was given in differing copies; the one with the highest resourceVersion, "
-                "or else the fullest, was used."
+                "or else the fullest, was used. To try a change to it, use --apply."
+            )
+        case w.PolicyNote(policy, what, "assumed", namespace):
+            return f"In {policy}, the {what} has no namespace, so {namespace} was assumed."
+        case w.PolicyNote(policy, what, cause):
+            return f"In {policy}, the {what} was left out: {_LEFT_OUT[cause]}."
+        case w.KustomizationNotBuilt():
+            return (
+                "A kustomization was not built, so its namespace and patches were not applied; "
+                "use `kustomize build DIR | opresolve ... --apply -`."
+            )
+        case w.NothingApplied(kinds):
+            only = f", only {join_names(kinds)}" if kinds else ""
+            return f"The manifests have nothing that bears on operators{only}."
+        case w.AppliedTwice(ref):
+            return f"The manifests have {ref} more than once; each was applied in turn."
+        case w.AppliedElsewhere(ref, namespace):
+            return f"{ref} was not looked at, because it is not in namespace {namespace}."
+        case w.NewImageNotRead(ref, image):
+            return (
+                f"{ref} gets the image {image}, which was not read: both answers come from one "
+                "catalog. Let --fetch pull it, or compare the two with `opresolve diff`."
             )
         case w.MixedClusters(refs):
             return (

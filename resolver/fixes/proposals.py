@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from resolver.explain.phrases import escape_controls
+from resolver.fixes import managed
 from resolver.kinds.context import Context
 from resolver.kube.pruning import LEFT_OUT
 from resolver.results.models import Edit, Fix
@@ -35,8 +36,8 @@ class Proposal(NamedTuple):
     proven: bool = False
 
     def as_fix(self, context: Context) -> Fix:
-        lines = map(context.command_for, self.edits)
-        summary, command = escape_controls(self.summary), "\n".join(lines)
+        command = "\n".join(managed.line_for(edit, context) for edit in self.edits)
+        summary = escape_controls(self.summary + managed.caveat(self.edits, context))
         if LEFT_OUT in command:
             summary += f"; first put back the settings that are marked {LEFT_OUT}"
         is_proven = self.proven and LEFT_OUT not in command

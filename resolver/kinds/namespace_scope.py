@@ -11,6 +11,7 @@ from resolver.input.errors import FieldError
 from resolver.kinds.context import Context
 from resolver.kube import listings, subscriptions
 from resolver.kube.annotations import RANGE_ANNOTATION, is_forced_by_annotation
+from resolver.kube.management import HAS_DEFAULTS, NOTES
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.reading import Reader
@@ -52,7 +53,7 @@ class NamespaceScope:
         reader, catalogs = Reader(self._context.inventory), self._context.catalogs
         package = reader.required(obj, PACKAGE)
         channel = reader.get(obj, CHANNEL)
-        source = reader.get(obj, SOURCE) if catalogs.is_lone else reader.required(obj, SOURCE)
+        source = self._source(reader, obj, package)
         installed, force, versions = None, False, None
         is_annotated = bool(obj.data["metadata"].get("annotations"))
         if is_annotated or "status" in obj.data:
@@ -70,6 +71,15 @@ class NamespaceScope:
         return Request(
             obj.ref, package, candidates, installed, versions, force, fault, obj.terminating
         )
+
+    def _source(self, reader: Reader, obj: KubeObject, package: str) -> str:
+        if self._context.catalogs.is_lone:
+            return reader.get(obj, SOURCE)
+        if NOTES in obj.data and HAS_DEFAULTS.or_default(obj.data) and not reader.get(obj, SOURCE):
+            catalogs = sorted(self._visible, key=lambda one: package not in one.catalog.packages)
+            if catalogs:
+                return catalogs[0].catalog.name
+        return reader.required(obj, SOURCE)
 
     def _annotations(self, reader: Reader, obj: KubeObject) -> tuple[bool, Range | None]:
         """OLM reads neither, so where it runs they count only if this run asks for them."""

@@ -8,7 +8,7 @@ from resolver.input.fields import Json
 from resolver.kube.objects import ANNOTATIONS, KubeObject, anything
 from resolver.results.models import Edit
 
-_LAST_APPLIED = anything(*ANNOTATIONS, "kubectl.kubernetes.io/last-applied-configuration")
+LAST_APPLIED = anything(*ANNOTATIONS, "kubectl.kubernetes.io/last-applied-configuration")
 
 
 def patch(obj: KubeObject, change: Json) -> Edit:
@@ -29,7 +29,7 @@ def as_written(obj: KubeObject, change: Json) -> KubeObject:
     own = ("name", "namespace", "labels", "annotations")
     written: Json = {key: data[key] for key in ("apiVersion", "kind", "spec") if key in data}
     written["metadata"] = {key: value for key, value in data["metadata"].items() if key in own}
-    written = merge(merge(written, change), _LAST_APPLIED.patch(None))
+    written = merge(merge(written, change), LAST_APPLIED.patch(None))
     written["metadata"] = {key: value for key, value in written["metadata"].items() if value}
     return KubeObject(obj.ref, written)
 

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from resolver.input import fields
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
-from resolver.kube import edits
+from resolver.kube import acm, edits, management
 from resolver.kube.objects import LABELS, KubeObject, anything
 from resolver.kube.resources import DEPLOYMENT, OLM_V1, Resource, Resources, ignored_kind, items_of
 from resolver.results.models import Edit
+from resolver.results.warnings import PolicyNote
 from variables.model.refs import Ref
 
 Objects = Iterable[Mapping[str, Any]]
@@ -39,6 +40,7 @@ class Inventory:
         """Those of them whose copies have different UIDs."""
         self.ignored: Counter[str] = Counter()
         """How many objects there were of each kind that plays no part."""
+        self.notes: list[PolicyNote] = []
         self._kinds: dict[str, dict[Ref, KubeObject]] = {}
         for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
             try:
@@ -113,15 +115,27 @@ class Inventory:
                 self.ignored[ignored_kind(data, self.resources)] += 1
             for item in items or ():
                 self._add(item)
+            for one in acm.content_of(data) if acm.is_policy(data) else ():
+                if isinstance(one, acm.Enclosed):
+                    self._add(one.data)
+                else:
+                    self.notes.append(one)
             return
         objects = self._kinds.setdefault(obj.ref.kind, {})
         known = objects.setdefault(obj.ref, obj)
         if known is not obj and known != obj:
-            objects[obj.ref] = max(known, obj, key=_freshness)
-            self.differing.add(obj.ref)
-            uids = _UID.of(known.data), _UID.of(obj.data)
-            if all(uids) and uids[0] != uids[1]:
-                self.namesakes.add(obj.ref)
+            objects[obj.ref] = self._one_of(*sorted((known, obj), key=_freshness))
+
+    def _one_of(self, staler: KubeObject, fresher: KubeObject) -> KubeObject:
+        """A live object that is as its policy wants it does not differ from the policy's copy."""
+        uids = _UID.of(staler.data), _UID.of(fresher.data)
+        if all(uids) and uids[0] != uids[1]:
+            self.namesakes.add(fresher.ref)
+        source, spec = management.WRITTEN_IN.or_default(staler.data), fresher.data.get("spec")
+        if not source or edits.merge(spec, staler.data.get("spec")) != spec:
+            self.differing.add(fresher.ref)
+        notes = management.WRITTEN_IN.patch(source) if source else {}
+        return KubeObject(fresher.ref, notes | fresher.data)
 
     @cached_property
     def _deployments(self) -> dict[Ref, list[tuple[KubeObject, str]]]:

@@ -13,6 +13,7 @@ from resolver.input import fields
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
 from resolver.input.limits import TooLarge
+from resolver.kube import acm
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import Resources, has_lost_its_kind, ignored_kind, items_of
 from resolver.kube.sifting import Prune, Sifter, without_needless_copies
@@ -120,6 +121,8 @@ class Manifests:
             if (items := items_of(data)) is not None:
                 for index, item in enumerate(items):
                     self._unwrap(document.child(item, "items", index), content)
+            elif acm.is_policy(data):
+                self._unwrap_policy(document, content)
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
                 content.objects.append(self._sifter.kept(obj))
@@ -130,6 +133,14 @@ class Manifests:
             raise _WrongObject(
                 document.error(error, kind if isinstance(kind, str) else "")
             ) from None
+
+    def _unwrap_policy(self, document: Document, content: _Content) -> None:
+        content.ignored.add(document.value["kind"])
+        for one in acm.content_of(document.value):
+            if isinstance(one, acm.Enclosed):
+                self._unwrap(document.child(one.data, *one.path), content)
+            else:
+                self.warnings.append(one)
 
 
 class _WrongObject(InputError):
@@ -150,7 +161,7 @@ def _may_hold(resources: Resources, path: str, data: bytes) -> bool:
     ours = [resource for resource in resources.values() if resource.group]
     text = data.replace(b"\0", b"").decode(errors="ignore").lower()
     kinds = set(re.findall(r"""\bkind["']?\s*:\s*["']?(\w+?)(?:list)?\b""", text))
-    if kinds & {resource.kind.lower() for resource in ours}:
+    if kinds & {"operatorpolicy", *(resource.kind.lower() for resource in ours)}:
         return True
     if kinds - {"list"}:
         return False

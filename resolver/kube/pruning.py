@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from resolver.input.fields import Json, Shape
+from resolver.kube.edits import LAST_APPLIED
+from resolver.kube.management import ARGO_TRACKING
 
 LEFT_OUT = "(left out of the snapshot)"
 
@@ -76,8 +79,14 @@ OF_A_COPY: Shape = _all("apiVersion", "kind") | {
 }
 """A copied CSV only shows that its operator provides these APIs to this namespace."""
 
-_READ_ANNOTATIONS = ("olm.", "operatorframework.io/", "opresolve/", "elemental.cattle.io/os.")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_READ_ANNOTATIONS = (
+    "olm.",
+    "operatorframework.io/",
+    "opresolve/",
+    "elemental.cattle.io/os.",
+    ARGO_TRACKING,
+)
+_LAST_APPLIED = LAST_APPLIED.path[-1]
 
 
 def pruned(data: Json) -> Json:
@@ -85,21 +94,32 @@ def pruned(data: Json) -> Json:
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
     result: Json = fitted(data, kept | {"metadata": _METADATA})
-    _filter_annotations(
-        result,
-        lambda key, _: (
-            key.startswith(_READ_ANNOTATIONS) if shape is not None else key != _LAST_APPLIED
-        ),
-    )
+    _filter_annotations(result, lambda key, _: shape is None or key.startswith(_READ_ANNOTATIONS))
+    if last := LAST_APPLIED.or_default(result):
+        result["metadata"]["annotations"][_LAST_APPLIED] = _field_names(str(last))
     return result
+
+
+def _field_names(configuration: str) -> str:
+    """The last applied configuration without its values: ``--apply`` needs only the fields."""
+
+    def names(pairs: list[tuple[str, Any]]) -> Json:
+        return {key: value if isinstance(value, dict) else 0 for key, value in pairs}
+
+    try:
+        found = json.loads(configuration, object_pairs_hook=names)
+    except (ValueError, RecursionError):
+        found = None
+    return json.dumps(found if isinstance(found, dict) else {}, separators=(",", ":"))
 
 
 def redacted(data: Json) -> Json:
     """Pruned, and with a marker in place of the settings of a workload, which may be secret."""
     result = pruned(data)
     # Some tools keep a copy of the whole object in an annotation of their own.
+    read = (*_READ_ANNOTATIONS, _LAST_APPLIED)
     _filter_annotations(
-        result, lambda key, value: key.startswith(_READ_ANNOTATIONS) or not value.startswith("{")
+        result, lambda key, value: key.startswith(read) or not value.startswith("{")
     )
     spec = result.get("spec")
     if not isinstance(spec, dict):

@@ -11,7 +11,7 @@ import msgspec
 from resolver.formats.long_lists import Bulk, Sieve
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
-from resolver.kube import alongside, pruning
+from resolver.kube import acm, alongside, pruning
 from resolver.kube.objects import LABELS, KubeObject
 from resolver.kube.resources import CSV, Resources, items_of
 
@@ -36,6 +36,8 @@ class Sifter:
         """An item that is wrong stays as it is, to be reported."""
         if _is_copy(item):
             return self._trace(item)
+        if isinstance(item, dict) and acm.is_policy(item):
+            return item
         with suppress(FieldError):
             if isinstance(item, dict) and item.get("kind") and items_of(item) is None:
                 if self._resources.recognise(item):

@@ -12,6 +12,7 @@ from resolver.fixes.repairs import Repairs
 from resolver.kube import subscriptions
 from resolver.kube.catalog_objects import CONNECTION_STATE
 from resolver.kube.health import MESSAGE, REASON
+from resolver.kube.management import HAS_DEFAULTS
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CATALOG_SOURCE
 from resolver.kube.subscriptions import SOURCE, SOURCE_NAMESPACE, true_condition
@@ -75,7 +76,8 @@ def groups_missing(survey: Survey) -> Iterator[NoOperatorGroup]:
         return
     for site in (site for site in survey.sites if not site.namespace.groups):
         said = next(_says_no_group(site), "")
-        if not (said or survey.context.settings.complete):
+        will_get_one = any(HAS_DEFAULTS.or_default(s.data) for s in site.namespace.subscriptions)
+        if not (said or (survey.context.settings.complete and not will_get_one)):
             continue
         orphans = (orphan for orphan in site.scope.orphans if not orphan.installed.terminating)
         members: list[Member] = [*site.requests, *orphans]

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
 from resolver.explain.phrases import escape_controls
 from resolver.explain.warnings import worded
-from resolver.results.models import Approvals, Plan, PlatformPlan, Result
+from resolver.results.models import Approvals, PlatformPlan
 from resolver.results.warnings import AnyWarning
 
 
-def print_data(result: BaseModel, output: str) -> None:
+def print_data(result: BaseModel, output: str, changes: Sequence[BaseModel] | None = None) -> None:
     data = result.model_dump(mode="json")
+    if changes is not None:
+        data = {"changes": [change.model_dump(mode="json") for change in changes]} | data
     if output == "json":
         print(json.dumps(data, indent=2))
     else:
@@ -32,7 +34,7 @@ def print_yaml(data: object) -> None:
 
 
 def print_result(
-    result: Result | Plan | PlatformPlan | Approvals,
+    result: PlatformPlan | Approvals,
     output: str | None,
     from_reading: Iterable[AnyWarning],
 ) -> None:

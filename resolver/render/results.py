@@ -83,14 +83,15 @@ def show_plan(plan: Plan, context: Context) -> None:
         ends.show(screen, commands=[_command(one, context) for one in selections])
         screen.blank()
     Troubles(screen, context.invocation.invented).conflicts(plan.conflicts)
-    summary = "Nothing moves"
-    if rows:
-        summary = f"{count(len(rows), 'move')} in {count(len(plan.steps), 'step')}"
-    if plan.conflicts:
-        summary += f", and {count(len(plan.conflicts), 'conflict')}"
     if rows or selections or plan.conflicts or not plan.unfinished:
-        screen.line((f"{summary}.", "bold"))
+        screen.line((f"{plan_summary(plan)}.", "bold"))
         show_unfinished(screen, plan.unfinished)
+
+
+def plan_summary(plan: Plan) -> str:
+    moves = f"{count(sum(map(len, plan.steps)), 'move')} in {count(len(plan.steps), 'step')}"
+    conflicts = f", and {count(len(plan.conflicts), 'conflict')}" if plan.conflicts else ""
+    return (moves if plan.steps else "Nothing moves") + conflicts
 
 
 def _command(selection: Selection, context: Context) -> str:
@@ -101,7 +102,7 @@ def _command(selection: Selection, context: Context) -> str:
 
 
 def _end(screen: Screen, result: Result) -> None:
-    if summary := _summary(result):
+    if summary := step_summary(result):
         screen.line((f"{summary}.", "bold"))
         show_unfinished(screen, result.unfinished)
     elif not result.unfinished:
@@ -115,7 +116,7 @@ def _table(screen: Screen, selections: Sequence[Selection], marks: Marks) -> Non
     screen.blank()
 
 
-def _summary(result: Result) -> str:
+def step_summary(result: Result) -> str:
     states = Counter(map(_state, worth_showing(result.selections)))
     order = sorted(states, key=lambda state: (not state.startswith("to "), state))
     parts = [f"{states[state]} {state}" for state in order]

@@ -19,6 +19,7 @@ def blind_spots(
 ) -> Iterator[w.AnyWarning]:
     inventory = context.inventory
     yield from context.invocation.warnings
+    yield from inventory.notes
     yield from _not_told_as_conflicts(reading.warnings, failures)
     yield from (
         w.CatalogNote(text) for catalog in context.catalogs.all for text in catalog.warnings

@@ -300,3 +300,36 @@ class Report(_Timed):
     additions: list[Addition] = []
     warnings: list[str] = []
     """What was passed over or left unchecked."""
+
+
+class CatalogChange(_Model):
+    """One line of ``opresolve diff``."""
+
+    kind: str
+    package: str
+    channel: str | None
+    bundle: str | None
+    old: str | None
+    new: str | None
+    message: str
+
+
+class AnswerChange(_Model):
+    """What is said of one operator before and after. None if nothing is."""
+
+    namespace: str | None
+    subject: str
+    before: str | None
+    after: str | None
+    fails: bool
+    """Whether it is a conflict or an error now, and was none before."""
+
+
+class Difference(_Timed):
+    """What ``opresolve diff`` prints: ``changes``, or for a cluster, the rest."""
+
+    changes: list[CatalogChange] = []
+    answers: list[AnswerChange] = []
+    conflicts: list[Conflict] = []
+    """Only those that are new."""
+    warnings: list[str] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -70,6 +71,35 @@ class NoSuchNamespace(_Warning, frozen=True):
 
 class NotPermitted(_Warning, frozen=True):
     resources: Sequence[str]
+
+
+class PolicyNote(_Warning, frozen=True):
+    """An object of an ACM policy was left out, or its namespace was assumed."""
+
+    policy: str
+    what: str
+    cause: Literal["templated", "selected", "forbidden", "assumed"]
+    namespace: str = ""
+
+
+class KustomizationNotBuilt(_Warning, frozen=True):
+    pass
+
+
+class NothingApplied(_Warning, frozen=True):
+    kinds: Sequence[str]
+
+
+class AppliedTwice(ObjectWarning, frozen=True):
+    pass
+
+
+class AppliedElsewhere(ObjectWarning, frozen=True):
+    namespace: str
+
+
+class NewImageNotRead(ObjectWarning, frozen=True):
+    image: str
 
 
 class FileSkipped(_Warning, frozen=True):
@@ -347,6 +377,12 @@ AnyWarning = (
     CatalogNote
     | Recorded
     | DifferingCopies
+    | PolicyNote
+    | KustomizationNotBuilt
+    | NothingApplied
+    | AppliedTwice
+    | AppliedElsewhere
+    | NewImageNotRead
     | MixedClusters
     | NoOperatorConditions
     | NoInstallPlans

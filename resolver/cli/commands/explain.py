@@ -9,8 +9,7 @@ from resolver.cli.inputs import arguments
 def add_arguments(parser: ArgumentParser) -> None:
     about = "show only this package, request or CSV; if there is none, add a Subscription"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
-    arguments.cluster(parser, arguments.DATA)
-    arguments.channel(parser)
+    arguments.cluster_with_changes(parser)
     arguments.image_set(parser)
     arguments.fail_on(parser)
 
@@ -18,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.fail_on import FailOn, stalls_in
     from resolver.cli.inputs.overrides import split_package
-    from resolver.cli.inputs.reading import read_context
-    from resolver.render.data import print_result
+    from resolver.cli.inputs.reading import read_contexts
+    from resolver.render.answers import Compared, print_answer
     from resolver.render.progress import activity
     from resolver.report.assessment import Assessment
     from resolver.report.focus import Focus
@@ -28,16 +27,21 @@ def run(args: Namespace) -> int:
 
     fail_on = FailOn(["error", *args.fail_on])
     names = [split_package(text)[0] for text in args.packages]
-    context = read_context(args, look_at=args.packages)
+    context, earlier = read_contexts(args, look_at=args.packages)
     with activity("Resolving") as progress:
         assessment = Assessment(context.with_progress(progress))
         focus = Focus(assessment, names) if names else None
         result = step_result(assessment, focus)
-    if not args.output:
+        before = step_result(Assessment(earlier.with_progress(progress))) if earlier else None
+        # A manifest may break an operator that is not asked about.
+        after = step_result(assessment) if before and focus else result
+
+    def show() -> None:
         from resolver.render.results import show_explanation
 
         show_explanation(result, context.invocation.invented, stalls_in(assessment, focus))
-    print_result(result, args.output, context.invocation.warnings)
+
+    print_answer(result, Compared(before, after) if before else None, context, args.output, show)
     whole(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, focus))
 
@@ -48,6 +52,7 @@ COMMAND = Command(
     examples=[
         "opresolve explain --cluster",
         "opresolve explain etcd --context prod -n operators --fail-on warning",
+        "opresolve explain --cluster --apply manifests/",
         "opresolve explain -c catalog/ -f cluster.yaml",
     ],
     add_arguments=add_arguments,

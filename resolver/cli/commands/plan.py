@@ -13,20 +13,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.inputs.reading import read_context
-    from resolver.render.data import print_result
+    from resolver.cli.inputs.reading import read_contexts
+    from resolver.render.answers import Compared, print_answer
     from resolver.render.progress import activity
     from resolver.report.plans import plan_result
     from resolver.timing.lateness import whole
 
-    context = read_context(args, subscribe=args.packages)
+    context, earlier = read_contexts(args, subscribe=args.packages)
     with activity("Planning") as progress:
         found = plan_result(context.with_progress(progress))
-    if not args.output:
+        before = plan_result(earlier.with_progress(progress)) if earlier else None
+
+    def show() -> None:
         from resolver.render.results import show_plan
 
         show_plan(found, context)
-    print_result(found, args.output, context.invocation.warnings)
+
+    print_answer(found, Compared(before, found) if before else None, context, args.output, show)
     whole(found, context.settings.deadline)
     return int(not found.resolved)
 

@@ -13,23 +13,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.fail_on import FailOn
-    from resolver.cli.inputs.reading import read_context
-    from resolver.render.data import print_result
+    from resolver.cli.inputs.reading import read_contexts
+    from resolver.render.answers import Compared, print_answer
     from resolver.render.progress import activity
     from resolver.report.assessment import Assessment
     from resolver.report.step import step_result
     from resolver.timing.lateness import whole
 
     fail_on = FailOn(args.fail_on)
-    context = read_context(args, subscribe=args.packages)
+    context, earlier = read_contexts(args, subscribe=args.packages)
     with activity("Resolving") as progress:
         assessment = Assessment(context.with_progress(progress))
         result = step_result(assessment)
-    if not args.output:
+        before = step_result(Assessment(earlier.with_progress(progress))) if earlier else None
+
+    def show() -> None:
         from resolver.render.results import show_step
 
         show_step(result, context.invocation.invented)
-    print_result(result, args.output, context.invocation.warnings)
+
+    print_answer(result, Compared(before, result) if before else None, context, args.output, show)
     whole(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, None))
 
@@ -40,6 +43,7 @@ COMMAND = Command(
     examples=[
         "opresolve resolve etcd -c catalog/",
         "opresolve resolve 'etcd@>=0.9' -c community=catalog.jsonl.gz -o json",
+        "opresolve resolve --cluster --apply manifests/ -o markdown",
         "kubectl get subscriptions.operators.coreos.com,csv,operatorconditions -A -o yaml |\n"
         "    opresolve resolve -c catalog/ -f -",
     ],

@@ -17,8 +17,15 @@ _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 def packages_and_cluster(parser: ArgumentParser) -> None:
     about = "add a Subscription, for this run only"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
-    cluster(parser, DATA)
+    cluster_with_changes(parser)
+
+
+def cluster_with_changes(parser: ArgumentParser) -> None:
+    """``read_contexts`` reads it."""
+    cluster(parser, (*DATA, "markdown"))
     channel(parser)
+    about = "lay manifests over the objects as kubectl apply would, and say what that changes"
+    parser.add_argument("--apply", action="append", default=[], metavar="FILE|DIR|-", help=about)
 
 
 def channel(parser: ArgumentParser) -> None:

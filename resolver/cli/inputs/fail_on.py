@@ -10,10 +10,18 @@ from resolver.problems.diagnoses import CODES
 from resolver.report.assessment import Assessment
 from resolver.report.focus import Focus
 from resolver.results.models import SEVERITIES
-from resolver.results.warnings import NoSuchNamespace, Stall
+from resolver.results.warnings import (
+    AppliedElsewhere,
+    KustomizationNotBuilt,
+    NewImageNotRead,
+    NoSuchNamespace,
+    PolicyNote,
+    Stall,
+)
 from variables.solving.keep_reasons import KEEP_ORDER
 
 _KNOWN = (*CODES, *SEVERITIES, *KEEP_ORDER)
+_UNCHECKED = (NoSuchNamespace, PolicyNote, AppliedElsewhere, KustomizationNotBuilt, NewImageNotRead)
 
 
 class FailOn:
@@ -38,9 +46,7 @@ def _words_for(assessment: Assessment, focus: Focus | None) -> Iterator[str]:
         if focus is None or focus.has_diagnosis(diagnosis):
             yield diagnosis.code
             yield from SEVERITIES[SEVERITIES.index(diagnosis.severity) :]
-    if stalls_in(assessment, focus) or any(
-        isinstance(w, NoSuchNamespace) for w in assessment.warnings
-    ):
+    if stalls_in(assessment, focus) or any(isinstance(w, _UNCHECKED) for w in assessment.warnings):
         yield from ("warning", "notice")
     for standing in assessment.standings:
         for member, kept in standing.kept.items():

@@ -44,7 +44,7 @@ class Overrides:
         self._invented: set[Ref] = set()
         self._pinned: set[Ref] = set()
         self._forced: set[Ref] = set()
-        self._given = [_identify(data, namespace) for data in objects]
+        self._given = [identify(data, namespace) for data in objects]
         self._objects = list(filter(self._is_in_view, self._given))
 
     def context(self, invocation: Invocation) -> Context:
@@ -139,7 +139,7 @@ class Overrides:
         source = next((c for c in visible if package in c.packages), visible[0]).name
         new = subscription.new_subscription(context, namespace, package, source)
         while context.inventory.get(new.ref):
-            new = _identify(edits.merge(new.data, {"metadata": {"name": f"{new.ref.name}-new"}}))
+            new = identify(edits.merge(new.data, {"metadata": {"name": f"{new.ref.name}-new"}}))
         self._objects.append(new)
         self._invented.add(new.ref)
         return new.ref
@@ -191,7 +191,7 @@ def _only_namespace(name: str, namespaces: Sequence[str]) -> str:
     return namespaces[0] if namespaces else DEFAULT_NAMESPACE
 
 
-def _identify(data: Json, namespace: str | None = None) -> KubeObject:
+def identify(data: Json, namespace: str | None = None) -> KubeObject:
     """As with kubectl, an object without a namespace is in the one that -n names."""
     resource = RESOURCES[data["kind"]]
     if namespace and resource.namespaced and not data["metadata"].get("namespace"):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.extras import require_extra
@@ -17,11 +18,12 @@ from resolver.kinds.context import Context, Invocation
 from resolver.kinds.registry import KINDS, RESOURCES, needed_for
 from resolver.kube.catalog_objects import catalog_images, checked, is_lone
 from resolver.kube.manifests import Manifests
+from resolver.kube.objects import KubeObject
 from resolver.kube.pruning import pruned
 from resolver.kube.resources import Resources
 from resolver.locations.locate import locate
 from resolver.render.progress import progress
-from resolver.results.warnings import NotPermitted, Recorded
+from resolver.results.warnings import NewImageNotRead, NoSuchNamespace, NotPermitted, Recorded
 from resolver.timing.phases import timed
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
@@ -32,23 +34,40 @@ if TYPE_CHECKING:
     from resolver.origins.routes import Routes
 
 
-def read_context(
-    args: Namespace, subscribe: Sequence[str] | None = None, look_at: Sequence[str] | None = None
-) -> Context:
-    """``subscribe`` and ``look_at`` are PKG[@RANGE]. A command that takes them needs some input."""
-    if [] in (subscribe, look_at) and not _has_objects(args):
+class Contexts(NamedTuple):
+    now: Context
+    before: Context | None
+    """With --apply: the cluster as it is, without that or any other change."""
+
+
+def read_context(args: Namespace) -> Context:
+    return _with_overrides(args, Inputs(args), (), ())
+
+
+def read_contexts(
+    args: Namespace, subscribe: Sequence[str] = (), look_at: Sequence[str] = ()
+) -> Contexts:
+    """``subscribe`` and ``look_at`` are PKG[@RANGE]."""
+    if not (subscribe or look_at or args.apply or has_objects(args)):
         raise InputError("nothing to resolve: give a package, -f FILE or --cluster")
     inputs = Inputs(args)
-    inputs.fetch_catalogs([*(subscribe or ()), *(look_at or ())])
+    before = inputs.apply() if args.apply else None
+    return Contexts(_with_overrides(args, inputs, subscribe, look_at), before)
+
+
+def _with_overrides(
+    args: Namespace, inputs: Inputs, subscribe: Sequence[str], look_at: Sequence[str]
+) -> Context:
+    inputs.fetch_catalogs([*subscribe, *look_at])
     overrides = inputs.overrides
     if path := getattr(args, "image_set", None):
         from resolver.cli.inputs.image_sets import as_mirrored
 
         images = catalog_images(inputs.context().inventory)
         overrides.catalogs = as_mirrored(path, overrides.catalogs, images)
-    for text in subscribe or ():
+    for text in subscribe:
         overrides.subscribe(text)
-    for text in look_at or ():
+    for text in look_at:
         overrides.look_at(text)
     overrides.apply(args.pin, args.force)
     overrides.set_channels(getattr(args, "channels", None) or ())
@@ -56,7 +75,7 @@ def read_context(
 
 
 def require_objects(args: Namespace) -> None:
-    if not _has_objects(args):
+    if not has_objects(args):
         raise InputError("nothing to resolve: give -f FILE or --cluster")
 
 
@@ -69,7 +88,9 @@ class Inputs:
         self._misses: dict[Ref, Miss] = {}
         self._cluster: Cluster | None = None
         self.namespace: str | None = None if args.all_namespaces else args.namespace
-        origins = sources.origins(args, args.catalog, other_sources=args.filename)
+        origins = sources.origins(
+            args, args.catalog, other_sources=[*args.filename, *getattr(args, "apply", ())]
+        )
         with timed("reading", "the files of objects"):
             locations = (locate(path, sources.access(args)) for path in args.filename)
             self._files = Manifests(locations, self._resources(), pruned)
@@ -82,7 +103,7 @@ class Inputs:
             self._take_snapshot(self._files.snapshots)
         self.overrides = Overrides(self._catalogs, self.objects, self._options, self.namespace)
         self.overrides.misses = self._misses
-        if _has_objects(args):
+        if has_objects(args):
             self._warnings += self.overrides.unknown_namespace()
 
     def context(self) -> Context:
@@ -91,6 +112,23 @@ class Inputs:
             flags, ignored=self._files.ignored, warnings=self._warnings, namespace=self.namespace
         )
         return self.overrides.context(invocation)
+
+    def apply(self) -> Context:
+        """Lay the manifests of ``--apply`` over the objects. Returns the context without them."""
+        from resolver.cli.inputs.applied import Applied
+
+        applied = Applied(self._args, self.objects, self.namespace)
+        self.fetch_catalogs()
+        before, self._catalogs = self.context(), list(self.overrides.catalogs)
+        self._warnings = [w for w in self._warnings if not isinstance(w, NoSuchNamespace)]
+        self._warnings += applied.warnings
+        for obj, image in applied.new_images():
+            self._pull(obj, image)
+        self.objects, misses = applied.objects(before), self.overrides.misses
+        self.overrides = Overrides(self._catalogs, self.objects, self._options, self.namespace)
+        self.overrides.misses = misses
+        self._warnings += self.overrides.unknown_namespace()
+        return before
 
     def fetch_catalogs(self, packages: Sequence[str] = ()) -> None:
         """Those that the requests can see, and those that new ones for ``packages`` would."""
@@ -120,6 +158,18 @@ class Inputs:
         names = {catalog.name for catalog in catalogs}
         saved = () if is_lone(catalogs) else (c for c in self._catalogs if c.name not in names)
         self.overrides.catalogs = self._catalogs = checked([*catalogs, *saved])
+
+    def _pull(self, obj: KubeObject, image: str) -> None:
+        """What the cluster serves today must not pass for the new image. What -c gives may."""
+        given = (sources.name_and_source(text)[0] for text in self._args.catalog)
+        if not self.fetches or is_lone(self._catalogs) or obj.ref.name in given:
+            self._warnings.append(NewImageNotRead(obj.ref, image))
+            return
+        pulled = sources.load(self.routes().to_image(obj, image), obj.ref.name)
+        others = (
+            c for c in self._catalogs if c.name != obj.ref.name or c.source not in (None, obj.ref)
+        )
+        self._catalogs = checked([*others, dataclasses.replace(pulled, source=obj.ref)])
 
     def _resources(self) -> Resources:
         if not self._args.fetch:
@@ -173,5 +223,5 @@ def _is_live(args: Namespace) -> bool:
     return bool(args.cluster or args.context or (args.kubeconfig and not args.filename))
 
 
-def _has_objects(args: Namespace) -> bool:
+def has_objects(args: Namespace) -> bool:
     return bool(args.filename or _is_live(args))

@@ -31,7 +31,7 @@ class VersionedCatalogs:
         self._present = present
         self._given = list(map(sources.name_and_source, texts))
         self._load = cache(self._read)
-        self._in_use = _names_in_use(inputs.context())
+        self._in_use = names_in_use(inputs.context())
 
     def given(self, version: str) -> list[Catalog]:
         return [
@@ -81,7 +81,7 @@ class VersionedCatalogs:
             return []
 
 
-def _names_in_use(context: Context) -> set[str]:
+def names_in_use(context: Context) -> set[str]:
     fields = ((kind.source, kind.resource) for kind in KINDS.values() if kind.source)
     asked = (f.or_default(obj.data) for f, kind in fields for obj in context.inventory.all(kind))
     return {*asked, *(obj.ref.name for obj in catalog_objects(context.inventory))}

@@ -1,0 +1,96 @@
+"""``--apply``: the objects as they would be once some manifests are applied."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Collection, Iterator, Sequence
+
+from resolver.cli.inputs import sources
+from resolver.cli.inputs.overrides import identify
+from resolver.input.errors import InputError
+from resolver.input.fields import Json
+from resolver.kinds.context import Context
+from resolver.kinds.registry import KINDS, RESOURCES
+from resolver.kube import edits, management
+from resolver.kube.applying import applied
+from resolver.kube.catalog_objects import catalog_objects, image_field
+from resolver.kube.inventory import Inventory
+from resolver.kube.manifests import Manifests
+from resolver.kube.objects import KubeObject, mappings
+from resolver.kube.pruning import pruned
+from resolver.kube.resources import DEPLOYMENT
+from resolver.kube.subscriptions import SUBSCRIPTION
+from resolver.locations.locate import locate
+from resolver.report.assessment import Assessment
+from resolver.results import warnings as w
+from variables.model.refs import Ref
+
+_CONDITIONS = mappings("status", "conditions")
+
+
+class Applied:
+    """``namespace`` is the one that is looked at, if not all."""
+
+    def __init__(self, args: Namespace, live: Sequence[Json], namespace: str | None) -> None:
+        locations = [locate(path, sources.access(args)) for path in args.apply]
+        files = Manifests(locations, RESOURCES, pruned)
+        if empty := next((one for one in files.warnings if isinstance(one, w.EmptyInput)), None):
+            raise InputError(f"{empty.place}: there is nothing to apply")
+        self._before = Inventory([identify(data, namespace).data for data in live], RESOURCES)
+        self._objects = {obj.ref: obj for r in RESOURCES.values() for obj in self._before.all(r)}
+        self._changed: set[Ref] = set()
+        self.warnings = files.warnings
+        # Deployments are evidence of what runs, which a manifest is not.
+        manifests = [identify(d, namespace) for d in files.objects if d["kind"] != DEPLOYMENT.kind]
+        self.warnings += _doubts(manifests, files.ignored, namespace)
+        for ref, manifest in manifests:
+            self._apply(ref, manifest)
+
+    def objects(self, before: Context) -> list[Json]:
+        """What OLM has said of a conflict is dropped where the manifests may have ended it."""
+        touched = {ref.namespace for ref in self._changed}
+        failures = Assessment(before).failures if touched else ()
+        stale = touched & {member.ref.namespace for one in failures for member in one.members}
+        return [
+            _without_failure(data)
+            if ref.kind == SUBSCRIPTION.kind and ref.namespace in stale
+            else data
+            for ref, data in self._objects.values()
+        ]
+
+    def new_images(self) -> Iterator[tuple[KubeObject, str]]:
+        """The catalogs that are to be served from another image."""
+        for old in catalog_objects(self._before):
+            new, field = self._objects[old.ref], image_field(old)
+            if (image := field.or_default(new.data)) not in ("", field.or_default(old.data)):
+                yield new, image
+
+    def _apply(self, ref: Ref, manifest: Json) -> None:
+        old = self._objects.get(ref)
+        new = applied(old and old.data, manifest)
+        if old is None or new.get("spec") != old.data.get("spec"):
+            self._changed.add(ref)
+        if not management.WRITTEN_IN.or_default(manifest):
+            new = edits.merge(new, management.WRITTEN_IN.patch("the applied manifests"))
+        self._objects[ref] = KubeObject(ref, new)
+
+
+def _doubts(
+    manifests: Sequence[KubeObject], ignored: Collection[str], namespace: str | None
+) -> Iterator[w.AnyWarning]:
+    if "Kustomization" in ignored:
+        yield w.KustomizationNotBuilt()
+    if not manifests:
+        yield w.NothingApplied(sorted(ignored))
+    first: dict[Ref, Json] = {}
+    for ref, data in manifests:
+        if first.setdefault(ref, data) is not data:
+            yield w.AppliedTwice(ref)
+        if ref.kind in KINDS and namespace and ref.namespace != namespace:
+            yield w.AppliedElsewhere(ref, namespace)
+
+
+def _without_failure(data: Json) -> Json:
+    conditions = _CONDITIONS.or_default(data)
+    kept = [one for one in conditions if one.get("type") != "ResolutionFailed"]
+    return data if kept == conditions else dict(edits.merge(data, _CONDITIONS.patch(kept)))

@@ -1,0 +1,1 @@
+"""What differs between two catalogs, and between two answers about a cluster."""

@@ -1,0 +1,48 @@
+"""What ``kubectl apply`` makes of a live object."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+
+from resolver.input.fields import Json
+from resolver.kube import edits, management
+from resolver.kube.edits import LAST_APPLIED
+from resolver.kube.objects import GENERATION
+
+_METADATA: Json = {"name": None, "namespace": None, "labels": {}, "annotations": {}}
+
+
+def applied(live: Json | None, manifest: Json) -> Json:
+    """The status stays. A field that the last apply had, and this one has not, is removed."""
+    metadata = {key: manifest["metadata"].get(key) or empty for key, empty in _METADATA.items()}
+    wanted = {key: value for key, value in manifest.items() if key != "status"}
+    wanted["metadata"] = metadata
+    if live is None:
+        return dict(edits.merge({}, wanted))
+    if management.REPLACES_SPEC.of(manifest):
+        before = {"spec": live.get("spec")}
+    else:  # a policy that says musthave removes nothing
+        before = {} if management.WRITTEN_IN.or_default(manifest) else _last_applied(live)
+    result: Json = edits.merge(edits.merge(live, _removals(before, wanted)), wanted)
+    if result.get("spec") != live.get("spec") and (generation := GENERATION.or_default(live)):
+        result = edits.merge(result, GENERATION.patch(generation + 1))
+    return result
+
+
+def _last_applied(live: Json) -> Json:
+    with suppress(TypeError, ValueError, AttributeError, RecursionError):
+        last = json.loads(LAST_APPLIED.or_default(live))
+        metadata = {key: last.get("metadata", {}).get(key) for key in ("labels", "annotations")}
+        return {"spec": last.get("spec"), "metadata": metadata}
+    return {}
+
+
+def _removals(before: Json, wanted: Json) -> Json:
+    """The merge patch that removes each field that ``before`` has and ``wanted`` has not."""
+    shared = (key for key, value in before.items() if isinstance(value, dict))
+    return dict.fromkeys(before.keys() - wanted.keys()) | {
+        key: _removals(before[key], wanted[key])
+        for key in shared
+        if isinstance(wanted.get(key), dict)
+    }

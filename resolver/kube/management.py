@@ -1,0 +1,45 @@
+"""Who keeps an object as its source says, and so would undo a patch."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from resolver.input.fields import Json
+from resolver.kube import objects
+from resolver.kube.objects import ANNOTATIONS, LABELS
+
+# Our own notes on an object that comes from a policy or from --apply. No edit carries them.
+NOTES = "opresolve"
+WRITTEN_IN = objects.text(NOTES, "writtenIn")
+REPLACES_SPEC = objects.anything(NOTES, "replacesSpec")
+HAS_DEFAULTS = objects.anything(NOTES, "hasDefaults")
+"""An OperatorPolicy finds a catalog for its Subscription, and gives it an OperatorGroup."""
+
+ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+
+_ANNOTATIONS = objects.mapping(*ANNOTATIONS)
+_OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
+_INSTANCE = "app.kubernetes.io/instance"
+
+
+class Manager(NamedTuple):
+    source: str
+    """What completes "the source of ..."."""
+    is_certain: bool = True
+
+
+def manager_of(data: Json) -> Manager | None:
+    labels, annotations = LABELS.or_default(data), _ANNOTATIONS.or_default(data)
+    if source := WRITTEN_IN.or_default(data):
+        return Manager(source)
+    if _OPERATOR_POLICY in labels or _OPERATOR_POLICY in annotations:
+        return Manager(f"the OperatorPolicy {annotations.get(_OPERATOR_POLICY) or ''}".strip())
+    tracked = str(annotations.get(ARGO_TRACKING) or "").partition(":")[0]
+    has_hooks = any(str(key).startswith("argocd.argoproj.io/") for key in annotations)
+    name = tracked or labels.get("argocd.argoproj.io/instance")
+    if name or has_hooks:
+        return Manager(f"the Argo CD application {name or labels.get(_INSTANCE, '')}".strip())
+    # Argo CD before 3.0 sets only this label, but so do Helm and others, who say who they are.
+    if _INSTANCE in labels and "app.kubernetes.io/managed-by" not in labels:
+        return Manager(f"the Argo CD application {labels[_INSTANCE]}", is_certain=False)
+    return None

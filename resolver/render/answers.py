@@ -1,0 +1,47 @@
+"""Printing the answer of ``resolve``, ``explain`` or ``plan``, in the form that was asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from resolver.differences.answers import changes_in
+from resolver.explain.warnings import worded
+from resolver.kinds.context import Context
+from resolver.render.data import print_data, print_warnings
+from resolver.results.models import Plan, Result
+from resolver.timing.lateness import ran_out
+
+
+class Compared(NamedTuple):
+    before: Result | Plan
+    after: Result | Plan
+
+
+def print_answer(
+    answer: Result | Plan,
+    compared: Compared | None,
+    context: Context,
+    output: str | None,
+    show: Callable[[], None],
+) -> None:
+    """With --apply, what that changes comes first. ``show`` is for a person."""
+    changes = changes_in(*compared) if compared else None
+    if compared and compared.before.unfinished:
+        print_warnings([f"Without the manifests: {ran_out(compared.before.unfinished)}"])
+    if output in ("json", "yaml"):
+        print_data(answer, output, changes)
+        print_warnings(worded(context.invocation.warnings))
+        return
+    from resolver.render.changes import answer_changes_as_markdown, show_answer_changes
+    from resolver.render.comments import as_markdown
+
+    if output == "markdown":
+        if changes is not None:
+            print(answer_changes_as_markdown(changes), end="\n\n")
+        print(as_markdown(answer))
+        return
+    if changes is not None:
+        show_answer_changes(changes)
+    show()
+    print_warnings(answer.warnings)

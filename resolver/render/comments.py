@@ -1,0 +1,56 @@
+"""A result or a plan as Markdown, for a comment on a pull request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from resolver.render import markdown
+from resolver.render.results import plan_summary, step_summary
+from resolver.render.selections import columns_for, marks_of, row_of, worth_showing
+from resolver.results.models import Conflict, Plan, Problem, Result
+from resolver.timing.lateness import ran_out
+from variables.solving.keep_reasons import HELD_BACK
+
+
+def as_markdown(answer: Result | Plan) -> str:
+    parts = list(_of_plan(answer) if isinstance(answer, Plan) else _of_step(answer))
+    notes = [*([ran_out(answer.unfinished)] if answer.unfinished else []), *answer.warnings]
+    return "\n\n".join(filter(None, [*parts, markdown.bullets(notes)]))
+
+
+def troubles(found: Sequence[Conflict | Problem]) -> Iterator[str]:
+    for one in found:
+        label = "Conflict" if isinstance(one, Conflict) else f"{one.severity.title()} ({one.code})"
+        headline, *causes = one.message.split("\n")
+        yield f"**{label}:** {markdown.text(headline)}"
+        yield markdown.block(line.removeprefix("  ") for line in causes) if causes else ""
+        for number, fix in enumerate(one.fixes):
+            lead = f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}"
+            yield f"{lead}: {markdown.text(fix.summary)}"
+            yield markdown.block(fix.command.split("\n"), "sh")
+
+
+def _of_step(result: Result) -> Iterator[str]:
+    """Operators that are up to date are only counted."""
+    yield f"**{step_summary(result) or 'There are no requests'}.**"
+    selections = worth_showing(result.selections)
+    columns, marks = columns_for(selections), marks_of(selections, result.problems)
+    rows = [
+        [text for text, _ in row_of(one, columns, marks.get((one.namespace, one.bundle), ""))]
+        for one in selections
+        if not one.reason or one.reason in HELD_BACK
+    ]
+    yield markdown.table(map(str.title, columns), rows) if rows else ""
+    yield from troubles([*result.conflicts, *result.problems])
+
+
+def _of_plan(plan: Plan) -> Iterator[str]:
+    yield f"**{plan_summary(plan)}.**"
+    columns = columns_for(worth_showing(plan.selections))
+    rows = [
+        [str(number), *(text for text, _ in row_of(move, columns))]
+        for number, moves in enumerate(plan.steps, 1)
+        for move in moves
+    ]
+    yield markdown.table(["Step", *map(str.title, columns)], rows) if rows else ""
+    yield from troubles(plan.conflicts)
