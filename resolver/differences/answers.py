@@ -66,8 +66,9 @@ def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tup
         text = _step(one) if isinstance(result, Result) else _end(one)
         yield _Topic(one.namespace or "", subject), _Told(text, details)
     for problem in result.problems if isinstance(result, Result) else ():
-        about = Ref.parse((problem.requests or problem.objects)[0])
-        topic = _Topic(about.namespace, packages.get(str(about), about.name), problem.code)
+        refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
+        names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)
+        topic = _Topic(refs[0].namespace, ", ".join(names), problem.code)
         text = f"{problem.severity} ({problem.code}): {_headline(problem.message)}"
         yield topic, _Told(text, is_failure=problem.severity == "error")
     for conflict in result.conflicts:

@@ -18,16 +18,16 @@ def line_for(edit: Edit, context: Context) -> str:
         return context.command_for(edit)
     change = json.dumps(edit.patch, sort_keys=True, default=str)
     what = short(context.inventory.ref_of(edit))
-    return escape_controls(f"# in the source of {manager.source}, merge into the {what}: {change}")
+    return escape_controls(f"# in {manager.source}, merge into the {what}: {change}")
 
 
 def caveat(edits: Iterable[Edit], context: Context) -> str:
     """The end of a fix's summary. Empty if nothing that it edits is managed."""
     managers = dict.fromkeys(filter(None, (_manager(edit, context) for edit in edits)))
     return "".join(
-        f"; change the source of {manager.source}, or this will be undone"
+        f"; change it at its source, {manager.source}, or this will be undone"
         if manager.is_certain
-        else f"; if {manager.source} manages it, change the source, or this will be undone"
+        else f"; if its source is {manager.source}, change it there, or this will be undone"
         for manager in managers
     )
 

@@ -24,7 +24,7 @@ _INSTANCE = "app.kubernetes.io/instance"
 
 class Manager(NamedTuple):
     source: str
-    """What completes "the source of ..."."""
+    """Such as "the Policy operators"."""
     is_certain: bool = True
 
 

@@ -17,7 +17,7 @@ _NOTHING = "nothing"
 
 def show_answer_changes(changes: Sequence[AnswerChange]) -> None:
     screen = Screen()
-    screen.line((_tally(changes), "bold"))
+    screen.line((_title(changes), "bold"))
     for subject, some in groupby(changes, _subject):
         screen.line((subject, "bold"), indent=2)
         rows: list[list[Cell]] = []
@@ -32,7 +32,7 @@ def show_answer_changes(changes: Sequence[AnswerChange]) -> None:
 def answer_changes_as_markdown(changes: Sequence[AnswerChange]) -> str:
     rows = [(_subject(one), one.before or _NOTHING, one.after or _NOTHING) for one in changes]
     table = markdown.table(("Operator", "Before", "After"), rows) if rows else ""
-    return f"**{_tally(changes)}**\n\n{table}".strip()
+    return f"**{_title(changes)}**\n\n{table}".strip()
 
 
 def show_catalog_changes(changes: Sequence[CatalogChange]) -> None:
@@ -57,11 +57,8 @@ def _subject(change: AnswerChange) -> str:
     return change.subject + (f" in {change.namespace}" if change.namespace else "")
 
 
-def _tally(changes: Sequence[AnswerChange]) -> str:
-    number = len(set(map(_subject, changes)))
-    return (
-        f"The answer changes for {count(number, 'operator')}:" if changes else "No answer changes."
-    )
+def _title(changes: Sequence[AnswerChange]) -> str:
+    return "What changes in the answer:" if changes else "No answer changes."
 
 
 def _catalog_tally(changes: Sequence[CatalogChange]) -> str:

@@ -133,7 +133,7 @@ def test_text_from_the_input_stays_text(opresolve, command):
     assert (out + err).replace("\n", "").isprintable()
 
 
-def test_check_groups_like_findings(opresolve):
+def test_check_groups_like_findings(opresolve, tmp_path):
     blobs = package("app", "1.0.0 2.0.0 3.0.0 4.0.0", every=[needs("db", "1.0.0")])
     assert opresolve("check", blobs=blobs)[:2] == (
         1,
@@ -141,6 +141,7 @@ def test_check_groups_like_findings(opresolve):
         "  it cannot be installed from this catalog alone:\n"
         "    app needs db 1.0.0\n"
         "      there is no package db in catalog c\n"
+        f"  at {tmp_path}/c.json:1\n"
         "\n"
         "4 errors and 0 warnings in 1 package with 4 channel entries.\n",
     )

@@ -71,7 +71,7 @@ class Applied:
         if old is None or new.get("spec") != old.data.get("spec"):
             self._changed.add(ref)
         if not management.WRITTEN_IN.or_default(manifest):
-            new = edits.merge(new, management.WRITTEN_IN.patch("the applied manifests"))
+            new = edits.merge(new, management.WRITTEN_IN.patch("the applied manifest"))
         self._objects[ref] = KubeObject(ref, new)
 
 

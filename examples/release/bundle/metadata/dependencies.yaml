@@ -1,0 +1,3 @@
+dependencies:
+- type: olm.package
+  value: {packageName: db, version: '>=2.0.0'}
