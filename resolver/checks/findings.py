@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from resolver.explain.phrases import clip, escape_controls
 from resolver.results.models import Finding
+from variables.model.bundles import Entry
 from variables.model.catalog import Catalog, Channel, Place
 
 CODES = {
@@ -40,7 +41,8 @@ def placed(found: Finding, catalog: Catalog, place: Place | None = None) -> Find
     name, channel, bundle = found.package, found.channel, found.bundle
     package = catalog.packages.get(name)
     if not bundle and package and channel and channel in package.channels:
-        bundle = next(iter(loose_heads(package.channels[channel])), None)
+        head = odd_head(package.channels[channel])
+        bundle = head.bundle.name if head else None
     nearest = [(name, channel, bundle), (name, None, bundle), (name, channel, None)]
     if found.code == "not-installable":  # the cause is in the bundle's properties
         nearest.insert(0, (name, None, bundle))
@@ -54,8 +56,10 @@ def placed(found: Finding, catalog: Catalog, place: Place | None = None) -> Find
     )
 
 
-def loose_heads(channel: Channel) -> list[str]:
-    """Of several heads, those that replace no entry of the channel, the highest first."""
-    heads = [channel.entries[name] for name in channel.heads if len(channel.heads) > 1]
-    heads.sort(key=lambda entry: entry.bundle.rank, reverse=True)
-    return [entry.bundle.name for entry in heads if entry.replaces not in channel.entries]
+def odd_head(channel: Channel) -> Entry | None:
+    """Of several heads, the one to look at: the highest that replaces no entry, or the highest."""
+    return max(
+        (channel.entries[name] for name in channel.heads if len(channel.heads) > 1),
+        key=lambda entry: (entry.replaces not in channel.entries, entry.bundle.rank),
+        default=None,
+    )

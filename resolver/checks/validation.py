@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from resolver.checks.findings import finding, loose_heads
+from resolver.checks.findings import finding, odd_head
 from resolver.explain.request_sentences import broken_channel
 from resolver.formats.opm_rules import is_image
 from resolver.results.models import Finding
@@ -78,13 +78,12 @@ def _channel(package: Package, channel: Channel) -> Iterator[tuple[str | None, s
         if "" in entry.skips:
             yield name, "its skips has an empty item"
     if channel.defect:
-        loose = (channel.entries[name] for name in loose_heads(channel)[:1])
-        causes = (
-            f"; {entry.bundle.name} replaces {entry.replaces}, which the channel does not have"
-            for entry in loose
-            if entry.replaces
-        )
-        yield None, broken_channel(channel.defect) + "".join(causes)
+        text, head = broken_channel(channel.defect), odd_head(channel)
+        if head and head.replaces and head.replaces not in channel.entries:
+            text += (
+                f"; {head.bundle.name} replaces {head.replaces}, which the channel does not have"
+            )
+        yield None, text
         return
     chain, name = set(), channel.heads[0]
     while name in channel.entries and name not in channel.skipped:  # opm stops at a skipped entry

@@ -26,3 +26,10 @@ def opresolve(capsys, tmp_path, monkeypatch):
         return (status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def bare(capsys, tmp_path, monkeypatch):
+    """Runs a command as it is given, in an empty folder. Returns (status, out, err)."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: (main(list(map(str, arguments))), *capsys.readouterr())

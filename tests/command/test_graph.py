@@ -79,3 +79,14 @@ def test_under_semver_it_draws_the_edges_that_a_plan_follows(opresolve):
         "c0n3 ==>|semver| c0n1",
         "c0n3 -.->|semver| c0n2",
     ]
+
+
+def test_a_skipped_link_shows_its_dead_end(opresolve):
+    blobs = package("app", "1.0.0 1.0.1<,skips=1.0.0 1.1.0,skips=1.0.1")
+    assert opresolve("graph", "app", blobs=blobs)[1] == (
+        "app, channel stable (default)\n"
+        "  o 1.1.0  head               replaces 1.0.1; skips 1.0.1\n"
+        "  x 1.0.1  skipped            skips 1.0.0\n"
+        "  x 1.0.0  skipped, dead end\n"
+        "\n"
+    )

@@ -3,7 +3,7 @@
 import pytest
 
 import resolver
-from scenario import bundle, catalog, needs, package, prop
+from scenario import bundle, catalog, needs, package, prop, provides
 
 
 def findings(blobs, against=None):
@@ -140,4 +140,66 @@ def test_who_would_be_stranded_and_what_would_mend_it():
         len(findings(package("app", fast="4.0.0"), old))
         == len(findings(package("db", "1.0.0"), old))
         == 4
+    )
+
+
+def test_only_what_could_upgrade_before_is_stranded_and_it_is_told_once():
+    stuck = package("app", "1.0.0 1.0.1<,skips=1.0.0 1.1.0,skips=1.0.1")
+    assert [found[:2] for found in findings(stuck, stuck)] == [("dead-end", "app.v1.0.0")]
+    sound = package("app", "1.0.0 1.0.1")
+    assert [found[:2] for found in findings(stuck, sound)] == [("stranded", "app.v1.0.0")]
+    broken = package("app", "1.0.0 2.0.0<")
+    assert [code for code, _, _ in findings(broken, broken)] == ["invalid"]
+
+
+def test_a_rollback_gets_no_edge_that_leads_down():
+    assert findings(package("app", "1.0.0 1.1.0"), package("app", "1.0.0 1.1.0 1.2.0")) == [
+        (
+            "stranded",
+            "app.v1.2.0",
+            "no way leads to the head, 1.1.0, which is no higher; restore app.v1.2.0, or publish "
+            "a higher version that replaces it",
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        ([], [needs("app", "1.0.0")], "it needs app 1.0.0"),
+        ([provides("Widget")], [], "it no longer provides the API Widget"),
+        ([prop("maxOpenShiftVersion", "4.17")], [prop("maxOpenShiftVersion", "4.18")], "4.18"),
+        (
+            [prop("csv.metadata", {"description": "a"})],
+            [prop("csv.metadata", {"description": "b"})],
+            "its CSV metadata differs",
+        ),
+        (
+            [prop("csv.metadata", {"minKubeVersion": "1.25.0"})],
+            [prop("csv.metadata", {"minKubeVersion": "1.30.0"})],
+            "its CSV metadata differs",
+        ),
+    ],
+)
+def test_a_released_bundle_whose_properties_differ_has_changed(before, after, words):
+    [(code, _, message)] = findings(
+        package("app", "1.0.0", every=after), package("app", "1.0.0", every=before)
+    )
+    assert code == "changed"
+    assert words in message
+
+
+def test_a_new_image_is_a_change_and_a_new_order_is_none():
+    [(code, _, message)] = findings(edited(2, image="example.com/other:9"), package("app", "1.0.0"))
+    assert code == "changed"
+    assert "its image is example.com/other:9 instead of example.com/app:1.0.0" in message
+    some = [
+        provides("A"),
+        provides("B"),
+        prop("label", {"label": "x"}),
+        prop("other", {"a": 1, "b": 2}),
+    ]
+    turned = [prop("other", {"b": 2, "a": 1}), *some[2::-1]]
+    assert (
+        findings(package("app", "1.0.0", every=some), package("app", "1.0.0", every=turned)) == []
     )
