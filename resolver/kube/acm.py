@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from resolver.formats.documents import documents
 from resolver.input import fields
-from resolver.input.errors import InputError, Path
+from resolver.input.errors import FieldError, InputError, Path
 from resolver.input.fields import Json
 from resolver.kube import edits, management
-from resolver.kube.resources import CATALOG_SOURCE, CLUSTER_CATALOG, OLM_V1, OPERATOR_GROUP
+from resolver.kube.resources import CATALOG_SOURCE, CLUSTER_CATALOG, OLM_V1, OPERATOR_GROUP, letters
 from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.warnings import PolicyNote
 
-POLICY_KINDS = ("Policy", "ConfigurationPolicy", "OperatorPolicy")
-
+_KINDS = ("Policy", "ConfigurationPolicy", "OperatorPolicy")
 _GROUP = "policy.open-cluster-management.io"
 _DEFAULT_NAMESPACE = "openshift-operators"
 # Any other kind, such as a CSV, stands in a policy only to be checked.
@@ -34,7 +33,14 @@ Content = Iterator[Enclosed | PolicyNote]
 
 
 def is_policy(data: Json) -> bool:
-    return data.get("kind") in POLICY_KINDS and _type_of(data)[0] == _GROUP
+    """Raises FieldError for a slip in the kind, which would drop all that is inside."""
+    group, kind = _type_of(data)
+    if group != _GROUP:
+        return False
+    meant = next((one for one in _KINDS if letters(one) == letters(kind)), None)
+    if meant not in (None, kind):
+        raise FieldError(("kind",), f"is {kind!r}; did you mean {meant!r}?")
+    return meant is not None
 
 
 def content_of(policy: Json) -> Content:

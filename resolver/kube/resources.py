@@ -68,7 +68,7 @@ class Resources(dict[str, Resource]):
 
     def __init__(self, resources: Iterable[Resource]) -> None:
         super().__init__((resource.kind, resource) for resource in resources)
-        self._by_letters = {_letters(kind): resource for kind, resource in self.items()}
+        self._by_letters = {letters(kind): resource for kind, resource in self.items()}
 
     def recognise(self, data: Json) -> KubeObject | None:
         """None for any other kind, such as Knative's Subscription. Raises FieldError.
@@ -81,7 +81,7 @@ class Resources(dict[str, Resource]):
             if has_lost_its_kind(data):
                 raise FieldError(("kind",), _why_kind_is_needed(data))
             return None
-        resource = self.get(kind) or self._by_letters.get(_letters(kind))
+        resource = self.get(kind) or self._by_letters.get(letters(kind))
         if resource is None:
             return None
         if not resource.group:
@@ -92,7 +92,7 @@ class Resources(dict[str, Resource]):
         group = fields.text(data, "apiVersion", required=kind == resource.kind).partition("/")[0]
         if (kind, group) == (resource.kind, resource.group):
             return resource.identify(data)
-        if _letters(group) != _letters(resource.group):
+        if letters(group) != letters(resource.group):
             return None
         if kind != resource.kind:
             raise FieldError(("kind",), f"is {kind!r}; did you mean {resource.kind!r}?")
@@ -143,5 +143,5 @@ def _why_kind_is_needed(data: Json) -> str:
     )
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text))).lower()

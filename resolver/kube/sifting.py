@@ -36,10 +36,10 @@ class Sifter:
         """An item that is wrong stays as it is, to be reported."""
         if _is_copy(item):
             return self._trace(item)
-        if isinstance(item, dict) and acm.is_policy(item):
-            return item
         with suppress(FieldError):
             if isinstance(item, dict) and item.get("kind") and items_of(item) is None:
+                if acm.is_policy(item):
+                    return item
                 if self._resources.recognise(item):
                     return self._prune(item)
                 return self._share({key: item.get(key) for key in ("apiVersion", "kind")})

@@ -234,6 +234,8 @@ def test_a_wrong_field_inside_a_policy_names_its_line(bare):
     path = write(Path("policy.yaml"), policy(configuration(subscription("db", channel=4.1))))
     line = next(n for n, text in enumerate(path.read_text().split("\n"), 1) if "channel" in text)
     assert f"policy.yaml: line {line}: " in bare("resolve", "-f", path)[2]
+    write(path, policy() | {"kind": "policy"})
+    assert "did you mean 'Policy'?" in bare("resolve", "-f", path)[2]
 
 
 # Managed objects

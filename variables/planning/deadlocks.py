@@ -7,8 +7,10 @@ search goes backwards from the heads. A set of states is an integer with one bit
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import permutations
 from math import prod
+from operator import or_
 from typing import NamedTuple
 
 from constraints import Deadline
@@ -61,14 +63,16 @@ class _States:
             ladder.bundles.index(ladder.head) * stride
             for ladder, stride in zip(self._ladders, self._strides, strict=True)
         )
-        reached = self._consistent & 1 << heads
-        stuck = self._consistent & ~reached
-        while reached and stuck:
+        known, good = 0, self._consistent & 1 << heads
+        while good not in (known, self._consistent):
             deadline.check()
+            known = good
             for axis in range(len(self._ladders)):
-                reached |= self._one_edge_back(reached, axis)
-            reached &= stuck
-            stuck &= ~reached
+                good = self._moving_alone(good, axis)
+            for axis in range(len(self._ladders)):
+                good |= self._one_edge_back(good, axis)
+            good &= self._consistent
+        stuck = self._consistent & ~good
         highest = stuck.bit_length() - 1
         return [
             ladder.bundles[highest // stride % len(ladder.bundles)]
@@ -76,13 +80,22 @@ class _States:
             if stuck
         ]
 
+    def _moving_alone(self, good: int, axis: int) -> int:
+        """With the states from which one package can get there, in any number of steps."""
+        for place in reversed(range(len(self._ladders[axis].bundles))):
+            good |= self._before(good, axis, place) & self._consistent
+        return good
+
     def _one_edge_back(self, states: int, axis: int) -> int:
-        stride, found = self._strides[axis], 0
-        for place, predecessors in enumerate(self._ladders[axis].predecessors):
-            if others := states >> place * stride & self._floors[axis]:
-                for before in predecessors:
-                    found |= others << before * stride
-        return found
+        places = range(len(self._ladders[axis].bundles))
+        return reduce(or_, (self._before(states, axis, place) for place in places))
+
+    def _before(self, states: int, axis: int, place: int) -> int:
+        """Those states that have this bundle, with each of its predecessors in its stead."""
+        stride = self._strides[axis]
+        others = states >> place * stride & self._floors[axis]
+        predecessors = self._ladders[axis].predecessors[place]
+        return reduce(or_, (others << before * stride for before in predecessors), 0)
 
     def _unmet(self, one: int, other: int, couplings: Couplings) -> int:
         """The states in which the bundle of ``other`` fails a need of the bundle of ``one``."""
