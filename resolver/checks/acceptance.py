@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from resolver.checks.findings import CODES
 from resolver.explain.phrases import did_you_mean, near_misses
+from resolver.formats.targets import Target
 from resolver.input.errors import InputError
 from resolver.results.models import Finding
 
@@ -28,7 +29,17 @@ class Baseline:
 
     def accepts(self, finding: Finding) -> bool:
         catalogs = self._catalogs.get(identity(finding), set())
-        return bool(catalogs) and (not finding.catalog or bool(catalogs & {None, finding.catalog}))
+        return any(_is_same(catalog, finding.catalog) for catalog in catalogs)
+
+
+def _is_same(one: str | None, other: str | None) -> bool:
+    """A baseline may have been written from another folder, or for the released catalogs."""
+    if not (one and other):
+        return True
+    if version := Target.of(one).openshift:
+        return version == Target.of(other).openshift
+    ends = zip(*(reversed(PurePath(path).parts) for path in (one, other)), strict=False)
+    return all(first == second for first, second in ends)
 
 
 def identity(finding: Finding) -> tuple[str, ...]:

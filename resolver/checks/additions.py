@@ -8,8 +8,9 @@ from resolver.checks import placing
 from resolver.checks.acceptance import Baseline
 from resolver.checks.catalog import Checkup
 from resolver.explain import phrases
-from resolver.formats.new_bundles import NewBundle, Target
+from resolver.formats.new_bundles import NewBundle
 from resolver.formats.release_configs import Placement
+from resolver.formats.targets import Target
 from resolver.results.models import Addition, Finding, Report
 from resolver.timing.schedule import Schedule
 from variables.model.bundles import Bundle
@@ -22,14 +23,15 @@ def check_with(
 ) -> tuple[Report, Catalog]:
     """The findings that the bundles bring, and the catalog with them."""
     before = after = checkup.catalog
-    warnings, added = [], []
+    warnings, notices, added = list[str](), list[str](), []
     for new in bundles:
         placements = new.placements(target)
-        warnings += [*new.warnings, *_doubts(new, placements, target, after)]
+        notices += _novelties(new, placements, target, after)
         if placements:
             before = placing.without(before, new.bundle)
             after = placing.with_bundle(after, new, placements)
             added.append(new.bundle)
+            warnings += [*new.warnings, *_doubts(new, placements, after)]
     report = checkup._replace(catalog=after, against=checkup.against or checkup.catalog).report(
         schedule
     )
@@ -38,6 +40,7 @@ def check_with(
         findings=[f for f in report.findings if not known.accepts(f) and not _echoes(f, after)],
         additions=[one for bundle in added for one in _additions(after, bundle)],
         warnings=list(dict.fromkeys([*report.warnings, *warnings])),
+        notices=notices,
         unfinished=schedule.unfinished,
     )
     return report, after
@@ -50,14 +53,28 @@ def _echoes(finding: Finding, catalog: Catalog) -> bool:
     return finding.code == "stranded" and bool(channel and channel.defect)
 
 
-def _doubts(
+def _novelties(
     new: NewBundle, placements: Sequence[Placement], target: Target, catalog: Catalog
 ) -> Iterator[str]:
+    """A slip in a name makes a new package or channel, which no rule forbids."""
     name, package = new.bundle.name, catalog.packages.get(new.bundle.package)
+    channels = {key for one in placements if not one.archetypes for key in one.channels}
     if not placements:
-        yield f"{name} was not added: it is not meant for OpenShift {target.openshift}."
-    elif package and name in package.bundles:
-        yield f"The catalog has {name} already. Its entries there were kept."
+        where = f"OpenShift {target.openshift}" if target.openshift else target.file
+        yield f"{name} was not added: it is not meant for {where}."
+    elif package is None:
+        yield f"{name} begins the new package {new.bundle.package}."
+    elif name in package.bundles:
+        yield f"The catalog has {name} already, and it was tried in its place."
+    elif fresh := sorted(channels - package.channels.keys()):
+        yield f"{name} begins the new {phrases.channels(fresh)}."
+
+
+def _doubts(new: NewBundle, placements: Sequence[Placement], catalog: Catalog) -> Iterator[str]:
+    """``catalog`` has the bundle."""
+    default, channels = new.rendered.default, catalog.packages[new.bundle.package].channels
+    if default and default not in channels and not new.rendered.configured:
+        yield f"{new.bundle.name} names the default channel {default}, which does not exist."
     first: dict[str, Placement] = {}
     for one in placements:
         for channel in one.channels:

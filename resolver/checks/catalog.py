@@ -9,6 +9,7 @@ from resolver.checks import mutations, upgrades, validation
 from resolver.checks.coupled import deadlocked
 from resolver.checks.findings import finding, placed
 from resolver.checks.installs import Installs
+from resolver.explain.phrases import join_names
 from resolver.results.models import Finding, Report
 from resolver.timing.schedule import Part, Schedule
 from variables.model.catalog import Catalog, Package
@@ -45,12 +46,23 @@ class Checkup(NamedTuple):
         }
         parts[None] = Part("coupled packages", size=sum(part.size for part in parts.values()))
         schedule.each("checking", parts, check)
-        findings = (placed(one, catalog) for one in found if self._covers(one.package))
+        findings = (
+            placed(one, catalog) for one in found if not one.package or self._covers(one.package)
+        )
         return Report(
             findings=_told_once(findings),
-            warnings=list(catalog.warnings),
+            warnings=[*catalog.warnings, *self._unchecked()],
             unfinished=schedule.unfinished,
         )
+
+    def _unchecked(self) -> Iterator[str]:
+        if self.against and (
+            names := sorted(filter(self._covers, self.against.guessed - self.catalog.guessed))
+        ):
+            yield (
+                f"Who is stranded in {join_names(names)} is unchecked, because the older catalog "
+                "has the bundles but not the channels that were published."
+            )
 
     def _covers(self, package: str) -> bool:
         return self.packages is None or package in self.packages
@@ -69,7 +81,7 @@ class Checkup(NamedTuple):
         if not self.against or name not in self.against.packages:
             return
         old, new = self.against.packages[name], self.catalog.packages.get(name)
-        if _has_known_edges(self.catalog, name):
+        if _has_known_edges(self.catalog, name) and _has_known_edges(self.against, name):
             yield from upgrades.stranded(old, self.catalog, schedule.deadline)
         if new and name not in self.catalog.sketched | self.against.sketched:
             yield from mutations.changed(old, new)

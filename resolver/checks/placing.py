@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -69,29 +69,39 @@ def without(catalog: Catalog, bundle: Bundle) -> Catalog:
 
 
 def with_bundle(catalog: Catalog, new: NewBundle, placements: Sequence[Placement]) -> Catalog:
-    """A channel that lists the bundle already keeps its entry."""
+    """If it replaces and skips nothing, an entry that a channel has for it already is kept."""
     bundle, draft = new.bundle, _Draft(catalog, new.bundle.package)
     released = draft.bundles.get(bundle.name, bundle)
     draft.bundles[bundle.name] = replace(bundle, image=bundle.image or released.image)
     places: dict[Subject, Place] = {(bundle.package, None, bundle.name): new.rendered.own.place}
     for placement in placements:
-        for key in _place(draft, new, placement):
+        for key in _place(draft, new, placement, {key for _, key, _ in places if key}):
             places.setdefault((bundle.package, key, bundle.name), placement.place)
     if not draft.default:
         declared = new.rendered.default
         draft.default = declared if declared in draft.channels else next(iter(draft.channels), "")
+    # Whatever edges the author has written, none can lead from a bundle that does not exist.
+    is_astray = any(one.edges["replaces"] not in ("", *draft.bundles) for one in placements)
     return dataclasses.replace(
-        draft.catalog(), flaws=(*catalog.flaws, *new.flaws), places={**catalog.places, **places}
+        draft.catalog(),
+        flaws=(*catalog.flaws, *new.flaws),
+        places={**catalog.places, **places},
+        guessed=catalog.guessed - {bundle.package} if is_astray else catalog.guessed,
     )
 
 
-def _place(draft: _Draft, new: NewBundle, placement: Placement) -> list[str]:
-    """Returns the channels in which it has made an entry."""
+def _place(draft: _Draft, new: NewBundle, placement: Placement, done: Collection[str]) -> list[str]:
+    """Returns the channels in which it has made an entry. Those that are ``done`` get none."""
     name = new.bundle.name
     if placement.archetypes:
         _generate(draft, new.bundle, placement.archetypes)
         return [key for key, entries in draft.channels.items() if name in entries]
-    fresh = [key for key in placement.channels if name not in draft.channels[key]]
+    has_edges = placement.edges["replaces"] or placement.edges["skips"]
+    fresh = [
+        key
+        for key in placement.channels
+        if key not in done and (has_edges or name not in draft.channels[key])
+    ]
     for key in fresh:
         draft.channels[key][name] = dict(placement.edges)
         if new.update_graph == "semver-mode" and placement is new.rendered.own:

@@ -15,7 +15,7 @@ from resolver.cli import commands
 from resolver.cli.commands import Audience, Command
 
 _ABOUT = "Dependency and upgrade resolution for Kubernetes operators."
-_EXIT = "exit status: 0 resolved, 1 a conflict or an error, 2 bad input or usage, 3 timed out"
+_EXIT = "exit status: 0 all is well, 1 a conflict or an error, 2 bad input or usage, 3 timed out"
 _STYLE: dict[str, Any] = {
     "formatter_class": argparse.RawDescriptionHelpFormatter,
     "allow_abbrev": False,

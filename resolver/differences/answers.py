@@ -64,7 +64,7 @@ def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tup
         subject = (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
         details = {"channel": one.channel, "catalog": one.catalog, "image": one.image}
         text = _step(one) if isinstance(result, Result) else _end(one)
-        yield _Topic(one.namespace or "", subject), _Told(text, details)
+        yield _Topic(one.namespace or "", subject), _Told(text, details, one.reason == "Stranded")
     for problem in result.problems if isinstance(result, Result) else ():
         refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
         names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)
@@ -87,7 +87,7 @@ def _step(selection: Selection) -> str:
 
 def _end(selection: Selection) -> str:
     reason = f" ({selection.reason})" if selection.reason not in (None, "UpToDate") else ""
-    return f"ends at {selection.version or selection.bundle}{reason}"
+    return f"in the end {selection.version or selection.bundle}{reason}"
 
 
 def _headline(message: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from resolver.differences.answers import changes_in
+from resolver.explain.warnings import worded
 from resolver.kinds.context import Context
 from resolver.report.assessment import Assessment
 from resolver.report.plans import plan_result
@@ -16,11 +17,13 @@ def noticed(old: Context, new: Context) -> Difference:
     plans = [plan_result(context) for context in (old, new)]
     unfinished = list(dict.fromkeys(u for one in (*steps, *plans) for u in one.unfinished))
     changes = changes_in(*steps)
-    changes += (change for change in changes_in(*plans) if change not in changes)
+    told = {(change.namespace, change.subject, change.after) for change in changes}
+    changes += (c for c in changes_in(*plans) if (c.namespace, c.subject, c.after) not in told)
     changes.sort(key=lambda change: (change.namespace or "", change.subject))
     known = {tuple(conflict.requests) for conflict in steps[0].conflicts}
     conflicts = [c for c in steps[1].conflicts if tuple(c.requests) not in known]
-    warnings = [one for one in steps[1].warnings if one not in steps[0].warnings]
+    fresh = (one for one in steps[1].warnings if one not in steps[0].warnings)
+    warnings = [*worded(new.invocation.warnings), *fresh]
     return Difference(
         answers=changes, conflicts=conflicts, warnings=warnings, unfinished=unfinished
     )

@@ -54,6 +54,13 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.NothingApplied(kinds):
             only = f", only {join_names(kinds)}" if kinds else ""
             return f"The manifests have nothing that bears on operators{only}."
+        case w.NotApplied(kinds):
+            return (
+                f"Of the manifests, {join_names(kinds)} went untried: no such kind is read, "
+                "but it may be misspelt or hold one that is."
+            )
+        case w.ApprovalDropped(ref):
+            return f"{ref} no longer waits for approval, so its next step will start by itself."
         case w.AppliedTwice(ref):
             return f"The manifests have {ref} more than once; each was applied in turn."
         case w.AppliedElsewhere(ref, namespace):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from constraints import Prohibited
 from resolver.fixes import doubts, groups, orphans, reinstalls, removals
 from resolver.fixes.aftermath import refs_of
+from resolver.fixes.managed import manifests_first
 from resolver.fixes.proofs import Proofs
 from resolver.fixes.proposals import Harm, Proposal
 from resolver.fixes.repairs import Repairs
@@ -64,7 +65,8 @@ class FixSearch:
         offers = _without_excess(self._offers)
         # What deletes the evidence of a hold is a last resort.
         offers = [offer for offer in offers if offer[0].harm < Harm.UNINSTALL_HELD] or offers
-        return [one.as_fix(self._context) for offer in offers[:_MOST_FIXES] for one in offer]
+        fixes = (one.as_fix(self._context) for offer in offers[:_MOST_FIXES] for one in offer)
+        return manifests_first(fixes, self._context)
 
     def _try_next(self) -> None:
         proposal, tally = self._waiting[0], self._tally

@@ -26,6 +26,7 @@ from variables.versions.semantic import Key, release_key, version_or_unknown
 
 _ANNOTATION = "operators.operatorframework.io.bundle."
 _PARTS = ("manifests", "metadata")
+_NOTES = ("annotations", "dependencies", "properties")
 _DEPENDENCIES = ("olm.package", "olm.gvk", "olm.label", "olm.constraint")
 
 
@@ -111,7 +112,7 @@ class BundleFolders:
         notes = {
             key: document
             for document in _settings_in(metadata)
-            for key in ("annotations", "dependencies", "properties")
+            for key in _NOTES
             if key in document.value
         }
         if "annotations" not in notes:
@@ -137,6 +138,7 @@ class BundleFolders:
         with _blaming(csv) as found:
             name = fields.text(found, "metadata", "name", required=True)
             version = fields.text(found, "spec", "version")
+            related = fields.get(found, "spec", "relatedImages")
             release = str(fields.get(found, "spec", "release") or "")
             edges = {
                 "name": name,
@@ -154,10 +156,14 @@ class BundleFolders:
             (str(p.get("type")), json.dumps(p.get("value"), sort_keys=True)): p for p in properties
         }
         blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
+        blob |= {"relatedImages": related} if related else {}
         parsed = version_or_unknown(version)
-        config = self._by_path.get(folder / release_configs.NAME)
-        configs = _settings_in([config] if config else [])
+        config = list(filter(None, [self._by_path.get(folder / release_configs.NAME)]))
+        configs = _settings_in(config)
         self._builder.refusals += _unknown_dependencies(notes.get("dependencies"), package, name)
+        dependencies = [file for file in metadata if file.place.endswith("/dependencies.yaml")]
+        self._builder.refusals += _lacking("dependencies", dependencies, package, name)
+        self._builder.refusals += _lacking("catalog_templates", config, package, name)
         return Rendered(
             folder,
             Document(
@@ -254,6 +260,13 @@ def may_be_of_a_bundle(path: PurePosixPath) -> bool:
 def _settings_in(files: list[File]) -> Iterator[Document]:
     found = (d for file in filter(is_data, files) for d in documents_in(file))
     return (document for document in found if isinstance(document.value, dict))
+
+
+def _lacking(key: str, files: list[File], package: str, bundle: str) -> Iterator[Flaw]:
+    for document in _settings_in(files):
+        if document.value and document.value.keys().isdisjoint((key, *_NOTES)):
+            problem = f"this file is ignored, because it has no key {key}"
+            yield Flaw(package, None, bundle, problem, document.place())
 
 
 def _unknown_dependencies(document: Document | None, package: str, bundle: str) -> Iterator[Flaw]:

@@ -150,6 +150,6 @@ def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> 
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"
-            + "".join(f"; {w}" for w in builder.warnings[:3])
+            + "".join(f"; {w.removesuffix('.')}" for w in builder.warnings[:3])
         )
     return builder.build(name, named)

@@ -176,9 +176,10 @@ class CatalogBuilder:
                 error.path = ("properties", index, *error.path[2:])
                 kind = item.get("type") if isinstance(item, dict) else None
                 is_misread = kind == "olm.package" and error.unquoted is not None
-                if error.path[2:3] != ("value",) or is_misread:
+                has_no_type = isinstance(item, dict) and not kind
+                if (error.path[2:3] != ("value",) and not has_no_type) or is_misread:
                     raise
-                fault = f"its {kind} is malformed: {error}"
+                fault = f"its {kind or 'property'} is malformed: {error}"
                 if kind in BULKY:
                     faults.append(fault)
                 else:

@@ -13,20 +13,12 @@ from resolver.formats.catalog_files import add_document, lasting
 from resolver.formats.documents import Document, documents_in
 from resolver.formats.fbc import CatalogBuilder
 from resolver.formats.release_configs import Placement
+from resolver.formats.targets import Target
 from resolver.input.errors import InputError
 from resolver.locations.local import LocalPath
 from resolver.locations.location import Access, Location
 from variables.model.bundles import Bundle
 from variables.model.catalog import Flaw
-
-
-class Target(NamedTuple):
-    """What the source of a catalog tells of it."""
-
-    file: str = ""
-    """The last part of its path."""
-    openshift: str = ""
-    """The minor version that it is for, such as ``4.18``."""
 
 
 class NewBundle(NamedTuple):
@@ -43,12 +35,16 @@ class NewBundle(NamedTuple):
         if not configured:
             is_meant = _is_among(target.openshift, self.rendered.openshift)
             return [self.rendered.own] if is_meant else []
-        if named := [one for one in configured if one.template == target.file]:
+        named = [one for one in configured if one.template == target.file]
+        if named or target.file in self.template_catalogs:
             return named
-        if target.openshift and self.template_catalogs:
-            catalog, known = f"v{target.openshift}", self.template_catalogs
-            return [one for one in configured if catalog in known.get(one.template, [catalog])]
-        return configured
+        return [one for one in configured if self._renders(one.template, target.openshift)]
+
+    def _renders(self, template: str, version: str) -> bool:
+        """Unless ci.yaml or its name says otherwise, a template is that of any catalog."""
+        if version and template in self.template_catalogs:
+            return f"v{version}" in self.template_catalogs[template]
+        return not version or Target.of(template).openshift in ("", version)
 
 
 def new_bundles_at(location: Location) -> list[NewBundle]:
@@ -61,7 +57,7 @@ def new_bundles_at(location: Location) -> list[NewBundle]:
         raise InputError(
             f"{location.place}: this is no bundle; expected a directory or an image with "
             "manifests/ and metadata/annotations.yaml"
-            + "".join(f"; {warning}" for warning in builder.warnings[:3])
+            + "".join(f"; {warning.removesuffix('.')}" for warning in builder.warnings[:3])
         )
     return [_read(one, builder, next(_ci_settings(location, one), None)) for one in bundles]
 
@@ -70,14 +66,18 @@ def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> N
     builder = CatalogBuilder()
     [blob] = add_document(builder, rendered.document, rendered.own.place)
     alone = builder.build("", named=False)
-    flaws = (flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"])
+    flaws = [flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"]]
+    mapping = release_configs.catalogs_by_template(ci) if ci else {}
+    for one in (one for one in rendered.configured if mapping and one.template not in mapping):
+        problem = f"its template {one.template} is not in the catalog_mapping of ci.yaml"
+        flaws.append(Flaw(blob["package"], None, blob["name"], problem, one.place))
     return NewBundle(
         alone.packages[blob["package"]].bundles[blob["name"]],
         rendered,
-        list(flaws),
+        flaws,
         reading.warnings,
         update_graph(ci) if ci else "",
-        release_configs.catalogs_by_template(ci) if ci else {},
+        mapping,
     )
 
 

@@ -24,6 +24,7 @@ _FLAGS: dict[Stream, str] = {"minor": "generateMinorChannels", "major": "generat
 _PREFERENCE = "defaultChannelTypePreference"
 _SEMVER_KEYS = ("schema", *_FLAGS.values(), _PREFERENCE, *ARCHETYPES)
 _HOW = "give them with --bundles SOURCE, or pull them with --fetch"
+_HOW_BY_DIGEST = "a digest is found only in a rendered catalog given with --bundles, or by --fetch"
 
 
 class Bundles(Protocol):
@@ -159,7 +160,8 @@ def _behind(document: Document, bundles: Bundles) -> Bundle:
     except InputError as error:
         raise InputError(f"{document.place()}: {error}") from None
     if found is None:
-        raise InputError(f"{document.place()}: no bundle was found for {image}; {_HOW}")
+        how = _HOW_BY_DIGEST if "@" in image else _HOW
+        raise InputError(f"{document.place()}: no bundle was found for {image}; {how}")
     return found
 
 

@@ -36,6 +36,8 @@ class Invocation(NamedTuple):
     pinned: Collection[Ref] = ()
     forced: Collection[Ref] = ()
     """The ranges and the force of these count, even where OLM would not read them."""
+    applied: Mapping[Ref, bool] = MappingProxyType({})
+    """The objects that --apply has changed, each with whether it is new."""
     other_csvs: Sequence[KubeObject] = ()
     """Those of the namespaces that were left out."""
     ignored: Collection[str] = ()

@@ -56,7 +56,8 @@ class _Policy(NamedTuple):
         if data["kind"] == "ConfigurationPolicy":
             yield from self._configuration(data, at)
         elif data["kind"] == "OperatorPolicy":
-            yield from self._operator(data, at)
+            own = f"the OperatorPolicy {fields.text(data, 'metadata', 'name', at=at)}"
+            yield from _Policy(f"{own} of {self.title}" if at else own)._operator(data, at)
         elif fields.get(data, "spec", "disabled", at=at) is not True:
             for index, item in enumerate(fields.mappings(data, "spec", "policy-templates", at=at)):
                 here = (*at, "spec", "policy-templates", index)

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 
 from resolver.input.fields import Json
-from resolver.kube import edits, management
+from resolver.kube import edits, management, operator_groups
+from resolver.kube.alongside import is_copy
 from resolver.kube.edits import LAST_APPLIED
-from resolver.kube.objects import GENERATION
+from resolver.kube.inventory import Inventory
+from resolver.kube.objects import GENERATION, KubeObject, mappings
+from resolver.kube.reading import Reader
+from resolver.kube.resources import CSV
 
+_MODES = mappings("spec", "installModes")
 _METADATA: Json = {"name": None, "namespace": None, "labels": {}, "annotations": {}}
 
 
@@ -28,6 +34,21 @@ def applied(live: Json | None, manifest: Json) -> Json:
     if result.get("spec") != live.get("spec") and (generation := GENERATION.or_default(live)):
         result = edits.merge(result, GENERATION.patch(generation + 1))
     return result
+
+
+def after_regrouping(group: KubeObject, before: Inventory) -> Iterator[KubeObject]:
+    """A changed OperatorGroup, and the CSVs that OLM will fail for not supporting its targets."""
+    group = KubeObject(group.ref, edits.merge(group.data, {"status": {"namespaces": None}}))
+    yield group
+    modes = operator_groups.install_modes(Reader(before), group)
+    for csv in before.by_namespace(CSV)[group.ref.namespace]:
+        listed = _MODES.or_default(csv.data)
+        supported = {mode.get("type") for mode in listed if mode.get("supported") is True}
+        lacking = [mode for mode in modes if mode not in supported]
+        if listed and lacking and not is_copy(csv):
+            message = f"foreseen: the install mode {lacking[0]} is not supported"
+            status = {"phase": "Failed", "reason": "UnsupportedOperatorGroup", "message": message}
+            yield KubeObject(csv.ref, edits.merge(csv.data, {"status": status}))
 
 
 def _last_applied(live: Json) -> Json:

@@ -26,14 +26,18 @@ class Manager(NamedTuple):
     source: str
     """Such as "the Policy operators"."""
     is_certain: bool = True
+    spec_is: str = ""
+    """In an OperatorPolicy, the field of its spec that holds the object's spec."""
 
 
 def manager_of(data: Json) -> Manager | None:
     labels, annotations = LABELS.or_default(data), _ANNOTATIONS.or_default(data)
+    field = "subscription" if data["kind"] == "Subscription" else "operatorGroup"
     if source := WRITTEN_IN.or_default(data):
-        return Manager(source)
+        return Manager(source, spec_is=field if source.startswith("the OperatorPolicy") else "")
     if _OPERATOR_POLICY in labels or _OPERATOR_POLICY in annotations:
-        return Manager(f"the OperatorPolicy {annotations.get(_OPERATOR_POLICY) or ''}".strip())
+        source = f"the OperatorPolicy {annotations.get(_OPERATOR_POLICY) or ''}"
+        return Manager(source.strip(), spec_is=field)
     tracked = str(annotations.get(ARGO_TRACKING) or "").partition(":")[0]
     has_hooks = any(str(key).startswith("argocd.argoproj.io/") for key in annotations)
     name = tracked or labels.get("argocd.argoproj.io/instance")

@@ -56,7 +56,11 @@ def as_markdown(checked: Checked) -> str:
         parts.append(markdown.block(first.message.split("\n")))
     if len(groups) > _MOST_GROUPS:
         parts.append(f"{len(groups) - _MOST_GROUPS} more are left out; `-o json` has them all.")
-    notes = [*report.warnings, *([ran_out(report.unfinished)] if report.unfinished else [])]
+    notes = [
+        *report.notices,
+        *report.warnings,
+        *([ran_out(report.unfinished)] if report.unfinished else []),
+    ]
     return "\n\n".join(filter(None, [*parts, markdown.bullets(notes)]))
 
 
@@ -95,8 +99,9 @@ def _commands(checked: Checked) -> Iterator[str]:
         yield f"::{finding.severity} {properties}::{_escaped(_in_full(finding))}"
     for warning in checked.report.warnings:
         yield f"::warning::{_escaped(escape_controls(warning))}"
-    for addition in checked.report.additions:
-        yield f"::notice::{_escaped(escape_controls(_from(addition.catalog, addition.message)))}"
+    added = (_from(one.catalog, one.message) for one in checked.report.additions)
+    for notice in (*added, *checked.report.notices):
+        yield f"::notice::{_escaped(escape_controls(notice))}"
 
 
 def _escaped(text: str) -> str:

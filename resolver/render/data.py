@@ -50,4 +50,5 @@ def print_result(
 def print_warnings(warnings: Iterable[str]) -> None:
     sys.stdout.flush()
     for warning in warnings:
-        print(f"warning: {escape_controls(warning)}", file=sys.stderr)
+        text = escape_controls(warning).replace("##[", "##\\[")  # a command of GitHub Actions
+        print(f"warning: {text}", file=sys.stderr)

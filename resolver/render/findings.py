@@ -70,6 +70,8 @@ def show_findings(checked: Checked) -> None:
             screen.blank()
         for group in own:
             _show(screen, group)
+    for notice in checked.report.notices:
+        screen.line((notice, "dim"))
     screen.line((checked.verdict(), "bold"))
     show_unfinished(screen, checked.report.unfinished)
 

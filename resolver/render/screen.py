@@ -17,6 +17,9 @@ Cell = tuple[str, str]
 """Text and its style."""
 
 
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)")
+
+
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError(errno.EPIPE, "the reader has gone")
@@ -54,7 +57,13 @@ class Screen:
         for number, line in enumerate(lines):
             whole = (Text(" " * hanging) if number else start) + line
             whole.rstrip()
-            self._console.print(whole)
+            self._console.print(_as_no_command(whole))
+
+
+def _as_no_command(line: Text) -> Text:
+    """In a log of GitHub Actions, ``::`` at the start of a line and ``##[`` are commands."""
+    places = [found.end() for found in _CI_COMMAND.finditer(line.plain)]
+    return Text("\\").join(line.divide(places)) if places else line
 
 
 def _breaks(text: str, room: int) -> Iterator[int]:

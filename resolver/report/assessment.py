@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+from resolver.fixes.managed import manifests_first
 from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
@@ -80,7 +81,7 @@ class Assessment:
             namespace = diagnosis.members[0].ref.namespace if diagnosis.members else ""
             with self.schedule.extra(Part.within(namespace)):
                 fixes += (one.as_fix(self.context) for one in diagnosis.remedies)
-        return self._fixes[diagnosis]
+        return manifests_first(self._fixes[diagnosis], self.context)
 
 
 def _any_step(

@@ -300,6 +300,7 @@ class Report(_Timed):
     additions: list[Addition] = []
     warnings: list[str] = []
     """What was passed over or left unchecked."""
+    notices: list[str] = []
 
 
 class CatalogChange(_Model):
@@ -322,7 +323,7 @@ class AnswerChange(_Model):
     before: str | None
     after: str | None
     fails: bool
-    """Whether it is a conflict or an error now, and was none before."""
+    """Whether it is in conflict, in error or stranded now, and was not before."""
 
 
 class Difference(_Timed):

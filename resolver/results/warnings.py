@@ -90,6 +90,16 @@ class NothingApplied(_Warning, frozen=True):
     kinds: Sequence[str]
 
 
+class NotApplied(_Warning, frozen=True):
+    """Kinds that play no part, but that may be meant to."""
+
+    kinds: Sequence[str]
+
+
+class ApprovalDropped(ObjectWarning, frozen=True):
+    pass
+
+
 class AppliedTwice(ObjectWarning, frozen=True):
     pass
 
@@ -380,6 +390,8 @@ AnyWarning = (
     | PolicyNote
     | KustomizationNotBuilt
     | NothingApplied
+    | NotApplied
+    | ApprovalDropped
     | AppliedTwice
     | AppliedElsewhere
     | NewImageNotRead

@@ -66,7 +66,7 @@ def test_a_cluster_notices_only_what_changes_its_answers(diff, name):
     further = package("app", "1.0.0 1.1.0 1.2.0")
     found = json.loads(diff(old, further, "-o", "json", cluster=cluster, name=name)[1])
     assert [(one["before"], one["after"]) for one in found["answers"]] == [
-        ("ends at 1.1.0", "ends at 1.2.0")
+        ("in the end 1.1.0", "in the end 1.2.0")
     ]
 
 
@@ -75,6 +75,10 @@ def test_a_new_conflict_fails_and_is_explained(diff):
     status, out, _ = diff(package("app", "1.0.0"), package("app", fast="1.0.0"), cluster=cluster)
     assert status == 1
     assert "app has no channel stable, only fast" in out
+    assert diff(package("app", "1.0.0"), package("app", "2.0.0"), cluster=cluster)[0] == 1
+    assert (
+        "No namespace opz" in diff(*[package("app", "1.0.0")] * 2, "-n", "opz", cluster=cluster)[2]
+    )
 
 
 def test_a_new_image_or_a_deprecation_is_noticed(diff):

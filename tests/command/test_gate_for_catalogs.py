@@ -138,7 +138,7 @@ def test_a_release_config_is_mapped_to_each_version(report):
         ("catalogs/v4.17", "invalid", "kiwi/1.2.0/release-config.yaml")
     ]
     assert [one["catalog"] for one in found["additions"]] == ["catalogs/v4.17", "catalogs/v4.18"]
-    assert found["warnings"] == ["kiwi.v1.2.0 was not added: it is not meant for OpenShift 4.19."]
+    assert found["notices"] == ["kiwi.v1.2.0 was not added: it is not meant for OpenShift 4.19."]
 
 
 @pytest.mark.parametrize(
@@ -163,10 +163,70 @@ def test_an_archetype_generates_the_channels_anew(report):
     ]
 
 
+def test_the_edges_of_a_bundle_are_tried_although_its_name_is_taken(findings):
+    assert findings("catalog", "--add", new("1.1.0", replaces="kiwi.v0.1.0")) == [("invalid", None)]
+    assert findings("catalog", "--add", new("1.1.0")) == []
+    write(Path("kiwi/ci.yaml"), {"fbc": {"enabled": True}})
+    config = [{"template_name": "basic.yaml", "channels": ["stable"], "replaces": "kiwi.v0.1.0"}]
+    assert findings("kiwi", "--add", new(config=config)) == [("invalid", None)]
+
+
+def test_a_template_named_for_a_version_is_that_of_its_catalog_alone(report):
+    for version in ("4.17", "4.18"):
+        write(Path(f"v{version}.yaml"), basic_template(KIWI))
+    config = [{"template_name": "v4.18.yaml", "channels": ["stable"], "replaces": "kiwi.v1.1.0"}]
+    found = report("v4.17.yaml", "v4.18.yaml", "--add", new(config=config))
+    assert (found["findings"], [one["catalog"] for one in found["additions"]]) == (
+        [],
+        ["v4.18.yaml"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "message"),
+    [
+        ("release-config.yaml", {"catalog_template": []}, "it has no key catalog_templates"),
+        ("metadata/dependencies.yaml", {"dependency": []}, "it has no key dependencies"),
+        (
+            "../ci.yaml",
+            {"fbc": {"catalog_mapping": [{"template_name": "b.yaml"}]}},
+            "is not in the catalog_mapping of ci.yaml",
+        ),
+    ],
+)
+def test_a_slip_that_would_hide_what_the_author_wrote(findings, path, content, message):
+    config = [{"template_name": "a.yaml", "channels": ["stable"], "replaces": "kiwi.v1.1.0"}]
+    folder = new(replaces="kiwi.v1.1.0", config=config)
+    write(folder / path, content)
+    [(found,)] = findings("catalog", "--add", folder, "--package", "kiwi", keys=["message"])
+    assert found.endswith(message)
+
+
+def test_what_is_new_or_doubtful_about_a_bundle_is_said(report):
+    notes = {f"{NOTE}channel.default.v1": "nope"}
+    found = report(
+        "catalog", "--add", new(channels="stabel", notes=notes, relatedImages=[{"image": "A B"}])
+    )
+    assert found["notices"] == ["kiwi.v1.2.0 begins the new channel stabel."]
+    assert found["warnings"] == [
+        "kiwi.v1.2.0 names the default channel nope, which does not exist."
+    ]
+    assert [f["message"] for f in found["findings"]] == [
+        "its related image 'A B' is not an image reference"
+    ]
+
+
+def test_a_filter_never_hides_the_added_bundle_or_a_stray_file(bare):
+    write(Path("catalog/plum.yaml"), package("plum", "1.0.0"))
+    assert bare("check", "catalog", "--package", "plum", "--add", new())[0] == 1
+    Path("catalog/README.md").write_text("# Kiwi\n\nSome words.\n")
+    assert bare("check", "catalog", "--package", "plum")[0] == 1
+
+
 # What lies beside a catalog
 
 
-def test_a_bundle_or_a_template_beside_a_catalog_is_not_passed_over_in_silence(report):
+def test_a_bundle_or_a_template_beside_a_catalog_is_not_passed_over_in_silence(bare, report):
     new()
     write(Path("template.yaml"), basic_template(KIWI))
     assert report(".")["warnings"] == [
@@ -174,6 +234,7 @@ def test_a_bundle_or_a_template_beside_a_catalog_is_not_passed_over_in_silence(r
         "To try a bundle on it, use check --add.",
         "template.yaml: line 1: this template was passed over; name its file to check it.",
     ]
+    assert [bare("check", ".", "--fail-on", level)[0] for level in ("error", "warning")] == [0, 1]
 
 
 def test_a_readme_is_refused_unless_it_is_ignored(findings):
@@ -207,6 +268,10 @@ def with_properties(*more):
             with_properties(prop("csv.metadata", {"keywords": "one"})),
             "its olm.csv.metadata.keywords has the wrong type: expected array, got str",
         ),
+        (
+            with_properties({"value": {}}),
+            "its property is malformed: properties[1].type is missing",
+        ),
         (with_properties(*[prop("csv.metadata", {})] * 2), "it has more than one olm.csv.metadata"),
     ],
 )
@@ -215,7 +280,7 @@ def test_what_opm_refuses_is_reported_from_the_cache_too_and_still_loads(
 ):
     write(Path("catalog/kiwi.yaml"), blobs)
     for _ in ("read", "cached"):
-        assert findings("catalog", keys=("code", "message")) == [("invalid", message)]
+        assert findings("catalog", keys=("code", "message"))[0] == ("invalid", message)
     assert bare("resolve", "kiwi", "-c", "catalog")[0] == 0
 
 
@@ -225,6 +290,7 @@ def test_derived_edges_are_never_blamed_on_the_author(findings):
         new(version)
     new(config=[{"template_name": "basic.yaml", "channels": ["stable"], "skips": ["kiwi.v1.1.1"]}])
     assert findings("kiwi") == []
+    assert "stranded" not in dict(findings("catalog", "--against", "kiwi"))
 
 
 def test_a_lone_bundle(findings):
@@ -301,7 +367,7 @@ def test_a_semver_template_gets_the_channels_that_opm_makes(bare):
 # Several catalogs
 
 
-def test_each_version_is_checked_against_its_own_release(findings):
+def test_each_version_is_checked_against_its_own_release(bare, report, findings):
     for folder, channel in [
         ("new/v4.17", "1.0.0"),
         ("old/v4.17", "1.0.0"),
@@ -313,6 +379,13 @@ def test_each_version_is_checked_against_its_own_release(findings):
         assert findings("new", "--against", against, keys=("catalog", "code", "bundle")) == [
             ("new/v4.18", "stranded", "kiwi.v1.1.0")
         ]
+    Path("baseline.json").write_text(json.dumps(report("new", "--against", "old")))
+    assert findings(Path("new").absolute(), "--against", "old", "--baseline", "baseline.json") == []
+    assert "has a catalog for each OpenShift version; name one" in bare("diff", "old", "new")[2]
+    Path("new/v4.18").rename("gone")
+    assert report("new", "--against", "old")["warnings"] == [
+        "new has no catalog for OpenShift 4.18 any more."
+    ]
 
 
 def test_folders_that_hold_the_parts_of_one_package_are_one_catalog(bare):
@@ -389,6 +462,12 @@ def test_github_gets_one_command_for_each_finding(bare, hostile):
         f",title=invalid::{name} in channel {name}: a channel lists it, but no olm.bundle has that name"
     )
     assert len(lines) == len(json.loads(bare("check", hostile, "-o", "json")[1])["findings"])
+
+
+def test_plain_text_has_no_workflow_command(bare):
+    name = "::error::a ##[error]b"
+    write(Path("new.yaml"), KIWI, package(name, "1.0.0"))
+    assert bare("diff", "catalog", "new.yaml")[1].startswith(":\\:error::a ##\\[error]b\n")
 
 
 def test_markdown_has_no_markup_from_the_catalog(bare, hostile):

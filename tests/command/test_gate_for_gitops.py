@@ -8,7 +8,7 @@ import pytest
 import resolver
 from images import catalog_image, serving_image, web_server
 from repositories import write
-from running import olm_fails, running, serving, with_metadata
+from running import install_modes, olm_fails, running, serving, with_metadata
 from scenario import (
     OLM,
     catalog,
@@ -99,8 +99,8 @@ def test_a_manifest_that_breaks_the_cluster_fails_the_gate(applying, command):
 def test_a_plan_shows_how_its_end_changes(changes):
     manifests = [subscription("db", channel="fast"), subscription("queue")]
     assert changes(running("db", "1.0.0"), manifests, command="plan") == [
-        ("db", "ends at 1.0.0, channel stable", "ends at 2.0.0, channel fast"),
-        ("queue", None, "ends at 1.0.0"),
+        ("db", "in the end 1.0.0, channel stable", "in the end 2.0.0, channel fast"),
+        ("queue", None, "in the end 1.0.0"),
     ]
 
 
@@ -154,6 +154,51 @@ def test_what_could_not_be_tried_is_told(bare, applying):
     assert "Subscription/other/queue was not looked at" in warnings
     Path("empty.yaml").touch()
     assert bare("resolve", "-f", "live.yaml", "--apply", "empty.yaml")[0] == 2
+
+
+def test_no_fix_can_be_run_on_a_cluster_that_the_manifests_have_not_reached(applying):
+    live = [*running("db", "1.0.0"), operator_group("own")]
+    result = json.loads(applying(live, operator_group("added"), "-o", "json")[1])
+    assert [fix["command"] for fix in result["conflicts"][0]["fixes"]][:2] == [
+        "# leave the OperatorGroup added out of the manifests",
+        "# only once the manifests are applied: kubectl -n operators delete operatorgroups.operators.coreos.com own",
+    ]
+
+
+def test_an_operator_group_that_a_running_operator_does_not_support_is_an_error(applying):
+    request, csv = running("db", "1.0.0")
+    live = [
+        request,
+        merge(csv, {"spec": {"installModes": install_modes("AllNamespaces")}}),
+        operator_group(),
+    ]
+    status, out, _ = applying(
+        live, operator_group(targetNamespaces=["operators"]), command="explain"
+    )
+    assert status == 1
+    assert "OperatorGroup default calls for OwnNamespace" in out
+    assert applying(live, operator_group(upgradeStrategy="Default"), command="explain")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ({"kind": "Subscripton"}, 1),
+        ({"apiVersion": "operator.coreos.com/v1alpha1"}, 1),
+        ({"kind": "Template"}, 1),
+        ({"apiVersion": "messaging.knative.dev/v1"}, 0),
+        ({"kind": "ConfigMap"}, 0),
+    ],
+)
+def test_a_manifest_that_looks_like_ours_is_not_dropped_in_silence(applying, change, status):
+    manifests = [subscription("queue"), subscription("db") | change]
+    assert applying([operator_group()], manifests, "--fail-on", "warning")[0] == status
+
+
+def test_dropping_manual_approval_is_told(applying):
+    live = running("db", "1.0.0", installPlanApproval="Manual")
+    warnings = applying(live, subscription("db", installPlanApproval="Automatic"))[2]
+    assert "Subscription/operators/db no longer waits for approval" in warnings
 
 
 # Policies
@@ -262,15 +307,6 @@ WRONG = subscription("queue", channel="stabel")
             "the Argo CD application ops",
         ),
         (
-            [
-                with_metadata(
-                    WRONG,
-                    annotations={"operatorpolicy.policy.open-cluster-management.io/managed": "a.b"},
-                )
-            ],
-            "the OperatorPolicy a.b",
-        ),
-        (
             [policy(configuration(WRONG)), with_metadata(WRONG, resourceVersion="7")],
             "the Policy outer",
         ),
@@ -280,13 +316,22 @@ def test_a_fix_for_a_managed_object_says_to_change_the_source(objects, source):
     result = outcome([*objects, operator_group()])[1]
     fix = result.conflicts[0].fixes[0]
     assert fix.summary == (
-        f"correct the channel of the Subscription queue to stable; change it at its source, {source}, or this will be undone"
+        f"correct the channel of the Subscription queue to stable; change the source ({source}), or this will be undone"
     )
     assert (
         fix.command
         == f'# in {source}, merge into the Subscription queue: {{"spec": {{"channel": "stable"}}}}'
     )
     assert (fix.edits[0].patch, result.warnings) == ({"spec": {"channel": "stable"}}, [])
+
+
+def test_a_fix_for_an_operator_policy_names_its_own_field():
+    notes = {"operatorpolicy.policy.open-cluster-management.io/managed": "own"}
+    written = operator_policy(name="queue", namespace="operators", channel="stabel")
+    for one in (with_metadata(WRONG, annotations=notes), written):
+        assert outcome([one])[1].conflicts[0].fixes[0].command == (
+            '# in the OperatorPolicy own, merge into it: {"spec": {"subscription": {"channel": "stable"}}}'
+        )
 
 
 def test_the_instance_label_alone_is_only_a_hint():

@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--baseline", action="append", default=[], metavar="FILE", help=about)
     about = "accept these findings; repeatable"
     add("--ignore", action="append", default=[], metavar="CODE[:PKG[/CHANNEL]]", help=about)
-    about = "the lowest severity that makes it exit with 1 (default: error)"
+    about = "warning: exit with 1 on any finding, and if something went unchecked"
     add("--fail-on", choices=("error", "warning"), default="error", help=about)
     arguments.reading(parser)
 
@@ -61,8 +61,10 @@ def run(args: Namespace) -> int:
         print(text)
     if args.output != "github":
         print_warnings(checked.report.warnings)
-    whole(checked.report, deadline)
-    return int(any(one.severity in ("error", args.fail_on) for one in checked.report.findings))
+    report = whole(checked.report, deadline)
+    if args.fail_on == "warning":
+        return int(bool(report.findings or report.warnings))
+    return int(any(one.severity == "error" for one in report.findings))
 
 
 COMMAND = Command(

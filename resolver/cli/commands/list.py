@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "the packages to show; one package's name shows its channels"
     add("glob", nargs="?", default="*", metavar="GLOB", help=about)
     arguments.catalogs(parser)
+    arguments.template_bundles(parser)
     about = "only those with this API: KIND, KIND.GROUP, GROUP or GROUP/VERSION/KIND"
     add("--provides", default="", metavar="API", help=about)
     add("--needs", default="", metavar="PKG", help="only those with a need that this package meets")

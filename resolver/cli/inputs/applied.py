@@ -7,24 +7,26 @@ from collections.abc import Collection, Iterator, Sequence
 
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.overrides import identify
+from resolver.explain.phrases import near_misses
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS, RESOURCES
 from resolver.kube import edits, management
-from resolver.kube.applying import applied
+from resolver.kube.applying import after_regrouping, applied
 from resolver.kube.catalog_objects import catalog_objects, image_field
 from resolver.kube.inventory import Inventory
 from resolver.kube.manifests import Manifests
 from resolver.kube.objects import KubeObject, mappings
 from resolver.kube.pruning import pruned
-from resolver.kube.resources import DEPLOYMENT
-from resolver.kube.subscriptions import SUBSCRIPTION
+from resolver.kube.resources import DEPLOYMENT, OPERATOR_GROUP
+from resolver.kube.subscriptions import SUBSCRIPTION, is_manual
 from resolver.locations.locate import locate
 from resolver.report.assessment import Assessment
 from resolver.results import warnings as w
 from variables.model.refs import Ref
 
+_EASILY_MISSPELT = ("Subscription", "OperatorGroup", "CatalogSource", "ClusterExtension")
 _CONDITIONS = mappings("status", "conditions")
 
 
@@ -38,17 +40,20 @@ class Applied:
             raise InputError(f"{empty.place}: there is nothing to apply")
         self._before = Inventory([identify(data, namespace).data for data in live], RESOURCES)
         self._objects = {obj.ref: obj for r in RESOURCES.values() for obj in self._before.all(r)}
-        self._changed: set[Ref] = set()
+        self.changed: dict[Ref, bool] = {}
+        """Each with whether it is new."""
         self.warnings = files.warnings
         # Deployments are evidence of what runs, which a manifest is not.
         manifests = [identify(d, namespace) for d in files.objects if d["kind"] != DEPLOYMENT.kind]
         self.warnings += _doubts(manifests, files.ignored, namespace)
         for ref, manifest in manifests:
             self._apply(ref, manifest)
+        for ref in [ref for ref in self.changed if ref.kind == OPERATOR_GROUP.kind]:
+            self._objects |= {o.ref: o for o in after_regrouping(self._objects[ref], self._before)}
 
     def objects(self, before: Context) -> list[Json]:
         """What OLM has said of a conflict is dropped where the manifests may have ended it."""
-        touched = {ref.namespace for ref in self._changed}
+        touched = {ref.namespace for ref in self.changed}
         failures = Assessment(before).failures if touched else ()
         stale = touched & {member.ref.namespace for one in failures for member in one.members}
         return [
@@ -69,7 +74,9 @@ class Applied:
         old = self._objects.get(ref)
         new = applied(old and old.data, manifest)
         if old is None or new.get("spec") != old.data.get("spec"):
-            self._changed.add(ref)
+            self.changed.setdefault(ref, old is None)
+        if old and is_manual(old) and not is_manual(KubeObject(ref, new)):
+            self.warnings.append(w.ApprovalDropped(ref))
         if not management.WRITTEN_IN.or_default(manifest):
             new = edits.merge(new, management.WRITTEN_IN.patch("the applied manifest"))
         self._objects[ref] = KubeObject(ref, new)
@@ -82,12 +89,22 @@ def _doubts(
         yield w.KustomizationNotBuilt()
     if not manifests:
         yield w.NothingApplied(sorted(ignored))
+    if suspects := sorted(filter(_may_be_meant, ignored)):
+        yield w.NotApplied(suspects)
     first: dict[Ref, Json] = {}
     for ref, data in manifests:
         if first.setdefault(ref, data) is not data:
             yield w.AppliedTwice(ref)
         if ref.kind in KINDS and namespace and ref.namespace != namespace:
             yield w.AppliedElsewhere(ref, namespace)
+
+
+def _may_be_meant(ignored: str) -> bool:
+    """Whether a kind that plays no part may be a slip for one that does, or may hold one."""
+    kind, _, api_version = ignored.partition(" of ")
+    if api_version:
+        return bool(near_misses(api_version.partition("/")[0], [RESOURCES[kind].group]))
+    return kind == "Template" or bool(near_misses(kind, _EASILY_MISSPELT))
 
 
 def _without_failure(data: Json) -> Json:

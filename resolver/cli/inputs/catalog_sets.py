@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 from resolver.checks.catalog import Checkup
 from resolver.cli.inputs import sources
 from resolver.explain.phrases import join_names
-from resolver.formats.new_bundles import Target
+from resolver.formats.targets import Target, openshift_version
 from resolver.input.errors import InputError
 from variables.model.catalog import Catalog
 
-_VERSION = re.compile(r"(?:(?:catalog|fbc|index|ocp|openshift)[-_]?)?v?([45])[.-](\d{1,2})")
 _DATA = (".yaml", ".yml", ".json")
 
 
@@ -32,25 +30,20 @@ class CatalogSet:
         self._args = args
         self._load = cache(self._read)
         self.warnings: list[str] = []
+        self.notices: list[str] = []
 
     def members(self) -> list[Member]:
         texts = [text for given in self._args.sources for text in self._apart(given)]
-        found = list(map(self._member, dict.fromkeys(texts)))
-        versions = {member.target.openshift for member in found}
-        released = _version_folders(self._args.against or "")
-        if len(found) > 1 and (gone := [one for one in released if one not in versions]):
-            self.warnings.append(f"There is no catalog for OpenShift {join_names(gone)} any more.")
-        return found
+        return list(map(self._member, dict.fromkeys(texts)))
 
     def _apart(self, text: str) -> list[str]:
-        folders = _version_folders(text)
-        packages = (p for one in folders.values() for p in self._load(one).packages.values())
-        if not any(package.default_channel for package in packages):
-            return [text]  # if there are such folders, they hold the parts of one catalog
+        folders = catalogs_by_version(text, self._load)
+        if not folders:
+            return [text]
         others = [
             path.name
             for path in sorted(Path(text).iterdir())
-            if not (path.name.startswith(".") or _VERSION.fullmatch(path.name))
+            if not (path.name.startswith(".") or openshift_version(path.name))
             and (path.is_dir() or path.suffix in _DATA)
         ]
         if others:
@@ -58,24 +51,29 @@ class CatalogSet:
                 f"{text} has a catalog for each OpenShift version. Beside them, "
                 f"{join_names(others)} went unchecked."
             )
+        released = catalogs_by_version(self._args.against or "", self._load)
+        if gone := [version for version in released if version not in folders]:
+            self.warnings.append(
+                f"{text} has no catalog for OpenShift {join_names(gone)} any more."
+            )
         return list(folders.values())
 
     def _member(self, text: str) -> Member:
         catalog, args = self._load(text), self._args
-        path = PurePath(sources.name_and_source(text)[1])
-        version = next(filter(None, map(_version_in, reversed(path.parts))), "")
+        target = Target.of(sources.name_and_source(text)[1])
+        version = target.openshift
         if args.image_set:
             from resolver.cli.inputs.image_sets import as_mirrored
 
             [catalog] = as_mirrored(args.image_set, [catalog], {})
         against = next(self._for_version(args.against, version, text), None)
         others = [one for other in args.others for one in self._for_version(other, version, text)]
-        return Member(text, Target(path.name, version), Checkup(catalog, against, others))
+        return Member(text, target, Checkup(catalog, against, others))
 
     def _for_version(self, text: str | None, version: str, member: str) -> Iterator[Catalog]:
         if text is None:
             return
-        folders = _version_folders(text)
+        folders = catalogs_by_version(text, self._load)
         if not version and (len(folders) > 1 or sources.VERSION in text):
             raise InputError(
                 f"{text}: this stands for a catalog for each OpenShift version, but the path "
@@ -86,23 +84,23 @@ class CatalogSet:
         elif version in folders:
             yield self._load(folders[version])
         else:
-            self.warnings.append(f"{text} has no catalog for OpenShift {version}.")
+            self.notices.append(f"{text} has no catalog for OpenShift {version}.")
 
     def _read(self, text: str) -> Catalog:
         return sources.load(sources.origins(self._args, [text])[0])
 
 
-def _version_folders(text: str) -> dict[str, str]:
-    """By version, the lowest first. A folder's catalog may lie in its ``catalog``."""
+def catalogs_by_version(text: str, load: Callable[[str], Catalog]) -> dict[str, str]:
+    """The folders in this one, the lowest version first, or the ``catalog`` in each.
+
+    Empty if they only hold parts of one catalog, such as the bundles of an operator's 4.1 and 4.2.
+    """
     root = Path(text)
     folders = {
         version: str(path / "catalog" if (path / "catalog").is_dir() else path)
         for path in (root.glob("*/") if text else ())
-        if (version := _version_in(path.name)) and not (path / "manifests").is_dir()
+        if (version := openshift_version(path.name)) and not (path / "manifests").is_dir()
     }
+    if not any(p.default_channel for one in folders.values() for p in load(one).packages.values()):
+        return {}
     return dict(sorted(folders.items(), key=lambda item: tuple(map(int, item[0].split(".")))))
-
-
-def _version_in(name: str) -> str:
-    match = _VERSION.fullmatch(name.removesuffix(".tar.gz"))
-    return f"{match[1]}.{match[2]}" if match else ""

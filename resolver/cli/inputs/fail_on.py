@@ -15,13 +15,21 @@ from resolver.results.warnings import (
     KustomizationNotBuilt,
     NewImageNotRead,
     NoSuchNamespace,
+    NotApplied,
     PolicyNote,
     Stall,
 )
 from variables.solving.keep_reasons import KEEP_ORDER
 
 _KNOWN = (*CODES, *SEVERITIES, *KEEP_ORDER)
-_UNCHECKED = (NoSuchNamespace, PolicyNote, AppliedElsewhere, KustomizationNotBuilt, NewImageNotRead)
+_UNCHECKED = (
+    NotApplied,
+    NoSuchNamespace,
+    PolicyNote,
+    AppliedElsewhere,
+    KustomizationNotBuilt,
+    NewImageNotRead,
+)
 
 
 class FailOn:

@@ -37,7 +37,8 @@ class Gate:
         self._bundles = [new for place in places for new in new_bundles_at(place)]
         self._bundles.sort(key=lambda new: new.bundle.rank)
         catalogs = CatalogSet(args)
-        self._members, self._warnings = catalogs.members(), catalogs.warnings
+        self._members = catalogs.members()
+        self._told = Report(findings=[], warnings=catalogs.warnings, notices=catalogs.notices)
         self._packages = set(self._matching(args.package)) if args.package else None
 
     def run(self, schedule: Schedule) -> Checked:
@@ -46,17 +47,21 @@ class Gate:
             reports[member.source], catalogs[member.source] = self._check(member, schedule)
         whole = _joined(reports) if len(reports) > 1 else next(iter(reports.values()))
         if self._bundles and not whole.additions and not whole.findings:
-            raise InputError(f"nothing was added. {' '.join(whole.warnings[-3:])}")
+            raise InputError(f"nothing was added. {' '.join(whole.notices[-3:])}")
         left = [f for f in whole.findings if not any(one.accepts(f) for one in self._accepting)]
-        warnings = list(dict.fromkeys([*self._warnings, *whole.warnings]))
         packages = [
             package
             for catalog in catalogs.values()
             for name, package in catalog.packages.items()
             if self._packages is None or name in self._packages
         ]
-        changes = {"findings": left, "warnings": warnings, "unfinished": schedule.unfinished}
-        report = whole.model_copy(update=changes)
+        report = Report(
+            findings=left,
+            additions=whole.additions,
+            warnings=list(dict.fromkeys([*self._told.warnings, *whole.warnings])),
+            notices=list(dict.fromkeys([*self._told.notices, *whole.notices])),
+            unfinished=schedule.unfinished,
+        )
         return Checked(report, catalogs, packages, len(whole.findings) - len(left))
 
     def _check(self, member: Member, schedule: Schedule) -> tuple[Report, Catalog]:
@@ -69,7 +74,9 @@ class Gate:
         """A name that matches nothing is an error, because the gate would pass in silence."""
         catalogs = (c for m in self._members for c in (m.checkup.catalog, m.checkup.against) if c)
         known = {name for catalog in catalogs for name in catalog.packages}
-        known.update(new.bundle.package for new in self._bundles)
+        added = {new.bundle.package for new in self._bundles}
+        yield from added
+        known |= added
         for glob in globs:
             if not (found := fnmatch.filter(known, glob)):
                 hint = did_you_mean(near_misses(glob, known))
@@ -87,4 +94,5 @@ def _joined(reports: dict[str, Report]) -> Report:
         findings=[one.model_copy(update=mark) for mark, r in each for one in r.findings],
         additions=[one.model_copy(update=mark) for mark, r in each for one in r.additions],
         warnings=[warning for report in reports.values() for warning in report.warnings],
+        notices=[notice for report in reports.values() for notice in report.notices],
     )

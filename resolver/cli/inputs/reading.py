@@ -86,6 +86,7 @@ class Inputs:
         self._args = args
         self._options = sources.options(args)
         self._misses: dict[Ref, Miss] = {}
+        self._applied: dict[Ref, bool] = {}
         self._cluster: Cluster | None = None
         self.namespace: str | None = None if args.all_namespaces else args.namespace
         origins = sources.origins(
@@ -109,7 +110,11 @@ class Inputs:
     def context(self) -> Context:
         flags = sources.connection(self._args).flags
         invocation = Invocation(
-            flags, ignored=self._files.ignored, warnings=self._warnings, namespace=self.namespace
+            flags,
+            applied=self._applied,
+            ignored=self._files.ignored,
+            warnings=self._warnings,
+            namespace=self.namespace,
         )
         return self.overrides.context(invocation)
 
@@ -122,6 +127,7 @@ class Inputs:
         before, self._catalogs = self.context(), list(self.overrides.catalogs)
         self._warnings = [w for w in self._warnings if not isinstance(w, NoSuchNamespace)]
         self._warnings += applied.warnings
+        self._applied = applied.changed
         for obj, image in applied.new_images():
             self._pull(obj, image)
         self.objects, misses = applied.objects(before), self.overrides.misses

@@ -58,8 +58,6 @@ def origins(
     named = list(map(name_and_source, texts))
     require_stdin_once([*(source for _, source in named), *other_sources])
     found = [_origin(args, source, name) for name, source in named]
-    if not (getattr(args, "bundles", None) or getattr(args, "fetch", None)):
-        return found
     bundles = _template_bundles(args)
     return [o._replace(bundles=bundles) if isinstance(o, StoredCatalog) else o for o in found]
 
@@ -87,13 +85,14 @@ def _origin(args: Namespace, source: str, name: str | None = None) -> Origin:
     return origin_of(source, name, access(args), not args.no_cache)
 
 
-def _template_bundles(args: Namespace) -> TemplateBundles:
+def _template_bundles(args: Namespace) -> TemplateBundles | None:
     """They are read once, and kept with the arguments."""
 
     def pull(image: str) -> Catalog:
         return load(_origin(args, f"docker://{image}"))
 
-    if "template_bundles" not in args:
-        given = [load(_origin(args, source)) for source in getattr(args, "bundles", None) or ()]
-        args.template_bundles = TemplateBundles(given, pull if args.fetch else None)
-    return cast(TemplateBundles, args.template_bundles)
+    texts, fetches = vars(args).get("bundles") or (), vars(args).get("fetch")
+    if (texts or fetches) and "template_bundles" not in args:
+        given = [load(_origin(args, source)) for source in texts]
+        args.template_bundles = TemplateBundles(given, pull if fetches else None)
+    return vars(args).get("template_bundles")

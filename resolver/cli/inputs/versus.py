@@ -6,6 +6,7 @@ import dataclasses
 from argparse import Namespace
 
 from resolver.cli.inputs import sources
+from resolver.cli.inputs.catalog_sets import catalogs_by_version
 from resolver.cli.inputs.reading import Inputs
 from resolver.cli.inputs.versioned import names_in_use
 from resolver.explain.phrases import join_names
@@ -21,6 +22,15 @@ def old_and_new(args: Namespace) -> tuple[Catalog, Catalog]:
     if old_name and new_name and old_name != new_name:
         raise InputError(f"the two catalogs need one name, not {old_name} and {new_name}")
     sources.require_stdin_once([old, new, *args.filename, *args.catalog])
+    for source in (old, new):
+        folders = catalogs_by_version(
+            source, lambda one: sources.load(sources.origins(args, [one])[0])
+        )
+        if len(folders) > 1:
+            raise InputError(
+                f"{source} has a catalog for each OpenShift version; name one, such as "
+                f"{next(reversed(folders.values()))}"
+            )
     name = old_name or new_name
     first, second = (
         dataclasses.replace(sources.load(origin), named=bool(name))
