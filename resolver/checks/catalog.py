@@ -81,6 +81,8 @@ class Checkup(NamedTuple):
         if not self.against or name not in self.against.packages:
             return
         old, new = self.against.packages[name], self.catalog.packages.get(name)
+        if old is new:  # as it is for every package that --add leaves alone
+            return
         if _has_known_edges(self.catalog, name) and _has_known_edges(self.against, name):
             yield from upgrades.stranded(old, self.catalog, schedule.deadline)
         if new and name not in self.catalog.sketched | self.against.sketched:

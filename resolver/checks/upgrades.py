@@ -13,6 +13,7 @@ from resolver.results.models import Finding
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Package
+from variables.model.ladders import Ladder
 from variables.model.upgrade_graph import DeclaredEdges
 
 
@@ -21,7 +22,7 @@ def dead_ends(package: Package, deadline: Deadline) -> Iterator[Finding]:
         if channel.chain:
             ways = _WaysToHead(channel, deadline)
             for name, entry in channel.entries.items():
-                if not ways.lead_from(entry.bundle):
+                if not ways.leads_from(entry.bundle):
                     yield finding(
                         "dead-end", package.name, channel.name, name, ways.why_not(entry.bundle)
                     )
@@ -49,7 +50,7 @@ def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Fin
         earlier = _WaysToHead(before, deadline)
         ways = _WaysToHead(channel, deadline) if channel and channel.chain else None
         for name, entry in before.entries.items():
-            if (ways and ways.lead_from(entry.bundle)) or not earlier.lead_from(entry.bundle):
+            if (ways and ways.leads_from(entry.bundle)) or not earlier.leads_from(entry.bundle):
                 continue
             if not ways:
                 yield finding("stranded", old.name, key, name, _why_gone(new, channel, before))
@@ -71,9 +72,11 @@ def _why_gone(package: Package | None, channel: Channel | None, before: Channel)
 def _mend(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
     """The bundles on the old way from this entry to one that has a way on."""
     before = DeclaredEdges(old.chain).explore([entry])
-    if entry.bundle.version and entry.bundle.rank >= ways.channel.chain[0].bundle.rank:
+    if entry.bundle.version and entry.bundle.rank >= ways.head.rank:
         return _mend_rollback([entry, *paths.path_to([old.chain[0]], before)], ways.channel)
-    hops = paths.path_to((e for e in before if e is not entry and ways.lead_from(e.bundle)), before)
+    hops = paths.path_to(
+        (e for e in before if e is not entry and ways.leads_from(e.bundle)), before
+    )
     missing = [hop.bundle.name for hop in hops if hop.bundle.name not in ways.channel.entries]
     if missing:
         return f"; restoring {join_names(missing, most=12)} would mend this"
@@ -87,25 +90,23 @@ def _mend_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
     return f", which is no higher; {restore}publish a higher version that replaces it"
 
 
-class _WaysToHead:
-    """For a channel that has a head: from where a Subscription can get there."""
+class _WaysToHead(Ladder):
+    """It minds the deadline, and can say why a bundle has no way."""
 
     def __init__(self, channel: Channel, deadline: Deadline) -> None:
+        super().__init__(channel)
         self._deadline = deadline
-        self.channel = channel
-        self._graph = DeclaredEdges(channel.chain)
-        self._good = self._graph.leading_to(channel.chain[0])
 
-    def lead_from(self, bundle: Bundle) -> bool:
+    def leads_from(self, bundle: Bundle) -> bool:
         self._deadline.check()
-        return bundle.name in self._good or self._graph.leads_to_any(bundle, self._good.values())
+        return super().leads_from(bundle)
 
     def why_not(self, bundle: Bundle) -> str:
         """Follow the edges as far as they go, and say what stops them."""
         channel = self.channel
-        reached = self._graph.explore([Entry(bundle)])
+        reached = self.explore(bundle)
         last = max(reached, key=lambda entry: entry.bundle.rank).bundle
-        text = f"no way leads to the head, {version_of(channel.chain[0].bundle)}"
+        text = f"no way leads to the head, {version_of(self.head)}"
         for entry in DeclaredEdges(channel.entries.values()).successors(last):
             if entry not in channel.chain:
                 return f"{text}: {would_lead_on(channel, entry)}"

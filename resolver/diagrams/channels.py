@@ -12,8 +12,8 @@ from resolver.explain.phrases import version_of
 from resolver.input.options import Settings
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel, Package
+from variables.model.ladders import Ladder
 from variables.model.upgrade_graph import Edge, EdgeKind, upgrade_graph
-from variables.planning.couplings import Ladder
 
 _SHOWN_WHOLE = 20  # a channel with more entries than this is condensed
 _SHORTEST_RUN = 3

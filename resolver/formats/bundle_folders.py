@@ -109,11 +109,9 @@ class BundleFolders:
     def _render(
         self, folder: PurePosixPath, manifests: list[File], metadata: list[File]
     ) -> Rendered | None:
+        settings = [(file.place, one) for file in metadata for one in _settings_in([file])]
         notes = {
-            key: document
-            for document in _settings_in(metadata)
-            for key in _NOTES
-            if key in document.value
+            key: document for _, document in settings for key in _NOTES if key in document.value
         }
         if "annotations" not in notes:
             if any(manifests_in(file, self._cache) for file in manifests):
@@ -158,12 +156,12 @@ class BundleFolders:
         blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
         blob |= {"relatedImages": related} if related else {}
         parsed = version_or_unknown(version)
-        config = list(filter(None, [self._by_path.get(folder / release_configs.NAME)]))
-        configs = _settings_in(config)
+        config = self._by_path.get(folder / release_configs.NAME)
+        configs = list(_settings_in([config] if config else []))
         self._builder.refusals += _unknown_dependencies(notes.get("dependencies"), package, name)
-        dependencies = [file for file in metadata if file.place.endswith("/dependencies.yaml")]
+        dependencies = [one for place, one in settings if place.endswith("/dependencies.yaml")]
         self._builder.refusals += _lacking("dependencies", dependencies, package, name)
-        self._builder.refusals += _lacking("catalog_templates", config, package, name)
+        self._builder.refusals += _lacking("catalog_templates", configs, package, name)
         return Rendered(
             folder,
             Document(
@@ -262,8 +260,8 @@ def _settings_in(files: list[File]) -> Iterator[Document]:
     return (document for document in found if isinstance(document.value, dict))
 
 
-def _lacking(key: str, files: list[File], package: str, bundle: str) -> Iterator[Flaw]:
-    for document in _settings_in(files):
+def _lacking(key: str, settings: list[Document], package: str, bundle: str) -> Iterator[Flaw]:
+    for document in settings:
         if document.value and document.value.keys().isdisjoint((key, *_NOTES)):
             problem = f"this file is ignored, because it has no key {key}"
             yield Flaw(package, None, bundle, problem, document.place())

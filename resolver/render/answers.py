@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from resolver.differences.answers import changes_in
-from resolver.explain.warnings import worded
 from resolver.kinds.context import Context
-from resolver.render.data import print_data, print_warnings
-from resolver.results.models import Plan, Result
+from resolver.render.data import print_result, print_warnings
+from resolver.results.models import AnswerChange, Plan, Result
 from resolver.timing.lateness import ran_out
 
 
@@ -29,19 +28,22 @@ def print_answer(
     changes = changes_in(*compared) if compared else None
     if compared and compared.before.unfinished:
         print_warnings([f"Without the manifests: {ran_out(compared.before.unfinished)}"])
-    if output in ("json", "yaml"):
-        print_data(answer, output, changes)
-        print_warnings(worded(context.invocation.warnings))
+    if output == "markdown":
+        _print_markdown(answer, changes)
         return
-    from resolver.render.changes import answer_changes_as_markdown, show_answer_changes
+    if not output:
+        if changes is not None:
+            from resolver.render.changes import show_answer_changes
+
+            show_answer_changes(changes)
+        show()
+    print_result(answer, output, context.invocation.warnings, changes)
+
+
+def _print_markdown(answer: Result | Plan, changes: Sequence[AnswerChange] | None) -> None:
+    from resolver.render.changes import answer_changes_as_markdown
     from resolver.render.comments import as_markdown
 
-    if output == "markdown":
-        if changes is not None:
-            print(answer_changes_as_markdown(changes), end="\n\n")
-        print(as_markdown(answer))
-        return
     if changes is not None:
-        show_answer_changes(changes)
-    show()
-    print_warnings(answer.warnings)
+        print(answer_changes_as_markdown(changes), end="\n\n")
+    print(as_markdown(answer))

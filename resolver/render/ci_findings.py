@@ -14,7 +14,7 @@ from resolver.checks.findings import CODES
 from resolver.explain.phrases import escape_controls
 from resolver.input.fields import Json
 from resolver.render import markdown
-from resolver.render.findings import Checked, groups_of
+from resolver.render.finding_groups import Checked, groups_of
 from resolver.results.models import Finding
 from resolver.timing.lateness import ran_out
 

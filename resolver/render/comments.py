@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from resolver.render import markdown
 from resolver.render.results import plan_summary, step_summary
 from resolver.render.selections import columns_for, marks_of, row_of, worth_showing
+from resolver.render.troubles import lead_of
 from resolver.results.models import Conflict, Plan, Problem, Result
 from resolver.timing.lateness import ran_out
 from variables.solving.keep_reasons import HELD_BACK
@@ -25,8 +26,7 @@ def troubles(found: Sequence[Conflict | Problem]) -> Iterator[str]:
         yield f"**{label}:** {markdown.text(headline)}"
         yield markdown.block(line.removeprefix("  ") for line in causes) if causes else ""
         for number, fix in enumerate(one.fixes):
-            lead = f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}"
-            yield f"{lead}: {markdown.text(fix.summary)}"
+            yield lead_of(fix, number) + markdown.text(fix.summary)
             yield markdown.block(fix.command.split("\n"), "sh")
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from resolver.explain.phrases import escape_controls
 from resolver.explain.warnings import worded
-from resolver.results.models import Approvals, PlatformPlan
+from resolver.results.models import AnswerChange, Approvals, Plan, PlatformPlan, Result
 from resolver.results.warnings import AnyWarning
 
 
@@ -34,16 +34,17 @@ def print_yaml(data: object) -> None:
 
 
 def print_result(
-    result: PlatformPlan | Approvals,
+    result: Result | Plan | PlatformPlan | Approvals,
     output: str | None,
     from_reading: Iterable[AnyWarning],
+    changes: Sequence[AnswerChange] | None = None,
 ) -> None:
     """What follows the text for a person, or takes its place.
 
     With data, only the warnings about reading go to standard error as well.
     """
     if output:
-        print_data(result, output)
+        print_data(result, output, changes)
     print_warnings(worded(from_reading) if output else result.warnings)
 
 

@@ -64,11 +64,16 @@ class Troubles:
 
     def _fixes(self, fixes: Sequence[Fix]) -> None:
         for number, fix in enumerate(fixes):
-            lead = f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}: "
+            lead = lead_of(fix, number)
             self._screen.line((lead, "bold green"), (fix.summary, ""), hanging=4 if number else 5)
             for edit, command in zip(fix.edits, fix.command.split("\n"), strict=True):
                 if Ref(edit.kind, edit.namespace or "", edit.name) not in self._invented:
                     self._screen.verbatim(command, "cyan", indent=2)
+
+
+def lead_of(fix: Fix, number: int) -> str:
+    """What stands before its summary. ``number`` is its place among the fixes."""
+    return f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}: "
 
 
 def show_unfinished(screen: Screen, unfinished: Sequence[Unfinished]) -> None:

@@ -280,7 +280,10 @@ def test_what_opm_refuses_is_reported_from_the_cache_too_and_still_loads(
 ):
     write(Path("catalog/kiwi.yaml"), blobs)
     for _ in ("read", "cached"):
-        assert findings("catalog", keys=("code", "message"))[0] == ("invalid", message)
+        found = findings("catalog", keys=("code", "message"))
+        assert found[0] == ("invalid", message)
+        is_unusable = "type is missing" in message
+        assert [code for code, _ in found[1:]] == (["not-installable"] if is_unusable else [])
     assert bare("resolve", "kiwi", "-c", "catalog")[0] == 0
 
 

@@ -42,7 +42,8 @@ def test_the_service_gives_the_same_answers_as_its_file(objects, options):
     with catalog_service(recorded(SHARED / "grpc")) as (port, _):
         served = resolver.load_catalog(f"grpc://127.0.0.1:{port}", "main")
         assert resolve(served, objects, **options) == resolve(file, objects, **options)
-    told = [[(f.bundle, f.message) for f in resolver.check(c).findings] for c in (served, file)]
+    places = {"findings": {"__all__": {"file", "line"}}}  # a service has none
+    told = [resolver.check(one).model_dump(exclude=places) for one in (served, file)]
     assert told[0] == told[1] or not find_spec("cel_expr_python")
 
 

@@ -4,46 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from itertools import combinations
 
 from variables.model import paths
-from variables.model.bundles import Bundle, Entry, Requirement
+from variables.model.bundles import Bundle, Requirement
 from variables.model.catalog import Catalog, Channel, Package
-from variables.model.upgrade_graph import DeclaredEdges
-
-
-class Ladder:
-    """The entries of a channel that have a way to its head, the lowest first."""
-
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
-        self.head = channel.chain[0].bundle
-        self._graph = DeclaredEdges(channel.chain)
-
-    @cached_property
-    def bundles(self) -> list[Bundle]:
-        good = self._graph.leading_to(self.channel.chain[0])
-        return sorted(
-            (
-                entry.bundle
-                for name, entry in self.channel.entries.items()
-                if name in good or self._graph.leads_to_any(entry.bundle, good.values())
-            ),
-            key=lambda bundle: (bundle.rank, bundle.name),
-        )
-
-    @cached_property
-    def predecessors(self) -> list[list[int]]:
-        """For each of the bundles, the places of those from which one edge leads to it."""
-        found: dict[Bundle, list[int]] = {bundle: [] for bundle in self.bundles}
-        for place, bundle in enumerate(self.bundles):
-            for entry in self.successors(bundle):
-                found.get(entry.bundle, []).append(place)
-        return list(found.values())
-
-    def successors(self, bundle: Bundle) -> list[Entry]:
-        return self._graph.successors(bundle)
+from variables.model.ladders import Ladder
 
 
 class Couplings:
@@ -51,7 +18,7 @@ class Couplings:
 
     def __init__(self, catalogs: Sequence[Catalog], leave_out: frozenset[str]) -> None:
         self._packages = {n: p for c in reversed(catalogs) for n, p in c.packages.items()}
-        self._ladders: dict[Channel, Ladder] = {}
+        self._ladder = cache(Ladder)
         self._needs: defaultdict[tuple[str, str], set[Requirement]] = defaultdict(set)
         for package in catalogs[0].packages.values():
             for need in package.requirements:
@@ -88,7 +55,7 @@ class Couplings:
                 usable = [channel for channel in channels if channel and channel.chain]
                 if len(usable) == len(channels) and channels not in seen:
                     seen.add(channels)
-                    yield [self._ladders.setdefault(one, Ladder(one)) for one in usable]
+                    yield list(map(self._ladder, usable))
 
     def _binding(self) -> Iterator[tuple[str, str]]:
         """The pairs in which some bundle of the provider fails a need."""

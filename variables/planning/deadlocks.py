@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from constraints import Deadline
 from variables.model.bundles import Bundle, Requirement
-from variables.planning.couplings import Couplings, Ladder
+from variables.model.ladders import Ladder
+from variables.planning.couplings import Couplings
 
 _MOST_STATES = 1 << 18  # for more than two packages
 

@@ -42,7 +42,6 @@ def run(args: Namespace) -> int:
     from resolver.cli.inputs.sources import options
     from resolver.render import ci_findings as ci
     from resolver.render.data import print_data, print_warnings
-    from resolver.render.findings import show_findings
     from resolver.render.progress import activity
     from resolver.timing.lateness import whole
     from resolver.timing.schedule import Schedule
@@ -56,6 +55,8 @@ def run(args: Namespace) -> int:
     if args.output in arguments.DATA:
         print_data(checked.report, args.output)
     elif not args.output:
+        from resolver.render.findings import show_findings
+
         show_findings(checked)
     elif text := formats[args.output](checked):
         print(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class CatalogSet:
     def __init__(self, args: Namespace) -> None:
         sources.require_stdin_once([*args.sources, *args.others, *args.add, args.against or ""])
         self._args = args
-        self._load = cache(self._read)
+        self._load = cache(partial(sources.read, args))
         self.warnings: list[str] = []
         self.notices: list[str] = []
 
@@ -85,9 +85,6 @@ class CatalogSet:
             yield self._load(folders[version])
         else:
             self.notices.append(f"{text} has no catalog for OpenShift {version}.")
-
-    def _read(self, text: str) -> Catalog:
-        return sources.load(sources.origins(self._args, [text])[0])
 
 
 def catalogs_by_version(text: str, load: Callable[[str], Catalog]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from resolver.formats.new_bundles import new_bundles_at
 from resolver.formats.settings import read_settings
 from resolver.input.errors import InputError
 from resolver.origins.named import stored_at
-from resolver.render.findings import Checked
+from resolver.render.finding_groups import Checked
 from resolver.results.models import Finding, Report
 from resolver.timing.schedule import Schedule
 from variables.model.catalog import Catalog
@@ -36,9 +36,8 @@ class Gate:
         places = (stored_at(source, sources.access(args)) for source in args.add)
         self._bundles = [new for place in places for new in new_bundles_at(place)]
         self._bundles.sort(key=lambda new: new.bundle.rank)
-        catalogs = CatalogSet(args)
-        self._members = catalogs.members()
-        self._told = Report(findings=[], warnings=catalogs.warnings, notices=catalogs.notices)
+        self._set = CatalogSet(args)
+        self._members = self._set.members()
         self._packages = set(self._matching(args.package)) if args.package else None
 
     def run(self, schedule: Schedule) -> Checked:
@@ -58,8 +57,8 @@ class Gate:
         report = Report(
             findings=left,
             additions=whole.additions,
-            warnings=list(dict.fromkeys([*self._told.warnings, *whole.warnings])),
-            notices=list(dict.fromkeys([*self._told.notices, *whole.notices])),
+            warnings=list(dict.fromkeys([*self._set.warnings, *whole.warnings])),
+            notices=list(dict.fromkeys([*self._set.notices, *whole.notices])),
             unfinished=schedule.unfinished,
         )
         return Checked(report, catalogs, packages, len(whole.findings) - len(left))

@@ -57,7 +57,7 @@ def origins(
     """Each text is ``[NAME=]SOURCE``."""
     named = list(map(name_and_source, texts))
     require_stdin_once([*(source for _, source in named), *other_sources])
-    found = [_origin(args, source, name) for name, source in named]
+    found = [plain_origin(args, source, name) for name, source in named]
     bundles = _template_bundles(args)
     return [o._replace(bundles=bundles) if isinstance(o, StoredCatalog) else o for o in found]
 
@@ -73,6 +73,10 @@ def load(origin: Origin, name: str = "") -> Catalog:
         return origin.load(report)
 
 
+def read(args: Namespace, text: str) -> Catalog:
+    return load(origins(args, [text])[0])
+
+
 def name_and_source(text: str) -> tuple[str | None, str]:
     named = None if os.path.lexists(text) else _NAMED.fullmatch(text)
     if not named:
@@ -81,7 +85,8 @@ def name_and_source(text: str) -> tuple[str | None, str]:
     return named[1], os.path.expanduser(named[2])  # noqa: PTH111
 
 
-def _origin(args: Namespace, source: str, name: str | None = None) -> Origin:
+def plain_origin(args: Namespace, source: str, name: str | None = None) -> Origin:
+    """It has no bundles with which to render a template."""
     return origin_of(source, name, access(args), not args.no_cache)
 
 
@@ -89,10 +94,10 @@ def _template_bundles(args: Namespace) -> TemplateBundles | None:
     """They are read once, and kept with the arguments."""
 
     def pull(image: str) -> Catalog:
-        return load(_origin(args, f"docker://{image}"))
+        return load(plain_origin(args, f"docker://{image}"))
 
     texts, fetches = vars(args).get("bundles") or (), vars(args).get("fetch")
     if (texts or fetches) and "template_bundles" not in args:
-        given = [load(_origin(args, source)) for source in texts]
+        given = [load(plain_origin(args, source)) for source in texts]
         args.template_bundles = TemplateBundles(given, pull if fetches else None)
     return vars(args).get("template_bundles")

@@ -14,7 +14,6 @@ from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
 from resolver.kube.catalog_objects import catalog_objects, image_field
 from resolver.kube.objects import KubeObject
-from resolver.origins.named import origin_of
 from resolver.platform.upgrade import Supply
 from resolver.platform.versions import renamed, retagged
 from variables.model.catalog import Catalog
@@ -64,8 +63,7 @@ class VersionedCatalogs:
         return renamed(name, self._present, version) if name and sources.VERSION in source else name
 
     def _read(self, name: str | None, source: str) -> Catalog:
-        args = self._args
-        return sources.load(origin_of(source, name, sources.access(args), not args.no_cache))
+        return sources.load(sources.plain_origin(self._args, source, name))
 
     def _pulled(
         self, obj: KubeObject, image: str, ref: Ref, misses: dict[Ref, Miss]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from argparse import Namespace
+from functools import partial
 
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.catalog_sets import catalogs_by_version
@@ -23,9 +24,7 @@ def old_and_new(args: Namespace) -> tuple[Catalog, Catalog]:
         raise InputError(f"the two catalogs need one name, not {old_name} and {new_name}")
     sources.require_stdin_once([old, new, *args.filename, *args.catalog])
     for source in (old, new):
-        folders = catalogs_by_version(
-            source, lambda one: sources.load(sources.origins(args, [one])[0])
-        )
+        folders = catalogs_by_version(source, partial(sources.read, args))
         if len(folders) > 1:
             raise InputError(
                 f"{source} has a catalog for each OpenShift version; name one, such as "
