@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from resolver.about import __version__
 from resolver.cli import commands
 from resolver.cli.commands import Audience, Command
+from resolver.input.errors import without_secrets
 
 _ABOUT = "Dependency and upgrade resolution for Kubernetes operators."
 _EXIT = "exit status: 0 all is well, 1 a conflict or an error, 2 bad input or usage, 3 timed out"
@@ -24,7 +25,7 @@ _STYLE: dict[str, Any] = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in without_secrets(message))
         self.exit(2, f"{self.prog}: error: {shown}\nTry '{self.prog} --help'.\n")
 
 

@@ -16,6 +16,7 @@ from resolver.about import __version__
 from resolver.cluster.connection import Connection
 from resolver.cluster.login import log_in
 from resolver.input import limits
+from resolver.input.errors import without_secrets
 from resolver.input.fields import Json
 from resolver.locations.streams import Unreadable
 
@@ -37,9 +38,10 @@ class ApiServer:
 
     def __init__(self, connection: Connection) -> None:
         self.login = log_in(connection)
-        self.host: str = self.login.settings.host.rstrip("/")
+        self.host = without_secrets(self.login.settings.host).rstrip("/")
         self.login.settings.connection_pool_maxsize = 32
-        self._pool = client.rest.RESTClientObject(self.login.settings).pool_manager
+        with self.reaching():  # a proxy's URL may be wrong
+            self._pool = client.rest.RESTClientObject(self.login.settings).pool_manager
 
     def get(
         self, path: str, query: Mapping[str, str] = _NONE, headers: Mapping[str, str] = _NONE
@@ -109,7 +111,13 @@ class ApiServer:
     def reaching(self) -> Iterator[None]:
         try:
             yield
-        except (urllib3.exceptions.HTTPError, OSError, config.ConfigException) as error:
+        except (
+            urllib3.exceptions.HTTPError,
+            OSError,
+            ValueError,
+            ImportError,
+            config.ConfigException,
+        ) as error:
             cause = error.__cause__ or getattr(error, "reason", None) or error
             raise ApiError(f"{self.host}: cannot reach the API server: {cause}") from None
 

@@ -14,8 +14,14 @@ from resolver.locations.streams import Readable
 
 
 class Catalogd(Location):
-    def __init__(self, server: ApiServer, base: str, image: str, access: Access) -> None:
-        """``base`` is a ClusterCatalog's base URL, and ``image`` what it has unpacked."""
+    def __init__(
+        self, server: ApiServer, base: str, image: str, unpacked: Callable[[], str], access: Access
+    ) -> None:
+        """``base`` is a ClusterCatalog's base URL, and ``image`` what it has unpacked.
+
+        ``unpacked`` asks the cluster for that image again.
+        """
+        self._unpacked = unpacked
         self.place = "catalogd through the API server"
         try:
             url = urlsplit(base)
@@ -36,6 +42,10 @@ class Catalogd(Location):
 
     def digest(self) -> str | None:
         return f"catalogd {self._image}" if "@" in self._image else None
+
+    def matches_digest(self) -> bool:
+        """catalogd serves the latest image, which may be newer than the status that was read."""
+        return self._unpacked() == self._image
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes | None:
         return self._image.encode() if self.digest() else None

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import ssl
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 
+import urllib3
+import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
 
@@ -22,10 +26,20 @@ class Login(NamedTuple):
     """The Kubernetes client's Configuration."""
     impersonation: Sequence[Header] = ()
     is_in_pod: bool = False
+    token_file: Path | None = None
 
     def headers(self) -> list[Header]:
-        """A token from a plugin or a file is renewed here once it has expired."""
-        token = self.settings.auth_settings().get("BearerToken", {}).get("value")
+        """Raises ConfigException. A token that has expired or has been rotated is renewed here."""
+        try:
+            if self.token_file:
+                token = f"Bearer {self.token_file.read_text(encoding='utf-8')}"
+            else:
+                token = self.settings.auth_settings().get("BearerToken", {}).get("value") or ""
+        except Exception as error:  # the loader lets errors of base64 and of login services through
+            raise config.ConfigException(f"the login has failed: {_cause_of(error)}") from None
+        token = token.strip()
+        if not (token.isascii() and token.isprintable()):
+            raise config.ConfigException("the login has failed: a token is one line of ASCII")
         return [*([("Authorization", token)] if token else []), *self.impersonation]
 
 
@@ -39,18 +53,73 @@ def log_in(connection: Connection) -> Login:
             place, exists = "the pod's service account", True
             config.load_incluster_config(settings)
             return Login(settings, is_in_pod=True)
-        merged = KubeConfigMerger(place).config
-        loader = KubeConfigLoader(merged, connection.context, config_base_path=None)
-        loader.load_and_set(settings)
-        name = loader.current_context["context"].get("user")
-        users = (one.value for one in merged.value.get("users") or ())
-        user = next((one.get("user") or {} for one in users if one.get("name") == name), {})
-        if "exec" in user and not (settings.api_key or settings.cert_file):  # the loader only logs
-            raise ValueError(f"its login plugin {user['exec'].get('command')} gave no credentials")
-        return Login(settings, list(_impersonation(user)))
+        return _from_kubeconfig(place, connection.context, settings)
     except Exception as error:  # the loader lets errors of YAML, base64 and plugins through
-        cause = str(error) if exists else "no such file, and this is not a pod"
+        cause = _cause_of(error) if exists else "no such file, and this is not a pod"
         raise InputError(f"{place}: cannot be used to reach a cluster: {cause}") from None
+
+
+def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
+    merged = KubeConfigMerger(paths).config
+    for section in ("clusters", "contexts", "users") if merged else ():
+        for node in merged.value[section]:  # errors quote its name, which is its whole content
+            node.name = f"{section}[{node.value.get('name')}]"
+    name = KubeConfigLoader(merged, context).current_context["context"].get("user")
+    node = next((one for one in merged.value["users"] if one.value.get("name") == name), None)
+    user, source = (node.value.get("user") or {}, Path(node.path)) if node else ({}, Path())
+    provider = user.get("auth-provider") or {}
+    save = None
+    if provider.get("name") == "oidc" and provider.get("config"):
+        _prepare_renewal(provider["config"], source)
+        save = partial(_save_tokens, provider["config"], source, name)
+    loader = KubeConfigLoader(merged, context, config_base_path=None, config_persister=save)
+    loader.load_and_set(settings)
+    if "exec" in user and not (settings.api_key or settings.cert_file):  # the loader only logs
+        raise ValueError(f"its login plugin {user['exec'].get('command')} gave no credentials")
+    _use_proxy_as_kubectl(settings)
+    token_file = source.absolute().parent / user["tokenFile"] if user.get("tokenFile") else None
+    return Login(settings, list(_impersonation(user)), token_file=token_file)
+
+
+def _prepare_renewal(oidc: dict[str, Any], source: Path) -> None:
+    """A refresh token may work only once. It is spent only if the next one can be saved."""
+    if not os.access(source, os.W_OK):
+        oidc.pop("refresh-token", None)
+    oidc.setdefault("client-secret", "")
+    if not oidc.get("idp-certificate-authority"):  # the loader would then check no certificate
+        oidc["idp-certificate-authority"] = ssl.get_default_verify_paths().cafile
+
+
+def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
+    """The file is read again, and written in place, so that it keeps its owner and its mode."""
+    with source.open("r+", encoding="utf-8") as file:
+        content = yaml.safe_load(file)
+        user = next(one["user"] for one in content["users"] if one["name"] == name)
+        user["auth-provider"]["config"] |= {key: oidc[key] for key in ("id-token", "refresh-token")}
+        text = yaml.safe_dump(content, sort_keys=False)
+        file.seek(0)
+        file.write(text)
+        file.truncate()
+
+
+def _use_proxy_as_kubectl(settings: Any) -> None:
+    """It sends the password of an HTTP proxy, and lets a SOCKS proxy resolve names."""
+    proxy = urlsplit(settings.proxy or "")
+    if proxy.scheme == "socks5":
+        settings.proxy = proxy._replace(scheme="socks5h").geturl()
+    elif proxy.username and not proxy.scheme.startswith("socks"):
+        login = unquote(f"{proxy.username}:{proxy.password or ''}")
+        settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+        settings.proxy = proxy._replace(netloc=proxy.netloc.rpartition("@")[2]).geturl()
+
+
+def _cause_of(error: Exception) -> str:
+    """The words of a YAML error may quote a token."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"line {error.problem_mark.line + 1} of {error.problem_mark.name} is not valid YAML"
+    if "key refresh-token" in str(error):
+        return "its token has expired, and no new one can be saved; log in again with kubectl"
+    return str(error)
 
 
 def _impersonation(user: Mapping[str, Any]) -> Iterator[Header]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import socket
 import ssl
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 
 import websocket
 from kubernetes.stream.ws_client import PortForward, websocket_proxycare
@@ -28,7 +28,7 @@ def port_forward(server: ApiServer, pod: Ref, port: int) -> socket.socket:
     try:
         with server.reaching():
             options = {"header": [f"{key}: {value}" for key, value in server.login.headers()]}
-            options = websocket_proxycare(options, settings, url, None)
+            options = websocket_proxycare(options, settings, url, None) | _socks(settings)
             tunnel.connect(  # type: ignore[no-untyped-call]
                 url,
                 subprotocols=["v4.channel.k8s.io"],
@@ -40,10 +40,20 @@ def port_forward(server: ApiServer, pod: Ref, port: int) -> socket.socket:
         raise server.refusal(
             error.status_code, error.resp_body or b"", "no tunnel was opened"
         ) from None
-    except websocket.WebSocketException as error:
+    except ApiError:
+        raise
+    except Exception as error:  # websocket lets the errors of a SOCKS proxy through
         raise ApiError(f"{server.host}: no tunnel was opened: {error}") from None
     tunnel.settimeout(None)
     return socket.socket(fileno=PortForward(tunnel, [port]).socket(port).detach())
+
+
+def _socks(settings: Any) -> dict[str, Any]:
+    proxy = urlsplit(settings.proxy or "")
+    if not proxy.scheme.startswith("socks"):
+        return {}
+    login = (unquote(proxy.username), unquote(proxy.password or "")) if proxy.username else None
+    return {"proxy_type": proxy.scheme, "http_proxy_auth": login}
 
 
 def _tls(settings: Any) -> dict[str, Any]:

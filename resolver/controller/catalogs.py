@@ -9,7 +9,7 @@ from typing import Protocol
 
 from resolver.explain.phrases import escape_controls
 from resolver.formats.blobs import blobs_of
-from resolver.formats.catalogs import Origin
+from resolver.formats.catalogs import Origin, StoredCatalog
 from resolver.input.errors import InputError
 from resolver.input.fields import Json
 from resolver.input.options import Options
@@ -17,6 +17,7 @@ from resolver.kinds.context import Context
 from resolver.kinds.registry import context_of
 from resolver.kube.catalog_objects import checked
 from resolver.kube.objects import KubeObject
+from resolver.locations.local import LocalPath
 from resolver.origins.fetching import Fetched, fetch, wanted_sources
 from resolver.origins.routes import Routes, content_version
 from variables.model.catalog import Catalog
@@ -37,17 +38,25 @@ class Catalogs(Protocol):
 
 class WatchedCatalog:
     def __init__(self, origin: Origin) -> None:
-        self._fingerprint = origin.fingerprint()
         self.origin = origin
-        self.catalog = origin.load()
+        self._load(origin.fingerprint())
 
     def refresh(self) -> bool:
         """Whether the catalog has changed. After an InputError, the last good one is kept."""
         fingerprint = self.origin.fingerprint()
         if fingerprint is not None and fingerprint == self._fingerprint:
             return False
-        old, self.catalog, self._fingerprint = self.catalog, self.origin.load(), fingerprint
+        old = self.catalog
+        self._load(fingerprint)
         return not _is_same(old, self.catalog)
+
+    def _load(self, fingerprint: bytes | None) -> None:
+        """Files that change while they are loaded are loaded again, even if they change back."""
+        origin = self.origin
+        self.catalog, self._fingerprint = origin.load(), None
+        is_local = isinstance(origin, StoredCatalog) and isinstance(origin.location, LocalPath)
+        if not is_local or origin.fingerprint() == fingerprint:
+            self._fingerprint = fingerprint
 
 
 class NamedCatalogs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -13,7 +14,14 @@ from variables.model.bundles import Api, Entry, Requirement
 from variables.model.candidates import Offer
 from variables.model.catalog import Channel, Package, packages_named
 from variables.model.facts import RequestFact
-from variables.model.faults import ChannelUnknown, Names, PackageUnknown, Spans, StartUnknown
+from variables.model.faults import (
+    CatalogNotSupplied,
+    ChannelUnknown,
+    Names,
+    PackageUnknown,
+    Spans,
+    StartUnknown,
+)
 from variables.model.moves import Moves
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -34,10 +42,19 @@ def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact
             alike = tuple(name for one in asked for name in near_misses(one, names))
             homes = tuple(other.catalog for other in others if other.channels.keys() & set(asked))
             return replace(fault, known=names, similar=alike, elsewhere=homes)
+        case CatalogNotSupplied(name, exists=False) if name:
+            # A name with other digits, such as index-v4-17 beside index-v4-16, is another catalog.
+            supplied = (catalog.name for catalog, _ in moves.scope.catalogs)
+            kin = (other for other in supplied if _digits(other) == _digits(name))
+            return replace(fault, similar=near_misses(name, kin))
         case StartUnknown(start):
             homes = _names(channel for channel in channels if start in channel.entries)
             return StartUnknown(start, *contents(moves.offer(request).channels), homes)
     return fault
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
 
 
 def _heirs(request: Request) -> Names:

@@ -78,10 +78,11 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
                 f"{bundles} does not support the OperatorGroup's install mode {needs}; "
                 f"it supports {join_names(modes) or 'none'}"
             )
-        case gates.BlocksUpgrade(needs, to):
-            return (
+        case gates.BlocksUpgrade(needs, to, flaw):
+            text = (
                 f"{bundles} has the maxOpenShiftVersion {needs}, which blocks the upgrade to {to}"
             )
+            return text + (f": it is invalid, because {flaw}" if flaw else "")
         case gates.Unlisted(names, spans):
             there = f": {phrases.channels(names)} {'has' if len(names) == 1 else 'have'}"
             return f"{bundles} is in no channel that it can follow{there} {phrases.versions(spans)}"

@@ -13,7 +13,9 @@ from resolver.explain.phrases import (
     short,
 )
 from resolver.explain.sentences import sentence
-from resolver.explain.statements import Line, OneVersion, OnStage, Orphaned, Requested
+from resolver.explain.statements import AboutRequest, Line, OneVersion, OnStage, Orphaned, Requested
+from variables.model.facts import RequestFact
+from variables.model.faults import CatalogNotSupplied, PackageUnknown
 
 _LONGEST_LINE = 1100
 
@@ -21,11 +23,15 @@ _LONGEST_LINE = 1100
 def conflict_message(lines: Sequence[Line]) -> str:
     outermost = (line.statement for line in lines if not line.depth)
     members = [s for s in outermost if isinstance(s, Requested | Orphaned)]
+    last = lines[-1].statement
+    fault = last.fact if isinstance(last, AboutRequest) and len(members) == 1 else None
     if isinstance(stage := lines[0].statement, OnStage):
         names = join_names(dict.fromkeys(map(_name, members)))
+        if isinstance(fault, CatalogNotSupplied):
+            return tree(f"{names} cannot be checked on OpenShift {stage.subject}.", lines[1:])
         together = " together" if len(members) > 1 else ""
         return tree(f"{names} cannot get through OpenShift {stage.subject}{together}.", lines[1:])
-    return tree(_headline(members), lines)
+    return tree(_headline(members, fault), lines)
 
 
 def tree(headline: str, facts: Sequence[Line]) -> str:
@@ -87,7 +93,8 @@ def _name(member: Requested | Orphaned) -> str:
     )
 
 
-def _headline(members: Sequence[Requested | Orphaned]) -> str:
+def _headline(members: Sequence[Requested | Orphaned], fault: RequestFact | None) -> str:
+    """``fault`` is what makes a single request fail by itself, if anything does."""
     names = list(map(_name, members))
     if len(set(names)) > 1:
         return f"{join_names(dict.fromkeys(names))} cannot be installed together."
@@ -96,6 +103,10 @@ def _headline(members: Sequence[Requested | Orphaned]) -> str:
     member = members[0]
     if isinstance(member, Orphaned):
         return f"{member.bundle} is installed, but cannot work as it is."
+    if isinstance(fault, CatalogNotSupplied):
+        return f"{names[0]} cannot be checked."
+    if member.installed and isinstance(fault, PackageUnknown):
+        return f"{names[0]} keeps running at {member.installed}, but cannot be resolved."
     if member.installed:
         return f"{names[0]} cannot be resolved, and stays at {member.installed}."
     return f"{names[0]} cannot be installed."

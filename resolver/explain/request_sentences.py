@@ -66,12 +66,8 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
         case faults.CatalogElsewhere(name, asked, homes, visible):
             remark = f"not in {asked}" if visible else "which this namespace cannot see"
             return f"the CatalogSource {name} is in namespace {join_names(homes)}, {remark}"
-        case faults.CatalogNotSupplied(name, kind, tried, image) if tried:
-            return f"the {kind} {name} could not be fetched{how_to_supply(name, tried, image)}"
-        case faults.CatalogNotSupplied(name, kind):
-            return (
-                f"the {kind} {name} exists, but its content was not supplied; add -c {name}=SOURCE"
-            )
+        case faults.CatalogNotSupplied():
+            return not_supplied(fact)
         case faults.CatalogNotServing(name, message):
             return f"the ClusterCatalog {name} is not serving{quoted(message)}"
         case faults.NoCatalogSelected(selector, known):
@@ -104,6 +100,24 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
             return f"its way has to go through {versions(spans, 'or')}"
         case _:
             assert_never(fact)
+
+
+def not_supplied(fact: faults.CatalogNotSupplied) -> str:
+    name, kind = fact.catalog, fact.kind
+    if fact.tried:
+        return (
+            f"the {kind} {name} could not be fetched{how_to_supply(name, fact.tried, fact.image)}"
+        )
+    if fact.exists:
+        return f"the {kind} {name} exists, but its content was not supplied; add -c {name}=SOURCE"
+    if name:
+        return f"catalog {name} was not supplied; add -c {name}=SOURCE{did_you_mean(fact.similar)}"
+    if fact.selector:
+        return (
+            f"the catalog that matches the selector {fact.selector} was not supplied; add its "
+            "ClusterCatalog with -f, and its content with -c NAME=SOURCE"
+        )
+    return "its catalog was not supplied; add -c NAME=SOURCE"
 
 
 def how_to_supply(name: str, tried: Names, image: str) -> str:

@@ -22,6 +22,7 @@ from resolver.explain.request_sentences import (
     about_request,
     broken_channel,
     contents,
+    not_supplied,
 )
 from variables.planning.unreachable import Unreachable
 
@@ -75,6 +76,8 @@ def _words(statement: st.Statement) -> str:
             return _reach(statement)
         case st.Unsatisfied():
             return _unsatisfied(statement)
+        case st.MayBeElsewhere(fact):
+            return f"this may be no conflict in the cluster: {not_supplied(fact)}"
         case st.OneVersion(subject):
             return f"only one {subject} can be installed"
         case st.OneProvider(api, providers):

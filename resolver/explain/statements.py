@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from variables.model.bundles import Api, Requirement
 from variables.model.facts import BundleFact, Fact, RequestFact
-from variables.model.faults import ChannelBroken, Names, Spans
+from variables.model.faults import CatalogNotSupplied, ChannelBroken, Names, Spans
 from variables.model.holds import Hold
 from variables.model.refs import Ref
 from variables.planning.unreachable import Unreachable
@@ -147,6 +147,12 @@ class Unsatisfied(Fact, frozen=True, tag="unsatisfied", omit_defaults=True):
     similar: Names | None = None
 
 
+class MayBeElsewhere(Fact, frozen=True):
+    """A catalog that was not supplied may have what the conflict lacks."""
+
+    fact: CatalogNotSupplied
+
+
 class OneVersion(Fact, frozen=True, tag="one-version"):
     subject: str
 
@@ -179,6 +185,7 @@ Statement = (
     | NoEdge
     | Reach
     | Unsatisfied
+    | MayBeElsewhere
     | OneVersion
     | OneProvider
     | NoCommonMode

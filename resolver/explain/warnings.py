@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import assert_never
+from typing import assert_never, cast
 
+from resolver.explain.bundle_sentences import AnyBundleFact, about_bundles
 from resolver.explain.holds import held
 from resolver.explain.outcomes import why_outranked
 from resolver.explain.phrases import (
@@ -70,12 +71,6 @@ def _sentence(warning: w.AnyWarning) -> str:
                 f"{ref} gets the image {image}, which was not read: both answers come from one "
                 "catalog. Let --fetch pull it, or compare the two with `opresolve diff`."
             )
-        case w.MixedClusters(refs):
-            return (
-                "The objects seem to come from several clusters: "
-                f"{join_names(map(str, refs), most=3)} "
-                "came with more than one UID. Give one cluster at a time."
-            )
         case w.NoOperatorConditions():
             return (
                 "There are CSVs from OLM but no OperatorConditions, so an operator that is "
@@ -98,6 +93,11 @@ def _sentence(warning: w.AnyWarning) -> str:
             )
         case w.FileSkipped(error):
             return f"Skipped a broken file that has no kind of ours: {clip(error, 400)}"
+        case w.LinkNotFollowed(place, target):
+            return (
+                f"{place} is a link to {target}, which is not among the archive's objects, so "
+                "what it holds is missing."
+            )
         case w.HelmTemplates(folder):
             return f"Skipped the Helm templates in {folder!r}; render them first."
         case w.EmptyInput(place):
@@ -271,14 +271,24 @@ def _sentence(warning: w.AnyWarning) -> str:
                 f"The imageSet takes whole channels of catalog {name}, because oc-mirror copies "
                 f"the broken channels of {join_names(packages)} only with full: true."
             )
-        case w.CatalogImage(name, ()):
+        case w.ImageInDoubt(name, "", others):
+            theirs = f": the clusters have {join_names(others)}, which may be for another version"
             return (
-                f"The image of catalog {name} is not known. Put it in the imageSet, for its name."
+                f"The image of catalog {name} is not known{theirs if others else ''}. Put it in "
+                "the imageSet, for its name."
             )
-        case w.CatalogImage(name, images):
+        case w.ImageInDoubt(name, image, others):
             return (
-                f"The clusters have several images for catalog {name} ({join_names(images)}). One "
-                "catalog stands in for all, and the imageSet names the first."
+                f"The imageSet names {image} for catalog {name}, and every cluster was planned on "
+                f"that. Clusters that keep {join_names(others, 'or')} need a mirror of their own."
+            )
+        case w.CannotBeReinstalled(bundle, fact):
+            why = about_bundles(title(bundle), cast(AnyBundleFact, fact))
+            return f"The plan stays at a bundle that could not be installed again: {why}."
+        case w.UnknownInPolicy(pattern, because, similar):
+            return (
+                f"A rule of the policy names {pattern}, which is no known package"
+                f"{did_you_mean(similar) or '.'} The rule says{quoted(because, 200)}."
             )
         case w.ImageSetFaulty(packages):
             return (

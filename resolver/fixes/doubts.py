@@ -7,6 +7,7 @@ from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
 from resolver.kube.catalog_objects import copied
 from resolver.kube.resources import CATALOG_SOURCE
+from resolver.kube.subscriptions import says_catalog_is_missing
 from variables.model import faults
 from variables.model.bundles import Requirement
 from variables.model.moves import Cause
@@ -21,6 +22,25 @@ def lacks_catalog(context: Context, member: Member) -> bool:
     if isinstance(fault, _NO_CATALOG):
         return not context.catalogs.all
     return isinstance(fault, faults.CatalogNotSupplied)
+
+
+def unread_catalogs(context: Context, cause: Cause) -> list[faults.CatalogNotSupplied]:
+    """The catalogs that were not supplied, and whose content could dissolve the conflict."""
+    scope = cause.moves.scope
+    staying = (request.fault for request in scope.requests if request.installed in cause.fixed)
+    found = [fault for fault in staying if isinstance(fault, faults.CatalogNotSupplied)]
+    if any(_is_unmet(rule) for _, rule in cause.rules):
+        found += context.catalogs.unread(scope.namespace)
+    return list({fault.catalog: fault for fault in found}.values())
+
+
+def may_lack_catalog_source(context: Context, member: Member) -> bool:
+    """Whether its CatalogSource was found only elsewhere, and may be missing from the input."""
+    fault = member.fault if isinstance(member, Request) else None
+    if not isinstance(fault, faults.CatalogElsewhere) or context.settings.complete:
+        return False
+    can_see_it = fault.asked in (member.ref.namespace, *context.settings.global_namespaces)
+    return can_see_it and not says_catalog_is_missing(context.inventory[member.ref])
 
 
 def unnamed_catalog_lacks(cause: Cause) -> bool:

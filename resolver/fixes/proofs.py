@@ -19,6 +19,7 @@ class Proofs:
         self._context = trials.context
         self._failure = failure
         self._is_in_doubt = doubts.catalog_may_be_wrong(trials.context, failure.cause)
+        self._lacks_catalogs = bool(doubts.unread_catalogs(trials.context, failure.cause))
 
     def prove(self, proposal: Proposal) -> list[Proposal]:
         """The proposal as it can be offered, and any that goes beside it. Empty if it fails.
@@ -43,6 +44,10 @@ class Proofs:
         return []
 
     def _is_allowed(self, proposal: Proposal) -> bool:
+        if any(doubts.lacks_catalog(self._context, member) for member in proposal.removes):
+            return False
+        if self._lacks_catalogs and proposal.harm >= Harm.REMOVE:
+            return False
         stops_one = proposal.reinstalls or any(member.installed for member in proposal.removes)
         return not (stops_one and self._is_in_doubt)
 

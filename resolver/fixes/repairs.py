@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from resolver.explain import alternatives
 from resolver.explain.phrases import join_names, near_misses
-from resolver.fixes import groups
+from resolver.fixes import doubts, groups
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.input.fields import Json
 from resolver.kinds.context import Context
@@ -43,6 +43,9 @@ class Repairs:
                 yield from self._other_catalogs(Harm.REPAIR)
                 yield from self._other_packages(similar)
                 return
+            case faults.CatalogNotSupplied(similar=similar):
+                yield from self._other_catalogs(Harm.REPAIR, similar, only=similar)
+                return
             case faults.CatalogUnknown(name, known):
                 yield from self._other_catalogs(Harm.REPAIR, near_misses(name, known))
                 return
@@ -53,6 +56,8 @@ class Repairs:
                 return
             case faults.CatalogElsewhere(name, _, homes):
                 yield from self._copy_source(name, homes)
+                if doubts.may_lack_catalog_source(self._context, self._request):
+                    return
             case faults.CatalogNotServing(name):
                 summary = (
                     f"until it is mended, make the ClusterCatalog {name} Unavailable; nothing "

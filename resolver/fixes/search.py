@@ -19,7 +19,7 @@ from resolver.kinds.registry import KINDS
 from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.models import Edit, Fix
 from variables.model.moves import Cause
-from variables.model.requests import Member, Orphan
+from variables.model.requests import Orphan, Request
 from variables.solving.failures import Failure
 from variables.sources.platform import WrongInstallMode
 
@@ -38,8 +38,7 @@ class FixSearch:
         self.failure = failure
         self._context = context = trials.context
         self._proofs = Proofs(trials, failure)
-        can_be_fixed = _can_be_fixed(context, failure.cause.members[0])
-        proposals = _proposals(context, failure.cause) if can_be_fixed else ()
+        proposals = _proposals(context, failure.cause)
         self._waiting = deque(sorted(proposals, key=lambda one: one.harm))
         self._offers: list[Offer] = []
         self._tried: list[list[Edit]] = []
@@ -85,15 +84,15 @@ def is_about_install_modes(cause: Cause) -> bool:
     return any(isinstance(rule.reason, WrongInstallMode) for _, rule in cause.rules)
 
 
-def _can_be_fixed(context: Context, member: Member) -> bool:
-    """Where a catalog was not supplied, nothing is known to be wrong with the cluster."""
-    if isinstance(member, Orphan):
-        return True
-    return KINDS[member.ref.kind].has_fixes and not doubts.lacks_catalog(context, member)
-
-
 def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
-    moves, inventory = cause.moves, context.inventory
+    moves, inventory, first = cause.moves, context.inventory, cause.members[0]
+    if isinstance(first, Request):
+        if not KINDS[first.ref.kind].has_fixes:
+            return
+        if doubts.lacks_catalog(context, first) or doubts.may_lack_catalog_source(context, first):
+            # Nothing is known to be wrong with the cluster, so only a slip is corrected.
+            yield from Repairs(context, moves, first).for_fault(first.fault)
+            return
     faults = {v.id: rule.reason for v, rule in cause.rules if isinstance(rule, Prohibited)}
     yield from orphans.links(context, moves, cause.members)
     if is_about_install_modes(cause):

@@ -15,6 +15,7 @@ from resolver.formats.cache import Cache
 from resolver.formats.documents import Document, documents, documents_in
 from resolver.formats.fbc import CatalogBuilder
 from resolver.formats.manifests import csv_properties, manifests_in, provided_by_crd
+from resolver.formats.properties import as_requirement
 from resolver.formats.release_configs import Placement
 from resolver.formats.triage import is_data
 from resolver.input import fields
@@ -180,7 +181,7 @@ class BundleFolders:
                 yield from fields.mappings(found, "properties")
         if "dependencies" in notes:
             with _blaming(notes["dependencies"]) as found:
-                yield from map(_as_requirement, fields.mappings(found, "dependencies"))
+                yield from map(as_requirement, fields.mappings(found, "dependencies"))
 
     def _from_manifests(self, csv: Document, objects: list[Document]) -> Iterator[Json]:
         crds = set()
@@ -275,16 +276,6 @@ def _unknown_dependencies(document: Document | None, package: str, bundle: str) 
                 f"OLM ignores its dependency of the unknown type {kind}; the types are {known}"
             )
             yield Flaw(package, None, bundle, problem, document.place("dependencies", index))
-
-
-def _as_requirement(dependency: Json) -> Json:
-    kind, value = dependency.get("type"), dependency.get("value")
-    if kind == "olm.gvk":
-        return {"type": "olm.gvk.required", "value": value}
-    if kind == "olm.package" and isinstance(value, dict):
-        wanted = {"packageName": value.get("packageName"), "versionRange": value.get("version")}
-        return {"type": "olm.package.required", "value": wanted}
-    return dependency
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import hashlib
 import io
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ import msgspec
 
 from resolver.input.limits import MIB
 
-FORMAT = b"operator-resolver catalog cache 3\n"
+FORMAT = b"operator-resolver catalog cache 4\n"
 MAX_BYTES = 256 * MIB
 
 _CHECKSUM = hashlib.sha256().digest_size
@@ -64,8 +64,13 @@ class Cache:
             os.utime(path)  # the least recently used go first
         return _lines(content)
 
-    def keeping(self, key: str, blobs: Iterable[Any]) -> Iterator[Any]:
-        """Pass the blobs on, and keep them if that ends without an error."""
+    def keeping(
+        self, key: str, blobs: Iterable[Any], fit_key: Callable[[], bool] = lambda: True
+    ) -> Iterator[Any]:
+        """Pass the blobs on, and keep them if that ends without an error.
+
+        ``fit_key`` then tells whether they came from the content that the key was made of.
+        """
         draft = self._folder / f"{key}.{os.urandom(8).hex()}.tmp"
         lines = io.BytesIO()
         for blob in blobs:
@@ -77,7 +82,7 @@ class Cache:
         lines.write(digest.digest())
         with suppress(OSError):
             try:
-                if lines.tell() <= MAX_BYTES:
+                if lines.tell() <= MAX_BYTES and fit_key():
                     self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                     draft.write_bytes(lines.getbuffer())
                     draft.replace(self._folder / key)

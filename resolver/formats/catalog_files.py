@@ -19,7 +19,7 @@ from resolver.formats.remarks import KEY, NO_BLOB, Oddity, Remarks
 from resolver.input import limits
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
-from resolver.locations.files import File
+from resolver.locations.files import File, Watched
 from resolver.locations.streams import Unreadable
 from variables.model.catalog import Place
 
@@ -35,8 +35,9 @@ def add_file(builder: fbc.CatalogBuilder, file: File, cache: Cache | None) -> It
         yield from replayed(builder, (d.value for d in documents_in(file)), file.place)
     elif cache is None or not file.is_rereadable:
         yield from _parsed(builder, file)
-    elif (known := cache.read(key := cache.key(file.digest()))) is None:
-        yield from cache.keeping(key, _parsed(builder, file))
+    elif (known := cache.read(key := cache.key(digest := file.digest()))) is None:
+        read = Watched(file)
+        yield from cache.keeping(key, _parsed(builder, read.file), lambda: read.digest() == digest)
     else:
         yield from replayed(builder, known, file.place)
 

@@ -60,7 +60,9 @@ class StoredCatalog(NamedTuple):
             per_file = None if key else cache
             files = lasting(self.location.files(progress), per_file, builder.warnings)
             records = self._read(builder, triage.without_ignored(files), per_file, progress)
-            deque(cache.keeping(key, records) if cache and key else records, 0)
+            if cache and key:
+                records = cache.keeping(key, records, self.location.matches_digest)
+            deque(records, 0)
             if _is_template(builder, files):
                 builder = templates.render(files[0], self.bundles)
         if cache:

@@ -22,7 +22,7 @@ from resolver.formats.documents import decode
 from resolver.formats.settings import read_settings
 from resolver.formats.yaml_values import refuse_repeated_keys
 from variables.model.bundles import Bundle
-from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require
+from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require, TestOfPackages
 from variables.versions.ranges import parse_range
 
 
@@ -105,11 +105,14 @@ class _Rule(_Strict):
             return Exclusive(*self.exclusive, because=self.because)
         if self.require:
             return Require(**self.require.model_dump(), because=self.because)
+        tests = self.avoid or self.forbid or self.allow or []
+        patterns = tuple(glob for test in tests for glob in test.package or ())
+        passes = partial(_passes_any, tests)
         if self.avoid is not None:
-            return Avoid(partial(_passes_any, self.avoid), because=self.because)
+            return Avoid(TestOfPackages(passes, patterns), because=self.because)
         if self.forbid is not None:
-            return Forbid(partial(_passes_any, self.forbid), because=self.because)
-        return Forbid(lambda one: not _passes_any(self.allow or [], one), because=self.because)
+            return Forbid(TestOfPackages(passes, patterns), because=self.because)
+        return Forbid(TestOfPackages(lambda one: not passes(one), patterns), because=self.because)
 
 
 class _Policy(_Strict):

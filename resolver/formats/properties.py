@@ -28,6 +28,9 @@ from variables.versions.semantic import UNKNOWN, parse_version
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
 """Properties of which only the Kubernetes version and the install modes matter."""
 
+MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
+"""In a CSV and in a catalog service, OLM reads a number such as 4.20 from its text."""
+
 DEFECT = "opresolve.defect"
 """In a snapshot, the property that says why a bundle cannot be used."""
 
@@ -131,8 +134,9 @@ class BundleReader:
             extra["forbidden"] = True
         elif kind == "olm.bundle.mediatype":
             extra["format"] = fields.text(value, at=at) or DEFAULT_FORMAT
-        elif kind == "olm.maxOpenShiftVersion":
-            extra["max_openshift"] = str(value).strip('"')
+        elif kind == MAX_OPENSHIFT:
+            limit = value if isinstance(value, float) else str(value).strip('"')
+            extra["max_openshift"] = (*extra.get("max_openshift", ()), limit)
         elif kind == "olm.channel":
             self.faults += opm_rules.property_faults(kind, value)
         encoded = _encode((kind, value), at)
@@ -168,6 +172,17 @@ class BundleReader:
         requires = share(tuple(needs), tuple(needs)) if needs else ()
         package = share(package, package) or claimed
         return Bundle(name, package, version, release, image, self._provides[1], requires, **extra)
+
+
+def as_requirement(dependency: Json) -> Json:
+    """The property for an entry of dependencies.yaml, or of a SQLite index's dependencies."""
+    kind, value = dependency.get("type"), dependency.get("value")
+    if kind == "olm.gvk":
+        return {"type": "olm.gvk.required", "value": value}
+    if kind == "olm.package" and isinstance(value, dict):
+        wanted = {"packageName": value.get("packageName"), "versionRange": value.get("version")}
+        return {"type": "olm.package.required", "value": wanted}
+    return dependency
 
 
 def _strings(value: Any, at: Path, *keys: str) -> Any:

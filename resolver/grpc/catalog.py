@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from resolver.formats.catalogs import NAMELESS, builder_of
 from resolver.formats.outlines import Outline, PlatformNeeds
-from resolver.formats.properties import platform_needs
+from resolver.formats.properties import MAX_OPENSHIFT, as_requirement, platform_needs
 from resolver.grpc.service import Service
 from resolver.grpc.wire import Message
 from resolver.input import fields
@@ -26,6 +26,7 @@ PORT = 50051
 
 # The numbers of the fields of a Bundle, and then of a Package and its Channels.
 _NAME, _PACKAGE, _CHANNEL, _CSV, _IMAGE, _VERSION, _SKIP_RANGE = 1, 2, 3, 4, 6, 9, 10
+_PROVIDED_APIS, _REQUIRED_APIS, _DEPENDENCIES = 7, 8, 11
 _PROPERTIES, _REPLACES, _SKIPS, _DEPRECATION = 12, 13, 14, 15
 _CHANNELS, _DEFAULT_CHANNEL, _PACKAGE_DEPRECATION, _CHANNEL_DEPRECATION = 2, 3, 4, 3
 _CONNECT_SECONDS = 10
@@ -133,16 +134,29 @@ class _Listing:
 
 
 def _properties(message: Message) -> list[Json]:
-    found = [
-        {"type": one.text(1), "value": json.loads(one.text(2) or "null")}
-        for one in message.messages(_PROPERTIES)
-    ]
+    """A SQLite index sends requirements only in fields of their own, which OLM reads too."""
+    found = list(map(_property, message.messages(_PROPERTIES)))
+    needs = [as_requirement(_property(one)) for one in message.messages(_DEPENDENCIES)]
+    needs = needs or [_api("olm.gvk.required", one) for one in message.messages(_REQUIRED_APIS)]
+    apis = [] if found else [_api("olm.gvk", one) for one in message.messages(_PROVIDED_APIS)]
+    found += (one for one in (*needs, *apis) if one not in found)
     if all(one["type"] != "olm.package" for one in found):  # an old server leaves it out
         identity = {"packageName": message.text(_PACKAGE), "version": message.text(_VERSION)}
         found.append({"type": "olm.package", "value": identity})
     if not message.text(_IMAGE):  # its manifests are inline, and are sent apart
         found.append({"type": "olm.bundle.object", "value": {}})
     return found
+
+
+def _property(message: Message) -> Json:
+    kind = message.text(1)
+    number = str if kind == MAX_OPENSHIFT else float
+    return {"type": kind, "value": json.loads(message.text(2) or "null", parse_float=number)}
+
+
+def _api(kind: str, message: Message) -> Json:
+    value = {"group": message.text(1), "version": message.text(2), "kind": message.text(3)}
+    return {"type": kind, "value": value}
 
 
 def _platform_needs(

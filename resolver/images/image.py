@@ -23,6 +23,9 @@ _DATABASE = "operators.operatorframework.io.index.database.v1"
 class Image(Location):
     """A subclass is one way in which images are kept."""
 
+    catalog_dir: str = ""
+    """Where its catalog is, if a CatalogSource says so. That comes before the image's label."""
+
     def __init__(self, place: str, access: Access) -> None:
         self.place = place
         self.access = access
@@ -42,7 +45,7 @@ class Image(Location):
 
     def digest(self) -> str:
         with self._reading():
-            return f"{self.reference} {self.identify()}"
+            return f"{self.reference} {self.identify()} {self.catalog_dir}"
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
         return self.digest().encode()
@@ -50,7 +53,7 @@ class Image(Location):
     def files(self, progress: Progress | None = None) -> Iterator[File]:
         with self._reading():
             labels, layers = self.content()
-            configs = fields.text(labels, _CONFIGS)
+            configs = self.catalog_dir or fields.text(labels, _CONFIGS)
         if configs:
             folders = [PurePosixPath(posixpath.normpath(configs).lstrip("/"))]
         elif _BUNDLE in labels:

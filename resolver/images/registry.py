@@ -133,7 +133,7 @@ class Repository:
         if login and not realm.startswith("https://") and not is_plain:
             raise InputError(
                 f"{self.place}: it wants the password sent without TLS, to "
-                f"{web.without_secrets(realm)}"
+                f"{web.place_of(realm)}"
             )
         query = {
             "service": challenge.get("service", ""),
@@ -156,7 +156,7 @@ class Repository:
             answer = _parsed(response.read(limits.MIB))
         token = answer.get("token") or answer.get("access_token")
         if not (token and isinstance(token, str) and token.isprintable()):
-            raise InputError(f"{self.place}: {web.without_secrets(realm)} gave no token")
+            raise InputError(f"{self.place}: {web.place_of(realm)} gave no token")
         return token
 
     def _refusal(self, response: web.Response, part: str = "") -> InputError:

@@ -18,11 +18,16 @@ from resolver.locations.location import Access
 
 class RemoteImage(Image):
     def __init__(
-        self, reference: Reference, access: Access, cluster_rules: Sequence[Rule] = ()
+        self,
+        reference: Reference,
+        access: Access,
+        cluster_rules: Sequence[Rule] = (),
+        catalog_dir: str = "",
     ) -> None:
         super().__init__(f"docker://{reference}", access)
         self.default_name = reference.path.rpartition("/")[2]
         self.image = str(reference)
+        self.catalog_dir = catalog_dir
         self._reference = reference
         self._cluster_rules = cluster_rules
         self._found: tuple[Repository, bytes] | None = None

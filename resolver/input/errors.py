@@ -2,11 +2,29 @@
 
 from __future__ import annotations
 
+import re
+
 Path = tuple[str | int, ...]
+
+
+_NOT_A_DIGEST = r"@(?!sha\d+:)"
+_CREDENTIALS = re.compile(
+    rf"(?<=://)(?:[^\s/:@]*:(?!\d+/)\S*|[^\s/]+){_NOT_A_DIGEST}"  # https://user:password@
+    rf"|(?<![^\s'\"=(])[\w.%+-]+:(?!//|\d+/)\S+{_NOT_A_DIGEST}(?=[\w.-]+[:/])"  # with no scheme
+)
+_QUERY = re.compile(r"(://[^\s?#]*)[?#]\S*?(?=[:,;.'\")]*(?:\s|$))")
+
+
+def without_secrets(text: str) -> str:
+    """The text without the user, the password and the query of any URL in it."""
+    return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
 
 
 class InputError(ValueError):
     """Input that cannot be read. The message names the file, the place and the cause."""
+
+    def __init__(self, message: object = "") -> None:
+        super().__init__(without_secrets(str(message)))
 
 
 class FieldError(Exception):

@@ -16,6 +16,7 @@ from resolver.kube.inventory import Inventory
 from resolver.kube.kubectl import command_line
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
+from resolver.kube.resources import CLUSTER_VERSION
 from resolver.kube.subscriptions import SUBSCRIPTION
 from resolver.results.models import Edit
 from resolver.results.warnings import AnyWarning
@@ -75,9 +76,12 @@ class Context(NamedTuple):
         invocation: Invocation,
     ) -> Context:
         platform = settings.platform
-        if not platform.openshift and (version := openshift_version(inventory)):
+        if not platform.openshift and (
+            version := openshift_version(inventory.all(CLUSTER_VERSION))
+        ):
             platform = replace(platform, openshift=version)
-        known = CatalogObjects(catalogs, inventory, settings.global_namespaces, invocation.misses)
+        places, misses = settings.global_namespaces, invocation.misses
+        known = CatalogObjects(catalogs, inventory, places, misses, settings.complete)
         return cls(known, inventory, settings, platform, invocation)
 
     def with_inventory(self, inventory: Inventory) -> Context:

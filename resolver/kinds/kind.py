@@ -149,7 +149,8 @@ class ClusterKind(RequestKind):
             replace(self.request(context, reader, obj, visible), terminating=obj.terminating)
             for reader, obj in zip(readers, found, strict=True)
         ]
-        scope = Scope(None, tuple(requests), (), visible, context.platform, settings.successors)
+        platform = replace(context.platform, is_olm_v1=bool(context.platform.openshift))
+        scope = Scope(None, tuple(requests), (), visible, platform, settings.successors)
         return Reading([scope], [warning for reader in readers for warning in reader.warnings])
 
 

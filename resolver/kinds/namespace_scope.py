@@ -61,8 +61,7 @@ class NamespaceScope:
         if is_annotated:
             force, versions = self._annotations(reader, obj)
         start = reader.get(obj, subscriptions.START)
-        home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
-        found = catalogs.named(reader, source, home, self._visible, self._namespace.catalog_places)
+        found = catalogs.named(reader, obj, source, self._visible, self._namespace.catalog_places)
         candidates = InChannelOrder(found, (channel,) if channel else (), (), start, source)
         self.warnings += reader.warnings
         fault = reader.fault or self._policy.fault

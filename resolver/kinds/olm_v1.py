@@ -31,7 +31,9 @@ def check_has_catalog(
     if request.candidates.catalogs or reader.fault:
         return
     installed, wanted = request.installed, request.range
-    if installed and (wanted is None or str(wanted) == installed.bundle.version):
+    if unseen := context.catalogs.unseen_match(selector):
+        reader.fail(unseen)
+    elif installed and (wanted is None or str(wanted) == installed.bundle.version):
         reader.warnings.append(NothingSelected(request.ref, package=request.package))
     else:
         known = tuple(catalog.name for catalog in context.catalogs.all)

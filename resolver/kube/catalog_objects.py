@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from resolver.input.errors import InputError
-from resolver.kube import edits, objects
+from resolver.kube import edits, objects, subscriptions
 from resolver.kube.inventory import Inventory
 from resolver.kube.objects import CONDITIONS, LABELS, KubeObject
 from resolver.kube.reading import Reader
@@ -113,8 +114,11 @@ class CatalogObjects:
         inventory: Inventory,
         global_namespaces: Sequence[str],
         misses: Mapping[Ref, Miss],
+        is_complete: bool,
     ) -> None:
         self.all = catalogs
+        self._inventory = inventory
+        self._is_complete = is_complete
         self.is_lone = is_lone(catalogs)
         self._misses = misses
         self._global = global_namespaces
@@ -168,6 +172,28 @@ class CatalogObjects:
         """The CatalogSources of these namespaces whose content is unknown."""
         return [obj.ref for obj in self.sources_in(places) if not self.is_supplied(obj.ref)]
 
+    def unread(self, namespace: str | None) -> list[faults.CatalogNotSupplied]:
+        """The catalogs that a scope may see, and whose content is unknown."""
+        if namespace is None:
+            known, named = {obj.ref for obj in self.of_cluster_scope()}, set[Ref]()
+        else:
+            places = (namespace, *self._global)
+            seen, named = ({r for r in some if r.namespace in places} for some in self._mentioned)
+            known = {*(obj.ref for obj in self.sources_in(places)), *seen}
+        return [
+            faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref), exists=ref in known)
+            for ref in sorted(known | named)
+            if ref.name and not self.is_supplied(ref)
+        ]
+
+    @cached_property
+    def _mentioned(self) -> tuple[set[Ref], set[Ref]]:
+        """The CatalogSources that OLM has seen, and those that Subscriptions name."""
+        listed = [] if self._is_complete else self._inventory.all(subscriptions.SUBSCRIPTION)
+        seen = {ref for obj in listed for ref in subscriptions.catalogs_seen(obj)}
+        named = (obj for obj in listed if not subscriptions.says_catalog_is_missing(obj))
+        return seen, set(map(subscriptions.source_of, named))
+
     def miss(self, ref: Ref) -> Miss:
         return self._misses.get(ref, Miss())
 
@@ -180,9 +206,10 @@ class CatalogObjects:
         return next((place for place in (namespace, *self._global) if place in homes), None)
 
     def named(
-        self, reader: Reader, name: str, home: str, visible: Catalogs, places: Sequence[str]
+        self, reader: Reader, obj: KubeObject, name: str, visible: Catalogs, places: Sequence[str]
     ) -> Catalogs:
         """The catalog that a Subscription names, or none and a fault. It can see ``places``."""
+        home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
         homes, ref = self._sources.get(name), Ref(CATALOG_SOURCE.kind, home, name)
         if homes:
             usable = tuple(place for place in places if place in homes)
@@ -196,12 +223,27 @@ class CatalogObjects:
         for one in visible:
             if _serves(one.catalog, ref):
                 return (one,)
-        if homes:
+        if homes or (not self._is_complete and ref in subscriptions.catalogs_seen(obj)):
             reader.fail(faults.CatalogNotSupplied(name, ref.kind, *self.miss(ref)))
-        else:
+        elif self._is_complete or subscriptions.says_catalog_is_missing(obj):
             known = {*(catalog.name for catalog, _ in visible), *self._sources}
             reader.fail(faults.CatalogUnknown(name, tuple(sorted(known))))
+        else:
+            reader.fail(faults.CatalogNotSupplied(name, ref.kind, exists=False))
         return ()
+
+    def unseen_match(self, selector: Selector) -> faults.CatalogNotSupplied | None:
+        """For a selector that matches no supplied catalog. None if nothing else can match it."""
+        labels = (self._labels_of(obj) for obj in self._cluster.values())
+        if self._is_complete or any(map(selector.matches, labels)):
+            return None
+        name, kind = selector.required_value(NAME_LABEL), CLUSTER_CATALOG.kind
+        if name in self._cluster or any(catalog.name == name for catalog in self.all):
+            return None
+        return faults.CatalogNotSupplied(name, kind, exists=False, selector=str(selector))
+
+    def _labels_of(self, obj: KubeObject) -> Mapping[str, Any]:
+        return {NAME_LABEL: obj.ref.name, **LABELS.or_default(obj.data)}
 
     def selected(self, reader: Reader, selector: Selector, visible: Catalogs) -> Catalogs:
         """The catalogs that a request of the cluster scope selects."""
@@ -227,9 +269,9 @@ class CatalogObjects:
         )
 
     def _selected_objects(self, reader: Reader, selector: Selector) -> Iterator[KubeObject]:
-        for name, obj in self._cluster.items():
-            labels = {NAME_LABEL: name, **reader.get(obj, LABELS)}
-            if selector.matches(labels) and not _is_unavailable(obj):
+        for obj in self._cluster.values():
+            reader.get(obj, LABELS)
+            if selector.matches(self._labels_of(obj)) and not _is_unavailable(obj):
                 reader.get(obj, PRIORITY)
                 yield obj
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from resolver.formats.manifests import csv_properties
-from resolver.formats.properties import BundleReader
+from resolver.formats.properties import MAX_OPENSHIFT, BundleReader
 from resolver.input import fields
 from resolver.input.errors import FieldError
 from resolver.input.fields import Json
@@ -124,7 +124,11 @@ def install_modes(csv: Json) -> tuple[str, ...] | None:
 def _annotated(annotation: object) -> list[Json]:
     at = _PROPERTIES.path
     try:
-        parsed = json.loads(fields.text(annotation, at=at))
+        parsed = json.loads(text := fields.text(annotation, at=at))
     except (ValueError, RecursionError):
         raise FieldError(at, "is not valid JSON") from None
-    return fields.items(parsed, "properties", at=at)
+    found = fields.items(parsed, "properties", at=at)
+    for index, one in enumerate(found):
+        if isinstance(one, dict) and one.get("type") == MAX_OPENSHIFT:
+            found[index] = json.loads(text, parse_float=str)["properties"][index]
+    return found

@@ -14,7 +14,16 @@ from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
 from resolver.kube import acm, edits, management
 from resolver.kube.objects import LABELS, KubeObject, anything
-from resolver.kube.resources import DEPLOYMENT, OLM_V1, Resource, Resources, ignored_kind, items_of
+from resolver.kube.one_cluster import UID, require_one_cluster
+from resolver.kube.resources import (
+    CLUSTER_VERSION,
+    DEPLOYMENT,
+    OLM_V1,
+    Resource,
+    Resources,
+    ignored_kind,
+    items_of,
+)
 from resolver.results.models import Edit
 from resolver.results.warnings import PolicyNote
 from variables.model.refs import Ref
@@ -22,7 +31,6 @@ from variables.model.refs import Ref
 Objects = Iterable[Mapping[str, Any]]
 
 _NONE: Mapping[Ref, KubeObject] = {}
-_UID = anything("metadata", "uid")
 _OWNERS = anything("metadata", "ownerReferences")
 
 
@@ -36,8 +44,6 @@ class Inventory:
         self.resources = resources
         self.differing: set[Ref] = set()
         """The objects that were given more than once, in copies that differ."""
-        self.namesakes: set[Ref] = set()
-        """Those of them whose copies have different UIDs."""
         self.ignored: Counter[str] = Counter()
         """How many objects there were of each kind that plays no part."""
         self.notes: list[PolicyNote] = []
@@ -75,7 +81,7 @@ class Inventory:
         owned = self._deployments.get(owner.ref)
         if not owned:
             return []
-        uid = _UID.of(owner.data)
+        uid = UID.of(owner.data)
         found = {obj.ref: obj for obj, named in owned if not (uid and named) or uid == named}
         return list(found.values())
 
@@ -123,14 +129,14 @@ class Inventory:
             return
         objects = self._kinds.setdefault(obj.ref.kind, {})
         known = objects.setdefault(obj.ref, obj)
+        if obj.ref.kind == CLUSTER_VERSION.kind:
+            require_one_cluster((one, "") for one in (*objects.values(), obj))
         if known is not obj and known != obj:
+            require_one_cluster([(known, ""), (obj, "")])
             objects[obj.ref] = self._one_of(*sorted((known, obj), key=_freshness))
 
     def _one_of(self, staler: KubeObject, fresher: KubeObject) -> KubeObject:
         """A live object that is as its policy wants it does not differ from the policy's copy."""
-        uids = _UID.of(staler.data), _UID.of(fresher.data)
-        if all(uids) and uids[0] != uids[1]:
-            self.namesakes.add(fresher.ref)
         source, spec = management.WRITTEN_IN.or_default(staler.data), fresher.data.get("spec")
         if not source or edits.merge(spec, staler.data.get("spec")) != spec:
             self.differing.add(fresher.ref)

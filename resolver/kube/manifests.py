@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -15,12 +15,19 @@ from resolver.input.fields import Json
 from resolver.input.limits import TooLarge
 from resolver.kube import acm
 from resolver.kube.objects import KubeObject
+from resolver.kube.one_cluster import require_one_cluster
 from resolver.kube.resources import Resources, has_lost_its_kind, ignored_kind, items_of
 from resolver.kube.sifting import Prune, Sifter, without_needless_copies
 from resolver.locations.files import SMALL, File
 from resolver.locations.location import Location
 from resolver.locations.streams import Unreadable
-from resolver.results.warnings import AnyWarning, EmptyInput, FileSkipped, HelmTemplates
+from resolver.results.warnings import (
+    AnyWarning,
+    EmptyInput,
+    FileSkipped,
+    HelmTemplates,
+    LinkNotFollowed,
+)
 from variables.model.refs import Ref
 
 SNAPSHOT_TYPE = {"apiVersion": "opresolve", "kind": "Snapshot"}
@@ -56,7 +63,9 @@ class Manifests:
         self._resources = resources
         self._sifter = Sifter(resources, prune)
         found: dict[Ref, list[Json]] = {}
-        for content in (content for location in locations for content in self._contents(location)):
+        contents = [content for location in locations for content in self._contents(location)]
+        require_one_cluster((obj, one.place) for one in contents for obj in one.objects)
+        for content in contents:
             self.ignored |= content.ignored
             self.snapshots += content.snapshots
             for ref, data in content.objects:
@@ -67,12 +76,15 @@ class Manifests:
 
     def _contents(self, location: Location) -> list[_Content]:
         """Errors wait until the end, because a Chart.yaml may come after its templates."""
-        contents, charts = [], set()
+        contents, charts, links = [], set(), []
         for file in location.files():
             if file.path and file.path.name == "Chart.yaml":
                 charts.add(file.path.parent / "templates")
-            if not file.link and triage.is_data(file):
+            if file.link and triage.may_be_data(file):
+                links.append(file)
+            elif not file.link and triage.is_data(file):
                 contents.append(self._read(file))
+        self.warnings += _unfollowed(links, [one.path for one in contents if one.path])
         self.warnings += (HelmTemplates(str(folder)) for folder in charts)
         contents = [one for one in contents if not one.path or charts.isdisjoint(one.path.parents)]
         contents.sort(key=lambda content: content.place)
@@ -145,6 +157,13 @@ class Manifests:
 
 class _WrongObject(InputError):
     pass
+
+
+def _unfollowed(links: list[File], read: list[PurePosixPath]) -> Iterator[LinkNotFollowed]:
+    """The links of an archive that lead to no file that was read, and to no folder of one."""
+    reached = {*read, *(folder for path in read for folder in path.parents)}
+    reached.update(link.path for link in links if link.path and link.link in reached)
+    return (LinkNotFollowed(one.place, str(one.link)) for one in links if one.link not in reached)
 
 
 def _require_known_format(snapshot: Json) -> None:

@@ -31,9 +31,8 @@ class Namespace:
         self.catalog_places: Sequence[str] = (name,)
         """The namespaces whose CatalogSources it can see."""
         if policy.global_catalogs:
-            reported = {
-                p for obj in self.with_status for p in subscriptions.catalog_namespaces(obj)
-            }
+            seen = (ref for obj in self.with_status for ref in subscriptions.catalogs_seen(obj))
+            reported = {ref.namespace for ref in seen}
             self.catalog_places = tuple(
                 dict.fromkeys([name, *global_namespaces, *sorted(reported)])
             )

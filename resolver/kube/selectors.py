@@ -51,6 +51,11 @@ class Selector:
     def matches(self, labels: Mapping[str, Any]) -> bool:
         return all(term.matches(labels) for term in self.terms)
 
+    def required_value(self, key: str) -> str:
+        """The one value that it allows for a label. Empty if it allows others."""
+        terms = (term for term in self.terms if (term.key, term.operator) == (key, "In"))
+        return next((term.values[0] for term in terms if len(term.values) == 1), "")
+
     def __str__(self) -> str:
         return ",".join(map(str, self.terms))
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from resolver.kube import objects
 from resolver.kube.objects import ANNOTATIONS, CONDITIONS, KubeObject
-from resolver.kube.resources import OLM_V0, Resource
+from resolver.kube.resources import CATALOG_SOURCE, OLM_V0, Resource
 from variables.model.holds import Condition
+from variables.model.refs import Ref
 
 PACKAGE = objects.text("spec", "name")
 CHANNEL = objects.text("spec", "channel")
@@ -26,6 +29,7 @@ SUBSCRIPTION = Resource("Subscription", OLM_V0, "v1alpha1", "subscriptions", Tru
 
 _CATALOG_HEALTH = objects.mappings("status", "catalogHealth")
 _HEALTH_NAMESPACE = objects.text("catalogSourceRef", "namespace")
+_HEALTH_NAME = objects.text("catalogSourceRef", "name")
 
 
 def is_run_by_olm(obj: KubeObject) -> bool:
@@ -52,6 +56,26 @@ def failure_from_olm(obj: KubeObject) -> Condition | None:
     return failure if failure.message.startswith("constraints not satisfiable") else None
 
 
-def catalog_namespaces(obj: KubeObject) -> set[str]:
-    """The namespaces of the CatalogSources that OLM says it can see."""
-    return set(map(_HEALTH_NAMESPACE.or_default, _CATALOG_HEALTH.or_default(obj.data))) - {""}
+def source_of(obj: KubeObject) -> Ref:
+    """The CatalogSource that the Subscription names. Either part may be empty."""
+    home, name = SOURCE_NAMESPACE.or_default(obj.data), SOURCE.or_default(obj.data)
+    return Ref(CATALOG_SOURCE.kind, home, name)
+
+
+def catalogs_seen(obj: KubeObject) -> set[Ref]:
+    """The CatalogSources that OLM says the Subscription can see."""
+    return {
+        Ref(CATALOG_SOURCE.kind, home, _HEALTH_NAME.or_default(one))
+        for one in _CATALOG_HEALTH.or_default(obj.data)
+        if (home := _HEALTH_NAMESPACE.or_default(one))
+    }
+
+
+def says_catalog_is_missing(obj: KubeObject) -> str:
+    """OLM's words for it, or empty. What OLM said of an earlier ``spec.source`` does not count."""
+    name = re.escape(SOURCE.or_default(obj.data))
+    if said := true_condition(obj, "CatalogSourcesUnhealthy"):
+        is_named = re.search(rf"[/ ]{name} missing$", said.message)
+        if is_named or said.reason == "NoCatalogSourcesFound":
+            return said.message or said.reason
+    return ""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from resolver.input import limits
 from resolver.locations.streams import Readable, Stream, expanded, unreadable
@@ -80,6 +80,35 @@ class File(NamedTuple):
 
     def holding(self, data: bytes) -> File:
         return File(self.place, self.path, partial(io.BytesIO, data), self.limit)
+
+
+class Watched:
+    """A ``file`` that hashes what is read from it. It may have changed since an earlier digest."""
+
+    def __init__(self, file: File) -> None:
+        self.file = file._replace(open=self._opened)
+        self._open = file.open
+        self._hash = hashlib.sha256()
+
+    def digest(self) -> bytes:
+        """As ``File.digest``, of the bytes that were read since it was last opened."""
+        return self._hash.digest()
+
+    def read(self, size: int, /) -> bytes:
+        data = self._source.read(size)
+        self._hash.update(data)
+        return data
+
+    def _opened(self) -> AbstractContextManager[Readable]:
+        self._hash, self._closing = hashlib.sha256(), self._open()
+        return self
+
+    def __enter__(self) -> Readable:
+        self._source = self._closing.__enter__()
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        self._closing.__exit__(*details)
 
 
 def from_stream(source: Readable, place: str, limit: int) -> File:

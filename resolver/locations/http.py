@@ -20,7 +20,7 @@ class Url(Location):
     """The token file is read for each request, because such tokens rotate."""
 
     def __init__(self, url: str, access: Access) -> None:
-        self.place = web.without_secrets(url)
+        self.place = web.place_of(url)
         last = self.place.rstrip("/").removesuffix("/api/v1/all").rpartition("/")[2]
         self.default_name = name_from(last)
         self._url = url

@@ -49,6 +49,10 @@ class Location:
         """A digest of all its content, if that is known without reading it."""
         return None
 
+    def matches_digest(self) -> bool:
+        """Whether the files that have just been read are those that ``digest`` stands for."""
+        return True
+
 
 def name_from(filename: str) -> str:
     return _EXTENSIONS.sub("", filename).encode(errors="replace").decode()

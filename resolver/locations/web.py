@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import http.client
 import io
+import re
 import socket
 import ssl
 import time
@@ -15,11 +16,14 @@ from http import HTTPStatus
 from typing import Any, NamedTuple, Self
 from urllib.parse import urljoin, urlsplit
 
+from resolver.about import __version__
 from resolver.input import limits
+from resolver.input.errors import without_secrets
 from resolver.locations.streams import Unreadable
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 10
+_MOST_TRIES = 5
 _CONNECT_SECONDS = 10
 _FAILURES = (OSError, ValueError, http.client.HTTPException)
 
@@ -62,7 +66,7 @@ class Response:
         is_html = self.headers.get_content_type() == "text/html" and start.startswith(b"<")
         if is_html or start.startswith((b"<!doctype html", b"<html")):
             raise WebError(
-                self._place, f"{without_secrets(self.url)} is a web page, probably a login page"
+                self._place, f"{place_of(self.url)} is a web page, probably a login page"
             )
 
     def __enter__(self) -> Self:
@@ -98,19 +102,33 @@ class Client(NamedTuple):
                 secret = (
                     {"Authorization": authorization} if authorization and not is_elsewhere else {}
                 )
-                raw = self._send(urllib.request.Request(url, body, {**headers, **secret}))
+                sent = {"User-Agent": f"opresolve/{__version__}", **headers, **secret}
+                raw = self._send_patiently(urllib.request.Request(url, body, sent))
                 if raw.status not in _REDIRECTS or "Location" not in raw.headers or body:
                     return Response(raw, url, self.place, is_elsewhere)
                 raw.close()
                 url = urljoin(url, raw.headers["Location"])
+        except (http.client.InvalidURL, UnicodeError):  # their text has the query
+            raise WebError(self.place, f"{place_of(url)} is not a valid URL") from None
         except _FAILURES as error:
             cause = error.reason if type(error) is urllib.error.URLError else error
             raise WebError(self.place, cause) from None
         raise WebError(self.place, "there are too many redirects")
 
+    def _send_patiently(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        """After a 429 it waits as long as the server asks, up to the patience, and tries again."""
+        for tries in range(1, _MOST_TRIES):
+            response = self._send(request)
+            if response.status != HTTPStatus.TOO_MANY_REQUESTS:
+                return response
+            response.close()
+            asked = response.headers.get("Retry-After", "")
+            time.sleep(min(float(asked) if asked.isdecimal() else 2**tries / 2, self.patience))
+        return self._send(request)
+
     def _send(self, request: urllib.request.Request) -> http.client.HTTPResponse:
         if request.type not in ("http", "https"):
-            raise ValueError(f"{without_secrets(request.full_url)} is not an http or https URL")
+            raise ValueError(f"{place_of(request.full_url)} is not an http or https URL")
         opener = urllib.request.OpenerDirector()
         opener.add_handler(urllib.request.ProxyHandler())
         opener.add_handler(_Handler(self))
@@ -122,7 +140,7 @@ class Client(NamedTuple):
 
 def refusal(response: Response) -> str:
     is_login = response.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-    where = f" at {without_secrets(response.url)}" if response.is_elsewhere else ""
+    where = f" at {place_of(response.url)}" if response.is_elsewhere else ""
     login = (
         "; it asks for a login"
         if is_login and response.headers.get_content_type() == "text/html"
@@ -131,10 +149,9 @@ def refusal(response: Response) -> str:
     return f"the server answered {response.status} {response.reason}{where}{login}"
 
 
-def without_secrets(url: str) -> str:
-    scheme, _, rest = url.partition("?")[0].partition("://")
-    host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+def place_of(url: str) -> str:
+    """What to call a URL in a message. A space in it would hide the end of a secret."""
+    return without_secrets(re.sub(r"\s", "%20", url))
 
 
 def is_loopback(host: str) -> bool:

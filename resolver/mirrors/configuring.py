@@ -69,12 +69,24 @@ def _package(package: Package, channels: list[Channel], choice: Choice, is_full:
 
 
 def _bounds(channel: Channel, entries: Collection[Entry]) -> dict[str, str]:
-    """A pre-release is in range only if a bound has one."""
-    if [entry.bundle.name for entry in entries] == [channel.head]:
-        return {}
+    """A pre-release is in range only if a bound has one.
+
+    Without bounds, oc-mirror takes whatever is the head when it runs. With equal bounds, from
+    4.19 on, it takes only one of several rebuilds.
+    """
     versions = sorted(entry.bundle.version for entry in entries if entry.bundle.version)
     cores = [str(version).partition("+")[0] for version in versions] or ["0.0.0"]
     low, high = cores[0], cores[-1]
     if "-" not in low + high and any("-" in core for core in cores):
         low += "-0"
-    return {"minVersion": low, "maxVersion": high}
+    if [entry.bundle.name for entry in entries] == [channel.head]:
+        return {"minVersion": low}
+    return {"minVersion": low, "maxVersion": _just_above(high) if high == low else high}
+
+
+def _just_above(version: str) -> str:
+    """The lowest of all higher versions."""
+    if "-" in version:
+        return f"{version}.0"
+    release, _, patch = version.rpartition(".")
+    return f"{release}.{int(patch) + 1}-0"

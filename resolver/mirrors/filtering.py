@@ -49,6 +49,7 @@ def filtered_with_warnings(catalog: Catalog, wanted: CatalogFilter, place: str) 
     except Refused as error:
         raise InputError(f"{place}: oc-mirror refuses it: {error}") from None
     found = [f"{text}; oc-mirror ignores that" for text in _misspellings(catalog, wanted)]
+    found += _equal_bounds(result, wanted)
     found += _missing_dependencies(catalog, result)
     found += (f"opm would reject the result: {text}" for _, text in new_faults(catalog, result))
     return replace(result, warnings=(*catalog.warnings, *(f"{place}: {text}." for text in found)))
@@ -134,6 +135,18 @@ def _misspellings(catalog: Catalog, wanted: CatalogFilter) -> Iterator[str]:
             continue
         for channel in (c for c in one.channels if c.name not in package.channels):
             yield f"{one.name} has no channel {channel.name}, only {join_names(package.channels)}"
+
+
+def _equal_bounds(result: Catalog, wanted: CatalogFilter) -> Iterator[str]:
+    for one in (one for one in wanted.packages if one.name in result.packages):
+        own = {channel.name: channel for channel in one.channels if channel.range}
+        for name, channel in result.packages[one.name].channels.items():
+            bounds, kept = own.get(name, one), len(channel.entries)
+            if bounds.range and bounds.min_version == bounds.max_version and kept > 1:
+                yield (
+                    f"channel {name} of {one.name} has equal bounds, for which oc-mirror 4.19 and "
+                    f"later keep only one of these {kept} bundles"
+                )
 
 
 def _missing_dependencies(catalog: Catalog, result: Catalog) -> Iterator[str]:

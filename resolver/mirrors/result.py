@@ -10,7 +10,7 @@ from resolver.explain.warnings import worded
 from resolver.formats.blobs import entry_blob
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
-from resolver.kube.catalog_objects import catalog_images
+from resolver.mirrors.catalog_images import image_of
 from resolver.mirrors.configuring import Configuring
 from resolver.mirrors.fleet import Site
 from resolver.mirrors.reasons import Reasons
@@ -24,6 +24,7 @@ from resolver.timing.phases import timed
 from variables.mirroring.pruning import mirrored
 from variables.mirroring.smallest import Choice
 from variables.model.catalog import Catalog, Package
+from variables.sources.platform import misfits
 
 
 def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models.Mirror:
@@ -39,15 +40,17 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models
     search = MirrorSearch(sites, deadline)
     with timed("minimising", "the mirror"), deadline.share(0.5):
         kept, _ = pruned(search.run(pruned))
-    images = {name: _images_of(catalog, sites) for name, catalog in catalogs.items()}
-    configuring = Configuring(catalogs, {name: (*found, name)[0] for name, found in images.items()})
+    images = {name: image_of(catalog, contexts.values()) for name, catalog in catalogs.items()}
+    configuring = Configuring(catalogs, {name: one.image or name for name, one in images.items()})
     ranges = MirrorSearch(sites, deadline, earlier=search)
     with timed("minimising", "the image set"), deadline.share(0.7):
         in_range = ranges.run(configuring.realise)
     conflicts = [conflict for site in sites for conflict in _conflicts(site)]
     warnings: list[w.AnyWarning] = [w.NotSmallest(search.padded)] if search.padded else []
     warnings += (
-        w.CatalogImage(n, images[n]) for n in kept if kept[n].packages and len(images[n]) != 1
+        w.ImageInDoubt(name, *one)
+        for name, one in images.items()
+        if kept[name].packages and (one.others or not one.image)
     )
     if faulty := configuring.realise(in_range)[1] if ranges.padded else None:
         warnings.append(w.ImageSetFaulty(sorted(faulty)))
@@ -63,12 +66,6 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> models
         conflicts=conflicts,
         warnings=sorted({*worded(warnings), *(text for site in sites for text in _warnings(site))}),
     )
-
-
-def _images_of(catalog: Catalog, sites: Sequence[Site]) -> list[str]:
-    """The one that it was read from, or else those that the clusters have for it."""
-    named = {catalog_images(s.context.inventory).get(catalog.name, "") for s in sites} - {""}
-    return [catalog.image] if catalog.image and not catalog.source else sorted(named)
 
 
 def _forbidden(packages: Sequence[Package], sites: Sequence[Site]) -> Iterator[w.KeepsForbidden]:
@@ -93,11 +90,19 @@ def _warnings(site: Site) -> Iterator[str]:
     found = list(blind_spots(site.context, read(site.context), failures))
     for one in site.needs or ():
         found += (note for entry in one.plan.end.entries for note in deprecations(one.scope, entry))
+    found += _ruled_out(site)
     found += [w.NotPlanned()] if site.needs is None else []
     everywhere = (w.CatalogNote, w.Deprecated)
     yield from worded(one for one in found if isinstance(one, everywhere))
     own = worded(one for one in found if not isinstance(one, everywhere))
     yield from (f"In cluster {escape_controls(site.name)}: {text}" for text in own)
+
+
+def _ruled_out(site: Site) -> Iterator[w.CannotBeReinstalled]:
+    for one in site.needs or ():
+        for entry in one.plan.end.entries:
+            if fact := next(misfits(entry.bundle, one.scope.platform), None):
+                yield w.CannotBeReinstalled(entry.bundle, fact)
 
 
 def _bundles(packages: Sequence[Package], reasons: Reasons) -> Iterator[models.MirroredBundle]:

@@ -6,6 +6,7 @@ What the cluster itself serves is what OLM sees, and can be had in a disconnecte
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _ADDRESS = objects.text("spec", "address")
 _SERVICE_ADDRESS = objects.text("status", "connectionState", "address")
+_CATALOG_DIR = objects.text("spec", "grpcPodConfig", "extractContent", "catalogDir")
 _UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
 _BASE_URL = objects.text("status", "urls", "base")
 
@@ -121,10 +123,20 @@ class Routes:
 
     def _catalogd(self, cluster: Cluster, obj: KubeObject) -> Origin:
         from resolver.cluster.catalogd import Catalogd
+        from resolver.cluster.client import Selection
+
+        def unpacked() -> str:
+            with suppress(InputError):
+                listed = cluster.list(Selection(CLUSTER_CATALOG)).objects
+                own = (one for one in listed if one["metadata"]["name"] == obj.ref.name)
+                return _UNPACKED_IMAGE.or_default(next(own, None))
+            return ""
 
         base, image = _BASE_URL.or_default(obj.data), _UNPACKED_IMAGE.or_default(obj.data)
         return StoredCatalog(
-            Catalogd(cluster.server, base, image, self._access), obj.ref.name, self._cached
+            Catalogd(cluster.server, base, image, unpacked, self._access),
+            obj.ref.name,
+            self._cached,
         )
 
     def _pulled(self, obj: KubeObject, running: str, tried: list[str]) -> Iterator[Route]:
@@ -151,6 +163,5 @@ class Routes:
             rules += self._whereabouts.mirror_rules(bool(named.tag), bool(reference.digest))
         except InputError as error:
             tried.append(f"the mirror sets: {error}")
-        return StoredCatalog(
-            RemoteImage(reference, self._access, rules), obj.ref.name, self._cached
-        )
+        image = RemoteImage(reference, self._access, rules, _CATALOG_DIR.or_default(obj.data))
+        return StoredCatalog(image, obj.ref.name, self._cached)

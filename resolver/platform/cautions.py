@@ -13,6 +13,7 @@ from resolver.kube import edits, subscriptions
 from resolver.kube.catalog_objects import catalog_images
 from resolver.kube.cluster_version import unfinished_upgrade
 from resolver.kube.hazards import stored_versions
+from resolver.kube.resources import CLUSTER_VERSION
 from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
 from resolver.platform.drift import Drift, drifts
 from resolver.platform.upgrade import Upgrade
@@ -66,8 +67,8 @@ class Cautions:
             yield Proposal(Harm.REPAIR, summary, [edits.patch(obj, change)]).as_fix(self._context)
 
     def warnings(self) -> Iterator[w.AnyWarning]:
-        if heading := unfinished_upgrade(self._context.inventory):
-            yield w.UpgradeUnfinished(heading)
+        if heading := unfinished_upgrade(self._context.inventory.all(CLUSTER_VERSION)):
+            yield w.UpgradeUnfinished(heading.text)
         if namespace := self._context.invocation.namespace:
             yield w.OneNamespace(namespace)
         yield from self._unchanged_catalogs()

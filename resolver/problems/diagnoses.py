@@ -15,6 +15,7 @@ from resolver.problems.objections import Objection, Unchecked
 from resolver.results.models import Severity
 from variables.model.bundles import Bundle, Entry
 from variables.model.holds import Condition, Hold
+from variables.model.openshift_limits import OpenShiftLimit
 from variables.model.refs import Ref
 from variables.model.requests import Member
 
@@ -214,7 +215,10 @@ class BlocksPlatform(Diagnosis, frozen=True):
     stops_moves = False
 
     bundle: Bundle
+    limit: OpenShiftLimit
     openshift: str
+    is_under_way: bool
+    """Whether the cluster is still being upgraded to that version."""
     lift: Lift | None
     is_listed: bool
     """Whether any catalog has its package."""

@@ -129,9 +129,6 @@ def _install_again(survey: Survey, site: Site, request: Request, name: str) -> I
         is_listed = any(entry.bundle.name == name for entry in rules.moves.offer(request).ranked)
         starts = [name, ""] if is_listed else [""]
         proposals = [p for start in starts for p in reinstalls.resubscribe(context, request, start)]
-    if doubts.lacks_catalog(context, request):
-        yield from proposals
-    else:
-        for proposal, _ in survey.trials.that_work(proposals, rules, [request]):
-            yield proposal
-            break
+    for proposal, _ in survey.trials.that_work(proposals, rules, [request]):
+        yield proposal
+        break

@@ -13,9 +13,7 @@ from resolver.kube import subscriptions
 from resolver.kube.catalog_objects import CONNECTION_STATE
 from resolver.kube.health import MESSAGE, REASON
 from resolver.kube.management import HAS_DEFAULTS
-from resolver.kube.objects import KubeObject
-from resolver.kube.resources import CATALOG_SOURCE
-from resolver.kube.subscriptions import SOURCE, SOURCE_NAMESPACE, true_condition
+from resolver.kube.subscriptions import SOURCE, true_condition
 from resolver.problems.diagnoses import CatalogDown, CatalogMissing, NoOperatorGroup
 from resolver.problems.survey import Site, Survey
 from resolver.results.warnings import NoSuchNamespace
@@ -53,7 +51,7 @@ def catalogs_missing(survey: Survey) -> Iterator[CatalogMissing]:
             continue
         visible = [s.ref.name for s in context.catalogs.sources_in(site.namespace.catalog_places)]
         for request, obj in suspects:
-            name, said = SOURCE.or_default(obj.data), _says_missing(obj)
+            name, said = SOURCE.or_default(obj.data), subscriptions.says_catalog_is_missing(obj)
             is_conflict = request.fault and not doubts.lacks_catalog(context, request)
             if (
                 name
@@ -62,7 +60,7 @@ def catalogs_missing(survey: Survey) -> Iterator[CatalogMissing]:
                 and (said or context.settings.complete)
             ):
                 yield CatalogMissing(
-                    Ref(CATALOG_SOURCE.kind, SOURCE_NAMESPACE.or_default(obj.data), name),
+                    subscriptions.source_of(obj),
                     sorted(visible),
                     said,
                     objects=[obj.ref],
@@ -100,13 +98,6 @@ def _complaints(site: Site, source: Ref) -> Iterator[str]:
         failure = subscriptions.failure_from_olm(obj)
         if failure and f" {source.name}/{source.namespace}:" in failure.message:
             yield failure.message
-
-
-def _says_missing(obj: KubeObject) -> str:
-    said = true_condition(obj, "CatalogSourcesUnhealthy")
-    if said and (said.reason == "NoCatalogSourcesFound" or said.message.endswith(" missing")):
-        return said.message or said.reason
-    return ""
 
 
 def _says_no_group(site: Site) -> Iterator[str]:

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from resolver.explain.outcomes import why_kept
 from resolver.explain.phrases import version_of
 from resolver.fixes import other_channels, reinstalls
 from resolver.fixes.other_channels import Route
 from resolver.fixes.proposals import Proposal
+from resolver.kube.cluster_version import unfinished_upgrade
+from resolver.kube.resources import CLUSTER_VERSION
 from resolver.problems.diagnoses import BlocksPlatform, Lift, Stranded
 from resolver.problems.survey import Survey
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.catalog import packages_named
+from variables.model.openshift_limits import blocking_limit
 from variables.model.requests import Member, Request
 from variables.model.scope import Platform
 from variables.solving.standing import Standing
-from variables.sources.platform import blocks_upgrade, misfits
+from variables.sources.platform import misfits
 
 _MOST_ROUTES = 2
 
@@ -37,18 +42,25 @@ def stranded(survey: Survey) -> Iterator[Stranded]:
 
 
 def platform_blockers(survey: Survey) -> Iterator[BlocksPlatform]:
+    """OLM judges by its own release, which is the new one early in an upgrade of OpenShift."""
+    is_given = survey.context.settings.platform.openshift
+    heading = None if is_given else unfinished_upgrade(survey.inventory.all(CLUSTER_VERSION))
     for standing in survey.standings:
         scope = standing.scope
         if not scope.platform.openshift:
             continue
-        for entry in (
-            e for e in scope.installed if blocks_upgrade(e.bundle, scope.platform.openshift)
-        ):
+        openshift = heading or scope.platform.openshift
+        platform = replace(scope.platform, openshift=openshift)
+        for entry in scope.installed:
+            if not (limit := blocking_limit(entry.bundle, platform)):
+                continue
             members = [member for member in scope.members if member.installed is entry]
-            lift, route = _lift(standing, members[0], entry)
+            lift, route = _lift(standing, members[0], entry, platform)
             yield BlocksPlatform(
                 entry.bundle,
-                scope.platform.openshift.text,
+                limit,
+                openshift.text,
+                heading is not None,
                 lift,
                 bool(packages_named(entry.bundle.package, scope.catalogs)),
                 objects=[*(member.ref for member in members), *entry.objects[:1]],
@@ -84,9 +96,10 @@ def _upgrading(
             yield proposal, new
 
 
-def _lift(standing: Standing, member: Member, entry: Installed) -> tuple[Lift | None, Route | None]:
+def _lift(
+    standing: Standing, member: Member, entry: Installed, platform: Platform
+) -> tuple[Lift | None, Route | None]:
     """The nearest in its own channel, else in another that edges lead to, else the lowest."""
-    platform = standing.scope.platform
     if isinstance(member, Request):
         routes = other_channels.routes(standing.moves, member)
         for route in sorted(routes, key=lambda route: not route.is_followed_by(member)):
@@ -100,5 +113,4 @@ def _lift(standing: Standing, member: Member, entry: Installed) -> tuple[Lift | 
 
 
 def _lifts(bundle: Bundle, platform: Platform) -> bool:
-    is_blocker = platform.openshift and blocks_upgrade(bundle, platform.openshift)
-    return not is_blocker and not any(misfits(bundle, platform))
+    return not blocking_limit(bundle, platform) and not any(misfits(bundle, platform))

@@ -226,10 +226,12 @@ def _disagreement(one: d.OlmDisagrees) -> Iterator[str]:
 def _blocker(one: d.BlocksPlatform) -> Iterator[str]:
     bundle, lift = one.bundle, one.lift
     yield f"{title(bundle)} blocks the next minor upgrade of OpenShift."
-    yield (
-        f"{placed(one.objects[0])} runs it; its maxOpenShiftVersion is {bundle.max_openshift}, "
-        f"and the cluster has {one.openshift}"
-    )
+    text = f"{placed(one.objects[0])} runs it; its maxOpenShiftVersion is {one.limit.text}, "
+    if one.limit.flaw:
+        yield f"{text}which is invalid, because {one.limit.flaw}; that blocks every minor upgrade"
+    else:
+        has = "is being upgraded to" if one.is_under_way else "has"
+        yield f"{text}and the cluster {has} {one.openshift}"
     if lift is None:
         yield (
             "no version in the catalogs lifts that"

@@ -93,4 +93,4 @@ def _absent_catalog(conflict: Conflict) -> str:
     """The name of the catalog, if all that is wrong is that it was not supplied."""
     fact = conflict.facts[-1]
     is_absent = fact.kind in ("catalog-not-supplied", "catalog-unknown") and not conflict.fixes
-    return str(fact.details["catalog"]) if is_absent else ""
+    return str(fact.details["catalog"]) if is_absent and fact.subject else ""

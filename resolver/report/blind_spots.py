@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
+from resolver.explain.phrases import near_misses
 from resolver.fixes import doubts
 from resolver.kinds.context import Context, Reading
 from resolver.kube.csvs import is_from_olm
@@ -24,14 +26,13 @@ def blind_spots(
     yield from (
         w.CatalogNote(text) for catalog in context.catalogs.all for text in catalog.warnings
     )
-    yield from map(w.DifferingCopies, inventory.differing - inventory.namesakes)
-    if inventory.namesakes:
-        yield w.MixedClusters(sorted(inventory.namesakes))
+    yield from map(w.DifferingCopies, inventory.differing)
     if not any(scope.requests for scope in reading.scopes):
         yield w.NoRequests(sorted({*inventory.ignored, *context.invocation.ignored}))
     if _lacks_operator_conditions(context, reading):
         yield w.NoOperatorConditions()
     yield from _without_namespace(context, reading)
+    yield from _unknown_in_policy(context, reading)
     for failure in failures:
         running = [member for member in failure.members if member.installed]
         if running and context.catalogs.all and doubts.unnamed_catalog_lacks(failure.cause):
@@ -48,6 +49,16 @@ def _not_told_as_conflicts(
         for one in found
         if not (isinstance(one, w.SourceNotSupplied) and one.source.name in told)
     )
+
+
+def _unknown_in_policy(context: Context, reading: Reading) -> Iterator[w.UnknownInPolicy]:
+    if not (context.settings.policy and context.catalogs.all):
+        return
+    known = {name for catalog in context.catalogs.all for name in catalog.packages}
+    known.update(entry.bundle.package for scope in reading.scopes for entry in scope.installed)
+    for pattern, because in context.settings.policy.patterns():
+        if pattern not in known and not any(fnmatchcase(name, pattern) for name in known):
+            yield w.UnknownInPolicy(pattern, because, near_misses(pattern, known))
 
 
 def _lacks_operator_conditions(context: Context, reading: Reading) -> bool:

@@ -11,8 +11,15 @@ from msgspec import Struct, structs
 from resolver.explain import holds, phrases
 from resolver.explain.messages import conflict_message
 from resolver.explain.narrator import narrate
-from resolver.explain.statements import AboutBundles, AboutRequest, Held, Line, NoCommonMode
-from resolver.fixes import groups
+from resolver.explain.statements import (
+    AboutBundles,
+    AboutRequest,
+    Held,
+    Line,
+    MayBeElsewhere,
+    NoCommonMode,
+)
+from resolver.fixes import doubts, groups
 from resolver.fixes.search import is_about_install_modes
 from resolver.fixes.trials import Trials
 from resolver.results.models import Conflict, Fact
@@ -33,6 +40,8 @@ def distinct(failures: Iterable[Failure]) -> list[Failure]:
 def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflict:
     """It has no fixes yet."""
     lines = list(narrate(failure.cause))
+    unread = doubts.unread_catalogs(trials.context, failure.cause)
+    lines += (Line(0, MayBeElsewhere(fault)) for fault in unread)
     with schedule.extra(Part.of(failure.rules.scope)):
         lines += _if_no_mode_suits(trials, failure)
     return Conflict(
@@ -57,7 +66,7 @@ def _fact(line: Line) -> Fact:
     statement: Struct = line.statement
     details = _as_json(statement)
     subject = details.pop("subject", "")
-    if isinstance(statement, AboutRequest | AboutBundles):
+    if isinstance(statement, AboutRequest | AboutBundles | MayBeElsewhere):
         details |= details.pop("fact")
         statement = statement.fact
     elif isinstance(statement, Held):

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from variables.model.bundles import Api, Bundle, Entry
+from variables.model.facts import BundleFact
 from variables.model.faults import ChannelBroken, Miss
 from variables.model.holds import Hold
 from variables.model.policy import ByPolicy
@@ -45,14 +46,16 @@ class DifferingCopies(ObjectWarning, frozen=True):
     pass
 
 
-class MixedClusters(_Warning, frozen=True):
-    """Objects were given twice, with different UIDs."""
-
-    refs: Sequence[Ref]
-
-
 class NoOperatorConditions(_Warning, frozen=True):
     """There are CSVs from OLM, which always come with OperatorConditions."""
+
+
+class UnknownInPolicy(_Warning, frozen=True):
+    """A rule has a name or a glob that matches no package."""
+
+    pattern: str
+    because: str
+    similar: Sequence[str]
 
 
 class NoInstallPlans(_Warning, frozen=True):
@@ -114,6 +117,11 @@ class NewImageNotRead(ObjectWarning, frozen=True):
 
 class FileSkipped(_Warning, frozen=True):
     error: str
+
+
+class LinkNotFollowed(_Warning, frozen=True):
+    place: str
+    target: str
 
 
 class HelmTemplates(_Warning, frozen=True):
@@ -372,11 +380,19 @@ class Unbounded(_Warning, frozen=True):
     packages: Sequence[str]
 
 
-class CatalogImage(_Warning, frozen=True):
-    """A catalog has no known image, or several."""
+class ImageInDoubt(_Warning, frozen=True):
+    """A catalog has no known image, or some clusters have another."""
 
     catalog: str
-    images: Sequence[str]
+    image: str
+    others: Sequence[str]
+
+
+class CannotBeReinstalled(_Warning, frozen=True):
+    """A cluster ends at a bundle that its platform rules out."""
+
+    bundle: Bundle
+    fact: BundleFact
 
 
 class ImageSetFaulty(_Warning, frozen=True):
@@ -395,13 +411,13 @@ AnyWarning = (
     | AppliedTwice
     | AppliedElsewhere
     | NewImageNotRead
-    | MixedClusters
     | NoOperatorConditions
     | NoInstallPlans
     | NoRequests
     | NoSuchNamespace
     | NotPermitted
     | FileSkipped
+    | LinkNotFollowed
     | HelmTemplates
     | EmptyInput
     | UnreadableEvidence
@@ -446,6 +462,8 @@ AnyWarning = (
     | NotPlanned
     | KeepsForbidden
     | Unbounded
-    | CatalogImage
+    | ImageInDoubt
+    | CannotBeReinstalled
+    | UnknownInPolicy
     | ImageSetFaulty
 )

@@ -100,6 +100,8 @@ class Following(Itinerary):
 
     def _offer(self, stage: int, channels: Channels) -> Offer:
         request = self.requests[stage]
+        if request.fault:
+            return request.offer()
         candidates = replace(request.candidates, channels=channels, switch=())
         if isinstance(candidates, InChannelOrder):
             candidates = replace(candidates, start="")

@@ -9,15 +9,17 @@ from variables.itineraries.stops import Itinerary, Stop
 from variables.model.bundles import Bundle
 from variables.model.facts import BundleFact
 from variables.model.faults import Names
+from variables.model.openshift_limits import blocking_limit
 from variables.model.requests import Member
 from variables.model.scope import Scope
-from variables.sources.platform import blocks_upgrade
 
 
 class BlocksUpgrade(BundleFact, frozen=True, tag="blocks-upgrade"):
     needs: str
     """Its maxOpenShiftVersion."""
     to: str
+    flaw: str = ""
+    """Why OLM takes the limit for invalid, if it does."""
 
 
 class Unlisted(BundleFact, frozen=True, tag="unlisted"):
@@ -33,11 +35,9 @@ class OutOfRange(BundleFact, frozen=True, tag="out-of-range"):
 
 def blocking(scopes: Sequence[Scope], stage: int, bundle: Bundle) -> BlocksUpgrade | None:
     scope, following = scopes[stage], scopes[stage + 1 :]
-    assert scope.platform.openshift
-    is_v1 = scope.namespace is None
-    if following and blocks_upgrade(bundle, scope.platform.openshift, is_strict=is_v1):
+    if following and (limit := blocking_limit(bundle, scope.platform)):
         assert following[0].platform.openshift
-        return BlocksUpgrade(bundle.max_openshift, following[0].platform.openshift.text)
+        return BlocksUpgrade(limit.text, following[0].platform.openshift.text, limit.flaw)
     return None
 
 

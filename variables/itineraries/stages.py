@@ -24,7 +24,7 @@ from variables.itineraries.gates import Staying, can_end
 from variables.itineraries.impasses import Impasse
 from variables.itineraries.stops import Itinerary, leading_to_an_end
 from variables.model.bundles import Installed
-from variables.model.candidates import InChannelOrder
+from variables.model.candidates import FromCatalogs, InChannelOrder
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
@@ -203,7 +203,7 @@ class _Planner:
         scopes = self._stages.scopes
         if not isinstance(member, Request) or member.terminating:  # a CSV outlives its request
             return Staying(member, scopes)
-        if member.candidates.given and not member.fault:
+        if not (isinstance(member.candidates, FromCatalogs) or member.fault):
             return Staying(member, scopes)
         requests = [r for scope in scopes for r in scope.requests if r.ref == member.ref]
         return Following(requests, scopes, partial(can_end, scopes))

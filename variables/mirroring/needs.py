@@ -14,6 +14,7 @@ from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Package, packages_named
 from variables.model.requests import Request
 from variables.planning.group_plan import GroupPlan
+from variables.sources.platform import misfits
 
 
 class _ByChannel(Following):
@@ -65,6 +66,7 @@ class Needs:
         for entry in (*self.plan.states[-1], *self._identified):
             if listings := self._listings(entry):
                 yield listings
+        yield from self._installable()
 
     def at(self, stop: Stop) -> list[Entry] | None:
         """One of these has to be there for the stop. None if it needs nothing."""
@@ -82,6 +84,17 @@ class Needs:
             yield from self._listings(entry)[:1]
         for request in (r for r in self.scope.requests if r not in self.plan.end.failed):
             yield from (e for channel in request.offer().channels[:1] for e in channel.chain[:1])
+        yield from (fitting[0] for fitting in self._installable())
+
+    def _installable(self) -> Iterator[list[Entry]]:
+        """Where a request stays, its channels keep an entry that the platform allows."""
+        for request, end in self.plan.places[-1].items():
+            if isinstance(end, Installed):
+                chains = [e for channel in request.offer().channels for e in channel.chain]
+                fitting = [e for e in chains if not any(misfits(e.bundle, self.scope.platform))]
+                is_kept = any(entry.bundle.name == end.bundle.name for entry in fitting)
+                if 0 < len(fitting) < len(chains) and not is_kept:
+                    yield fitting
 
     def _listings(self, entry: Entry) -> list[Entry]:
         """The entries of its bundle in its catalog, its own channel's first."""

@@ -68,7 +68,8 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     labels: tuple[str, ...] = ()
     format: str = DEFAULT_FORMAT
     min_kube: str = ""
-    max_openshift: str = ""
+    max_openshift: tuple[str | float, ...] = ()
+    """Each ``olm.maxOpenShiftVersion``. A number has lost any zero at its end."""
     install_modes: tuple[str, ...] | None = None
     """The supported modes; None if it declares none."""
     forbidden: bool = False

@@ -52,6 +52,8 @@ class Miss(NamedTuple):
 
 
 class CatalogUnknown(RequestFact, frozen=True, tag="catalog-unknown"):
+    """The cluster is known to have no catalog of that name."""
+
     catalog: str
     known: Names
 
@@ -67,11 +69,19 @@ class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
 
 
 class CatalogNotSupplied(RequestFact, frozen=True, tag="catalog-not-supplied"):
+    """The cluster may have the catalog, but its content is unknown."""
+
     catalog: str
+    """Its name. Empty if the request has only a ``selector``."""
     kind: str
     tried: Names = ()
     """How fetching it has failed, if that was tried."""
     image: str = ""
+    exists: bool = True
+    """False if nothing but a request tells of it."""
+    similar: Names = ()
+    """The supplied catalogs for which its name may be a slip."""
+    selector: str = ""
 
 
 class CatalogNotServing(RequestFact, frozen=True, tag="catalog-not-serving"):

@@ -14,6 +14,17 @@ from variables.versions.ranges import Range, parse_range, range_or_none
 Test = Callable[[Bundle], object]
 
 
+@dataclass(frozen=True)
+class TestOfPackages:
+    """A test that tells which ``patterns`` of package names it has, so that a slip shows."""
+
+    test: Test
+    patterns: tuple[str, ...]
+
+    def __call__(self, bundle: Bundle) -> object:
+        return self.test(bundle)
+
+
 @dataclass(frozen=True, eq=False)
 class _Rule:
     _: KW_ONLY
@@ -117,6 +128,17 @@ class Policy:
     @property
     def required(self) -> list[str]:
         return [rule.other for rule in self._rules if isinstance(rule, Require)]
+
+    def patterns(self) -> Iterator[tuple[str, str]]:
+        """Each name or glob of a package that a rule is known to have, with the rule's reason."""
+        for rule in self._rules:
+            if isinstance(rule, Exclusive):
+                names = rule.packages
+            elif isinstance(rule, Require):
+                names = (rule.package, rule.other)
+            else:
+                names = rule.test.patterns if isinstance(rule.test, TestOfPackages) else ()
+            yield from ((name, rule.because) for name in names)
 
     def reordered(self, ranked: Sequence[Entry]) -> Sequence[Entry]:
         """What is avoided goes behind the other new entries, but never behind an installed one."""

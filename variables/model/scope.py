@@ -32,6 +32,8 @@ class Platform(Struct, frozen=True):
     formats: tuple[str, ...] | None = None
     install_modes: tuple[str, ...] = ()
     """The modes that the namespace's OperatorGroup calls for."""
+    is_olm_v1: bool = False
+    """Whether OLM v1 reads the bundles' limits for ``openshift``, and not OLM v0."""
 
 
 class Scope(Struct, frozen=True, eq=False):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
 from variables.model.moves import Moves
+from variables.model.openshift_limits import limit_of, minor_of, same_release
 from variables.model.scope import Platform, ServerVersion
 from variables.sources.source import Source
 from variables.versions.semantic import Version, parse_lenient
@@ -61,9 +61,8 @@ def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
     kube, openshift = platform.kube, platform.openshift
     if kube and (least := _limit(bundle.min_kube)) and least > kube.version:
         yield KubeTooOld(bundle.min_kube, kube.text)
-    most = _limit(bundle.max_openshift) if openshift else None
-    if openshift and most and _minor(most) < _minor(openshift.version):
-        yield OpenShiftTooNew(bundle.max_openshift, openshift.text)
+    if openshift and (most := limit_of(bundle, platform)) and most.rules_out(openshift):
+        yield OpenShiftTooNew(most.text, openshift.text)
     if platform.formats is not None and bundle.format not in platform.formats:
         yield WrongFormat(bundle.format, platform.formats)
     if bundle.install_modes is not None:
@@ -76,7 +75,7 @@ def with_implied_kube(platform: Platform) -> Platform:
     """Where only OpenShift's version is known: the latest patch of the Kubernetes that it has."""
     if platform.kube or not platform.openshift:
         return platform
-    major, minor = _minor(platform.openshift.version)
+    major, minor = minor_of(platform.openshift.version)
     text = f"1.{minor + _KUBE_MINOR_AT_ZERO[major]}" if major in _KUBE_MINOR_AT_ZERO else ""
     return (
         replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
@@ -85,23 +84,10 @@ def with_implied_kube(platform: Platform) -> Platform:
     )
 
 
-def blocks_upgrade(bundle: Bundle, openshift: ServerVersion, *, is_strict: bool = False) -> bool:
-    """Whether OLM holds OpenShift at this minor for the bundle. An invalid limit does so too.
-
-    OLM v1 is strict: it takes only MAJOR.MINOR.
-    """
-    if not bundle.max_openshift:
-        return False
-    if is_strict and not re.fullmatch(r"\d+\.\d+", bundle.max_openshift):
-        return True
-    most = _limit(bundle.max_openshift)
-    return most is None or _minor(most) <= _minor(openshift.version)
-
-
 def minors(first: ServerVersion, last: ServerVersion) -> list[str]:
     """Those that an upgrade passes through, with both ends. Empty if it does not lead there."""
-    found, end = [first.version.key[:2]], _minor(last.version)
-    while (now := _minor_of(found[-1])) < end and len(found) < _MOST_MINORS:
+    found, end = [first.version.key[:2]], minor_of(last.version)
+    while (now := same_release(found[-1])) < end and len(found) < _MOST_MINORS:
         found.append((now[0], now[1] + 1))
     names = [f"{major}.{minor}" for major, minor in (*found[:-1], last.version.key[:2])]
     return names if now == end else []
@@ -112,12 +98,3 @@ def _limit(text: str) -> Version | None:
         return parse_lenient(text) if text else None
     except ValueError:
         return None
-
-
-def _minor(version: Version) -> tuple[int, ...]:
-    return _minor_of(version.key[:2])
-
-
-def _minor_of(numbers: tuple[int, ...]) -> tuple[int, ...]:
-    """OpenShift 4.23 and 5.0 are one release."""
-    return (5, 0) if numbers == (4, 23) else numbers

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("sources", nargs="+", metavar="SOURCE", help=about)
     about = "the released catalog: none of its users may be stranded, and no bundle changed"
-    add("--against", metavar="SOURCE", help=about)
+    add("--against", action=arguments.Once, metavar="SOURCE", help=about)
     about = "report only what this bundle directory or image would change; repeatable"
     add("--add", action="append", default=[], metavar="BUNDLE", help=about)
     about = "another catalog that dependencies may come from; repeatable"

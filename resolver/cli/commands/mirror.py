@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "read the cluster of this kubeconfig context; repeatable"
     add("--context", dest="contexts", action="append", metavar="CONTEXT", help=about)
     add("--cluster", action="store_true", help="read the cluster of the current context")
-    add("--kubeconfig", metavar="FILE", help="the kubeconfig to use")
+    add("--kubeconfig", action=arguments.Once, metavar="FILE", help="the kubeconfig to use")
     arguments.catalogs(parser)
     arguments.fetch(parser)
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")

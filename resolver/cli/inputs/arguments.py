@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, _ArgumentGroup
+from argparse import (
+    Action,
+    ArgumentError,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    _ArgumentGroup,
+)
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -12,6 +20,18 @@ from resolver.input.limits import MAX_SIZE
 DATA = ("json", "yaml")
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+class Once(Action):
+    """For a flag that chooses the input. If the last one won, the others would go unchecked."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if (earlier := getattr(args, self.dest, None)) not in (None, value):
+            problem = f"is given twice ({earlier} and {value}); run the command once for each"
+            raise ArgumentError(self, problem)
+        setattr(args, self.dest, value)
 
 
 def packages_and_cluster(parser: ArgumentParser) -> None:
@@ -68,7 +88,7 @@ def inputs(parser: ArgumentParser) -> None:
     fetch(parser)
     about = "an object that is absent does not exist; --cluster implies this"
     add("--complete", action="store_true", default=None, help=about)
-    add("-n", "--namespace", help="look at this namespace only; also where PKG goes")
+    add("-n", "--namespace", action=Once, help="look at this namespace only; also where PKG goes")
     add("-A", "--all-namespaces", action="store_true", help="look at every namespace (the default)")
     about = "the present, in RFC 3339: for new conditions, and for the age of a problem"
     resolution(parser).add_argument("--now", type=_time, metavar="TIME", help=about)
@@ -98,12 +118,12 @@ def template_bundles(parser: ArgumentParser) -> None:
 
 def image_set(parser: ArgumentParser) -> None:
     about = "use the catalogs as oc-mirror would leave them with this ImageSetConfiguration"
-    parser.add_argument("--image-set", metavar="FILE", help=about)
+    parser.add_argument("--image-set", action=Once, metavar="FILE", help=about)
 
 
 def kube_context(parser: ArgumentParser) -> None:
-    parser.add_argument("--kubeconfig", metavar="FILE", help="the kubeconfig to use")
-    parser.add_argument("--context", help="the kubeconfig context to use")
+    parser.add_argument("--kubeconfig", action=Once, metavar="FILE", help="the kubeconfig to use")
+    parser.add_argument("--context", action=Once, help="the kubeconfig context to use")
 
 
 def fail_on(parser: ArgumentParser) -> None:

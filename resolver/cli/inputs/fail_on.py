@@ -13,11 +13,13 @@ from resolver.results.models import SEVERITIES
 from resolver.results.warnings import (
     AppliedElsewhere,
     KustomizationNotBuilt,
+    LinkNotFollowed,
     NewImageNotRead,
     NoSuchNamespace,
     NotApplied,
     PolicyNote,
     Stall,
+    UnknownInPolicy,
 )
 from variables.solving.keep_reasons import KEEP_ORDER
 
@@ -29,6 +31,8 @@ _UNCHECKED = (
     AppliedElsewhere,
     KustomizationNotBuilt,
     NewImageNotRead,
+    LinkNotFollowed,
+    UnknownInPolicy,
 )
 
 
