@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from resolver.explain.phrases import (
     LONGEST_MESSAGE,
@@ -58,6 +58,13 @@ def paragraph(headline: str, *details: str) -> str:
     """A headline, and indented lines below it."""
     lines = [clip(escape_controls(headline), 400), *(f"  {escape_controls(d)}" for d in details)]
     return clip("\n".join(lines))
+
+
+def with_remarks(message: str, remarks: Iterable[str]) -> str:
+    """The message, and each remark once below it."""
+    lines = dict.fromkeys(clip(escape_controls(remark), 500) for remark in remarks)
+    added = "".join(f"\n  {line}" for line in lines)
+    return clip(message, LONGEST_MESSAGE - len(added)) + added
 
 
 def one_line(facts: Sequence[Line]) -> str:

@@ -6,7 +6,8 @@ import difflib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from variables.model.bundles import UNIDENTIFIED, Bundle, Requirement
+from variables.model.bundles import UNIDENTIFIED, Bundle, Crd, Requirement
+from variables.model.dropped_crds import DataLoss
 from variables.model.faults import Spans
 from variables.model.holds import Condition
 from variables.model.policy import RequiredByPolicy
@@ -161,6 +162,22 @@ def _trait(requirement: Requirement, holds: bool = True) -> str:
                 "exists" if every else "cannot exist"
             )
     return "is not described"
+
+
+def crds_with_objects(crds: Iterable[Crd]) -> str:
+    """What completes "it deletes ..."."""
+    names = sorted(map(str, crds))
+    if not names:
+        return "its CRDs and all their objects"
+    noun, whose = ("CRD", "its") if len(names) == 1 else ("CRDs", "their")
+    return f"the {noun} {join_names(names, most=12)} and all {whose} objects"
+
+
+def data_loss(loss: DataLoss) -> str:
+    return (
+        f"on the upgrade from {title(loss.old)} to {version_of(loss.new)}, OLM v1 deletes "
+        f"{crds_with_objects(loss.crds)}"
+    )
 
 
 def did_you_mean(similar: Sequence[str]) -> str:

@@ -10,6 +10,8 @@ from resolver.explain.holds import held
 from resolver.explain.outcomes import why_outranked
 from resolver.explain.phrases import (
     clip,
+    crds_with_objects,
+    data_loss,
     did_you_mean,
     escape_controls,
     join_names,
@@ -236,6 +238,8 @@ def _sentence(warning: w.AnyWarning) -> str:
             )
         case w.OneNamespace(name):
             return f"Only namespace {name} was looked at. Any other can block the upgrade too."
+        case w.FollowsNoChannel(ref):
+            return f"{ref} follows no channel of a catalog, so the plan leaves it where it is."
         case w.SameCatalog(name, version):
             return (
                 f"Catalog {name} is tagged for OpenShift {version}, but that content has served "
@@ -247,6 +251,20 @@ def _sentence(warning: w.AnyWarning) -> str:
             return (
                 f"{text}, which {outcome} the CRD's status.storedVersions. That hop fails until "
                 "the objects are migrated and the version is taken off that list."
+            )
+        case w.DeletesCrds(ref, loss, is_planned):
+            start = (
+                "The plan loses data" if is_planned else "Left to itself, OLM goes on to lose data"
+            )
+            return (
+                f"{start} of {ref}: {data_loss(loss)}. Back them up or migrate them first, and "
+                f"until then keep its version at or below {version_of(loss.old)}."
+            )
+        case w.MayDeleteCrds(ref, old, new, crds):
+            return (
+                f"On the upgrade of {ref} to {version_of(new)}, OLM v1 deletes "
+                f"{crds_with_objects(crds)}, if {title(old)} has them. No catalog lists that "
+                "bundle, so add the cluster's CRDs to the input."
             )
         case w.UpgradeUnfinished(version):
             return f"The upgrade of OpenShift to {version} is not complete. Let it finish first."

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from resolver.explain.phrases import join_names, title
+from resolver.explain.phrases import join_names, title, version_of
 from resolver.fixes.proposals import Proposal
 from resolver.kinds.context import Context
 from resolver.kube.hazards import Elsewhere, Hazards
 from variables.model.bundles import Entry, Installed
+from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_beyond
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.solving.keep_reasons import ahead_of, by_edges_alone
@@ -100,7 +101,19 @@ class Aftermath:
         hazards = Hazards(self.context.inventory, self._elsewhere, solutions)
         return not endangered(hazards, solutions) <= self.before.endangered
 
-    def fresh_installs(self, proposal: Proposal) -> str:
+    def proving(self, proposal: Proposal) -> Proposal:
+        """The proposal as proven, with what it has turned out to bring about."""
+        summary = proposal.summary + self._fresh_installs(proposal)
+        return proposal._replace(summary=summary, proven=True, losses=self.new_losses())
+
+    def new_losses(self) -> list[DataLoss]:
+        """The CRDs that OLM v1 would now delete, and was not going to before."""
+        if all(solution.rules.scope.namespace is not None for solution in self._solutions):
+            return []
+        before = {loss.new for loss in _losses_in(self.before.solutions)}
+        return [loss for loss in _losses_in(self.preferred) if loss.new not in before]
+
+    def _fresh_installs(self, proposal: Proposal) -> str:
         """The end of a summary. An uninstalled package may come back, because another needs it."""
         back: list[Entry] = []
         if proposal.reinstalls:
@@ -112,4 +125,31 @@ class Aftermath:
                     e for e in new if (solution.rules.scope.namespace, e.bundle.package) in gone
                 )
         names = join_names(title(entry.bundle) for entry in back)
-        return f"; {names} is then installed afresh" if back else ""
+        text = f"; {names} is then installed afresh" if back else ""
+        was = filter(None, (m.installed for m in (proposal.reinstalls, *proposal.removes) if m))
+        pairs = ((old, new) for old in was for new in back if _is_same_operator(old, new, proposal))
+        return text + "".join(left_without_operator(old, new) for old, new in pairs)
+
+
+def _is_same_operator(old: Entry, new: Entry, proposal: Proposal) -> bool:
+    return bool(proposal.reinstalls) or old.bundle.package == new.bundle.package
+
+
+def left_without_operator(old: Entry, new: Entry) -> str:
+    """The end of a summary. Empty unless installing afresh drops APIs."""
+    dropped = join_names(map(str, dropped_crds(old, new)), "or", most=12)
+    if not dropped:
+        return ""
+    return (
+        f"; {version_of(new.bundle)} does not provide {dropped}, so those objects are left with "
+        "no operator"
+    )
+
+
+def _losses_in(solutions: Iterable[Solution]) -> Iterator[DataLoss]:
+    for solution in (s for s in solutions if s.rules.scope.namespace is None):
+        scope = solution.rules.scope
+        for request in (r for r in scope.requests if r not in solution.failed):
+            if (old := request.installed) and (new := solution.chosen(request)):
+                yield from losses(scope, (old, new))
+                yield from losses_beyond(scope, request, new)

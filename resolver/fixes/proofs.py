@@ -59,8 +59,7 @@ class Proofs:
             new = after.arrival(again.ref)
             if new and new.bundle.name == again.installed.bundle.name:
                 return []  # it would stop an operator only to install it again as it is
-        summary = proposal.summary + after.fresh_installs(proposal)
-        proposal = proposal._replace(summary=summary, proven=True)
+        proposal = after.proving(proposal)
         if proposal.harm > Harm.RETARGET:
             return [proposal]
         for request, has_higher in after.stranded(

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from resolver.explain.phrases import escape_controls
-from resolver.fixes import managed
-from resolver.kinds.context import Context
-from resolver.kube.pruning import LEFT_OUT
-from resolver.results.models import Edit, Fix
+from resolver.results.models import Edit
+from variables.model.dropped_crds import DataLoss
 from variables.model.requests import Member, Request
 
 
@@ -34,14 +31,18 @@ class Proposal(NamedTuple):
     removes: Sequence[Member] = ()
     reinstalls: Request | None = None
     proven: bool = False
+    losses: Sequence[DataLoss] = ()
+    """Those of the upgrades that the edits set off."""
 
-    def as_fix(self, context: Context) -> Fix:
-        command = "\n".join(managed.line_for(edit, context) for edit in self.edits)
-        summary = escape_controls(self.summary + managed.caveat(self.edits, context))
-        if LEFT_OUT in command:
-            summary += f"; first put back the settings that are marked {LEFT_OUT}"
-        is_proven = self.proven and LEFT_OUT not in command
-        return Fix(summary=summary, edits=self.edits, command=command, proven=is_proven)
+
+class Withheld(NamedTuple):
+    """A proposal that would work, but is not safe yet."""
+
+    why: str
+
+
+Safeguard = Callable[[Proposal, Sequence[Member]], Proposal | Withheld]
+"""Makes a proposal for these members safe for the rest of their namespace, or withholds it."""
 
 
 def name_of(member: Member) -> str:

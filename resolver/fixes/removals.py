@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from resolver.explain.phrases import channels, join_names, title
+from resolver.fixes.aftermath import left_without_operator
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kube import edits
 from resolver.kube.inventory import Inventory
@@ -36,7 +39,8 @@ def removal(
     parts, harm = [], Harm.REMOVE
     if fresh:
         verb = "has" if len(fresh) == 1 else "have"
-        parts.append(f"remove {join_names(map(name_of, fresh))}, which {verb} installed nothing")
+        state = "installed nothing" if fresh[0].ref.namespace else "no install on record"
+        parts.append(f"remove {join_names(map(name_of, fresh))}, which {verb} {state}")
     if running:
         bundles = dict.fromkeys(title(entry.bundle) for entry in running)
         runs = "it runs" if len(bundles) == 1 else "they run"
@@ -47,6 +51,7 @@ def removal(
     refs = [*(member.ref for member in members), *(ref for e in running for ref in e.objects)]
     deletions = [edits.delete(inventory[ref]) for ref in dict.fromkeys(refs)]
     summary = (_if_missing(cause) if running and cause else "") + ", and ".join(parts)
+    summary += "".join(_if_installed_afresh(cause)) if running and cause else ""
     return Proposal(harm, summary, deletions, removes=members)
 
 
@@ -63,14 +68,22 @@ def duplicate(
         yield Proposal(Harm.REMOVE, summary, [edits.delete(inventory[request.ref])])
 
 
+def _if_installed_afresh(cause: Cause) -> Iterator[str]:
+    """For an operator that only a fresh install takes to the last stage of a platform upgrade."""
+    if any(isinstance(rule.reason, Unlisted) for _, rule in cause.rules):
+        for request in (m for m in cause.members if isinstance(m, Request)):
+            for new in replace(request, installed=None).offer().ranked[:1]:
+                yield left_without_operator(request.installed, new) if request.installed else ""
+
+
 def _if_missing(cause: Cause) -> str:
     """Too narrow a mirror or choice of channels is likelier than an operator that has to go."""
     for _, rule in cause.rules:
         if isinstance(fault := rule.reason, PackageUnknown):
             where = f"catalog {join_names(fault.catalogs)}"
             return (
-                f"{fault.package} is missing from {where}; restore it there or, if it is gone for "
-                "good, "
+                f"the operator keeps running, but {fault.package} is missing from {where}; restore "
+                "it there or, if it is gone for good, "
             )
         if isinstance(fault, WithinReach) and fault.others:
             return f"let it change to {channels(fault.others)} or, if that is ruled out, "

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from constraints import Prohibited
 from resolver.fixes import doubts, groups, orphans, reinstalls, removals
 from resolver.fixes.aftermath import refs_of
-from resolver.fixes.managed import manifests_first
+from resolver.fixes.offers import fix_for, risk_of, safest_first
 from resolver.fixes.proofs import Proofs
-from resolver.fixes.proposals import Harm, Proposal
+from resolver.fixes.proposals import Harm, Proposal, Safeguard, Withheld
 from resolver.fixes.repairs import Repairs
 from resolver.fixes.retargets import retargets
 from resolver.fixes.trials import Trials
@@ -34,12 +34,14 @@ Offer = list[Proposal]
 class FixSearch:
     """The search for the fixes of one conflict. It goes on where a Timeout has stopped it."""
 
-    def __init__(self, trials: Trials, failure: Failure) -> None:
+    def __init__(self, trials: Trials, failure: Failure, safeguard: Safeguard) -> None:
         self.failure = failure
+        self.withheld: list[Withheld] = []
+        self._safeguard = safeguard
         self._context = context = trials.context
         self._proofs = Proofs(trials, failure)
         proposals = _proposals(context, failure.cause)
-        self._waiting = deque(sorted(proposals, key=lambda one: one.harm))
+        self._waiting = deque(sorted(proposals, key=_cost))
         self._offers: list[Offer] = []
         self._tried: list[list[Edit]] = []
         self._tally: Counter[Harm] = Counter()
@@ -52,7 +54,7 @@ class FixSearch:
         return has_mild and self._waiting[0].harm >= Harm.UNINSTALL
 
     def find_one(self) -> None:
-        """Until there is a fix that strands nothing."""
+        """Until there is a fix that strands nothing, and that sets off no loss of data."""
         while not self.is_over and self._tally.keys() <= {Harm.STRAND}:
             self._try_next()
 
@@ -64,8 +66,8 @@ class FixSearch:
         offers = _without_excess(self._offers)
         # What deletes the evidence of a hold is a last resort.
         offers = [offer for offer in offers if offer[0].harm < Harm.UNINSTALL_HELD] or offers
-        fixes = (one.as_fix(self._context) for offer in offers[:_MOST_FIXES] for one in offer)
-        return manifests_first(fixes, self._context)
+        fixes = (fix_for(one, self._context) for offer in offers[:_MOST_FIXES] for one in offer)
+        return safest_first(fixes, self._context)
 
     def _try_next(self) -> None:
         proposal, tally = self._waiting[0], self._tally
@@ -73,9 +75,11 @@ class FixSearch:
             proposal.harm == Harm.RETARGET and tally[Harm.STRAND] >= _MOST_STRANDING
         )
         if not has_enough and proposal.edits not in self._tried:
-            if offer := self._proofs.prove(proposal):
+            found = [self._safeguard(p, self.failure.members) for p in self._proofs.prove(proposal)]
+            self.withheld += (one for one in found if isinstance(one, Withheld))
+            if offer := [one for one in found if isinstance(one, Proposal)]:
                 self._offers.append(offer)
-                tally[offer[0].harm] += 1
+                tally[Harm.STRAND if offer[0].losses else offer[0].harm] += 1
             self._tried.append(proposal.edits)
         self._waiting.popleft()
 
@@ -111,10 +115,14 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
             yield removals.removal(inventory, [member], cause)
 
 
+def _cost(proposal: Proposal) -> tuple[bool, Harm]:
+    return risk_of(proposal) == "data-loss", proposal.harm
+
+
 def _without_excess(offers: list[Offer]) -> list[Offer]:
     """Least harmful first. One that strands is enough, and so is the smaller of two removals."""
     kept: list[Offer] = []
-    for offer in sorted(offers, key=lambda offer: (offer[0].harm, len(offer[0].removes))):
+    for offer in sorted(offers, key=lambda offer: (_cost(offer[0]), len(offer[0].removes))):
         new = offer[0]
         for old, *_ in kept:
             if new.harm == old.harm == Harm.STRAND:

@@ -71,8 +71,7 @@ class Trials:
         for proposal in proposals:
             aftermath = self.run(proposal, rules, members, until=refs_of(members))
             if aftermath.spares(members) and not aftermath.has_new_hazard():
-                summary = proposal.summary + aftermath.fresh_installs(proposal)
-                yield proposal._replace(summary=summary, proven=True), aftermath
+                yield aftermath.proving(proposal), aftermath
 
     def harmless(
         self, proposals: Iterable[Proposal], rules: Rules, members: Sequence[Member]

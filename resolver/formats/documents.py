@@ -61,23 +61,25 @@ def _values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
     if not text.window.startswith(("{", "["), skip_between(text.window, 0)):
         yield from _yaml(text, sieve)
         return
-    if not text.ended:  # YAML in this style is written by hand, and is small
+    if not text.ended:
         text.extend(lambda _: 0)
-    values, is_small = json_values(text, sieve), text.ended
+    values = json_values(text, sieve)
     try:
         first = list(islice(values, 2))
     except NotJson as error:
-        if not is_small:
+        if not text.is_at_start:
             raise
-        is_json = re.match(r'[\s{\[]*"', text.window)
+        is_json, values = re.match(r'[\s{\[]*"', text.window), _yaml(text, sieve)
         try:
-            first = list(_yaml(text, sieve))
+            first = list(values if text.ended else islice(values, 1))
         except InputError:
             if not is_json:
                 raise
             raise error from None
     yield from first
     yield from values
+    if text.window.startswith("---"):
+        yield from _yaml(text, sieve)
 
 
 def _yaml(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:

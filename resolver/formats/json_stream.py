@@ -18,6 +18,7 @@ _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", 
 _LONGEST_TOKEN = 16  # an error this near the end of the window may be only the window's end
 _DECODER = json.JSONDecoder()
 _TRUNCATED = "it ends too early, as if truncated"
+_JSON_OR_NOTHING = re.compile(r'[\s{\[]++"|[\s{}\[\]/-]*+\Z')
 _SPACE = re.compile(r"[ \t\r\n]*+")
 _PARSED_AGAIN = 16 * limits.MIB  # an item of up to this size is tried each time that it doubles
 
@@ -27,10 +28,17 @@ class NotJson(InputError):
 
 
 def json_values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
-    """Each item of a long list comes as a list of its own."""
+    """Each item of a long list comes as a list of its own.
+
+    It stops where ``---`` is followed by something else, and leaves the window at that line.
+    """
     end, line = 0, text.lines_before + 1  # the line is that of the end
     while True:
         start = skip_between(text.window, end)
+        marker = text.window.rfind("\n---", end, start)
+        if marker >= 0 and not _JSON_OR_NOTHING.match(text.window, start):
+            text.drop(marker + 1)
+            return
         found = _value_at(text, start) if start < len(text.window) else None
         if found:
             line += text.window.count("\n", end, start)
@@ -39,6 +47,7 @@ def json_values(text: Text, sieve: Sieve) -> Iterator[tuple[Any, Locate]]:
             yield value, at_line(text.place, line)
             line += text.window.count("\n", start, end)
         elif text.ended:
+            text.drop(len(text.window))
             return
         elif end:
             text.drop(end)

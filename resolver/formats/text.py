@@ -37,6 +37,10 @@ class Text:
         """Whether a document that fills the window is worth reading an item at a time."""
         return len(self.window) > min(limits.LONG, self.limit // 2)
 
+    @property
+    def is_at_start(self) -> bool:
+        return not (self.lines_before or self._columns_before)
+
     def extend(self, find_boundary: Callable[[str], int], at_least: int = 0) -> None:
         """Read on, until a document ends beyond ``at_least`` characters or the file does.
 

@@ -7,13 +7,16 @@ nesting or the growth through aliases, and makes dates and sets that JSON does n
 from __future__ import annotations
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import yaml
 
+from resolver.formats import yaml_blocks
 from resolver.formats.long_lists import Locate
 from resolver.input import limits
 from resolver.input.errors import InputError, Path
@@ -27,6 +30,9 @@ _HINTS = {
     "^```": "remove the Markdown fence",
     r"\{\{": "if this is a template, render it first",
 }
+_OF_ANOTHER_DOCUMENT = ("apiVersion", "kind", "schema", "items")
+_UNUSUAL_BREAK = re.compile("[\x85\u2028\u2029]|\r(?!\n)")
+_MOST_REMEMBERED = 1 << 16
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -34,8 +40,18 @@ class CutShort(InputError):
     """The text ends within a value."""
 
 
-class UndefinedAlias(InputError):
+class _UndefinedAlias(InputError):
     pass
+
+
+class _Composer(yaml.composer.Composer, yaml.resolver.Resolver):
+    """It starts with the anchors of earlier text, which libyaml's faster composer cannot."""
+
+    def __init__(self, parser: Any, anchors: dict[str, yaml.Node]) -> None:
+        yaml.resolver.Resolver.__init__(self)
+        self.anchors = anchors
+        self.check_event, self.peek_event = parser.check_event, parser.peek_event
+        self.get_event = parser.get_event
 
 
 class YamlValues:
@@ -45,27 +61,87 @@ class YamlValues:
         self._place = place
         self._growth = 0
         self._seen: set[yaml.Node] = set()
+        self._anchors: dict[str, yaml.Node] = {}
+        self._anchored: set[yaml.Node] = set()
+        """The nodes that those anchors stand for, with all that is in them."""
+        self._complete: set[int] = set()
 
     def parse(self, text: str, first_line: int) -> Iterator[tuple[Any, Locate]]:
         for root in self._roots(text, first_line):
             yield self._root_value(root), partial(_locate, self._place, first_line, root)
 
-    def parse_after(self, earlier: str, items: str, first_line: int) -> list[Any]:
-        """The items of a list, whose aliases refer to the ``earlier`` ones."""
-        lines = earlier.count("\n")
-        [root] = self._roots(earlier + items, first_line - lines)
-        self._grow(len(earlier) // 8, root)  # parsing them again takes time too
-        return [self._root_value(node) for node in root.value if node.start_mark.line >= lines]
+    def parse_part(self, text: str, first_line: int) -> Any:
+        """A part of a document that is read in parts. Its aliases may refer to earlier parts."""
+        if not yaml_blocks.may_have_anchor(text):
+            with suppress(_UndefinedAlias):
+                return self._only_value(self._roots(text, first_line))
+        added: dict[str, yaml.Node] = {}
+        value = self._only_value(self._roots(text, first_line, ChainMap(added, self._anchors)))
+        self._anchors |= added
+        nodes = list(added.values())
+        for node in nodes:
+            if node not in self._anchored and not isinstance(node, yaml.ScalarNode):
+                nodes += chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            self._anchored.add(node)
+        return value
+
+    def forget_anchors(self) -> None:
+        self._anchors, self._anchored = {}, set()
+
+    def is_complete(self, block: str) -> bool:
+        """Whether it is valid YAML by itself, and has no line that only the parser sees.
+
+        The copies of a CSV have the same blocks, so nearly every answer is remembered.
+        """
+        if (known := hash(block)) not in self._complete:
+            try:
+                _Loader(block).raw_parse()  # type: ignore[union-attr]
+            except (yaml.YAMLError, AttributeError):  # only libyaml has that method
+                return False
+            if _UNUSUAL_BREAK.search(block):
+                return False
+            if len(self._complete) > _MOST_REMEMBERED:
+                self._complete.clear()
+            self._complete.add(known)
+        return True
+
+    def _only_value(self, roots: Iterator[yaml.Node]) -> Any:
+        root, *others = roots
+        if others:
+            raise InputError(f"{self._at(others[0])}: end each line with a line feed")
+        return self._root_value(root)
 
     def _root_value(self, root: yaml.Node) -> Any:
         self._seen.clear()
-        return self._value(root, 1)
+        value = self._value(root, 1)
+        if isinstance(root, yaml.MappingNode) and len(root.value) > len(value):
+            self._refuse_appended(root)
+        return value
 
-    def _roots(self, text: str, first_line: int) -> Iterator[yaml.Node]:
+    def _refuse_appended(self, root: yaml.MappingNode) -> None:
+        """Documents that were appended with no --- between them read as the last alone."""
+        values: dict[str, Any] = {}
+        repeats, loses = [], False
+        for key, item in root.value:
+            self._seen.clear()
+            value = self._value(item, 2)
+            if key.value in values:
+                repeats += [key] if key.value in _OF_ANOTHER_DOCUMENT else []
+                loses |= key.value == "items" or value != values[key.value]
+            values[key.value] = value
+        if repeats and loses:
+            names = " and ".join(dict.fromkeys(key.value for key in repeats[:3]))
+            raise InputError(
+                f"{self._at(repeats[0])}: the document gives {names} twice; if another document "
+                "was appended here, put a line with --- before it"
+            )
+
+    def _roots(self, text: str, first_line: int, anchors: Any = None) -> Iterator[yaml.Node]:
         self._text, self._first_line = text, first_line
         try:
             self._loader = _Loader(text)
-            while self._loader.check_node() and (root := self._loader.get_node()):
+            composer = self._loader if anchors is None else _Composer(self._loader, anchors)
+            while composer.check_node() and (root := composer.get_node()):
                 yield root
         except RecursionError:
             raise limits.too_deep(self._place) from None
@@ -78,7 +154,7 @@ class YamlValues:
             ) from None
 
     def _value(self, node: yaml.Node, depth: int) -> Any:
-        if node in self._seen:
+        if node in self._seen or node in self._anchored:
             self._count_alias(node)
         self._seen.add(node)
         if type(node) is yaml.ScalarNode:
@@ -145,9 +221,11 @@ class YamlValues:
         )
         hints = (hint for sign, hint in _HINTS.items() if re.search(sign, "\n".join(nearby), re.M))
         hint = next((f"; {hint}" for hint in hints), "")
-        kind = UndefinedAlias if "undefined alias" in (error.problem or "") else InputError
+        kind = _UndefinedAlias if "undefined alias" in (error.problem or "") else InputError
         kind = CutShort if mark and mark.line >= self._text.count("\n") else kind
-        return kind(f"{place}: not valid YAML: {error.problem}{context}{hint}")
+        # A password that begins with * or & is read as a name, and must not be quoted.
+        cause = re.sub(r"(alias|anchor) '.*?'", r"\1", f"{error.problem}{context}")
+        return kind(f"{place}: not valid YAML: {cause}{hint}")
 
 
 def refuse_repeated_keys(text: str, place: str) -> None:

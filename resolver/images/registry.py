@@ -132,8 +132,7 @@ class Repository:
         )
         if login and not realm.startswith("https://") and not is_plain:
             raise InputError(
-                f"{self.place}: it wants the password sent without TLS, to "
-                f"{web.place_of(realm)}"
+                f"{self.place}: it wants the password sent without TLS, to {web.place_of(realm)}"
             )
         query = {
             "service": challenge.get("service", ""),

@@ -13,6 +13,7 @@ from resolver.kinds.context import Context
 from resolver.kinds.kind import ClusterKind
 from resolver.kube import edits, health, listings, objects
 from resolver.kube.catalog_objects import NAME_LABEL, Catalogs
+from resolver.kube.crds import crds_of
 from resolver.kube.inventory import Inventory
 from resolver.kube.objects import KubeObject
 from resolver.kube.reading import Reader
@@ -41,7 +42,13 @@ _INSTALLED_RELEASE = objects.text(*_BUNDLE, "release")
 
 
 RESOURCE = Resource(
-    "ClusterExtension", OLM_V1, "v1", "clusterextensions", False, (_CHANNELS, _RANGE)
+    "ClusterExtension",
+    OLM_V1,
+    "v1",
+    "clusterextensions",
+    False,
+    (_CHANNELS, _RANGE),
+    shown=("namespace", "serviceAccount", "source", "install", "progressDeadlineMinutes"),
 )
 
 
@@ -110,4 +117,5 @@ def _installed(
         *health.migration(reader, reader.get(obj, _NAMESPACE), [name]),
     )
     slots = listings.possible_apis(catalogs, package) if reader.fault and not listed else ()
-    return replace(entry, bundle=bundle, holds=holds, slots=slots)
+    crds = () if listed else crds_of(context.inventory, obj.ref)
+    return replace(entry, bundle=bundle, holds=holds, slots=slots, crds=crds)

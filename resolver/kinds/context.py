@@ -13,12 +13,12 @@ from resolver.input.options import Settings
 from resolver.kube.catalog_objects import CatalogObjects
 from resolver.kube.cluster_version import openshift_version
 from resolver.kube.inventory import Inventory
-from resolver.kube.kubectl import command_line
+from resolver.kube.kubectl import Kubectl, commented_out
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CLUSTER_VERSION
 from resolver.kube.subscriptions import SUBSCRIPTION
-from resolver.results.models import Edit
+from resolver.results.models import Selection
 from resolver.results.warnings import AnyWarning
 from resolver.timing.schedule import Progress, Schedule
 from variables.model.catalog import Catalog
@@ -100,8 +100,15 @@ class Context(NamedTuple):
         everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
         return self._replace(invocation=self.invocation._replace(pinned=everyone, switch=switch))
 
-    def command_for(self, edit: Edit) -> str:
-        return command_line(edit, self.inventory.resources, self.invocation.connection)
+    @property
+    def kubectl(self) -> Kubectl:
+        return Kubectl(self.inventory, self.invocation.connection)
+
+    def commands_for(self, move: Selection) -> list[str]:
+        """The lines for a move's edits. Those of a move that loses data are commented out."""
+        invented, ref_of = self.invocation.invented, self.inventory.ref_of
+        lines = [self.kubectl.line(edit) for edit in move.edits if ref_of(edit) not in invented]
+        return commented_out(lines) if move.risk == "data-loss" else lines
 
     def schedule(self) -> Schedule:
         return Schedule(self.settings.deadline, self.invocation.progress)

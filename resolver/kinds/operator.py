@@ -35,7 +35,15 @@ _IMAGE = objects.text("spec", "source", "image", "ref")
 
 
 class Operator(ClusterKind):
-    resource = Resource("Operator", _GROUP, "v1alpha1", "operators", False, (_CHANNEL, _RANGE))
+    resource = Resource(
+        "Operator",
+        _GROUP,
+        "v1alpha1",
+        "operators",
+        False,
+        (_CHANNEL, _RANGE),
+        shown=("packageName", "channel", "version", "upgradeConstraintPolicy"),
+    )
     evidence = (*ClusterKind.evidence, BUNDLE_DEPLOYMENT)
     package = _PACKAGE
     channel = _CHANNEL

@@ -34,6 +34,17 @@ def as_written(obj: KubeObject, change: Json) -> KubeObject:
     return KubeObject(obj.ref, written)
 
 
+def difference(old: Json, new: Json) -> Json:
+    """The merge patch that turns one into the other. It removes only the keys that it knows of."""
+    change: Json = {}
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if before != after:
+            is_nested = isinstance(before, dict) and isinstance(after, dict | None)
+            change[key] = difference(old[key], after or {}) if is_nested else after
+    return change
+
+
 def combined(one: Json, other: Json) -> Json:
     """One patch that does what both do. Unlike ``merge``, it keeps the nulls that remove."""
     both = (key for key in one.keys() & other.keys() if isinstance(one[key], dict))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from resolver.formats.properties import BundleReader
 from resolver.input.errors import FieldError
 from resolver.kube import alongside, objects, operator_groups
+from resolver.kube.crds import STORED_VERSIONS, crds_in
 from resolver.kube.csvs import bundle_of
 from resolver.kube.health import REASON
 from resolver.kube.inventory import Inventory
@@ -17,13 +18,10 @@ from resolver.kube.objects import ANNOTATIONS, KubeObject
 from resolver.kube.operator_groups import ALL_NAMESPACES
 from resolver.kube.reading import Reader
 from resolver.kube.resources import CRD, CSV, OPERATOR_GROUP
-from variables.model.bundles import Api, Bundle, Entry, Installed
+from variables.model.bundles import Api, Bundle, Crd, Entry, Installed
 from variables.model.refs import Ref
 from variables.solving.solution import Solution
 
-_GROUP = objects.text("spec", "group")
-_KIND = objects.text("spec", "names", "kind")
-_STORED = objects.texts("status", "storedVersions")
 _PROVIDED = objects.text(*ANNOTATIONS, "olm.providedAPIs")
 
 
@@ -69,15 +67,6 @@ def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> E
     return found
 
 
-def stored_versions(inventory: Inventory) -> dict[tuple[str, str], list[str]]:
-    """By the group and the kind of each CRD."""
-    return {key: _STORED.or_default(crd.data) for key, crd in _crds(inventory).items()}
-
-
-def _crds(inventory: Inventory) -> dict[tuple[str, str], KubeObject]:
-    return {(_GROUP.or_default(c.data), _KIND.or_default(c.data)): c for c in inventory.all(CRD)}
-
-
 class Hazards:
     def __init__(
         self, inventory: Inventory, elsewhere: Elsewhere, solutions: Sequence[Solution]
@@ -111,10 +100,12 @@ class Hazards:
             return
         versions = defaultdict(list)
         for api in bundle.apis:
-            versions[api.group, api.kind].append(api.version)
+            versions[api.crd].append(api.version)
         for key, served in versions.items():
             crd = self._crds.get(key)
-            if crd and (dropped := [v for v in _STORED.or_default(crd.data) if v not in served]):
+            if crd and (
+                dropped := [v for v in STORED_VERSIONS.or_default(crd.data) if v not in served]
+            ):
                 yield DropsStoredVersion(crd.ref, dropped, sorted(served))
 
     def _other_owners(self, namespace: str, bundle: Bundle) -> Iterator[OwnedElsewhere]:
@@ -132,8 +123,8 @@ class Hazards:
         return (OwnedElsewhere(sorted(apis[name]), first[name]) for name in sorted(first))
 
     @cached_property
-    def _crds(self) -> dict[tuple[str, str], KubeObject]:
-        return _crds(self._inventory)
+    def _crds(self) -> dict[Crd, KubeObject]:
+        return crds_in(self._inventory)
 
     @cached_property
     def _groups(self) -> dict[str, list[KubeObject]]:

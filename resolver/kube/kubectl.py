@@ -1,28 +1,131 @@
-"""Edits as kubectl lines for a POSIX shell. Whatever a name holds, it stays one argument."""
+"""Edits as kubectl lines for a POSIX shell.
+
+Whatever a name holds, it stays one argument. No line has a value that may be secret: kubectl
+takes such values from the live object.
+"""
 
 from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from resolver.kube.resources import Resources
+from resolver.input.fields import Json
+from resolver.kube import edits, subscriptions
+from resolver.kube.inventory import Inventory
+from resolver.kube.objects import KubeObject
+from resolver.kube.redaction import masked, may_hold_secret
 from resolver.results.models import Edit
+from variables.model.refs import Ref
+
+_SET_BY_SERVER: Json = {"metadata": {"resourceVersion": None, "uid": None}, "status": None}
 
 
-def command_line(edit: Edit, resources: Resources, connection: Sequence[str] = ()) -> str:
-    """``connection`` has the flags that choose the cluster."""
-    words = ["kubectl", *connection, *(["-n", edit.namespace] if edit.namespace else []), edit.op]
-    body = json.dumps(edit.patch, separators=(",", ":"), sort_keys=True, default=str)
-    if edit.op == "create":
-        return f"printf %s {_quote(body)} | {shell_line(words)} -f -"
-    flags = []
-    if edit.patch is not None:
+class Kubectl(NamedTuple):
+    inventory: Inventory
+    connection: Sequence[str] = ()
+    """The flags that choose the cluster."""
+
+    def line(self, edit: Edit) -> str:
+        """For an edit that does not create again what an earlier one has deleted."""
+        ref = self.inventory.ref_of(edit)
+        if edit.patch is None:
+            return self._about(edit, "delete")
+        is_plain = not may_hold_secret(edit.patch, self.inventory.resources[edit.kind])
+        if edit.op == "create" and is_plain:
+            return f"printf %s {_quote(_json(edit.patch))} | {self._create(edit)}"
+        if edit.op == "create":
+            original = self._original_of(edit)
+            return f"{self._get(original.ref)} | {self._create_from(edit, original, '-')}"
         flags = ["--subresource=status"] if "status" in edit.patch else []
-        flags += ["--type=merge", "-p", body]
-    words.append(resources[edit.kind].qualified_name)
-    words += [*flags, "--", edit.name] if edit.name.startswith("-") else [edit.name, *flags]
-    return shell_line(words)
+        if is_plain:
+            return self._about(edit, "patch", *flags, "--type=merge", "-p", _json(edit.patch))
+        removals = list(_removals(self.inventory[ref].data, edit.patch, ""))
+        return self._about(edit, "patch", *flags, "--type=json", "-p", _json(removals))
+
+    def saving(self, ref: Ref, variable: str) -> list[str]:
+        """The lines that copy a live object to a private file, with its path in the variable."""
+        return [
+            f'{variable}=$(mktemp) && echo "saving the {ref.kind} in ${variable}"',
+            f'{self._get(ref)} > "${variable}"',
+        ]
+
+    def restoring(self, edit: Edit, variable: str) -> str:
+        """The line that creates an object again, from the file that ``saving`` has written."""
+        original = self.inventory[self.inventory.ref_of(edit)]
+        return self._create_from(edit, original, f'"${variable}"')
+
+    def _create_from(self, edit: Edit, original: KubeObject, file: str) -> str:
+        change = edits.combined(_SET_BY_SERVER, _change(original, edit))
+        if original.ref != self.inventory.ref_of(edit):  # a copy is not its owners' to delete
+            change["metadata"] = change["metadata"] | {"ownerReferences": None}
+        if channel := subscriptions.CHANNEL.or_default(edit.patch):  # --channel may have set it
+            change = edits.combined(change, subscriptions.CHANNEL.patch(channel))
+        change = masked(change, self.inventory.resources[edit.kind])
+        flags = shell_line(["--type=merge", "-p", _json(change), "-o", "json"])
+        return f"kubectl patch --local -f {file} {flags} | {self._create(edit)}"
+
+    def _original_of(self, edit: Edit) -> KubeObject:
+        """The object that the edit copies: the one from which it differs least."""
+        resource = self.inventory.resources[edit.kind]
+
+        def distance(obj: KubeObject) -> tuple[bool, int]:
+            change = _change(obj, edit)
+            return may_hold_secret(change, resource), len(_json(change))
+
+        return min(self.inventory.all(resource), key=distance)
+
+    def _get(self, ref: Ref) -> str:
+        return self._about(ref, "get", "-o", "json")
+
+    def _create(self, edit: Edit) -> str:
+        return shell_line([*self._start(edit.namespace), "create", "-f", "-"])
+
+    def _about(self, target: Edit | Ref, verb: str, *flags: str) -> str:
+        name, resource = target.name, self.inventory.resources[target.kind]
+        rest = [*flags, "--", name] if name.startswith("-") else [name, *flags]
+        return shell_line([*self._start(target.namespace), verb, resource.qualified_name, *rest])
+
+    def _start(self, namespace: str | None) -> list[str]:
+        return ["kubectl", *self.connection, *(["-n", namespace] if namespace else [])]
+
+
+def _change(original: KubeObject, creation: Edit) -> Json:
+    return edits.difference(edits.as_written(original, {}).data, creation.patch or {})
+
+
+def _removals(live: Any, wanted: Any, path: str) -> Iterator[Json]:
+    """A JSON patch for a merge patch that only takes named items out of lists."""
+    if isinstance(wanted, dict):
+        for key, inner in wanted.items():
+            yield from _removals(live[key], inner, f"{path}/{key}")
+        return
+    for index, item in reversed(list(enumerate(live))):
+        if item not in wanted:
+            yield {"op": "test", "path": f"{path}/{index}/name", "value": item["name"]}
+            yield {"op": "remove", "path": f"{path}/{index}"}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True, default=str)
+
+
+def chained(lines: Sequence[str]) -> list[str]:
+    """Each runs only if those before it have succeeded. A comment is passed over."""
+    last = max((at for at, line in enumerate(lines) if not is_comment(line)), default=0)
+    return [
+        f"{line} &&" if at < last and not is_comment(line) else line
+        for at, line in enumerate(lines)
+    ]
+
+
+def commented_out(lines: Iterable[str]) -> list[str]:
+    return [line if is_comment(line) else f"# {line}" for line in lines]
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#")
 
 
 def shell_line(words: Sequence[str]) -> str:

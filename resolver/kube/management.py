@@ -8,17 +8,19 @@ from resolver.input.fields import Json
 from resolver.kube import objects
 from resolver.kube.objects import ANNOTATIONS, LABELS
 
-# Our own notes on an object that comes from a policy or from --apply. No edit carries them.
+# Our own notes on an object that comes from a policy, --apply or a snapshot. No edit carries them.
 NOTES = "opresolve"
 WRITTEN_IN = objects.text(NOTES, "writtenIn")
 REPLACES_SPEC = objects.anything(NOTES, "replacesSpec")
 HAS_DEFAULTS = objects.anything(NOTES, "hasDefaults")
 """An OperatorPolicy finds a catalog for its Subscription, and gives it an OperatorGroup."""
+LACKS_ANNOTATIONS = objects.anything(NOTES, "lacksAnnotations")
+"""A snapshot has left out some of the object's annotations."""
 
+OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
 _ANNOTATIONS = objects.mapping(*ANNOTATIONS)
-_OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
 _INSTANCE = "app.kubernetes.io/instance"
 
 
@@ -35,8 +37,8 @@ def manager_of(data: Json) -> Manager | None:
     field = "subscription" if data["kind"] == "Subscription" else "operatorGroup"
     if source := WRITTEN_IN.or_default(data):
         return Manager(source, spec_is=field if source.startswith("the OperatorPolicy") else "")
-    if _OPERATOR_POLICY in labels or _OPERATOR_POLICY in annotations:
-        source = f"the OperatorPolicy {annotations.get(_OPERATOR_POLICY) or ''}"
+    if OPERATOR_POLICY in labels or OPERATOR_POLICY in annotations:
+        source = f"the OperatorPolicy {annotations.get(OPERATOR_POLICY) or ''}"
         return Manager(source.strip(), spec_is=field)
     tracked = str(annotations.get(ARGO_TRACKING) or "").partition(":")[0]
     has_hooks = any(str(key).startswith("argocd.argoproj.io/") for key in annotations)

@@ -8,9 +8,8 @@ from typing import Any
 
 from resolver.input.fields import Json, Shape
 from resolver.kube.edits import LAST_APPLIED
-from resolver.kube.management import ARGO_TRACKING
-
-LEFT_OUT = "(left out of the snapshot)"
+from resolver.kube.management import ARGO_TRACKING, OPERATOR_POLICY
+from resolver.kube.resources import Resource
 
 
 def _all(*keys: str) -> Shape:
@@ -79,14 +78,27 @@ OF_A_COPY: Shape = _all("apiVersion", "kind") | {
 }
 """A copied CSV only shows that its operator provides these APIs to this namespace."""
 
-_READ_ANNOTATIONS = (
-    "olm.",
-    "operatorframework.io/",
-    "opresolve/",
-    "elemental.cattle.io/os.",
-    ARGO_TRACKING,
-)
 _LAST_APPLIED = LAST_APPLIED.path[-1]
+_READ_ANNOTATIONS = {
+    *("olm.generated-by", "olm.providedAPIs", "olm.catalogImageTemplate"),
+    *("olm.operatorGroup", "olm.operatorNamespace", "olm.targetNamespaces"),
+    "olm.operatorframework.io/exclude-global-namespace-resolution",
+    *("operatorframework.io/properties", "operatorframework.io/bundle-unpack-timeout"),
+    *("opresolve/force", "opresolve/version", "opresolve/replaces"),
+    *("elemental.cattle.io/os.image", ARGO_TRACKING, OPERATOR_POLICY),
+}
+
+
+def is_read(annotation: str) -> bool:
+    """Whether any rule reads the annotation's value."""
+    is_alongside = annotation.startswith("operatorframework.io/installed-alongside-")
+    return is_alongside or annotation in _READ_ANNOTATIONS
+
+
+def known_fields(resource: Resource) -> Shape:
+    """Those that are read, or that are known to hold no secret."""
+    own = _SHAPES.get(resource.kind, {"spec": _all(*resource.shown), "status": None})
+    return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
 
 
 def pruned(data: Json) -> Json:
@@ -94,7 +106,7 @@ def pruned(data: Json) -> Json:
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
     result: Json = fitted(data, kept | {"metadata": _METADATA})
-    _filter_annotations(result, lambda key, _: shape is None or key.startswith(_READ_ANNOTATIONS))
+    _filter_annotations(result, lambda key: shape is None or is_read(key))
     if last := LAST_APPLIED.or_default(result):
         result["metadata"]["annotations"][_LAST_APPLIED] = _field_names(str(last))
     return result
@@ -113,39 +125,6 @@ def _field_names(configuration: str) -> str:
     return json.dumps(found if isinstance(found, dict) else {}, separators=(",", ":"))
 
 
-def redacted(data: Json) -> Json:
-    """Pruned, and with a marker in place of the settings of a workload, which may be secret."""
-    result = pruned(data)
-    # Some tools keep a copy of the whole object in an annotation of their own.
-    read = (*_READ_ANNOTATIONS, _LAST_APPLIED)
-    _filter_annotations(
-        result, lambda key, value: key.startswith(read) or not value.startswith("{")
-    )
-    spec = result.get("spec")
-    if not isinstance(spec, dict):
-        return result
-    if spec.get("config"):
-        spec = spec | {"config": LEFT_OUT}
-    container = spec.get("upgradeContainer")
-    if isinstance(container, dict):
-        spec = spec | {
-            "upgradeContainer": {key: _of_container(key, value) for key, value in container.items()}
-        }
-    return result | {"spec": spec}
-
-
-def _of_container(key: str, value: Any) -> Any:
-    if key != "envs" or not isinstance(value, list):
-        return LEFT_OUT if key in ("command", "args") else value
-    secret = (
-        isinstance(env, dict) and env.get("name") != "FORCE" and "value" in env for env in value
-    )
-    return [
-        env | {"value": LEFT_OUT} if is_secret else env
-        for env, is_secret in zip(value, secret, strict=True)
-    ]
-
-
 def fitted(value: Any, shape: Shape | None) -> Any:
     """A value of the wrong type is kept, so that it is still reported."""
     if shape is None:
@@ -157,9 +136,7 @@ def fitted(value: Any, shape: Shape | None) -> Any:
     return value
 
 
-def _filter_annotations(data: Json, keeps: Callable[[str, str], bool]) -> None:
+def _filter_annotations(data: Json, keeps: Callable[[str], bool]) -> None:
     metadata = data.get("metadata")
     if isinstance(metadata, dict) and isinstance(found := metadata.get("annotations"), dict):
-        metadata["annotations"] = {
-            key: value for key, value in found.items() if keeps(str(key), str(value))
-        }
+        metadata["annotations"] = {key: value for key, value in found.items() if keeps(str(key))}

@@ -27,6 +27,8 @@ class Resource(NamedTuple):
     namespaced: bool
     quoted: tuple[Field[Any], ...] = ()
     """Fields that people fill with things like 4.10, which YAML reads as numbers."""
+    shown: tuple[str, ...] = ()
+    """For a kind that is kept whole: the fields of its spec that may be printed and saved."""
 
     @property
     def api_version(self) -> str:
@@ -47,10 +49,37 @@ class Resource(NamedTuple):
 
 # Evidence that several kinds of request share. Each kind's own resources are in its module.
 CSV = Resource("ClusterServiceVersion", OLM_V0, "v1alpha1", "clusterserviceversions", True)
-CATALOG_SOURCE = Resource("CatalogSource", OLM_V0, "v1alpha1", "catalogsources", True)
-OPERATOR_GROUP = Resource("OperatorGroup", OLM_V0, "v1", "operatorgroups", True)
+CATALOG_SOURCE = Resource(
+    "CatalogSource",
+    OLM_V0,
+    "v1alpha1",
+    "catalogsources",
+    True,
+    shown=(
+        *("sourceType", "image", "address", "configMap", "priority", "secrets", "updateStrategy"),
+        *("grpcPodConfig", "displayName", "publisher", "description", "icon"),
+    ),
+)
+OPERATOR_GROUP = Resource(
+    "OperatorGroup",
+    OLM_V0,
+    "v1",
+    "operatorgroups",
+    True,
+    shown=(
+        *("targetNamespaces", "selector", "upgradeStrategy"),
+        *("serviceAccountName", "staticProvidedAPIs"),
+    ),
+)
 OPERATOR_CONDITION = Resource("OperatorCondition", OLM_V0, "v2", "operatorconditions", True)
-CLUSTER_CATALOG = Resource("ClusterCatalog", OLM_V1, "v1", "clustercatalogs", False)
+CLUSTER_CATALOG = Resource(
+    "ClusterCatalog",
+    OLM_V1,
+    "v1",
+    "clustercatalogs",
+    False,
+    shown=("source", "priority", "availabilityMode"),
+)
 BUNDLE_DEPLOYMENT = Resource("BundleDeployment", RUKPAK, "v1alpha1", "bundledeployments", False)
 DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)
 INSTALL_PLAN = Resource("InstallPlan", OLM_V0, "v1alpha1", "installplans", True)

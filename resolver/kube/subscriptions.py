@@ -25,7 +25,15 @@ LAST_UPDATED = objects.time("status", "lastUpdated")
 PLAN = objects.text("status", "installPlanRef", "name")
 PLAN_GENERATION = objects.integer("status", "installPlanGeneration")
 
-SUBSCRIPTION = Resource("Subscription", OLM_V0, "v1alpha1", "subscriptions", True, (CHANNEL,))
+SUBSCRIPTION = Resource(
+    "Subscription",
+    OLM_V0,
+    "v1alpha1",
+    "subscriptions",
+    True,
+    (CHANNEL,),
+    shown=("name", "channel", "startingCSV", "source", "sourceNamespace", "installPlanApproval"),
+)
 
 _CATALOG_HEALTH = objects.mappings("status", "catalogHealth")
 _HEALTH_NAMESPACE = objects.text("catalogSourceRef", "namespace")

@@ -7,7 +7,8 @@ import gzip
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from resolver.about import __version__
 from resolver.explain.warnings import worded
 from resolver.formats.blobs import blobs_of
 from resolver.formats.catalogs import builder_of
-from resolver.formats.documents import Document
+from resolver.formats.documents import Document, documents_in
 from resolver.formats.outlines import Outline, SavedOutline
 from resolver.input.errors import FieldError, InputError
 from resolver.input.fields import Json
@@ -27,8 +28,10 @@ from resolver.input.options import Options
 from resolver.kinds.context import Context
 from resolver.kube.inventory import owners_of
 from resolver.kube.manifests import SNAPSHOT_FORMAT, SNAPSHOT_TYPE
-from resolver.kube.pruning import redacted
+from resolver.kube.redaction import redacted
 from resolver.kube.resources import DEPLOYMENT
+from resolver.locations.local import LocalPath
+from resolver.locations.location import Access
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
@@ -110,7 +113,8 @@ class Snapshot(_Stored):
 
 def write(path: str, context: Context, objects: Sequence[Json], namespace: str | None) -> int:
     """As JSON, which is gzipped unless the name ends in .json or is ``-``. Returns the size."""
-    stored = [redacted(data) for data in objects if _is_read(context, data)]
+    resources = context.inventory.resources
+    stored = [redacted(one, resources[one["kind"]]) for one in objects if _is_read(context, one)]
     content = {**SNAPSHOT_TYPE, "formatVersion": SNAPSHOT_FORMAT}
     content |= _snapshot(context, namespace).model_dump(mode="json") | {"items": stored}
     data = json.dumps(content, separators=(",", ":")).encode() + b"\n"
@@ -156,18 +160,40 @@ def _is_read(context: Context, data: Json) -> bool:
     return data["kind"] != DEPLOYMENT.kind or any(owners_of(data, "", context.inventory.resources))
 
 
+def require_replaceable(path: str, inputs: Iterable[str]) -> None:
+    """A snapshot takes the place of no input, and of no manifests, catalog or settings."""
+    target = Path(path)
+    with suppress(OSError):  # writing will tell
+        if path == "-" or not target.is_file():
+            return
+        if any(os.path.lexists(source) and target.samefile(source) for source in inputs):
+            raise InputError(f"{path}: it is an input of this run, so write to another file")
+        if _has_other_data(path):
+            raise InputError(f"{path}: it has data and is no snapshot, so it is not overwritten")
+
+
+def _has_other_data(path: str) -> bool:
+    with suppress(InputError):
+        found = (d.value for file in LocalPath(path, Access()).files() for d in documents_in(file))
+        first = next((value for value in found if value and isinstance(value, dict)), SNAPSHOT_TYPE)
+        return not SNAPSHOT_TYPE.items() <= first.items()
+    return False
+
+
 def _replace(path: Path, data: bytes) -> None:
-    """An earlier snapshot stays whole until the new one is."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}") if path.name else path
+    """An earlier snapshot stays whole until the new one is. Only its owner can read it."""
     try:
-        if path.is_symlink() or (path.exists() and not path.is_file()):
+        if path.exists() and not path.is_file():  # such as a pipe
             path.write_bytes(data)
             return
+        target = path.resolve()
+        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
         try:
-            draft.touch(path.stat().st_mode if path.exists() else 0o666)
+            draft.touch(0o600, exist_ok=False)
             draft.write_bytes(data)
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be written: {cause}") from None

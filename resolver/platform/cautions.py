@@ -6,26 +6,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from resolver.explain.phrases import placed, title, version_of
+from resolver.fixes.offers import fix_for
 from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
 from resolver.kube import edits, subscriptions
 from resolver.kube.catalog_objects import catalog_images
 from resolver.kube.cluster_version import unfinished_upgrade
-from resolver.kube.hazards import stored_versions
 from resolver.kube.resources import CLUSTER_VERSION
 from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
 from resolver.platform.drift import Drift, drifts
 from resolver.platform.upgrade import Upgrade
 from resolver.platform.versions import retagged
 from resolver.report import warnings
+from resolver.report.hop_warnings import HopWarnings
 from resolver.results import warnings as w
 from resolver.results.models import Fix
 from variables.itineraries.cheapest import hops_of
 from variables.itineraries.following import Following, Newcomer
 from variables.itineraries.stages import StagedPlan
 from variables.itineraries.stops import Itinerary, Stop
-from variables.model.bundles import Api, Bundle, Entry
+from variables.model.bundles import Entry
+from variables.model.candidates import AsGiven
 from variables.model.requests import Request
 
 
@@ -41,7 +43,7 @@ class Cautions:
         self._context = context = upgrade.context
         self._plans = plans
         self._manual = manual_namespaces(context)
-        self._stored = stored_versions(context.inventory)
+        self._hop_warnings = HopWarnings(context.inventory)
         self._ways = {one: way for plan in plans for one, way in plan.ways.items()}
         self._drifts: dict[Itinerary, list[Drift]] = {
             one: found
@@ -64,7 +66,7 @@ class Cautions:
                 change = KINDS[obj.ref.kind].set_range(version) or {}
             else:
                 continue
-            yield Proposal(Harm.REPAIR, summary, [edits.patch(obj, change)]).as_fix(self._context)
+            yield fix_for(Proposal(Harm.REPAIR, summary, [edits.patch(obj, change)]), self._context)
 
     def warnings(self) -> Iterator[w.AnyWarning]:
         if heading := unfinished_upgrade(self._context.inventory.all(CLUSTER_VERSION)):
@@ -78,6 +80,8 @@ class Cautions:
             for member in plan.stages.scopes[0].members:
                 if member.installed and member.hold:
                     yield w.HoldAssumedOver(member.installed.bundle, member.hold)
+                if isinstance(member, Request) and isinstance(member.candidates, AsGiven):
+                    yield w.FollowsNoChannel(member.ref)
             for itinerary, way in plan.ways.items():
                 if isinstance(itinerary, Following):
                     yield from self._about_way(plan, itinerary, way)
@@ -133,7 +137,7 @@ class Cautions:
     def _about_way(
         self, plan: StagedPlan, itinerary: Following, way: Sequence[tuple[Stop, int]]
     ) -> Iterator[w.AnyWarning]:
-        end, first = way[-1][0], itinerary.start.bundle
+        end = way[-1][0]
         if end.bundle:
             for package in itinerary.requests[-1].packages():
                 entry = Entry(end.bundle, package.catalog, next(iter(end.channels), ""))
@@ -146,20 +150,7 @@ class Cautions:
                     yield w.OlmIgnoresForce(request.ref)
             elif isinstance(itinerary, Newcomer) and plan.stages.scopes[0].namespace is None:
                 yield w.ClusterDependency(hop.entry.bundle)
-        yield from self._dropped_versions(first, [hop.entry.bundle for hop in hops_of(way)])
-
-    def _dropped_versions(
-        self, first: Bundle | None, arrivals: Sequence[Bundle]
-    ) -> Iterator[w.DropsVersion]:
-        """A version may be stored if a bundle on the way brings it, or if its CRD is not given."""
-        today, told = set(first.apis if first else ()), set[Api]()
-        stored = {Api(g, v, kind) for (g, kind), some in self._stored.items() for v in some}
-        at_risk = stored | {api for api in today if (api.group, api.kind) not in self._stored}
-        for bundle in arrivals:
-            kinds = {(api.group, api.kind) for api in bundle.apis}
-            lacking = at_risk - told - set(bundle.apis)
-            if dropped := {api for api in lacking if (api.group, api.kind) in kinds}:
-                is_certain = bundle is arrivals[0] and not dropped.isdisjoint(stored)
-                yield w.DropsVersion(bundle, sorted(dropped), is_certain)
-                told |= dropped
-            at_risk |= set(bundle.apis) - today
+        arrivals = [hop.entry for hop in hops_of(way)]
+        yield from self._hop_warnings.along(
+            plan.stages.scopes[-1], itinerary.requests[-1], arrivals
+        )

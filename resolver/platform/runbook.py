@@ -15,7 +15,7 @@ from resolver.kube.catalog_objects import (
     is_default_of_openshift,
 )
 from resolver.kube.edits import patch
-from resolver.kube.kubectl import shell_line
+from resolver.kube.kubectl import chained, shell_line
 from resolver.kube.objects import Field
 from resolver.kube.resources import CSV, INSTALL_PLAN
 from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
@@ -96,9 +96,12 @@ class _Writer:
         for number, moves in enumerate(stage.steps):
             later = [move for step in stage.steps[number + 1 :] for move in step]
             lines = [f"{_subject(move)}: {hop_of(move)} ({move.message})" for move in moves]
-            self._note(edits := [edit for move in moves for edit in move.edits])
+            if lossy := [_subject(move) for move in moves if move.risk == "data-loss"]:
+                lines.insert(0, f"STOP: this loses data of {join_names(lossy)}; back it up first")
+            self._note([edit for move in moves for edit in move.edits])
+            changes = [line for move in moves for line in self._context.commands_for(move)]
             waits = [line for move in moves for line in self._wait(move, later)]
-            yield Task(lines, [*self._commands(edits), *self._approvals(moves), *waits])
+            yield Task(lines, [*changes, *self._approvals(moves), *waits])
         for one in (one for one in stage.selections if one.edits):
             where = f"channel {one.channel} of catalog {one.catalog}"
             text = f"{_subject(one)}: stay at {one.version or one.bundle}, in {where}"
@@ -127,7 +130,7 @@ class _Writer:
             for field in settings:
                 if obj and field and fields.get(edit.patch, *field.path):
                     change = patch(obj, field.patch(fields.get(obj.data, *field.path)))
-                    commands[self._context.command_for(change)] = None
+                    commands[self._context.kubectl.line(change)] = None
         return iter(commands)
 
     def _note(self, edits: Sequence[Edit]) -> None:
@@ -135,7 +138,7 @@ class _Writer:
         self._manual.update(e.namespace or "" for e in edits if APPROVAL.or_default(e.patch))
 
     def _commands(self, edits: Sequence[Edit]) -> list[str]:
-        return list(map(self._context.command_for, edits))
+        return list(map(self._context.kubectl.line, edits))
 
     def _approvals(self, moves: Sequence[Selection]) -> Iterator[str]:
         """One InstallPlan serves a namespace. It is approved only once it is for this step."""
@@ -150,7 +153,7 @@ class _Writer:
                 path = "--output=jsonpath={.status.installPlanRef.name}"
                 plan = self._kubectl(namespace, "get", _subscription(names[0][0]), path)
                 start = self._kubectl(namespace, "patch", INSTALL_PLAN.qualified_name)
-                yield from _chained([*waits, f'{start} "$({plan})" {shell_line(_APPROVE)}'])
+                yield from chained([*waits, f'{start} "$({plan})" {shell_line(_APPROVE)}'])
 
     def _wait(self, move: Selection, later: Sequence[Selection]) -> Iterator[str]:
         """A hop that OLM leaves again by itself may be over before anyone looks."""
@@ -164,23 +167,18 @@ class _Writer:
         elif ref and ref.kind == SUBSCRIPTION.kind:
             named = _until("status.installedCSV", move.bundle, _subscription(ref.name))
             up = _until("status.phase", "Succeeded", f"{CSV.qualified_name}/{move.bundle}")
-            yield from _chained([self._kubectl(ref.namespace, *words) for words in (named, up)])
+            yield from chained([self._kubectl(ref.namespace, *words) for words in (named, up)])
         elif move.namespace and not ref:
             csv = f"{CSV.qualified_name}/{move.bundle}"
             there, up = (
                 ["wait", "--for=create", csv, _PATIENCE],
                 _until("status.phase", "Succeeded", csv),
             )
-            yield from _chained([self._kubectl(move.namespace, *words) for words in (there, up)])
+            yield from chained([self._kubectl(move.namespace, *words) for words in (there, up)])
 
     def _kubectl(self, namespace: str | None, *words: str) -> str:
         where = ["-n", namespace] if namespace else []
         return shell_line(["kubectl", *self._context.invocation.connection, *where, *words])
-
-
-def _chained(lines: Sequence[str]) -> list[str]:
-    """Each runs only if the one before it has succeeded."""
-    return [*(f"{line} &&" for line in lines[:-1]), lines[-1]]
 
 
 def _until(path: str, value: str, what: str) -> list[str]:

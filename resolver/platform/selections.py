@@ -75,6 +75,8 @@ class StageTeller:
         assert isinstance(itinerary, Following)
         request = itinerary.requests[hop.new.stage]
         old = Entry(hop.old.bundle) if hop.old.bundle else None
+        if request.installed and request.installed.bundle is hop.old.bundle:
+            old = request.installed
         is_new_dependency = isinstance(itinerary, Newcomer) and not old
         is_unaided = entry.bundle is first_choice(
             itinerary, hop.old._replace(channels=hop.new.channels)

@@ -31,6 +31,7 @@ _DETECTORS: tuple[Callable[[Survey], Iterable[AnyDiagnosis]], ...] = (
     prerequisites.catalogs_missing,
     prerequisites.groups_missing,
     hazards.hazards,
+    hazards.data_losses,
     olm_resolution.stopped_neighbours,
     upgrades.stranded,
     upgrades.platform_blockers,

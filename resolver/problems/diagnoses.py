@@ -14,6 +14,7 @@ from resolver.kube.install_plans import InstallPlan
 from resolver.problems.objections import Objection, Unchecked
 from resolver.results.models import Severity
 from variables.model.bundles import Bundle, Entry
+from variables.model.dropped_crds import DataLoss
 from variables.model.holds import Condition, Hold
 from variables.model.openshift_limits import OpenShiftLimit
 from variables.model.refs import Ref
@@ -145,6 +146,12 @@ class StoredVersion(Diagnosis, frozen=True):
     hazard: DropsStoredVersion
 
 
+class LosesData(Diagnosis, frozen=True):
+    code = "data-loss"
+
+    loss: DataLoss
+
+
 # OLM's own resolution has stopped.
 
 
@@ -261,6 +268,7 @@ AnyDiagnosis = (
     | NoOperatorGroup
     | ApiOwnedElsewhere
     | StoredVersion
+    | LosesData
     | OlmDisagrees
     | NeighbourFailed
     | ApprovalNeeded

@@ -57,12 +57,16 @@ def disagreements(survey: Survey, found: Sequence[d.Diagnosis]) -> Iterator[d.Ol
 
 def stopped_neighbours(survey: Survey) -> Iterator[d.NeighbourFailed]:
     for site in survey.sites:
-        conflicts = _real_conflicts(survey, site)
-        if not _failing(site):
-            conflicts = list(filter(_would_stop_olm, conflicts))
+        conflicts = stopping_conflicts(survey, site)
         if conflicts and (waiting := [r for r in site.requests if _needs_a_new_plan(site, r)]):
             refs = [member.ref for conflict in conflicts for member in conflict.members]
             yield d.NeighbourFailed(objects=refs, members=waiting)
+
+
+def stopping_conflicts(survey: Survey, site: Site) -> list[Failure]:
+    """Those on which OLM fails too."""
+    conflicts = _real_conflicts(survey, site)
+    return conflicts if _failing(site) else list(filter(_would_stop_olm, conflicts))
 
 
 def _failing(site: Site) -> dict[Request, Condition]:

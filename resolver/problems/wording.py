@@ -68,6 +68,13 @@ def _lines(one: d.AnyDiagnosis) -> Iterator[str]:
                 f"migrate the stored objects to another version, and only then remove "
                 f"{join_names(hazard.dropped)} from the CRD's status.storedVersions"
             )
+        case d.LosesData(loss):
+            yield f"Upgrading {placed(first)} to {version_of(loss.new)} loses data."
+            yield (
+                f"OLM v1 deletes {phrases.crds_with_objects(loss.crds)}, because {title(loss.new)} "
+                "no longer ships them"
+            )
+            yield "it does not check for that, and waits for no approval"
         case d.OlmDisagrees():
             yield from _disagreement(one)
         case d.NeighbourFailed():

@@ -29,7 +29,7 @@ def print_answer(
     if compared and compared.before.unfinished:
         print_warnings([f"Without the manifests: {ran_out(compared.before.unfinished)}"])
     if output == "markdown":
-        _print_markdown(answer, changes)
+        _print_markdown(answer, changes, context)
         return
     if not output:
         if changes is not None:
@@ -40,10 +40,12 @@ def print_answer(
     print_result(answer, output, context.invocation.warnings, changes)
 
 
-def _print_markdown(answer: Result | Plan, changes: Sequence[AnswerChange] | None) -> None:
+def _print_markdown(
+    answer: Result | Plan, changes: Sequence[AnswerChange] | None, context: Context
+) -> None:
     from resolver.render.changes import answer_changes_as_markdown
     from resolver.render.comments import as_markdown
 
     if changes is not None:
         print(answer_changes_as_markdown(changes), end="\n\n")
-    print(as_markdown(answer))
+    print(as_markdown(answer, context))

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from resolver.kinds.context import Context
 from resolver.render import markdown
 from resolver.render.results import plan_summary, step_summary
 from resolver.render.selections import columns_for, marks_of, row_of, worth_showing
 from resolver.render.troubles import lead_of
-from resolver.results.models import Conflict, Plan, Problem, Result
+from resolver.results.models import Conflict, Fix, Plan, Problem, Result, Selection
 from resolver.timing.lateness import ran_out
 from variables.solving.keep_reasons import HELD_BACK
 
 
-def as_markdown(answer: Result | Plan) -> str:
-    parts = list(_of_plan(answer) if isinstance(answer, Plan) else _of_step(answer))
+def as_markdown(answer: Result | Plan, context: Context) -> str:
+    parts = list(_of_plan(answer, context) if isinstance(answer, Plan) else _of_step(answer))
     notes = [*([ran_out(answer.unfinished)] if answer.unfinished else []), *answer.warnings]
     return "\n\n".join(filter(None, [*parts, markdown.bullets(notes)]))
 
@@ -25,9 +26,14 @@ def troubles(found: Sequence[Conflict | Problem]) -> Iterator[str]:
         headline, *causes = one.message.split("\n")
         yield f"**{label}:** {markdown.text(headline)}"
         yield markdown.block(line.removeprefix("  ") for line in causes) if causes else ""
-        for number, fix in enumerate(one.fixes):
-            yield lead_of(fix, number) + markdown.text(fix.summary)
-            yield markdown.block(fix.command.split("\n"), "sh")
+        yield from fixes(one.fixes)
+
+
+def fixes(found: Sequence[Fix]) -> Iterator[str]:
+    for number, fix in enumerate(found):
+        yield lead_of(fix, number) + markdown.text(fix.summary)
+        if fix.command:
+            yield markdown.block(fix.command.splitlines(), "sh")
 
 
 def _of_step(result: Result) -> Iterator[str]:
@@ -44,7 +50,7 @@ def _of_step(result: Result) -> Iterator[str]:
     yield from troubles([*result.conflicts, *result.problems])
 
 
-def _of_plan(plan: Plan) -> Iterator[str]:
+def _of_plan(plan: Plan, context: Context) -> Iterator[str]:
     yield f"**{plan_summary(plan)}.**"
     columns = columns_for(worth_showing(plan.selections))
     rows = [
@@ -53,4 +59,13 @@ def _of_plan(plan: Plan) -> Iterator[str]:
         for move in moves
     ]
     yield markdown.table(["Step", *map(str.title, columns)], rows) if rows else ""
+    for number, moves in enumerate(plan.steps, 1):
+        yield from _commands(f"For step {number}:", moves, context)
+    yield from _commands("In the end:", plan.selections, context)
     yield from troubles(plan.conflicts)
+
+
+def _commands(title: str, moves: Sequence[Selection], context: Context) -> Iterator[str]:
+    if lines := [line for move in moves for line in context.commands_for(move)]:
+        yield title
+        yield markdown.block(lines, "sh")

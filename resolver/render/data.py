@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -12,6 +13,12 @@ from resolver.explain.phrases import escape_controls
 from resolver.explain.warnings import worded
 from resolver.results.models import AnswerChange, Approvals, Plan, PlatformPlan, Result
 from resolver.results.warnings import AnyWarning
+
+# Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
+_NO_TEXT_TO_GO = re.compile(
+    r"([yn]|[-+]?(0[box][\da-f_]+|(\.[\d_]+|\d[\d_]*(\.[\d_]*)?)(e[-+]?[\d_]+)?))$",
+    re.IGNORECASE,
+)
 
 
 def print_data(result: BaseModel, output: str, changes: Sequence[BaseModel] | None = None) -> None:
@@ -27,10 +34,13 @@ def print_data(result: BaseModel, output: str, changes: Sequence[BaseModel] | No
 def print_yaml(data: object) -> None:
     import yaml
 
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        """It quotes the text that an implicit resolver would take for something else."""
+
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NO_TEXT_TO_GO, None)
     # An argument that is not UTF-8 has lone surrogates, which YAML cannot hold.
     data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
-    print(yaml.dump(data, Dumper=dumper, sort_keys=False), end="")
+    print(yaml.dump(data, Dumper=Dumper, sort_keys=False), end="")
 
 
 def print_result(

@@ -27,9 +27,8 @@ def show_mirror(
             screen
         )
         screen.blank()
-    for name, context in clusters.items():
-        own = [conflict for conflict in mirror.conflicts if conflict.cluster == name]
-        Troubles(screen, context.invocation.invented).conflicts(own)
+    for name in clusters:
+        Troubles(screen).conflicts([one for one in mirror.conflicts if one.cluster == name])
     catalogs = {c.name: c for context in clusters.values() for c in context.catalogs.all}
     whole = sum(len(catalogs[p.catalog].packages[p.name].bundles) for p in mirror.packages)
     kept, packages = len(mirror.bundles), count(len(mirror.packages), "package")

@@ -1,9 +1,9 @@
-"""Results and plans, for a person. ``invented`` are the objects that only the command line has."""
+"""Results and plans, for a person."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from resolver.explain.phrases import count
 from resolver.kinds.context import Context
@@ -19,17 +19,16 @@ from resolver.render.selections import (
 )
 from resolver.render.troubles import Troubles, show_unfinished
 from resolver.results.models import SEVERITIES, Plan, Result, Selection
-from variables.model.refs import Ref
 from variables.solving.keep_reasons import HELD_BACK
 
 _TOLD_AS = {"Unhealthy": "unhealthy", "Stranded": "stranded"}
 
 
-def show_step(result: Result, invented: Collection[Ref]) -> None:
+def show_step(result: Result) -> None:
     screen, selections = Screen(), worth_showing(result.selections)
     if selections:
         _table(screen, selections, marks_of(selections, result.problems))
-    troubles = Troubles(screen, invented)
+    troubles = Troubles(screen)
     troubles.conflicts(result.conflicts, most_fixes=1)
     troubles.headlines(result.problems)
     for edit in result.retirements:
@@ -38,9 +37,9 @@ def show_step(result: Result, invented: Collection[Ref]) -> None:
     _end(screen, result)
 
 
-def show_explanation(result: Result, invented: Collection[Ref], has_stalled: bool) -> None:
+def show_explanation(result: Result, has_stalled: bool) -> None:
     screen, selections = Screen(), worth_showing(result.selections)
-    troubles = Troubles(screen, invented)
+    troubles = Troubles(screen)
     troubles.conflicts(result.conflicts)
     troubles.problems(result.problems)
     if selections and not (result.conflicts or result.problems or result.unfinished):
@@ -82,7 +81,7 @@ def show_plan(plan: Plan, context: Context) -> None:
         ends = table_of(columns, [row_of(one, columns) for one in selections])
         ends.show(screen, commands=[_command(one, context) for one in selections])
         screen.blank()
-    Troubles(screen, context.invocation.invented).conflicts(plan.conflicts)
+    Troubles(screen).conflicts(plan.conflicts)
     if rows or selections or plan.conflicts or not plan.unfinished:
         screen.line((f"{plan_summary(plan)}.", "bold"))
         show_unfinished(screen, plan.unfinished)
@@ -95,10 +94,7 @@ def plan_summary(plan: Plan) -> str:
 
 
 def _command(selection: Selection, context: Context) -> str:
-    real = (
-        e for e in selection.edits if context.inventory.ref_of(e) not in context.invocation.invented
-    )
-    return " && ".join(map(context.command_for, real))
+    return " && ".join(context.commands_for(selection))
 
 
 def _end(screen: Screen, result: Result) -> None:

@@ -9,6 +9,7 @@ from resolver.explain.phrases import count
 from resolver.kinds.registry import KINDS
 from resolver.platform.runbook import Section, hop_of, name_of
 from resolver.render import markdown as md
+from resolver.render.comments import fixes
 from resolver.render.diagram_markup import mermaid_text
 from resolver.render.screen import Screen
 from resolver.render.tables import Table
@@ -34,7 +35,7 @@ def show_blockers(blockers: Sequence[Blocker], versions: Sequence[str]) -> None:
 def show_runbook(plan: PlatformPlan, sections: Sequence[Section]) -> None:
     show_blockers(plan.blockers, [stage.openshift_version for stage in plan.stages])
     screen, numbers = Screen(), counter(1)
-    Troubles(screen, ()).conflicts(plan.conflicts)
+    Troubles(screen).conflicts(plan.conflicts)
     for section in sections:
         screen.line((f"{section.title}:", "bold"))
         for task in section.tasks:
@@ -70,9 +71,7 @@ def _paragraphs(plan: PlatformPlan, sections: Sequence[Section]) -> Iterator[str
         yield "## Conflicts"
     for conflict in plan.conflicts:
         yield md.block(conflict.message.split("\n"))
-        for number, fix in enumerate(conflict.fixes):
-            yield f"{'Or' if number else 'Fix'}: {md.text(fix.summary)}"
-            yield md.block(fix.command.split("\n"), "sh")
+        yield from fixes(conflict.fixes)
     if plan.warnings:
         yield f"## Warnings\n\n{md.bullets(plan.warnings)}"
     numbers = counter(1)

@@ -20,6 +20,7 @@ STYLES = {
     "Pinned": "cyan",
     "failed": "bold red",
     "stuck": "bold red",
+    "loses data": "bold red",
     "waiting": "yellow",
 }
 
@@ -67,6 +68,7 @@ def table_of(columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Table:
 
 def row_of(selection: Selection, columns: Sequence[str], mark: str = "") -> list[Cell]:
     state = selection.reason or selection.action
+    mark = "loses data" if selection.risk == "data-loss" else mark
     action = (f"keep: {state}" if selection.reason else state) + (f" ({mark})" if mark else "")
     cells = {
         "NAMESPACE": (selection.namespace or "(cluster)", ""),
@@ -83,6 +85,8 @@ def row_of(selection: Selection, columns: Sequence[str], mark: str = "") -> list
 
 def _mark(selection: Selection, problems: Sequence[Problem]) -> str:
     own = [problem for problem in problems if selection.request in problem.requests]
+    if selection.risk == "data-loss":
+        return ""  # nothing is stuck: OLM v1 takes the step
     if any(problem.code == "install-failed" for problem in own):
         return "failed"
     if selection.reason:

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from resolver.explain.phrases import count, join_names, placed
+from resolver.explain.phrases import bracketed, count, join_names, placed
 from resolver.render.screen import Screen
 from resolver.results.models import Conflict, Fix, Problem, Unfinished
 from resolver.timing.lateness import ran_out
 from variables.model.refs import Ref
 
+_RISKS = {"none": "", "downtime": "downtime", "data-loss": "loses data"}
 _STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan"}
 
 
 class Troubles:
-    """``invented`` are the objects that exist only on the command line."""
-
-    def __init__(self, screen: Screen, invented: Collection[Ref]) -> None:
+    def __init__(self, screen: Screen) -> None:
         self._screen = screen
-        self._invented = invented
 
     def conflicts(self, conflicts: Sequence[Conflict], most_fixes: int | None = None) -> None:
         namespaces = {_namespace(conflict) for conflict in conflicts} - {""}
@@ -65,15 +63,16 @@ class Troubles:
     def _fixes(self, fixes: Sequence[Fix]) -> None:
         for number, fix in enumerate(fixes):
             lead = lead_of(fix, number)
-            self._screen.line((lead, "bold green"), (fix.summary, ""), hanging=4 if number else 5)
-            for edit, command in zip(fix.edits, fix.command.split("\n"), strict=True):
-                if Ref(edit.kind, edit.namespace or "", edit.name) not in self._invented:
-                    self._screen.verbatim(command, "cyan", indent=2)
+            style = "bold red" if fix.risk == "data-loss" else "bold green"
+            self._screen.line((lead, style), (fix.summary, ""), hanging=4 if number else 5)
+            for line in fix.command.splitlines():
+                self._screen.verbatim(line, "cyan", indent=2)
 
 
 def lead_of(fix: Fix, number: int) -> str:
     """What stands before its summary. ``number`` is its place among the fixes."""
-    return f"{'Or' if number else 'Fix'}{'' if fix.proven else ' (not proven)'}: "
+    remarks = filter(None, [_RISKS[fix.risk], "" if fix.proven else "not proven"])
+    return f"{'Or' if number else 'Fix'}{bracketed(', '.join(remarks))}: "
 
 
 def show_unfinished(screen: Screen, unfinished: Sequence[Unfinished]) -> None:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from resolver.fixes.managed import manifests_first
+from resolver.explain.messages import with_remarks
+from resolver.fixes.offers import fix_for, safest_first
+from resolver.fixes.proposals import Withheld
 from resolver.fixes.trials import Trials
 from resolver.kinds.context import Context
 from resolver.kinds.registry import read
 from resolver.problems import wording
 from resolver.problems.detection import diagnose
 from resolver.problems.diagnoses import AnyDiagnosis
+from resolver.problems.safeguards import Findings, Safeguards
 from resolver.problems.survey import Survey
 from resolver.report.blind_spots import blind_spots
 from resolver.report.unenforced import in_next_step
@@ -46,7 +50,10 @@ class Assessment:
         self.diagnoses = diagnose(survey)
         self.current_plans = [pair for site in survey.sites for pair in site.current_plans.items()]
         self.also_stopped = survey.also_stopped
+        self.findings = findings = Findings(survey, self.diagnoses)
+        self.safeguard = Safeguards(context, lambda: findings).applied_to
         self._fixes: dict[AnyDiagnosis, list[models.Fix]] = {}
+        self._withheld: defaultdict[AnyDiagnosis, list[str]] = defaultdict(list)
         self.warnings += [
             *blind_spots(context, reading, self.failures),
             *survey.reader.warnings,
@@ -68,8 +75,8 @@ class Assessment:
                 severity=one.severity,
                 objects=list(dict.fromkeys(map(str, one.objects))),
                 requests=sorted({str(m.ref) for m in one.members if isinstance(m, Request)}),
-                message=wording.message(one),
                 fixes=self.fixes(one),
+                message=with_remarks(wording.message(one), self._withheld[one]),
             )
             for one in diagnoses
         ]
@@ -80,8 +87,13 @@ class Assessment:
             fixes = self._fixes[diagnosis] = []
             namespace = diagnosis.members[0].ref.namespace if diagnosis.members else ""
             with self.schedule.extra(Part.within(namespace)):
-                fixes += (one.as_fix(self.context) for one in diagnosis.remedies)
-        return manifests_first(self._fixes[diagnosis], self.context)
+                for proposal in diagnosis.remedies:
+                    safe = self.safeguard(proposal, diagnosis.members)
+                    if isinstance(safe, Withheld):
+                        self._withheld[diagnosis].append(safe.why)
+                    else:
+                        fixes.append(fix_for(safe, self.context))
+        return safest_first(self._fixes[diagnosis], self.context)
 
 
 def _any_step(

@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
+from resolver.explain.messages import with_remarks
+from resolver.fixes.proposals import Safeguard
 from resolver.fixes.search import FixSearch
 from resolver.fixes.trials import Trials
+from resolver.problems.safeguards import Safeguards
+from resolver.report.assessment import Assessment
 from resolver.report.conflicts import conflict_of
 from resolver.results.models import Conflict
 from resolver.timing.schedule import Part, Schedule
@@ -19,8 +24,10 @@ MANY = 10
 
 
 class Fixing:
-    def __init__(self, trials: Trials, failures: Sequence[Failure], schedule: Schedule) -> None:
-        self._searches = [FixSearch(trials, failure) for failure in failures]
+    def __init__(
+        self, trials: Trials, failures: Sequence[Failure], schedule: Schedule, safeguard: Safeguard
+    ) -> None:
+        self._searches = [FixSearch(trials, failure, safeguard) for failure in failures]
         self._schedule = schedule
 
     def find_first(self) -> None:
@@ -34,8 +41,11 @@ class Fixing:
 
     def added_to(self, conflicts: Sequence[Conflict]) -> list[Conflict]:
         """``conflicts`` are those of the failures."""
-        pairs = zip(conflicts, self._searches, strict=True)
-        return [one.model_copy(update={"fixes": search.fixes()}) for one, search in pairs]
+        found = []
+        for conflict, search in zip(conflicts, self._searches, strict=True):
+            message = with_remarks(conflict.message, (one.why for one in search.withheld))
+            found.append(conflict.model_copy(update={"fixes": search.fixes(), "message": message}))
+        return found
 
     def _find(self, searches: Sequence[FixSearch], find: Callable[[FixSearch], None]) -> None:
         by_scope = defaultdict(list)
@@ -47,8 +57,12 @@ class Fixing:
 
 
 def with_fixes(trials: Trials, failures: Sequence[Failure], schedule: Schedule) -> list[Conflict]:
+    """For a plan. Whether a fix is safe depends on the cluster as it is today."""
     conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    fixing = Fixing(trials, failures, schedule)
+    context = trials.context
+    today = context._replace(invocation=context.invocation._replace(switch=(), progress=None))
+    safeguards = Safeguards(context, cache(lambda: Assessment(today).findings))
+    fixing = Fixing(trials, failures, schedule, safeguards.applied_to)
     fixing.find_first()
     fixing.find_rest()
     return fixing.added_to(conflicts)

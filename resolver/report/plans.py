@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from resolver.explain import phrases
@@ -17,6 +17,7 @@ from resolver.report import warnings
 from resolver.report.blind_spots import blind_spots
 from resolver.report.conflicts import distinct
 from resolver.report.fixing import with_fixes
+from resolver.report.hop_warnings import HopWarnings
 from resolver.report.plan_steps import Adviser, GroupSteps, side_by_side, steps_of
 from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection_of, why_it_and_no_better, why_stands
@@ -30,7 +31,7 @@ from resolver.results.warnings import (
 )
 from resolver.timing.schedule import Part, Schedule
 from variables.itineraries.switches import with_fewest_switches
-from variables.model.bundles import Entry
+from variables.model.bundles import Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -66,7 +67,8 @@ def plan_result(context: Context) -> Plan:
     groups = [group for groups in by_scope.values() for group in groups]
     failures = distinct(failure for group in groups for failure in group.plan.end.failures)
     found = [*blind_spots(context, reading, failures), *_unread_ranges(context, reading), *breaches]
-    found += (warning for group in groups for warning in _warnings(group.plan))
+    of_hops = HopWarnings(context.inventory)
+    found += (warning for group in groups for warning in _warnings(group.plan, of_hops))
     conflicts = conflicts_of(context, [group.plan for group in groups], schedule)
     return Plan(
         resolved=not conflicts and schedule.has_every_answer,
@@ -138,7 +140,7 @@ def _unread_ranges(context: Context, reading: Reading) -> Iterator[RangeNeedsApp
             yield RangeNeedsApproval(request.ref, str(request.range))
 
 
-def _warnings(plan: GroupPlan) -> Iterator[AnyWarning]:
+def _warnings(plan: GroupPlan, of_hops: HopWarnings) -> Iterator[AnyWarning]:
     scope = plan.routes.scope
     for member in scope.members:
         if member.installed and member.hold:
@@ -146,6 +148,10 @@ def _warnings(plan: GroupPlan) -> Iterator[AnyWarning]:
     for entry in plan.end.entries:
         yield from warnings.deprecations(scope, entry)
     yield from _before_avoided(plan)
+    for request in (r for r in plan.places[-1] if r not in plan.end.failed):
+        way = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
+        arrivals = [entry for entry in way if entry and not isinstance(entry, Installed)]
+        yield from of_hops.along(scope, request, arrivals)
     for before, after in pairwise(plan.places):
         for request, old in before.items():
             if old and (new := after.get(request)) and new is not old:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from resolver.explain import outcomes
-from resolver.explain.phrases import clip, escape_controls
+from resolver.explain.phrases import clip, crds_with_objects, escape_controls
 from resolver.results.models import Action, Edit, Selection
 from variables.model.bundles import Bundle, Entry
+from variables.model.dropped_crds import losses
 from variables.model.moves import Moves
 from variables.model.requests import Member, Request
 from variables.planning.routes import ImplicitSubscription
@@ -64,6 +65,9 @@ def selection(
     bundle, scope = entry.bundle, moves.scope
     replaced = before.bundle if before and not kept else None
     is_requested = isinstance(member, Request) and not isinstance(member, ImplicitSubscription)
+    loss = next(losses(scope, (before, entry)), None) if before and replaced else None
+    if loss:
+        message = f"OLM v1 deletes {crds_with_objects(loss.crds)}; {message}"
     data = {
         "namespace": scope.namespace,
         "package": bundle.package or (member.package if member else "") or None,
@@ -82,6 +86,7 @@ def selection(
         "message": clip(escape_controls(message)),
         "machine": scope.machine or None,
         "edits": edits,
+        "risk": "data-loss" if loss else "none",
     }
     # Calling the class would take half as long again, and a warm resolve does little else.
     return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]

@@ -30,7 +30,7 @@ def step_result(assessment: Assessment, focus: Focus | None = None) -> Result:
     result = _explained(assessment, failures, focus)
     if not (failures or diagnoses):
         return result
-    fixing = Fixing(assessment.trials, failures, assessment.schedule)
+    fixing = Fixing(assessment.trials, failures, assessment.schedule, assessment.safeguard)
     problems = assessment.problems(diagnoses)
     fixing.find_first()
     fixing.find_rest()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from resolver.kinds import cluster_extension
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
+from resolver.report.hop_warnings import unseen_losses
 from resolver.results import warnings as w
 from variables.model.bundles import Entry
 from variables.model.candidates import InChannelOrder
@@ -67,6 +68,8 @@ def _about_request(
         modes = entry.bundle.install_modes
         if modes is not None and "AllNamespaces" not in modes:
             yield w.NeedsAllNamespaces(request.ref, entry.bundle)
+    if moves.scope.namespace is None:
+        yield from unseen_losses(moves.scope, request, entry, entry)
     kept = standing.kept.get(request)
     if kept and kept.code == "UpToDate" and kept.entries:
         yield w.SuccessorOutranked(request, entry.bundle, kept.entries[0], package=request.package)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
 Verdict = Literal["safe", "unsafe", "unchecked"]
+Risk = Literal["none", "downtime", "data-loss"]
 Severity = Literal["error", "warning", "notice"]
 Phase = Literal["solving", "explaining", "fixing", "checking", "drawing"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -51,6 +52,8 @@ class Selection(_Model):
     machine: str | None
     edits: list[Edit] = []
     """In a plan: what to change so that the move happens."""
+    risk: Risk = "none"
+    """``data-loss`` if OLM v1 deletes CRDs with this move."""
 
 
 class Fix(_Model):
@@ -61,6 +64,8 @@ class Fix(_Model):
     command: str
     proven: bool = True
     """Whether resolving again with the edits applied has shown that they work."""
+    risk: Risk = "none"
+    """The worst that the edits cost. With ``data-loss``, the command is commented out."""
 
 
 class Fact(_Model):

@@ -8,7 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from variables.model.bundles import Api, Bundle, Entry
+from variables.model.bundles import Api, Bundle, Crd, Entry
+from variables.model.dropped_crds import DataLoss
 from variables.model.facts import BundleFact
 from variables.model.faults import ChannelBroken, Miss
 from variables.model.holds import Hold
@@ -337,6 +338,10 @@ class OneNamespace(_Warning, frozen=True):
     name: str
 
 
+class FollowsNoChannel(ObjectWarning, frozen=True):
+    """A platform upgrade has no other bundle for the request than the one that it has."""
+
+
 class SameCatalog(_Warning, frozen=True):
     """A catalog that is tagged for the present version has served the later ones too."""
 
@@ -349,6 +354,20 @@ class DropsVersion(_Warning, frozen=True):
     apis: Sequence[Api]
     is_certain: bool
     """Whether it is the next hop, and a CRD has stored that version."""
+
+
+class DeletesCrds(ObjectWarning, frozen=True):
+    loss: DataLoss
+    is_planned: bool
+    """False if OLM v1 takes that hop by itself, later or in spite of a hold."""
+
+
+class MayDeleteCrds(ObjectWarning, frozen=True):
+    """The installed bundle's CRDs are unknown, and other releases have some that the new lacks."""
+
+    old: Bundle
+    new: Bundle
+    crds: Sequence[Crd]
 
 
 class UpgradeUnfinished(_Warning, frozen=True):
@@ -455,8 +474,11 @@ AnyWarning = (
     | SharedInstallPlan
     | OtherHopOffered
     | OneNamespace
+    | FollowsNoChannel
     | SameCatalog
     | DropsVersion
+    | DeletesCrds
+    | MayDeleteCrds
     | UpgradeUnfinished
     | NotSmallest
     | NotPlanned

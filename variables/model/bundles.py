@@ -17,12 +17,26 @@ UNIDENTIFIED = "(unknown)"
 """The name of an installed bundle whose own name cannot be read."""
 
 
+class Crd(NamedTuple):
+    """A CustomResourceDefinition, by the group and the kind that it defines."""
+
+    group: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} ({self.group})"
+
+
 class Api(NamedTuple):
     """A Kubernetes API: its ``group``, ``version`` and ``kind``."""
 
     group: str
     version: str
     kind: str
+
+    @property
+    def crd(self) -> Crd:
+        return Crd(self.group, self.kind)
 
     def __str__(self) -> str:
         return f"{self.kind} ({self.group}/{self.version})".replace("(/", "(")
@@ -122,6 +136,8 @@ class Installed(ClusterEntry, frozen=True):
     holds: tuple[Hold, ...] = ()
     objects: tuple[Ref, ...] = ()
     """What has to be deleted, besides a request, to uninstall it."""
+    crds: tuple[Crd, ...] = ()
+    """If no catalog lists its APIs: the CRDs that the cluster says it has installed."""
 
     @property
     def terminating(self) -> bool:

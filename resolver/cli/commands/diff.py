@@ -58,7 +58,7 @@ def _show(found: Difference, is_for_cluster: bool) -> None:
 
     if is_for_cluster:
         show_answer_changes(found.answers)
-        Troubles(Screen(), ()).conflicts(found.conflicts)
+        Troubles(Screen()).conflicts(found.conflicts)
     else:
         show_catalog_changes(found.changes)
 

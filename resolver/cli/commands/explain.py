@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     def show() -> None:
         from resolver.render.results import show_explanation
 
-        show_explanation(result, context.invocation.invented, stalls_in(assessment, focus))
+        show_explanation(result, stalls_in(assessment, focus))
 
     print_answer(result, Compared(before, after) if before else None, context, args.output, show)
     whole(result, context.settings.deadline)

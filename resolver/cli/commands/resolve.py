@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     def show() -> None:
         from resolver.render.results import show_step
 
-        show_step(result, context.invocation.invented)
+        show_step(result)
 
     print_answer(result, Compared(before, result) if before else None, context, args.output, show)
     whole(result, context.settings.deadline)

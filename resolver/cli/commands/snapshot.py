@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.reading import Inputs, require_objects
+    from resolver.cli.inputs.sources import name_and_source
     from resolver.explain.phrases import count, escape_controls
     from resolver.explain.warnings import worded
     from resolver.origins import snapshots
@@ -22,6 +23,9 @@ def run(args: Namespace) -> int:
     from resolver.results.warnings import SourceNotSupplied
 
     require_objects(args)
+    catalog_files = (name_and_source(text)[1] for text in args.catalog)
+    settings = filter(None, (args.token_file, args.ca_file))
+    snapshots.require_replaceable(args.write, [*args.filename, *catalog_files, *settings])
     inputs = Inputs(args)
     inputs.fetch_catalogs()
     context = inputs.context()

@@ -12,8 +12,10 @@ from resolver.report.focus import Focus
 from resolver.results.models import SEVERITIES
 from resolver.results.warnings import (
     AppliedElsewhere,
+    DeletesCrds,
     KustomizationNotBuilt,
     LinkNotFollowed,
+    MayDeleteCrds,
     NewImageNotRead,
     NoSuchNamespace,
     NotApplied,
@@ -33,6 +35,8 @@ _UNCHECKED = (
     NewImageNotRead,
     LinkNotFollowed,
     UnknownInPolicy,
+    DeletesCrds,
+    MayDeleteCrds,
 )
 
 

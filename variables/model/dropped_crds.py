@@ -1,0 +1,53 @@
+"""The CRDs that a move leaves behind. OLM v1 deletes them with their objects; OLM v0 does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from variables.model.bundles import Bundle, Crd, Entry, Installed
+from variables.model.moves import OneStep
+from variables.model.requests import Request
+from variables.model.scope import Scope
+
+
+class DataLoss(NamedTuple):
+    """A hop with which OLM v1 deletes CRDs."""
+
+    old: Bundle
+    new: Bundle
+    crds: tuple[Crd, ...]
+
+
+def crds_of(entry: Entry) -> set[Crd]:
+    known = entry.crds if isinstance(entry, Installed) else ()
+    return {*known, *(api.crd for api in entry.bundle.apis)}
+
+
+def dropped_crds(old: Entry, new: Entry) -> tuple[Crd, ...]:
+    """Only a catalog tells what the new bundle has."""
+    return tuple(sorted(crds_of(old) - crds_of(new))) if new.catalog else ()
+
+
+def losses(scope: Scope, way: Iterable[Entry]) -> Iterator[DataLoss]:
+    """Those of the hops from each entry to the next."""
+    for old, new in pairwise(way) if scope.namespace is None else ():
+        if crds := dropped_crds(old, new):
+            yield DataLoss(old.bundle, new.bundle, crds)
+
+
+def losses_beyond(scope: Scope, request: Request, start: Entry) -> Iterator[DataLoss]:
+    """Those of the hops that OLM v1 goes on to take by itself. It waits for nothing."""
+    if scope.namespace is None and not request.fault:
+        yield from losses(scope, _unattended(scope, request, start))
+
+
+def _unattended(scope: Scope, request: Request, start: Entry) -> Iterator[Entry]:
+    graph = OneStep(scope).graph(request)
+    at: Entry | None = start
+    while at:
+        yield at
+        old = at.bundle
+        higher = (e for e in graph.successors(old) if request.compare(e.bundle, old) > 0)
+        at = next((entry for entry in higher if request.admits(entry.bundle)), None)
