@@ -30,6 +30,7 @@ def real(name):
         "olm-real.jsonl",
         "olm-random.jsonl.gz",
         "olm-cel.jsonl.gz",
+        "olm-v1.jsonl.gz",
         "upgrades.jsonl",
         "explanations.jsonl",
         "plans.jsonl.gz",

@@ -16,6 +16,7 @@ from variables.model.catalog import Channel, Package, packages_named
 from variables.model.facts import RequestFact
 from variables.model.faults import (
     CatalogNotSupplied,
+    CatalogUnknown,
     ChannelUnknown,
     Names,
     PackageUnknown,
@@ -44,9 +45,10 @@ def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact
             return replace(fault, known=names, similar=alike, elsewhere=homes)
         case CatalogNotSupplied(name, exists=False) if name:
             # A name with other digits, such as index-v4-17 beside index-v4-16, is another catalog.
-            supplied = (catalog.name for catalog, _ in moves.scope.catalogs)
+            supplied = tuple(sorted({catalog.name for catalog, _ in moves.scope.catalogs}))
             kin = (other for other in supplied if _digits(other) == _digits(name))
-            return replace(fault, similar=near_misses(name, kin))
+            if meant := near_misses(name, kin):
+                return CatalogUnknown(name, supplied, meant)
         case StartUnknown(start):
             homes = _names(channel for channel in channels if start in channel.entries)
             return StartUnknown(start, *contents(moves.offer(request).channels), homes)

@@ -15,7 +15,7 @@ from resolver.explain.phrases import (
 from resolver.explain.sentences import sentence
 from resolver.explain.statements import AboutRequest, Line, OneVersion, OnStage, Orphaned, Requested
 from variables.model.facts import RequestFact
-from variables.model.faults import CatalogNotSupplied, PackageUnknown
+from variables.model.faults import CatalogNotSupplied, CatalogUnknown, PackageUnknown
 
 _LONGEST_LINE = 1100
 
@@ -27,7 +27,7 @@ def conflict_message(lines: Sequence[Line]) -> str:
     fault = last.fact if isinstance(last, AboutRequest) and len(members) == 1 else None
     if isinstance(stage := lines[0].statement, OnStage):
         names = join_names(dict.fromkeys(map(_name, members)))
-        if isinstance(fault, CatalogNotSupplied):
+        if _is_unchecked(fault):
             return tree(f"{names} cannot be checked on OpenShift {stage.subject}.", lines[1:])
         together = " together" if len(members) > 1 else ""
         return tree(f"{names} cannot get through OpenShift {stage.subject}{together}.", lines[1:])
@@ -100,6 +100,11 @@ def _name(member: Requested | Orphaned) -> str:
     )
 
 
+def _is_unchecked(fault: RequestFact | None) -> bool:
+    is_slip = isinstance(fault, CatalogUnknown) and bool(fault.slip_for)
+    return is_slip or isinstance(fault, CatalogNotSupplied)
+
+
 def _headline(members: Sequence[Requested | Orphaned], fault: RequestFact | None) -> str:
     """``fault`` is what makes a single request fail by itself, if anything does."""
     names = list(map(_name, members))
@@ -110,7 +115,7 @@ def _headline(members: Sequence[Requested | Orphaned], fault: RequestFact | None
     member = members[0]
     if isinstance(member, Orphaned):
         return f"{member.bundle} is installed, but cannot work as it is."
-    if isinstance(fault, CatalogNotSupplied):
+    if _is_unchecked(fault):
         return f"{names[0]} cannot be checked."
     if member.installed and isinstance(fault, PackageUnknown):
         return f"{names[0]} keeps running at {member.installed}, but cannot be resolved."

@@ -60,6 +60,10 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
             return (
                 f"the namespace has several OperatorGroups ({join_names(names)}), and OLM needs one"
             )
+        case faults.CatalogUnknown(name, _, meant) if meant:
+            return (
+                f"catalog {name} was not supplied{did_you_mean(meant)} If not, add -c {name}=SOURCE"
+            )
         case faults.CatalogUnknown(name, known):
             hint = did_you_mean(near_misses(name, known))
             return f"there is no catalog {name}{_only(known) or _SUPPLY_ONE}{hint}"
@@ -111,7 +115,7 @@ def not_supplied(fact: faults.CatalogNotSupplied) -> str:
     if fact.exists:
         return f"the {kind} {name} exists, but its content was not supplied; add -c {name}=SOURCE"
     if name:
-        return f"catalog {name} was not supplied; add -c {name}=SOURCE{did_you_mean(fact.similar)}"
+        return f"catalog {name} was not supplied; add -c {name}=SOURCE"
     if fact.selector:
         return (
             f"the catalog that matches the selector {fact.selector} was not supplied; add its "

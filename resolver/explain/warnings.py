@@ -149,7 +149,10 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.NotForced(ref, setting, value):
             return f'{ref} is not forced: {setting} must be exactly "true", not {value!r}.'
         case w.NothingSelected():
-            return f"No catalog is selected for {warning.package}, so it stays as it is."
+            return (
+                f"No catalog is selected for {warning.package} among those that were given, so it "
+                "stays as it is, and its upgrades cannot be checked."
+            )
         case w.BundleAbsent(ref, name):
             return (
                 f"{ref} runs the Bundle {name}, which is not among the objects. Its version is "

@@ -43,8 +43,10 @@ class Repairs:
                 yield from self._other_catalogs(Harm.REPAIR)
                 yield from self._other_packages(similar)
                 return
-            case faults.CatalogNotSupplied(similar=similar):
-                yield from self._other_catalogs(Harm.REPAIR, similar, only=similar)
+            case faults.CatalogNotSupplied():
+                return
+            case faults.CatalogUnknown(slip_for=meant) if meant:
+                yield from self._other_catalogs(Harm.REPAIR, meant, only=meant)
                 return
             case faults.CatalogUnknown(name, known):
                 yield from self._other_catalogs(Harm.REPAIR, near_misses(name, known))

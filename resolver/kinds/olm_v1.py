@@ -31,9 +31,12 @@ def check_has_catalog(
     if request.candidates.catalogs or reader.fault:
         return
     installed, wanted = request.installed, request.range
-    if unseen := context.catalogs.unseen_match(selector):
+    can_stay = installed and (wanted is None or str(wanted) == installed.bundle.version)
+    unseen = context.catalogs.unseen_match(selector)
+    # Other labels than a name may match nothing on purpose, and then OLM v1 changes nothing.
+    if unseen and (unseen.catalog or not selector.terms or not can_stay):
         reader.fail(unseen)
-    elif installed and (wanted is None or str(wanted) == installed.bundle.version):
+    elif can_stay:
         reader.warnings.append(NothingSelected(request.ref, package=request.package))
     else:
         known = tuple(catalog.name for catalog in context.catalogs.all)

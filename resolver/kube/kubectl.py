@@ -41,7 +41,10 @@ class Kubectl(NamedTuple):
         flags = ["--subresource=status"] if "status" in edit.patch else []
         if is_plain:
             return self._about(edit, "patch", *flags, "--type=merge", "-p", _json(edit.patch))
-        removals = list(_removals(self.inventory[ref].data, edit.patch, ""))
+        live = self.inventory.get(ref)
+        removals = list(_removals(live and live.data, edit.patch, ""))
+        if None in removals:
+            return "# the patch is only in the edits of -o json, because it may hold a secret"
         return self._about(edit, "patch", *flags, "--type=json", "-p", _json(removals))
 
     def saving(self, ref: Ref, variable: str) -> list[str]:
@@ -95,11 +98,14 @@ def _change(original: KubeObject, creation: Edit) -> Json:
     return edits.difference(edits.as_written(original, {}).data, creation.patch or {})
 
 
-def _removals(live: Any, wanted: Any, path: str) -> Iterator[Json]:
-    """A JSON patch for a merge patch that only takes named items out of lists."""
-    if isinstance(wanted, dict):
+def _removals(live: Any, wanted: Any, path: str) -> Iterator[Json | None]:
+    """A merge patch as a JSON patch. None stands for a change other than to shorten a list."""
+    if isinstance(wanted, dict) and isinstance(live, dict):
         for key, inner in wanted.items():
-            yield from _removals(live[key], inner, f"{path}/{key}")
+            yield from _removals(live.get(key), inner, f"{path}/{key}")
+        return
+    if not (isinstance(wanted, list) and isinstance(live, list) and all(w in live for w in wanted)):
+        yield None
         return
     for index, item in reversed(list(enumerate(live))):
         if item not in wanted:

@@ -123,7 +123,7 @@ def test_an_orphan_csv_is_relinked():
         (
             [extension("apq")],
             "there is no package apq in catalog main; did you mean app?",
-            "correct the package of the ClusterExtension apq to app, by deleting and creating it, because packageName is immutable",
+            "correct the package of the ClusterExtension apq to app, by deleting and creating it, because packageName is immutable; deleting the ClusterExtension apq also deletes its CRDs and all their objects, if it has ever installed any",
         ),
         (
             [subscription("app", channel="stabel")],
@@ -132,7 +132,7 @@ def test_an_orphan_csv_is_relinked():
         ),
         (
             [subscription("app", source="mian")],
-            "there is no catalog mian, only main; did you mean main?",
+            "catalog mian was not supplied; did you mean main? If not, add -c mian=SOURCE",
             "point the Subscription app at catalog main",
         ),
         (
@@ -235,7 +235,8 @@ def test_dependents_are_uninstalled_last():
     without_db = catalog(package("app", "1.0.0"))
     objects = installed("app", "1.0.0", needs("db", "1.0.0")), installed("db", "1.0.0")
     assert summaries(conflict_of(without_db, *objects)) == [
-        "db is missing from catalog main; restore it there or, if it is gone for good, "
+        "the operator keeps running, but db is missing from catalog main; restore it there or, "
+        "if it is gone for good, "
         "uninstall db 1.0.0 and app 1.0.0, which stops what they run"
     ]
 

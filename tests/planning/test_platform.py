@@ -47,7 +47,9 @@ def test_a_dropped_package_is_a_conflict_and_the_others_are_planned():
         "  Subscription app asks for channel stable, and has 1.0.0 installed\n"
         "    there is no package app in catalog main"
     )
-    assert conflict.fixes[0].summary.startswith("app is missing from catalog main; restore it")
+    assert conflict.fixes[0].summary.startswith(
+        "the operator keeps running, but app is missing from catalog main; restore it"
+    )
     assert moves(plan) == [["db.v1.1.0"], []]
 
 

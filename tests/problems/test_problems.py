@@ -379,7 +379,8 @@ def test_a_stranded_extension_is_never_deleted():
     ("history", "blocks"),
     [
         ([("Completed", "4.15.9")], False),
-        ([("Partial", "4.16.0"), ("Completed", "4.15.9")], False),
+        ([("Partial", "4.16.0"), ("Completed", "4.15.9")], True),
+        ([("Partial", "4.15.12"), ("Completed", "4.15.9")], False),
         ([("Completed", "4.16.2")], True),
         ([("Completed", "4.17.0")], True),
     ],

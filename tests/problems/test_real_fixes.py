@@ -32,12 +32,14 @@ def test_a_reinstall_takes_the_place_of_force():
     assert list(map(edits_of, fixes)) == [
         ["delete Subscription app"],
         [
+            "patch Subscription app",  # or OLM would subscribe to db by itself meanwhile
             "delete Subscription db",
             "delete ClusterServiceVersion db.v1.0.0",
             "create Subscription db",
         ],
     ]
-    assert "opresolve/" not in json.dumps([fix.command for fix in fixes])
+    assert "opresolve/" not in json.dumps(fixes[1].edits[-1].patch)
+    assert '"annotations":{"opresolve/force":null}' in fixes[1].command
 
 
 def test_an_operator_is_not_stopped_only_to_be_installed_as_it_was():

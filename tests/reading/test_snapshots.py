@@ -95,7 +95,7 @@ def test_no_setting_of_a_workload_is_saved_and_a_fix_says_so(run, tmp_path):
     (fix,) = json.loads(run("explain", "-f", tmp_path / "saved", "-o", "json")[1])["problems"][0][
         "fixes"
     ]
-    assert (fix["proven"], "first put back the settings" in fix["summary"]) == (False, True)
+    assert (fix["proven"], "so use only its command" in fix["summary"]) == (False, True)
 
 
 def test_a_catalog_that_is_named_takes_the_place_of_the_saved_one(run, tmp_path):

@@ -154,7 +154,7 @@ def test_choosing_among_catalogs():
         )
         == "two"
     )
-    assert chosen([one], selector={"matchLabels": {"tier": "gold"}}) == "no-catalog-selected"
+    assert chosen([one], selector={"matchLabels": {"tier": "gold"}}) == "catalog-not-supplied"
     assert chosen([one], cluster_catalog("absent")) == "catalog-not-supplied"
     assert (
         chosen(
@@ -169,8 +169,8 @@ def test_choosing_among_catalogs():
 
 
 def test_what_is_installed_outlives_its_catalogs():
-    assert outcome(resolve([], extension("app", "1.0.0"))) == ["app.v1.0.0 UpToDate"]
-    assert not resolve([], extension("app", "1.0.0", version="1.x")).resolved
+    assert outcome(resolve([], extension("app", "1.0.0"), complete=True)) == ["app.v1.0.0 UpToDate"]
+    assert not resolve([], extension("app", "1.0.0", version="1.x"), complete=True).resolved
 
 
 def test_the_cluster_scope_has_dependencies_and_uniqueness():

@@ -52,10 +52,12 @@ class Miss(NamedTuple):
 
 
 class CatalogUnknown(RequestFact, frozen=True, tag="catalog-unknown"):
-    """The cluster is known to have no catalog of that name."""
+    """The cluster has no catalog of that name, or the name looks like a slip."""
 
     catalog: str
     known: Names
+    slip_for: Names = ()
+    """If the cluster may have it after all: the supplied catalogs that were probably meant."""
 
 
 class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
@@ -79,8 +81,6 @@ class CatalogNotSupplied(RequestFact, frozen=True, tag="catalog-not-supplied"):
     image: str = ""
     exists: bool = True
     """False if nothing but a request tells of it."""
-    similar: Names = ()
-    """The supplied catalogs for which its name may be a slip."""
     selector: str = ""
 
 

@@ -19,6 +19,7 @@ from resolver.results.warnings import (
     NewImageNotRead,
     NoSuchNamespace,
     NotApplied,
+    NothingSelected,
     PolicyNote,
     Stall,
     UnknownInPolicy,
@@ -37,6 +38,7 @@ _UNCHECKED = (
     UnknownInPolicy,
     DeletesCrds,
     MayDeleteCrds,
+    NothingSelected,
 )
 
 
