@@ -40,7 +40,7 @@ def from_blobs(blobs):
     def answer(method, arguments):
         if method == "GetPackage":
             yield from (
-                _message((1, b["name"]), (3, b["defaultChannel"]))
+                message((1, b["name"]), (3, b["defaultChannel"]))
                 for b in of("olm.package")
                 if b["name"] == arguments[0]
             )
@@ -50,7 +50,7 @@ def from_blobs(blobs):
                 for p in bundles[arguments[2]]["properties"]
                 if p["type"] == "olm.csv.metadata"
             )
-            yield _message(
+            yield message(
                 (1, arguments[2]), (2, arguments[0]), (4, json.dumps({"spec": next(found, {})}))
             )
         else:
@@ -58,13 +58,13 @@ def from_blobs(blobs):
                 for entry in channel["entries"]:
                     bundle = bundles[entry["name"]]
                     kept = (p for p in bundle["properties"] if p["type"] != "olm.csv.metadata")
-                    yield _message(
+                    yield message(
                         (1, entry["name"]),
                         (2, channel["package"]),
                         (3, channel["name"]),
                         (6, bundle["image"]),
                         *(
-                            (12, _message((1, p["type"]), (2, json.dumps(p["value"]))))
+                            (12, message((1, p["type"]), (2, json.dumps(p["value"]))))
                             for p in kept
                         ),
                         (13, entry.get("replaces", "")),
@@ -73,7 +73,7 @@ def from_blobs(blobs):
     return answer
 
 
-def _message(*fields):
+def message(*fields):
     encoded = b""
     for number, value in fields:
         data = value.encode() if isinstance(value, str) else value

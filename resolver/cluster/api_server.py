@@ -16,7 +16,7 @@ from resolver.about import __version__
 from resolver.cluster.connection import Connection
 from resolver.cluster.login import log_in
 from resolver.input import limits
-from resolver.input.errors import without_secrets
+from resolver.input.errors import InputError, without_secrets
 from resolver.input.fields import Json
 from resolver.locations.streams import Unreadable
 
@@ -111,6 +111,8 @@ class ApiServer:
     def reaching(self) -> Iterator[None]:
         try:
             yield
+        except InputError:
+            raise
         except (
             urllib3.exceptions.HTTPError,
             OSError,

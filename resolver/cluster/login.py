@@ -105,6 +105,8 @@ def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
 def _use_proxy_as_kubectl(settings: Any) -> None:
     """It sends the password of an HTTP proxy, and lets a SOCKS proxy resolve names."""
     proxy = urlsplit(settings.proxy or "")
+    if "@" in proxy.path + proxy.query + proxy.fragment:
+        raise ValueError("the password in the URL of its proxy has to be percent-encoded")
     if proxy.scheme == "socks5":
         settings.proxy = proxy._replace(scheme="socks5h").geturl()
     elif proxy.username and not proxy.scheme.startswith("socks"):

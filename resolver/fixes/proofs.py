@@ -8,6 +8,7 @@ from resolver.explain.phrases import title
 from resolver.fixes import doubts, reinstalls, removals
 from resolver.fixes.aftermath import Aftermath, refs_of
 from resolver.fixes.proposals import Harm, Proposal
+from resolver.fixes.retargets import short_of_loss
 from resolver.fixes.trials import Trials
 from variables.model.requests import Member, Request
 from variables.solving.failures import Failure
@@ -59,7 +60,13 @@ class Proofs:
             new = after.arrival(again.ref)
             if new and new.bundle.name == again.installed.bundle.name:
                 return []  # it would stop an operator only to install it again as it is
-        proposal = after.proving(proposal)
+        plain, proposal = proposal, after.proving(proposal)
+        if proposal.losses and proposal.harm <= Harm.RETARGET:
+            for request in (m for m in self._failure.members if isinstance(m, Request)):
+                lossy = plain._replace(losses=proposal.losses)
+                for limited in short_of_loss(self._context.inventory, request, lossy):
+                    if limited.edits != plain.edits and (safe := self.prove(limited)):
+                        return [*safe, proposal]
         if proposal.harm > Harm.RETARGET:
             return [proposal]
         for request, has_higher in after.stranded(

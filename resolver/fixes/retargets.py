@@ -11,6 +11,7 @@ from resolver.fixes.proposals import Harm, Proposal, name_of
 from resolver.input.fields import Json
 from resolver.kinds.registry import KINDS
 from resolver.kube import edits
+from resolver.kube.inventory import Inventory
 from resolver.kube.objects import KubeObject
 from resolver.kube.subscriptions import START
 from variables.model.moves import Moves
@@ -23,6 +24,18 @@ def retargets(moves: Moves, obj: KubeObject, request: Request) -> Iterator[Propo
     for summary, change in _changes(moves, obj, request):
         if change:
             yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
+
+
+def short_of_loss(inventory: Inventory, request: Request, proposal: Proposal) -> Iterator[Proposal]:
+    """The same proposal, with a range that ends before the hop that would lose data."""
+    last = next((s.old for s in proposal.losses if s.old.package == request.package), None)
+    if last and (limit := KINDS[request.ref.kind].set_range(f"<={last.version}")):
+        own = [e for e in proposal.edits if inventory.ref_of(e) == request.ref and e.patch]
+        change = edits.combined(own[0].patch or {}, limit) if own else limit
+        changes = [edits.patch(inventory[request.ref], change)]
+        changes += (edit for edit in proposal.edits if edit not in own)
+        summary = f"{proposal.summary}, but keep it at or below {last.version}, which loses no CRD"
+        yield Proposal(proposal.harm, summary, changes, proposal.package)
 
 
 def _changes(moves: Moves, obj: KubeObject, request: Request) -> Iterator[tuple[str, Json | None]]:

@@ -15,7 +15,7 @@ from resolver.images.credentials import Credentials, NoCredentials, credentials_
 from resolver.images.mirrors import Endpoint
 from resolver.images.references import DOCKER_HUB
 from resolver.input import limits
-from resolver.input.errors import InputError
+from resolver.input.errors import InputError, place_of
 from resolver.locations import web
 from resolver.locations.location import Access
 
@@ -132,7 +132,7 @@ class Repository:
         )
         if login and not realm.startswith("https://") and not is_plain:
             raise InputError(
-                f"{self.place}: it wants the password sent without TLS, to {web.place_of(realm)}"
+                f"{self.place}: it wants the password sent without TLS, to {place_of(realm)}"
             )
         query = {
             "service": challenge.get("service", ""),
@@ -155,7 +155,7 @@ class Repository:
             answer = _parsed(response.read(limits.MIB))
         token = answer.get("token") or answer.get("access_token")
         if not (token and isinstance(token, str) and token.isprintable()):
-            raise InputError(f"{self.place}: {web.place_of(realm)} gave no token")
+            raise InputError(f"{self.place}: {place_of(realm)} gave no token")
         return token
 
     def _refusal(self, response: web.Response, part: str = "") -> InputError:

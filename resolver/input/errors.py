@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 Path = tuple[str | int, ...]
@@ -18,6 +19,14 @@ _QUERY = re.compile(r"(://[^\s?#]*)[?#]\S*?(?=[:,;.'\")]*(?:\s|$))")
 def without_secrets(text: str) -> str:
     """The text without the user, the password and the query of any URL in it."""
     return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
+
+
+def place_of(source: str) -> str:
+    """What to call a source in a message. What is no file may be a URL, or a misspelt one."""
+    if os.path.lexists(source):
+        return source
+    bare = re.sub(r"\?[^=@]*=[^@]*$", "", source)
+    return without_secrets(re.sub(r"\s", "%20", bare) if "://" in bare else bare)
 
 
 class InputError(ValueError):

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from resolver.input.errors import InputError
+from resolver.input.errors import InputError, place_of
 from resolver.locations import web
 from resolver.locations.archives import unpack
 from resolver.locations.files import File, from_stream
@@ -20,7 +20,7 @@ class Url(Location):
     """The token file is read for each request, because such tokens rotate."""
 
     def __init__(self, url: str, access: Access) -> None:
-        self.place = web.place_of(url)
+        self.place = place_of(url)
         last = self.place.rstrip("/").removesuffix("/api/v1/all").rpartition("/")[2]
         self.default_name = name_from(last)
         self._url = url

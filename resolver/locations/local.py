@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from resolver.input.errors import InputError
+from resolver.input.errors import InputError, place_of
 from resolver.locations.archives import unpack
 from resolver.locations.files import File, from_stream, is_skipped_folder
 from resolver.locations.location import Access, Location, Progress, name_from
@@ -26,7 +26,7 @@ class LocalPath(Location):
             raise InputError("the path is empty")
         self._root = Path(path)
         self._limit = access.max_size
-        self.place = str(self._root)
+        self.place = str(self._root) if place_of(path) == path else place_of(path)
         self.default_name = name_from(self._root.absolute().name)
 
     def files(self, progress: Progress | None = None) -> Iterator[File]:
@@ -39,7 +39,9 @@ class LocalPath(Location):
                 with _open(self._root) as pipe:
                     yield from unpack(from_stream(pipe, self.place, self._limit))
         except OSError as error:
-            raise unreadable(error.filename or self.place, error) from None
+            raise unreadable(
+                error.filename if self._root.exists() and error.filename else self.place, error
+            ) from None
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
         if self._root.is_fifo():

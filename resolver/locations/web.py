@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import http.client
 import io
-import re
 import socket
 import ssl
 import time
@@ -18,7 +17,7 @@ from urllib.parse import urljoin, urlsplit
 
 from resolver.about import __version__
 from resolver.input import limits
-from resolver.input.errors import without_secrets
+from resolver.input.errors import place_of
 from resolver.locations.streams import Unreadable
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -109,7 +108,7 @@ class Client(NamedTuple):
                 raw.close()
                 url = urljoin(url, raw.headers["Location"])
         except (http.client.InvalidURL, UnicodeError):  # their text has the query
-            raise WebError(self.place, f"{place_of(url)} is not a valid URL") from None
+            raise WebError(self.place, "the URL is not valid") from None
         except _FAILURES as error:
             cause = error.reason if type(error) is urllib.error.URLError else error
             raise WebError(self.place, cause) from None
@@ -149,11 +148,6 @@ def refusal(response: Response) -> str:
     return f"the server answered {response.status} {response.reason}{where}{login}"
 
 
-def place_of(url: str) -> str:
-    """What to call a URL in a message. A space in it would hide the end of a secret."""
-    return without_secrets(re.sub(r"\s", "%20", url))
-
-
 def is_loopback(host: str) -> bool:
     name = urlsplit(f"//{host}").hostname or ""
     return name in ("localhost", "::1") or (
@@ -163,7 +157,10 @@ def is_loopback(host: str) -> bool:
 
 def _origin(url: str) -> tuple[str, str | None, int]:
     parts = urlsplit(url)
-    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:  # it quotes the port, which is a password if that has a slash in it
+        raise http.client.InvalidURL from None
 
 
 class _Handler(urllib.request.AbstractHTTPHandler):

@@ -1,16 +1,24 @@
 """Behaving as kubectl does."""
 
+import base64
 import json
+import os
+import socket
 import ssl
 import subprocess
 import sys
+import threading
+import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
 
 import pytest
 import yaml
 
-from images import lines, web_server
+from images import lines, self_signed, web_server
 from scenario import cluster_catalog, condition, extension, merge, package, subscription
 
 
@@ -85,3 +93,115 @@ def test_a_login_plugin_that_fails_ends_the_run(resolve):
         2,
         True,
     )
+
+
+def token_of(plane):
+    return yaml.safe_load(plane.kubeconfig.read_text())["users"][0]["user"]["token"]
+
+
+def test_a_token_file_is_trimmed_and_read_for_each_request(plane, resolve, tmp_path):
+    (path := tmp_path / "token").write_text("first\n")
+
+    def rotating(request):
+        if request.headers["Authorization"] != "Bearer first":
+            return passing_on(plane, request)
+        path.write_text(f"{token_of(plane)}\n")
+        return 429, {"Retry-After": "0"}, b""
+
+    with web_server(rotating) as (host, seen):
+        done = resolve(
+            cluster={"server": f"http://{host}"}, user={"token": None, "tokenFile": "token"}
+        )
+    assert (done.returncode, seen[0][1]) == (0, "Bearer first")
+
+
+def test_a_proxy_gets_its_password(plane, resolve, monkeypatch):
+    monkeypatch.delenv("no_proxy")
+    logins = set()
+
+    def proxy(request):
+        logins.add(request.headers["Proxy-Authorization"])
+        request.path = request.path.removeprefix("http://127.0.0.1:1")
+        return passing_on(plane, request)
+
+    with web_server(proxy) as (host, _):
+        done = resolve(
+            cluster={"server": "http://127.0.0.1:1", "proxy-url": f"http://me:p%40ss@{host}"}
+        )
+    assert (done.returncode, logins) == (0, {f"Basic {base64.b64encode(b'me:p@ss').decode()}"})
+
+
+def test_a_socks_proxy_is_used(plane, resolve, monkeypatch):
+    monkeypatch.delenv("no_proxy")
+    connections = []
+
+    def copy(source, sink):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+
+    def serve(listener):
+        with suppress(OSError):
+            while client := listener.accept()[0]:
+                client.recv(257)
+                client.sendall(b"\5\0")
+                client.recv(262)
+                connections.extend(
+                    [client, server := socket.create_connection(("127.0.0.1", plane.port))]
+                )
+                client.sendall(b"\5\0\0\1" + bytes(6))
+                for ends in ((client, server), (server, client)):
+                    threading.Thread(target=copy, args=ends, daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=(listener,), daemon=True).start()
+        proxy = f"socks5://127.0.0.1:{listener.getsockname()[1]}"
+        done = resolve(cluster={"server": "https://127.0.0.1:1", "proxy-url": proxy})
+    for connection in connections:
+        connection.close()
+    assert done.returncode == 0, done.stderr
+
+
+def id_token(expires):
+    parts = (json.dumps(part).encode() for part in ({"alg": "none"}, {"exp": int(expires)}, "s"))
+    return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+
+
+def test_a_refresh_token_that_works_once_is_saved_for_kubectl(resolve, tmp_path):
+    certificate, key = self_signed(tmp_path)
+    fresh = id_token(time.time() + 3600)
+
+    class LoginService(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.answer({"token_endpoint": f"{issuer}/token"})
+
+        def do_POST(self):
+            form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            following = f"after-{form['refresh_token'][0]}"
+            self.answer({"access_token": "a", "id_token": fresh, "refresh_token": following})
+
+        def answer(self, data):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body := json.dumps(data).encode())))
+            self.end_headers()
+            self.wfile.write(body)
+
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), LoginService) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        issuer = f"https://127.0.0.1:{server.server_port}"
+        settings = {
+            "client-id": "c",
+            "idp-issuer-url": issuer,
+            "idp-certificate-authority": os.fspath(certificate),
+        }
+        old = settings | {"id-token": id_token(1), "refresh-token": "first"}
+        resolve(user={"token": None, "auth-provider": {"name": "oidc", "config": old}})
+        server.shutdown()
+    user = yaml.safe_load((tmp_path / "config").read_text())["users"][0]["user"]
+    assert user["auth-provider"]["config"] == settings | {
+        "id-token": fresh,
+        "refresh-token": "after-first",
+    }

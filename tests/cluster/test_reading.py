@@ -82,9 +82,9 @@ def test_an_unknown_context_is_an_error(opresolve):
 def test_each_offered_fix_works_when_pasted(plane, opresolve, objects):
     plane.create(*objects)
     (conflict,) = json.loads(opresolve("explain", "-o", "json").stdout)["conflicts"]
-    subprocess.run(
-        ["sh", "-ec", conflict["fixes"][0]["command"]], env=plane.environment(), check=True
-    )
+    fix = conflict["fixes"][0]
+    command = fix["command"].replace("# ", "") if fix["risk"] == "data-loss" else fix["command"]
+    subprocess.run(["sh", "-ec", command], env=plane.environment(), check=True)
     assert opresolve("resolve").returncode == 0
 
 

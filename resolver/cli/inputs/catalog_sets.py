@@ -12,7 +12,7 @@ from resolver.checks.catalog import Checkup
 from resolver.cli.inputs import sources
 from resolver.explain.phrases import join_names
 from resolver.formats.targets import Target, openshift_version
-from resolver.input.errors import InputError
+from resolver.input.errors import InputError, place_of
 from variables.model.catalog import Catalog
 
 _DATA = (".yaml", ".yml", ".json")
@@ -60,7 +60,9 @@ class CatalogSet:
 
     def _member(self, text: str) -> Member:
         catalog, args = self._load(text), self._args
-        target = Target.of(sources.name_and_source(text)[1])
+        source = sources.name_and_source(text)[1]
+        text = text.removesuffix(source) + place_of(source)
+        target = Target.of(place_of(source))
         version = target.openshift
         if args.image_set:
             from resolver.cli.inputs.image_sets import as_mirrored
@@ -84,7 +86,7 @@ class CatalogSet:
         elif version in folders:
             yield self._load(folders[version])
         else:
-            self.notices.append(f"{text} has no catalog for OpenShift {version}.")
+            self.notices.append(f"{place_of(text)} has no catalog for OpenShift {version}.")
 
 
 def catalogs_by_version(text: str, load: Callable[[str], Catalog]) -> dict[str, str]:

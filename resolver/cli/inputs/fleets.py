@@ -10,7 +10,7 @@ from resolver.cli.inputs import sources
 from resolver.cli.inputs.overrides import split_package
 from resolver.cli.inputs.reading import Inputs
 from resolver.formats.catalogs import StoredCatalog
-from resolver.input.errors import InputError
+from resolver.input.errors import InputError, place_of
 from resolver.kube.catalog_objects import catalog_images, checked
 from resolver.locations.local import StandardInput
 from resolver.locations.locate import locate
@@ -66,6 +66,12 @@ def _new_sites(texts: Sequence[str]) -> dict[str, list[str]]:
     return sites
 
 
+def _long_name(source: str, given: Sequence[tuple[str | None, str]]) -> str:
+    """URLs that differ only in their secrets are numbered."""
+    alike = list(dict.fromkeys(other for _, other in given if place_of(other) == place_of(source)))
+    return place_of(source) + (f" ({alike.index(source) + 1})" if len(alike) > 1 else "")
+
+
 def _clusters(args: Namespace, new: Iterable[str]) -> Iterator[tuple[str, dict[str, object]]]:
     """Each with the arguments that read it alone. New sites come last, to see every catalog."""
     nothing = {"filename": [], "cluster": False, "context": None, "kubeconfig": None}
@@ -73,7 +79,9 @@ def _clusters(args: Namespace, new: Iterable[str]) -> Iterator[tuple[str, dict[s
     short = [locate(source, sources.access(args)).default_name for _, source in given]
     files = defaultdict(list)
     for (name, source), stem in zip(given, short, strict=True):
-        files[name or (stem if stem and short.count(stem) == 1 else source)].append(source)
+        files[
+            name or (stem if stem and short.count(stem) == 1 else _long_name(source, given))
+        ].append(source)
     yield from ((name, nothing | {"filename": found}) for name, found in files.items())
     for context in args.contexts or ():
         yield context, nothing | {"context": context, "kubeconfig": args.kubeconfig}
