@@ -63,10 +63,7 @@ def from_blobs(blobs):
                         (2, channel["package"]),
                         (3, channel["name"]),
                         (6, bundle["image"]),
-                        *(
-                            (12, message((1, p["type"]), (2, json.dumps(p["value"]))))
-                            for p in kept
-                        ),
+                        *((12, message((1, p["type"]), (2, json.dumps(p["value"])))) for p in kept),
                         (13, entry.get("replaces", "")),
                     )
 
