@@ -175,7 +175,7 @@ def crds_with_objects(crds: Iterable[Crd]) -> str:
 
 def data_loss(loss: DataLoss) -> str:
     return (
-        f"on the upgrade from {title(loss.old)} to {version_of(loss.new)}, OLM v1 deletes "
+        f"on the move from {title(loss.old)} to {version_of(loss.new)}, OLM v1 deletes "
         f"{crds_with_objects(loss.crds)}"
     )
 

@@ -256,12 +256,10 @@ def _sentence(warning: w.AnyWarning) -> str:
                 "the objects are migrated and the version is taken off that list."
             )
         case w.DeletesCrds(ref, loss, is_planned):
-            start = (
-                "The plan loses data" if is_planned else "Left to itself, OLM goes on to lose data"
-            )
+            who = "The plan takes" if is_planned else "Left to itself, OLM takes"
             return (
-                f"{start} of {ref}: {data_loss(loss)}. Back them up or migrate them first, and "
-                f"until then keep its version at or below {version_of(loss.old)}."
+                f"{who} {ref} to a loss of data: {data_loss(loss)}. Back them up or migrate them "
+                f"first, and until then keep its version at or below {version_of(loss.old)}."
             )
         case w.MayDeleteCrds(ref, old, new, crds):
             return (
@@ -295,8 +293,8 @@ def _sentence(warning: w.AnyWarning) -> str:
         case w.ImageInDoubt(name, "", others):
             theirs = f": the clusters have {join_names(others)}, which may be for another version"
             return (
-                f"The image of catalog {name} is not known{theirs if others else ''}. Put it in "
-                "the imageSet, for its name."
+                f"The image of catalog {name} is not known{theirs if others else ''}. In the "
+                f"imageSet, replace {name} with its image."
             )
         case w.ImageInDoubt(name, image, others):
             return (

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from resolver.explain.phrases import join_names, title, version_of
 from resolver.fixes.proposals import Proposal
 from resolver.kinds.context import Context
+from resolver.kube.crds import crds_in
 from resolver.kube.hazards import Elsewhere, Hazards
-from variables.model.bundles import Entry, Installed
+from variables.model.bundles import Api, Entry, Installed
 from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_beyond
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
@@ -104,7 +105,21 @@ class Aftermath:
     def proving(self, proposal: Proposal) -> Proposal:
         """The proposal as proven, with what it has turned out to bring about."""
         summary = proposal.summary + self._fresh_installs(proposal)
-        return proposal._replace(summary=summary, proven=True, losses=self.new_losses())
+        if dropped := join_names(map(str, self._unchecked_versions(proposal)), "or"):
+            summary += (
+                f"; it does not provide {dropped}, and OLM cannot install it if the cluster stores "
+                "that version, so first add the CRDs to the input"
+            )
+        return proposal._replace(summary=summary, proven=not dropped, losses=self.new_losses())
+
+    def _unchecked_versions(self, proposal: Proposal) -> list[Api]:
+        """The versions that a reinstall drops, of CRDs that are not among the objects."""
+        request = proposal.reinstalls
+        if not (request and request.installed and (new := self.arrival(request.ref))):
+            return []
+        unseen = {api.crd for api in new.bundle.apis} - crds_in(self.context.inventory).keys()
+        lacking = set(request.installed.bundle.apis) - set(new.bundle.apis)
+        return sorted(api for api in lacking if api.crd in unseen)
 
     def new_losses(self) -> list[DataLoss]:
         """The CRDs that OLM v1 would now delete, and was not going to before."""

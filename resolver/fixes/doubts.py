@@ -6,8 +6,9 @@ from constraints import Dependency
 from resolver.kinds.context import Context
 from resolver.kinds.registry import KINDS
 from resolver.kube.catalog_objects import copied
+from resolver.kube.objects import CONDITIONS
 from resolver.kube.resources import CATALOG_SOURCE
-from resolver.kube.subscriptions import says_catalog_is_missing
+from resolver.kube.subscriptions import is_run_by_olm, says_catalog_is_missing
 from variables.model import faults
 from variables.model.bundles import Requirement
 from variables.model.moves import Cause
@@ -41,6 +42,14 @@ def may_lack_catalog_source(context: Context, member: Member) -> bool:
         return False
     can_see_it = fault.asked in (member.ref.namespace, *context.settings.global_namespaces)
     return can_see_it and not says_catalog_is_missing(context.inventory[member.ref])
+
+
+def runs_as_written(context: Context, request: Request) -> bool:
+    """Whether OLM has installed it and does not complain, so that its catalog's name is no slip."""
+    obj = context.inventory[request.ref]
+    installed = CONDITIONS.or_default(obj.data).get("Installed")
+    is_running = is_run_by_olm(obj) or bool(installed and installed.status == "True")
+    return bool(request.installed) and is_running and request.ref not in context.invocation.applied
 
 
 def unnamed_catalog_lacks(cause: Cause) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from resolver.explain.phrases import escape_controls, short
 from resolver.kinds.context import Context
 from resolver.kube.management import Manager, manager_of
-from resolver.kube.redaction import masked
+from resolver.kube.redaction import may_hold_secret
 from resolver.results.models import Edit
 
 
@@ -19,7 +19,9 @@ def change_of_source(edit: Edit, context: Context) -> str:
     """
     manager, ref = _manager(edit, context), context.inventory.ref_of(edit)
     if manager and manager.is_certain and edit.op == "patch":
-        patch = masked(edit.patch or {}, context.inventory.resources[edit.kind])
+        patch = edit.patch or {}
+        if may_hold_secret(patch, context.inventory.resources[edit.kind]):
+            return escape_controls(f"# in {manager.source}, make that change to the {short(ref)}")
         if manager.spec_is and "spec" in patch:
             patch = {"spec": {manager.spec_is: patch["spec"]}}
         target = "it" if manager.spec_is else f"the {short(ref)}"

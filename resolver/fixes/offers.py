@@ -64,7 +64,10 @@ def _what_goes(proposal: Proposal, context: Context) -> Iterator[str]:
     parts = {ref for entry in installed.values() if entry for ref in entry.objects}
     for ref in (ref for ref in refs if ref not in parts):
         entry = installed.get(ref)
-        owned = {*crds.crds_of(context.inventory, ref), *(crds_of(entry) if entry else ())}
+        owned = {
+            *crds.crds_installed_for(context.inventory, ref),
+            *(crds_of(entry) if entry else ()),
+        }
         doubt = "" if entry or owned else ", if it has ever installed any"
         yield f"deleting the {short(ref)} also deletes {crds_with_objects(owned)}{doubt}"
 
@@ -84,12 +87,15 @@ def _script(edits: Sequence[Edit], context: Context) -> list[str]:
     ref_of, invocation = context.inventory.ref_of, context.invocation
     edits = [edit for edit in edits if ref_of(edit) not in invocation.invented]
     deleted = {ref_of(edit) for edit in edits if edit.op == "delete"}
-    again = [ref_of(edit) for edit in edits if edit.op == "create" and ref_of(edit) in deleted]
-    files = {ref: f"saved{number or ''}" for number, ref in enumerate(again)}
-    lines = [line for ref, file in files.items() for line in context.kubectl.saving(ref, file)]
+    again = [edit for edit in edits if edit.op == "create" and ref_of(edit) in deleted]
+    files = {ref_of(edit): f"saved{number or ''}" for number, edit in enumerate(again)}
+    lines = [line for edit in again for line in context.kubectl.saving(edit, files[ref_of(edit)])]
     for edit in edits:
-        if edit.op == "create" and (file := files.get(ref_of(edit))):
-            lines.append(context.kubectl.restoring(edit, file))
+        if edit in again:
+            lines.append(context.kubectl.restoring(edit, files[ref_of(edit)]))
+        elif again and edit.op == "delete" and ref_of(edit) not in files:
+            # An old dump may have a CSV that is gone, and stopping here would leave nothing.
+            lines.append(context.kubectl.line(edit, "--ignore-not-found"))
         else:
             lines.append(managed.change_of_source(edit, context) or context.kubectl.line(edit))
     is_ordered = deleted and any(edit.op != "delete" for edit in edits)

@@ -46,7 +46,8 @@ class Repairs:
             case faults.CatalogNotSupplied():
                 return
             case faults.CatalogUnknown(slip_for=meant) if meant:
-                yield from self._other_catalogs(Harm.REPAIR, meant, only=meant)
+                if not doubts.runs_as_written(self._context, self._request):
+                    yield from self._other_catalogs(Harm.REPAIR, meant, only=meant)
                 return
             case faults.CatalogUnknown(name, known):
                 yield from self._other_catalogs(Harm.REPAIR, near_misses(name, known))

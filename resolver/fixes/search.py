@@ -79,7 +79,8 @@ class FixSearch:
             self.withheld += (one for one in found if isinstance(one, Withheld))
             if offer := [one for one in found if isinstance(one, Proposal)]:
                 self._offers.append(offer)
-                tally[Harm.STRAND if offer[0].losses else offer[0].harm] += 1
+                if not offer[0].losses:  # one that does must not keep a safer one from being tried
+                    tally[offer[0].harm] += 1
             self._tried.append(proposal.edits)
         self._waiting.popleft()
 

@@ -130,9 +130,9 @@ class YamlValues:
                 loses |= key.value == "items" or value != values[key.value]
             values[key.value] = value
         if repeats and loses:
-            names = " and ".join(dict.fromkeys(key.value for key in repeats[:3]))
+            name = "items" if any(key.value == "items" for key in repeats) else repeats[0].value
             raise InputError(
-                f"{self._at(repeats[0])}: the document gives {names} twice; if another document "
+                f"{self._at(repeats[0])}: the document gives {name} twice; if another document "
                 "was appended here, put a line with --- before it"
             )
 

@@ -13,7 +13,7 @@ from resolver.kinds.context import Context
 from resolver.kinds.kind import ClusterKind
 from resolver.kube import edits, health, listings, objects
 from resolver.kube.catalog_objects import NAME_LABEL, Catalogs
-from resolver.kube.crds import crds_of
+from resolver.kube.crds import crds_installed_for
 from resolver.kube.inventory import Inventory
 from resolver.kube.objects import KubeObject
 from resolver.kube.reading import Reader
@@ -117,5 +117,5 @@ def _installed(
         *health.migration(reader, reader.get(obj, _NAMESPACE), [name]),
     )
     slots = listings.possible_apis(catalogs, package) if reader.fault and not listed else ()
-    crds = () if listed else crds_of(context.inventory, obj.ref)
+    crds = () if listed else crds_installed_for(context.inventory, obj.ref)
     return replace(entry, bundle=bundle, holds=holds, slots=slots, crds=crds)

@@ -13,12 +13,11 @@ from resolver.input.options import Settings
 from resolver.kube.catalog_objects import CatalogObjects
 from resolver.kube.cluster_version import openshift_version
 from resolver.kube.inventory import Inventory
-from resolver.kube.kubectl import Kubectl, commented_out
+from resolver.kube.kubectl import Kubectl
 from resolver.kube.namespaces import Namespace
 from resolver.kube.objects import KubeObject
 from resolver.kube.resources import CLUSTER_VERSION
 from resolver.kube.subscriptions import SUBSCRIPTION
-from resolver.results.models import Selection
 from resolver.results.warnings import AnyWarning
 from resolver.timing.schedule import Progress, Schedule
 from variables.model.catalog import Catalog
@@ -40,6 +39,7 @@ class Invocation(NamedTuple):
     applied: Mapping[Ref, bool] = MappingProxyType({})
     """The objects that --apply has changed, each with whether it is new."""
     other_csvs: Sequence[KubeObject] = ()
+    other_subscriptions: Sequence[KubeObject] = ()
     """Those of the namespaces that were left out."""
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
@@ -81,7 +81,9 @@ class Context(NamedTuple):
         ):
             platform = replace(platform, openshift=version)
         places, misses = settings.global_namespaces, invocation.misses
-        known = CatalogObjects(catalogs, inventory, places, misses, settings.complete)
+        known = CatalogObjects(
+            catalogs, inventory, places, misses, settings.complete, invocation.other_subscriptions
+        )
         return cls(known, inventory, settings, platform, invocation)
 
     def with_inventory(self, inventory: Inventory) -> Context:
@@ -103,12 +105,6 @@ class Context(NamedTuple):
     @property
     def kubectl(self) -> Kubectl:
         return Kubectl(self.inventory, self.invocation.connection)
-
-    def commands_for(self, move: Selection) -> list[str]:
-        """The lines for a move's edits. Those of a move that loses data are commented out."""
-        invented, ref_of = self.invocation.invented, self.inventory.ref_of
-        lines = [self.kubectl.line(edit) for edit in move.edits if ref_of(edit) not in invented]
-        return commented_out(lines) if move.risk == "data-loss" else lines
 
     def schedule(self) -> Schedule:
         return Schedule(self.settings.deadline, self.invocation.progress)

@@ -115,10 +115,12 @@ class CatalogObjects:
         global_namespaces: Sequence[str],
         misses: Mapping[Ref, Miss],
         is_complete: bool,
+        other_subscriptions: Sequence[KubeObject],
     ) -> None:
         self.all = catalogs
         self._inventory = inventory
         self._is_complete = is_complete
+        self._other_subscriptions = other_subscriptions
         self.is_lone = is_lone(catalogs)
         self._misses = misses
         self._global = global_namespaces
@@ -189,7 +191,9 @@ class CatalogObjects:
     @cached_property
     def _mentioned(self) -> tuple[set[Ref], set[Ref]]:
         """The CatalogSources that OLM has seen, and those that Subscriptions name."""
-        listed = [] if self._is_complete else self._inventory.all(subscriptions.SUBSCRIPTION)
+        if self._is_complete:
+            return set(), set()
+        listed = [*self._inventory.all(subscriptions.SUBSCRIPTION), *self._other_subscriptions]
         seen = {ref for obj in listed for ref in subscriptions.catalogs_seen(obj)}
         named = (obj for obj in listed if not subscriptions.says_catalog_is_missing(obj))
         return seen, set(map(subscriptions.source_of, named))

@@ -19,7 +19,7 @@ def crds_in(inventory: Inventory) -> dict[Crd, KubeObject]:
     return {_crd(obj): obj for obj in inventory.all(CRD)}
 
 
-def crds_of(inventory: Inventory, owner: Ref) -> tuple[Crd, ...]:
+def crds_installed_for(inventory: Inventory, owner: Ref) -> tuple[Crd, ...]:
     """Those that OLM v1 has installed for a request."""
     return tuple(
         _crd(obj)

@@ -27,17 +27,16 @@ class Kubectl(NamedTuple):
     connection: Sequence[str] = ()
     """The flags that choose the cluster."""
 
-    def line(self, edit: Edit) -> str:
+    def line(self, edit: Edit, *deletion_flags: str) -> str:
         """For an edit that does not create again what an earlier one has deleted."""
         ref = self.inventory.ref_of(edit)
         if edit.patch is None:
-            return self._about(edit, "delete")
+            return self._about(edit, "delete", *deletion_flags)
         is_plain = not may_hold_secret(edit.patch, self.inventory.resources[edit.kind])
         if edit.op == "create" and is_plain:
-            return f"printf %s {_quote(_json(edit.patch))} | {self._create(edit)}"
+            return f"printf %s {_quote(_json(edit.patch))} | {self._create(edit)} -"
         if edit.op == "create":
-            original = self._original_of(edit)
-            return f"{self._get(original.ref)} | {self._create_from(edit, original, '-')}"
+            return f"{self._from_live(self._original_of(edit), edit)} | {self._create(edit)} -"
         flags = ["--subresource=status"] if "status" in edit.patch else []
         if is_plain:
             return self._about(edit, "patch", *flags, "--type=merge", "-p", _json(edit.patch))
@@ -47,27 +46,29 @@ class Kubectl(NamedTuple):
             return "# the patch is only in the edits of -o json, because it may hold a secret"
         return self._about(edit, "patch", *flags, "--type=json", "-p", _json(removals))
 
-    def saving(self, ref: Ref, variable: str) -> list[str]:
-        """The lines that copy a live object to a private file, with its path in the variable."""
+    def saving(self, creation: Edit, variable: str) -> list[str]:
+        """The lines that put the live object, ready to be created again, in a private file."""
+        original = self.inventory[self.inventory.ref_of(creation)]
         return [
-            f'{variable}=$(mktemp) && echo "saving the {ref.kind} in ${variable}"',
-            f'{self._get(ref)} > "${variable}"',
+            f'{variable}=$(mktemp) && echo "saving the {creation.kind} in ${variable}"',
+            f'{self._from_live(original, creation)} > "${variable}"',
         ]
 
-    def restoring(self, edit: Edit, variable: str) -> str:
-        """The line that creates an object again, from the file that ``saving`` has written."""
-        original = self.inventory[self.inventory.ref_of(edit)]
-        return self._create_from(edit, original, f'"${variable}"')
+    def restoring(self, creation: Edit, variable: str) -> str:
+        """The line that creates the object from the file that ``saving`` has written."""
+        return f'{self._create(creation)} "${variable}"'
 
-    def _create_from(self, edit: Edit, original: KubeObject, file: str) -> str:
+    def _from_live(self, original: KubeObject, edit: Edit) -> str:
+        """A pipeline that prints what the edit creates. It fails if the original is gone."""
         change = edits.combined(_SET_BY_SERVER, _change(original, edit))
         if original.ref != self.inventory.ref_of(edit):  # a copy is not its owners' to delete
             change["metadata"] = change["metadata"] | {"ownerReferences": None}
         if channel := subscriptions.CHANNEL.or_default(edit.patch):  # --channel may have set it
             change = edits.combined(change, subscriptions.CHANNEL.patch(channel))
         change = masked(change, self.inventory.resources[edit.kind])
-        flags = shell_line(["--type=merge", "-p", _json(change), "-o", "json"])
-        return f"kubectl patch --local -f {file} {flags} | {self._create(edit)}"
+        flags = ["--local", "-f", "-", "--type=merge", "-p", _json(change), "-o", "json"]
+        patch = shell_line([*self._start(None), "patch", *flags])
+        return f"{self._about(original.ref, 'get', '-o', 'json')} | {patch}"
 
     def _original_of(self, edit: Edit) -> KubeObject:
         """The object that the edit copies: the one from which it differs least."""
@@ -79,11 +80,8 @@ class Kubectl(NamedTuple):
 
         return min(self.inventory.all(resource), key=distance)
 
-    def _get(self, ref: Ref) -> str:
-        return self._about(ref, "get", "-o", "json")
-
     def _create(self, edit: Edit) -> str:
-        return shell_line([*self._start(edit.namespace), "create", "-f", "-"])
+        return shell_line([*self._start(edit.namespace), "create", "-f"])
 
     def _about(self, target: Edit | Ref, verb: str, *flags: str) -> str:
         name, resource = target.name, self.inventory.resources[target.kind]

@@ -13,6 +13,7 @@ from resolver.kube.resources import CLUSTER_VERSION
 from variables.model.refs import Ref
 
 UID = objects.anything("metadata", "uid")
+_CLUSTER_ID = objects.text("spec", "clusterID")
 
 
 def require_one_cluster(given: Iterable[tuple[KubeObject, str]]) -> None:
@@ -27,7 +28,8 @@ def require_one_cluster(given: Iterable[tuple[KubeObject, str]]) -> None:
         if obj.ref.kind == CLUSTER_VERSION.kind:
             versions.append((obj, place))
     for (one, here), (other, there) in combinations(versions, 2):
-        if one.ref != other.ref or not _share_history(one, other):
+        ids = {_CLUSTER_ID.or_default(obj.data) for obj in (one, other)} - {""}
+        if one.ref != other.ref or len(ids) > 1 or not _share_history(one, other):
             raise _mixed("there are two ClusterVersions", here, there)
 
 

@@ -42,7 +42,10 @@ _SHAPES: dict[str, Shape] = {
         | {"bundleLookups": _all("identifier", "path", "catalogSourceRef", "conditions")},
     },
     "OperatorCondition": {"spec": _all("conditions", "overrides"), "status": None},
-    "ClusterVersion": {"status": {"desired": _all("version"), "history": _all("state", "version")}},
+    "ClusterVersion": {
+        "spec": _all("clusterID"),
+        "status": {"desired": _all("version"), "history": _all("state", "version")},
+    },
     "Namespace": {},
     "Pod": {
         "status": {

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from resolver.formats.targets import Target, openshift_version
 from resolver.kinds.context import Context
 from resolver.kube.catalog_objects import catalog_images, image_field
+from resolver.kube.cluster_version import openshift_version as version_of_cluster
+from resolver.kube.resources import CLUSTER_VERSION
 from variables.model.catalog import Catalog
+from variables.model.scope import ServerVersion
+
+_MINOR = re.compile(r"(?<![\d.])([45])[.-](\d{1,2})(?!\d)")
 
 
 class CatalogImage(NamedTuple):
@@ -30,32 +35,40 @@ def image_of(catalog: Catalog, contexts: Iterable[Context]) -> CatalogImage:
     elif catalog.image:
         return CatalogImage(catalog.image, [])
     else:
-        image = _for_files(catalog, named, users[0])
+        image = _for_files(catalog, users)
     return CatalogImage(image, [other for other in named if other != image])
 
 
-def _for_files(catalog: Catalog, named: list[str], context: Context) -> str:
+def _for_files(catalog: Catalog, clusters: Sequence[Context]) -> str:
     """The path of the files, or the version given for the run, may tell which they are."""
-    given = context.settings.platform.openshift
-    asked = ".".join(map(str, given.version.key[:2])) if given else ""
-    if version := _version_in_path(catalog):
-        named = sorted({_retagged(image, version) for image in named})
-    elif asked:
-        named = [image for image in named if _version_in_tag(image) in ("", asked)]
-    tags = {image.rpartition("/")[2].partition(":")[2] for image in named}
-    return named[0] if len(tags) == 1 else ""
+    in_path = _version_in_path(catalog)
+    version = in_path or _minor(clusters[0].settings.platform.openshift)
+    images = set()
+    for cluster in clusters:
+        image = catalog_images(cluster.inventory).get(catalog.name, "")
+        if in_path and openshift_version(_tag(image)):
+            image = re.sub(r"\d+([.-])\d+$", lambda old: in_path.replace(".", old[1]), image)
+        if image and (not version or _version_of(image, cluster) in ("", version)):
+            images.add(image)
+    return min(images) if len(set(map(_tag, images))) == 1 else ""
 
 
 def _version_in_path(catalog: Catalog) -> str:
-    files = {place.file for place in catalog.places.values()}
+    files = {place.file.partition(": ")[0] for place in catalog.places.values()}  # or archives
     return Target.of(os.path.commonpath(files)).openshift if files else ""
 
 
-def _version_in_tag(image: str) -> str:
-    return openshift_version(image.rpartition("/")[2].partition(":")[2])
+def _version_of(image: str, cluster: Context) -> str:
+    """The one in its name or its tag, or else that of the cluster which has it."""
+    if found := _MINOR.findall(image.partition("@")[0].partition("/")[2]):
+        return ".".join(found[-1])
+    return _minor(version_of_cluster(cluster.inventory.all(CLUSTER_VERSION)))
 
 
-def _retagged(image: str, version: str) -> str:
-    if not _version_in_tag(image):
-        return image
-    return re.sub(r"\d+([.-])\d+$", lambda old: version.replace(".", old[1]), image)
+def _minor(version: ServerVersion | None) -> str:
+    return ".".join(map(str, version.version.key[:2])) if version else ""
+
+
+def _tag(image: str) -> str:
+    """With any digest."""
+    return image.rpartition("/")[2].partition(":")[2]

@@ -173,10 +173,16 @@ def require_replaceable(path: str, inputs: Iterable[str]) -> None:
 
 
 def _has_other_data(path: str) -> bool:
-    with suppress(InputError):
-        found = (d.value for file in LocalPath(path, Access()).files() for d in documents_in(file))
-        first = next((value for value in found if value and isinstance(value, dict)), SNAPSHOT_TYPE)
-        return not SNAPSHOT_TYPE.items() <= first.items()
+    """A file that cannot be read may have some, unless it is a snapshot that was cut short."""
+    try:
+        for file in LocalPath(path, Access()).files():
+            if b'"kind":"Snapshot"' in file.head(64):
+                return False
+            for value in (document.value for document in documents_in(file)):
+                if value and isinstance(value, dict):
+                    return not SNAPSHOT_TYPE.items() <= value.items()
+    except InputError:
+        return True
     return False
 
 

@@ -28,6 +28,7 @@ from variables.itineraries.stages import StagedPlan
 from variables.itineraries.stops import Itinerary, Stop
 from variables.model.bundles import Entry
 from variables.model.candidates import AsGiven
+from variables.model.dropped_crds import has_loss_ahead
 from variables.model.requests import Request
 
 
@@ -35,6 +36,20 @@ def manual_namespaces(context: Context) -> set[str]:
     """One Subscription with manual approval makes every InstallPlan of its namespace wait."""
     listed = context.inventory.all(SUBSCRIPTION)
     return {obj.ref.namespace for obj in listed if subscriptions.is_manual(obj)}
+
+
+def _with_loss_ahead(plans: Sequence[StagedPlan], part: slice) -> Iterator[Following]:
+    """The requests that lose data on that part of their way, or past its end."""
+    for plan in plans:
+        for one, way in plan.ways.items():
+            entries = [*filter(None, [one.member.installed]), *(h.entry for h in hops_of(way))]
+            scope, ahead = plan.stages.scopes[-1], entries[part]
+            if (
+                isinstance(one, Following)
+                and ahead
+                and has_loss_ahead(scope, one.requests[-1], ahead)
+            ):
+                yield one
 
 
 class Cautions:
@@ -51,11 +66,20 @@ class Cautions:
             if isinstance(one, Following) and (found := list(drifts(one, way)))
         }
 
+        self._losing = set(_with_loss_ahead(plans, slice(None)))
+        self.keep_pinned = sorted(
+            str(o.member.ref) for o in _with_loss_ahead(plans, slice(-1, None))
+        )
+
     def has_to_be_held(self, itinerary: Itinerary) -> bool:
-        return any(not drift.is_after_the_end for drift in self._drifts.get(itinerary, ()))
+        drifts_early = any(not drift.is_after_the_end for drift in self._drifts.get(itinerary, ()))
+        return drifts_early or itinerary in self._losing
 
     def precautions(self) -> Iterator[Fix]:
-        for request in (one.member for one in self._automatic() if self.has_to_be_held(one)):
+        held = filter(self.has_to_be_held, {*self._automatic(), *self._losing})
+        for request in sorted((one.member for one in held), key=lambda member: member.ref):
+            if not self._context.inventory.get(request.ref):
+                continue  # a new dependency
             obj, installed = self._context.inventory[request.ref], request.installed
             if request.ref.kind == SUBSCRIPTION.kind:
                 summary = f"set the {placed(request.ref)} to manual approval"

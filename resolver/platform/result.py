@@ -57,6 +57,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
         resolved=not conflicts and schedule.has_every_answer,
         blockers=list(blockers(scopes, upgrade.versions)),
         precautions=list(cautions.precautions()),
+        keep_pinned=cautions.keep_pinned,
         stages=[_stage(upgrade, n, [one[n] for one in told]) for n in range(len(upgrade.versions))],
         conflicts=conflicts,
         warnings=worded(warnings),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from resolver.explain.phrases import join_names
+from resolver.explain.phrases import join_names, placed
 from resolver.input import fields
 from resolver.kinds import cluster_extension
 from resolver.kinds.registry import KINDS
@@ -21,6 +21,7 @@ from resolver.kube.resources import CSV, INSTALL_PLAN
 from resolver.kube.subscriptions import APPROVAL, SUBSCRIPTION
 from resolver.platform.cautions import manual_namespaces
 from resolver.platform.upgrade import Upgrade
+from resolver.report.request_edits import MoveCommands
 from resolver.results.models import Edit, PlatformPlan, Selection, Stage
 from variables.model.refs import Ref
 
@@ -48,10 +49,13 @@ def runbook(plan: PlatformPlan, upgrade: Upgrade) -> list[Section]:
         tasks = [*writer.catalogs(number), *writer.tasks(stage)]
         tasks += (writer.upgrade(following) for following in plan.stages[number + 1 :][:1])
         sections.append(Section(f"On OpenShift {stage.openshift_version}", tasks))
+    last = []
     if undone := list(writer.undoing()):
         text = "restore the approvals and ranges; OLM then goes on upgrading by itself"
-        sections.append(Section("Afterwards", [Task([text], undone)]))
-    return sections
+        last.append(Task([text], undone))
+    if kept := join_names(placed(Ref.parse(ref)) for ref in plan.keep_pinned):
+        last.append(Task([f"leave {kept} pinned: a later hop loses data, as the warnings say"]))
+    return [*sections, Section("Afterwards", last)] if last else sections
 
 
 def name_of(selection: Selection) -> str:
@@ -71,6 +75,7 @@ class _Writer:
         self._manual = manual_namespaces(self._context)
         """Those in which InstallPlans wait by now."""
         self._edits: list[Edit] = []
+        self._commands = MoveCommands(self._context)
         self._note([edit for fix in plan.precautions for edit in fix.edits])
 
     def catalogs(self, number: int) -> Iterator[Task]:
@@ -90,22 +95,24 @@ class _Writer:
                 else f"catalog {join_names(sorted(wanted))}"
             )
             text = f"make sure that the cluster serves {names_of} as for {stage.openshift_version}"
-            yield Task([text], self._commands(stage.edits))
+            yield Task([text], self._commands.of_edits(stage.edits))
 
     def tasks(self, stage: Stage) -> Iterator[Task]:
         for number, moves in enumerate(stage.steps):
             later = [move for step in stage.steps[number + 1 :] for move in step]
             lines = [f"{_subject(move)}: {hop_of(move)} ({move.message})" for move in moves]
             if lossy := [_subject(move) for move in moves if move.risk == "data-loss"]:
-                lines.insert(0, f"STOP: this loses data of {join_names(lossy)}; back it up first")
+                lines.insert(
+                    0, f"STOP: this deletes objects of {join_names(lossy)}; back them up first"
+                )
             self._note([edit for move in moves for edit in move.edits])
-            changes = [line for move in moves for line in self._context.commands_for(move)]
+            changes = [line for move in moves for line in self._commands.of_move(move)]
             waits = [line for move in moves for line in self._wait(move, later)]
             yield Task(lines, [*changes, *self._approvals(moves), *waits])
         for one in (one for one in stage.selections if one.edits):
             where = f"channel {one.channel} of catalog {one.catalog}"
             text = f"{_subject(one)}: stay at {one.version or one.bundle}, in {where}"
-            yield Task([text], self._commands(one.edits))
+            yield Task([text], self._commands.of_move(one))
 
     def upgrade(self, to: Stage) -> Task:
         text, plan = f"upgrade OpenShift to {to.openshift_version}", self._plan
@@ -128,17 +135,15 @@ class _Writer:
             obj = inventory.get(inventory.ref_of(edit))
             settings: list[Field[Any] | None] = [APPROVAL, KINDS[edit.kind].range]
             for field in settings:
-                if obj and field and fields.get(edit.patch, *field.path):
+                is_free = obj and str(obj.ref) not in self._plan.keep_pinned
+                if obj and is_free and field and fields.get(edit.patch, *field.path):
                     change = patch(obj, field.patch(fields.get(obj.data, *field.path)))
-                    commands[self._context.kubectl.line(change)] = None
+                    commands |= dict.fromkeys(self._commands.of_edits([change]))
         return iter(commands)
 
     def _note(self, edits: Sequence[Edit]) -> None:
         self._edits += edits
         self._manual.update(e.namespace or "" for e in edits if APPROVAL.or_default(e.patch))
-
-    def _commands(self, edits: Sequence[Edit]) -> list[str]:
-        return list(map(self._context.kubectl.line, edits))
 
     def _approvals(self, moves: Sequence[Selection]) -> Iterator[str]:
         """One InstallPlan serves a namespace. It is approved only once it is for this step."""

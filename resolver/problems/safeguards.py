@@ -73,54 +73,54 @@ class _Gap:
         proposal, inventory = self._proposal, self._survey.inventory
         is_waiting = any(map(self._is_manual, self._others))
         holders = [] if is_waiting else self._holders()
-        summary = proposal.summary
+        summary, names = proposal.summary, join_names(map(name_of, holders))
         if holders:
-            names = join_names(map(name_of, holders))
-            when = "meanwhile" if proposal.reinstalls else "without approval"
-            summary = (
-                f"make {names} Manual, or OLM would move other operators {when}; then {summary}"
-            )
+            summary = f"make {names} Manual, so that OLM moves nothing else unasked; then {summary}"
         if proposal.reinstalls and (is_waiting or holders or any(map(self._is_manual, self._gone))):
-            summary += (
-                "; it comes back once you approve the plan that opresolve approvals calls safe"
-            )
-        if proposal.reinstalls and holders:
-            summary += "; restore the approval afterwards"
+            summary += "; to finish, approve the plan that opresolve approvals calls safe"
+            summary += f", and make {names} Automatic again" if holders else ""
         holds = [edits.patch(inventory[one.ref], APPROVAL.patch("Manual")) for one in holders]
         return proposal._replace(summary=summary, edits=[*holds, *proposal.edits])
 
     def _holders(self) -> list[Request]:
         """One Manual Subscription holds a namespace. Git or a policy would undo a managed one."""
-        movers = set(self._freed()) if self._proposal.reinstalls else set()
+        movers: set[Request] = set()
+        if self._proposal.reinstalls:
+            movers.update(self._held_back_unseen(), self._moving_in_gap())
         if any(map(self._is_manual, self._gone)):
             movers.update(filter(self._may_move, self._others))
+        if not movers:
+            return []
         ours = [request for request in self._others if request in movers]
         free = [r for r in self._others if not manager_of(self._survey.inventory[r.ref].data)]
-        return [r for r in ours if r in free] or (free or ours)[: bool(ours)]
+        return [request for request in ours if request in free] or (free or ours)[:1]
 
-    def _freed(self) -> Iterator[Request]:
-        """Those that the reinstalled operator holds back, or that would bring another version."""
-        [request], solution = self._gone[:1], self._site.standing.solution
-        needs = request.installed.bundle.requirements if request.installed else ()
-        for other in self._others:
-            is_unforeseeable = other in solution.failed or other.hold
-            if is_unforeseeable and other.installed and self._may_move(other):
-                bundle = other.installed.bundle
-                if any(not need.defect() and need.matches(bundle) for need in needs):
-                    yield other
-        group = solution.rules.groups.around(request)
-        related = [other for other in self._others if other in group]
-        if len(group) > 1:
-            deletions = [edit for edit in self._proposal.edits if edit.op != "create"]
-            in_gap = self._arrivals(self._proposal._replace(edits=deletions), request)
-            wanted = {entry.bundle.name for entry in self._arrivals(self._proposal, request)}
-            unwanted = {
-                entry.bundle.package
-                for entry in in_gap
-                if entry.bundle.name not in wanted or entry.bundle.package == request.package
-            }
-            own = [other for other in related if other.package in unwanted]
-            yield from own or (related or self._others)[: bool(unwanted)]
+    def _held_back_unseen(self) -> Iterator[Request]:
+        """Those that the operator constrains, and that no trial moves: they are held, or fail."""
+        installed, failed = self._gone[0].installed, self._site.standing.solution.failed
+        needs = [n for n in installed.bundle.requirements if not n.defect()] if installed else []
+        for other in (one for one in self._others if one in failed or one.hold):
+            is_needed = other.installed and any(n.matches(other.installed.bundle) for n in needs)
+            if is_needed and self._may_move(other):
+                yield other
+
+    def _moving_in_gap(self) -> list[Request]:
+        """Those for which OLM would install what the fix does not, or the operator itself."""
+        request = self._gone[0]
+        group = self._site.standing.solution.rules.groups.around(request)
+        if len(group) == 1:
+            return []
+        deletions = [edit for edit in self._proposal.edits if edit.op != "create"]
+        wanted = {entry.bundle.name for entry in self._arrivals(self._proposal, request)}
+        unwanted = {
+            entry.bundle.package
+            for entry in self._arrivals(self._proposal._replace(edits=deletions), request)
+            if entry.bundle.name not in wanted or entry.bundle.package == request.package
+        }
+        if not unwanted:
+            return []
+        related = [other for other in self._others if other in group] or self._others
+        return [other for other in related if other.package in unwanted] or related[:1]
 
     def _arrivals(self, proposal: Proposal, request: Request) -> list[Entry]:
         after = self._survey.trials.run(proposal, self._site.standing.solution.rules, [request])

@@ -18,6 +18,8 @@ _OF_THE_NAMESPACE = (d.CatalogDown, d.CatalogMissing, d.NoOperatorGroup, d.OlmDi
 _OF_AN_INSTALL = (d.PlanFailed, d.InstallReportedFailed)
 
 _UNPACK_TIMEOUT = objects.text(*objects.ANNOTATIONS, "operatorframework.io/bundle-unpack-timeout")
+_ACCOUNT = objects.text("spec", "serviceAccountName")
+_ACCOUNT_FOUND = objects.mapping("status", "serviceAccountRef")
 _GO_DURATION = re.compile(r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|\u00b5s|\u03bcs|ms|s|m|h))+)")
 
 
@@ -59,13 +61,16 @@ def _under_way(site: Site, cleared: Collection[Ref]) -> Iterator[str]:
 
 
 def _without_condition(survey: Survey, site: Site, cleared: Collection[Ref]) -> Iterator[str]:
-    """The faults that OLM reports nowhere."""
+    """The faults that OLM reports on no Subscription."""
     for group in site.namespace.groups:
         timeout = _UNPACK_TIMEOUT.or_default(group.data)
         if timeout and not _GO_DURATION.fullmatch(timeout):
             yield f"correct the {_UNPACK_TIMEOUT.path[-1]} of {short(group.ref)}"
         if "status" in group.data and not operator_groups.targets(survey.reader, group):
             yield f"make {short(group.ref)} select a namespace"
+        account = _ACCOUNT.or_default(group.data)
+        if account and "status" in group.data and not _ACCOUNT_FOUND.or_default(group.data):
+            yield f"create the ServiceAccount {account} of {short(group.ref)}"
     plans = {plan.obj.ref.name for plan in site.plans}
     if survey.context.settings.complete or INSTALL_PLAN.kind in survey.inventory.kinds:
         for obj in (obj for obj in site.namespace.subscriptions if obj.ref not in cleared):

@@ -69,12 +69,12 @@ def _lines(one: d.AnyDiagnosis) -> Iterator[str]:
                 f"{join_names(hazard.dropped)} from the CRD's status.storedVersions"
             )
         case d.LosesData(loss):
-            yield f"Upgrading {placed(first)} to {version_of(loss.new)} loses data."
+            yield f"Moving {placed(first)} to {version_of(loss.new)} loses data."
             yield (
-                f"OLM v1 deletes {phrases.crds_with_objects(loss.crds)}, because {title(loss.new)} "
-                "no longer ships them"
+                f"OLM v1 deletes {phrases.crds_with_objects(loss.crds)}: it keeps only the CRDs "
+                f"that {title(loss.new)} ships"
             )
-            yield "it does not check for that, and waits for no approval"
+            yield "OLM v1 waits for no approval, so this may happen at any moment"
         case d.OlmDisagrees():
             yield from _disagreement(one)
         case d.NeighbourFailed():

@@ -9,6 +9,7 @@ from resolver.render import markdown
 from resolver.render.results import plan_summary, step_summary
 from resolver.render.selections import columns_for, marks_of, row_of, worth_showing
 from resolver.render.troubles import lead_of
+from resolver.report.request_edits import MoveCommands
 from resolver.results.models import Conflict, Fix, Plan, Problem, Result, Selection
 from resolver.timing.lateness import ran_out
 from variables.solving.keep_reasons import HELD_BACK
@@ -59,13 +60,14 @@ def _of_plan(plan: Plan, context: Context) -> Iterator[str]:
         for move in moves
     ]
     yield markdown.table(["Step", *map(str.title, columns)], rows) if rows else ""
+    commands = MoveCommands(context)
     for number, moves in enumerate(plan.steps, 1):
-        yield from _commands(f"For step {number}:", moves, context)
-    yield from _commands("In the end:", plan.selections, context)
+        yield from _commands(f"For step {number}:", moves, commands)
+    yield from _commands("In the end:", plan.selections, commands)
     yield from troubles(plan.conflicts)
 
 
-def _commands(title: str, moves: Sequence[Selection], context: Context) -> Iterator[str]:
-    if lines := [line for move in moves for line in context.commands_for(move)]:
+def _commands(title: str, moves: Sequence[Selection], commands: MoveCommands) -> Iterator[str]:
+    if lines := [line for move in moves for line in commands.of_move(move)]:
         yield title
         yield markdown.block(lines, "sh")

@@ -18,6 +18,7 @@ from resolver.render.selections import (
     worth_showing,
 )
 from resolver.render.troubles import Troubles, show_unfinished
+from resolver.report.request_edits import MoveCommands
 from resolver.results.models import SEVERITIES, Plan, Result, Selection
 from variables.solving.keep_reasons import HELD_BACK
 
@@ -66,20 +67,20 @@ def show_explanation(result: Result, has_stalled: bool) -> None:
 
 def show_plan(plan: Plan, context: Context) -> None:
     screen, selections = Screen(), worth_showing(plan.selections)
-    columns = columns_for(selections)
+    columns, lines = columns_for(selections), MoveCommands(context).of_move
     rows = [
         [("" if index else str(number), "bold"), *row_of(move, columns)]
         for number, moves in enumerate(plan.steps, 1)
         for index, move in enumerate(moves)
     ]
     if rows:
-        commands = [_command(move, context) for moves in plan.steps for move in moves]
+        commands = [" && ".join(lines(move)) for moves in plan.steps for move in moves]
         table_of(["STEP", *columns], rows).show(screen, commands=commands)
         screen.blank()
     if selections:
         screen.line(("In the end:", "bold"))
         ends = table_of(columns, [row_of(one, columns) for one in selections])
-        ends.show(screen, commands=[_command(one, context) for one in selections])
+        ends.show(screen, commands=[" && ".join(lines(one)) for one in selections])
         screen.blank()
     Troubles(screen).conflicts(plan.conflicts)
     if rows or selections or plan.conflicts or not plan.unfinished:
@@ -91,10 +92,6 @@ def plan_summary(plan: Plan) -> str:
     moves = f"{count(sum(map(len, plan.steps)), 'move')} in {count(len(plan.steps), 'step')}"
     conflicts = f", and {count(len(plan.conflicts), 'conflict')}" if plan.conflicts else ""
     return (moves if plan.steps else "Nothing moves") + conflicts
-
-
-def _command(selection: Selection, context: Context) -> str:
-    return " && ".join(context.commands_for(selection))
 
 
 def _end(screen: Screen, result: Result) -> None:

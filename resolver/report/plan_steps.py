@@ -15,6 +15,7 @@ from resolver.report.request_edits import RequestEdits
 from resolver.report.selections import in_order, selection, why_arrives
 from resolver.results.models import Selection
 from variables.model.bundles import Entry
+from variables.model.dropped_crds import has_loss_ahead
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.advice import Advice, MendFirst, Pin, Postpone, Steering
@@ -96,7 +97,9 @@ def _moves(
     for entry, request in movers.items():
         pinned = {pin.request for pin in pins[entry]}
         for mover in (r for r in after if after[r] is entry and r not in pinned):
-            edits.pin(mover, None)
+            way = [place for later in plan.places[number:] if (place := later.get(mover))]
+            is_held = moves.scope.namespace is None and has_loss_ahead(moves.scope, mover, way)
+            edits.pin(mover, str(entry.bundle.version) if is_held else None)
         for pin in pins[entry]:
             edits.pin(pin.request, str(pin.entry.bundle.version))
         if edits.follow(request, plan.channels[number].get(request, request.candidates.channels)):

@@ -32,6 +32,7 @@ from resolver.results.warnings import (
 from resolver.timing.schedule import Part, Schedule
 from variables.itineraries.switches import with_fewest_switches
 from variables.model.bundles import Entry, Installed
+from variables.model.dropped_crds import has_loss_ahead
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -100,11 +101,12 @@ def _end_of(plan: GroupPlan, edits: RequestEdits) -> list[Selection]:
 
 
 def _ending(plan: GroupPlan, standing: Standing, entry: Entry, edits: RequestEdits) -> Selection:
-    """Its edits take back the last pin, and make a change of channel that no move needed."""
+    """Its edits take back a pin that can go, and make a change of channel that no move needed."""
     found = selection_of(standing, entry, _why_it_ends(plan, standing, entry))
     update: dict[str, object] = {}
     for request in (m for m in standing.members.get(entry, ()) if isinstance(m, Request)):
-        edits.pin(request, None)
+        if not has_loss_ahead(standing.scope, request, [entry]):
+            edits.pin(request, None)
         if request.candidates.switch and (channels := plan.last_channels.get(request.ref)):
             last = plan.places[-1][request]
             update["channel"] = last.channel if last and last.channel in channels else channels[0]
@@ -148,7 +150,7 @@ def _warnings(plan: GroupPlan, of_hops: HopWarnings) -> Iterator[AnyWarning]:
     for entry in plan.end.entries:
         yield from warnings.deprecations(scope, entry)
     yield from _before_avoided(plan)
-    for request in (r for r in plan.places[-1] if r not in plan.end.failed):
+    for request in dict.fromkeys([*scope.requests, *plan.places[-1]]):
         way = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
         arrivals = [entry for entry in way if entry and not isinstance(entry, Installed)]
         yield from of_hops.along(scope, request, arrivals)

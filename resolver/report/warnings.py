@@ -31,6 +31,8 @@ def about_step(context: Context, standing: Standing) -> Iterator[w.AnyWarning]:
         if not members and scope.namespace is None:
             yield w.ClusterDependency(entry.bundle, package=entry.bundle.package)
         for member in members:
+            if isinstance(member, Request) and scope.namespace is None and not member.terminating:
+                yield from unseen_losses(scope, member, entry, entry)
             if isinstance(member, Request) and member not in standing.solution.failed:
                 yield from _about_request(context, standing, member, entry)
 
@@ -68,8 +70,6 @@ def _about_request(
         modes = entry.bundle.install_modes
         if modes is not None and "AllNamespaces" not in modes:
             yield w.NeedsAllNamespaces(request.ref, entry.bundle)
-    if moves.scope.namespace is None:
-        yield from unseen_losses(moves.scope, request, entry, entry)
     kept = standing.kept.get(request)
     if kept and kept.code == "UpToDate" and kept.entries:
         yield w.SuccessorOutranked(request, entry.bundle, kept.entries[0], package=request.package)

@@ -194,6 +194,8 @@ class PlatformPlan(_Timed):
     blockers: list[Blocker]
     precautions: list[Fix]
     """What to set first, so that OLM does not run past the plan."""
+    keep_pinned: list[str] = Field([], alias="keepPinned")
+    """The requests that OLM v1 would take to a loss of data once their pin is lifted."""
     stages: list[Stage]
     conflicts: list[Conflict]
     warnings: list[str]

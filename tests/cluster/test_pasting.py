@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from running import running, with_metadata
 from scenario import catalog_source, machine, operator_group, os_image, subscription
@@ -92,3 +93,26 @@ def test_only_the_force_is_taken_out_of_an_environment(plane, first_fix, paste):
     plane.delete(node)
     assert paste(command) == 0
     assert plane.get(image)["spec"]["upgradeContainer"]["envs"] == ENV
+
+
+def test_a_reinstall_survives_a_csv_that_is_gone_and_a_stale_context(
+    plane, first_fix, paste, catalog_file, tmp_path
+):
+    own, csv = running("db", "0.5.0", config={"env": ENV})
+    plane.create(own, csv, operator_group(), catalog_source("main"))
+    config = yaml.safe_load(plane.kubeconfig.read_text())
+    (path := tmp_path / "config").write_text(yaml.safe_dump(config | {"current-context": "gone"}))
+    flags = "--kubeconfig", path, "--context", config["current-context"]
+    command = first_fix(*flags, "-c", f"main={catalog_file}")
+    plane.delete(csv)
+    assert paste(f"export KUBECONFIG={path}\n{command}") == 0
+    assert "status" not in plane.get(own) and plane.get(own)["spec"]["config"] == {"env": ENV}
+
+
+def test_nothing_is_deleted_if_the_subscription_is_gone(plane, first_fix, paste):
+    own, csv = running("db", "0.5.0")
+    plane.create(own, csv, operator_group(), catalog_source("main"))
+    command = first_fix()
+    plane.delete(own)
+    assert paste(command) != 0
+    assert plane.get(csv)["status"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import stat
 import subprocess
@@ -15,8 +16,8 @@ import resolver
 from catalog_service import catalog_service, message
 from images import Image, lines, serving_image, tar, web_server
 from resolver.locations.files import File
-from running import running, serving
-from scenario import extension, merge, migrating, package, provides, subscription
+from running import cluster_version, running, serving
+from scenario import extension, merge, migrating, package, prop, provides, subscription
 
 APP = package("app", "1.0.0 1.1.0")
 
@@ -56,11 +57,14 @@ def test_a_file_that_changes_while_it_is_read_does_not_spoil_the_cache(tmp_path,
     assert list(resolver.load_catalog(path).packages["app"].bundles) == ["app.v1.0.0"]
 
 
-@pytest.mark.parametrize("target", ["o.json", "c.json", "link.json", "dump/other.yaml", "old"])
+@pytest.mark.parametrize(
+    "target", ["o.json", "c.json", "link.json", "dump/other.yaml", "dump/broken.yaml", "old"]
+)
 def test_a_snapshot_overwrites_no_input_and_no_other_data(bare, tmp_path, files, target):
     (tmp_path / "link.json").symlink_to("o.json")
     (tmp_path / "dump").mkdir()
     (tmp_path / "dump/other.yaml").write_text(yaml.safe_dump(subscription("app")))
+    (tmp_path / "dump/broken.yaml").write_text("kind: [")
     bare("snapshot", *files, "--write", "old")
     before = (tmp_path / target).read_bytes()
     status, _, err = bare("snapshot", *files, "-f", "old", "--write", target)
@@ -182,6 +186,20 @@ def test_the_command_of_a_hop_that_loses_data_is_commented_out(opresolve, output
     out = opresolve("plan", "--switch-channels", "fast", *output, blobs=blobs, objects=objects)[1]
     assert out.count("kubectl") == out.count("# kubectl patch clusterextensions") == 1
     assert "upgrade (loses data)" in out
+
+
+def test_a_runbook_that_is_pasted_whole_leaves_the_pin_before_a_loss(opresolve):
+    old = [provides("Widget"), prop("maxOpenShiftVersion", "4.18")]
+    blobs = package("app", "1.0.0 1.1.0 2.0.0", props={"1.0.0": old, "1.1.0": old})
+    objects = [extension("app", "1.0.0"), cluster_version(("Completed", "4.18.0"))]
+    out = opresolve("platform", "--to", "4.19", blobs=blobs, objects=objects)[1]
+    assert re.findall(r'(# )?kubectl patch .*"version":"?([\w.]+)', out) == [
+        ("", "1.0.0"),
+        ("", "1.1.0"),
+        ("# ", "2.0.0"),
+        ("# ", "null"),
+    ]
+    assert "3. STOP: this deletes objects of app; back them up first\n" in out
 
 
 @pytest.mark.parametrize("name", ["y", "N", "1e3", "0o17", "08", "-1E+3", "on", "4.10"])

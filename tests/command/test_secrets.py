@@ -124,6 +124,7 @@ def test_a_marker_in_the_cases_shows_only_in_edits(bare, tmp_path, name):
 
 
 FORCE = {"envs": [{"name": "FORCE", "value": "true"}]}
+MANAGED = {"metadata": {"annotations": {"argocd.argoproj.io/tracking-id": "os:x"}}}
 OS_VERSION = {"type": "container", "upgradeContainer": {"image": "example.com/os:2"}}
 OLD_INDEX = merge(serving("index-v4-16"), {"spec": {"image": "example.com/index:v4.16"}})
 
@@ -131,8 +132,15 @@ OLD_INDEX = merge(serving("index-v4-16"), {"spec": {"image": "example.com/index:
 @pytest.mark.parametrize(
     ("objects", "command"),
     [
-        (running("app", "0.1.0"), 'kubectl patch --local -f "$saved"'),
-        ([extension("apq")], '# kubectl patch --local -f "$saved"'),
+        (running("app", "0.1.0"), 'kubectl -n operators create -f "$saved"'),
+        ([extension("apq")], '# kubectl create -f "$saved"'),
+        (
+            [
+                merge(os_image(osImage="example.com/os:1", upgradeContainer=FORCE), MANAGED),
+                machine("m", "example.com/os:1"),
+            ],
+            "# in the Argo CD application os, make that change to the ManagedOSImage rollout",
+        ),
         (
             [subscription("app", sourceNamespace="other"), catalog_source("main", "other")],
             "main -o json | kubectl patch --local -f -",

@@ -105,6 +105,24 @@ def test_a_catalog_source_that_the_dump_has_only_elsewhere_justifies_no_deletion
     ]
 
 
+def test_a_name_with_which_olm_runs_an_operator_is_no_slip():
+    (conflict,) = resolve(MAIN, running("app", "1.0.0", source="mian")).conflicts
+    assert ("did you mean main?" in conflict.message, conflict.fixes) == (True, [])
+
+
+def test_looking_at_one_namespace_hides_no_missing_catalog(tmp_path, capsys):
+    objects = [subscription("web"), subscription("other", source="vendor", namespace="elsewhere")]
+    (tmp_path / "o.json").write_text(json.dumps(objects))
+    (tmp_path / "c.json").write_text(
+        json.dumps(package("web", "1.0.0", every=[needs("db", "2.0.0")]))
+    )
+    main(
+        ["explain", "-n", "operators", "-f", f"{tmp_path}/o.json", "-c", f"main={tmp_path}/c.json"]
+    )
+    out = capsys.readouterr().out
+    assert "catalog vendor was not supplied" in out and "kubectl" not in out
+
+
 EAST = cluster_version(("Completed", "4.16.2"), ("Completed", "4.15.0"))
 
 
@@ -116,6 +134,7 @@ EAST = cluster_version(("Completed", "4.16.2"), ("Completed", "4.15.0"))
             "Subscription/operators/app has two UIDs",
         ),
         (EAST, cluster_version(("Completed", "4.17.0")), "there are two ClusterVersions"),
+        (*(EAST | {"spec": {"clusterID": one}} for one in "ab"), "there are two ClusterVersions"),
         (EAST, with_metadata(EAST, name="other"), "there are two ClusterVersions"),
     ],
 )

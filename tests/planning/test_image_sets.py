@@ -3,7 +3,7 @@
 import pytest
 
 import resolver
-from images import lines
+from images import lines, tar
 from running import running, serving
 from scenario import catalog, merge, outcome, package, prop, resolve
 
@@ -62,11 +62,19 @@ def test_equal_bounds_around_rebuilds_get_a_warning():
             "example.com/index:v4.17",
         ),
         ("v4.18.json", ["v4.16"], {}, "example.com/index:v4.18"),
+        ("v4.18.tar", ["v4.16"], {}, "example.com/index:v4.18"),
+        ("v4.18.json", ["v4.16.3"], {}, "main"),
+        ("v4.18.json", ["v4.16-20250101"], {}, "main"),
+        ("v4.18.json", [f"v4.16@sha256:{'0' * 64}"], {}, "main"),
+        ("v4.18.json", ["v4.18.3"], {}, "example.com/index:v4.18.3"),
         ("v4.17.json", ["v4.16", "v4.17"], {}, "example.com/index:v4.17"),
     ],
 )
 def test_no_other_version_s_image_is_named(tmp_path, file, tags, options, expected):
-    (path := tmp_path / file).write_bytes(lines(package("app", "1.0.0")))
+    content = lines(package("app", "1.0.0"))
+    (path := tmp_path / file).write_bytes(
+        tar({"app/c.json": content}) if "tar" in file else content
+    )
     clusters = {
         tag: [
             *running("app", "1.0.0"),

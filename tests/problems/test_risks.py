@@ -116,7 +116,7 @@ def test_a_fix_that_sets_off_an_upgrade_which_drops_a_crd_loses_data():
     move = "move the ClusterExtension app to channel stable"
     assert [(fix.risk, fix.summary) for fix in conflict.fixes] == [
         ("none", f"{move}, but keep it at or below 1.1.0, which loses no CRD"),
-        ("data-loss", f"{move}; on the upgrade from app 1.1.0 to 2.0.0, OLM v1 deletes {GADGETS}"),
+        ("data-loss", f"{move}; on the move from app 1.1.0 to 2.0.0, OLM v1 deletes {GADGETS}"),
     ]
     (edit,) = conflict.fixes[0].edits
     assert edit.patch["spec"]["source"]["catalog"] == {"channels": ["stable"], "version": "<=1.1.0"}
@@ -167,7 +167,7 @@ def test_a_hop_that_olm_v1_goes_on_to_by_itself_gets_a_warning(objects):
     result = resolve(DROPPING, objects)
     assert codes(result) == []
     assert result.warnings == [
-        "Left to itself, OLM goes on to lose data of ClusterExtension/app: on the upgrade from app "
+        "Left to itself, OLM takes ClusterExtension/app to a loss of data: on the move from app "
         f"1.1.0 to 2.0.0, OLM v1 deletes {GADGETS}. Back them up or migrate them first, and until "
         "then keep its version at or below 1.1.0."
     ]
@@ -183,7 +183,43 @@ def test_no_plan_takes_such_a_hop_in_silence():
         {"4.18": [DROPPING], "4.19": [only_last]}, [extension("app", "1.0.0")]
     )
     for warnings in (plan.warnings, staged.warnings):
-        assert [w for w in warnings if w.startswith("The plan loses data") and GADGETS in w]
+        assert [w for w in warnings if w.startswith("The plan takes") and GADGETS in w]
+
+
+def pins(moves):
+    return [
+        edit.patch["spec"]["source"]["catalog"].get("version") for m in moves for edit in m.edits
+    ]
+
+
+def test_only_the_hop_that_loses_data_lets_olm_v1_go_on_to_it():
+    plan = resolver.plan([DROPPING], [extension("app", "1.0.0")])
+    assert list(map(pins, plan.steps)) == [["1.1.0"], [None]]
+    only_last = catalog(package("app", "2.0.0<1.1.0", every=BOTH[:1]))
+    staged = resolver.plan_platform(
+        {"4.18": [DROPPING], "4.19": [only_last]}, [extension("app", "1.0.0")]
+    )
+    assert pins(staged.precautions) == ["1.0.0"]
+    moves = [move for stage in staged.stages for step in stage.steps for move in step]
+    assert (pins(moves), [move.risk for move in moves]) == (
+        ["1.1.0", "2.0.0"],
+        ["none", "data-loss"],
+    )
+    assert staged.keep_pinned == []
+
+
+def test_a_loss_past_the_end_of_a_platform_plan_keeps_the_pin_on():
+    staged = resolver.plan_platform(
+        {"4.18": [DROPPING], "4.19": [DROPPING]}, [extension("app", "1.1.0")]
+    )
+    assert (pins(staged.precautions), staged.keep_pinned) == (["1.1.0"], ["ClusterExtension/app"])
+
+
+def test_a_loss_in_a_channel_that_is_not_followed_does_not_count():
+    two = catalog(package("app", "1.0.0", fast="1.0.0 2.0.0", props={"1.0.0": BOTH}))
+    objects = [extension("app", "1.0.0", channels=["stable"])]
+    staged = resolver.plan_platform({"4.18": [two], "4.19": [two]}, objects)
+    assert (staged.precautions, staged.warnings) == ([], [])
 
 
 def test_a_plan_warns_of_a_stored_version_as_explain_does():
@@ -227,6 +263,15 @@ def test_a_reinstall_names_the_apis_that_it_drops():
     assert plan.conflicts[0].fixes[0].summary.endswith(dropped)
 
 
+def test_a_reinstall_that_drops_a_version_is_proven_only_with_its_crd():
+    v2 = prop("gvk", {"group": "example.com", "version": "v2", "kind": "Widget"})
+    renewed, objects = catalog(package("db", "2.0.0", every=[v2])), running("db", "1.0.0", BOTH[0])
+    (fix,) = stranded(renewed, objects).fixes
+    assert not fix.proven and "it does not provide Widget (example.com/v1), and OLM" in fix.summary
+    assert [fix.proven for fix in stranded(renewed, objects, crd("Widget", "v2")).fixes] == [True]
+    assert stranded(renewed, objects, crd("Widget", "v1")).fixes == []
+
+
 GROUP = operator_group()
 UNPACKING = [condition("BundleUnpacking", "True")]
 
@@ -264,6 +309,10 @@ UNPACKING = [condition("BundleUnpacking", "True")]
                 )
             ],
             "correct the operatorframework.io/bundle-unpack-timeout of OperatorGroup default",
+        ),
+        (
+            [with_status(operator_group(serviceAccountName="installer"), namespaces=[""])],
+            "create the ServiceAccount installer of OperatorGroup default",
         ),
         (
             [with_status(operator_group(selector={"matchLabels": {"a": "b"}}), lastUpdated=None)],

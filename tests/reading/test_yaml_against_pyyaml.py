@@ -143,7 +143,8 @@ def test_every_way_of_writing_gives_what_pyyaml_reads(tmp_path, monkeypatch):
         except (ValueError, LookupError):  # an edit has spoilt a value that has a tag
             continue
         except yaml.YAMLError:
-            assert isinstance(found, str), seed
+            is_json_stream = "\n ---" in text  # between JSON values a marker may be indented
+            assert isinstance(found, str) or is_json_stream, seed
             outcomes["invalid"] += 1
             continue
         plain.write_text("\n".join(map(json.dumps, documents)))
@@ -165,17 +166,15 @@ def padding(count, size=4000):
 
 
 @pytest.mark.parametrize("count", [0, 300])
-@pytest.mark.parametrize(
-    ("second", "twice"),
-    [(listed(subscription("b")), "apiVersion and items and kind"), ("items: []\n", "items")],
-)
-def test_lists_that_were_appended_without_a_marker_are_refused(tmp_path, count, second, twice):
+@pytest.mark.parametrize("second", [listed(subscription("b")), "items: []\n"])
+def test_lists_that_were_appended_without_a_marker_are_refused(tmp_path, count, second):
     first = listed(subscription("a"), *padding(count))
     (path := tmp_path / "dump.yaml").write_text(first + second)
+    line = first.count("\n") + 1
     with pytest.raises(resolver.InputError) as caught:
         resolver.load_objects(path)
     assert str(caught.value) == (
-        f"{path}: line {first.count(chr(10)) + 1}: the document gives {twice} twice; if another "
+        f"{path}: line {line}: the document gives items twice; if another "
         "document was appended here, put a line with --- before it"
     )
 
@@ -183,7 +182,7 @@ def test_lists_that_were_appended_without_a_marker_are_refused(tmp_path, count, 
 def test_objects_that_were_appended_without_a_marker_are_refused(tmp_path):
     text = yaml.safe_dump(subscription("a")) + yaml.safe_dump(subscription("b"))
     (path := tmp_path / "dump.yaml").write_text(text)
-    with pytest.raises(resolver.InputError, match="gives apiVersion and kind twice"):
+    with pytest.raises(resolver.InputError, match="gives apiVersion twice"):
         resolver.load_objects(path)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from variables.model.bundles import Bundle, Crd, Entry, Installed
+from variables.model.candidates import FromCatalogs
 from variables.model.moves import OneStep
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -43,7 +46,17 @@ def losses_beyond(scope: Scope, request: Request, start: Entry) -> Iterator[Data
         yield from losses(scope, _unattended(scope, request, start))
 
 
+def has_loss_ahead(scope: Scope, request: Request, way: Sequence[Entry]) -> bool:
+    """On the way or past its end. Only a pin then keeps OLM v1 from running on to it."""
+    return any(losses(scope, way)) or any(losses_beyond(scope, request, way[-1]))
+
+
 def _unattended(scope: Scope, request: Request, start: Entry) -> Iterator[Entry]:
+    own = request.candidates
+    if isinstance(own, FromCatalogs) and own.switch:  # a plan changes channels, but OLM does not
+        has_changed = not isinstance(start, Installed) and start.channel not in own.channels
+        channels = (start.channel,) if own.channels and has_changed else own.channels
+        request = replace(request, candidates=replace(own, channels=channels, switch=()))
     graph = OneStep(scope).graph(request)
     at: Entry | None = start
     while at:

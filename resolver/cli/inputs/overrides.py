@@ -49,13 +49,14 @@ class Overrides:
 
     def context(self, invocation: Invocation) -> Context:
         """The input of the run, with the changes made so far."""
-        others = (obj for obj in self._given if obj.ref.kind == CSV.kind)
+        others = [obj for obj in self._given if not self._is_in_view(obj)]
         invocation = invocation._replace(
             misses=self.misses,
             invented=self._invented,
             pinned=self._pinned,
             forced=self._forced,
-            other_csvs=[csv for csv in others if not self._is_in_view(csv)],
+            other_csvs=[obj for obj in others if obj.ref.kind == CSV.kind],
+            other_subscriptions=[obj for obj in others if obj.ref.kind == SUBSCRIPTION.kind],
         )
         objects = [obj.data for obj in self._objects]
         return context_of(self.catalogs, objects, self._options, invocation)
