@@ -125,8 +125,10 @@ class Aftermath:
         """The CRDs that OLM v1 would now delete, and was not going to before."""
         if all(solution.rules.scope.namespace is not None for solution in self._solutions):
             return []
-        before = {loss.new for loss in _losses_in(self.before.solutions)}
-        return [loss for loss in _losses_in(self.preferred) if loss.new not in before]
+        found = list(_losses_in(self.preferred, None))
+        packages = {loss.new.package for loss in found}
+        before = {loss.new for loss in _losses_in(self.before.solutions, packages)}
+        return [loss for loss in found if loss.new not in before]
 
     def _fresh_installs(self, proposal: Proposal) -> str:
         """The end of a summary. An uninstalled package may come back, because another needs it."""
@@ -161,10 +163,14 @@ def left_without_operator(old: Entry, new: Entry) -> str:
     )
 
 
-def _losses_in(solutions: Iterable[Solution]) -> Iterator[DataLoss]:
+def _losses_in(
+    solutions: Iterable[Solution], packages: Collection[str] | None
+) -> Iterator[DataLoss]:
+    """Those of some packages, or of all."""
     for solution in (s for s in solutions if s.rules.scope.namespace is None):
         scope = solution.rules.scope
-        for request in (r for r in scope.requests if r not in solution.failed):
+        asked = (r for r in scope.requests if packages is None or r.package in packages)
+        for request in (r for r in asked if r not in solution.failed):
             if (old := request.installed) and (new := solution.chosen(request)):
                 yield from losses(scope, (old, new))
                 yield from losses_beyond(scope, request, new)
