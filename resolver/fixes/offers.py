@@ -101,13 +101,10 @@ def _script(edits: Sequence[Edit], context: Context) -> list[str]:
     is_ordered = deleted and any(edit.op != "delete" for edit in edits)
     lines = kubectl.chained(lines) if is_ordered else lines
     if invocation.applied:
-        return _waiting_for("the manifests are applied", lines)
+        prefix = "# only once the manifests are applied: "
+        return [line if kubectl.is_comment(line) else prefix + line for line in lines]
     if is_ordered and any(map(kubectl.is_comment, lines)):
         comments = list(filter(kubectl.is_comment, lines))
         rest = [line for line in lines if line not in comments]
         return [*comments, "# only once that is in effect:", *kubectl.commented_out(rest)]
     return lines
-
-
-def _waiting_for(event: str, lines: Iterable[str]) -> list[str]:
-    return [line if kubectl.is_comment(line) else f"# only once {event}: {line}" for line in lines]

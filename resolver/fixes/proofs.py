@@ -44,6 +44,14 @@ class Proofs:
             proposal = grown
         return []
 
+    def _without_loss(self, proposal: Proposal) -> list[Proposal]:
+        """The proposal, proven with a range that stops short of its losses. Empty if none does."""
+        for request in (m for m in self._failure.members if isinstance(m, Request)):
+            limited = short_of_loss(self._context.inventory, request, proposal)
+            if limited and limited.edits != proposal.edits and (safe := self.prove(limited)):
+                return safe
+        return []
+
     def _is_allowed(self, proposal: Proposal) -> bool:
         if any(doubts.lacks_catalog(self._context, member) for member in proposal.removes):
             return False
@@ -61,14 +69,10 @@ class Proofs:
             if new and new.bundle.name == again.installed.bundle.name:
                 return []  # it would stop an operator only to install it again as it is
         plain, proposal = proposal, after.proving(proposal)
-        if proposal.losses and proposal.harm <= Harm.RETARGET:
-            for request in (m for m in self._failure.members if isinstance(m, Request)):
-                lossy = plain._replace(losses=proposal.losses)
-                for limited in short_of_loss(self._context.inventory, request, lossy):
-                    if limited.edits != plain.edits and (safe := self.prove(limited)):
-                        return [*safe, proposal]
         if proposal.harm > Harm.RETARGET:
             return [proposal]
+        if safe := self._without_loss(plain._replace(losses=proposal.losses)):
+            return [*safe, proposal]
         for request, has_higher in after.stranded(
             set(map(after.context.inventory.ref_of, proposal.edits))
         ):

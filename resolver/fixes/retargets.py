@@ -26,16 +26,17 @@ def retargets(moves: Moves, obj: KubeObject, request: Request) -> Iterator[Propo
             yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
 
 
-def short_of_loss(inventory: Inventory, request: Request, proposal: Proposal) -> Iterator[Proposal]:
+def short_of_loss(inventory: Inventory, request: Request, proposal: Proposal) -> Proposal | None:
     """The same proposal, with a range that ends before the hop that would lose data."""
     last = next((s.old for s in proposal.losses if s.old.package == request.package), None)
-    if last and (limit := KINDS[request.ref.kind].set_range(f"<={last.version}")):
-        own = [e for e in proposal.edits if inventory.ref_of(e) == request.ref and e.patch]
-        change = edits.combined(own[0].patch or {}, limit) if own else limit
-        changes = [edits.patch(inventory[request.ref], change)]
-        changes += (edit for edit in proposal.edits if edit not in own)
-        summary = f"{proposal.summary}, but keep it at or below {last.version}, which loses no CRD"
-        yield Proposal(proposal.harm, summary, changes, proposal.package)
+    if not (last and (limit := KINDS[request.ref.kind].set_range(f"<={last.version}"))):
+        return None
+    own = [e for e in proposal.edits if inventory.ref_of(e) == request.ref and e.patch]
+    change = edits.combined(own[0].patch or {}, limit) if own else limit
+    changes = [edits.patch(inventory[request.ref], change)]
+    changes += (edit for edit in proposal.edits if edit not in own)
+    summary = f"{proposal.summary}, but keep it at or below {last.version}, which loses no CRD"
+    return Proposal(proposal.harm, summary, changes, proposal.package)
 
 
 def _changes(moves: Moves, obj: KubeObject, request: Request) -> Iterator[tuple[str, Json | None]]:

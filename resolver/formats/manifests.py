@@ -59,7 +59,8 @@ def csv_properties(csv: Json, owned_crds: bool = True) -> Iterator[Json]:
                 at = ("spec", section, side, index)
                 group, name = (fields.text(item, key, at=at) for key in ("group", "name"))
                 version, api = (fields.text(item, key, at=at) for key in ("version", "kind"))
-                found = _property(kind, name.partition(".")[2] if is_crd else group, version, api)
+                group = name.partition(".")[2] if is_crd else group
+                found = api_property(kind, group, version, api)
                 if found not in seen:
                     seen.append(found)
                     yield found
@@ -70,8 +71,8 @@ def provided_by_crd(crd: Json) -> Iterator[Json]:
     group, kind = fields.text(crd, "spec", "group"), fields.text(crd, "spec", "names", "kind")
     versions = [item.get("name") for item in fields.mappings(crd, "spec", "versions")]
     for version in filter(None, [*versions, fields.text(crd, "spec", "version")]):
-        yield _property("olm.gvk", group, version, kind)
+        yield api_property("olm.gvk", group, version, kind)
 
 
-def _property(type_: str, group: str, version: Any, kind: str) -> Json:
+def api_property(type_: str, group: str, version: Any, kind: str) -> Json:
     return {"type": type_, "value": {"group": group, "kind": kind, "version": version}}

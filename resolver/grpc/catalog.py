@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from resolver.formats.catalogs import NAMELESS, builder_of
+from resolver.formats.manifests import api_property
 from resolver.formats.outlines import Outline, PlatformNeeds
 from resolver.formats.properties import MAX_OPENSHIFT, as_requirement, platform_needs
 from resolver.grpc.service import Service
@@ -154,9 +155,8 @@ def _property(message: Message) -> Json:
     return {"type": kind, "value": json.loads(message.text(2) or "null", parse_float=number)}
 
 
-def _api(kind: str, message: Message) -> Json:
-    value = {"group": message.text(1), "version": message.text(2), "kind": message.text(3)}
-    return {"type": kind, "value": value}
+def _api(type_: str, message: Message) -> Json:
+    return api_property(type_, group=message.text(1), version=message.text(2), kind=message.text(3))
 
 
 def _platform_needs(

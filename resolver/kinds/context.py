@@ -40,7 +40,7 @@ class Invocation(NamedTuple):
     """The objects that --apply has changed, each with whether it is new."""
     other_csvs: Sequence[KubeObject] = ()
     other_subscriptions: Sequence[KubeObject] = ()
-    """Those of the namespaces that were left out."""
+    """The CSVs and Subscriptions of the namespaces that were left out."""
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
     warnings: Sequence[AnyWarning] = ()

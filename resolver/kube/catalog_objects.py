@@ -238,16 +238,13 @@ class CatalogObjects:
 
     def unseen_match(self, selector: Selector) -> faults.CatalogNotSupplied | None:
         """For a selector that matches no supplied catalog. None if nothing else can match it."""
-        labels = (self._labels_of(obj) for obj in self._cluster.values())
+        labels = (_with_name(obj, LABELS.or_default(obj.data)) for obj in self._cluster.values())
         if self._is_complete or any(map(selector.matches, labels)):
             return None
         name, kind = selector.required_value(NAME_LABEL), CLUSTER_CATALOG.kind
         if name in self._cluster or any(catalog.name == name for catalog in self.all):
             return None
         return faults.CatalogNotSupplied(name, kind, exists=False, selector=str(selector))
-
-    def _labels_of(self, obj: KubeObject) -> Mapping[str, Any]:
-        return {NAME_LABEL: obj.ref.name, **LABELS.or_default(obj.data)}
 
     def selected(self, reader: Reader, selector: Selector, visible: Catalogs) -> Catalogs:
         """The catalogs that a request of the cluster scope selects."""
@@ -274,8 +271,8 @@ class CatalogObjects:
 
     def _selected_objects(self, reader: Reader, selector: Selector) -> Iterator[KubeObject]:
         for obj in self._cluster.values():
-            reader.get(obj, LABELS)
-            if selector.matches(self._labels_of(obj)) and not _is_unavailable(obj):
+            labels = _with_name(obj, reader.get(obj, LABELS))
+            if selector.matches(labels) and not _is_unavailable(obj):
                 reader.get(obj, PRIORITY)
                 yield obj
 
@@ -292,6 +289,11 @@ class CatalogObjects:
 
 def _serves(catalog: Catalog, ref: Ref) -> bool:
     return catalog.name == ref.name and catalog.source in (None, ref)
+
+
+def _with_name(obj: KubeObject, labels: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A selector also sees a ClusterCatalog's name as a label."""
+    return {NAME_LABEL: obj.ref.name, **labels}
 
 
 def _is_unavailable(obj: KubeObject) -> bool:

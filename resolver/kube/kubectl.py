@@ -27,6 +27,10 @@ class Kubectl(NamedTuple):
     connection: Sequence[str] = ()
     """The flags that choose the cluster."""
 
+    def command(self, namespace: str | None, *words: str) -> str:
+        where = ["-n", namespace] if namespace else []
+        return shell_line(["kubectl", *self.connection, *where, *words])
+
     def line(self, edit: Edit, *deletion_flags: str) -> str:
         """For an edit that does not create again what an earlier one has deleted."""
         ref = self.inventory.ref_of(edit)
@@ -67,7 +71,7 @@ class Kubectl(NamedTuple):
             change = edits.combined(change, subscriptions.CHANNEL.patch(channel))
         change = masked(change, self.inventory.resources[edit.kind])
         flags = ["--local", "-f", "-", "--type=merge", "-p", _json(change), "-o", "json"]
-        patch = shell_line([*self._start(None), "patch", *flags])
+        patch = self.command(None, "patch", *flags)
         return f"{self._about(original.ref, 'get', '-o', 'json')} | {patch}"
 
     def _original_of(self, edit: Edit) -> KubeObject:
@@ -81,15 +85,12 @@ class Kubectl(NamedTuple):
         return min(self.inventory.all(resource), key=distance)
 
     def _create(self, edit: Edit) -> str:
-        return shell_line([*self._start(edit.namespace), "create", "-f"])
+        return self.command(edit.namespace, "create", "-f")
 
     def _about(self, target: Edit | Ref, verb: str, *flags: str) -> str:
         name, resource = target.name, self.inventory.resources[target.kind]
         rest = [*flags, "--", name] if name.startswith("-") else [name, *flags]
-        return shell_line([*self._start(target.namespace), verb, resource.qualified_name, *rest])
-
-    def _start(self, namespace: str | None) -> list[str]:
-        return ["kubectl", *self.connection, *(["-n", namespace] if namespace else [])]
+        return self.command(target.namespace, verb, resource.qualified_name, *rest)
 
 
 def _change(original: KubeObject, creation: Edit) -> Json:

@@ -12,7 +12,6 @@ from resolver.kube.resources import Resource
 
 LEFT_OUT = "(left out of the snapshot)"
 
-_CONTAINER = objects.mapping("spec", "upgradeContainer")
 _ANNOTATIONS = objects.mapping(*objects.ANNOTATIONS)
 _ONLY_KEY_IS_READ = ("opresolve/", "argocd.argoproj.io/")
 

@@ -100,6 +100,7 @@ class Watched:
         return data
 
     def _opened(self) -> AbstractContextManager[Readable]:
+        """It opens the file at once, because ``File.stream`` words the errors of that call."""
         self._hash, self._closing = hashlib.sha256(), self._open()
         return self
 

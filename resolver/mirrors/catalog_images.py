@@ -12,8 +12,8 @@ from resolver.kinds.context import Context
 from resolver.kube.catalog_objects import catalog_images, image_field
 from resolver.kube.cluster_version import openshift_version as version_of_cluster
 from resolver.kube.resources import CLUSTER_VERSION
+from resolver.platform.versions import minor_of
 from variables.model.catalog import Catalog
-from variables.model.scope import ServerVersion
 
 _MINOR = re.compile(r"(?<![\d.])([45])[.-](\d{1,2})(?!\d)")
 
@@ -41,8 +41,9 @@ def image_of(catalog: Catalog, contexts: Iterable[Context]) -> CatalogImage:
 
 def _for_files(catalog: Catalog, clusters: Sequence[Context]) -> str:
     """The path of the files, or the version given for the run, may tell which they are."""
-    in_path = _version_in_path(catalog)
-    version = in_path or _minor(clusters[0].settings.platform.openshift)
+    version = in_path = _version_in_path(catalog)
+    if not in_path and (given := clusters[0].settings.platform.openshift):
+        version = minor_of(given)
     images = set()
     for cluster in clusters:
         image = catalog_images(cluster.inventory).get(catalog.name, "")
@@ -62,11 +63,8 @@ def _version_of(image: str, cluster: Context) -> str:
     """The one in its name or its tag, or else that of the cluster which has it."""
     if found := _MINOR.findall(image.partition("@")[0].partition("/")[2]):
         return ".".join(found[-1])
-    return _minor(version_of_cluster(cluster.inventory.all(CLUSTER_VERSION)))
-
-
-def _minor(version: ServerVersion | None) -> str:
-    return ".".join(map(str, version.version.key[:2])) if version else ""
+    version = version_of_cluster(cluster.inventory.all(CLUSTER_VERSION))
+    return minor_of(version) if version else ""
 
 
 def _tag(image: str) -> str:

@@ -28,7 +28,7 @@ from variables.itineraries.stages import StagedPlan
 from variables.itineraries.stops import Itinerary, Stop
 from variables.model.bundles import Entry
 from variables.model.candidates import AsGiven
-from variables.model.dropped_crds import has_loss_ahead
+from variables.model.dropped_crds import losses, losses_beyond
 from variables.model.requests import Request
 
 
@@ -38,18 +38,16 @@ def manual_namespaces(context: Context) -> set[str]:
     return {obj.ref.namespace for obj in listed if subscriptions.is_manual(obj)}
 
 
-def _with_loss_ahead(plans: Sequence[StagedPlan], part: slice) -> Iterator[Following]:
-    """The requests that lose data on that part of their way, or past its end."""
+def _losing_data(plans: Sequence[StagedPlan]) -> Iterator[tuple[Itinerary, bool]]:
+    """The requests with a loss ahead, each with whether one lies past the end of its way."""
     for plan in plans:
+        scope = plan.stages.scopes[-1]
         for one, way in plan.ways.items():
             entries = [*filter(None, [one.member.installed]), *(h.entry for h in hops_of(way))]
-            scope, ahead = plan.stages.scopes[-1], entries[part]
-            if (
-                isinstance(one, Following)
-                and ahead
-                and has_loss_ahead(scope, one.requests[-1], ahead)
-            ):
-                yield one
+            if isinstance(one, Following) and entries:
+                is_past_end = any(losses_beyond(scope, one.requests[-1], entries[-1]))
+                if is_past_end or any(losses(scope, entries)):
+                    yield one, is_past_end
 
 
 class Cautions:
@@ -65,10 +63,9 @@ class Cautions:
             for one, way in sorted(self._ways.items(), key=lambda item: item[0].member.ref)
             if isinstance(one, Following) and (found := list(drifts(one, way)))
         }
-
-        self._losing = set(_with_loss_ahead(plans, slice(None)))
+        self._losing = dict(_losing_data(plans))
         self.keep_pinned = sorted(
-            str(o.member.ref) for o in _with_loss_ahead(plans, slice(-1, None))
+            str(one.member.ref) for one, is_past_end in self._losing.items() if is_past_end
         )
 
     def has_to_be_held(self, itinerary: Itinerary) -> bool:

@@ -76,6 +76,7 @@ class _Writer:
         """Those in which InstallPlans wait by now."""
         self._edits: list[Edit] = []
         self._commands = MoveCommands(self._context)
+        self._kubectl = self._context.kubectl.command
         self._note([edit for fix in plan.precautions for edit in fix.edits])
 
     def catalogs(self, number: int) -> Iterator[Task]:
@@ -180,10 +181,6 @@ class _Writer:
                 _until("status.phase", "Succeeded", csv),
             )
             yield from chained([self._kubectl(move.namespace, *words) for words in (there, up)])
-
-    def _kubectl(self, namespace: str | None, *words: str) -> str:
-        where = ["-n", namespace] if namespace else []
-        return shell_line(["kubectl", *self._context.invocation.connection, *where, *words])
 
 
 def _until(path: str, value: str, what: str) -> list[str]:

@@ -69,17 +69,18 @@ class Assessment:
         return standing
 
     def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[models.Problem]:
-        return [
-            models.Problem(
-                code=one.code,
-                severity=one.severity,
-                objects=list(dict.fromkeys(map(str, one.objects))),
-                requests=sorted({str(m.ref) for m in one.members if isinstance(m, Request)}),
-                fixes=self.fixes(one),
-                message=with_remarks(wording.message(one), self._withheld[one]),
-            )
-            for one in diagnoses
-        ]
+        return [self._problem(one) for one in diagnoses]
+
+    def _problem(self, diagnosis: AnyDiagnosis) -> models.Problem:
+        fixes = self.fixes(diagnosis)  # this also finds what is withheld
+        return models.Problem(
+            code=diagnosis.code,
+            severity=diagnosis.severity,
+            objects=list(dict.fromkeys(map(str, diagnosis.objects))),
+            requests=sorted({str(m.ref) for m in diagnosis.members if isinstance(m, Request)}),
+            message=with_remarks(wording.message(diagnosis), self._withheld[diagnosis]),
+            fixes=fixes,
+        )
 
     def fixes(self, diagnosis: AnyDiagnosis) -> list[models.Fix]:
         """They are proven when they are first asked for."""

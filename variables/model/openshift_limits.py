@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from variables.model.bundles import Bundle
 from variables.model.scope import Platform, ServerVersion
-from variables.versions.semantic import Version, parse_lenient
+from variables.versions.semantic import Version, lenient_or_none, parse_lenient
 
 # OLM v1 reads the bundle's own text, where a catalog has a number. The property is younger than
 # OpenShift 4.2, so these numbers have lost a zero.
@@ -34,7 +34,7 @@ def limit_of(bundle: Bundle, platform: Platform) -> OpenShiftLimit | None:
         return None
     restored = _AS_WRITTEN if platform.is_olm_v1 else {}
     texts = [v if isinstance(v, str) else restored.get(v, str(v)) for v in bundle.max_openshift]
-    versions = list(filter(None, map(_parsed, texts)))
+    versions = list(filter(None, map(lenient_or_none, texts)))
     flaw = ""
     if len(texts) > 1:
         flaw = "it is given more than once"
@@ -62,10 +62,3 @@ def minor_of(version: Version) -> tuple[int, ...]:
 def same_release(minor: tuple[int, ...]) -> tuple[int, ...]:
     """OpenShift 4.23 and 5.0 are one release."""
     return (5, 0) if minor == (4, 23) else minor
-
-
-def _parsed(text: str) -> Version | None:
-    try:
-        return parse_lenient(text)
-    except ValueError:
-        return None

@@ -13,7 +13,7 @@ from variables.model.moves import Moves
 from variables.model.openshift_limits import limit_of, minor_of, same_release
 from variables.model.scope import Platform, ServerVersion
 from variables.sources.source import Source
-from variables.versions.semantic import Version, parse_lenient
+from variables.versions.semantic import lenient_or_none, parse_lenient
 
 _UNKNOWN = Platform()
 _MOST_MINORS = 30
@@ -59,7 +59,7 @@ class PlatformFit(Source):
 
 def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
     kube, openshift = platform.kube, platform.openshift
-    if kube and (least := _limit(bundle.min_kube)) and least > kube.version:
+    if kube and (least := lenient_or_none(bundle.min_kube)) and least > kube.version:
         yield KubeTooOld(bundle.min_kube, kube.text)
     if openshift and (most := limit_of(bundle, platform)) and most.rules_out(openshift):
         yield OpenShiftTooNew(most.text, openshift.text)
@@ -91,10 +91,3 @@ def minors(first: ServerVersion, last: ServerVersion) -> list[str]:
         found.append((now[0], now[1] + 1))
     names = [f"{major}.{minor}" for major, minor in (*found[:-1], last.version.key[:2])]
     return names if now == end else []
-
-
-def _limit(text: str) -> Version | None:
-    try:
-        return parse_lenient(text) if text else None
-    except ValueError:
-        return None

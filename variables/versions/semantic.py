@@ -73,6 +73,14 @@ def parse_lenient(text: str) -> Version:
     return parse_version(".".join([*parts, "0", "0"][:3]))
 
 
+def lenient_or_none(text: str) -> Version | None:
+    """As ``parse_lenient``, for a text that may be empty or no version."""
+    try:
+        return parse_lenient(text) if text else None
+    except ValueError:
+        return None
+
+
 def is_release(text: str) -> bool:
     """Whether the text can be a bundle's release: a short list of pre-release identifiers."""
     return 0 < len(text) <= _LONGEST_RELEASE and not _RELEASE.sub("", text)

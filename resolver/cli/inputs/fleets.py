@@ -79,9 +79,8 @@ def _clusters(args: Namespace, new: Iterable[str]) -> Iterator[tuple[str, dict[s
     short = [locate(source, sources.access(args)).default_name for _, source in given]
     files = defaultdict(list)
     for (name, source), stem in zip(given, short, strict=True):
-        files[
-            name or (stem if stem and short.count(stem) == 1 else _long_name(source, given))
-        ].append(source)
+        is_unique = stem and short.count(stem) == 1
+        files[name or (stem if is_unique else _long_name(source, given))].append(source)
     yield from ((name, nothing | {"filename": found}) for name, found in files.items())
     for context in args.contexts or ():
         yield context, nothing | {"context": context, "kubeconfig": args.kubeconfig}
