@@ -9,10 +9,11 @@ from pathlib import Path
 
 from benchmarks import coupled, dumps, fleets, platforms, pulling, scaling, workloads
 from benchmarks.facts import Facts
-from resolver.formats import fbc, triage
-from resolver.formats.documents import documents_in
-from resolver.locations.locate import locate
-from resolver.locations.location import Access
+from resolver.readers.catalogs import fbc
+from resolver.readers.documents import file_types
+from resolver.readers.documents.parsing import documents_in
+from resolver.readers.transport.locate import locate
+from resolver.readers.transport.location import Access
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL = Path(os.environ.get("OPRESOLVE_SHARED", ROOT.parent / "shared")) / "catalogs"
@@ -96,7 +97,7 @@ def _rows(args):
 
 
 def _blobs(source):
-    files = filter(triage.is_data, locate(source, Access()).files())
+    files = filter(file_types.is_data, locate(source, Access()).files())
     values = (document.value for file in files for document in documents_in(file))
     return list(filter(fbc.looks_like_blob, values))
 

@@ -9,20 +9,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from constraints import Timeout
-    from resolver.about import __version__ as __version__
     from resolver.api.annotate_crd import annotate_crd
-    from resolver.api.check import check
-    from resolver.api.filter_catalog import filter_catalog
-    from resolver.api.load_catalog import load_catalog
-    from resolver.api.load_objects import load_objects
-    from resolver.api.mirror import mirror
-    from resolver.api.parse_range import parse_range
-    from resolver.api.plan import plan
-    from resolver.api.plan_platform import plan_platform
+    from resolver.api.check.catalog import check
+    from resolver.api.inputs.filtering import filter_catalog
+    from resolver.api.inputs.loading import load_catalog, load_objects, parse_range
+    from resolver.api.mirror.result import mirror
+    from resolver.api.plan.result import plan
+    from resolver.api.platform.result import plan_platform
     from resolver.api.resolve import resolve
-    from resolver.api.why import why
-    from resolver.input.errors import InputError
-    from resolver.results.models import (
+    from resolver.api.why.answer import why
+    from resolver.common import __version__ as __version__
+    from resolver.common.errors import InputError
+    from resolver.common.results import (
         Answer,
         Blocker,
         Conflict,
@@ -92,9 +90,16 @@ __all__ = [
 
 # Any other class is a model of a result, and each function has its own module in resolver.api.
 _HOMES = {
-    "__version__": "resolver.about",
-    "InputError": "resolver.input.errors",
+    "__version__": "resolver.common",
+    "InputError": "resolver.common.errors",
     "Timeout": "constraints",
+    "check": "resolver.api.check.catalog",
+    "filter_catalog": "resolver.api.inputs.filtering",
+    "mirror": "resolver.api.mirror.result",
+    "plan": "resolver.api.plan.result",
+    "plan_platform": "resolver.api.platform.result",
+    "why": "resolver.api.why.answer",
+    **dict.fromkeys(("load_catalog", "load_objects", "parse_range"), "resolver.api.inputs.loading"),
     **dict.fromkeys(("Api", "Bundle", "Entry", "Requirement"), "variables.model.bundles"),
     **dict.fromkeys(("Catalog", "Channel", "Package"), "variables.model.catalog"),
     **dict.fromkeys(("Avoid", "Exclusive", "Forbid", "Require"), "variables.model.policy"),
@@ -106,7 +111,7 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in __dir__():
             raise AttributeError(f"module 'resolver' has no attribute {name!r}")
-        usual = f"resolver.api.{name}" if name.islower() else "resolver.results.models"
+        usual = f"resolver.api.{name}" if name.islower() else "resolver.common.results"
         value = globals()[name] = getattr(import_module(_HOMES.get(name, usual)), name)
         return value
 

@@ -39,14 +39,14 @@ def opresolve(tmp_path_factory):
         ("    Defects,", "Stability,"),
     )
     insert(
-        "resolver/explain/bundle_sentences.py",
+        "resolver/explain/conflicts/fact_sentences.py",
         "from variables.sources.stability import PreRelease",
         ("| MinVersion", "| PreRelease"),
         ("match fact:", "\n        case PreRelease(): return f'{bundles} is a pre-release'"),
     )
     insert(
-        "resolver/kinds/registry.py",
-        "from resolver.kinds.addon import Addon",
+        "resolver/kube/kinds/registry.py",
+        "from resolver.kube.kinds.addon import Addon",
         ("    Operator(),", "Addon(),"),
     )
     (root / "catalog.json").write_text(json.dumps(package("app", "1.0.0 1.1.0 2.0.0-rc1")))

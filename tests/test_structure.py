@@ -12,9 +12,8 @@ import pytest
 
 import constraints
 import resolver
-from resolver.explain import statements
-from resolver.explain.bundle_sentences import AnyBundleFact
-from resolver.explain.request_sentences import AnyRequestFact
+from resolver.explain.conflicts import statements
+from resolver.explain.conflicts.fact_sentences import AnyBundleFact, AnyRequestFact
 from scenario import ROOT
 from variables.model.facts import Fact
 

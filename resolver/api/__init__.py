@@ -1,1 +1,1 @@
-"""The public functions, one in each module. ``resolver`` exports them."""
+"""The public functions, which ``resolver`` exports. Each command calls one."""

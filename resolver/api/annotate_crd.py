@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from resolver.input.errors import FieldError, InputError
-from resolver.kinds.registry import RESOURCES
-from resolver.kube import alongside
-from resolver.kube.inventory import Inventory, Objects
-from resolver.kube.resources import CSV
+from resolver.common.errors import FieldError, InputError
+from resolver.kube.kinds.registry import RESOURCES
+from resolver.kube.objects import alongside
+from resolver.kube.objects.inventory import Inventory, Objects
+from resolver.kube.objects.resources import CSV
 
 
 def annotate_crd(

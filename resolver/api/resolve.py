@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Unpack
 
-from resolver.input.options import Options
-from resolver.kinds.registry import context_of
-from resolver.kube.inventory import Objects
-from resolver.report.assessment import Assessment
-from resolver.report.step import step_result
-from resolver.results.models import Result
-from resolver.timing.lateness import whole
+from resolver.common.options import Options
+from resolver.common.results import Result
+from resolver.common.schedule import raise_if_partial
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.step import step_result
+from resolver.kube.kinds.registry import context_of
+from resolver.kube.objects.inventory import Objects
 from variables.model.catalog import Catalog
 
 
@@ -25,4 +25,4 @@ def resolve(catalogs: Iterable[Catalog], objects: Objects, **options: Unpack[Opt
     that were resolved in time.
     """
     context = context_of(catalogs, objects, options)
-    return whole(step_result(Assessment(context)), context.settings.deadline)
+    return raise_if_partial(step_result(Assessment(context)), context.settings.deadline)

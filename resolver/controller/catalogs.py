@@ -7,19 +7,19 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from resolver.explain.phrases import escape_controls
-from resolver.formats.blobs import blobs_of
-from resolver.formats.catalogs import Origin, StoredCatalog
-from resolver.input.errors import InputError
-from resolver.input.fields import Json
-from resolver.input.options import Options
-from resolver.kinds.context import Context
-from resolver.kinds.registry import context_of
-from resolver.kube.catalog_objects import checked
-from resolver.kube.objects import KubeObject
-from resolver.locations.local import LocalPath
-from resolver.origins.fetching import Fetched, fetch, wanted_sources
-from resolver.origins.routes import Routes, content_version
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.options import Options
+from resolver.common.phrases import escape_controls
+from resolver.kube.catalogs.fetching import Fetched, fetch, wanted_sources
+from resolver.kube.catalogs.routes import Routes, content_version
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import context_of
+from resolver.kube.objects.catalog_objects import checked
+from resolver.kube.objects.objects import KubeObject
+from resolver.readers.catalogs.blobs import blobs_of
+from resolver.readers.catalogs.loading import Origin, StoredCatalog
+from resolver.readers.transport.local import LocalPath
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref

@@ -8,22 +8,74 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 
-from resolver.cluster.api_server import ApiError
-from resolver.cluster.client import Cluster
+from resolver.common.options import Options
+from resolver.common.phrases import escape_controls
+from resolver.common.results import Edit, Result, Selection
 from resolver.controller.catalogs import PENDING, Catalogs
-from resolver.controller.evidence import afresh
-from resolver.controller.store import Objects
-from resolver.explain.phrases import escape_controls
-from resolver.formats.outlines import SavedOutline
-from resolver.input.options import Options
-from resolver.kinds.context import Invocation
-from resolver.kinds.kind import RequestKind
-from resolver.kinds.registry import RESOURCES, context_of
-from resolver.kube.resources import Resource
-from resolver.report.assessment import Assessment
-from resolver.report.step import status_result
-from resolver.results.models import Edit, Result, Selection
+from resolver.controller.store import Objects, by_ref, selection_of
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.step import status_result
+from resolver.kube.client.api_server import ApiError
+from resolver.kube.client.client import Client
+from resolver.kube.kinds.context import Invocation
+from resolver.kube.kinds.kind import RequestKind
+from resolver.kube.kinds.registry import RESOURCES, context_of
+from resolver.kube.objects.inventory import owners_of
+from resolver.kube.objects.resources import DEPLOYMENT, Resource
+from resolver.readers.catalogs.partial import SavedPartialCatalog
 from variables.model.refs import Ref
+
+_MOST_TO_GET = 50  # beyond this, one list is cheaper
+
+
+def afresh(
+    client: Client, seen: Mapping[Resource, Objects], owners: Collection[tuple[str, str]]
+) -> dict[Resource, Objects]:
+    """The objects as they are now. Raises ApiError.
+
+    A cluster has Deployments by the thousand, so only those of ``owners`` are read again. Each
+    owner is a namespace, which may be empty, and a name.
+    """
+
+    def look(resource: Resource) -> Objects:
+        if resource is DEPLOYMENT:
+            return _deployments(client, seen[resource], owners)
+        return _listed(client, resource, seen[resource])
+
+    client.require_ready()
+    with ThreadPoolExecutor(len(seen)) as threads:
+        return dict(zip(seen, threads.map(look, seen), strict=True))
+
+
+def _listed(client: Client, resource: Resource, seen: Objects) -> Objects:
+    """The metadata alone shows whether anything has changed."""
+    selection = selection_of(resource)
+    brief = by_ref(resource, client.list(selection._replace(metadata_only=True)).objects)
+    if _versions(brief) == _versions(seen):
+        return seen
+    return by_ref(resource, client.list(selection).objects)
+
+
+def _versions(objects: Objects) -> dict[object, object]:
+    return {ref: data["metadata"]["resourceVersion"] for ref, data in objects.items()}
+
+
+def _deployments(client: Client, seen: Objects, owners: Collection[tuple[str, str]]) -> Objects:
+    refs = [
+        ref
+        for ref, data in seen.items()
+        for owner, _ in owners_of(data, ref.namespace, RESOURCES)
+        if (owner.namespace, owner.name) in owners
+    ]
+    try:
+        if len(refs) <= _MOST_TO_GET:
+            now = filter(None, (client.get(DEPLOYMENT, ref.namespace, ref.name) for ref in refs))
+            return {ref: seen[ref] for ref in seen.keys() - refs} | by_ref(DEPLOYMENT, list(now))
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+    return _listed(client, DEPLOYMENT, seen)
+
 
 _log = logging.getLogger("resolver.controller")
 _WRITERS = 4
@@ -34,14 +86,14 @@ Seen = Mapping[Resource, Objects]
 class Controller:
     def __init__(
         self,
-        cluster: Cluster,
+        client: Client,
         catalogs: Catalogs,
         kinds: Collection[RequestKind],
         options: Options,
         dry_run: bool,
         stop: threading.Event,
     ) -> None:
-        self._cluster = cluster
+        self._client = client
         self._catalogs = catalogs
         self._kinds = {kind.resource.kind for kind in kinds}
         self._options = options
@@ -58,7 +110,7 @@ class Controller:
         """
         result = self._resolve(seen)
         if self._updates(result) and not self._dry_run:
-            fresh = afresh(self._cluster, seen, self._owners(result))
+            fresh = afresh(self._client, seen, self._owners(result))
             if fresh != seen:
                 seen, result = fresh, self._resolve(fresh)
         self._report(result)
@@ -71,10 +123,10 @@ class Controller:
         objects = [data for found in seen.values() for data in found.values()]
         catalogs, misses = self._catalogs.current(objects, self._options)
         options = self._options.copy()
-        options["kube_version"] = options.get("kube_version") or self._cluster.kube_version()
+        options["kube_version"] = options.get("kube_version") or self._client.kube_version()
         invocation = Invocation(misses=misses, bars_incomplete_packages=True)
         context = context_of(catalogs, objects, options, invocation)
-        self._is_waiting = any(isinstance(one, SavedOutline) for one in context.catalogs.all)
+        self._is_waiting = any(isinstance(one, SavedPartialCatalog) for one in context.catalogs.all)
         result = status_result(Assessment(context))
         return _without_failures(result) if PENDING in misses.values() else result
 
@@ -95,7 +147,7 @@ class Controller:
         try:
             if not self._stop.is_set():
                 version = seen[resource][_ref(update)]["metadata"]["resourceVersion"]
-                self._cluster.patch_status(resource, update, version)
+                self._client.patch_status(resource, update, version)
         except ApiError as error:
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 _log.error(

@@ -8,24 +8,54 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from resolver.cluster.api_server import ApiServer
-from resolver.cluster.client import Cluster
-from resolver.cluster.connection import Connection
-from resolver.controller import liveness
+from resolver.common.errors import InputError
+from resolver.common.options import Options
+from resolver.common.phrases import escape_controls
 from resolver.controller.catalogs import Catalogs, FollowedCatalogs, NamedCatalogs
 from resolver.controller.controller import Controller, Seen
 from resolver.controller.store import Watcher
-from resolver.explain.phrases import escape_controls
-from resolver.formats.catalogs import Origin
-from resolver.input.errors import InputError
-from resolver.input.options import Options
-from resolver.kinds.kind import RequestKind
-from resolver.kinds.registry import needed_for
-from resolver.locations.location import Access
-from resolver.origins.routes import Routes
-from resolver.origins.whereabouts import Whereabouts
+from resolver.kube.catalogs.catalog_pods import CatalogPods
+from resolver.kube.catalogs.routes import Routes
+from resolver.kube.client.api_server import ApiServer
+from resolver.kube.client.client import Client
+from resolver.kube.client.connection import Connection
+from resolver.kube.kinds.kind import RequestKind
+from resolver.kube.kinds.registry import needed_for
+from resolver.readers.catalogs.loading import Origin
+from resolver.readers.transport.location import Access
+
+
+def _serve_liveness(address: str, is_alive: Callable[[], bool]) -> None:
+    """Answer ``/healthz`` at ``[HOST:]PORT`` from now on. The host defaults to loopback."""
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            status = HTTPStatus.OK if is_alive() else HTTPStatus.SERVICE_UNAVAILABLE
+            self.send_response(
+                status if urlsplit(self.path).path == "/healthz" else HTTPStatus.NOT_FOUND
+            )
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    host, _, port = address.rpartition(":")
+    try:
+        server = ThreadingHTTPServer((host or "127.0.0.1", int(port)), Handler)
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"--liveness {address}: cannot listen there as [HOST:]PORT: {error}"
+        ) from None
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
 
 _log = logging.getLogger("resolver.controller")
 
@@ -57,24 +87,24 @@ class Daemon:
         self._stop = threading.Event()
         self._changed = threading.Event()
         self._heartbeat = time.monotonic()
-        cluster = Cluster(ApiServer(config.connection))
+        client = Client(ApiServer(config.connection))
         self._catalogs: Catalogs
         if config.catalogs is None:
-            routes = Routes(cluster, Whereabouts(cluster), config.access, config.cached)
+            routes = Routes(client, CatalogPods(client), config.access, config.cached)
             self._catalogs = FollowedCatalogs(routes, self._changed.set)
         else:
             self._catalogs = NamedCatalogs(config.catalogs, self._changed.set)
         self._watchers = [
-            Watcher(cluster, resource, config.resync, self._changed.set)
+            Watcher(client, resource, config.resync, self._changed.set)
             for resource in needed_for(config.kinds)
         ]
         self._controller = Controller(
-            cluster, self._catalogs, config.kinds, config.options, config.dry_run, self._stop
+            client, self._catalogs, config.kinds, config.options, config.dry_run, self._stop
         )
 
     def run(self) -> int:
         if self._config.liveness:
-            liveness.serve(self._config.liveness, self._is_alive)
+            _serve_liveness(self._config.liveness, self._is_alive)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
         _log.info("watching %s", ", ".join(watcher.resource.kind for watcher in self._watchers))

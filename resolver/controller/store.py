@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 
-from resolver.cluster.api_server import ApiError
-from resolver.cluster.client import Cluster, Event, Listed, Selection
-from resolver.input.fields import Json
-from resolver.kinds.registry import RESOURCES
-from resolver.kube import edits
-from resolver.kube.inventory import owners_of
-from resolver.kube.resources import CRD, DEPLOYMENT, Resource
+from resolver.common.fields import Json
+from resolver.kube.client.api_server import ApiError
+from resolver.kube.client.client import Client, Event, Listed, Selection
+from resolver.kube.kinds.registry import RESOURCES
+from resolver.kube.objects import edits
+from resolver.kube.objects.inventory import owners_of
+from resolver.kube.objects.resources import CRD, DEPLOYMENT, Resource
 from variables.model.refs import Ref
 
 # All in seconds.
@@ -39,11 +39,11 @@ class Watcher:
     """Keeps the objects of one resource. ``notify`` is called when they or ``error`` change."""
 
     def __init__(
-        self, cluster: Cluster, resource: Resource, resync: float, notify: Callable[[], None]
+        self, client: Client, resource: Resource, resync: float, notify: Callable[[], None]
     ) -> None:
         """``resync`` is the number of seconds after which it lists them again; 0 for never."""
         self.resource = resource
-        self._cluster = cluster
+        self._client = client
         self._selection = selection_of(resource)
         self._resync = resync or math.inf
         self._notify = notify
@@ -82,10 +82,10 @@ class Watcher:
                 )
 
     def _list(self) -> Listed:
-        listed = self._cluster.list(self._selection)
+        listed = self._client.list(self._selection)
         if not listed.api_version:
-            self._cluster.require_ready()
-            listed = self._cluster.list(self._selection)
+            self._client.require_ready()
+            listed = self._client.list(self._selection)
         objects = by_ref(self.resource, listed.objects)
         with self._lock:
             has_changed, self._objects, self._error = objects != self._objects, objects, None
@@ -96,7 +96,7 @@ class Watcher:
     def _follow(self, listed: Listed, until: float, stop: threading.Event) -> None:
         version = listed.resource_version
         while (left := until - time.monotonic()) > 0:
-            for event in self._cluster.watch(
+            for event in self._client.watch(
                 self._selection, listed, version, math.ceil(min(left, _LONGEST_WATCH))
             ):
                 version = event.object["metadata"]["resourceVersion"]

@@ -1,1 +1,1 @@
-"""Wording. The narrator turns a cause into statements, which are data, and the rest words data."""
+"""From a solution to what is wrong, why, and how to fix it."""

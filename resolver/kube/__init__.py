@@ -1,1 +1,1 @@
-"""Kubernetes objects: recognising, reading and editing them, whatever request they serve."""
+"""Kubernetes: its objects, the kinds of request, the API server, and the catalogs of a cluster."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from resolver.differences.answers import changes_in
-from resolver.kinds.context import Context
+from resolver.api.diff.answers import changes_in
+from resolver.common.results import AnswerChange, Plan, Result
+from resolver.common.schedule import ran_out
+from resolver.kube.kinds.context import Context
 from resolver.render.data import print_result, print_warnings
-from resolver.results.models import AnswerChange, Plan, Result
-from resolver.timing.lateness import ran_out
 
 
 class Compared(NamedTuple):

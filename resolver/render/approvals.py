@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from resolver.explain.phrases import count
+from resolver.common.phrases import count
+from resolver.common.results import Approval, Approvals
 from resolver.render.screen import Cell, Screen
 from resolver.render.tables import Table
-from resolver.results.models import Approval, Approvals
 
 _STYLES = {"safe": "green", "unsafe": "bold red", "unchecked": "yellow"}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from resolver.explain.phrases import count
+from resolver.common.phrases import count
+from resolver.common.results import AnswerChange, CatalogChange
 from resolver.render import markdown
 from resolver.render.screen import Cell, Screen
 from resolver.render.tables import Table
-from resolver.results.models import AnswerChange, CatalogChange
 
 _STYLES = {"added": "green", "removed": "red", "changed": "bold red", "deprecation": "yellow"}
 _NOTHING = "nothing"

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from resolver.about import __version__
-from resolver.checks.acceptance import identity
-from resolver.checks.findings import CODES
-from resolver.explain.phrases import escape_controls
-from resolver.input.fields import Json
+from resolver.api.check.acceptance import identity
+from resolver.common import __version__
+from resolver.common.fields import Json
+from resolver.common.phrases import escape_controls
+from resolver.common.results import Finding
+from resolver.common.schedule import ran_out
+from resolver.explain.findings.findings import CODES
 from resolver.render import markdown
 from resolver.render.finding_groups import Checked, groups_of
-from resolver.results.models import Finding
-from resolver.timing.lateness import ran_out
 
 _MOST_GROUPS = 60  # a comment on GitHub holds 65,536 characters
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from resolver.kinds.context import Context
+from resolver.api.plan.request_edits import MoveCommands
+from resolver.common.results import Conflict, Fix, Plan, Problem, Result, Selection
+from resolver.common.schedule import ran_out
+from resolver.kube.kinds.context import Context
 from resolver.render import markdown
 from resolver.render.results import plan_summary, step_summary
 from resolver.render.selections import columns_for, marks_of, row_of, worth_showing
 from resolver.render.troubles import lead_of
-from resolver.report.request_edits import MoveCommands
-from resolver.results.models import Conflict, Fix, Plan, Problem, Result, Selection
-from resolver.timing.lateness import ran_out
 from variables.solving.keep_reasons import HELD_BACK
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
-from resolver.explain.phrases import escape_controls
-from resolver.explain.warnings import worded
-from resolver.results.models import AnswerChange, Approvals, Plan, PlatformPlan, Result
-from resolver.results.warnings import AnyWarning
+from resolver.common.phrases import escape_controls
+from resolver.common.results import AnswerChange, Approvals, Plan, PlatformPlan, Result
+from resolver.common.warnings import AnyWarning
+from resolver.explain.conflicts.warnings import worded
 
 # Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
 _NO_TEXT_TO_GO = re.compile(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from resolver.diagrams.channels import ChannelDiagram, Node
-from resolver.explain.phrases import escape_controls
+from resolver.api.graph.channels import ChannelDiagram, Node
+from resolver.common.phrases import escape_controls
 
 _FILLS = {  # the first that applies
     "installed": "#ffe08a",

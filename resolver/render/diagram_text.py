@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from resolver.diagrams.channels import ChannelDiagram, Node
-from resolver.explain.phrases import join_names
+from resolver.api.graph.channels import ChannelDiagram, Node
+from resolver.common.phrases import join_names
 from resolver.render.screen import Cell, Screen
 from resolver.render.tables import Table
 from variables.model.upgrade_graph import EdgeKind

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from resolver.explain import phrases
-from resolver.explain.phrases import count, join_names
-from resolver.results.models import Finding, Report
+from resolver.common import phrases
+from resolver.common.phrases import count, join_names
+from resolver.common.results import Finding, Report
 from variables.model.catalog import Catalog, Package
 
 

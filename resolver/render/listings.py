@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from resolver.explain.phrases import count, join_names
+from resolver.common.phrases import count, join_names
+from resolver.common.results import ListedChannel, ListedPackage
 from resolver.render.screen import Screen
 from resolver.render.tables import Table
-from resolver.results.models import ListedChannel, ListedPackage
 
 
 def show_packages(packages: Sequence[ListedPackage]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from resolver.explain.phrases import escape_controls
+from resolver.common.phrases import escape_controls
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$!]|^[-+=]|(?<=^\d)[.)](?= )")
 _LINKED = re.compile(r"(?<=\w):(?=//)|(?<=www)\.|@(?=\w)")  # or taken for a mention

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from resolver.explain.phrases import count
-from resolver.kinds.context import Context
+from resolver.common.phrases import count
+from resolver.common.results import Mirror, MirroredBundle
+from resolver.kube.kinds.context import Context
 from resolver.render.screen import Screen
 from resolver.render.tables import Table
 from resolver.render.troubles import Troubles
-from resolver.results.models import Mirror, MirroredBundle
 
 
 def show_mirror(

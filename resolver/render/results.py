@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from resolver.explain.phrases import count
-from resolver.kinds.context import Context
+from resolver.api.plan.request_edits import MoveCommands
+from resolver.common.phrases import count
+from resolver.common.results import SEVERITIES, Plan, Result, Selection
+from resolver.kube.kinds.context import Context
 from resolver.render.screen import Screen
 from resolver.render.selections import (
     STYLES,
@@ -18,8 +20,6 @@ from resolver.render.selections import (
     worth_showing,
 )
 from resolver.render.troubles import Troubles, show_unfinished
-from resolver.report.request_edits import MoveCommands
-from resolver.results.models import SEVERITIES, Plan, Result, Selection
 from variables.solving.keep_reasons import HELD_BACK
 
 _TOLD_AS = {"Unhealthy": "unhealthy", "Stranded": "stranded"}

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import count as counter
 
-from resolver.explain.phrases import count
-from resolver.kinds.registry import KINDS
-from resolver.platform.runbook import Section, hop_of, name_of
+from resolver.api.platform.runbook import Section, hop_of, name_of
+from resolver.common.phrases import count
+from resolver.common.results import Blocker, Edit, PlatformPlan
+from resolver.common.schedule import ran_out
+from resolver.kube.kinds.registry import KINDS
 from resolver.render import markdown as md
 from resolver.render.comments import fixes
 from resolver.render.diagram_markup import mermaid_text
 from resolver.render.screen import Screen
 from resolver.render.tables import Table
 from resolver.render.troubles import Troubles, show_unfinished
-from resolver.results.models import Blocker, Edit, PlatformPlan
-from resolver.timing.lateness import ran_out
 
 _BLOCKER_COLUMNS = ("Namespace", "Package", "Version", "Max OpenShift", "Blocks")
 _MOST_IN_A_BOX = 12

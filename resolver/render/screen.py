@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from resolver.explain.phrases import escape_controls
+from resolver.common.phrases import escape_controls
 
 Cell = tuple[str, str]
 """Text and its style."""

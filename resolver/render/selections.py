@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from resolver.common.results import Problem, Selection
 from resolver.render.screen import Cell
 from resolver.render.tables import Table
-from resolver.results.models import Problem, Selection
 from variables.solving.keep_reasons import HELD_BACK
 
 STYLES = {

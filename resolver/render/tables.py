@@ -11,7 +11,7 @@ from itertools import accumulate
 from rich.cells import cell_len
 from rich.text import Text
 
-from resolver.explain.phrases import escape_controls
+from resolver.common.phrases import escape_controls
 from resolver.render.screen import Cell, Screen
 
 _GAP = 2

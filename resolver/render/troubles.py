@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from resolver.explain.phrases import bracketed, count, join_names, placed
+from resolver.common.phrases import bracketed, count, join_names, placed
+from resolver.common.results import Conflict, Fix, Problem, Unfinished
+from resolver.common.schedule import ran_out
 from resolver.render.screen import Screen
-from resolver.results.models import Conflict, Fix, Problem, Unfinished
-from resolver.timing.lateness import ran_out
 from variables.model.refs import Ref
 
 _RISKS = {"none": "", "downtime": "downtime", "data-loss": "loses data"}

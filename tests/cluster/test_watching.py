@@ -40,11 +40,11 @@ def deployment(owner, name="manager", **options):
 
 
 def test_a_change_to_each_watched_kind_is_seen(plane):
-    from resolver.cluster.api_server import ApiServer
-    from resolver.cluster.client import Cluster
-    from resolver.cluster.connection import Connection
     from resolver.controller.store import Watcher
-    from resolver.kinds.registry import KINDS, needed_for
+    from resolver.kube.client.api_server import ApiServer
+    from resolver.kube.client.client import Cluster
+    from resolver.kube.client.connection import Connection
+    from resolver.kube.kinds.registry import KINDS, needed_for
 
     widgets = merge(
         crd("Widget"),
@@ -122,15 +122,15 @@ def test_a_changed_deployment_lists_no_deployment_again(plane, controller):
 @pytest.fixture
 def reconcile(plane):
     """Decides once, on objects that were listed before the test went on."""
-    from resolver.cluster.api_server import ApiServer
-    from resolver.cluster.client import Cluster, Selection
-    from resolver.cluster.connection import Connection
     from resolver.controller.catalogs import NamedCatalogs
     from resolver.controller.controller import Controller
     from resolver.controller.store import by_ref
-    from resolver.kinds.registry import KINDS, needed_for
-    from resolver.locations.location import Access
-    from resolver.origins.named import origin_of
+    from resolver.kube.client.api_server import ApiServer
+    from resolver.kube.client.client import Cluster, Selection
+    from resolver.kube.client.connection import Connection
+    from resolver.kube.kinds.registry import KINDS, needed_for
+    from resolver.readers.catalogs.origins import origin_of
+    from resolver.readers.transport.location import Access
 
     def prepare(catalog_file, **options):
         cluster, kinds = (

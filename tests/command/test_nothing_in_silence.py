@@ -15,7 +15,7 @@ import yaml
 import resolver
 from catalog_service import catalog_service, message
 from images import Image, lines, serving_image, tar, web_server
-from resolver.locations.files import File
+from resolver.readers.transport.files import File
 from running import cluster_version, running, serving
 from scenario import extension, merge, migrating, package, prop, provides, subscription
 

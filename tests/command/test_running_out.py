@@ -9,8 +9,9 @@ import pytest
 
 import resolver
 from constraints import deadline
+from resolver.api.plan import result as plans
 from resolver.cli.commands import resolve as resolve_command
-from resolver.report import assessment, plans
+from resolver.explain.report import assessment
 from scenario import ROOT, catalog, flat, installed, needs, package, subscription
 
 BLOBS = [*package("db", "1.0.0 1.1.0"), *package("app", "1.0.0", every=[needs("gone", ">=1.0.0")])]

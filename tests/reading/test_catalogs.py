@@ -13,10 +13,10 @@ import yaml
 import resolver
 from images import tar
 from resolver.controller.catalogs import WatchedCatalog
-from resolver.formats import cache
-from resolver.formats.catalogs import StoredCatalog
-from resolver.locations.locate import locate
-from resolver.locations.location import Access
+from resolver.readers.catalogs import cache
+from resolver.readers.catalogs.loading import StoredCatalog
+from resolver.readers.transport.locate import locate
+from resolver.readers.transport.location import Access
 from scenario import needs, outcome, package, prop, resolve, subscription
 
 BLOBS = package("app", "1.0.0 2.0.0", every=[needs("db", ">=1.0.0")]) + package("db", "1.0.0")
@@ -225,7 +225,7 @@ def test_the_cache_is_used_and_never_stale(tmp_path, monkeypatch):
     installs(path)
     path.write_text(YAML.replace("2.0.0", "3.0.0"))
     assert installs(path)[0] == "app.v3.0.0 install"
-    monkeypatch.delattr("resolver.formats.yaml_stream.YamlStream")
+    monkeypatch.delattr("resolver.readers.documents.yaml_stream.YamlStream")
     assert installs(path)[0] == "app.v3.0.0 install"
 
 

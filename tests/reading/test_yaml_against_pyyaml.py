@@ -12,12 +12,12 @@ import pytest
 import yaml
 
 import resolver
-from resolver.formats import yaml_stream
-from resolver.input import limits
-from resolver.kinds.registry import RESOURCES
-from resolver.kube.manifests import Manifests
-from resolver.locations.local import LocalPath
-from resolver.locations.location import Access
+from resolver.common import limits
+from resolver.kube.kinds.registry import RESOURCES
+from resolver.kube.objects.manifests import Manifests
+from resolver.readers.documents import yaml_stream
+from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.location import Access
 from scenario import csv, merge, obj, subscription
 
 TRAPS = [

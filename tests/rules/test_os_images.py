@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from resolver.kube.image_tags import compare_tags
+from resolver.kube.kinds.os_image import compare_tags
 from scenario import ELEMENTAL, machine, obj, os_image, outcome, resolve
 
 

@@ -1,19 +1,116 @@
-"""One problem for the plans that share packages: the fewest bundles that serve them all."""
+"""The fewest bundles that serve the plans that share packages, and catalogs with only those." """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from constraints import Claim, Conflict, Constraint, Deadline, Dependency, Id, Problem, Variable
-from variables.itineraries.cheapest import longest
-from variables.itineraries.courses import Sketch
-from variables.itineraries.stops import Stop
 from variables.mirroring.listings import Kept, Listed, Listing, Shared
-from variables.mirroring.needs import Needs
-from variables.model.bundles import Entry
-from variables.model.catalog import Channel, Package
+from variables.model.bundles import Entry, Installed
+from variables.model.catalog import Catalog, Channel, Package, packages_named
+from variables.model.requests import Request
+from variables.planning.group_plan import GroupPlan
 from variables.planning.step_rules import StepRules
+from variables.sources.platform import misfits
+from variables.staged_planning.cheapest import every_way, itineraries_of, longest
+from variables.staged_planning.encodings import EdgeMaps, UntimedEncoding
+from variables.staged_planning.following import Following, Newcomer
+from variables.staged_planning.member_graphs import Channels, Kind, MemberGraph, Node
+
+
+class _ByChannel(Following):
+    """Each stop names the one channel through which it has arrived."""
+
+    def settings(self, node: Node) -> Sequence[Channels]:
+        return [(channel.name,) for channel in self.requests[0].offer().channels]
+
+    def candidates(self, node: Node, channels: Channels) -> Sequence[Entry]:
+        return [e for e in super().candidates(node, channels) if (e.channel,) == channels]
+
+    def _next(self, node: Node) -> Iterator[Node]:
+        return (other for other in super()._next(node) if other.kind is not Kind.SWITCHING)
+
+
+class Needs:
+    """``identified`` are the installed entries of which only a catalog tells what they are."""
+
+    def __init__(self, plan: GroupPlan, identified: Collection[Installed]) -> None:
+        self.plan = plan
+        self.scope = plan.routes.scope
+        self._identified = identified
+
+    @cached_property
+    def edge_maps(self) -> EdgeMaps | None:
+        """Its ways to the same end. None if one of its movers follows no channel."""
+        goals = self.plan.places[-1]
+
+        def is_there(graph: Following, node: Node) -> bool:
+            goal = goals[graph.requests[0]]
+            is_goal = goal is not None and node.bundle is goal.bundle
+            return is_goal and (graph.lists(node) or not self._own_listings(graph, goal))
+
+        found = itineraries_of(self.plan, is_there, _ByChannel)
+        if found is None:
+            return None
+        edge_maps = every_way(found) if found else {}
+        return edge_maps if all(edge_maps.values()) else None
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        """Those that it has anything of."""
+        entries = (entry for state in self.plan.states for entry in state)
+        names = {*(e.bundle.package for e in entries), *(m.package for m in self.scope.members)}
+        return [p for name in sorted(names) for p in packages_named(name, self.scope.catalogs)]
+
+    def always(self) -> Iterator[list[Entry]]:
+        """Of each list, one entry has to be there whatever the way."""
+        for entry in (*self.plan.states[-1], *self._identified):
+            if listings := self._listings(entry):
+                yield listings
+        yield from self._installable()
+
+    def at(self, node: Node) -> list[Entry] | None:
+        """One of these has to be there for the stop. None if it needs nothing."""
+        graph = node.owner
+        if not isinstance(graph, Following) or not node.bundle or node == graph.start:
+            return None
+        channels = graph.offer(0, node.channels).channels
+        named = [e for channel in channels if (e := channel.entries.get(node.bundle.name))]
+        own = [entry for entry in named if entry.bundle is node.bundle]
+        return own or named or [entry for channel in channels for entry in channel.chain]
+
+    def on_its_way(self) -> Iterator[Entry]:
+        """Enough for the very plan that it has, and for the order of its dependencies."""
+        for entry in dict.fromkeys(e for state in self.plan.states for e in state):
+            yield from self._listings(entry)[:1]
+        for request in (r for r in self.scope.requests if r not in self.plan.end.failed):
+            yield from (e for channel in request.offer().channels[:1] for e in channel.chain[:1])
+        yield from (fitting[0] for fitting in self._installable())
+
+    def _installable(self) -> Iterator[list[Entry]]:
+        """Where a request stays, its channels keep an entry that the platform allows."""
+        for request, end in self.plan.places[-1].items():
+            if isinstance(end, Installed):
+                chains = [e for channel in request.offer().channels for e in channel.chain]
+                fitting = [e for e in chains if not any(misfits(e.bundle, self.scope.platform))]
+                is_kept = any(entry.bundle.name == end.bundle.name for entry in fitting)
+                if 0 < len(fitting) < len(chains) and not is_kept:
+                    yield fitting
+
+    def _listings(self, entry: Entry) -> list[Entry]:
+        """The entries of its bundle in its catalog, its own channel's first."""
+        packages = packages_named(entry.bundle.package, self.scope.catalogs)
+        channels = [c for p in packages if p.catalog == entry.catalog for c in p.channels.values()]
+        channels.sort(key=lambda channel: channel.name != entry.channel)
+        return [e for channel in channels if (e := channel.entries.get(entry.bundle.name))]
+
+    def _own_listings(self, graph: MemberGraph, goal: Entry | None) -> bool:
+        request = graph.member
+        if goal is None or isinstance(graph, Newcomer) or not isinstance(request, Request):
+            return True
+        return any(goal.bundle.name in channel.entries for channel in request.offer().channels)
+
 
 Choice = Mapping[Channel, Collection[Entry]]
 """The entries that a mirror lists of each channel."""
@@ -36,9 +133,9 @@ def smallest(
     needs: Sequence[Needs], timed: Collection[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
     """The ways of those that are not ``timed`` are only sketched, so the choice needs a proof."""
-    if any(one.graphs is None for one in needs):
+    if any(one.edge_maps is None for one in needs):
         return None
-    needs = [one for one in needs if one.graphs]  # of the others, nothing stands
+    needs = [one for one in needs if one.edge_maps]  # of the others, nothing stands
     joint = _Joint(needs, timed, deadline, as_written)
     objectives = [lambda id: isinstance(id, Kept), lambda id: isinstance(id, Listed)]
     picks = Problem(cache(joint.variable), deadline).prefer_fewest(needs, objectives)
@@ -84,9 +181,9 @@ class _Joint:
     ) -> None:
         self._courses: dict[Needs, StepRules] = {}
         for one in needs:
-            assert one.graphs
-            course = longest if one in timed else Sketch
-            self._courses[one] = course(one.plan.end.rules.on_the_way(), one.graphs, deadline)
+            assert one.edge_maps
+            course = longest if one in timed else UntimedEncoding
+            self._courses[one] = course(one.plan.end.rules.on_the_way(), one.edge_maps, deadline)
         self._channels = _channels(needs)
         self._listing = cache(lambda channel: Listing(channel, as_written=as_written))
 
@@ -96,7 +193,7 @@ class _Joint:
     def _constraints(self, id: Id) -> Iterator[Constraint]:
         match id:
             case Needs():
-                yield from (Dependency((id, itinerary)) for itinerary in id.graphs or ())
+                yield from (Dependency((id, graph)) for graph in id.edge_maps or ())
                 yield from (Dependency(*map(Listed, entries)) for entries in id.always())
             case Kept():
                 return
@@ -106,8 +203,8 @@ class _Joint:
                 yield from self._listing(channel).constraints(id)
             case (needs, inner):
                 yield from (_own(rule, needs) for rule in self._courses[needs].constraints(inner))
-                stop = inner[0] if type(inner) is tuple else inner
-                if isinstance(stop, Stop) and (entries := needs.at(stop)) is not None:
+                node = inner[0] if type(inner) is tuple else inner
+                if isinstance(node, Node) and (entries := needs.at(node)) is not None:
                     yield Dependency(*map(Listed, entries))
 
 
@@ -117,3 +214,55 @@ def _own(rule: Constraint, needs: Needs) -> Constraint:
     if isinstance(rule, Dependency | Conflict):
         return type(rule)(*((needs, id) for id in rule.ids))
     return rule
+
+
+def mirrored(catalog: Catalog, choice: Choice) -> Catalog:
+    """Where the default channel is gone, the next in order takes its place."""
+    packages = []
+    for package in catalog.packages.values():
+        channels = (channel for channel in package.channels.values() if channel in choice)
+        if entries := {c.name: Listing(c).spelt(choice[c]) for c in channels}:
+            names = {entry.bundle.name for some in entries.values() for entry in some}
+            packages.append(pruned(package, entries, next(iter(entries)), names, entries))
+    return with_packages(catalog, packages)
+
+
+def pruned(
+    package: Package,
+    entries: Mapping[str, Iterable[Entry]],
+    default: str,
+    bundles: Collection[str],
+    noted_channels: Collection[str],
+) -> Package:
+    """It keeps the deprecations of these bundles, and of the noted channels."""
+    channels = {
+        name: Channel(name, package.name, {entry.bundle.name: entry for entry in entries[name]})
+        for name in sorted(entries, key=lambda name: (name != default, name))
+    }
+    kept = {"olm.bundle": bundles, "olm.channel": noted_channels}
+    notes = package.deprecations.items()
+    return Package(
+        package.name,
+        package.catalog,
+        default,
+        channels,
+        {name: bundle for name, bundle in package.bundles.items() if name in bundles},
+        {
+            (schema, name): text
+            for (schema, name), text in notes
+            if name in kept.get(schema, [name])
+        },
+    )
+
+
+def with_packages(catalog: Catalog, packages: Iterable[Package]) -> Catalog:
+    kept = {package.name: package for package in packages}
+    flaws = tuple(
+        flaw
+        for flaw in catalog.flaws
+        if (package := kept.get(flaw.package))
+        and flaw.channel in (None, *package.channels)
+        and flaw.bundle in (None, *package.bundles)
+    )
+    known = (catalog.name, catalog.named, kept, flaws, catalog.warnings, catalog.source)
+    return Catalog(*known, "", catalog.places, catalog.guessed, catalog.sketched)

@@ -1,7 +1,4 @@
-"""The upgrade graph: which entries one step can reach from a bundle, and along which edge.
-
-Everything that follows, checks or draws an edge asks a graph. A graph needs no request.
-"""
+"""The upgrade graph: which entries one step can reach from a bundle, and the ways to a head."""
 
 from __future__ import annotations
 
@@ -14,6 +11,7 @@ from typing import Literal, NamedTuple
 from constraints import check_share
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Given, Installed
+from variables.model.catalog import Channel
 from variables.versions.ranges import parse_range, range_or_none
 
 SuccessorFunction = Callable[[Bundle, list[Bundle]], Iterable[Bundle]]
@@ -225,3 +223,40 @@ def semver_successors(installed: Bundle, candidates: Iterable[Bundle]) -> list[B
         return []
     compatible = parse_range(f"^{installed.version}, !={installed.version}", "request")
     return [bundle for bundle in candidates if compatible.contains(bundle.version)]
+
+
+class PathsToHead:
+    """For a channel that has a head: from where a Subscription can get there."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.head = channel.chain[0].bundle
+        self._graph = DeclaredEdges(channel.chain)
+
+    def leads_from(self, bundle: Bundle) -> bool:
+        return bundle.name in self._good or self._graph.leads_to_any(bundle, self._good.values())
+
+    @cached_property
+    def bundles(self) -> list[Bundle]:
+        """Those of the channel that have a way to the head, the lowest first."""
+        listed = (entry.bundle for entry in self.channel.entries.values())
+        return sorted(filter(self.leads_from, listed), key=lambda one: (one.rank, one.name))
+
+    @cached_property
+    def predecessors(self) -> list[list[int]]:
+        """For each of the bundles, the places of those from which one edge leads to it."""
+        found: dict[Bundle, list[int]] = {bundle: [] for bundle in self.bundles}
+        for place, bundle in enumerate(self.bundles):
+            for entry in self.successors(bundle):
+                found.get(entry.bundle, []).append(place)
+        return list(found.values())
+
+    def successors(self, bundle: Bundle) -> list[Entry]:
+        return self._graph.successors(bundle)
+
+    def explore(self, start: Bundle) -> dict[Entry, Entry | None]:
+        return self._graph.explore([Entry(start)])
+
+    @cached_property
+    def _good(self) -> dict[str, Entry]:
+        return self._graph.leading_to(self.channel.chain[0])

@@ -17,7 +17,7 @@ from variables.model.moves import OneStep
 from variables.model.requests import Member, Request
 from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
-from variables.solving.failures import Precedents
+from variables.solving.failures import RegionCache
 from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, solve_group
@@ -124,14 +124,14 @@ class _Rehearsal:
         self.plan = plan
         self.copy = cache(self._as_it_would_be)
         self._installed = cache(_as_installed)
-        self._precedents: Precedents | None = None
+        self._region_caches: RegionCache | None = None
 
     def resolve(self, members: list[Member]) -> Solution:
         rules = Rules.of(OneStep(self.plan.routes.scope.with_members(members)))
         are_plain = all(map(is_plain, members))
-        precedents = (are_plain and self._precedents) or Precedents(rules)
-        self._precedents = precedents if are_plain else None
-        return solve_group(rules, self.plan.end.deadline, precedents)
+        region_cache = (are_plain and self._region_caches) or RegionCache(rules)
+        self._region_caches = region_cache if are_plain else None
+        return solve_group(rules, self.plan.end.deadline, region_cache)
 
     def _as_it_would_be(
         self, request: Request, at: Entry | None, pin: Entry | None, channels: _Channels | None

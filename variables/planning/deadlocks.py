@@ -6,23 +6,89 @@ search goes backwards from the heads. A set of states is an integer with one bit
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import reduce
-from itertools import permutations
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
+from itertools import combinations, permutations
 from math import prod
 from operator import or_
 from typing import NamedTuple
 
 from constraints import Deadline
+from variables.model import paths
 from variables.model.bundles import Bundle, Requirement
-from variables.model.ladders import Ladder
-from variables.planning.couplings import Couplings
+from variables.model.catalog import Catalog, Channel, Package
+from variables.model.upgrade_graph import PathsToHead
+
+
+class Couplings:
+    """A need couples two packages if only one package can meet it. The first catalog counts."""
+
+    def __init__(self, catalogs: Sequence[Catalog], leave_out: frozenset[str]) -> None:
+        self._packages = {n: p for c in reversed(catalogs) for n, p in c.packages.items()}
+        self._ladder = cache(PathsToHead)
+        self._needs: defaultdict[tuple[str, str], set[Requirement]] = defaultdict(set)
+        for package in catalogs[0].packages.values():
+            for need in package.requirements:
+                providers = {
+                    other.name
+                    for catalog in catalogs
+                    for other in catalog.holding(need.target())
+                    if any(map(need.matches, other.bundles.values()))
+                }
+                pair = package.name, min(providers, default=package.name)
+                if len(providers) == 1 and pair[0] != pair[1] and leave_out.isdisjoint(pair):
+                    self._needs[pair].add(need)
+
+    def needs(self, bundle: Bundle, other: str) -> list[Requirement]:
+        """Those of the bundle's that only the package ``other`` can meet."""
+        coupling = self._needs.get((bundle.package, other), ())
+        return [need for need in bundle.requirements if need in coupling]
+
+    def groups(self) -> Iterator[list[PathsToHead]]:
+        """Each coupled pair, then each such triple, then each whole group.
+
+        Each channel of a package goes with the others' of its name, or else with their default.
+        """
+        neighbours: defaultdict[str, set[str]] = defaultdict(set)
+        for one, other in self._binding():
+            neighbours[one].add(other)
+            neighbours[other].add(one)
+        seen = set()
+        for names in sorted(set(_connected(neighbours)), key=lambda names: (len(names), names)):
+            packages = [self._packages[name] for name in names]
+            needy = (p for p in packages if any((p.name, name) in self._needs for name in names))
+            for name in (name for package in needy for name in package.channels):
+                channels = tuple(_channel(package, name) for package in packages)
+                usable = [channel for channel in channels if channel and channel.chain]
+                if len(usable) == len(channels) and channels not in seen:
+                    seen.add(channels)
+                    yield list(map(self._ladder, usable))
+
+    def _binding(self) -> Iterator[tuple[str, str]]:
+        """The pairs in which some bundle of the provider fails a need."""
+        for (name, other), needs in self._needs.items():
+            bundles = self._packages[other].bundles.values()
+            if not all(need.matches(bundle) for need in needs for bundle in bundles):
+                yield name, other
+
+
+def _channel(package: Package, name: str) -> Channel | None:
+    return package.channels.get(name) or package.channels.get(package.default_channel)
+
+
+def _connected(neighbours: Mapping[str, set[str]]) -> Iterator[tuple[str, ...]]:
+    for name, near in neighbours.items():
+        for others in (*combinations(near, 1), *combinations(near, 2)):
+            yield tuple(sorted((name, *others)))
+        yield tuple(sorted(paths.explore([name], neighbours.__getitem__)))
+
 
 _MOST_STATES = 1 << 18  # for more than two packages
 
 
 class Deadlock(NamedTuple):
-    ladders: Sequence[Ladder]
+    ladders: Sequence[PathsToHead]
     start: Sequence[Bundle]
     """The highest state that is stuck."""
     needs: Sequence[tuple[Bundle, Requirement]]
@@ -32,7 +98,7 @@ class Deadlock(NamedTuple):
 
 def deadlocks(couplings: Couplings, deadline: Deadline) -> Iterator[Deadlock]:
     """A group is left out if a part of it has a deadlock already."""
-    stuck: list[set[Ladder]] = []
+    stuck: list[set[PathsToHead]] = []
     for ladders in couplings.groups():
         deadline.check()
         is_large = len(ladders) > 2 and prod(len(one.bundles) for one in ladders) > _MOST_STATES
@@ -44,7 +110,7 @@ def deadlocks(couplings: Couplings, deadline: Deadline) -> Iterator[Deadlock]:
 
 
 class _States:
-    def __init__(self, ladders: Sequence[Ladder], couplings: Couplings) -> None:
+    def __init__(self, ladders: Sequence[PathsToHead], couplings: Couplings) -> None:
         self._ladders = ladders
         sizes = [len(ladder.bundles) for ladder in ladders]
         self._strides = [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
@@ -115,7 +181,7 @@ class _States:
 
 
 def _with_cause(
-    ladders: Sequence[Ladder], start: Sequence[Bundle], couplings: Couplings
+    ladders: Sequence[PathsToHead], start: Sequence[Bundle], couplings: Couplings
 ) -> Deadlock:
     unmet = [
         (one.head, need)

@@ -18,7 +18,7 @@ from variables.planning.routes import ManySteps, Routes, has_to_travel
 from variables.planning.step_search import StepSearch
 from variables.planning.timeline import State
 from variables.planning.unreachable import DeadEnd, DeadEnds
-from variables.solving.failures import Failure, FailureSearch, Precedents
+from variables.solving.failures import Failure, FailureSearch, RegionCache
 from variables.solving.obstacles import Obstacles
 from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
@@ -31,8 +31,8 @@ from variables.solving.solution import (
     withdrawing,
 )
 from variables.solving.waivers import Waiver
+from variables.sources.exclusions import Withdrawals
 from variables.sources.source import Source
-from variables.sources.withdrawals import Withdrawals
 
 Aim = Callable[[ManySteps], Choose]
 """Which of the end states that can be reached to plan for."""
@@ -56,9 +56,9 @@ def nearest(moves: ManySteps) -> Choose:
 def plan_scope(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
     """One plan for each group of members that cannot affect another."""
     rules = Rules.of(OneStep(scope))
-    precedents = Precedents(rules)
+    region_cache = RegionCache(rules)
     groups = map(scope.with_members, rules.groups.all())
-    return [_Planner(group, deadline, best, precedents).plan() for group in groups]
+    return [_Planner(group, deadline, best, region_cache).plan() for group in groups]
 
 
 def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:
@@ -66,23 +66,23 @@ def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:
 
 
 def who_fails_to_plan(
-    scope: Scope, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref]
+    scope: Scope, deadline: Deadline, region_cache: RegionCache | None, until: Collection[Ref]
 ) -> Solution:
     """The failures that ``plan_scope`` finds, up to the first of a member in ``until``."""
-    return _Planner(scope, deadline, nearest, precedents).who_fails(until)
+    return _Planner(scope, deadline, nearest, region_cache).who_fails(until)
 
 
 class _Planner:
     """A member that fails stays where it is, which changes the question for the others."""
 
     def __init__(
-        self, scope: Scope, deadline: Deadline, aim: Aim, precedents: Precedents | None
+        self, scope: Scope, deadline: Deadline, aim: Aim, region_cache: RegionCache | None
     ) -> None:
         self._scope = scope
         self._deadline = deadline
         self._aim = aim
-        self._precedents = precedents or Precedents(Rules.of(OneStep(scope)))
-        self._routes = Routes(scope, self._precedents.edges)
+        self._region_caches = region_cache or RegionCache(Rules.of(OneStep(scope)))
+        self._routes = Routes(scope, self._region_caches.edges)
         self._attempt = lru_cache(maxsize=1)(self._run_attempt)
         self._ends = lru_cache(maxsize=2)(partial(_Ends, self._routes))
 
@@ -103,7 +103,7 @@ class _Planner:
     def _search(self, until: Collection[Ref]) -> FailureSearch:
         """Those that fail in every end state are found first, and then those that lack a way."""
         members, deadline = self._scope.members, self._deadline
-        search = FailureSearch(members, self._end_rules, deadline, self._precedents, until)
+        search = FailureSearch(members, self._end_rules, deadline, self._region_caches, until)
         search.fail(self._scope.terminating)
         for failure in lone_failures(self._end_rules(()), deadline):
             search.record(failure)

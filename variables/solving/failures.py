@@ -43,7 +43,7 @@ class Failure:
         return Cause(self.rules.moves, self.members, fixed, rules)
 
 
-class Precedents:
+class RegionCache:
     """The answers about regions. They hold for any scope that differs only in its plain members."""
 
     def __init__(self, rules: Rules) -> None:
@@ -66,7 +66,7 @@ class FailureSearch:
         members: Sequence[Member],
         rules_for: Callable[[Collection[Member]], Rules],
         deadline: Deadline,
-        precedents: Precedents,
+        region_cache: RegionCache,
         until: Collection[Ref] = (),
     ) -> None:
         self.failures: list[Failure] = []
@@ -75,13 +75,13 @@ class FailureSearch:
         """Those that let all that stays stand."""
         self._rules_for = rules_for
         self._deadline = deadline
-        self._precedents = precedents
+        self._region_caches = region_cache
         self._until = until
         self._is_over = False
         # Questions share what is encoded for as long as the rules stay the same.
         self._waiving = lru_cache(maxsize=1)(Rules.waiving)
         self._problem = lru_cache(maxsize=1)(partial(Rules.problem, deadline=deadline))
-        self._regions = Regions(members, precedents.ties)
+        self._regions = Regions(members, region_cache.ties)
         self._waiting = deque(members)
         self._active: set[Member] = set()
         self._suspects: list[Member] = []
@@ -107,7 +107,7 @@ class FailureSearch:
     def confirm(self, check: Callable[[Collection[Member]], Failure | None]) -> None:
         """Go on until a stricter check passes too. It is given the active members of one region."""
         self.run()
-        known, passed = self._precedents.later_failures, set[Member]()
+        known, passed = self._region_caches.later_failures, set[Member]()
         while not self._is_over and (unchecked := self._active - passed):
             region = self._regions.around([self._regions.earliest(unchecked)])
             if (key := self._situation(region)) not in known:
@@ -144,7 +144,7 @@ class FailureSearch:
         return bool(self._suspects)
 
     def _first_failure(self, region: Sequence[Member]) -> Failure | None:
-        known, key = self._precedents.failures, self._situation(region)
+        known, key = self._region_caches.failures, self._situation(region)
         if key not in known:
             active = [member for member in region if member in self._active]
             stays = stays_of(region, self.failed)
@@ -153,7 +153,7 @@ class FailureSearch:
         return known[key]
 
     def _new_waivers(self, region: Sequence[Member]) -> Sequence[Waiver]:
-        known, key = self._precedents.waivers, self._situation(region)
+        known, key = self._region_caches.waivers, self._situation(region)
         if key not in known:
             rules = self._rules()
             wider = letting_stand(rules, stays_of(region, self.failed), self._deadline)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from variables.model.bundles import Entry
 from variables.model.requests import Member, Request
-from variables.solving.groups import Groups
+from variables.solving.rules import Groups
 from variables.sources.uniqueness import resources
 
 Site = str | Member

@@ -15,7 +15,7 @@ from variables.model.scope import Scope
 from variables.solving.failures import (
     Failure,
     FailureSearch,
-    Precedents,
+    RegionCache,
     anchors_of,
     first_failure,
     letting_stand,
@@ -23,7 +23,7 @@ from variables.solving.failures import (
 )
 from variables.solving.lookahead import Lookahead
 from variables.solving.rules import Rules
-from variables.sources.withdrawals import Withdrawals
+from variables.sources.exclusions import Withdrawals
 
 Choose = Callable[[Problem, Sequence[Id]], Picks | None]
 """Which solution to take: ``Problem.prefer``, or ``Problem.find`` where any will do."""
@@ -94,17 +94,19 @@ def solve(rules: Rules, deadline: Deadline) -> Solution:
     return outcome.with_picks(picks)
 
 
-def solve_group(rules: Rules, deadline: Deadline, precedents: Precedents) -> Solution:
+def solve_group(rules: Rules, deadline: Deadline, region_cache: RegionCache) -> Solution:
     """As ``solve``, for one of many scopes that differ in a few members."""
-    outcome = who_fails(rules, deadline, precedents)
+    outcome = who_fails(rules, deadline, region_cache)
     return outcome.with_picks(outcome.prefer(rules.scope.members) or {})
 
 
 def who_fails(
-    rules: Rules, deadline: Deadline, precedents: Precedents | None, until: Collection[Ref] = ()
+    rules: Rules, deadline: Deadline, region_cache: RegionCache | None, until: Collection[Ref] = ()
 ) -> Solution:
     """The failures that ``solve`` finds, up to the first of a member in ``until``. No picks."""
-    return _with_failures(rules, _at_first(rules, deadline), rules.scope.members, precedents, until)
+    return _with_failures(
+        rules, _at_first(rules, deadline), rules.scope.members, region_cache, until
+    )
 
 
 def solve_all(
@@ -160,12 +162,14 @@ def _with_failures(
     rules: Rules,
     start: Solution,
     members: Sequence[Member],
-    precedents: Precedents | None,
+    region_cache: RegionCache | None,
     until: Collection[Ref] = (),
 ) -> Solution:
     """``members`` are whole groups."""
-    precedents = precedents or Precedents(rules)
-    search = FailureSearch(members, partial(withdrawing, rules), start.deadline, precedents, until)
+    region_cache = region_cache or RegionCache(rules)
+    search = FailureSearch(
+        members, partial(withdrawing, rules), start.deadline, region_cache, until
+    )
     search.fail([member for member in members if member in start.failed])
     search.run()
     failed = frozenset({*start.failed, *search.failed})

@@ -11,12 +11,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.approvals import approvals_of
     from resolver.cli.inputs.reading import read_context, require_objects
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.explain.report.assessment import Assessment
     from resolver.render.data import print_result
-    from resolver.render.progress import activity
-    from resolver.report.approvals import approvals_of
-    from resolver.report.assessment import Assessment
-    from resolver.timing.lateness import whole
 
     require_objects(args)
     context = read_context(args)
@@ -27,7 +27,7 @@ def run(args: Namespace) -> int:
 
         show_approvals(result)
     print_result(result, args.output, context.invocation.warnings)
-    whole(result, context.settings.deadline)
+    raise_if_partial(result, context.settings.deadline)
     return 0
 
 

@@ -40,11 +40,10 @@ def run(args: Namespace) -> int:
     from constraints import Deadline
     from resolver.cli.inputs.gates import Gate
     from resolver.cli.inputs.sources import options
+    from resolver.common.progress import activity
+    from resolver.common.schedule import Schedule, raise_if_partial
     from resolver.render import ci_findings as ci
     from resolver.render.data import print_data, print_warnings
-    from resolver.render.progress import activity
-    from resolver.timing.lateness import whole
-    from resolver.timing.schedule import Schedule
 
     options(args)
     gate = Gate(args)
@@ -62,7 +61,7 @@ def run(args: Namespace) -> int:
         print(text)
     if args.output != "github":
         print_warnings(checked.report.warnings)
-    report = whole(checked.report, deadline)
+    report = raise_if_partial(checked.report, deadline)
     if args.fail_on == "warning":
         return int(bool(report.findings or report.warnings))
     return int(any(one.severity == "error" for one in report.findings))

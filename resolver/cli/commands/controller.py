@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
-from resolver.cli.inputs.extras import require_extra
-from resolver.input.errors import InputError
+from resolver.common.errors import InputError
+from resolver.kube.client.connection import require_extra
 
 if TYPE_CHECKING:
-    from resolver.kinds.kind import RequestKind
+    from resolver.kube.kinds.kind import RequestKind
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,8 +53,8 @@ def run(args: Namespace) -> int:
 
 
 def _kind(name: str) -> RequestKind:
-    from resolver.explain.phrases import join_names
-    from resolver.kinds.registry import KINDS
+    from resolver.common.phrases import join_names
+    from resolver.kube.kinds.registry import KINDS
 
     for kind in KINDS.values():
         if name.lower() in (kind.resource.kind.lower(), kind.resource.plural):

@@ -9,7 +9,7 @@ from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
 
 if TYPE_CHECKING:
-    from resolver.results.models import Difference
+    from resolver.common.results import Difference
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,14 +23,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from constraints import Deadline
+    from resolver.api.diff.catalogs import catalog_changes
+    from resolver.api.diff.clusters import noticed
     from resolver.cli.inputs.reading import has_objects
     from resolver.cli.inputs.versus import contexts_with_each, old_and_new
-    from resolver.differences.catalogs import catalog_changes
-    from resolver.differences.clusters import noticed
+    from resolver.common.progress import activity
+    from resolver.common.results import Difference
+    from resolver.common.schedule import raise_if_partial
     from resolver.render.data import print_data, print_warnings
-    from resolver.render.progress import activity
-    from resolver.results.models import Difference
-    from resolver.timing.lateness import whole
 
     old, new = old_and_new(args)
     if is_for_cluster := has_objects(args):
@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
     else:
         _show(found, is_for_cluster)
     print_warnings(found.warnings)
-    whole(found, Deadline(args.timeout))
+    raise_if_partial(found, Deadline(args.timeout))
     return int(any(change.fails for change in found.answers))
 
 

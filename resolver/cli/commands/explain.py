@@ -18,12 +18,12 @@ def run(args: Namespace) -> int:
     from resolver.cli.inputs.fail_on import FailOn, stalls_in
     from resolver.cli.inputs.overrides import split_package
     from resolver.cli.inputs.reading import read_contexts
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.explain.report.assessment import Assessment
+    from resolver.explain.report.focus import Focus
+    from resolver.explain.report.step import step_result
     from resolver.render.answers import Compared, print_answer
-    from resolver.render.progress import activity
-    from resolver.report.assessment import Assessment
-    from resolver.report.focus import Focus
-    from resolver.report.step import step_result
-    from resolver.timing.lateness import whole
 
     fail_on = FailOn(["error", *args.fail_on])
     names = [split_package(text)[0] for text in args.packages]
@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
         show_explanation(result, stalls_in(assessment, focus))
 
     print_answer(result, Compared(before, after) if before else None, context, args.output, show)
-    whole(result, context.settings.deadline)
+    raise_if_partial(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, focus))
 
 

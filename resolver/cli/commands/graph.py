@@ -16,13 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.graph.packages import draw_package
     from resolver.cli.inputs.reading import Inputs
-    from resolver.diagrams.packages import draw_package
-    from resolver.explain.warnings import worded
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.explain.conflicts.warnings import worded
     from resolver.render import diagram_markup
     from resolver.render.data import print_warnings
-    from resolver.render.progress import activity
-    from resolver.timing.lateness import whole
 
     inputs, name = Inputs(args), args.subject
     inputs.fetch_catalogs([name])
@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
         from resolver.render.diagram_text import show_diagrams
 
         show_diagrams(name, drawing.diagrams)
-    whole(drawing, context.settings.deadline)
+    raise_if_partial(drawing, context.settings.deadline)
     return 0
 
 

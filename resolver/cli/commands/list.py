@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Audience, Command
 from resolver.cli.inputs import arguments
-from resolver.input.errors import InputError
+from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,13 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.listing import Search, listed
     from resolver.cli.inputs.sources import load, origins
-    from resolver.explain.phrases import did_you_mean, near_misses
-    from resolver.kube.catalog_objects import checked
-    from resolver.questions.listing import Search, listed
+    from resolver.common.phrases import did_you_mean, near_misses
+    from resolver.common.results import Listing
+    from resolver.kube.objects.catalog_objects import checked
     from resolver.render import listings
     from resolver.render.data import print_data, print_warnings
-    from resolver.results.models import Listing
 
     if not args.catalog:
         raise InputError("nothing to list: give a catalog with -c")

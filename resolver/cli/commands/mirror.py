@@ -8,7 +8,7 @@ from pathlib import Path
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
-from resolver.input.errors import InputError
+from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,15 +34,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from constraints import Deadline, Timeout
+    from resolver.api.mirror import content
+    from resolver.api.mirror.result import mirror_result
     from resolver.cli.inputs import sources
-    from resolver.cli.inputs.earlier_mirrors import Had
+    from resolver.cli.inputs.earlier_mirrors import ExistingMirror
     from resolver.cli.inputs.fleets import Fleet
-    from resolver.explain.phrases import escape_controls
-    from resolver.mirrors import content
-    from resolver.mirrors.result import mirror_result
+    from resolver.common.phrases import escape_controls
+    from resolver.common.progress import activity
     from resolver.render import data
     from resolver.render.mirrors import show_mirror
-    from resolver.render.progress import activity
 
     if not (args.packages or args.filename or args.contexts or args.cluster):
         raise InputError("nothing to mirror: give a package, -f SOURCE or --context")
@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
     if args.write:
         content.require_free(args.write)
     sources.options(args)
-    had, fleet = Had.read(args.have, sources.access(args)), Fleet(args)
+    had, fleet = ExistingMirror.read(args.have, sources.access(args)), Fleet(args)
     with activity("Minimising"):
         mirror = mirror_result(fleet.contexts, Deadline(args.timeout))
         names = sorted({package.catalog for package in mirror.packages})

@@ -13,11 +13,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.plan.result import plan_result
     from resolver.cli.inputs.reading import read_contexts
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
     from resolver.render.answers import Compared, print_answer
-    from resolver.render.progress import activity
-    from resolver.report.plans import plan_result
-    from resolver.timing.lateness import whole
 
     context, earlier = read_contexts(args, subscribe=args.packages)
     with activity("Planning") as progress:
@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
         show_plan(found, context)
 
     print_answer(found, Compared(before, found) if before else None, context, args.output, show)
-    whole(found, context.settings.deadline)
+    raise_if_partial(found, context.settings.deadline)
     return int(not found.resolved)
 
 

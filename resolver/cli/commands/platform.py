@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
-from resolver.input.errors import InputError
+from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,18 +17,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.platform import versions
+    from resolver.api.platform.result import blockers, platform_result
+    from resolver.api.platform.runbook import runbook
+    from resolver.api.platform.upgrade import Upgrade
     from resolver.cli.inputs.reading import Inputs, require_objects
     from resolver.cli.inputs.versioned import VersionedCatalogs
-    from resolver.kinds.registry import read
-    from resolver.platform import versions
-    from resolver.platform.blockers import blockers
-    from resolver.platform.result import platform_result
-    from resolver.platform.runbook import runbook
-    from resolver.platform.upgrade import Upgrade
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.kube.kinds.registry import read
     from resolver.render import runbooks
     from resolver.render.data import print_result
-    from resolver.render.progress import activity
-    from resolver.timing.lateness import whole
 
     require_objects(args)
     target = versions.parsed("--to", args.to)
@@ -59,7 +58,7 @@ def run(args: Namespace) -> int:
         if not args.output:
             runbooks.show_runbook(found, runbook(found, upgrade))
         print_result(found, args.output, first.invocation.warnings)
-    whole(found, first.settings.deadline)
+    raise_if_partial(found, first.settings.deadline)
     return int(not found.resolved)
 
 

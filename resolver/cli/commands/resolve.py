@@ -14,11 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from resolver.cli.inputs.fail_on import FailOn
     from resolver.cli.inputs.reading import read_contexts
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.explain.report.assessment import Assessment
+    from resolver.explain.report.step import step_result
     from resolver.render.answers import Compared, print_answer
-    from resolver.render.progress import activity
-    from resolver.report.assessment import Assessment
-    from resolver.report.step import step_result
-    from resolver.timing.lateness import whole
 
     fail_on = FailOn(args.fail_on)
     context, earlier = read_contexts(args, subscribe=args.packages)
@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
         show_step(result)
 
     print_answer(result, Compared(before, result) if before else None, context, args.output, show)
-    whole(result, context.settings.deadline)
+    raise_if_partial(result, context.settings.deadline)
     return int(not result.resolved or fail_on.matches(assessment, None))
 
 

@@ -14,13 +14,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.inputs import snapshots
     from resolver.cli.inputs.reading import Inputs, require_objects
     from resolver.cli.inputs.sources import name_and_source
-    from resolver.explain.phrases import count, escape_controls
-    from resolver.explain.warnings import worded
-    from resolver.origins import snapshots
+    from resolver.common.phrases import count, escape_controls
+    from resolver.common.warnings import SourceNotSupplied
+    from resolver.explain.conflicts.warnings import worded
     from resolver.render.data import print_warnings
-    from resolver.results.warnings import SourceNotSupplied
 
     require_objects(args)
     catalog_files = (name_and_source(text)[1] for text in args.catalog)

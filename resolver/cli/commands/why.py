@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from resolver.cli.commands import Command
 from resolver.cli.inputs import arguments
-from resolver.input.errors import InputError
+from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,14 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from resolver.api.why.answer import answer
     from resolver.cli.inputs.fail_on import FailOn
     from resolver.cli.inputs.reading import read_context, require_objects
-    from resolver.questions.answer import answer
+    from resolver.common.progress import activity
+    from resolver.common.schedule import raise_if_partial
+    from resolver.explain.report.assessment import Assessment
+    from resolver.explain.report.focus import Focus
     from resolver.render.data import print_data
-    from resolver.render.progress import activity
-    from resolver.report.assessment import Assessment
-    from resolver.report.focus import Focus
-    from resolver.timing.lateness import whole
 
     name, at, version = args.subject.partition("@")
     if not name or (at and not version):
@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
         from resolver.render.screen import Screen
 
         Screen().message(found.message)
-    whole(found, context.settings.deadline)
+    raise_if_partial(found, context.settings.deadline)
     return int(not found.resolved or fail_on.matches(assessment, focus))
 
 

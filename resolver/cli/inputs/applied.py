@@ -5,25 +5,25 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 
+from resolver.api.inputs.applying import after_regrouping, applied
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.overrides import identify
-from resolver.explain.phrases import near_misses
-from resolver.input.errors import InputError
-from resolver.input.fields import Json
-from resolver.kinds.context import Context
-from resolver.kinds.registry import KINDS, RESOURCES
-from resolver.kube import edits, management
-from resolver.kube.applying import after_regrouping, applied
-from resolver.kube.catalog_objects import catalog_objects, image_field
-from resolver.kube.inventory import Inventory
-from resolver.kube.manifests import Manifests
-from resolver.kube.objects import KubeObject, mappings
-from resolver.kube.pruning import pruned
-from resolver.kube.resources import DEPLOYMENT, OPERATOR_GROUP
-from resolver.kube.subscriptions import SUBSCRIPTION, is_manual
-from resolver.locations.locate import locate
-from resolver.report.assessment import Assessment
-from resolver.results import warnings as w
+from resolver.common import warnings as w
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.phrases import near_misses
+from resolver.explain.report.assessment import Assessment
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import KINDS, RESOURCES
+from resolver.kube.objects import edits, management
+from resolver.kube.objects.catalog_objects import catalog_objects, image_field
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.manifests import Manifests
+from resolver.kube.objects.objects import KubeObject, mappings
+from resolver.kube.objects.pruning import pruned
+from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_GROUP
+from resolver.kube.objects.subscriptions import SUBSCRIPTION, is_manual
+from resolver.readers.transport.locate import locate
 from variables.model.refs import Ref
 
 _EASILY_MISSPELT = ("Subscription", "OperatorGroup", "CatalogSource", "ClusterExtension")

@@ -15,7 +15,7 @@ from argparse import (
 from collections.abc import Sequence
 from datetime import datetime
 
-from resolver.input.limits import MAX_SIZE
+from resolver.common.limits import MAX_SIZE
 
 DATA = ("json", "yaml")
 

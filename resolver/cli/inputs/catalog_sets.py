@@ -8,11 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from resolver.checks.catalog import Checkup
+from resolver.api.check.catalog import CatalogCheck
 from resolver.cli.inputs import sources
-from resolver.explain.phrases import join_names
-from resolver.formats.targets import Target, openshift_version
-from resolver.input.errors import InputError, place_of
+from resolver.common.errors import InputError, place_of
+from resolver.common.phrases import join_names
+from resolver.readers.catalogs.targets import Target, openshift_version
 from variables.model.catalog import Catalog
 
 _DATA = (".yaml", ".yml", ".json")
@@ -21,7 +21,7 @@ _DATA = (".yaml", ".yml", ".json")
 class Member(NamedTuple):
     source: str
     target: Target
-    checkup: Checkup
+    check: CatalogCheck
 
 
 class CatalogSet:
@@ -70,7 +70,7 @@ class CatalogSet:
             [catalog] = as_mirrored(args.image_set, [catalog], {})
         against = next(self._for_version(args.against, version, text), None)
         others = [one for other in args.others for one in self._for_version(other, version, text)]
-        return Member(text, target, Checkup(catalog, against, others))
+        return Member(text, target, CatalogCheck(catalog, against, others))
 
     def _for_version(self, text: str | None, version: str, member: str) -> Iterator[Catalog]:
         if text is None:

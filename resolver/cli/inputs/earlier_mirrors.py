@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from resolver.formats.documents import Document, documents_in
-from resolver.formats.whole_blobs import whole_blobs
-from resolver.input.errors import InputError
-from resolver.input.fields import Json
-from resolver.locations.files import File
-from resolver.locations.location import Access, Location
-from resolver.mirrors.content import images_in
-from resolver.origins.named import stored_at
-from resolver.results.models import Mirror
+from resolver.api.mirror.content import images_in
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.results import Mirror
+from resolver.readers.catalogs.catalog_files import whole_blobs
+from resolver.readers.catalogs.origins import stored_at
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.files import File
+from resolver.readers.transport.location import Access, Location
 
 
-class Had(NamedTuple):
+class ExistingMirror(NamedTuple):
     bundles: set[tuple[str, str, str]]
     """Package, name and image. A bundle whose image has changed has to be copied again."""
     images: set[str]
 
     @classmethod
-    def read(cls, texts: Sequence[str], access: Access) -> Had:
+    def read(cls, texts: Sequence[str], access: Access) -> ExistingMirror:
         """Each is a catalog, or what ``-o json`` has printed."""
         blobs = [blob for text in texts for blob in _bundles(stored_at(text, access))]
         bundles = {(str(b.get("package")), str(b.get("name")), b.get("image") or "") for b in blobs}

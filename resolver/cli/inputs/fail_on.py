@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from resolver.explain.phrases import did_you_mean, near_misses
-from resolver.input.errors import InputError
-from resolver.problems.diagnoses import CODES
-from resolver.report.assessment import Assessment
-from resolver.report.focus import Focus
-from resolver.results.models import SEVERITIES
-from resolver.results.warnings import (
+from resolver.common.errors import InputError
+from resolver.common.phrases import did_you_mean, near_misses
+from resolver.common.results import SEVERITIES
+from resolver.common.warnings import (
     AppliedElsewhere,
     DeletesCrds,
     KustomizationNotBuilt,
@@ -24,6 +21,9 @@ from resolver.results.warnings import (
     Stall,
     UnknownInPolicy,
 )
+from resolver.explain.problems.diagnoses import CODES
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.focus import Focus
 from variables.solving.keep_reasons import KEEP_ORDER
 
 _KNOWN = (*CODES, *SEVERITIES, *KEEP_ORDER)
@@ -66,7 +66,7 @@ def _words_for(assessment: Assessment, focus: Focus | None) -> Iterator[str]:
             yield from SEVERITIES[SEVERITIES.index(diagnosis.severity) :]
     if stalls_in(assessment, focus) or any(isinstance(w, _UNCHECKED) for w in assessment.warnings):
         yield from ("warning", "notice")
-    for standing in assessment.standings:
-        for member, kept in standing.kept.items():
+    for explained in assessment.solved_scopes:
+        for member, kept in explained.kept.items():
             if focus is None or member.ref in focus.refs:
                 yield kept.code

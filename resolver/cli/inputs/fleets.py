@@ -6,17 +6,17 @@ from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from resolver.api.mirror.fleet import with_common_catalogs
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.overrides import split_package
 from resolver.cli.inputs.reading import Inputs
-from resolver.formats.catalogs import StoredCatalog
-from resolver.input.errors import InputError, place_of
-from resolver.kube.catalog_objects import catalog_images, checked
-from resolver.locations.local import StandardInput
-from resolver.locations.locate import locate
-from resolver.locations.location import Location
-from resolver.mirrors.fleet import with_common_catalogs
-from resolver.origins.named import origin_of
+from resolver.common.errors import InputError, place_of
+from resolver.kube.objects.catalog_objects import catalog_images, checked
+from resolver.readers.catalogs.loading import StoredCatalog
+from resolver.readers.catalogs.origins import origin_of
+from resolver.readers.transport.local import StandardInput
+from resolver.readers.transport.locate import locate
+from resolver.readers.transport.location import Location
 
 
 class Fleet:

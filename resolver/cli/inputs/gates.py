@@ -8,18 +8,18 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
-from resolver.checks.acceptance import Baseline, Ignore
-from resolver.checks.additions import check_with
+from resolver.api.check.acceptance import Baseline, Ignore
+from resolver.api.check.additions import check_with
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.catalog_sets import CatalogSet, Member
-from resolver.explain.phrases import did_you_mean, near_misses
-from resolver.formats.new_bundles import new_bundles_at
-from resolver.formats.settings import read_settings
-from resolver.input.errors import InputError
-from resolver.origins.named import stored_at
+from resolver.common.errors import InputError
+from resolver.common.phrases import did_you_mean, near_misses
+from resolver.common.results import Finding, Report
+from resolver.common.schedule import Schedule
+from resolver.readers.catalogs.new_bundles import new_bundles_at
+from resolver.readers.catalogs.origins import stored_at
+from resolver.readers.documents.settings import read_settings
 from resolver.render.finding_groups import Checked
-from resolver.results.models import Finding, Report
-from resolver.timing.schedule import Schedule
 from variables.model.catalog import Catalog
 
 
@@ -64,14 +64,14 @@ class Gate:
         return Checked(report, catalogs, packages, len(whole.findings) - len(left))
 
     def _check(self, member: Member, schedule: Schedule) -> tuple[Report, Catalog]:
-        checkup = member.checkup._replace(packages=self._packages)
+        check = member.check._replace(packages=self._packages)
         if self._bundles:
-            return check_with(checkup, self._bundles, member.target, schedule)
-        return checkup.report(schedule), checkup.catalog
+            return check_with(check, self._bundles, member.target, schedule)
+        return check.report(schedule), check.catalog
 
     def _matching(self, globs: Sequence[str]) -> Iterator[str]:
         """A name that matches nothing is an error, because the gate would pass in silence."""
-        catalogs = (c for m in self._members for c in (m.checkup.catalog, m.checkup.against) if c)
+        catalogs = (c for m in self._members for c in (m.check.catalog, m.check.against) if c)
         known = {name for catalog in catalogs for name in catalog.packages}
         added = {new.bundle.package for new in self._bundles}
         yield from added

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from resolver.mirrors.filtering import filtered_with_warnings
-from resolver.mirrors.image_sets import ImageSet
+from resolver.api.inputs.filtering import filtered_with_warnings
+from resolver.api.inputs.image_sets import ImageSet
 from variables.model.catalog import Catalog
 
 

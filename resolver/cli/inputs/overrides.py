@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from resolver.explain.phrases import did_you_mean, join_names, near_misses
-from resolver.input.errors import InputError
-from resolver.input.fields import Json
-from resolver.input.options import Options
-from resolver.kinds import subscription
-from resolver.kinds.context import Context, Invocation
-from resolver.kinds.registry import KINDS, MEMBER_RESOURCES, RESOURCES, context_of, read
-from resolver.kube import edits
-from resolver.kube.objects import KubeObject
-from resolver.kube.resources import (
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.options import Options
+from resolver.common.phrases import did_you_mean, join_names, near_misses
+from resolver.common.warnings import NoSuchNamespace
+from resolver.explain.report.focus import names_of, package_of_bundle
+from resolver.kube.kinds import subscription
+from resolver.kube.kinds.context import Context, Invocation
+from resolver.kube.kinds.registry import KINDS, MEMBER_RESOURCES, RESOURCES, context_of, read
+from resolver.kube.objects import edits
+from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.resources import (
     CSV,
     DEFAULT_NAMESPACE,
     INSTALL_PLAN,
@@ -21,9 +23,7 @@ from resolver.kube.resources import (
     OPERATOR_GROUP,
     Resource,
 )
-from resolver.kube.subscriptions import SUBSCRIPTION
-from resolver.report.focus import names_of, package_of_bundle
-from resolver.results.warnings import NoSuchNamespace
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref

@@ -8,30 +8,29 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from resolver.cli.inputs import sources
-from resolver.cli.inputs.extras import require_extra
 from resolver.cli.inputs.overrides import Overrides
-from resolver.formats.documents import Document
-from resolver.input.errors import InputError
-from resolver.input.fields import Json
-from resolver.input.options import Settings
-from resolver.kinds.context import Context, Invocation
-from resolver.kinds.registry import KINDS, RESOURCES, needed_for
-from resolver.kube.catalog_objects import catalog_images, checked, is_lone
-from resolver.kube.manifests import Manifests
-from resolver.kube.objects import KubeObject
-from resolver.kube.pruning import pruned
-from resolver.kube.resources import Resources
-from resolver.locations.locate import locate
-from resolver.render.progress import progress
-from resolver.results.warnings import NewImageNotRead, NoSuchNamespace, NotPermitted, Recorded
-from resolver.timing.phases import timed
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.options import Settings
+from resolver.common.progress import progress, timed
+from resolver.common.warnings import NewImageNotRead, NoSuchNamespace, NotPermitted, Recorded
+from resolver.kube.client.connection import require_extra
+from resolver.kube.kinds.context import Context, Invocation
+from resolver.kube.kinds.registry import KINDS, RESOURCES, needed_for
+from resolver.kube.objects.catalog_objects import catalog_images, checked, is_lone
+from resolver.kube.objects.manifests import Manifests
+from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.pruning import pruned
+from resolver.kube.objects.resources import Resources
+from resolver.readers.documents.parsing import Document
+from resolver.readers.transport.locate import locate
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 
 if TYPE_CHECKING:
-    from resolver.cluster.client import Cluster
-    from resolver.origins.routes import Routes
+    from resolver.kube.catalogs.routes import Routes
+    from resolver.kube.client.client import Client
 
 
 class Contexts(NamedTuple):
@@ -87,7 +86,7 @@ class Inputs:
         self._options = sources.options(args)
         self._misses: dict[Ref, Miss] = {}
         self._applied: dict[Ref, bool] = {}
-        self._cluster: Cluster | None = None
+        self._cluster: Client | None = None
         self.namespace: str | None = None if args.all_namespaces else args.namespace
         origins = sources.origins(
             args, args.catalog, other_sources=[*args.filename, *getattr(args, "apply", ())]
@@ -140,7 +139,7 @@ class Inputs:
         """Those that the requests can see, and those that new ones for ``packages`` would."""
         if not self.fetches:
             return
-        from resolver.origins.fetching import fetch, wanted_sources
+        from resolver.kube.catalogs.fetching import fetch, wanted_sources
 
         context, routes = self.context(), self.routes()
         wanted = wanted_sources(context, self.overrides.namespaces_for(packages))
@@ -153,11 +152,11 @@ class Inputs:
         return bool(self._args.fetch or (self._args.fetch is None and self._cluster))
 
     def routes(self) -> Routes:
-        from resolver.origins.routes import Routes
-        from resolver.origins.whereabouts import Whereabouts
+        from resolver.kube.catalogs.catalog_pods import CatalogPods
+        from resolver.kube.catalogs.routes import Routes
 
-        whereabouts, args = Whereabouts(self._cluster, self._files.objects), self._args
-        return Routes(self._cluster, whereabouts, sources.access(args), not args.no_cache)
+        catalog_pods, args = CatalogPods(self._cluster, self._files.objects), self._args
+        return Routes(self._cluster, catalog_pods, sources.access(args), not args.no_cache)
 
     def add_catalogs(self, catalogs: Sequence[Catalog]) -> None:
         """They take the place of a snapshot's of the same names, or of all if they are lone."""
@@ -180,18 +179,17 @@ class Inputs:
     def _resources(self) -> Resources:
         if not self._args.fetch:
             return RESOURCES
-        from resolver.origins import whereabouts
+        from resolver.kube.catalogs import catalog_pods
 
-        return Resources([*RESOURCES.values(), *whereabouts.RESOURCES])
+        return Resources([*RESOURCES.values(), *catalog_pods.RESOURCES])
 
     def _live_objects(self) -> list[Json]:
         require_extra("kubernetes")
-        from resolver.cluster.api_server import ApiServer
-        from resolver.cluster.client import Cluster
-        from resolver.cluster.live import Listing
+        from resolver.kube.client.api_server import ApiServer
+        from resolver.kube.client.client import Client, LiveObjects
 
-        self._cluster = cluster = Cluster(ApiServer(sources.connection(self._args)))
-        listing = Listing(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
+        self._cluster = cluster = Client(ApiServer(sources.connection(self._args)))
+        listing = LiveObjects(cluster, list(RESOURCES.values()), needed_for(KINDS.values()))
         with timed("reading", cluster.server.host), progress(f"Reading {cluster.server.host}"):
             if self.namespace:
                 found = listing.within(self.namespace, Settings(self._options).global_namespaces)
@@ -205,7 +203,7 @@ class Inputs:
         return found
 
     def _take_snapshot(self, documents: Sequence[Document]) -> None:
-        from resolver.origins.snapshots import Snapshot
+        from resolver.api.inputs.snapshots import Snapshot
 
         place = documents[-1].place().file
         if len(documents) > 1 or self._cluster:

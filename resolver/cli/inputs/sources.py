@@ -8,17 +8,16 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import cast
 
-from resolver.cluster.connection import Connection
-from resolver.formats.catalogs import Origin, StoredCatalog
-from resolver.input import limits
-from resolver.input.errors import InputError
-from resolver.input.options import Options, Settings
-from resolver.locations.locate import STDIN
-from resolver.locations.location import Access
-from resolver.origins.named import origin_of
-from resolver.origins.template_bundles import TemplateBundles
-from resolver.render.progress import progress
-from resolver.timing.phases import timed
+from resolver.common import limits
+from resolver.common.errors import InputError
+from resolver.common.options import Options, Settings
+from resolver.common.progress import progress, timed
+from resolver.kube.client.connection import Connection
+from resolver.readers.catalogs.loading import Origin, StoredCatalog
+from resolver.readers.catalogs.origins import origin_of
+from resolver.readers.catalogs.templates import TemplateBundles
+from resolver.readers.transport.locate import STDIN
+from resolver.readers.transport.location import Access
 from variables.model.catalog import Catalog
 
 VERSION = "{version}"
@@ -32,7 +31,7 @@ def options(args: Namespace) -> Options:
     given = ((name, getattr(args, name, None)) for name in Options.__optional_keys__)
     chosen = cast(Options, {name: value for name, value in given if value is not None})
     if paths := getattr(args, "policy", None):
-        from resolver.formats.policies import read_policy
+        from resolver.api.inputs.policies import read_policy
 
         args.rules = chosen["rules"] = [rule for path in paths for rule in read_policy(path)]
         args.policy = None  # a pipe can be read only once
@@ -47,8 +46,8 @@ def connection(args: Namespace) -> Connection:
 def access(args: Namespace) -> Access:
     """A short ``--timeout`` also shortens the wait for a server that has stalled."""
     timeout = vars(args).get("timeout") or limits.PATIENCE
-    patience = min(limits.PATIENCE, max(1.0, timeout))
-    return Access(args.max_size, args.ca_file, args.token_file, patience)
+    stall_timeout = min(limits.PATIENCE, max(1.0, timeout))
+    return Access(args.max_size, args.ca_file, args.token_file, stall_timeout)
 
 
 def origins(

@@ -7,15 +7,15 @@ from argparse import Namespace
 from collections.abc import Sequence
 from functools import cache
 
+from resolver.api.platform.upgrade import Supply
+from resolver.api.platform.versions import renamed, retagged
 from resolver.cli.inputs import sources
 from resolver.cli.inputs.reading import Inputs
-from resolver.input.errors import InputError
-from resolver.kinds.context import Context
-from resolver.kinds.registry import KINDS
-from resolver.kube.catalog_objects import catalog_objects, image_field
-from resolver.kube.objects import KubeObject
-from resolver.platform.upgrade import Supply
-from resolver.platform.versions import renamed, retagged
+from resolver.common.errors import InputError
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.catalog_objects import catalog_objects, image_field
+from resolver.kube.objects.objects import KubeObject
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref

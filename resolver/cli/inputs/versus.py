@@ -10,10 +10,10 @@ from resolver.cli.inputs import sources
 from resolver.cli.inputs.catalog_sets import catalogs_by_version
 from resolver.cli.inputs.reading import Inputs
 from resolver.cli.inputs.versioned import names_in_use
-from resolver.explain.phrases import join_names
-from resolver.formats.catalogs import NAMELESS
-from resolver.input.errors import InputError
-from resolver.kinds.context import Context
+from resolver.common.errors import InputError
+from resolver.common.phrases import join_names
+from resolver.kube.kinds.context import Context
+from resolver.readers.catalogs.loading import NAMELESS
 from variables.model.catalog import Catalog
 
 

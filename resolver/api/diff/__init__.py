@@ -1,0 +1,1 @@
+"""``diff``: what differs between two catalogs, and between two answers about a cluster."""

@@ -1,0 +1,1 @@
+"""``graph``: a package's upgrade graph, condensed so that it can be read."""

@@ -1,0 +1,143 @@
+"""A policy file: the caller's rules, in YAML."""
+
+from __future__ import annotations
+
+import os
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictStr,
+    model_validator,
+)
+
+from resolver.readers.documents.parsing import decode
+from resolver.readers.documents.settings import read_settings
+from resolver.readers.documents.yaml_values import refuse_repeated_keys
+from variables.model.bundles import Bundle
+from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require, TestOfPackages
+from variables.versions.ranges import parse_range
+
+
+def _range(text: str) -> str:
+    try:
+        parse_range(text, "request")
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a version range: {error}") from None
+    return text
+
+
+def _name(text: str) -> str:
+    if not set(text).isdisjoint("*?["):
+        raise ValueError(f"{text!r} is a glob, but this rule takes a package's name")
+    return text
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+_Text = Annotated[StrictStr, Field(min_length=1)]
+_Name = Annotated[_Text, AfterValidator(_name)]
+_Range = Annotated[_Text, AfterValidator(_range)]
+_Texts = Annotated[list[_Text], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Test(_Strict):
+    """A bundle has to pass each part that is given."""
+
+    package: _Texts | None = None
+    version: _Range | None = None
+    image: _Texts | None = None
+    deprecated: StrictBool | None = None
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> _Test:
+        if not self.model_fields_set:
+            raise ValueError("needs at least one of package, version, image and deprecated")
+        return self
+
+    def passes(self, bundle: Bundle) -> bool:
+        return (
+            (not self.package or any(fnmatchcase(bundle.package, glob) for glob in self.package))
+            and (not self.version or _is_within(bundle, self.version))
+            and (not self.image or any(_is_under(bundle.image, prefix) for prefix in self.image))
+            and self.deprecated in (None, bundle.deprecated)
+        )
+
+
+class _Requirement(_Strict):
+    package: _Name
+    other: _Name
+    range: _Range | None = None
+
+
+_Tests = Annotated[list[_Test], BeforeValidator(_listed)]
+
+
+class _Rule(_Strict):
+    because: _Text
+    forbid: _Tests | None = None
+    allow: _Tests | None = None
+    avoid: _Tests | None = None
+    exclusive: Annotated[list[_Name], Field(min_length=2)] | None = None
+    require: _Requirement | None = None
+
+    @model_validator(mode="after")
+    def _is_one_rule(self) -> _Rule:
+        if len(self.model_fields_set) != 2:
+            raise ValueError("needs exactly one of forbid, allow, avoid, exclusive and require")
+        return self
+
+    def rule(self) -> AnyRule:
+        if self.exclusive:
+            return Exclusive(*self.exclusive, because=self.because)
+        if self.require:
+            return Require(**self.require.model_dump(), because=self.because)
+        tests = self.avoid or self.forbid or self.allow or []
+        patterns = tuple(glob for test in tests for glob in test.package or ())
+        passes = partial(_passes_any, tests)
+        if self.avoid is not None:
+            return Avoid(TestOfPackages(passes, patterns), because=self.because)
+        if self.forbid is not None:
+            return Forbid(TestOfPackages(passes, patterns), because=self.because)
+        return Forbid(TestOfPackages(lambda one: not passes(one), patterns), because=self.because)
+
+
+class _Policy(_Strict):
+    rules: list[_Rule]
+
+
+def read_policy(path: str | os.PathLike[str]) -> list[AnyRule]:
+    """Raises InputError."""
+    settings = read_settings(path, _Policy, "policy")
+    if settings.file:
+        refuse_repeated_keys(decode(settings.file.read(), settings.place), settings.place)
+    return [one.rule() for one in settings.value.rules]
+
+
+def _passes_any(tests: list[_Test], bundle: Bundle) -> bool:
+    return any(test.passes(bundle) for test in tests)
+
+
+def _is_within(bundle: Bundle, text: str) -> bool:
+    """A pre-release counts as its release does too, so that none slips past a rule."""
+    versions = parse_range(text, "request")
+    return any(map(versions.contains, (bundle.version, bundle.version.partition("-")[0])))
+
+
+def _is_under(image: str, prefix: str) -> bool:
+    """``example.com/a`` is no prefix of ``example.com/abc``."""
+    rest = image.removeprefix(prefix)
+    return rest != image and (not prefix[-1].isalnum() or rest[:1] in "/:@")

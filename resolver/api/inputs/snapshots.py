@@ -1,0 +1,207 @@
+"""Snapshots: all that an answer depends on, in one file. They are stored data."""
+
+from __future__ import annotations
+
+import dataclasses
+import gzip
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from resolver.common import __version__
+from resolver.common.errors import FieldError, InputError
+from resolver.common.fields import Json
+from resolver.common.options import Options
+from resolver.explain.conflicts.warnings import worded
+from resolver.kube.kinds.context import Context
+from resolver.kube.objects.inventory import owners_of
+from resolver.kube.objects.manifests import SNAPSHOT_FORMAT, SNAPSHOT_TYPE
+from resolver.kube.objects.redaction import redacted
+from resolver.kube.objects.resources import DEPLOYMENT
+from resolver.readers.catalogs.blobs import blobs_of
+from resolver.readers.catalogs.loading import builder_of
+from resolver.readers.catalogs.partial import PartialCatalog, SavedPartialCatalog
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.location import Access
+from variables.model.catalog import Catalog
+from variables.model.faults import Miss
+from variables.model.refs import Ref
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class _Catalog(_Stored):
+    name: str
+    named: bool
+    source: str | None
+    """The object that it was fetched for."""
+    warnings: list[str]
+    blobs: list[Any]
+    incomplete: list[str] = []
+    """The packages whose install modes and minKubeVersion were not fetched."""
+
+
+class _Miss(_Stored):
+    source: str
+    tried: list[str]
+    image: str
+
+
+class Snapshot(_Stored):
+    """All but the objects, which are read as those of any list are."""
+
+    written_by: str
+    taken: datetime
+    namespace: str | None
+    complete: bool
+    kube_version: str | None
+    openshift_version: str | None
+    global_namespaces: list[str]
+    warnings: list[str]
+    missing_catalogs: list[_Miss]
+    catalogs: list[_Catalog]
+
+    @classmethod
+    def read(cls, document: Document) -> Snapshot:
+        try:
+            return cls.model_validate(document.value)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise document.error(
+                FieldError(first["loc"], f"is wrong: {first['msg']}"), "Snapshot"
+            ) from None
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            now=self.taken,
+            complete=self.complete,
+            kube_version=self.kube_version,
+            openshift_version=self.openshift_version,
+            global_namespace=self.global_namespaces,
+        )
+
+    @property
+    def misses(self) -> dict[Ref, Miss]:
+        return {
+            Ref.parse(one.source): Miss(tuple(one.tried), one.image)
+            for one in self.missing_catalogs
+        }
+
+    def loaded_catalogs(self, place: str) -> Iterator[Catalog]:
+        for one in self.catalogs:
+            catalog = builder_of(one.blobs, f"{place}: catalog {one.name}").build(
+                one.name, one.named
+            )
+            source = Ref.parse(one.source) if one.source else None
+            catalog = dataclasses.replace(catalog, source=source, warnings=tuple(one.warnings))
+            yield SavedPartialCatalog.like(catalog, one.incomplete) if one.incomplete else catalog
+
+
+def write(path: str, context: Context, objects: Sequence[Json], namespace: str | None) -> int:
+    """As JSON, which is gzipped unless the name ends in .json or is ``-``. Returns the size."""
+    resources = context.inventory.resources
+    stored = [redacted(one, resources[one["kind"]]) for one in objects if _is_read(context, one)]
+    content = {**SNAPSHOT_TYPE, "formatVersion": SNAPSHOT_FORMAT}
+    content |= _snapshot(context, namespace).model_dump(mode="json") | {"items": stored}
+    data = json.dumps(content, separators=(",", ":")).encode() + b"\n"
+    if path == "-":
+        return sys.stdout.buffer.write(data)
+    if not path.lower().endswith(".json"):
+        data = gzip.compress(data, mtime=0)
+    _replace(Path(path), data)
+    return len(data)
+
+
+def _snapshot(context: Context, namespace: str | None) -> Snapshot:
+    settings, invocation = context.settings, context.invocation
+    kube, openshift = settings.platform.kube, settings.platform.openshift
+    return Snapshot(
+        written_by=f"opresolve {__version__}",
+        taken=settings.now,
+        namespace=namespace,
+        complete=settings.complete,
+        kube_version=kube.text if kube else None,
+        openshift_version=openshift.text if openshift else None,
+        global_namespaces=list(settings.global_namespaces),
+        warnings=worded(invocation.warnings),
+        missing_catalogs=[
+            _Miss(source=str(ref), tried=list(miss.tried), image=miss.image)
+            for ref, miss in sorted(invocation.misses.items())
+        ],
+        catalogs=[
+            _Catalog(
+                name=catalog.name,
+                named=catalog.named,
+                source=str(catalog.source) if catalog.source else None,
+                warnings=list(catalog.warnings),
+                blobs=list(blobs_of(catalog)),
+                incomplete=sorted(catalog.incomplete)
+                if isinstance(catalog, PartialCatalog)
+                else [],
+            )
+            for catalog in context.catalogs.all
+        ],
+    )
+
+
+def _is_read(context: Context, data: Json) -> bool:
+    return data["kind"] != DEPLOYMENT.kind or any(owners_of(data, "", context.inventory.resources))
+
+
+def require_replaceable(path: str, inputs: Iterable[str]) -> None:
+    """A snapshot takes the place of no input, and of no manifests, catalog or settings."""
+    target = Path(path)
+    with suppress(OSError):  # writing will tell
+        if path == "-" or not target.is_file():
+            return
+        if any(os.path.lexists(source) and target.samefile(source) for source in inputs):
+            raise InputError(f"{path}: it is an input of this run, so write to another file")
+        if _has_other_data(path):
+            raise InputError(f"{path}: it has data and is no snapshot, so it is not overwritten")
+
+
+def _has_other_data(path: str) -> bool:
+    """A file that cannot be read may have some, unless it is a snapshot that was cut short."""
+    try:
+        for file in LocalPath(path, Access()).files():
+            if b'"kind":"Snapshot"' in file.head(64):
+                return False
+            for value in (document.value for document in documents_in(file)):
+                if value and isinstance(value, dict):
+                    return not SNAPSHOT_TYPE.items() <= value.items()
+    except InputError:
+        return True
+    return False
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """An earlier snapshot stays whole until the new one is. Only its owner can read it."""
+    try:
+        if path.exists() and not path.is_file():  # such as a pipe
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+        try:
+            draft.touch(0o600, exist_ok=False)
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, RuntimeError) as error:  # the second is a loop of links
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be written: {cause}") from None

@@ -1,0 +1,1 @@
+"""``mirror``: the fewest bundles that keep a fleet installable and upgradable."""

@@ -1,0 +1,123 @@
+"""The whole objects of a mirror: its images, and its file-based catalog."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.phrases import join_names
+from resolver.common.results import Mirror
+from resolver.readers.catalogs.catalog_files import whole_blobs
+from resolver.readers.transport.location import Location
+
+_EDGES = ("replaces", "skips", "skipRange")
+_ORDER = {"olm.package": 0, "olm.channel": 1, "olm.bundle": 2}
+
+
+def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
+    """Those of one catalog. Only channels, default channels and deprecations are changed."""
+    packages = {package.name: package for package in mirror.packages if package.catalog == catalog}
+    channels = {(p.name, c.name): c.entries for p in packages.values() for c in p.channels}
+    bundles = {(b.package, b.bundle) for b in mirror.bundles if b.catalog == catalog}
+    kept: dict[object, Collection[tuple[str, str]]] = {
+        "olm.channel": channels,
+        "olm.bundle": bundles,
+    }
+
+    def is_kept(package: str, reference: Json) -> bool:
+        known = kept.get(str(reference.get("schema")))
+        return known is None or (package, str(reference.get("name"))) in known
+
+    def is_wanted(blob: Json) -> bool:
+        return _package_of(blob) in ("", *packages) and is_kept(_package_of(blob), blob)
+
+    wanted = whole_blobs(location.files(), is_wanted)
+    found = {json.dumps(blob, sort_keys=True): blob for blob in wanted}
+    present = {
+        (_package_of(b), b.get("name")) for b in found.values() if b["schema"] == "olm.bundle"
+    }
+    if missing := sorted(name for _, name in bundles - present):
+        raise InputError(f"{location.place}: it has no olm.bundle for {join_names(missing)}")
+    blobs = []
+    for blob in found.values():
+        package = _package_of(blob)
+        if blob["schema"] == "olm.package":
+            blob["defaultChannel"] = packages[package].default_channel
+        elif blob["schema"] == "olm.channel":
+            blob["entries"] = list(_entries(blob["entries"], channels[package, blob["name"]]))
+        elif blob["schema"] == "olm.deprecations":
+            notes = blob.get("entries") or ()
+            blob["entries"] = [
+                note for note in notes if is_kept(package, note.get("reference") or {})
+            ]
+        blobs += [blob] if blob["schema"] != "olm.deprecations" or blob["entries"] else []
+    return sorted(blobs, key=lambda blob: (_ORDER.get(blob["schema"], 3), str(blob.get("name"))))
+
+
+def images_in(blobs: Iterable[Json]) -> set[str]:
+    """Of the bundles, and their related images."""
+    bundles = [blob for blob in blobs if blob["schema"] == "olm.bundle"]
+    related = (one for blob in bundles for one in blob.get("relatedImages") or ())
+    found = (one.get("image") for one in (*bundles, *related) if isinstance(one, dict))
+    return {image for image in found if image and isinstance(image, str)}
+
+
+def require_free(folder: Path) -> None:
+    try:
+        is_taken = (
+            any(folder.iterdir()) if folder.is_dir() else folder.is_symlink() or folder.exists()
+        )
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read: {error.strerror or error}") from None
+    if is_taken:
+        raise InputError(f"{folder}: it exists and is no empty folder, and nothing is overwritten")
+
+
+def write(folder: Path, catalogs: Mapping[str, Sequence[Json]]) -> None:
+    """Each package gets a folder, and so does each catalog with a name. It is all or nothing."""
+    require_free(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(dir=folder, prefix="."))
+        try:
+            for name, blobs in catalogs.items():
+                _write_catalog(draft / _file_name(name), blobs)
+            for child in sorted(draft.iterdir()):
+                child.rename(folder / child.name)
+        finally:
+            shutil.rmtree(draft)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror or error}") from None
+
+
+def _write_catalog(folder: Path, blobs: Sequence[Json]) -> None:
+    by_package = defaultdict(list)
+    for blob in blobs:
+        by_package[_package_of(blob)].append(json.dumps(blob, indent=2) + "\n")
+    for package, texts in by_package.items():
+        (home := folder / _file_name(package)).mkdir(parents=True, exist_ok=True)
+        with (home / "catalog.json").open("x", encoding="ascii") as file:
+            file.writelines(texts)
+
+
+def _file_name(name: str) -> str:
+    """A name from a catalog never leads out of the folder."""
+    text = quote(name, safe="", errors="replace")
+    return text.replace(".", "%2E", 1) if text.startswith(".") else text
+
+
+def _entries(written: Sequence[Json], spelt: Sequence[Json]) -> Iterator[Json]:
+    """With the edges of the mirror, and any other key as it was."""
+    others = {e.get("name"): {k: v for k, v in e.items() if k not in _EDGES} for e in written}
+    return (others.get(entry["name"], {}) | entry for entry in spelt)
+
+
+def _package_of(blob: Json) -> str:
+    return str(blob.get("name" if blob.get("schema") == "olm.package" else "package") or "")

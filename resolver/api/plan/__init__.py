@@ -1,0 +1,1 @@
+"""``plan``: the steps to the best state that can be reached."""

@@ -1,0 +1,1 @@
+"""``why``: a question about one package, answered with verdicts."""

@@ -1,1 +1,0 @@
-"""Talking to an API server. All but ``connection`` needs the extra ``cluster``."""

@@ -1,0 +1,3 @@
+"""What every folder shares: errors, options, phrases, time, and the types of a result."""
+
+__version__ = "0.1.0"  # the build reads it from here

@@ -1,0 +1,69 @@
+"""How much input is too much."""
+
+from __future__ import annotations
+
+from resolver.common.errors import InputError
+
+MIB = 1 << 20
+
+MAX_SIZE = 512 * MIB
+"""Bytes in what has to be held at once, which is one document."""
+
+WHOLE_FACTOR = 16
+"""A whole file, archive or layer may be this many times as large, once expanded."""
+
+BOMB_RATIO = 100
+"""A file that expands by more than this is judged by the size that it would come to."""
+
+CHUNK = 4 * MIB
+"""Bytes that are read at a time."""
+
+LONG = MIB
+"""A list of more characters than this is read an item at a time."""
+
+MANY, TINY = 50_000, 24
+"""More than MANY documents or items have to average TINY characters. No real one is so short."""
+
+PATIENCE = 30.0
+SLOWEST = 16 << 10
+"""A download ends once it has lagged PATIENCE seconds behind this many bytes a second."""
+
+MAX_DEPTH = 200
+"""Levels of nesting in one document."""
+
+MAX_ALIAS_GROWTH = 32 * MIB
+"""Characters that YAML aliases may add to one file. Each value counts for ALIAS_VALUE_COST more."""
+ALIAS_VALUE_COST = 32
+
+
+class TooLarge(InputError):
+    pass
+
+
+def too_large(place: str, limit: int) -> InputError:
+    return TooLarge(
+        f"{place}: larger than the limit of {_size(limit)} once expanded; --max-size raises the "
+        "limit"
+    )
+
+
+def too_large_in_all(place: str, limit: int) -> InputError:
+    return InputError(
+        f"{place}: larger than the limit of {_size(limit * WHOLE_FACTOR)} for a whole file once "
+        f"expanded, which is {WHOLE_FACTOR} times --max-size"
+    )
+
+
+def check_density(place: str, count: int, size: int) -> None:
+    if count > MANY and size < count * TINY:
+        raise TooLarge(
+            f"{place}: more than the limit of {MANY:,} documents or items of under {TINY} bytes"
+        )
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(f"{place}: nested more deeply than the limit of {MAX_DEPTH} levels")
+
+
+def _size(size: int) -> str:
+    return f"{size // MIB} MiB" if size % MIB == 0 else f"{size} bytes"

@@ -1,1 +1,0 @@
-"""A package's upgrade graph, condensed so that it can be read."""

@@ -1,1 +1,0 @@
-"""What differs between two catalogs, and between two answers about a cluster."""

@@ -1,0 +1,1 @@
+"""The narrator turns a cause into statements, which are data. The other modules word them."""

@@ -1,0 +1,137 @@
+"""What the detectors look at: the objects, beside what resolving them gave."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from resolver.common.errors import FieldError
+from resolver.common.warnings import UnreadableEvidence
+from resolver.explain.fixes.trials import Trials
+from resolver.explain.problems.diagnoses import Diagnosis
+from resolver.kube.kinds.context import Reading
+from resolver.kube.objects import listings, subscriptions
+from resolver.kube.objects.csvs import Namespace
+from resolver.kube.objects.install_plans import InstallPlan, current_plan, read_plan
+from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.reading import Reader
+from resolver.kube.objects.resources import INSTALL_PLAN
+from variables.model.bundles import Bundle
+from variables.model.catalog import Catalog
+from variables.model.refs import Ref
+from variables.model.requests import Member, Request
+from variables.solving.explained import ExplainedSolution
+
+PATIENCE = timedelta(minutes=5)
+"""How long a state may last that a healthy install or upgrade passes through."""
+
+
+class _EvidenceReader(Reader):
+    """A wrong field of this evidence fails no request. It gets a warning."""
+
+    def blame(self, obj: KubeObject, error: FieldError) -> None:
+        self.warnings.append(UnreadableEvidence(obj.ref, str(error)))
+
+
+class DetectorInput:
+    def __init__(
+        self, trials: Trials, solved_scopes: Sequence[ExplainedSolution], reading: Reading
+    ) -> None:
+        self.trials = trials
+        self.context = context = trials.context
+        self.inventory = context.inventory
+        self.solved_scopes = solved_scopes
+        self.reader: Reader = _EvidenceReader(context.inventory)
+        self.also_stopped: defaultdict[Diagnosis, list[Request]] = defaultdict(list)
+        """The requests on which OLM reports a failure that a diagnosis accounts for."""
+        self.plans = {
+            name: [read_plan(self.reader, obj) for obj in found if not obj.terminating]
+            for name, found in context.inventory.by_namespace(INSTALL_PLAN).items()
+        }
+        by_name = {namespace.name: namespace for namespace in reading.namespaces}
+        solved = {explained.scope for explained in solved_scopes}
+        self.unsolved = {scope.namespace for scope in reading.scopes if scope not in solved}
+        """The namespaces for which the time ran out."""
+        self.namespaces = [
+            NamespaceState(by_name[name], explained, self.plans.get(name, ()), context.catalogs.all)
+            for explained in solved_scopes
+            if explained.scope.machine is None and (name := explained.scope.namespace) in by_name
+        ]
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether there are only the manifests of one namespace's Subscriptions."""
+        if self.inventory.kinds != {subscriptions.SUBSCRIPTION.kind} or len(self.namespaces) != 1:
+            return False
+        context, ns = self.context, self.namespaces[0]
+        is_live = ns.namespace.with_status or ns.scope.terminating or context.settings.complete
+        return not (is_live or context.invocation.other_csvs)
+
+    def requests(self) -> Iterator[tuple[ExplainedSolution, Request]]:
+        return ((s, request) for s in self.solved_scopes for request in s.scope.requests)
+
+    def is_recent(self, time: datetime | None) -> bool:
+        return time is not None and self.context.settings.now - time < PATIENCE
+
+
+class NamespaceState:
+    """A namespace of OLM v0, with its solution and its InstallPlans."""
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        explained: ExplainedSolution,
+        plans: Sequence[InstallPlan],
+        catalogs: Sequence[Catalog],
+    ) -> None:
+        self.namespace = namespace
+        self.explained = explained
+        self.scope = explained.scope
+        self.plans = plans
+        self._catalogs = catalogs
+        self._bundles: dict[str, Bundle | None] = {}
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        """Those that are not being deleted."""
+        return [request for request in self.scope.requests if not request.terminating]
+
+    @cached_property
+    def seen_by_olm(self) -> list[tuple[Request, KubeObject]]:
+        """Those of the requests that have a status, each with its Subscription."""
+        objects = {obj.ref: obj for obj in self.namespace.with_status}
+        return [(r, objects[r.ref]) for r in self.requests if r.ref in objects] if objects else []
+
+    @cached_property
+    def current_plans(self) -> dict[Request, InstallPlan]:
+        if not self.plans:
+            return {}
+        objects = {obj.ref: obj for obj in self.namespace.subscriptions}
+        found = {
+            r: current_plan(objects[r.ref], self.plans, self.package_of) for r in self.requests
+        }
+        return {request: plan for request, plan in found.items() if plan}
+
+    def members_with(self, csv: Ref) -> list[Member]:
+        return [m for m in self.scope.members if m.installed and csv in m.installed.objects]
+
+    def bundle(self, name: str) -> Bundle | None:
+        """The catalog's bundle of that name. A request's own catalog is asked first."""
+        if name not in self._bundles:
+            own = (p.bundles.get(name) for r in self.scope.requests for p in r.packages())
+            found = next(filter(None, own), None)
+            if not found and (listed := listings.in_any_package(self._catalogs, name)):
+                found = listed.bundle
+            self._bundles[name] = found
+        return self._bundles[name]
+
+    def package_of(self, name: str) -> str:
+        """Without a catalog, a Subscription may name the bundle. Failing that, its name tells."""
+        if bundle := self.bundle(name):
+            return bundle.package
+        for obj in self.namespace.with_status:
+            if subscriptions.CURRENT_CSV.or_default(obj.data) == name:
+                return subscriptions.PACKAGE.or_default(obj.data)
+        return name.partition(".")[0]

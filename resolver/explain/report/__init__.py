@@ -1,0 +1,1 @@
+"""From the solution of one step to the models of a result."""

@@ -1,0 +1,158 @@
+"""From the failures of solutions to Conflicts: one fix for each, before a second for any."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from msgspec import Struct, structs
+
+from resolver.common import phrases
+from resolver.common.results import Conflict, Fact
+from resolver.common.schedule import Part, Schedule
+from resolver.explain.conflicts import holds
+from resolver.explain.conflicts.messages import conflict_message, with_remarks
+from resolver.explain.conflicts.narrator import narrate
+from resolver.explain.conflicts.statements import (
+    AboutBundles,
+    AboutRequest,
+    Held,
+    Line,
+    MayBeElsewhere,
+    NoCommonMode,
+)
+from resolver.explain.fixes import catalog_uncertainty, groups
+from resolver.explain.fixes.proposals import Safeguard
+from resolver.explain.fixes.search import FixSearch, is_about_install_modes
+from resolver.explain.fixes.trials import Trials
+from resolver.explain.problems.safeguards import Safeguards
+from resolver.explain.report.assessment import Assessment
+from variables.model.bundles import Api, Requirement
+from variables.model.refs import Ref
+from variables.model.requests import Member
+from variables.solving.failures import Failure
+
+
+def distinct(failures: Iterable[Failure]) -> list[Failure]:
+    """The machines of one OS image fail alike."""
+    found: dict[tuple[Ref, ...], Failure] = {}
+    for failure in failures:
+        found.setdefault(tuple(member.ref for member in failure.members), failure)
+    return list(found.values())
+
+
+def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflict:
+    """It has no fixes yet."""
+    lines = list(narrate(failure.cause))
+    unread = catalog_uncertainty.unread_catalogs(trials.context, failure.cause)
+    lines += (Line(0, MayBeElsewhere(fault)) for fault in unread)
+    with schedule.extra(Part.of(failure.rules.scope)):
+        lines += _if_no_mode_suits(trials, failure)
+    return Conflict(
+        requests=[str(member.ref) for member in failure.members],
+        message=conflict_message(lines),
+        facts=list(map(_fact, lines)),
+        fixes=[],
+    )
+
+
+def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:
+    if is_about_install_modes(failure.cause):
+        scope = failure.rules.scope
+        proposal = groups.dropped(trials.context.inventory, scope)
+        solutions = trials.run(proposal, failure.rules, failure.members).preferred
+        ours = (s for s in solutions if s.rules.scope.namespace == scope.namespace)
+        if supported := groups.without_common_mode(e for s in ours for e in s.entries):
+            yield Line(0, NoCommonMode(supported))
+
+
+def _fact(line: Line) -> Fact:
+    statement: Struct = line.statement
+    details = _as_json(statement)
+    subject = details.pop("subject", "")
+    if isinstance(statement, AboutRequest | AboutBundles | MayBeElsewhere):
+        details |= details.pop("fact")
+        statement = statement.fact
+    elif isinstance(statement, Held):
+        hold = statement.hold
+        details = {"hold": hold.kind, "evidence": holds.evidence_of(hold), "message": hold.message}
+    kind = str(statement.__struct_config__.tag)
+    return Fact(kind=kind, depth=line.depth, subject=subject, details=details)
+
+
+def _as_json(value: object) -> Any:
+    match value:
+        case Ref() | Api():
+            return str(value)
+        case Requirement():
+            return phrases.needs(value)
+        case Struct():
+            pairs = zip(_keys(type(value)), structs.astuple(value), strict=True)
+            keeps_none = not value.__struct_config__.omit_defaults
+            return {key: _as_json(item) for key, item in pairs if keeps_none or item is not None}
+        case Mapping():
+            return {key: _as_json(item) for key, item in value.items()}
+        case tuple():
+            return list(map(_as_json, value))
+    return value
+
+
+@cache
+def _keys(kind: type[Struct]) -> list[str]:
+    return [field.encode_name for field in structs.fields(kind)]
+
+
+MANY = 10
+"""In a group with more conflicts than this, each gets only its least harmful fix."""
+
+
+class Fixing:
+    def __init__(
+        self, trials: Trials, failures: Sequence[Failure], schedule: Schedule, safeguard: Safeguard
+    ) -> None:
+        self._searches = [FixSearch(trials, failure, safeguard) for failure in failures]
+        self._schedule = schedule
+
+    def find_first(self) -> None:
+        self._find(self._searches, FixSearch.find_one)
+
+    def find_rest(self) -> None:
+        groups = [_group_of(search.failure) for search in self._searches]
+        conflicts = Counter(groups)
+        few = [s for s, g in zip(self._searches, groups, strict=True) if conflicts[g] <= MANY]
+        self._find(few, FixSearch.find_all)
+
+    def added_to(self, conflicts: Sequence[Conflict]) -> list[Conflict]:
+        """``conflicts`` are those of the failures."""
+        found = []
+        for conflict, search in zip(conflicts, self._searches, strict=True):
+            message = with_remarks(conflict.message, (one.why for one in search.withheld))
+            found.append(conflict.model_copy(update={"fixes": search.fixes(), "message": message}))
+        return found
+
+    def _find(self, searches: Sequence[FixSearch], find: Callable[[FixSearch], None]) -> None:
+        by_scope = defaultdict(list)
+        for search in searches:
+            if not search.is_over:
+                by_scope[Part.of(search.failure.rules.scope)].append(search)
+        parts = {part: replace(part, size=len(some)) for part, some in by_scope.items()}
+        self._schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
+
+
+def with_fixes(trials: Trials, failures: Sequence[Failure], schedule: Schedule) -> list[Conflict]:
+    """For a plan. Whether a fix is safe depends on the cluster as it is today."""
+    conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
+    context = trials.context
+    today = context._replace(invocation=context.invocation._replace(switch=(), progress=None))
+    safeguards = Safeguards(context, cache(lambda: Assessment(today).findings))
+    fixing = Fixing(trials, failures, schedule, safeguards.applied_to)
+    fixing.find_first()
+    fixing.find_rest()
+    return fixing.added_to(conflicts)
+
+
+def _group_of(failure: Failure) -> Member:
+    return failure.rules.groups.around(failure.members[0])[0]

@@ -1,1 +1,0 @@
-"""Fixes for conflicts: proposed by rules of thumb, and offered only once proven."""

@@ -1,1 +1,0 @@
-"""From the bytes of files to documents and catalogs."""

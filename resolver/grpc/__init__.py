@@ -1,1 +1,0 @@
-"""OLM v0's catalog service, which serves a catalog over gRPC."""

@@ -1,1 +1,0 @@
-"""What all reading of input shares: its errors, its limits, and the options of a run."""

@@ -1,0 +1,1 @@
+"""Fetching the catalogs that a cluster serves or names."""

@@ -1,0 +1,1 @@
+"""Talking to an API server. All but ``connection`` needs the extra ``client``."""

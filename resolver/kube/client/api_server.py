@@ -1,0 +1,252 @@
+"""Logging in to an API server as kubectl does, the requests to it, and their errors."""
+
+from __future__ import annotations
+
+import json
+import os
+import ssl
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+import urllib3
+import yaml
+from kubernetes import client, config
+from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+
+from resolver.common import __version__, limits
+from resolver.common.errors import InputError, without_secrets
+from resolver.common.fields import Json
+from resolver.kube.client.connection import Connection
+from resolver.readers.transport.streams import Unreadable
+
+Header = tuple[str, str]
+
+
+class Login(NamedTuple):
+    settings: Any
+    """The Kubernetes client's Configuration."""
+    impersonation: Sequence[Header] = ()
+    is_in_pod: bool = False
+    token_file: Path | None = None
+
+    def headers(self) -> list[Header]:
+        """Raises ConfigException. A token that has expired or has been rotated is renewed here."""
+        try:
+            if self.token_file:
+                token = f"Bearer {self.token_file.read_text(encoding='utf-8')}"
+            else:
+                token = self.settings.auth_settings().get("BearerToken", {}).get("value") or ""
+        except Exception as error:  # the loader lets errors of base64 and of login services through
+            raise config.ConfigException(f"the login has failed: {_cause_of(error)}") from None
+        token = token.strip()
+        if not (token.isascii() and token.isprintable()):
+            raise config.ConfigException("the login has failed: a token is one line of ASCII")
+        return [*([("Authorization", token)] if token else []), *self.impersonation]
+
+
+def log_in(connection: Connection) -> Login:
+    settings = client.Configuration()
+    settings.retries = False
+    place = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    exists = any(Path(path).expanduser().is_file() for path in place.split(os.pathsep))
+    try:
+        if not (exists or connection.flags) and "KUBERNETES_SERVICE_HOST" in os.environ:
+            place, exists = "the pod's service account", True
+            config.load_incluster_config(settings)
+            return Login(settings, is_in_pod=True)
+        return _from_kubeconfig(place, connection.context, settings)
+    except Exception as error:  # the loader lets errors of YAML, base64 and plugins through
+        cause = _cause_of(error) if exists else "no such file, and this is not a pod"
+        raise InputError(f"{place}: cannot be used to reach a cluster: {cause}") from None
+
+
+def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
+    merged = KubeConfigMerger(paths).config
+    for section in ("clusters", "contexts", "users") if merged else ():
+        for node in merged.value[section]:  # errors quote its name, which is its whole content
+            node.name = f"{section}[{node.value.get('name')}]"
+    name = KubeConfigLoader(merged, context).current_context["context"].get("user")
+    node = next((one for one in merged.value["users"] if one.value.get("name") == name), None)
+    user, source = (node.value.get("user") or {}, Path(node.path)) if node else ({}, Path())
+    provider = user.get("auth-provider") or {}
+    save = None
+    if provider.get("name") == "oidc" and provider.get("config"):
+        _prepare_renewal(provider["config"], source)
+        save = partial(_save_tokens, provider["config"], source, name)
+    loader = KubeConfigLoader(merged, context, config_base_path=None, config_persister=save)
+    loader.load_and_set(settings)
+    if "exec" in user and not (settings.api_key or settings.cert_file):  # the loader only logs
+        raise ValueError(f"its login plugin {user['exec'].get('command')} gave no credentials")
+    _use_proxy_as_kubectl(settings)
+    token_file = source.absolute().parent / user["tokenFile"] if user.get("tokenFile") else None
+    return Login(settings, list(_impersonation(user)), token_file=token_file)
+
+
+def _prepare_renewal(oidc: dict[str, Any], source: Path) -> None:
+    """A refresh token may work only once. It is spent only if the next one can be saved."""
+    if not os.access(source, os.W_OK):
+        oidc.pop("refresh-token", None)
+    oidc.setdefault("client-secret", "")
+    if not oidc.get("idp-certificate-authority"):  # the loader would then check no certificate
+        oidc["idp-certificate-authority"] = ssl.get_default_verify_paths().cafile
+
+
+def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
+    """The file is read again, and written in place, so that it keeps its owner and its mode."""
+    with source.open("r+", encoding="utf-8") as file:
+        content = yaml.safe_load(file)
+        user = next(one["user"] for one in content["users"] if one["name"] == name)
+        user["auth-provider"]["config"] |= {key: oidc[key] for key in ("id-token", "refresh-token")}
+        text = yaml.safe_dump(content, sort_keys=False)
+        file.seek(0)
+        file.write(text)
+        file.truncate()
+
+
+def _use_proxy_as_kubectl(settings: Any) -> None:
+    """It sends the password of an HTTP proxy, and lets a SOCKS proxy resolve names."""
+    proxy = urlsplit(settings.proxy or "")
+    if "@" in proxy.path + proxy.query + proxy.fragment:
+        raise ValueError("the password in the URL of its proxy has to be percent-encoded")
+    if proxy.scheme == "socks5":
+        settings.proxy = proxy._replace(scheme="socks5h").geturl()
+    elif proxy.username and not proxy.scheme.startswith("socks"):
+        login = unquote(f"{proxy.username}:{proxy.password or ''}")
+        settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+        settings.proxy = proxy._replace(netloc=proxy.netloc.rpartition("@")[2]).geturl()
+
+
+def _cause_of(error: Exception) -> str:
+    """The words of a YAML error may quote a token."""
+    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+        return f"line {error.problem_mark.line + 1} of {error.problem_mark.name} is not valid YAML"
+    if "key refresh-token" in str(error):
+        return "its token has expired, and no new one can be saved; log in again with kubectl"
+    return str(error)
+
+
+def _impersonation(user: Mapping[str, Any]) -> Iterator[Header]:
+    for key, header in (("as", "Impersonate-User"), ("as-uid", "Impersonate-Uid")):
+        if user.get(key):
+            yield header, str(user[key])
+    yield from (("Impersonate-Group", str(group)) for group in user.get("as-groups") or ())
+    for key, values in (user.get("as-user-extra") or {}).items():
+        yield from ((f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values)
+
+
+_CONNECT_SECONDS, _SILENCE_SECONDS = 5, 60
+_MOST_RETRIES, _LONGEST_RETRY_SECONDS = 10, 30
+_NONE: Mapping[str, str] = {}
+
+
+class ApiError(Unreadable):
+    """``status`` is the HTTP status, or None if the server could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ApiServer:
+    """Each method raises ApiError."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.login = log_in(connection)
+        self.host = without_secrets(self.login.settings.host).rstrip("/")
+        self.login.settings.connection_pool_maxsize = 32
+        with self.reaching():  # a proxy's URL may be wrong
+            self._pool = client.rest.RESTClientObject(self.login.settings).pool_manager
+
+    def get(
+        self, path: str, query: Mapping[str, str] = _NONE, headers: Mapping[str, str] = _NONE
+    ) -> Json:
+        with self.open("GET", path, query, headers) as response:
+            return self.parsed(response.read())
+
+    def parsed(self, data: bytes) -> Json:
+        if (answer := _as_object(data)) is None:
+            is_page = data.lstrip().startswith(b"<")
+            page = ": it sends a web page, probably a login page" if is_page else ""
+            raise ApiError(f"{self.host} does not answer like a Kubernetes API server{page}")
+        return answer
+
+    @contextmanager
+    def open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] = _NONE,
+        headers: Mapping[str, str] = _NONE,
+        body: Json | None = None,
+        silence: float = _SILENCE_SECONDS,
+    ) -> Iterator[urllib3.BaseHTTPResponse]:
+        """A response that has succeeded. Where the server asks for patience, it gets it."""
+        url = self.host + path + (f"?{urlencode(query)}" if query else "")
+        usual = {
+            "Accept": "application/json",
+            "Accept-Encoding": "gzip",
+            "User-Agent": f"opresolve/{__version__}",
+        }
+        with self.reaching():
+            for retries_left in range(_MOST_RETRIES, -1, -1):
+                response = self._pool.request(
+                    method,
+                    url,
+                    body=None if body is None else json.dumps(body),
+                    headers=urllib3.HTTPHeaderDict(
+                        [*{**usual, **headers}.items(), *self.login.headers()]
+                    ),
+                    timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
+                    preload_content=False,
+                    redirect=False,
+                )
+                if response.status < HTTPStatus.MULTIPLE_CHOICES:
+                    break
+                refusal = self.refusal(response.status, response.read(limits.MIB), response.reason)
+                response.close()
+                if response.status != HTTPStatus.TOO_MANY_REQUESTS or not retries_left:
+                    raise refusal
+                wait = response.headers.get("Retry-After", "")
+                time.sleep(min(int(wait[:9]) if wait.isdecimal() else 1, _LONGEST_RETRY_SECONDS))
+            try:
+                yield response
+            finally:
+                if not response.isclosed():
+                    response.close()
+                response.release_conn()
+
+    def refusal(self, status: int, body: bytes, reason: str | None) -> ApiError:
+        message = (_as_object(body) or {}).get("message") or reason
+        if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
+            message = f"{message}; it redirects, probably to a login page"
+        return ApiError(f"{self.host} answered {status}: {message}", status)
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (
+            urllib3.exceptions.HTTPError,
+            OSError,
+            ValueError,
+            ImportError,
+            config.ConfigException,
+        ) as error:
+            cause = error.__cause__ or getattr(error, "reason", None) or error
+            raise ApiError(f"{self.host}: cannot reach the API server: {cause}") from None
+
+
+def _as_object(data: bytes) -> Json | None:
+    try:
+        answer = json.loads(data)
+    except ValueError:
+        return None
+    return answer if isinstance(answer, dict) else None

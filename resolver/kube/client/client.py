@@ -1,0 +1,260 @@
+"""What is asked of a cluster: to list or watch some kinds, and to patch a status."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import quote
+
+from resolver.common.fields import Json
+from resolver.common.results import Edit
+from resolver.kube.client.api_server import ApiError, ApiServer
+from resolver.kube.objects.alongside import REPLACES
+from resolver.kube.objects.pruning import pruned
+from resolver.kube.objects.resources import (
+    CATALOG_SOURCE,
+    CLUSTER_VERSION,
+    CRD,
+    CSV,
+    NAMESPACE,
+    OPERATOR_GROUP,
+    Resource,
+)
+
+_PAGE = {CRD: "50"}  # each has its schemas
+_USUAL_PAGE = "250"
+_NO_COPIES = "!olm.copiedFrom"
+_WATCH_GRACE_SECONDS = 15
+
+
+class Selection(NamedTuple):
+    """Which objects of a resource, and how much of each."""
+
+    resource: Resource
+    namespace: str | None = None
+    labels: str = ""
+    metadata_only: bool = False
+
+    @property
+    def query(self) -> dict[str, str]:
+        # In one namespace, the copies of CSVs tell of the operators of others.
+        labels = _NO_COPIES if self.resource is CSV and not self.namespace else self.labels
+        return {"labelSelector": labels} if labels else {}
+
+    def headers(self, kind: str) -> dict[str, str]:
+        accept = f"application/json;as={kind};g=meta.k8s.io;v=v1,application/json"
+        return {"Accept": accept} if self.metadata_only else {}
+
+
+class Listed(NamedTuple):
+    objects: list[Json]
+    api_version: str = ""
+    """Empty if the kind is not installed."""
+    resource_version: str = ""
+
+
+class Event(NamedTuple):
+    type: str
+    object: Json
+
+
+class Client:
+    """Each method raises ApiError. Objects come without the bulk that no rule reads."""
+
+    def __init__(self, server: ApiServer) -> None:
+        self.server = server
+
+    def kube_version(self) -> str | None:
+        version = self.server.get("/version").get("gitVersion")
+        return version if isinstance(version, str) else None
+
+    def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        """None if it does not exist."""
+        path = _path(resource, resource.api_version, namespace, name)
+        try:
+            return pruned(self.server.get(path))
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+        return None
+
+    def list(self, selection: Selection) -> Listed:
+        """A kind that is not installed has no objects. One that is forbidden is an error."""
+        resource = selection.resource
+        for version in self._versions(resource):
+            try:
+                try:
+                    return self._pages(selection, version)
+                except ApiError as error:
+                    if error.status != HTTPStatus.GONE:
+                        raise
+                    return self._pages(selection, version)  # the page token has expired
+            except ApiError as error:
+                if error.status == HTTPStatus.FORBIDDEN and self._is_served(resource):
+                    raise _forbidden("list", selection, error) from None
+                if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+                    raise
+        return Listed([])
+
+    def watch(
+        self, selection: Selection, listed: Listed, since: str, seconds: int
+    ) -> Iterator[Event]:
+        """The changes after that resource version, for so many seconds at most."""
+        resource, server = selection.resource, self.server
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": since}
+        query |= {"timeoutSeconds": str(seconds), **selection.query}
+        headers = {"Accept-Encoding": "identity", **selection.headers("PartialObjectMetadata")}
+        path = _path(resource, listed.api_version, selection.namespace)
+        try:
+            with server.open(
+                "GET", path, query, headers, silence=seconds + _WATCH_GRACE_SECONDS
+            ) as response:
+                for event in map(server.parsed, response):
+                    found = event.get("object") or {}
+                    if event.get("type") == "ERROR":
+                        raise ApiError(
+                            f"watching {resource.qualified_name}: {found.get('message')}",
+                            found.get("code"),
+                        )
+                    yield Event(event.get("type", ""), _typed(found, resource, listed.api_version))
+        except ApiError as error:
+            raise (
+                _forbidden("watch", selection, error)
+                if error.status == HTTPStatus.FORBIDDEN
+                else error
+            ) from None
+
+    def patch_status(self, resource: Resource, update: Edit, resource_version: str) -> None:
+        """Fails with 409 Conflict if the object has changed since that version."""
+        path = _path(resource, update.api_version, update.namespace, update.name) + "/status"
+        body = (update.patch or {}) | {"metadata": {"resourceVersion": resource_version}}
+        headers = {"Content-Type": "application/merge-patch+json"}
+        with self.server.open(
+            "PATCH", path, {"fieldManager": "opresolve"}, headers, body
+        ) as response:
+            response.read()
+
+    def require_ready(self) -> None:
+        """A server that is still starting may deny knowing a CRD, or deny access to it."""
+        try:
+            with self.server.open("GET", "/readyz") as response:
+                response.read()
+        except ApiError as error:
+            if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+
+    def _versions(self, resource: Resource) -> Iterator[str]:
+        """The version that we know, and only if that is not served, the group's others."""
+        yield resource.api_version
+        yield from (version for version in self._group(resource) if version != resource.api_version)
+
+    def _group(self, resource: Resource) -> Sequence[str]:
+        groups = self.server.get("/apis").get("groups") or ()
+        return [
+            v["groupVersion"] for g in groups if g["name"] == resource.group for v in g["versions"]
+        ]
+
+    def _is_served(self, resource: Resource) -> bool:
+        """Authorization comes before routing, so 403 is also the answer for an absent kind."""
+        if not resource.group:
+            return True
+        pages = (self.server.get(f"/apis/{version}") for version in self._group(resource))
+        return any(one["name"] == resource.plural for page in pages for one in page["resources"])
+
+    def _pages(self, selection: Selection, version: str) -> Listed:
+        resource, objects = selection.resource, []
+        query = {"limit": _PAGE.get(resource, _USUAL_PAGE), **selection.query}
+        path, headers = (
+            _path(resource, version, selection.namespace),
+            selection.headers("PartialObjectMetadataList"),
+        )
+        while True:
+            page = self.server.get(path, query, headers)
+            objects += [_typed(item, resource, version) for item in page.get("items") or ()]
+            metadata = page.get("metadata") or {}
+            if not metadata.get("continue"):
+                return Listed(objects, version, metadata.get("resourceVersion", ""))
+            query["continue"] = metadata["continue"]
+
+
+def _typed(item: Json, resource: Resource, version: str) -> Json:
+    return pruned(item | {"apiVersion": version, "kind": resource.kind})
+
+
+def _forbidden(verb: str, selection: Selection, error: ApiError) -> ApiError:
+    resource, namespace = selection.resource, selection.namespace
+    where = f"in namespace {namespace}" if namespace else "in all namespaces"
+    return ApiError(
+        f"permission is needed to {verb} {resource.qualified_name} "
+        f"{where if resource.namespaced else 'in the client'} ({error})",
+        error.status,
+    )
+
+
+def _path(resource: Resource, version: str, namespace: str | None, name: str = "") -> str:
+    scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and resource.namespaced else ""
+    path = f"/{'apis' if resource.group else 'api'}/{version}{scope}/{resource.plural}"
+    return f"{path}/{quote(name, safe='')}" if name else path
+
+
+class LiveObjects:
+    """``deciding`` are the resources without which no answer would be safe."""
+
+    def __init__(
+        self, client: Client, resources: Sequence[Resource], deciding: Collection[Resource]
+    ) -> None:
+        self.forbidden: list[str] = []
+        """The other resources that could not be listed."""
+        self._client = client
+        self._resources = [resource for resource in resources if resource is not NAMESPACE]
+        self._deciding = deciding
+
+    def everywhere(self) -> list[Json]:
+        return [obj for resource in self._resources for obj in self._list(resource, None)]
+
+    def within(self, namespace: str, global_namespaces: Sequence[str]) -> list[Json]:
+        """With what can be seen of the catalogs and the OperatorGroups of other namespaces."""
+        found = self._namespace(namespace)
+        for resource in self._resources:
+            if resource in (CATALOG_SOURCE, OPERATOR_GROUP):
+                places = {namespace, *(global_namespaces if resource is CATALOG_SOURCE else ())}
+                found += self._wherever_allowed(resource, sorted(places))
+            elif resource.namespaced:
+                found += self._list(resource, namespace)
+        csvs = {obj["metadata"]["name"]: obj for obj in found if obj["kind"] == CSV.kind}
+        is_handing_over = any(REPLACES.or_default(csv) in csvs for csv in csvs.values())
+        found += self._list(CRD, None) if is_handing_over else self._if_allowed(CRD, None)
+        return [*found, *self._if_allowed(CLUSTER_VERSION, None)]
+
+    def _namespace(self, name: str) -> list[Json]:
+        try:
+            return list(filter(None, [self._client.get(NAMESPACE, None, name)]))
+        except ApiError as error:
+            _raise_unless_forbidden(error)
+        return []
+
+    def _list(self, resource: Resource, namespace: str | None) -> list[Json]:
+        if resource in self._deciding:
+            return self._client.list(Selection(resource, namespace)).objects
+        return self._if_allowed(resource, namespace)
+
+    def _if_allowed(self, resource: Resource, namespace: str | None) -> list[Json]:
+        try:
+            return self._client.list(Selection(resource, namespace)).objects
+        except ApiError as error:
+            _raise_unless_forbidden(error)
+        self.forbidden.append(resource.qualified_name)
+        return []
+
+    def _wherever_allowed(self, resource: Resource, places: Sequence[str]) -> list[Json]:
+        try:
+            return self._list(resource, None)
+        except ApiError as error:
+            _raise_unless_forbidden(error)
+        return [obj for place in places for obj in self._list(resource, place)]
+
+
+def _raise_unless_forbidden(error: ApiError) -> None:
+    if error.status != HTTPStatus.FORBIDDEN:
+        raise error

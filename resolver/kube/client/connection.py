@@ -1,0 +1,30 @@
+"""Which cluster a run talks to, and the extra that it takes."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import NamedTuple
+
+from resolver.common.errors import InputError
+
+
+class Connection(NamedTuple):
+    kubeconfig: str | None = None
+    context: str | None = None
+
+    @property
+    def flags(self) -> list[str]:
+        """Those with which kubectl reaches the same cluster."""
+        pairs = (("--kubeconfig", self.kubeconfig), ("--context", self.context))
+        return [word for flag, value in pairs if value for word in (flag, value)]
+
+
+def require_extra(*modules: str) -> None:
+    for module in modules:
+        try:
+            import_module(module)
+        except ImportError:
+            raise InputError(
+                f"this needs the extra cluster, because {module} is not installed: install "
+                "operator-resolver[cluster], for example with pip install '.[cluster]' in a clone"
+            ) from None

@@ -1,0 +1,122 @@
+"""What the reading of every kind draws on, and what it gives."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from resolver.common.options import Settings
+from resolver.common.schedule import Progress, Schedule
+from resolver.common.warnings import AnyWarning
+from resolver.kube.objects.catalog_objects import CatalogObjects
+from resolver.kube.objects.cluster_version import openshift_version
+from resolver.kube.objects.csvs import Namespace
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.kubectl import Kubectl
+from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.resources import CLUSTER_VERSION
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
+from variables.model.catalog import Catalog
+from variables.model.faults import Miss
+from variables.model.refs import Ref
+from variables.model.scope import Platform, Scope
+
+
+class Invocation(NamedTuple):
+    """What the command line adds to a run."""
+
+    connection: Sequence[str] = ()
+    """The flags with which kubectl reaches the same cluster."""
+    invented: Collection[Ref] = ()
+    """The Subscriptions that exist only for this run."""
+    pinned: Collection[Ref] = ()
+    forced: Collection[Ref] = ()
+    """The ranges and the force of these count, even where OLM would not read them."""
+    applied: Mapping[Ref, bool] = MappingProxyType({})
+    """The objects that --apply has changed, each with whether it is new."""
+    other_csvs: Sequence[KubeObject] = ()
+    other_subscriptions: Sequence[KubeObject] = ()
+    """The CSVs and Subscriptions of the namespaces that were left out."""
+    ignored: Collection[str] = ()
+    """The kinds that were dropped as the files were read."""
+    warnings: Sequence[AnyWarning] = ()
+    misses: Mapping[Ref, Miss] = MappingProxyType({})
+    """The catalogs that could not be fetched."""
+    bars_incomplete_packages: bool = False
+    """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
+    progress: Progress | None = None
+    namespace: str | None = None
+    """The only one that is looked at."""
+    switch: tuple[str, ...] = ()
+    """In a plan, the patterns of the channels that requests may change to."""
+
+
+LIBRARY = Invocation()
+
+
+class Context(NamedTuple):
+    """The input of one run."""
+
+    catalogs: CatalogObjects
+    inventory: Inventory
+    settings: Settings
+    platform: Platform
+    invocation: Invocation
+
+    @classmethod
+    def of(
+        cls,
+        catalogs: Sequence[Catalog],
+        inventory: Inventory,
+        settings: Settings,
+        invocation: Invocation,
+    ) -> Context:
+        platform = settings.platform
+        if not platform.openshift and (
+            version := openshift_version(inventory.all(CLUSTER_VERSION))
+        ):
+            platform = replace(platform, openshift=version)
+        places, misses = settings.global_namespaces, invocation.misses
+        known = CatalogObjects(
+            catalogs, inventory, places, misses, settings.complete, invocation.other_subscriptions
+        )
+        return cls(known, inventory, settings, platform, invocation)
+
+    def with_inventory(self, inventory: Inventory) -> Context:
+        return Context.of(self.catalogs.all, inventory, self.settings, self.invocation)
+
+    def with_catalogs(self, catalogs: Sequence[Catalog]) -> Context:
+        return Context.of(catalogs, self.inventory, self.settings, self.invocation)
+
+    def on(self, platform: Platform) -> Context:
+        settings = copy.copy(self.settings)
+        settings.platform = platform
+        return self._replace(settings=settings, platform=platform)
+
+    def for_planning(self, switch: tuple[str, ...] = ()) -> Context:
+        """In a plan a range is a goal, whoever carries the plan out."""
+        everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
+        return self._replace(invocation=self.invocation._replace(pinned=everyone, switch=switch))
+
+    @property
+    def kubectl(self) -> Kubectl:
+        return Kubectl(self.inventory, self.invocation.connection)
+
+    def schedule(self) -> Schedule:
+        return Schedule(self.settings.deadline, self.invocation.progress)
+
+    def with_progress(self, progress: Progress) -> Context:
+        return self._replace(invocation=self.invocation._replace(progress=progress))
+
+
+class Reading(NamedTuple):
+    """The objects, in the terms of the domain."""
+
+    scopes: Sequence[Scope] = ()
+    warnings: Sequence[AnyWarning] = ()
+    namespaces: Sequence[Namespace] = ()
+    """OLM v0's own objects behind the scopes of namespaces."""

@@ -1,0 +1,162 @@
+"""What every kind of request can do: be read, be edited, and have its status written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, ClassVar, NamedTuple
+
+from msgspec.structs import replace
+
+from resolver.common.errors import Path
+from resolver.common.fields import Json
+from resolver.common.results import Edit, Selection
+from resolver.kube.kinds.context import Context, Reading
+from resolver.kube.objects import edits, objects, resources
+from resolver.kube.objects.catalog_objects import Catalogs
+from resolver.kube.objects.conditions import set_conditions
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.objects import GENERATION, Field, KubeObject
+from resolver.kube.objects.reading import FORCE_ANNOTATION, Reader
+from resolver.kube.objects.resources import Resource
+from variables.model.holds import Condition
+from variables.model.requests import Request
+from variables.model.scope import Scope
+from variables.solving.keep_reasons import HELD_BACK, KEEP_ORDER
+from variables.versions.ranges import Range
+
+_GENERATION_AS_GIVEN = objects.anything(*GENERATION.path)
+
+
+class Outcome(NamedTuple):
+    """What a step means for one request."""
+
+    selections: Sequence[Selection]
+    """One or none, except that an OS image has one for each machine."""
+    failure: str | None
+    """The message of its conflict."""
+
+
+class RequestKind:
+    """All that fixes, the command line, plans and the controller ask of any kind.
+
+    A method that edits returns a merge patch, or None if the kind has no such setting.
+    """
+
+    resource: ClassVar[Resource]
+    evidence: ClassVar[tuple[Resource, ...]] = ()
+    """The other resources that reading it looks at."""
+    symptoms: ClassVar[tuple[Resource, ...]] = ()
+    """Further resources that show its problems, but decide nothing."""
+    installs: ClassVar[tuple[Resource, ...]] = ()
+    """Those of the evidence that count as installed even if no request names them."""
+
+    package: ClassVar[Field[str] | None] = None
+    channel: ClassVar[Field[Any] | None] = None
+    range: ClassVar[Field[Range | None] | None] = None
+
+    source: ClassVar[Field[str] | None] = None
+    """Where it names its one catalog, if it does."""
+    has_fixes: ClassVar[bool] = True
+    """Whether its conflicts can be cleared by editing or removing requests."""
+
+    def read(self, context: Context) -> Reading:
+        """Every request of this kind, each in its scope."""
+        raise NotImplementedError
+
+    def name_of(self, obj: KubeObject) -> str:
+        """What the command line calls the request. Empty if the object is not a request."""
+        return self.package.or_default(obj.data) if self.package else obj.ref.name
+
+    def set_range(self, text: str | None) -> Json | None:
+        return self.range.patch(text) if self.range else None
+
+    def set_channel(self, name: str) -> Json | None:
+        return self.channel.patch(name) if self.channel else None
+
+    def set_catalog(self, context: Context, obj: KubeObject, name: str) -> Json | None:
+        return None
+
+    def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
+        """It changes whether the request moves, and nothing else about it."""
+        return FORCE_ANNOTATION.patch("true")
+
+    def clear_force(self, inventory: Inventory, obj: KubeObject) -> Edit | None:
+        """For a kind whose force does harm if it is left on."""
+        return None
+
+    def reads_annotations(self, obj: KubeObject) -> bool:
+        """Whether the controller that acts on the object obeys ``opresolve/*``."""
+        return True
+
+    def recreate(self, obj: KubeObject, change: Json) -> KubeObject | None:
+        """What to create in order to install afresh. None if deleting it would lose data."""
+        return None
+
+    def change_package(self, obj: KubeObject, change: Json) -> list[Edit]:
+        """The edits that apply a patch which sets the package."""
+        return [edits.patch(obj, change)]
+
+    def can_drop(self, path: Path) -> bool:
+        """Whether a field that cannot be read may be removed. The status is evidence."""
+        return path[0] != "status"
+
+    def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
+        """The patch of its status; empty if nothing would change."""
+        generation = _GENERATION_AS_GIVEN.of(obj.data)
+        if outcome.failure:
+            resolved = Condition(
+                "Resolved", "False", "ResolutionFailed", outcome.failure, generation
+            )
+        else:
+            bundles = ", ".join(sorted({selection.bundle for selection in outcome.selections}))
+            resolved = Condition(
+                "Resolved", "True", "Success", f"resolved to {bundles}", generation
+            )
+        wanted = {"Resolved": resolved, "UpgradeHeld": upgrade_held(outcome, generation)}
+        return set_conditions(obj, wanted, now)
+
+
+class ClusterKind(RequestKind):
+    """A kind whose requests share the cluster scope. It only has to read one request."""
+
+    evidence: ClassVar[tuple[Resource, ...]] = (
+        resources.CATALOG_SOURCE,
+        resources.CLUSTER_CATALOG,
+        resources.OPERATOR_CONDITION,
+        resources.DEPLOYMENT,
+    )
+    symptoms = (resources.CRD, resources.CLUSTER_VERSION)
+
+    def request(
+        self, context: Context, reader: Reader, obj: KubeObject, visible: Catalogs
+    ) -> Request:
+        """Whatever is wrong goes to the reader, whose fault is then the request's."""
+        raise NotImplementedError
+
+    def is_request(self, obj: KubeObject) -> bool:
+        return True
+
+    def name_of(self, obj: KubeObject) -> str:
+        return super().name_of(obj) if self.is_request(obj) else ""
+
+    def read(self, context: Context) -> Reading:
+        found = list(filter(self.is_request, context.inventory.all(self.resource)))
+        visible, settings = context.catalogs.visible(None), context.settings
+        readers = [Reader(context.inventory) for _ in found]
+        requests = [
+            replace(self.request(context, reader, obj, visible), terminating=obj.terminating)
+            for reader, obj in zip(readers, found, strict=True)
+        ]
+        platform = replace(context.platform, is_olm_v1=bool(context.platform.openshift))
+        scope = Scope(None, tuple(requests), (), visible, platform, settings.successors)
+        return Reading([scope], [warning for reader in readers for warning in reader.warnings])
+
+
+def upgrade_held(outcome: Outcome, generation: object) -> Condition | None:
+    held = [selection for selection in outcome.selections if selection.reason in HELD_BACK]
+    if not held:
+        return None
+    held.sort(key=lambda selection: KEEP_ORDER.index(selection.reason))
+    lines = (f"{s.machine}: {s.message}" if s.machine else s.message for s in held)
+    return Condition("UpgradeHeld", "True", held[0].reason or "", "\n".join(lines), generation)

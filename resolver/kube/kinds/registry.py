@@ -1,0 +1,113 @@
+"""The list of the kinds of request, and reading them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from resolver.common.options import Options, Settings
+from resolver.kube.kinds.bundle_deployment import BundleDeployment
+from resolver.kube.kinds.cluster_extension import ClusterExtension
+from resolver.kube.kinds.context import LIBRARY, Context, Invocation, Reading
+from resolver.kube.kinds.kind import ClusterKind, RequestKind
+from resolver.kube.kinds.operator import Operator
+from resolver.kube.kinds.os_image import ManagedOsImage
+from resolver.kube.kinds.subscription import Subscription
+from resolver.kube.objects import catalog_objects
+from resolver.kube.objects.inventory import Inventory, Objects
+from resolver.kube.objects.resources import Resource, Resources
+from resolver.readers.catalogs.partial import PartialCatalog, packages_that_matter
+from variables.model.catalog import Catalog
+from variables.model.requests import Member
+from variables.model.scope import Scope
+
+_KINDS: tuple[RequestKind, ...] = (
+    Subscription(),
+    ClusterExtension(),
+    Operator(),
+    BundleDeployment(),
+    ManagedOsImage(),
+)
+
+KINDS = {kind.resource.kind: kind for kind in _KINDS}
+
+RESOURCES = Resources(r for k in _KINDS for r in (k.resource, *k.symptoms, *k.evidence))
+"""All that is read. Objects of any other kind are ignored."""
+
+MEMBER_RESOURCES = [resource for kind in _KINDS for resource in (kind.resource, *kind.installs)]
+"""Those whose objects become members of a scope. The others are only evidence."""
+
+_MEMBER_KINDS = [(kind, {r.kind for r in (kind.resource, *kind.installs)}) for kind in _KINDS]
+
+
+def needed_for(kinds: Iterable[RequestKind]) -> list[Resource]:
+    """The resources that decide these kinds' requests, and those that share their scope."""
+    kinds = list(kinds)
+    if any(isinstance(kind, ClusterKind) for kind in kinds):
+        kinds += (kind for kind in _KINDS if isinstance(kind, ClusterKind))
+    needed = {resource.kind for kind in kinds for resource in (kind.resource, *kind.evidence)}
+    return [resource for resource in RESOURCES.values() if resource.kind in needed]
+
+
+def context_of(
+    catalogs: Iterable[Catalog],
+    objects: Objects,
+    options: Options,
+    invocation: Invocation = LIBRARY,
+) -> Context:
+    """The input, checked. The timeout runs from here."""
+    settings = Settings(options)
+    inventory = Inventory(objects, RESOURCES)
+    return completed(Context.of(catalog_objects.checked(catalogs), inventory, settings, invocation))
+
+
+def completed(context: Context) -> Context:
+    """With all that a catalog service has to say of the packages in play."""
+    if not any(isinstance(catalog, PartialCatalog) for catalog in context.catalogs.all):
+        return context
+    names = packages_in_play(context)
+
+    def whole(outline: PartialCatalog) -> PartialCatalog:
+        if context.invocation.bars_incomplete_packages:
+            return outline.completed_or_barred(names)
+        return outline.completed(names)
+
+    known = [whole(c) if isinstance(c, PartialCatalog) else c for c in context.catalogs.all]
+    return context.with_catalogs(known)
+
+
+def packages_in_play(context: Context, members: Sequence[Member] | None = None) -> set[str]:
+    """For these members, or for all."""
+    members = members or [member for scope in read(context).scopes for member in scope.members]
+    needs = (r for m in members if m.installed for r in m.installed.bundle.requirements)
+    required = context.settings.policy.required if context.settings.policy else ()
+    names = (*(member.package for member in members), *required)
+    return packages_that_matter(context.catalogs.all, names, needs)
+
+
+def read(context: Context) -> Reading:
+    """The cluster scope, each namespace and each machine, as far as they hold anything."""
+    present = context.inventory.kinds
+    readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
+    warnings = [warning for reading in readings for warning in reading.warnings]
+    scopes = _merged(scope for reading in readings for scope in reading.scopes)
+    if policy := context.settings.policy:
+        scopes = [
+            scope if scope.machine is not None else scope.with_policy(policy) for scope in scopes
+        ]
+    if switch := context.invocation.switch:
+        scopes = [scope.with_switching(switch) for scope in scopes]
+    return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])
+
+
+def _merged(scopes: Iterable[Scope]) -> list[Scope]:
+    """Kinds share the cluster scope and each namespace. A machine's scope is its own."""
+    shared: dict[str, Scope] = {}
+    machines = []
+    for scope in scopes:
+        if scope.machine is not None:
+            machines.append(scope)
+        elif known := shared.get(key := scope.namespace or ""):
+            shared[key] = known.with_members([*known.members, *scope.members])
+        elif scope.members:
+            shared[key] = scope
+    return [*(shared[key] for key in sorted(shared)), *machines]

@@ -1,0 +1,1 @@
+"""Kubernetes objects: recognising, reading and editing them, whatever request they serve."""

@@ -1,0 +1,146 @@
+"""The objects inside the policies of Advanced Cluster Management."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resolver.common import fields
+from resolver.common.errors import FieldError, InputError, Path
+from resolver.common.fields import Json
+from resolver.common.warnings import PolicyNote
+from resolver.kube.objects import edits, management
+from resolver.kube.objects.resources import (
+    CATALOG_SOURCE,
+    CLUSTER_CATALOG,
+    OLM_V1,
+    OPERATOR_GROUP,
+    letters,
+)
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
+from resolver.readers.documents.parsing import documents
+
+_KINDS = ("Policy", "ConfigurationPolicy", "OperatorPolicy")
+_GROUP = "policy.open-cluster-management.io"
+_DEFAULT_NAMESPACE = "openshift-operators"
+# Any other kind, such as a CSV, stands in a policy only to be checked.
+_NAMESPACED = {(one.group, one.kind) for one in (SUBSCRIPTION, OPERATOR_GROUP, CATALOG_SOURCE)}
+_WRITTEN = {*_NAMESPACED, (OLM_V1, "ClusterExtension"), (OLM_V1, CLUSTER_CATALOG.kind)}
+
+
+class Enclosed(NamedTuple):
+    data: Json
+    path: Path
+    """Where it stands in the policy."""
+
+
+Content = Iterator[Enclosed | PolicyNote]
+
+
+def is_policy(data: Json) -> bool:
+    """Raises FieldError for a slip in the kind, which would drop all that is inside."""
+    group, kind = _type_of(data)
+    if group != _GROUP:
+        return False
+    meant = next((one for one in _KINDS if letters(one) == letters(kind)), None)
+    if meant not in (None, kind):
+        raise FieldError(("kind",), f"is {kind!r}; did you mean {meant!r}?")
+    return meant is not None
+
+
+def content_of(policy: Json) -> Content:
+    """The objects that it asks for, and a note for each that it leaves open. Raises FieldError."""
+    name = fields.text(policy, "metadata", "name")
+    return _Policy(f"the {policy['kind']} {name}".strip()).read(policy, ())
+
+
+class _Policy(NamedTuple):
+    title: str
+
+    def read(self, data: Json, at: Path) -> Content:
+        if data["kind"] == "ConfigurationPolicy":
+            yield from self._configuration(data, at)
+        elif data["kind"] == "OperatorPolicy":
+            own = f"the OperatorPolicy {fields.text(data, 'metadata', 'name', at=at)}"
+            yield from _Policy(f"{own} of {self.title}" if at else own)._operator(data, at)
+        elif fields.get(data, "spec", "disabled", at=at) is not True:
+            for index, item in enumerate(fields.mappings(data, "spec", "policy-templates", at=at)):
+                here = (*at, "spec", "policy-templates", index)
+                if is_policy(inner := dict(fields.mapping(item, "objectDefinition", at=here))):
+                    yield from self.read(inner, (*here, "objectDefinition"))
+
+    def _configuration(self, data: Json, at: Path) -> Content:
+        listed = fields.mappings(data, "spec", "object-templates", at=at)
+        templates = [(one, (*at, "spec", "object-templates", i)) for i, one in enumerate(listed)]
+        raw = fields.text(data, "spec", "object-templates-raw", at=at)
+        if any(kind in raw for _, kind in _WRITTEN):
+            try:
+                found = [fields.mapping(d.value) for d in documents(raw.encode(), self.title)]
+                templates += ((dict(one), (*at, "spec", "object-templates-raw")) for one in found)
+            except InputError:
+                yield PolicyNote(self.title, "object-templates-raw", "templated")
+        selector = fields.mapping(data, "spec", "namespaceSelector", at=at)
+        for template, here in templates:
+            definition = dict(fields.mapping(template, "objectDefinition", at=here))
+            if _type_of(definition) in _WRITTEN and definition.get("spec") is not None:
+                compliance = fields.text(template, "complianceType", at=here).lower()
+                notes = management.REPLACES_SPEC.patch(compliance == "mustonlyhave" or None)
+                for one in _in_namespaces(edits.merge(definition, notes), dict(selector), at):
+                    yield self._enclosed(one, compliance, (*here, "objectDefinition"))
+
+    def _operator(self, data: Json, at: Path) -> Content:
+        spec, at = fields.mapping(data, "spec", at=at), (*at, "spec")
+        compliance = fields.text(spec, "complianceType", at=at).lower()
+        package = fields.text(spec, "subscription", "name", at=at, required=True)
+        wanted = dict(spec["subscription"])
+        namespace = wanted.pop("namespace", None)
+        if not namespace:
+            yield PolicyNote(self.title, f"Subscription {package}", "assumed", _DEFAULT_NAMESPACE)
+        metadata = {"name": package, "namespace": namespace or _DEFAULT_NAMESPACE}
+        is_automatic = spec.get("upgradeApproval") == "Automatic" and not spec.get("versions")
+        wanted["installPlanApproval"] = "Automatic" if is_automatic else "Manual"
+        subscription = {"apiVersion": SUBSCRIPTION.api_version, "kind": SUBSCRIPTION.kind}
+        subscription |= management.HAS_DEFAULTS.patch(True)
+        whole = subscription | {"metadata": metadata, "spec": wanted}
+        yield self._enclosed(whole, compliance, (*at, "subscription"))
+        if group := dict(fields.mapping(spec, "operatorGroup", at=at)):
+            own = metadata | {key: group.pop(key) for key in metadata if key in group}
+            kind = {"apiVersion": OPERATOR_GROUP.api_version, "kind": OPERATOR_GROUP.kind}
+            whole = kind | {"metadata": own, "spec": group}
+            yield self._enclosed(whole, compliance, (*at, "operatorGroup"))
+
+    def _enclosed(self, data: Json, compliance: str, at: Path) -> Enclosed | PolicyNote:
+        name, namespace = (fields.text(data, "metadata", k, at=at) for k in ("name", "namespace"))
+        what = f"{data['kind']} {name}".strip()
+        spec = {k: v for k, v in fields.mapping(data, "spec", at=at).items() if k != "config"}
+        if compliance == "mustnothave":
+            return PolicyNote(self.title, what, "forbidden")
+        if "{{" in name + namespace or _has_template(spec):
+            return PolicyNote(self.title, what, "templated")
+        if not name or (_type_of(data) in _NAMESPACED and not namespace):
+            return PolicyNote(self.title, what, "selected")
+        notes = management.WRITTEN_IN.patch(self.title)
+        return Enclosed(edits.merge(data, notes | {"status": None}), at)
+
+
+def _in_namespaces(data: Json, selector: Json, at: Path) -> list[Json]:
+    """An object without a namespace goes into each that the selector names outright."""
+    names = fields.texts(selector, "include", at=(*at, "spec", "namespaceSelector"))
+    is_plain = not any(value for key, value in selector.items() if key != "include")
+    is_unplaced = _type_of(data) in _NAMESPACED and not fields.get(data, "metadata", "namespace")
+    if not (is_unplaced and names and is_plain) or set("".join(names)) & set("*?["):
+        return [data]
+    return [edits.merge(data, {"metadata": {"namespace": name}}) for name in names]
+
+
+def _has_template(spec: Json) -> bool:
+    """Unquoted, a template is read by YAML as a mapping whose key is another mapping."""
+    try:
+        return "{{" in json.dumps(spec, indent=0, default=str)
+    except TypeError:
+        return True
+
+
+def _type_of(data: Json) -> tuple[str, str]:
+    return str(data.get("apiVersion")).partition("/")[0], str(data.get("kind"))

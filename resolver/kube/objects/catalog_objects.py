@@ -1,0 +1,300 @@
+"""Which catalogs a scope or a request can see, by its CatalogSources and ClusterCatalogs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from resolver.common.errors import InputError
+from resolver.common.results import Edit
+from resolver.kube.objects import edits, objects, subscriptions
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.objects import CONDITIONS, LABELS, KubeObject
+from resolver.kube.objects.reading import Reader
+from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
+from resolver.kube.objects.selectors import Selector
+from variables.model import faults
+from variables.model.catalog import Catalog, PrioritizedCatalog
+from variables.model.faults import Miss
+from variables.model.refs import Ref
+
+NAME_LABEL = "olm.operatorframework.io/metadata.name"
+PRIORITY = objects.integer("spec", "priority")
+CONNECTION_STATE = objects.text("status", "connectionState", "lastObservedState")
+SECRETS = objects.texts("spec", "secrets")
+
+_CONFIG_MAP = objects.anything("spec", "configMap")
+_IMAGE = objects.text("spec", "image")
+_CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
+_IMAGE_TEMPLATE = objects.text(*objects.ANNOTATIONS, "olm.catalogImageTemplate")
+_MARKETPLACE = "openshift-marketplace"
+_DEFAULT_CATALOGS = (
+    "redhat-operators",
+    "certified-operators",
+    "community-operators",
+    "redhat-marketplace",
+)
+_AVAILABILITY = objects.anything("spec", "availabilityMode")
+
+Catalogs = tuple[PrioritizedCatalog, ...]
+
+
+def checked(catalogs: Iterable[Catalog]) -> list[Catalog]:
+    """The catalogs in order of name. Their names, or the objects that they are for, must differ."""
+    known: dict[tuple[str, str], Catalog] = {}
+    for catalog in [catalogs] if isinstance(catalogs, Catalog) else catalogs:
+        if not isinstance(catalog, Catalog):
+            raise TypeError(
+                f"a catalog must come from load_catalog, not be a {type(catalog).__name__}"
+            )
+        if known.setdefault((catalog.name, str(catalog.source)), catalog) is not catalog:
+            raise InputError(f"two catalogs are called {catalog.name!r}; give each its own name")
+    return [known[key] for key in sorted(known)]
+
+
+def set_aside(catalog: KubeObject) -> Edit:
+    return edits.patch(catalog, _AVAILABILITY.patch("Unavailable"))
+
+
+def is_lone(catalogs: Sequence[Catalog]) -> bool:
+    """Whether there is one catalog without a name, which then serves every request."""
+    return len(catalogs) == 1 and not catalogs[0].named
+
+
+def image_field(obj: KubeObject) -> objects.Field[str]:
+    return _CLUSTER_IMAGE if obj.ref.kind == CLUSTER_CATALOG.kind else _IMAGE
+
+
+def catalog_objects(inventory: Inventory) -> list[KubeObject]:
+    return [*inventory.all(CATALOG_SOURCE), *inventory.all(CLUSTER_CATALOG)]
+
+
+def catalog_images(inventory: Inventory) -> dict[str, str]:
+    """By the name of each catalog that has one."""
+    images = ((o.ref.name, image_field(o).or_default(o.data)) for o in catalog_objects(inventory))
+    return {name: image for name, image in images if image}
+
+
+def called(obj: KubeObject, name: str) -> KubeObject:
+    """The same catalog under another name."""
+    change = {"metadata": {"name": name, "labels": {NAME_LABEL: None}}}
+    return KubeObject(obj.ref._replace(name=name), edits.as_written(obj, change).data)
+
+
+def is_default_of_openshift(name: str) -> bool:
+    return name.removeprefix("openshift-") in _DEFAULT_CATALOGS
+
+
+def follows_the_platform(obj: KubeObject) -> bool:
+    """Whether an upgrade of OpenShift changes its image."""
+    is_whole = obj.ref.kind == CLUSTER_CATALOG.kind
+    home = obj.ref.name.startswith("openshift-") if is_whole else obj.ref.namespace == _MARKETPLACE
+    is_default = home and is_default_of_openshift(obj.ref.name)
+    return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
+
+
+def is_down(source: KubeObject) -> bool:
+    return CONNECTION_STATE.or_default(source.data) not in ("", "READY")
+
+
+def copied(source: KubeObject, namespace: str) -> KubeObject | None:
+    """The CatalogSource for another namespace. None if the copy would not work there."""
+    if _CONFIG_MAP.or_default(source.data) or is_down(source):
+        return None
+    change = {"metadata": {"namespace": namespace, "labels": None}}
+    return CATALOG_SOURCE.identify(edits.as_written(source, change).data)
+
+
+class CatalogObjects:
+    def __init__(
+        self,
+        catalogs: Sequence[Catalog],
+        inventory: Inventory,
+        global_namespaces: Sequence[str],
+        misses: Mapping[Ref, Miss],
+        is_complete: bool,
+        other_subscriptions: Sequence[KubeObject],
+    ) -> None:
+        self.all = catalogs
+        self._inventory = inventory
+        self._is_complete = is_complete
+        self._other_subscriptions = other_subscriptions
+        self.is_lone = is_lone(catalogs)
+        self._misses = misses
+        self._global = global_namespaces
+        self._cluster = {obj.ref.name: obj for obj in inventory.all(CLUSTER_CATALOG)}
+        self._sources: defaultdict[str, dict[str, KubeObject]] = defaultdict(dict)
+        for obj in inventory.all(CATALOG_SOURCE):
+            self._sources[obj.ref.name][obj.ref.namespace] = obj
+
+    def visible(self, namespace: str | None, places: Sequence[str] | None = None) -> Catalogs:
+        """By priority, then those of the namespace itself, then by name.
+
+        ``places`` are the namespaces whose CatalogSources count: by default, it and the global.
+        """
+        if self.is_lone:
+            return (PrioritizedCatalog(self.all[0]),)
+        places = places or [*filter(None, [namespace]), *self._global]
+        ranked: list[tuple[tuple[int, bool, str, int], PrioritizedCatalog]] = []
+        for catalog in self.all:
+            holders = self._holders(catalog, namespace, places)
+            if holders is None or holders:
+                obj = holders[0] if holders else None
+                priority = PRIORITY.or_default(obj.data) if obj else 0
+                is_own = obj and namespace and obj.ref.namespace == namespace
+                rank = (-priority, not is_own, catalog.name, len(ranked))
+                ranked.append((rank, PrioritizedCatalog(catalog, priority)))
+        return tuple(catalog for _, catalog in sorted(ranked))
+
+    def _holders(
+        self, catalog: Catalog, namespace: str | None, places: Sequence[str]
+    ) -> list[KubeObject] | None:
+        """The objects through which it is visible. None if it has none, and so is everywhere."""
+        homes, whole = self._sources.get(catalog.name, {}), self._cluster.get(catalog.name)
+        near = [homes[place] for place in places if place in homes]
+        if catalog.source:
+            seen = near if namespace else self.of_cluster_scope()
+            return [obj for obj in seen if obj.ref == catalog.source]
+        if whole and (namespace is None or not homes):
+            return [] if _is_unavailable(whole) else [whole]
+        return near if homes else None
+
+    def of_cluster_scope(self) -> list[KubeObject]:
+        """The ClusterCatalogs or, in a cluster that has none, the global CatalogSources."""
+        if not self._cluster:
+            return self.sources_in(self._global)
+        return [obj for obj in self._cluster.values() if not _is_unavailable(obj)]
+
+    def is_supplied(self, ref: Ref) -> bool:
+        return self.is_lone or any(_serves(catalog, ref) for catalog in self.all)
+
+    def not_supplied(self, places: Sequence[str]) -> list[Ref]:
+        """The CatalogSources of these namespaces whose content is unknown."""
+        return [obj.ref for obj in self.sources_in(places) if not self.is_supplied(obj.ref)]
+
+    def unread(self, namespace: str | None) -> list[faults.CatalogNotSupplied]:
+        """The catalogs that a scope may see, and whose content is unknown."""
+        if namespace is None:
+            known, named = {obj.ref for obj in self.of_cluster_scope()}, set[Ref]()
+        else:
+            places = (namespace, *self._global)
+            seen, named = ({r for r in some if r.namespace in places} for some in self._mentioned)
+            known = {*(obj.ref for obj in self.sources_in(places)), *seen}
+        return [
+            faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref), exists=ref in known)
+            for ref in sorted(known | named)
+            if ref.name and not self.is_supplied(ref)
+        ]
+
+    @cached_property
+    def _mentioned(self) -> tuple[set[Ref], set[Ref]]:
+        """The CatalogSources that OLM has seen, and those that Subscriptions name."""
+        if self._is_complete:
+            return set(), set()
+        listed = [*self._inventory.all(subscriptions.SUBSCRIPTION), *self._other_subscriptions]
+        seen = {ref for obj in listed for ref in subscriptions.catalogs_seen(obj)}
+        named = (obj for obj in listed if not subscriptions.says_catalog_is_missing(obj))
+        return seen, set(map(subscriptions.source_of, named))
+
+    def miss(self, ref: Ref) -> Miss:
+        return self._misses.get(ref, Miss())
+
+    def sources_in(self, places: Sequence[str]) -> list[KubeObject]:
+        return [homes[p] for homes in self._sources.values() for p in places if p in homes]
+
+    def home_of(self, name: str, namespace: str = "") -> str | None:
+        """Where the CatalogSource of that name is, as seen from a namespace."""
+        homes = self._sources.get(name, {})
+        return next((place for place in (namespace, *self._global) if place in homes), None)
+
+    def named(
+        self, reader: Reader, obj: KubeObject, name: str, visible: Catalogs, places: Sequence[str]
+    ) -> Catalogs:
+        """The catalog that a Subscription names, or none and a fault. It can see ``places``."""
+        home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
+        homes, ref = self._sources.get(name), Ref(CATALOG_SOURCE.kind, home, name)
+        if homes:
+            usable = tuple(place for place in places if place in homes)
+            if not usable or (home and home not in usable):
+                reader.fail(faults.CatalogElsewhere(name, home, tuple(sorted(homes)), usable))
+                return ()
+            ref = ref._replace(namespace=home or usable[0])
+            reader.get(homes[ref.namespace], PRIORITY)
+        if self.is_lone:
+            return visible
+        for one in visible:
+            if _serves(one.catalog, ref):
+                return (one,)
+        if homes or (not self._is_complete and ref in subscriptions.catalogs_seen(obj)):
+            reader.fail(faults.CatalogNotSupplied(name, ref.kind, *self.miss(ref)))
+        elif self._is_complete or subscriptions.says_catalog_is_missing(obj):
+            known = {*(catalog.name for catalog, _ in visible), *self._sources}
+            reader.fail(faults.CatalogUnknown(name, tuple(sorted(known))))
+        else:
+            reader.fail(faults.CatalogNotSupplied(name, ref.kind, exists=False))
+        return ()
+
+    def unseen_match(self, selector: Selector) -> faults.CatalogNotSupplied | None:
+        """For a selector that matches no supplied catalog. None if nothing else can match it."""
+        labels = (_with_name(obj, LABELS.or_default(obj.data)) for obj in self._cluster.values())
+        if self._is_complete or any(map(selector.matches, labels)):
+            return None
+        name, kind = selector.required_value(NAME_LABEL), CLUSTER_CATALOG.kind
+        if name in self._cluster or any(catalog.name == name for catalog in self.all):
+            return None
+        return faults.CatalogNotSupplied(name, kind, exists=False, selector=str(selector))
+
+    def selected(self, reader: Reader, selector: Selector, visible: Catalogs) -> Catalogs:
+        """The catalogs that a request of the cluster scope selects."""
+        chosen = {obj.ref.name: obj for obj in self._selected_objects(reader, selector)}
+        if self.is_lone:
+            return visible if chosen or not self._cluster else ()
+        for name, obj in chosen.items():
+            conditions = reader.get(obj, CONDITIONS)
+            serving = conditions.get("Serving")
+            # An object without any conditions is a manifest, and counts as serving.
+            if conditions and not (serving and serving.status == "True"):
+                said = (conditions.get("Progressing"), serving)  # the first has the cause
+                failing = (one for one in said if one and one.reason != "Succeeded")
+                reader.fail(faults.CatalogNotServing(name, next((c.message for c in failing), "")))
+        wanted = [*(obj.ref for obj in chosen.values()), *self._missed_sources(reader, selector)]
+        for ref in (ref for ref in wanted if not self.is_supplied(ref)):
+            reader.fail(faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref)))
+        return tuple(
+            one
+            for one in visible
+            if (name := one.catalog.name) in chosen
+            or (name not in self._cluster and selector.matches(self._labels(reader, name)))
+        )
+
+    def _selected_objects(self, reader: Reader, selector: Selector) -> Iterator[KubeObject]:
+        for obj in self._cluster.values():
+            labels = _with_name(obj, reader.get(obj, LABELS))
+            if selector.matches(labels) and not _is_unavailable(obj):
+                reader.get(obj, PRIORITY)
+                yield obj
+
+    def _missed_sources(self, reader: Reader, selector: Selector) -> Iterator[Ref]:
+        """Those that serve in place of ClusterCatalogs, and could not be fetched."""
+        for obj in () if self._cluster else self.of_cluster_scope():
+            if obj.ref in self._misses and selector.matches(self._labels(reader, obj.ref.name)):
+                yield obj.ref
+
+    def _labels(self, reader: Reader, name: str) -> Mapping[str, Any]:
+        home = self.home_of(name)
+        return {NAME_LABEL: name, **(reader.get(self._sources[name][home], LABELS) if home else {})}
+
+
+def _serves(catalog: Catalog, ref: Ref) -> bool:
+    return catalog.name == ref.name and catalog.source in (None, ref)
+
+
+def _with_name(obj: KubeObject, labels: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A selector also sees a ClusterCatalog's name as a label."""
+    return {NAME_LABEL: obj.ref.name, **labels}
+
+
+def _is_unavailable(obj: KubeObject) -> bool:
+    return bool(_AVAILABILITY.or_default(obj.data) == "Unavailable")

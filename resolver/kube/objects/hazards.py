@@ -1,0 +1,187 @@
+"""What makes a bundle fail once it is applied, although no resolver objects to it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from resolver.common.errors import FieldError
+from resolver.kube.objects import alongside, objects, operator_groups
+from resolver.kube.objects.crds import STORED_VERSIONS, crds_in
+from resolver.kube.objects.csvs import bundle_of
+from resolver.kube.objects.health import REASON
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
+from resolver.kube.objects.operator_groups import ALL_NAMESPACES
+from resolver.kube.objects.reading import Reader
+from resolver.kube.objects.resources import CRD, CSV, OPERATOR_GROUP
+from resolver.readers.catalogs.properties import BundleReader
+from variables.model.bundles import Api, Bundle, Crd, Entry, Installed
+from variables.model.refs import Ref
+from variables.solving.solution import Solution
+
+_PROVIDED = objects.text(*ANNOTATIONS, "olm.providedAPIs")
+
+
+class DropsStoredVersion(NamedTuple):
+    crd: Ref
+    dropped: Sequence[str]
+    served: Sequence[str]
+    """The versions that the bundle has."""
+
+
+class Owner(NamedTuple):
+    """An operator that provides an API from a namespace of its own."""
+
+    namespace: str
+    bundle: str
+    """Empty if only its OperatorGroup tells of it."""
+    evidence: Ref
+    reach: frozenset[str]
+    """The namespaces that it serves."""
+    is_new: bool = False
+    """Whether it is only about to be installed."""
+
+
+class OwnedElsewhere(NamedTuple):
+    apis: Sequence[Api]
+    owner: Owner
+
+
+Hazard = DropsStoredVersion | OwnedElsewhere
+
+Elsewhere = dict[tuple[str, str], tuple[Sequence[Api], set[str]]]
+"""By the namespace and name of an operator's CSV: its APIs, and the namespaces that it serves."""
+
+
+def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> Elsewhere:
+    """``others`` are the CSVs of namespaces that are left out. A copy shows one that is served."""
+    found: Elsewhere = {}
+    for csv in (*others, *filter(alongside.is_copy, inventory.all(CSV))):
+        if (home := alongside.home_of(csv)) and not _has_lost(csv):
+            if (key := (home, csv.ref.name)) not in found:
+                found[key] = _owned_apis(csv), set()
+            found[key][1].update([csv.ref.namespace], alongside.targets(csv) or ())
+    return found
+
+
+class Hazards:
+    def __init__(
+        self, inventory: Inventory, elsewhere: Elsewhere, solutions: Sequence[Solution]
+    ) -> None:
+        self._inventory = inventory
+        self._elsewhere = elsewhere
+        self._solutions = [
+            s for s in solutions if s.rules.scope.namespace and s.rules.scope.machine is None
+        ]
+        self._reader = Reader(inventory)
+
+    @cached_property
+    def are_possible(self) -> bool:
+        """False if there is no CRD, and no sign of a second namespace."""
+        kinds, namespaces = (
+            self._inventory.kinds,
+            {s.rules.scope.namespace for s in self._solutions},
+        )
+        if OPERATOR_GROUP.kind in kinds:
+            namespaces.update(self._groups)
+        return CRD.kind in kinds or len(namespaces) > 1 or bool(self._elsewhere)
+
+    def of(self, namespace: str | None, entry: Entry) -> Iterator[Hazard]:
+        if not isinstance(entry, Installed):
+            yield from self._stored_versions(entry.bundle)
+        if namespace is not None:
+            yield from self._other_owners(namespace, entry.bundle)
+
+    def _stored_versions(self, bundle: Bundle) -> Iterator[DropsStoredVersion]:
+        if not self._crds:
+            return
+        versions = defaultdict(list)
+        for api in bundle.apis:
+            versions[api.crd].append(api.version)
+        for key, served in versions.items():
+            crd = self._crds.get(key)
+            if crd and (
+                dropped := [v for v in STORED_VERSIONS.or_default(crd.data) if v not in served]
+            ):
+                yield DropsStoredVersion(crd.ref, dropped, sorted(served))
+
+    def _other_owners(self, namespace: str, bundle: Bundle) -> Iterator[OwnedElsewhere]:
+        first: dict[str, Owner] = {}
+        apis: defaultdict[str, dict[Api, None]] = defaultdict(dict)
+        for api in bundle.apis:
+            owners = self._owners.get(api, ())
+            is_ours = any(owner.namespace == namespace and not owner.is_new for owner in owners)
+            for owner in owners:
+                if owner.namespace == namespace or (owner.is_new and is_ours):
+                    continue
+                if _overlap(owner.reach, self._reach(namespace)):
+                    first.setdefault(owner.namespace, owner)
+                    apis[owner.namespace][api] = None
+        return (OwnedElsewhere(sorted(apis[name]), first[name]) for name in sorted(first))
+
+    @cached_property
+    def _crds(self) -> dict[Crd, KubeObject]:
+        return crds_in(self._inventory)
+
+    @cached_property
+    def _groups(self) -> dict[str, list[KubeObject]]:
+        return self._inventory.by_namespace(OPERATOR_GROUP)
+
+    def _reach(self, namespace: str) -> frozenset[str]:
+        """As OLM counts it: a group's targets, and its own namespace."""
+        groups = self._groups.get(namespace, ())
+        targets = (operator_groups.targets(self._reader, group) for group in groups)
+        return frozenset({namespace}).union(*targets)
+
+    @cached_property
+    def _owners(self) -> dict[Api, list[Owner]]:
+        """The best evidence first: what is installed, other CSVs, and then OperatorGroups."""
+        found = defaultdict(list)
+        for apis, owner in (*self._from_scopes(), *self._from_csvs(), *self._from_groups()):
+            for api in apis:
+                found[api].append(owner)
+        return found
+
+    def _from_scopes(self) -> Iterator[tuple[Iterable[Api], Owner]]:
+        for solution in self._solutions:
+            namespace = solution.rules.scope.namespace or ""
+            reach = self._reach(namespace)
+            for entry in dict.fromkeys([*solution.rules.scope.installed, *solution.entries]):
+                ref, is_new = (
+                    CSV.ref(namespace, entry.bundle.name),
+                    not isinstance(entry, Installed),
+                )
+                csv = self._inventory.get(ref) or KubeObject(ref, {})
+                if not _has_lost(csv):
+                    seen = reach.union(alongside.targets(csv) or ())
+                    yield entry.bundle.apis, Owner(namespace, ref.name, ref, seen, is_new)
+
+    def _from_csvs(self) -> Iterator[tuple[Iterable[Api], Owner]]:
+        for (home, name), (apis, seen) in self._elsewhere.items():
+            yield apis, Owner(home, name, CSV.ref(home, name), self._reach(home) | seen)
+
+    def _from_groups(self) -> Iterator[tuple[Iterable[Api], Owner]]:
+        for group in self._inventory.all(OPERATOR_GROUP):
+            names = (name.split(".", 2) for name in _PROVIDED.or_default(group.data).split(","))
+            apis = [Api(parts[2], parts[1], parts[0]) for parts in names if len(parts) == 3]
+            namespace = group.ref.namespace
+            yield apis, Owner(namespace, "", group.ref, self._reach(namespace))
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
+    return not one.isdisjoint(other) or one | other >= ALL_NAMESPACES
+
+
+def _has_lost(csv: KubeObject) -> bool:
+    """Whether OLM has failed the CSV because another operator owns its API."""
+    return REASON.or_default(csv.data) == "InterOperatorGroupOwnerConflict"
+
+
+def _owned_apis(csv: KubeObject) -> Sequence[Api]:
+    try:
+        return bundle_of(csv, "", BundleReader()).apis
+    except FieldError:
+        return []

@@ -1,0 +1,180 @@
+"""The objects that were given, indexed by kind and name. They are never modified."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from resolver.common import fields
+from resolver.common.errors import FieldError, InputError
+from resolver.common.fields import Json
+from resolver.common.results import Edit
+from resolver.common.warnings import PolicyNote
+from resolver.kube.objects import acm, edits, management
+from resolver.kube.objects.cluster_version import UID, require_one_cluster
+from resolver.kube.objects.objects import LABELS, KubeObject, anything
+from resolver.kube.objects.resources import (
+    CLUSTER_VERSION,
+    DEPLOYMENT,
+    OLM_V1,
+    Resource,
+    Resources,
+    ignored_kind,
+    items_of,
+)
+from variables.model.refs import Ref
+
+Objects = Iterable[Mapping[str, Any]]
+
+_NONE: Mapping[Ref, KubeObject] = {}
+_OWNERS = anything("metadata", "ownerReferences")
+
+
+class Owner(NamedTuple):
+    ref: Ref
+    uid: str
+
+
+class Inventory:
+    def __init__(self, objects: Objects, resources: Resources) -> None:
+        self.resources = resources
+        self.differing: set[Ref] = set()
+        """The objects that were given more than once, in copies that differ."""
+        self.ignored: Counter[str] = Counter()
+        """How many objects there were of each kind that plays no part."""
+        self.notes: list[PolicyNote] = []
+        self._kinds: dict[str, dict[Ref, KubeObject]] = {}
+        for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
+            try:
+                self._add(data if type(data) is dict else dict(fields.mapping(data)))
+            except FieldError as error:
+                raise InputError(f"objects[{index}]: {error}") from None
+
+    @property
+    def kinds(self) -> KeysView[str]:
+        """There is no object of any other kind."""
+        return self._kinds.keys()
+
+    def get(self, ref: Ref) -> KubeObject | None:
+        return self._kinds.get(ref.kind, _NONE).get(ref)
+
+    def __getitem__(self, ref: Ref) -> KubeObject:
+        return self._kinds[ref.kind][ref]
+
+    def all(self, resource: Resource) -> list[KubeObject]:
+        """In order of namespace and name."""
+        found = self._kinds.get(resource.kind)
+        return [found[ref] for ref in sorted(found)] if found else []
+
+    def by_namespace(self, resource: Resource) -> defaultdict[str, list[KubeObject]]:
+        found = defaultdict(list)
+        for obj in self.all(resource):
+            found[obj.ref.namespace].append(obj)
+        return found
+
+    def deployments_of(self, owner: KubeObject) -> list[KubeObject]:
+        """The Deployments that name this object as an owner, and not an earlier namesake."""
+        owned = self._deployments.get(owner.ref)
+        if not owned:
+            return []
+        uid = UID.of(owner.data)
+        found = {obj.ref: obj for obj, named in owned if not (uid and named) or uid == named}
+        return list(found.values())
+
+    def edited(self, changes: Iterable[Edit]) -> Inventory:
+        """A copy with the edits applied."""
+        edited = self._copy()
+        for edit in changes:
+            ref = self.ref_of(edit)
+            objects = edited._kinds[ref.kind] = dict(edited._kinds.get(ref.kind, _NONE))
+            old = objects.pop(ref, None)
+            if edit.op != "delete":
+                objects[ref] = KubeObject(ref, edits.merge(old and old.data, edit.patch))
+        return edited
+
+    def only(self, refs: Collection[Ref], among: Iterable[Resource]) -> Inventory:
+        """A copy that has, of these resources, only the objects named."""
+        narrowed = self._copy()
+        for resource in among:
+            found = self._kinds.get(resource.kind, _NONE)
+            narrowed._kinds[resource.kind] = {ref: found[ref] for ref in refs if ref in found}
+        return narrowed
+
+    def ref_of(self, edit: Edit) -> Ref:
+        return self.resources[edit.kind].ref(edit.namespace, edit.name)
+
+    def _copy(self) -> Inventory:
+        other = copy.copy(self)
+        other._kinds = dict(self._kinds)
+        other._deployments = self._deployments  # no edit touches a Deployment
+        return other
+
+    def _add(self, data: Json) -> None:
+        obj = self.resources.recognise(data)
+        if obj is None:
+            items = items_of(data)
+            if items is None:
+                self.ignored[ignored_kind(data, self.resources)] += 1
+            for item in items or ():
+                self._add(item)
+            for one in acm.content_of(data) if acm.is_policy(data) else ():
+                if isinstance(one, acm.Enclosed):
+                    self._add(one.data)
+                else:
+                    self.notes.append(one)
+            return
+        objects = self._kinds.setdefault(obj.ref.kind, {})
+        known = objects.setdefault(obj.ref, obj)
+        if obj.ref.kind == CLUSTER_VERSION.kind:
+            require_one_cluster((one, "") for one in (*objects.values(), obj))
+        if known is not obj and known != obj:
+            require_one_cluster([(known, ""), (obj, "")])
+            objects[obj.ref] = self._one_of(*sorted((known, obj), key=_freshness))
+
+    def _one_of(self, staler: KubeObject, fresher: KubeObject) -> KubeObject:
+        """A live object that is as its policy wants it does not differ from the policy's copy."""
+        source, spec = management.WRITTEN_IN.or_default(staler.data), fresher.data.get("spec")
+        if not source or edits.merge(spec, staler.data.get("spec")) != spec:
+            self.differing.add(fresher.ref)
+        notes = management.WRITTEN_IN.patch(source) if source else {}
+        return KubeObject(fresher.ref, notes | fresher.data)
+
+    @cached_property
+    def _deployments(self) -> dict[Ref, list[tuple[KubeObject, str]]]:
+        owned = defaultdict(list)
+        for obj in self.all(DEPLOYMENT):
+            for owner in owners_of(obj.data, obj.ref.namespace, self.resources):
+                owned[owner.ref].append((obj, owner.uid))
+        return owned
+
+
+def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owner]:
+    """Those of an object's owners that are of a known kind."""
+    labels = LABELS.or_default(data)
+    # Under OLM v1's Boxcutter runtime, only labels lead from a Deployment to its ClusterExtension.
+    if labelled := resources.get(str(labels.get(f"{OLM_V1}/owner-kind"))):
+        yield Owner(labelled.ref(namespace, str(labels.get(f"{OLM_V1}/owner-name"))), "")
+    owners = _OWNERS.of(data)
+    if not isinstance(owners, list):
+        return
+    for owner in owners:
+        resource = resources.get(str(owner.get("kind"))) if isinstance(owner, dict) else None
+        if (
+            resource
+            and str(owner.get("apiVersion", resource.group)).split("/")[0] == resource.group
+        ):
+            yield Owner(
+                resource.ref(namespace, str(owner.get("name"))), str(owner.get("uid") or "")
+            )
+
+
+def _freshness(obj: KubeObject) -> tuple[int, str, bool, int, str]:
+    """A resourceVersion is compared as a number, however many digits it has."""
+    version = str(obj.data["metadata"].get("resourceVersion"))
+    digits = version.lstrip("0") if version.isdecimal() else ""
+    text = json.dumps(obj.data, sort_keys=True, default=str)
+    return len(digits), digits, "status" in obj.data, len(text), text

@@ -1,0 +1,287 @@
+"""Loading Kubernetes objects from what kubectl, GitOps repositories and must-gather leave."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from resolver.common import fields
+from resolver.common.errors import FieldError, InputError
+from resolver.common.fields import Json
+from resolver.common.limits import TooLarge
+from resolver.common.warnings import (
+    AnyWarning,
+    EmptyInput,
+    FileSkipped,
+    HelmTemplates,
+    LinkNotFollowed,
+)
+from resolver.kube.objects import acm, alongside, pruning
+from resolver.kube.objects.cluster_version import require_one_cluster
+from resolver.kube.objects.objects import LABELS, KubeObject
+from resolver.kube.objects.resources import (
+    CSV,
+    Resources,
+    has_lost_its_kind,
+    ignored_kind,
+    items_of,
+)
+from resolver.readers.documents import file_types
+from resolver.readers.documents.long_lists import Bulk, Sieve
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.files import SMALL, File
+from resolver.readers.transport.location import Location
+from resolver.readers.transport.streams import Unreadable
+from variables.model.refs import Ref
+
+Prune = Callable[[Json], Json]
+
+
+class Sifter:
+    """``prune`` applies to each object that plays a part, unless it is a copy."""
+
+    def __init__(self, resources: Resources, prune: Prune) -> None:
+        copies = Bulk(("olm.copiedFrom", "reason: Copied"), pruning.OF_A_COPY, _is_copy)
+        self.sieve = Sieve(self._shrunk, copies)
+        self._resources = resources
+        self._prune = prune
+        self._shared: dict[bytes, Any] = {}
+
+    def kept(self, obj: KubeObject) -> KubeObject:
+        is_copy = obj.ref.kind == CSV.kind and alongside.is_copy(obj)
+        return KubeObject(obj.ref, self._trace(obj.data) if is_copy else self._prune(obj.data))
+
+    def _shrunk(self, item: Any) -> Any:
+        """An item that is wrong stays as it is, to be reported."""
+        if _is_copy(item):
+            return self._trace(item)
+        with suppress(FieldError):
+            if isinstance(item, dict) and item.get("kind") and items_of(item) is None:
+                if acm.is_policy(item):
+                    return item
+                if self._resources.recognise(item):
+                    return self._prune(item)
+                return self._share({key: item.get(key) for key in ("apiVersion", "kind")})
+        return item
+
+    def _trace(self, copy: Json) -> Json:
+        """The copies of one CSV differ only in their namespace, so they share the rest."""
+        trace = pruning.fitted(copy, pruning.OF_A_COPY)
+        metadata = trace.pop("metadata")
+        shared = {key: self._share(value) for key, value in trace.items()}
+        return shared | {"metadata": {key: self._share(value) for key, value in metadata.items()}}
+
+    def _share(self, value: Any) -> Any:
+        return self._shared.setdefault(msgspec.json.encode(value), value)
+
+
+def without_needless_copies(objects: Iterable[KubeObject]) -> list[KubeObject]:
+    """A copy tells nothing where its original is given, and says which namespaces it serves."""
+    objects = list(objects)
+    csvs = (obj for obj in objects if obj.ref.kind == CSV.kind)
+    told = {c.ref for c in csvs if not alongside.is_copy(c) and alongside.targets(c) is not None}
+
+    def is_needless(obj: KubeObject) -> bool:
+        is_copy = obj.ref.kind == CSV.kind and alongside.is_copy(obj)
+        return is_copy and obj.ref._replace(namespace=alongside.home_of(obj)) in told
+
+    return [obj for obj in objects if not is_needless(obj)]
+
+
+def _is_copy(item: Any) -> bool:
+    """An item of a typed list may have no kind."""
+    if isinstance(item, dict) and item.get("kind", CSV.kind) == CSV.kind:
+        with suppress(FieldError):
+            return ("kind" in item or _says_so(item)) and alongside.is_copy(CSV.identify(item))
+    return False
+
+
+def _says_so(item: Json) -> bool:
+    """Other kinds have ``olm.operatorNamespace`` too."""
+    return "olm.copiedFrom" in LABELS.or_default(item)
+
+
+SNAPSHOT_TYPE = {"apiVersion": "opresolve", "kind": "Snapshot"}
+SNAPSHOT_FORMAT = 1
+
+
+@dataclass
+class _Content:
+    """What one file holds."""
+
+    place: str
+    path: PurePosixPath | None
+    objects: list[KubeObject] = field(default_factory=list)
+    ignored: set[str] = field(default_factory=set)
+    snapshots: list[Document] = field(default_factory=list)
+    has_objects: bool = False
+    """Of any kind."""
+    other: str = ""
+    """The place of its first document that is no object."""
+    error: InputError | None = None
+    may_hold_ours: bool = True
+
+
+class Manifests:
+    """The objects of some resources at some locations. An exact repeat is kept once."""
+
+    def __init__(self, locations: Iterable[Location], resources: Resources, prune: Prune) -> None:
+        self.warnings: list[AnyWarning] = []
+        self.ignored: set[str] = set()
+        """The kinds that play no part."""
+        self.snapshots: list[Document] = []
+        """Their objects are among the others."""
+        self._resources = resources
+        self._sifter = Sifter(resources, prune)
+        found: dict[Ref, list[Json]] = {}
+        contents = [content for location in locations for content in self._contents(location)]
+        require_one_cluster((obj, one.place) for one in contents for obj in one.objects)
+        for content in contents:
+            self.ignored |= content.ignored
+            self.snapshots += content.snapshots
+            for ref, data in content.objects:
+                if data not in found.setdefault(ref, []):
+                    found[ref].append(data)
+        objects = (KubeObject(ref, data) for ref, repeats in found.items() for data in repeats)
+        self.objects = [obj.data for obj in without_needless_copies(objects)]
+
+    def _contents(self, location: Location) -> list[_Content]:
+        """Errors wait until the end, because a Chart.yaml may come after its templates."""
+        contents, charts, links = [], set(), []
+        for file in location.files():
+            if file.path and file.path.name == "Chart.yaml":
+                charts.add(file.path.parent / "templates")
+            if file.link and file_types.may_be_data(file):
+                links.append(file)
+            elif not file.link and file_types.is_data(file):
+                contents.append(self._read(file))
+        self.warnings += _unfollowed(links, [one.path for one in contents if one.path])
+        self.warnings += (HelmTemplates(str(folder)) for folder in charts)
+        contents = [one for one in contents if not one.path or charts.isdisjoint(one.path.parents)]
+        contents.sort(key=lambda content: content.place)
+        has_objects = any(content.has_objects for content in contents)
+        for content in contents:
+            if content.error and (content.may_hold_ours or not has_objects):
+                raise content.error
+            if content.error:
+                self.warnings.append(FileSkipped(str(content.error)))
+        if not has_objects and (other := next((one for one in contents if one.other), None)):
+            place = location.place if other.path else other.other
+            raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
+        if not has_objects:  # this is what a pipe gives when the kubectl before it has failed
+            self.warnings.append(EmptyInput(location.place))
+        return contents
+
+    def _read(self, file: File) -> _Content:
+        content = _Content(file.place, file.path)
+        try:
+            for document in documents_in(file, self._sifter.sieve):
+                if _is_object(document.value):
+                    content.has_objects = True
+                    self._unwrap(document, content)
+                elif _is_kustomization(file):  # its kind is optional
+                    content.has_objects = True
+                    content.ignored.add("Kustomization")
+                elif document.value != {}:
+                    content.other = content.other or str(document.place())
+        except Unreadable:
+            raise
+        except InputError as error:
+            content.error = error
+            if file.path and file.is_rereadable and not isinstance(error, _WrongObject | TooLarge):
+                data = file.head(SMALL)
+                if len(data) < SMALL:
+                    content.may_hold_ours = _may_hold(self._resources, str(file.path), data)
+        return content
+
+    def _unwrap(self, document: Document, content: _Content) -> None:
+        data = document.value
+        try:
+            if SNAPSHOT_TYPE.items() <= data.items():
+                _require_known_format(data)
+                content.snapshots.append(document)
+                data = {"kind": "List", "items": data.get("items")}
+            if (items := items_of(data)) is not None:
+                for index, item in enumerate(items):
+                    self._unwrap(document.child(item, "items", index), content)
+            elif acm.is_policy(data):
+                self._unwrap_policy(document, content)
+            elif obj := self._resources.recognise(data):
+                _refuse_unquoted(obj, self._resources)
+                content.objects.append(self._sifter.kept(obj))
+            else:
+                content.ignored.add(ignored_kind(data, self._resources))
+        except FieldError as error:
+            kind = document.value.get("kind")
+            raise _WrongObject(
+                document.error(error, kind if isinstance(kind, str) else "")
+            ) from None
+
+    def _unwrap_policy(self, document: Document, content: _Content) -> None:
+        content.ignored.add(document.value["kind"])
+        for one in acm.content_of(document.value):
+            if isinstance(one, acm.Enclosed):
+                self._unwrap(document.child(one.data, *one.path), content)
+            else:
+                self.warnings.append(one)
+
+
+class _WrongObject(InputError):
+    pass
+
+
+def _unfollowed(links: list[File], read: list[PurePosixPath]) -> Iterator[LinkNotFollowed]:
+    """The links of an archive that lead to no file that was read, and to no folder of one."""
+    reached = {*read, *(folder for path in read for folder in path.parents)}
+    reached.update(link.path for link in links if link.path and link.link in reached)
+    return (LinkNotFollowed(one.place, str(one.link)) for one in links if one.link not in reached)
+
+
+def _require_known_format(snapshot: Json) -> None:
+    version = fields.integer(snapshot, "formatVersion")
+    if not 1 <= version <= SNAPSHOT_FORMAT:
+        problem = f"is {version}, and this opresolve reads up to {SNAPSHOT_FORMAT}; use a later one"
+        raise FieldError(("formatVersion",), problem)
+    if snapshot.get("items") is None:
+        raise FieldError(("items",), "is missing")
+
+
+def _may_hold(resources: Resources, path: str, data: bytes) -> bool:
+    """Whether a file that does not parse could be one of ours, by its path or by what it says."""
+    ours = [resource for resource in resources.values() if resource.group]
+    text = data.replace(b"\0", b"").decode(errors="ignore").lower()
+    kinds = set(re.findall(r"""\bkind["']?\s*:\s*["']?(\w+?)(?:list)?\b""", text))
+    if kinds & {"operatorpolicy", *(resource.kind.lower() for resource in ours)}:
+        return True
+    if kinds - {"list"}:
+        return False
+    names = set(re.split(r"[^a-z]+", path.lower()))
+    if any(names & {one.plural, one.kind.lower()} for one in ours) or names & {"csv", "csvs"}:
+        return True
+    return "apiversion" in text or "items" in text  # it was cut off before any kind
+
+
+def _is_kustomization(file: File) -> bool:
+    return file.place.lower().endswith(("kustomization.yaml", "kustomization.yml"))
+
+
+def _is_object(value: object) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return "kind" in value or "apiVersion" in value or has_lost_its_kind(value)
+
+
+def _refuse_unquoted(obj: KubeObject, resources: Resources) -> None:
+    """Only the file shows that the number 4.1 was written as 4.10, so that is refused here."""
+    for quoted in resources[obj.ref.kind].quoted:
+        try:
+            quoted.of(obj.data)
+        except FieldError as error:
+            if error.unquoted is not None:
+                raise

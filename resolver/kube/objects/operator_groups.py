@@ -1,0 +1,81 @@
+"""What a namespace's OperatorGroup says about resolution, and how to change its targets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from resolver.common.fields import Json
+from resolver.kube.objects import edits, objects
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
+from resolver.kube.objects.reading import Reader
+from resolver.kube.objects.resources import OPERATOR_GROUP
+from variables.model.facts import RequestFact
+from variables.model.faults import SeveralOperatorGroups
+
+ALL_NAMESPACES = frozenset({""})
+SETTABLE_MODES = ("OwnNamespace", "AllNamespaces")
+"""The modes that need no choice of other namespaces. The first grants less."""
+
+_TARGETS = objects.texts("spec", "targetNamespaces")
+_SELECTOR = objects.mapping("spec", "selector")
+_SELECTED = objects.texts("status", "namespaces")
+_STRATEGY = objects.anything("spec", "upgradeStrategy")
+_EXCLUDE_GLOBAL = objects.anything(
+    *ANNOTATIONS, "olm.operatorframework.io/exclude-global-namespace-resolution"
+)
+
+
+class Policy(NamedTuple):
+    install_modes: tuple[str, ...] = ()
+    fail_forward: bool = False
+    global_catalogs: bool = True
+    fault: RequestFact | None = None
+    """It fails every Subscription of the namespace."""
+
+
+def policy(inventory: Inventory, groups: Sequence[KubeObject]) -> Policy:
+    if not groups:
+        return Policy()
+    if len(groups) > 1:
+        return Policy(fault=SeveralOperatorGroups(tuple(group.ref.name for group in groups)))
+    reader, group = Reader(inventory), groups[0]
+    found = Policy(
+        install_modes(reader, group),
+        reader.get(group, _STRATEGY) == "TechPreviewUnsafeFailForward",
+        reader.get(group, _EXCLUDE_GLOBAL) != "true",
+    )
+    return Policy(fault=reader.fault) if reader.fault else found
+
+
+def targets(reader: Reader, group: KubeObject) -> frozenset[str]:
+    """The namespaces that it targets. It is empty if only the cluster knows."""
+    named = reader.get(group, _TARGETS)
+    if not named and any(reader.get(group, _SELECTOR).values()):
+        return frozenset(reader.get(group, _SELECTED))
+    return frozenset(named) or ALL_NAMESPACES
+
+
+def install_modes(reader: Reader, group: KubeObject) -> tuple[str, ...]:
+    """The modes that an operator has to support in order to run under it."""
+    own, found = group.ref.namespace, targets(reader, group)
+    if not found:
+        return ()
+    if found == ALL_NAMESPACES:
+        return ("AllNamespaces",)
+    if len(found) == 1:
+        return ("OwnNamespace",) if own in found else ("SingleNamespace",)
+    return ("MultiNamespace", "OwnNamespace") if own in found else ("MultiNamespace",)
+
+
+def set_mode(namespace: str, mode: str) -> Json:
+    """The patch for one of ``SETTABLE_MODES``."""
+    names = [namespace] if mode == "OwnNamespace" else None
+    return edits.combined(_TARGETS.patch(names), _SELECTOR.patch(None))
+
+
+def new_group(namespace: str, mode: str) -> KubeObject:
+    data: Json = {"apiVersion": OPERATOR_GROUP.api_version, "kind": OPERATOR_GROUP.kind}
+    data["metadata"] = {"name": namespace, "namespace": namespace}
+    return OPERATOR_GROUP.identify(edits.merge(data, set_mode(namespace, mode)))

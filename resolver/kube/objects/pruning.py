@@ -1,0 +1,145 @@
+"""Objects without what no rule reads."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from resolver.common.fields import Json, Shape
+from resolver.kube.objects.edits import LAST_APPLIED
+from resolver.kube.objects.management import ARGO_TRACKING, OPERATOR_POLICY
+from resolver.kube.objects.resources import Resource
+
+
+def _all(*keys: str) -> Shape:
+    return dict.fromkeys(keys)
+
+
+_METADATA = _all(
+    *("name", "namespace", "uid", "resourceVersion", "generation", "labels", "annotations"),
+    *("creationTimestamp", "deletionTimestamp", "finalizers", "ownerReferences"),
+)
+_APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
+_IMAGE: Shape = {"source": {"image": _all("ref")}}
+_CONTAINERS = _all("name", "image", "imageID", "ready", "restartCount")
+
+# A kind that is not here is kept whole, because a fix may create it again.
+_SHAPES: dict[str, Shape] = {
+    "ClusterServiceVersion": {
+        "spec": _all("version", "replaces", "installModes")
+        | {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
+        "status": _all("phase", "reason", "message", "lastTransitionTime", "requirementStatus"),
+    },
+    "Deployment": {"spec": _all("replicas"), "status": None},
+    "CustomResourceDefinition": {
+        "spec": {"group": None, "names": _all("kind")},
+        "status": _all("storedVersions"),
+    },
+    "InstallPlan": {
+        "spec": None,
+        "status": _all("phase", "message", "conditions", "startTime")
+        | {"bundleLookups": _all("identifier", "path", "catalogSourceRef", "conditions")},
+    },
+    "OperatorCondition": {"spec": _all("conditions", "overrides"), "status": None},
+    "ClusterVersion": {
+        "spec": _all("clusterID"),
+        "status": {"desired": _all("version"), "history": _all("state", "version")},
+    },
+    "Namespace": {},
+    "Pod": {
+        "status": {
+            "phase": None,
+            "containerStatuses": _CONTAINERS,
+            "initContainerStatuses": _CONTAINERS,
+        }
+    },
+    "Bundle": {"spec": _all("provisionerClassName") | _IMAGE, "status": _all("phase")},
+    "BundleDeployment": {
+        "spec": {"selector": None, "template": {"spec": _IMAGE}, **_IMAGE},
+        "status": None,
+    },
+    "MachineInventory": {},
+    "ManagedOSImage": {
+        "spec": _all("nodeSelector", "osImage", "managedOSVersionName", "upgradeContainer"),
+        "status": None,
+    },
+    "ManagedOSVersion": {
+        "spec": _all("type", "minVersion", "upgradeContainer") | {"metadata": _all("upgradeImage")}
+    },
+}
+OF_A_COPY: Shape = _all("apiVersion", "kind") | {
+    "metadata": _all("name", "namespace")
+    | {
+        "labels": _all("olm.copiedFrom"),
+        "annotations": _all(
+            "olm.operatorNamespace", "olm.targetNamespaces", "operatorframework.io/properties"
+        ),
+    },
+    "spec": {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
+    "status": _all("reason"),
+}
+"""A copied CSV only shows that its operator provides these APIs to this namespace."""
+
+_LAST_APPLIED = LAST_APPLIED.path[-1]
+_READ_ANNOTATIONS = {
+    *("olm.generated-by", "olm.providedAPIs", "olm.catalogImageTemplate"),
+    *("olm.operatorGroup", "olm.operatorNamespace", "olm.targetNamespaces"),
+    "olm.operatorframework.io/exclude-global-namespace-resolution",
+    *("operatorframework.io/properties", "operatorframework.io/bundle-unpack-timeout"),
+    *("opresolve/force", "opresolve/version", "opresolve/replaces"),
+    *("elemental.cattle.io/os.image", ARGO_TRACKING, OPERATOR_POLICY),
+}
+
+
+def is_read(annotation: str) -> bool:
+    """Whether any rule reads the annotation's value."""
+    is_alongside = annotation.startswith("operatorframework.io/installed-alongside-")
+    return is_alongside or annotation in _READ_ANNOTATIONS
+
+
+def known_fields(resource: Resource) -> Shape:
+    """Those that are read, or that are known to hold no secret."""
+    own = _SHAPES.get(resource.kind, {"spec": _all(*resource.shown), "status": None})
+    return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
+
+
+def pruned(data: Json) -> Json:
+    """It gives the same answers as the object itself."""
+    shape = _SHAPES.get(data["kind"])
+    kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
+    result: Json = fitted(data, kept | {"metadata": _METADATA})
+    _filter_annotations(result, lambda key: shape is None or is_read(key))
+    if last := LAST_APPLIED.or_default(result):
+        result["metadata"]["annotations"][_LAST_APPLIED] = _field_names(str(last))
+    return result
+
+
+def _field_names(configuration: str) -> str:
+    """The last applied configuration without its values: ``--apply`` needs only the fields."""
+
+    def names(pairs: list[tuple[str, Any]]) -> Json:
+        return {key: value if isinstance(value, dict) else 0 for key, value in pairs}
+
+    try:
+        found = json.loads(configuration, object_pairs_hook=names)
+    except (ValueError, RecursionError):
+        found = None
+    return json.dumps(found if isinstance(found, dict) else {}, separators=(",", ":"))
+
+
+def fitted(value: Any, shape: Shape | None) -> Any:
+    """A value of the wrong type is kept, so that it is still reported."""
+    if shape is None:
+        return value
+    if isinstance(value, list):
+        return [fitted(item, shape) for item in value]
+    if isinstance(value, dict):
+        return {key: fitted(item, shape[key]) for key, item in value.items() if key in shape}
+    return value
+
+
+def _filter_annotations(data: Json, keeps: Callable[[str], bool]) -> None:
+    metadata = data.get("metadata")
+    if isinstance(metadata, dict) and isinstance(found := metadata.get("annotations"), dict):
+        metadata["annotations"] = {key: value for key, value in found.items() if keeps(str(key))}

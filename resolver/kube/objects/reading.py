@@ -1,0 +1,71 @@
+"""Reading all that one request depends on, so that a wrong field fails that request alone."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from resolver.common.errors import FieldError
+from resolver.common.warnings import AnyWarning, NotForced
+from resolver.kube.objects import objects
+from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.objects import ANNOTATIONS, Field, KubeObject
+from variables.model.facts import RequestFact
+from variables.model.faults import BadField
+
+T = TypeVar("T")
+
+
+class Reader:
+    """The first wrong field is the fault. Reading goes on, so that the others still count."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self.fault: RequestFact | None = None
+        self.warnings: list[AnyWarning] = []
+
+    def get(self, obj: KubeObject, field: Field[T]) -> T:
+        """The value. If it cannot be read, that is a fault, and the default stands in."""
+        try:
+            return field.of(obj.data)
+        except FieldError as error:
+            self.blame(obj, error)
+            return field.default
+
+    def known(self, obj: KubeObject, field: Field[str]) -> str | None:
+        """For where absent and unknown differ: empty if it is absent, None if it is wrong."""
+        try:
+            return field.of(obj.data)
+        except FieldError as error:
+            self.blame(obj, error)
+            return None
+
+    def required(self, obj: KubeObject, field: Field[str]) -> str:
+        value = self.known(obj, field)
+        if value == "":
+            self.blame(obj, FieldError(field.path, "is missing"))
+        return value or ""
+
+    def blame(self, obj: KubeObject, error: FieldError) -> None:
+        self.fail(BadField(obj.ref, error.path, str(error)))
+
+    def fail(self, fault: RequestFact | None) -> None:
+        self.fault = self.fault or fault
+
+
+FORCE_ANNOTATION = objects.anything(*ANNOTATIONS, "opresolve/force")
+RANGE_ANNOTATION = objects.version_range(*ANNOTATIONS, "opresolve/version")
+
+_ALL = objects.mapping(*ANNOTATIONS)
+
+
+def is_forced_by_annotation(reader: Reader, obj: KubeObject) -> bool:
+    value = reader.get(obj, FORCE_ANNOTATION)
+    if value not in (None, "true", "false"):
+        reader.warnings.append(NotForced(obj.ref, FORCE_ANNOTATION.path[-1], value))
+    return bool(value == "true")
+
+
+def our_annotations(obj: KubeObject) -> list[str]:
+    return sorted(
+        key for key in map(str, _ALL.or_default(obj.data)) if key.startswith("opresolve/")
+    )

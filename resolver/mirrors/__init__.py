@@ -1,1 +1,0 @@
-"""Mirrors: the smallest one for a fleet, and what oc-mirror makes of a configuration."""

@@ -1,0 +1,1 @@
+"""From files, URLs, images and catalog services to documents and catalogs."""

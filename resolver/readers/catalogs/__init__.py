@@ -1,0 +1,1 @@
+"""From documents, bundle directories, templates and a catalog service to a ``Catalog``."""

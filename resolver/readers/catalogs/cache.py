@@ -1,0 +1,113 @@
+"""A disposable cache of parsed catalog files.
+
+An entry holds one file's documents without their bulk, as JSON lines, and ends with a checksum of
+its own name and content. Its name is a hash of the format and of the file's bytes, or of an
+image's digest, so it cannot be stale. A damaged entry is rebuilt, and a cache that cannot be
+written is skipped.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from resolver.common.limits import MIB
+
+FORMAT = b"operator-resolver catalog cache 4\n"
+MAX_BYTES = 256 * MIB
+
+_CHECKSUM = hashlib.sha256().digest_size
+_ABANDONED_SECONDS = 3600
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._grown = False
+
+    @classmethod
+    def default(cls) -> Cache | None:
+        base = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        try:
+            return cls(
+                (base if base.is_absolute() else Path.home() / ".cache") / "operator-resolver"
+            )
+        except RuntimeError:  # there is no home directory
+            return None
+
+    def key(self, data: bytes, purpose: bytes = b"blobs") -> str:
+        digest = hashlib.sha256(FORMAT + purpose + b"\n")
+        digest.update(data)
+        return digest.hexdigest()
+
+    def read(self, key: str) -> Iterator[Any] | None:
+        path = self._folder / key
+        try:
+            if not path.is_file() or path.stat().st_size > MAX_BYTES:
+                return None
+            content = path.read_bytes()
+        except OSError:
+            return None
+        digest = hashlib.sha256(key.encode())
+        digest.update(memoryview(content)[:-_CHECKSUM])
+        if digest.digest() != content[-_CHECKSUM:]:
+            return None
+        with suppress(OSError):
+            os.utime(path)  # the least recently used go first
+        return _lines(content)
+
+    def keeping(
+        self, key: str, blobs: Iterable[Any], fit_key: Callable[[], bool] = lambda: True
+    ) -> Iterator[Any]:
+        """Pass the blobs on, and keep them if that ends without an error.
+
+        ``fit_key`` then tells whether they came from the content that the key was made of.
+        """
+        draft = self._folder / f"{key}.{os.urandom(8).hex()}.tmp"
+        lines = io.BytesIO()
+        for blob in blobs:
+            if lines.tell() <= MAX_BYTES:
+                lines.write(msgspec.json.encode(blob) + b"\n")
+            yield blob
+        digest = hashlib.sha256(key.encode())
+        digest.update(lines.getbuffer())
+        lines.write(digest.digest())
+        with suppress(OSError):
+            try:
+                if lines.tell() <= MAX_BYTES and fit_key():
+                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    draft.write_bytes(lines.getbuffer())
+                    draft.replace(self._folder / key)
+                    self._grown = True
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def trim(self) -> None:
+        """Delete the least recently used entries until the rest fit."""
+        if not self._grown:
+            return
+        with suppress(OSError):
+            entries = [(path.stat(), path) for path in self._folder.iterdir()]
+            total = 0
+            for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+                total += max(stat.st_size, 4096)
+                abandoned = (
+                    path.suffix == ".tmp" and stat.st_mtime < time.time() - _ABANDONED_SECONDS
+                )
+                if total > MAX_BYTES or abandoned:
+                    with suppress(OSError):
+                        path.unlink()
+
+
+def _lines(content: bytes) -> Iterator[Any]:
+    stream, end = io.BytesIO(content), len(content) - _CHECKSUM
+    while stream.tell() < end:
+        yield msgspec.json.decode(stream.readline())

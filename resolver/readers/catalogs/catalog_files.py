@@ -1,0 +1,215 @@
+"""The blobs in the files of a catalog."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any, NoReturn
+
+import msgspec
+
+from resolver.common import limits
+from resolver.common.errors import FieldError, InputError
+from resolver.common.fields import Json
+from resolver.readers.catalogs import fbc, release_configs
+from resolver.readers.catalogs.bundle_folders import may_be_of_a_bundle
+from resolver.readers.catalogs.cache import Cache
+from resolver.readers.catalogs.remarks import KEY, NO_BLOB, NonBlob, Remarks
+from resolver.readers.documents import file_types
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.files import File, Watched
+from resolver.readers.transport.streams import Unreadable
+from variables.model.catalog import Place
+
+_TEMPLATE = re.compile(r"olm\.(template\..+|semver|composite)")
+_COMMENTS_ALONE = re.compile(
+    r"(?:\A|^---\s*?\n)\s*+(?P<first>#)(?:.*+\s*+#)*+.*+\s*+(?:^---|\Z)", re.M
+)
+
+
+def add_file(builder: fbc.CatalogBuilder, file: File, cache: Cache | None) -> Iterator[Json]:
+    """Add each blob, and yield its record: the blob without its bulk, and with its remarks."""
+    if file.is_data:  # it has been slimmed already
+        yield from replayed(builder, (d.value for d in documents_in(file)), file.place)
+    elif cache is None or not file.is_rereadable:
+        yield from _parsed(builder, file)
+    elif (known := cache.read(key := cache.key(digest := file.digest()))) is None:
+        read = Watched(file)
+        yield from cache.keeping(key, _parsed(builder, read.file), lambda: read.digest() == digest)
+    else:
+        yield from replayed(builder, known, file.place)
+
+
+def replayed(builder: fbc.CatalogBuilder, records: Iterable[Json], file: str) -> Iterator[Json]:
+    for record in records:
+        builder.add(record)
+        builder.remark(record, record[KEY], record[KEY].get("file", file))
+        yield record
+
+
+def add_document(
+    builder: fbc.CatalogBuilder, document: Document, place: Place | None = None
+) -> Iterator[Json]:
+    """With a ``place``, the document is not asked where its parts are."""
+    try:
+        blob = builder.add(document.value)
+    except FieldError as error:
+        raise document.error(error, fbc.subject_of(document.value)) from None
+    if blob or builder.faults:
+        record = builder.slim(blob) if blob else {"schema": NO_BLOB}
+        file, line = place or document.place()
+        remarks = Remarks(line=line)
+        if blob and blob["schema"] == "olm.channel" and not place:
+            entries = range(len(blob.get("entries") or ()))
+            remarks["entry_lines"] = [document.place("entries", at).line for at in entries]
+        if builder.faults:
+            remarks["faults"] = builder.faults
+        builder.remark(record, remarks, file)
+        yield record | {KEY: remarks}
+
+
+def template_schema(value: Any) -> str:
+    """Empty unless it is a template."""
+    schema = str(value.get("schema") or value.get("Schema")) if isinstance(value, dict) else ""
+    return schema if _TEMPLATE.fullmatch(schema) else ""
+
+
+def is_bare_bundle(value: Any) -> bool:
+    is_bundle = isinstance(value, dict) and value.get("schema") == "olm.bundle"
+    return is_bundle and "image" in value and not (value.get("package") or value.get("properties"))
+
+
+def buffered(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> list[File]:
+    """The files in order. Of one that passes, only what a catalog needs is kept.
+
+    Which files count is known only at the end, because an ``.indexignore`` may come last.
+    """
+    kept: dict[PurePosixPath | None, File] = {}
+    held = 0
+    for file in files:
+        if file.path is None and not file.is_rereadable:  # the only file; its source is still open
+            file = _slimmed(file, cache)
+        elif file.is_passing and _is_needed_whole(file):
+            data = file.read()
+            if (held := held + len(data)) > file.limit:
+                raise limits.too_large(file.place, file.limit)
+            file = file.holding(data)
+        elif file.is_passing:
+            file = _slimmed(file, cache) if file_types.is_data(file) else _passed_over(file)
+        kept[file.path] = file
+    return sorted(_followed(kept, warnings), key=lambda file: file.path or PurePosixPath())
+
+
+def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
+    """Documents before the first blob are skipped. Each oddity is noted once."""
+    begun, non_blobs = False, _odd_start(file)
+    for document in documents_in(file):
+        value = document.value
+        if not begun and isinstance(value, dict) and value.keys() >= {"packageName", "channels"}:
+            raise InputError(
+                f"{document.place()}: this is the package manifest format, which OLM has retired; "
+                "convert it to bundles with `operator-sdk pkgman-to-bundle DIR`"
+            )
+        begun = begun or fbc.looks_like_blob(value)
+        if oddity := _non_blob(value, begun):
+            non_blobs.setdefault(oddity, document.place().line)
+        else:
+            yield from add_document(builder, document)
+    found = ({"schema": NO_BLOB, KEY: Remarks(line=n, oddity=one)} for one, n in non_blobs.items())
+    yield from replayed(builder, found, file.place)
+
+
+def _non_blob(value: Any, begun: bool) -> NonBlob | None:
+    if begun and value != {}:
+        is_template = template_schema(value)
+        return (
+            NonBlob.TEMPLATE
+            if is_template
+            else NonBlob.BARE_BUNDLE
+            if is_bare_bundle(value)
+            else None
+        )
+    is_csv = isinstance(value, dict) and value.get("kind") == "ClusterServiceVersion"
+    return NonBlob.CSV if is_csv else NonBlob.FOREIGN
+
+
+def _odd_start(file: File) -> dict[NonBlob, int]:
+    """What the first megabyte shows, and no document does."""
+    text = file.head(min(limits.MIB, file.limit)).decode(errors="ignore")
+    if text.lstrip().startswith(("[", "- ")):
+        return {NonBlob.LIST: 1}
+    found = None if text.startswith("{") else _COMMENTS_ALONE.search(text)
+    if found and (found.end() < len(text) or len(text) < limits.MIB // 2):
+        return {NonBlob.COMMENT: text.count("\n", 0, found.start("first")) + 1}
+    return {}
+
+
+def _is_needed_whole(file: File) -> bool:
+    path = file.path or PurePosixPath()
+    return path.name in (".indexignore", "ci.yaml", release_configs.NAME) or (
+        may_be_of_a_bundle(path) and file.is_rereadable
+    )
+
+
+def _slimmed(file: File, cache: Cache | None) -> File:
+    try:
+        lines = b"\n".join(map(msgspec.json.encode, add_file(fbc.CatalogBuilder(), file, cache)))
+    except Unreadable:
+        raise
+    except InputError as error:
+        return file._replace(open=partial(_fail, str(error)), is_passing=False, is_data=True)
+    return file.holding(lines)._replace(is_rereadable=False, is_data=True)  # it needs no cache
+
+
+def _passed_over(file: File) -> File:
+    with suppress(InputError):
+        if not file.link and not file.head(1):
+            return file.holding(b"")
+    problem = f"{file.place}: a link leads here, but it does not look like data; unpack the archive"
+    return file._replace(open=partial(_fail, problem), is_passing=False)
+
+
+def _fail(message: str) -> NoReturn:
+    raise InputError(message)
+
+
+def _followed(by_path: dict[PurePosixPath | None, File], warnings: list[str]) -> Iterator[File]:
+    """A link is followed only within its archive. A folder that it leads to is read in any case."""
+    for file in by_path.values():
+        target = by_path.get(file.link) if file.link else file
+        if target and not target.link:
+            yield target._replace(place=file.place, path=file.path)
+        elif file_types.may_be_data(file) and not any(file.link in p.parents for p in by_path if p):
+            warnings.append(
+                f"{file.place} is a link to {file.link}, which is not among the catalog's files, "
+                "so what it holds is missing."
+            )
+
+
+def whole_blobs(source: Iterable[File], is_wanted: Callable[[Json], bool]) -> list[Json]:
+    """Each has the keys that identify it in proper case. Raises InputError."""
+    files: list[File] = []
+    found: dict[str, list[Json] | InputError] = {}
+    for file in source:
+        if file.path and file.path.name == ".indexignore":
+            files.append(file.holding(file.read()))
+        elif not file.link and file_types.is_data(file):
+            files.append(file)
+            found[file.place] = _blobs_in(file, is_wanted)
+    blobs: list[Json] = []
+    for file in file_types.without_ignored(files):  # only now is it known whether an error counts
+        if isinstance(content := found.get(file.place, []), InputError):
+            raise content
+        blobs += content
+    return blobs
+
+
+def _blobs_in(file: File, is_wanted: Callable[[Json], bool]) -> list[Json] | InputError:
+    try:
+        values = (document.value for document in documents_in(file))
+        return list(filter(is_wanted, map(fbc.in_proper_case, filter(fbc.looks_like_blob, values))))
+    except InputError as error:
+        return error

@@ -1,0 +1,302 @@
+"""From the blobs of a file-based catalog to a Catalog.
+
+A blob of the wrong shape is an error. A catalog that merely breaks opm's validation rules still
+loads, as it does in catalogd: what it breaks becomes a Flaw, and fails only what needs it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.structs import astuple, replace
+
+from resolver.common import fields
+from resolver.common.errors import FieldError
+from resolver.common.fields import Json
+from resolver.readers.catalogs import opm_rules
+from resolver.readers.catalogs.properties import (
+    BULKY,
+    DEFECT,
+    DIGEST,
+    BundleReader,
+    platform_property,
+)
+from resolver.readers.catalogs.remarks import KEY, NonBlob, Remarks
+from variables.model.bundles import Bundle, Entry
+from variables.model.catalog import Catalog, Channel, Flaw, Package, Place, Subject
+
+Edges = tuple[str, str, tuple[str, ...], str]
+"""A channel entry: name, replaces, skips, skipRange."""
+
+_BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
+_USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description", KEY}
+_ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
+
+
+class _UsualEntry(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
+    name: Annotated[str, Meta(min_length=1)]
+    replaces: str = ""
+    skips: tuple[str, ...] = ()
+    skip_range: str = ""
+
+
+class _UsualChannel(Struct):
+    entries: list[_UsualEntry]
+
+
+class _Draft:
+    """What has been read of one package. Repeats are kept, so that their order is irrelevant."""
+
+    def __init__(self) -> None:
+        self.defaults: list[str] = []
+        self.channels: defaultdict[str, list[list[Edges]]] = defaultdict(list)
+        self.bundles: list[Bundle] = []
+        self.deprecations: list[list[tuple[str, str, str]]] = []
+
+    def lacking(self) -> list[str]:
+        """The entries that have no bundle."""
+        lists = (entries for versions in self.channels.values() for entries in versions)
+        listed = {edges[0] for entries in lists for edges in entries}
+        return sorted(listed - {bundle.name for bundle in self.bundles})
+
+
+class CatalogBuilder:
+    def __init__(self) -> None:
+        self.drafts: defaultdict[str, _Draft] = defaultdict(_Draft)
+        self.warnings: list[str] = []
+        self.non_blobs: list[tuple[NonBlob, Place]] = []
+        self.refusals: list[Flaw] = []
+        """The flaws that no blob shows."""
+        self.guessed: set[str] = set()
+        self.sketched: set[str] = set()
+        self.faults: list[str] = []
+        """What opm would refuse in the latest blob."""
+        self._places: dict[Subject, Place] = {}
+        self._subject: Subject = ("", None, None)
+        self._reader = BundleReader()
+        self._flaws: list[Flaw] = []
+        self._last: Bundle | None = None
+
+    def add(self, blob: Any) -> Json | None:
+        """Take one blob. Returns it with its keys in proper case, or None if it plays no part."""
+        if type(blob) is not dict or not blob.keys() <= _USUAL_KEYS:
+            blob = in_proper_case(blob)
+        schema = blob.get("schema")
+        if schema == "olm.bundle":
+            self._add_bundle(blob)
+        else:
+            self._add_other(blob)
+            self.faults = list(opm_rules.blob_faults(blob))
+        if self.faults:
+            self._flaws += (Flaw(*self._subject, fault) for fault in self.faults)
+        proper: Json = blob
+        return proper if self._subject[0] else None
+
+    def remark(self, blob: Json, remarks: Remarks, file: str) -> None:
+        """Take what was noticed of the blob that was just added."""
+        place, subject = Place(file, remarks.get("line", 0)), self._subject
+        if blob["schema"] != "olm.deprecations":
+            self._places.setdefault(subject, place)
+        if "entry_lines" in remarks:
+            package, channel = subject[0], str(subject[1])
+            entries = self.drafts[package].channels[channel][-1]
+            for edges, line in zip(entries, remarks["entry_lines"], strict=True):
+                self._places[package, channel, edges[0]] = Place(file, line)
+        if "oddity" in remarks:
+            self.non_blobs.append((remarks["oddity"], place))
+        if "faults" in remarks:
+            del self._flaws[len(self._flaws) - len(self.faults) :]  # those have no place
+            self._flaws += (Flaw(*subject, fault, place) for fault in remarks["faults"])
+
+    def slim(self, blob: Json) -> Json:
+        """The blob that was just added, without the bulk that adding it again would not need."""
+        slim = {key: blob[key] for key in _BLOB_KEYS if key in blob}
+        if blob["schema"] == "olm.bundle" and (bundle := self._last):
+            kept = [p for p in blob.get("properties") or () if p.get("type") not in BULKY]
+            metadata = platform_property(bundle)
+            metadata |= {DIGEST: bundle.metadata_digest} if bundle.metadata_digest else {}
+            slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
+            if _has_inline_objects(blob):
+                slim["properties"].append({"type": "olm.bundle.object", "value": {}})
+        return slim
+
+    def build(self, name: str, named: bool) -> Catalog:
+        packages = {key: self._package(key, self.drafts[key], name) for key in sorted(self.drafts)}
+        return Catalog(
+            name,
+            named,
+            packages,
+            (*self._flaws, *self.refusals),
+            tuple(self.warnings),
+            places=self._places,
+            guessed=frozenset(self.guessed),
+            sketched=frozenset(self.sketched),
+        )
+
+    def _add_other(self, blob: Json) -> None:
+        schema = _required(blob, "schema")
+        self._subject = ("", None, None)
+        if schema == "olm.channel":
+            name, package = _required(blob, "name"), _required(blob, "package")
+            entries = _entries(blob)
+            self.drafts[package].channels[name].append(entries)
+            self._subject = (package, name, None)
+        elif schema == "olm.package":
+            default, package = fields.text(blob, "defaultChannel"), _required(blob, "name")
+            self.drafts[package].defaults.append(default)
+            self._subject = (package, None, None)
+        elif schema == "olm.deprecations":
+            notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
+            self.drafts[package := _required(blob, "package")].deprecations.append(notes)
+            self._subject = (package, None, None)
+
+    def _add_bundle(self, blob: Json) -> None:
+        name, package = _required(blob, "name"), _required(blob, "package")
+        image, properties = blob.get("image"), blob.get("properties")
+        if type(image) is not str or type(properties) is not list:
+            image, properties = fields.text(blob, "image"), fields.items(blob, "properties")
+        self._subject, faults = (package, None, name), list[str]()
+        try:
+            self._last = self._reader.read(name, properties, package, image)
+        except FieldError:
+            sound = list(self._sound(properties, faults))
+            self._last = self._reader.read(name, sound, package, image)
+        self.drafts[package].bundles.append(self._last)
+        self.faults = faults + self._reader.faults
+        if "relatedImages" in blob:
+            self.faults += opm_rules.related_image_faults(blob)
+        if not image and not _has_inline_objects(blob):
+            self.faults.append("it has no image and no inline objects")
+
+    def _sound(self, properties: list[Any], faults: list[str]) -> Iterator[Any]:
+        """A malformed value costs only its bundle, or nothing if no rule reads it."""
+        for index, item in enumerate(properties):
+            try:
+                self._reader.read("", [item])
+                yield item
+            except FieldError as error:
+                error.path = ("properties", index, *error.path[2:])
+                kind = item.get("type") if isinstance(item, dict) else None
+                is_misread = kind == "olm.package" and error.unquoted is not None
+                has_no_type = isinstance(item, dict) and not kind
+                if (error.path[2:3] != ("value",) and not has_no_type) or is_misread:
+                    raise
+                fault = f"its {kind or 'property'} is malformed: {error}"
+                if kind in BULKY:
+                    faults.append(fault)
+                else:
+                    yield {"type": DEFECT, "value": fault}
+
+    def _package(self, name: str, draft: _Draft, catalog: str) -> Package:
+        def flaw(problem: str, channel: str | None = None, bundle: str | None = None) -> None:
+            self._flaws.append(Flaw(name, channel, bundle, problem))
+
+        if len(draft.defaults) != 1:
+            flaw(f"it has {len(draft.defaults)} olm.package objects instead of one")
+        if len(draft.deprecations) > 1:
+            flaw("it has more than one olm.deprecations object")
+        default = min(draft.defaults, default="")
+        bundles = {bundle.name: bundle for bundle in draft.bundles}
+        if len(bundles) < len(draft.bundles):
+            bundles = self._settle_repeats(draft.bundles)
+        notes = sorted(note for notes in draft.deprecations for note in notes)
+        for schema, target, _ in (note for note in notes if note[0] != "olm.channel"):
+            for key in bundles if schema == "olm.package" else {target} & bundles.keys():
+                bundles[key] = replace(bundles[key], deprecated=True)
+        missing: dict[str, Bundle] = {}
+        channels = {}
+        for key in sorted(draft.channels, key=lambda key: (key != default, key)):
+            versions = draft.channels[key]
+            listed = versions[0] if len(versions) == 1 else [e for v in versions for e in v]
+            if len(versions) > 1:
+                flaw("it is defined more than once", key)
+            if len({edges[0] for edges in listed}) < len(listed):
+                listed = sorted(listed)
+                if len(versions) == 1:
+                    for bundle_name in (a[0] for a, b in pairwise(listed) if a[0] == b[0]):
+                        flaw("the channel lists it more than once", key, bundle_name)
+            entries = {}
+            for entry, replaces, skips, skip_range in listed:
+                bundle = bundles.get(entry) or missing.setdefault(entry, _absent(entry, name))
+                entries[bundle.name] = Entry(bundle, catalog, key, replaces, skips, skip_range)
+            channels[key] = Channel(key, name, entries)
+        deprecations = {(schema, target): message for schema, target, message in notes}
+        if len(deprecations) < len(notes) and len(draft.deprecations) == 1:
+            flaw("its olm.deprecations object refers to something twice")
+        return Package(name, catalog, default, channels, bundles, deprecations)
+
+    def _settle_repeats(self, bundles: list[Bundle]) -> dict[str, Bundle]:
+        """Copies of a bundle count once. If they differ, the bundle cannot be used."""
+        settled: dict[str, Bundle] = {}
+        for bundle in sorted(bundles, key=repr):
+            first = settled.setdefault(bundle.name, bundle)
+            if first is not bundle:
+                self._flaws.append(
+                    Flaw(bundle.package, None, bundle.name, "it is defined more than once")
+                )
+                if repr(first) != repr(replace(bundle, metadata_digest=first.metadata_digest)):
+                    settled[bundle.name] = replace(first, defect="its definitions differ")
+        return settled
+
+
+def _required(blob: Json, key: str) -> str:
+    value = blob.get(key)
+    return value if value and type(value) is str else fields.text(blob, key, required=True)
+
+
+def _entries(channel: Json) -> list[Edges]:
+    try:  # as a rule they are well formed, and msgspec reads them at once
+        return list(map(astuple, convert(channel, _UsualChannel).entries))
+    except ValidationError:
+        return [_edges(entry, i) for i, entry in enumerate(fields.items(channel, "entries"))]
+
+
+def _edges(entry: Any, index: int) -> Edges:
+    at = ("entries", index)
+    entry = fields.fold(entry, *_ENTRY_KEYS, at=at)
+    return (
+        fields.text(entry, "name", at=at, required=True),
+        fields.text(entry, "replaces", at=at),
+        tuple(fields.texts(entry, "skips", at=at)),
+        fields.text(entry, "skipRange", at=at),
+    )
+
+
+def _deprecation(entry: Any, index: int) -> tuple[str, str, str]:
+    at = ("entries", index)
+    entry = fields.fold(entry, "reference", "message", at=at)
+    inner = (*at, "reference")
+    reference = fields.fold(entry.get("reference"), "schema", "name", at=inner)
+    schema, name = (fields.text(reference, key, at=inner) for key in ("schema", "name"))
+    return schema, name, fields.text(entry, "message", at=at).strip()
+
+
+def _absent(name: str, package: str) -> Bundle:
+    return Bundle(name, package, defect="a channel lists it, but no olm.bundle has that name")
+
+
+def _has_inline_objects(blob: Json) -> bool:
+    return any(item.get("type") == "olm.bundle.object" for item in blob.get("properties") or ())
+
+
+def in_proper_case(blob: Json) -> Json:
+    return fields.fold(blob, *_USUAL_KEYS)
+
+
+def subject_of(blob: Any) -> str:
+    """Names a blob for a message, as far as it can be named."""
+    parts = (blob.get("schema"), blob.get("name")) if isinstance(blob, dict) else ()
+    return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def looks_like_blob(value: Any) -> bool:
+    """Whether a document is meant for a catalog, even if it has lost its schema."""
+    if not isinstance(value, dict):
+        return False
+    keys = {str(key).lower(): item for key, item in value.items()}
+    named = "name" in keys and not keys.keys().isdisjoint(("package", "schema"))
+    return named or "defaultchannel" in keys or isinstance(keys.get("schema"), str)

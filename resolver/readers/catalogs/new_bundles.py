@@ -1,0 +1,99 @@
+"""A bundle that is about to be released, with what its author says about where it goes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from resolver.common.errors import InputError
+from resolver.readers.catalogs import release_configs
+from resolver.readers.catalogs.bundle_folders import BundleFolders, Rendered, update_graph
+from resolver.readers.catalogs.catalog_files import add_document, buffered
+from resolver.readers.catalogs.fbc import CatalogBuilder
+from resolver.readers.catalogs.release_configs import Placement
+from resolver.readers.catalogs.targets import Target
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.location import Access, Location
+from variables.model.bundles import Bundle
+from variables.model.catalog import Flaw
+
+
+class NewBundle(NamedTuple):
+    bundle: Bundle
+    rendered: Rendered
+    flaws: Sequence[Flaw]
+    warnings: Sequence[str]
+    update_graph: str
+    template_catalogs: Mapping[str, Sequence[str]]
+
+    def placements(self, target: Target) -> list[Placement]:
+        """Empty if it is not meant for that catalog."""
+        configured = self.rendered.configured
+        if not configured:
+            is_meant = _is_among(target.openshift, self.rendered.openshift)
+            return [self.rendered.own] if is_meant else []
+        named = [one for one in configured if one.template == target.file]
+        if named or target.file in self.template_catalogs:
+            return named
+        return [one for one in configured if self._renders(one.template, target.openshift)]
+
+    def _renders(self, template: str, version: str) -> bool:
+        """Unless ci.yaml or its name says otherwise, a template is that of any catalog."""
+        if version and template in self.template_catalogs:
+            return f"v{version}" in self.template_catalogs[template]
+        return not version or Target.of(template).openshift in ("", version)
+
+
+def new_bundles_at(location: Location) -> list[NewBundle]:
+    """The lowest first. Raises InputError if it has none."""
+    builder = CatalogBuilder()
+    files = buffered(location.files(), None, builder.warnings)
+    found = BundleFolders(files, builder, None, location.bundle_image).rendered()
+    bundles = sorted(found, key=lambda one: one.rank)
+    if not bundles:
+        raise InputError(
+            f"{location.place}: this is no bundle; expected a directory or an image with "
+            "manifests/ and metadata/annotations.yaml"
+            + "".join(f"; {warning.removesuffix('.')}" for warning in builder.warnings[:3])
+        )
+    return [_read(one, builder, next(_ci_settings(location, one), None)) for one in bundles]
+
+
+def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> NewBundle:
+    builder = CatalogBuilder()
+    [blob] = add_document(builder, rendered.document, rendered.own.place)
+    alone = builder.build("", named=False)
+    flaws = [flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"]]
+    mapping = release_configs.catalogs_by_template(ci) if ci else {}
+    for one in (one for one in rendered.configured if mapping and one.template not in mapping):
+        problem = f"its template {one.template} is not in the catalog_mapping of ci.yaml"
+        flaws.append(Flaw(blob["package"], None, blob["name"], problem, one.place))
+    return NewBundle(
+        alone.packages[blob["package"]].bundles[blob["name"]],
+        rendered,
+        flaws,
+        reading.warnings,
+        update_graph(ci) if ci else "",
+        mapping,
+    )
+
+
+def _ci_settings(location: Location, rendered: Rendered) -> Iterator[Document]:
+    """A community operator has its ci.yaml beside its bundle directories."""
+    path = Path(location.place, rendered.folder).absolute().parent / "ci.yaml"
+    if isinstance(location, LocalPath) and path.is_file():
+        found = (d for file in LocalPath(str(path), Access()).files() for d in documents_in(file))
+        yield from (document for document in found if isinstance(document.value, dict))
+
+
+def _is_among(version: str, versions: str) -> bool:
+    """``versions`` is ``v4.14`` or later, ``=v4.14``, or ``v4.14-v4.18``."""
+    bounds = [(int(x), int(y)) for x, y in re.findall(r"(\d{1,4})\.(\d{1,4})", versions)]
+    if not (version and bounds):
+        return True
+    ours = tuple(map(int, version.split(".")))
+    is_open = "-" not in versions and not versions.strip().startswith("=")
+    return bounds[0] <= ours and (is_open or ours <= bounds[-1])

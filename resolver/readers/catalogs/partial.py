@@ -1,0 +1,144 @@
+"""Catalogs whose install modes and ``minKubeVersion`` cost a request for each bundle."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from resolver.common.errors import InputError
+from variables.model.bundles import Bundle, Entry, Requirement
+from variables.model.catalog import Catalog, Channel, Package
+
+
+class PlatformNeeds(NamedTuple):
+    min_kube: str = ""
+    install_modes: tuple[str, ...] | None = None
+
+
+Fetch = Callable[[Sequence[Entry]], Mapping[tuple[str, str], PlatformNeeds]]
+"""Gives them by package and bundle. Raises InputError."""
+
+
+class _Details:
+    """The packages that have been completed. Threads that race fetch one twice, and keep one."""
+
+    def __init__(self, fetch: Fetch) -> None:
+        self.fetch = fetch
+        self.packages: dict[str, Package] = {}
+        self.failure = ""
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class PartialCatalog(Catalog):
+    details: _Details | None = None
+
+    @classmethod
+    def of(cls, catalog: Catalog, fetch: Fetch) -> PartialCatalog:
+        return cls(
+            catalog.name, catalog.named, catalog.packages, catalog.flaws, details=_Details(fetch)
+        )
+
+    def completed(self, names: Iterable[str]) -> PartialCatalog:
+        """The same catalog, with all that is known of these packages. Raises InputError."""
+        assert self.details
+        done, wanted = self.details.packages, sorted(self.packages.keys() & set(names))
+        if missing := [self.packages[name] for name in wanted if name not in done]:
+            channels = (channel for package in missing for channel in package.channels.values())
+            entries = {e.bundle: e for channel in channels for e in channel.entries.values()}
+            needs = self.details.fetch(list(entries.values()))
+            self.details.failure = ""
+            for package in missing:
+                done.setdefault(package.name, _completed(package, needs))
+        if all(self.packages[name] is done[name] for name in wanted):
+            return self
+        return dataclasses.replace(
+            self, packages={**self.packages, **{name: done[name] for name in wanted}}
+        )
+
+    def completed_or_barred(self, names: Collection[str]) -> PartialCatalog:
+        """Once the service has failed, no bundle can be selected of a package that it owes."""
+        assert self.details
+        if not self.details.failure:
+            try:
+                return self.completed(names)
+            except InputError as error:
+                self.details.failure = f"its details could not be fetched: {error}"
+        defect = self.details.failure
+        barred = {
+            name: _with_bundles(self.packages[name], lambda b: replace(b, defect=defect))
+            for name in self.incomplete.intersection(names)
+        }
+        packages = {**self.packages, **self.details.packages, **barred}
+        return SavedPartialCatalog.like(dataclasses.replace(self, packages=packages), ())
+
+    @property
+    def incomplete(self) -> frozenset[str]:
+        assert self.details
+        return frozenset(self.packages.keys() - self.details.packages.keys())
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class SavedPartialCatalog(PartialCatalog):
+    """It has no service to ask, so it can only say what it lacks."""
+
+    lacking: frozenset[str] = frozenset()
+
+    @classmethod
+    def like(cls, catalog: Catalog, lacking: Iterable[str]) -> SavedPartialCatalog:
+        values = {field.name: getattr(catalog, field.name) for field in dataclasses.fields(Catalog)}
+        return cls(**values, lacking=frozenset(lacking))
+
+    @property
+    def incomplete(self) -> frozenset[str]:
+        return self.lacking
+
+    def completed(self, names: Iterable[str]) -> PartialCatalog:
+        notes = [
+            f"The install modes and minKubeVersion of {name} were not saved with catalog "
+            f"{self.name}, so the cluster may rule out what is chosen of it here."
+            for name in sorted(self.lacking.intersection(names))
+        ]
+        return dataclasses.replace(self, warnings=tuple(dict.fromkeys([*self.warnings, *notes])))
+
+
+def packages_that_matter(
+    catalogs: Sequence[Catalog], packages: Iterable[str], requirements: Iterable[Requirement]
+) -> set[str]:
+    """These packages, and all that any release of them, or these requirements, can lead to."""
+    found: set[str] = set()
+    seen: set[Requirement] = set()
+    pending: list[str | Requirement] = [*packages, *requirements]
+    for one in pending:
+        if isinstance(one, str) and one not in found:
+            found.add(one)
+            pending += (
+                r for c in catalogs if one in c.packages for r in c.packages[one].requirements
+            )
+        elif isinstance(one, Requirement) and one not in seen and not one.defect():
+            seen.add(one)
+            holders = (package for catalog in catalogs for package in catalog.holding(one.target()))
+            pending += (p.name for p in holders if any(map(one.matches, p.bundles.values())))
+    return found
+
+
+def _completed(package: Package, needs: Mapping[tuple[str, str], PlatformNeeds]) -> Package:
+    def complete(bundle: Bundle) -> Bundle:
+        return replace(bundle, **needs.get((package.name, bundle.name), PlatformNeeds())._asdict())
+
+    return _with_bundles(package, complete)
+
+
+def _with_bundles(package: Package, change: Callable[[Bundle], Bundle]) -> Package:
+    bundles = {name: change(bundle) for name, bundle in package.bundles.items()}
+    channels = {
+        key: Channel(
+            key,
+            package.name,
+            {n: replace(e, bundle=bundles[n]) for n, e in channel.entries.items()},
+        )
+        for key, channel in package.channels.items()
+    }
+    return dataclasses.replace(package, channels=channels, bundles=bundles)

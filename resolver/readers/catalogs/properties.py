@@ -1,0 +1,297 @@
+"""From a list of OLM properties to a Bundle. Catalogs and installed CSVs share this."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+
+from resolver.common import fields
+from resolver.common.errors import FieldError, Path
+from resolver.common.fields import Json
+from resolver.readers.catalogs import opm_rules
+from resolver.readers.documents.parsing import documents
+from variables.model.bundles import DEFAULT_FORMAT, Api, Bundle, Requirement
+from variables.model.requirements import (
+    CelRule,
+    Compound,
+    NeedsApi,
+    NeedsLabel,
+    NeedsPackage,
+    Unreadable,
+)
+from variables.versions.semantic import UNKNOWN, parse_version
+
+BULKY = ("olm.csv.metadata", "olm.bundle.object")
+"""Properties of which only the Kubernetes version and the install modes matter."""
+
+MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
+"""In a CSV and in a catalog service, OLM reads a number such as 4.20 from its text."""
+
+DEFECT = "opresolve.defect"
+"""In a snapshot, the property that says why a bundle cannot be used."""
+
+DIGEST = "opresolve.digest"
+"""In the cache, what stands for the rest of an ``olm.csv.metadata``."""
+
+_MOST_SHARED = 4096  # values are shared between neighbouring bundles; a larger table is slower
+_LARGEST_CONSTRAINT = 131072
+_DEEPEST_CONSTRAINT = 64
+_MODES: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
+
+
+class _Apis(dict[tuple[str, str, str], Api]):
+    def __missing__(self, key: tuple[str, str, str]) -> Api:
+        if not (type(key[0]) is type(key[1]) is type(key[2]) is str):
+            raise TypeError
+        api = self[key] = Api._make(key)
+        return api
+
+
+class BundleReader:
+    """Makes Bundles that share what they have in common, which is most of it."""
+
+    def __init__(self) -> None:
+        self._apis = _Apis()
+        self._shared: dict[Any, Any] = {}
+        self.faults: list[str] = []
+        """What opm would refuse in the properties of the latest bundle."""
+        self._metadata: tuple[Any, Json, list[str]] = (None, {}, [])
+        self._provides: tuple[list[Api], tuple[Api, ...]] = ([], ())
+
+    def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
+        """``package`` is the one that a catalog files it under; an installed bundle has none.
+
+        Raises FieldError if a property is malformed. A malformed requirement or version is no
+        error: it rules out this bundle alone.
+        """
+        apis: list[Api] = []
+        identities: list[tuple[str, str, str]] = []
+        needs: list[Requirement] = []
+        extra: Json = {}
+        known, faults, has_metadata = self._apis, self.faults, False
+        faults.clear()
+        for index, item in enumerate(properties):
+            try:  # nearly every property is a well-formed API or identity
+                kind, value = item["type"], item["value"]
+                if kind == "olm.gvk":
+                    apis.append(known[value["group"], value["version"], value["kind"]])
+                    continue
+                if kind == "olm.package" and len(value) == 2:
+                    claimed, version = value["packageName"], value["version"]
+                    if type(claimed) is type(version) is str:
+                        identities.append((claimed, version, ""))
+                        continue
+            except (KeyError, TypeError):
+                item = fields.fold(item, "type", "value", at=("properties", index))
+                kind, value = item.get("type"), item.get("value")
+                faults += [] if "value" in item else [f"its property {kind} has no value"]
+            at: Path = ("properties", index, "value")
+            if kind == "olm.package":
+                identities.append(_strings(value, at, "packageName", "version", "release"))
+            elif kind == "olm.gvk":
+                apis.append(known[_strings(value, at, "group", "version", "kind")])
+            elif kind == "olm.csv.metadata":
+                if value != self._metadata[0]:  # it may be that of the release before
+                    shape = list(opm_rules.property_faults(kind, value))
+                    self._metadata = value, platform_needs(value, at) | _digest(value, at), shape
+                extra |= self._metadata[1]
+                faults += self._metadata[2]
+                faults += ["it has more than one olm.csv.metadata"] if has_metadata else []
+                has_metadata = True
+            else:
+                kind = fields.text(item, "type", at=at[:2], required=True)
+                self._read_other(kind, value, at, needs, extra)
+        return self._bundle(name, package, image, identities, apis, needs, extra)
+
+    def _read_other(
+        self, kind: str, value: Any, at: Path, needs: list[Requirement], extra: Json
+    ) -> None:
+        if kind == "olm.bundle.object":
+            if "install_modes" not in extra and (csv := _inline_csv(value, at)):
+                extra.update(platform_needs(csv.get("spec"), at))
+            if not opm_rules.is_base64(fields.text(value, "data", at=at)):
+                self.faults.append("the data of an olm.bundle.object is not base64")
+            return
+        if kind == DEFECT:
+            extra["defect"] = fields.text(value, at=at)
+            return
+        if kind in _REQUIREMENTS:
+            try:
+                requirement = _REQUIREMENTS[kind](value, (kind,))
+            except FieldError as error:
+                requirement = Unreadable(str(error))
+                self.faults += opm_rules.property_faults(kind, value)
+            needs.append(self._shared.setdefault(requirement, requirement))
+            if isinstance(requirement, NeedsApi | NeedsPackage):
+                return
+        elif kind == "olm.label":
+            extra["labels"] = (*extra.get("labels", ()), *_strings(value, at, "label"))
+        elif kind == "olm.deprecated":
+            extra["forbidden"] = True
+        elif kind == "olm.bundle.mediatype":
+            extra["format"] = fields.text(value, at=at) or DEFAULT_FORMAT
+        elif kind == MAX_OPENSHIFT:
+            limit = value if isinstance(value, float) else str(value).strip('"')
+            extra["max_openshift"] = (*extra.get("max_openshift", ()), limit)
+        elif kind == "olm.channel":
+            self.faults += opm_rules.property_faults(kind, value)
+        encoded = _encode((kind, value), at)
+        extra["other_properties"] = (*extra.get("other_properties", ()), encoded)
+
+    def _bundle(
+        self,
+        name: str,
+        package: str,
+        image: str,
+        identities: list[tuple[str, str, str]],
+        apis: list[Api],
+        needs: list[Requirement],
+        extra: Json,
+    ) -> Bundle:
+        claimed, spelled, release = identities[0] if identities else ("", "", "")
+        try:
+            version = parse_version(spelled)
+        except ValueError as error:
+            version = UNKNOWN
+            if package:
+                extra.setdefault("defect", f"its version {error}")
+        if package and len(identities) != 1:
+            extra["defect"] = f"it has {len(identities)} olm.package properties instead of one"
+        elif package and claimed != package:
+            extra["defect"] = f"its olm.package property names {claimed!r} instead of {package!r}"
+        if len(self._shared) > _MOST_SHARED:
+            self._shared.clear()
+            self._apis.clear()
+        share = self._shared.setdefault
+        if apis != self._provides[0]:
+            self._provides = apis, share(tuple(apis), tuple(apis))
+        requires = share(tuple(needs), tuple(needs)) if needs else ()
+        package = share(package, package) or claimed
+        return Bundle(name, package, version, release, image, self._provides[1], requires, **extra)
+
+
+def as_requirement(dependency: Json) -> Json:
+    """The property for an entry of dependencies.yaml, or of a SQLite index's dependencies."""
+    kind, value = dependency.get("type"), dependency.get("value")
+    if kind == "olm.gvk":
+        return {"type": "olm.gvk.required", "value": value}
+    if kind == "olm.package" and isinstance(value, dict):
+        wanted = {"packageName": value.get("packageName"), "versionRange": value.get("version")}
+        return {"type": "olm.package.required", "value": wanted}
+    return dependency
+
+
+def _strings(value: Any, at: Path, *keys: str) -> Any:
+    """The values of these keys, each the empty string if it is absent."""
+    if type(value) is dict and len(value) == len(keys):
+        found = tuple(map(value.get, keys))
+        if set(map(type, found)) == {str}:
+            return found
+    folded = fields.fold(value, *keys, at=at)
+    return tuple(fields.text(folded, key, at=at) for key in keys)
+
+
+def platform_needs(spec: Any, at: Path) -> Json:
+    least = fields.get(spec, "minKubeVersion", at=at)
+    modes = fields.mappings(spec, "installModes", at=at)
+    supported = tuple([str(mode.get("type")) for mode in modes if mode.get("supported") in _TRUE])
+    return {"min_kube": str(least or ""), "install_modes": supported if modes else None}
+
+
+def _digest(metadata: Any, at: Path) -> Json:
+    if not metadata or metadata.keys() <= {"minKubeVersion", "installModes"}:
+        return {}
+    if isinstance(known := metadata.get(DIGEST), str):
+        return {"metadata_digest": known}
+    stated = {key: value for key, value in metadata.items() if value}
+    return {"metadata_digest": hashlib.sha256(_encode(stated, at, "sorted")).hexdigest()[:16]}
+
+
+def platform_property(bundle: Bundle) -> Json:
+    """The least ``olm.csv.metadata`` from which ``platform_needs`` gives the bundle's."""
+    modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
+    if bundle.install_modes == ():
+        modes = [{"supported": False}]
+    return {"minKubeVersion": bundle.min_kube, "installModes": modes}
+
+
+_TRUE = (True, "true")
+
+
+def _inline_csv(value: Any, at: Path) -> Json | None:
+    try:
+        manifest = base64.b64decode(fields.text(value, "data", at=at))
+        found = documents(manifest, "its manifest") if b"ClusterServiceVersion" in manifest else ()
+        objects = [document.value for document in found if isinstance(document.value, dict)]
+    except ValueError as error:
+        raise FieldError((*at, "data"), f"cannot be decoded: {error}") from None
+    return next((obj for obj in objects if obj.get("kind") == "ClusterServiceVersion"), None)
+
+
+def _encode(value: Any, at: Path, order: Literal["sorted"] | None = None) -> bytes:
+    try:
+        return msgspec.json.encode(value, order=order)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise FieldError(at, f"is not JSON: {error}") from None
+
+
+def _needs_api(value: Any, at: Path) -> Requirement:
+    return NeedsApi(Api(*_strings(value, at, "group", "version", "kind")))
+
+
+def _needs_package(value: Any, at: Path) -> Requirement:
+    return NeedsPackage(*_strings(value, at, "packageName", "versionRange"))
+
+
+def _needs_label(value: Any, at: Path) -> Requirement:
+    return NeedsLabel(*_strings(value, at, "label"))
+
+
+def _constraint(value: Any, at: Path) -> Requirement:
+    if len(_encode(value, at)) > _LARGEST_CONSTRAINT:
+        raise FieldError(at, f"is larger than {_LARGEST_CONSTRAINT} bytes")
+    return Compound("all", (_constraint_node(value, at, 0),))
+
+
+def _constraint_node(value: Any, at: Path, depth: int) -> Requirement:
+    if depth > _DEEPEST_CONSTRAINT:
+        raise FieldError(at[:1], f"is nested more than {_DEEPEST_CONSTRAINT} levels deep")
+    node = _exactly(value, at, "failureMessage", "gvk", "package", *_MODES, "cel")
+    kind = next(
+        (key for key in ("gvk", "package", *_MODES, "cel") if node.get(key) is not None), ""
+    )
+    body, inner = node.get(kind), (*at, kind)
+    found: Requirement
+    if kind == "gvk":
+        found = _needs_api(_exactly(body, inner, "group", "version", "kind"), inner)
+    elif kind == "package":
+        found = _needs_package(_exactly(body, inner, "packageName", "versionRange"), inner)
+    elif kind == "cel":
+        found = CelRule(fields.text(_exactly(body, inner, "rule"), "rule", at=inner))
+    elif kind in _MODES:
+        parts = fields.items(_exactly(body, inner, "constraints"), "constraints", at=inner)
+        found = Compound(kind, tuple(_constraint_node(part, inner, depth + 1) for part in parts))
+    else:
+        raise FieldError(at, "needs one of gvk, package, all, any, not and cel")
+    message = fields.text(node, "failureMessage", at=at)
+    return msgspec.structs.replace(found, failure_message=message)
+
+
+def _exactly(value: Any, at: Path, *keys: str) -> Json:
+    folded = fields.fold(value, *keys, at=at)
+    if unknown := sorted(map(str, folded.keys() - set(keys))):
+        raise FieldError(at, f"has the unknown key {unknown[0]!r}")
+    return folded
+
+
+_REQUIREMENTS: dict[str, Callable[[Any, Path], Requirement]] = {
+    "olm.gvk.required": _needs_api,
+    "olm.package.required": _needs_package,
+    "olm.label.required": _needs_label,
+    "olm.constraint": _constraint,
+}
+REQUIREMENT_TYPES = frozenset(_REQUIREMENTS)

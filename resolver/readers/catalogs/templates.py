@@ -1,0 +1,259 @@
+"""opm's catalog templates, rendered to blobs, and the bundles behind their images."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, Protocol
+
+from msgspec.structs import replace
+
+from resolver.common import fields
+from resolver.common.errors import FieldError, InputError
+from resolver.common.fields import Json
+from resolver.readers.catalogs import fbc, opm_rules
+from resolver.readers.catalogs.blobs import bundle_blob
+from resolver.readers.catalogs.catalog_files import add_document, is_bare_bundle, template_schema
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.files import File
+from variables.model.bundles import Bundle
+from variables.model.catalog import Catalog, Flaw
+from variables.versions.semantic import version_or_unknown
+
+ARCHETYPES = ("candidate", "fast", "stable")
+"""The least stable first."""
+
+Stream = Literal["major", "minor"]
+
+
+class Generated(NamedTuple):
+    entries: Mapping[str, Sequence[Json]]
+    """By channel."""
+    default: str
+
+
+def generated(members: Mapping[str, Collection[Bundle]], streams: Sequence[Stream]) -> Generated:
+    """``members`` are by archetype. Of the ``streams``, the first is preferred for the default."""
+    entries, default = defaultdict(list), ""
+    for archetype in ARCHETYPES:
+        bundles = sorted(members.get(archetype, ()), key=lambda bundle: bundle.rank)
+        for bundle, entry in zip(bundles, _linked(bundles), strict=True):
+            names = [_channel(archetype, stream, bundle) for stream in streams]
+            # The default is the channel that was begun last.
+            default = next((name for name in names if name not in entries), default)
+            for name in names:
+                entries[name].append(entry)
+    return Generated(entries, default)
+
+
+def _linked(bundles: Sequence[Bundle]) -> Iterator[Json]:
+    """The highest of each minor replaces that of the minor below, and skips the rest below it."""
+    for _, major in groupby(bundles, lambda bundle: _stream(bundle, 1)):
+        below: list[str] = []
+        for _, minor in groupby(major, lambda bundle: _stream(bundle, 2)):
+            *patches, highest = (bundle.name for bundle in minor)
+            yield from ({"name": name} for name in patches)
+            skips = sorted([*below[:-1], *patches])
+            yield {"name": highest, "replaces": "".join(below[-1:]), "skips": skips}
+            below += [*patches, highest]
+
+
+def _channel(archetype: str, stream: Stream, bundle: Bundle) -> str:
+    return f"{archetype}-v{_stream(bundle, 1 if stream == 'major' else 2)}"
+
+
+def _stream(bundle: Bundle, parts: int) -> str:
+    return ".".join(bundle.version.split(".")[:parts])
+
+
+_VERSION_IN_NAME = re.compile(r"(?:^|[.-])v?(\d+\.\d+\.\d+(?:[-+].*)?)$")
+_FLAGS: dict[Stream, str] = {"minor": "generateMinorChannels", "major": "generateMajorChannels"}
+_PREFERENCE = "defaultChannelTypePreference"
+_SEMVER_KEYS = ("schema", *_FLAGS.values(), _PREFERENCE, *ARCHETYPES)
+_HOW = "give them with --bundles SOURCE, or pull them with --fetch"
+_HOW_BY_DIGEST = "a digest is found only in a rendered catalog given with --bundles, or by --fetch"
+
+
+class Bundles(Protocol):
+    """What stands behind the images of a template. Raises InputError."""
+
+    def of_image(self, image: str) -> Bundle | None: ...
+
+
+def render(file: File, bundles: Bundles | None) -> fbc.CatalogBuilder:
+    """Without ``bundles``, a basic template gives its edges alone. Raises InputError."""
+    builder, documents = fbc.CatalogBuilder(), list(documents_in(file))
+    first = documents[0]
+    try:
+        match template_schema(first.value):
+            case "":
+                _basic(builder, documents, bundles)
+            case "olm.template.basic":
+                listed = enumerate(fields.items(fields.fold(first.value, "entries"), "entries"))
+                _basic(builder, [first.child(blob, "entries", i) for i, blob in listed], bundles)
+            case "olm.semver":
+                _semver(builder, first, bundles)
+            case other:
+                raise FieldError(("schema",), f"is {other}; render that template with opm first")
+    except FieldError as error:
+        raise first.error(error) from None
+    return builder
+
+
+def _basic(builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: Bundles | None) -> None:
+    bare = [document for document in blobs if is_bare_bundle(document.value)]
+    for document in (document for document in blobs if not is_bare_bundle(document.value)):
+        for blob in add_document(builder, document):
+            if blob["schema"] == "olm.bundle":
+                problem = "in a basic template, an olm.bundle may have only an image"
+                builder.refusals.append(Flaw(blob["package"], None, blob["name"], problem))
+    if bundles is None:
+        _sketch(builder, bare)
+        return
+    for document in bare:
+        _add(builder, document, bundle_blob(_behind(document, bundles)))
+
+
+def _sketch(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
+    """Each entry gets a bundle of which only the version is known, from its name."""
+    unknown = [(p, name) for p, draft in builder.drafts.items() for name in draft.lacking()]
+    for package, name in unknown:
+        found = _VERSION_IN_NAME.search(name)
+        version = version_or_unknown(found[1] if found else "")
+        builder.drafts[package].bundles.append(Bundle(name, package, version))
+    builder.sketched.update(package for package, _ in unknown)
+    owner = next(iter(builder.drafts)) if len(builder.drafts) == 1 else ""
+    images = [_image(document) for document in bare]
+    for at, (image, document) in enumerate(zip(images, bare, strict=True)):
+        if not opm_rules.is_image(image) or image in images[:at]:
+            fault = "is given twice" if image in images[:at] else "is not an image reference"
+            problem = f"the image {image!r} {fault}"
+            builder.refusals.append(Flaw(owner, None, None, problem, document.place()))
+    if len(set(images)) != len(unknown):
+        problem = f"its channels list {len(unknown)} bundles, but it has {len(set(images))} images"
+        builder.refusals.append(Flaw(owner, None, None, problem))
+    builder.warnings.append(
+        "Only the edges of the template were read, with each version taken from a name. What its "
+        f"bundles are, need and provide is unchecked; {_HOW}."
+    )
+
+
+def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: Bundles | None) -> None:
+    settings = fields.fold(template.value, *_SEMVER_KEYS)
+    if unknown := sorted(settings.keys() - set(_SEMVER_KEYS)):
+        raise FieldError((unknown[0],), "is no known field")
+    streams = _streams(settings)
+    if bundles is None:
+        raise FieldError((), f"is a semver template, whose edges come from its bundles; {_HOW}")
+    members: dict[str, list[Bundle]] = {}
+    rendered: dict[str, Bundle] = {}
+    for archetype in ARCHETYPES:
+        listed = members[archetype] = []
+        for document in _listed(template, settings, archetype):
+            if (image := _image(document)) not in rendered:
+                rendered[image] = _behind(document, bundles)
+                _add(builder, document, bundle_blob(rendered[image]))
+            _require_fit(document, rendered[image], listed, next(iter(rendered.values())).package)
+            listed.append(rendered[image])
+    if not rendered:
+        raise FieldError((), "lists no bundles")
+    package = next(iter(rendered.values())).package
+    entries, default = generated(members, streams)
+    _add(builder, template, {"schema": "olm.package", "name": package, "defaultChannel": default})
+    for name, some in entries.items():
+        blob = {"schema": "olm.channel", "package": package, "name": name, "entries": some}
+        _add(builder, template, blob)
+
+
+def _streams(settings: Json) -> list[Stream]:
+    """The preferred one first."""
+    for key in _FLAGS.values():
+        if not isinstance(settings.get(key), bool | None):
+            raise FieldError((key,), "must be true or false")
+    streams = [stream for stream, key in _FLAGS.items() if settings.get(key)] or ["minor"]
+    preferred = fields.text(settings, _PREFERENCE) or streams[0]
+    if preferred not in streams:
+        raise FieldError((_PREFERENCE,), f"must be {' or '.join(streams)}, as is generated")
+    return sorted(streams, key=lambda stream: stream != preferred)
+
+
+def _listed(template: Document, settings: Json, archetype: str) -> Iterator[Document]:
+    section = fields.fold(settings.get(archetype), "bundles", at=(archetype,))
+    for index, item in enumerate(fields.mappings(section, "bundles", at=(archetype,))):
+        yield template.child(item, archetype, "bundles", index)
+
+
+def _require_fit(
+    document: Document, bundle: Bundle, listed: Sequence[Bundle], package: str
+) -> None:
+    if bundle.package != package:
+        raise InputError(f"{document.place()}: {bundle.name} is no bundle of {package}")
+    if twin := next((b for b in listed if b.version.key == bundle.version.key), None):
+        problem = f"{bundle.name} cannot be ordered beside {twin.name}, which has its version"
+        raise InputError(f"{document.place()}: {problem}")
+
+
+def _image(document: Document) -> str:
+    try:
+        return fields.text(fields.fold(document.value, "image"), "image", required=True)
+    except FieldError as error:
+        raise document.error(error) from None
+
+
+def _behind(document: Document, bundles: Bundles) -> Bundle:
+    image = _image(document)
+    try:
+        found = bundles.of_image(image)
+    except InputError as error:
+        raise InputError(f"{document.place()}: {error}") from None
+    if found is None:
+        how = _HOW_BY_DIGEST if "@" in image else _HOW
+        raise InputError(f"{document.place()}: no bundle was found for {image}; {how}")
+    return found
+
+
+def _add(builder: fbc.CatalogBuilder, source: Document, blob: Any) -> None:
+    """The blob is placed at the part of the template that it comes from."""
+    list(add_document(builder, Document(blob, lambda _: source.locate(()))))
+
+
+class TemplateBundles:
+    """From the catalogs that are given, or else from what ``pull`` makes of the image."""
+
+    def __init__(self, given: Sequence[Catalog], pull: Callable[[str], Catalog] | None) -> None:
+        self._given = given
+        self._pull = pull
+
+    def of_image(self, image: str) -> Bundle | None:
+        known = (bundle for catalog in self._given for bundle in catalog.with_image(image))
+        found = next(known, None) or self._by_tag(image) or self._pulled(image)
+        return found and replace(found, image=image, deprecated=False)
+
+    def _by_tag(self, image: str) -> Bundle | None:
+        """A bundle directory has no image, so the tag has to be its version."""
+        repository, _, tag = image.partition("@")[0].rpartition(":")
+        version = tag.removeprefix("v").replace("_", "+")
+        alike = [
+            bundle
+            for catalog in self._given
+            for bundle in _bundles(catalog)
+            if not bundle.image and bundle.version and bundle.version == version
+        ]
+        if len({bundle.package for bundle in alike}) > 1:
+            name = repository.rpartition("/")[2].removesuffix("-bundle")
+            alike = [bundle for bundle in alike if bundle.package == name]
+        return next(iter(alike), None)
+
+    def _pulled(self, image: str) -> Bundle | None:
+        if self._pull is None:
+            return None
+        bundles = _bundles(self._pull(image))
+        if len(bundles) != 1:
+            raise InputError(f"{image} is not the image of one bundle")
+        return bundles[0]
+
+
+def _bundles(catalog: Catalog) -> list[Bundle]:
+    return [bundle for package in catalog.packages.values() for bundle in package.bundles.values()]

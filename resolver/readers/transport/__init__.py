@@ -1,0 +1,1 @@
+"""Where bytes come from. Each kind of place is a ``Location``, and ``locate`` chooses one."""

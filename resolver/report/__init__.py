@@ -1,1 +1,0 @@
-"""From solutions and plans to the models of a result."""

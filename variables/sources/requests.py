@@ -1,0 +1,99 @@
+"""The rules about a request: its candidates, its range and channels, the edges, holds and ties."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from constraints import Conflict, Constraint, Dependency, Prohibited
+from variables.model.bundles import Entry
+from variables.model.candidates import InVersionOrder
+from variables.model.facts import RequestFact
+from variables.model.moves import Limit, Moves
+from variables.model.requests import Request
+from variables.sources.source import Source
+
+
+class Offers(Source):
+    def for_request(self, request: Request) -> Iterable[Constraint]:
+        offer = self.moves.offer(request)
+        if offer.fault:
+            return [Prohibited(reason=offer.fault)]
+        return [Dependency(*offer.ranked, reason=Limit.OFFER)]
+
+
+class Targets(Source):
+    holds_on_the_way = False
+
+    def __init__(self, moves: Moves) -> None:
+        super().__init__(moves)
+        self._followers: defaultdict[str, list[Request]] = defaultdict(list)
+        for request in self.scope.requests:
+            if _follows_one_channel(request):
+                self._followers[request.package].append(request)
+
+    def for_request(self, request: Request) -> Iterator[Constraint]:
+        offer = self.moves.offer(request)
+        if offer.fault:
+            return
+        if request.range is not None:
+            outside = [entry for entry in offer.ranked if not request.admits(entry.bundle)]
+            yield Conflict(*outside, reason=Limit.RANGE)
+        if not offer.stay_listed:
+            yield Conflict(request.installed, reason=Limit.CHANNELS)
+        followers = self._followers.get(request.package, ())
+        if len(followers) > 1 and request in followers:
+            for other in followers:
+                if other.candidates.channels != request.candidates.channels:
+                    yield Conflict(other, reason=Limit.SAME_CHANNEL)
+
+
+def _follows_one_channel(request: Request) -> bool:
+    return request.candidates.follows_one_channel and bool(request.candidates.channels)
+
+
+class Edges(Source):
+    def for_request(self, request: Request) -> Iterable[Constraint]:
+        barred = self.moves.out_of_reach(request)
+        if not barred:
+            return ()
+        by_limit: dict[Limit, list[Entry]] = {Limit.DOWNGRADE: [], Limit.EDGES: []}
+        current, compare = request.installed, request.candidates.compare
+        for entry in barred:
+            is_lower = current and compare(entry.bundle, current.bundle) < 0
+            by_limit[Limit.DOWNGRADE if is_lower else Limit.EDGES].append(entry)
+        return [Conflict(*found, reason=limit) for limit, found in by_limit.items() if found]
+
+
+class Holds(Source):
+    def for_request(self, request: Request) -> Iterable[Constraint]:
+        if not (request.installed and self.moves.hold(request)):
+            return ()
+        others = (e for e in self.moves.offer(request).ranked if e is not request.installed)
+        return [Conflict(*others, reason=Limit.HOLD)]
+
+
+class CatalogTie(RequestFact, frozen=True, tag="catalog-tie"):
+    offers: Mapping[str, str]
+    """The best bundle of each tied catalog."""
+    priority: int
+
+
+class CatalogTies(Source):
+    holds_on_the_way = False
+
+    def for_request(self, request: Request) -> Iterable[Constraint]:
+        candidates = request.candidates
+        if not isinstance(candidates, InVersionOrder) or len(candidates.catalogs) < 2:
+            return ()
+        barred = set(self.moves.out_of_reach(request))
+        best: dict[str, Entry] = {}
+        for entry in self.moves.offer(request).contenders:
+            if entry not in barred and request.admits(entry.bundle):
+                best.setdefault(entry.catalog, entry)
+        top = min(map(candidates.standing, best.values()), default=(False, 0))
+        tied = [entry for entry in best.values() if candidates.standing(entry) == top]
+        if len({entry.bundle.image for entry in tied}) < 2:
+            return ()
+        offers = {entry.catalog: entry.bundle.name for entry in tied}
+        return [Prohibited(reason=CatalogTie(offers, priority=-top[1]))]
