@@ -9,101 +9,99 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from constraints import Timeout
-    from resolver.api.annotate_crd import annotate_crd
-    from resolver.api.check.catalog import check
+    from resolver.api.approvals import approvals
+    from resolver.api.check.gate import check
+    from resolver.api.diff import diff
+    from resolver.api.graph.packages import Drawing, graph
+    from resolver.api.inputs.cluster import Cluster
     from resolver.api.inputs.filtering import filter_catalog
-    from resolver.api.inputs.loading import load_catalog, load_objects, parse_range
+    from resolver.api.inputs.loading import load_cluster
+    from resolver.api.inputs.policies import load_policy
+    from resolver.api.inputs.snapshots import snapshot
+    from resolver.api.inputs.sources import load_catalog, load_objects, parse_range
+    from resolver.api.listing import list_packages
     from resolver.api.mirror.result import mirror
     from resolver.api.plan.result import plan
-    from resolver.api.platform.result import plan_platform
-    from resolver.api.resolve import resolve
+    from resolver.api.platform.result import blockers, plan_platform
+    from resolver.api.resolve import annotate_crd, resolve
     from resolver.api.why.answer import why
     from resolver.common import __version__ as __version__
+    from resolver.common.codes import Code, Reason, Severity
     from resolver.common.errors import InputError
     from resolver.common.results import (
         Answer,
+        AnswerChange,
+        Approval,
+        Approvals,
         Blocker,
         Conflict,
+        Difference,
         Edit,
         Fact,
         Finding,
         Fix,
+        Judgement,
+        Listing,
         Mirror,
+        Move,
         Plan,
         PlatformPlan,
         Problem,
         Report,
         Result,
+        Saved,
         Selection,
         Stage,
+        StepApproval,
         Unfinished,
+        Wait,
+        WarningDetail,
     )
+    from resolver.render.output import format_result
     from variables.model.bundles import Api, Bundle, Entry, Requirement
     from variables.model.catalog import Catalog, Channel, Package
     from variables.model.policy import Avoid, Exclusive, Forbid, Require
     from variables.model.upgrade_graph import legacy_successors, semver_successors
 
 __all__ = [
-    "Answer",
-    "Api",
-    "Avoid",
-    "Blocker",
-    "Bundle",
-    "Catalog",
-    "Channel",
-    "Conflict",
-    "Edit",
-    "Entry",
-    "Exclusive",
-    "Fact",
-    "Finding",
-    "Fix",
-    "Forbid",
-    "InputError",
-    "Mirror",
-    "Package",
-    "Plan",
-    "PlatformPlan",
-    "Problem",
-    "Report",
-    "Require",
-    "Requirement",
-    "Result",
-    "Selection",
-    "Stage",
-    "Timeout",
-    "Unfinished",
-    "annotate_crd",
-    "check",
-    "filter_catalog",
-    "legacy_successors",
-    "load_catalog",
-    "load_objects",
-    "mirror",
-    "parse_range",
-    "plan",
-    "plan_platform",
-    "resolve",
-    "semver_successors",
-    "why",
-]
+    "Answer", "AnswerChange", "Api", "Approval", "Approvals", "Avoid", "Blocker", "Bundle",
+    "Catalog", "Channel", "Cluster", "Code", "Conflict", "Difference", "Drawing", "Edit", "Entry",
+    "Exclusive", "Fact", "Finding", "Fix", "Forbid", "InputError", "Judgement", "Listing", "Mirror",
+    "Move", "Package", "Plan", "PlatformPlan", "Problem", "Reason", "Report", "Require",
+    "Requirement", "Result", "Saved", "Selection", "Severity", "Stage", "StepApproval", "Timeout",
+    "Unfinished", "Wait", "WarningDetail", "annotate_crd", "approvals", "blockers", "check", "diff",
+    "filter_catalog", "format_result", "graph", "legacy_successors", "list_packages",
+    "load_catalog", "load_cluster", "load_objects", "load_policy", "mirror", "parse_range", "plan",
+    "plan_platform", "resolve", "semver_successors", "snapshot", "why",
+]  # fmt: skip
 
-# Any other class is a model of a result, and each function has its own module in resolver.api.
+# Any other name is a model of a result.
 _HOMES = {
-    "__version__": "resolver.common",
-    "InputError": "resolver.common.errors",
-    "Timeout": "constraints",
-    "check": "resolver.api.check.catalog",
-    "filter_catalog": "resolver.api.inputs.filtering",
-    "mirror": "resolver.api.mirror.result",
-    "plan": "resolver.api.plan.result",
-    "plan_platform": "resolver.api.platform.result",
-    "why": "resolver.api.why.answer",
-    **dict.fromkeys(("load_catalog", "load_objects", "parse_range"), "resolver.api.inputs.loading"),
-    **dict.fromkeys(("Api", "Bundle", "Entry", "Requirement"), "variables.model.bundles"),
-    **dict.fromkeys(("Catalog", "Channel", "Package"), "variables.model.catalog"),
-    **dict.fromkeys(("Avoid", "Exclusive", "Forbid", "Require"), "variables.model.policy"),
-    **dict.fromkeys(("legacy_successors", "semver_successors"), "variables.model.upgrade_graph"),
+    "resolver.common": "__version__",
+    "constraints": "Timeout",
+    "resolver.api.approvals": "approvals",
+    "resolver.api.check.gate": "check",
+    "resolver.api.diff": "diff",
+    "resolver.api.graph.packages": "Drawing graph",
+    "resolver.api.inputs.cluster": "Cluster",
+    "resolver.api.inputs.filtering": "filter_catalog",
+    "resolver.api.inputs.loading": "load_cluster",
+    "resolver.api.inputs.policies": "load_policy",
+    "resolver.api.inputs.snapshots": "snapshot",
+    "resolver.api.inputs.sources": "load_catalog load_objects parse_range",
+    "resolver.api.listing": "list_packages",
+    "resolver.api.mirror.result": "mirror",
+    "resolver.api.plan.result": "plan",
+    "resolver.api.platform.result": "blockers plan_platform",
+    "resolver.api.resolve": "annotate_crd resolve",
+    "resolver.api.why.answer": "why",
+    "resolver.common.codes": "Code Reason Severity",
+    "resolver.common.errors": "InputError",
+    "resolver.render.output": "format_result",
+    "variables.model.bundles": "Api Bundle Entry Requirement",
+    "variables.model.catalog": "Catalog Channel Package",
+    "variables.model.policy": "Avoid Exclusive Forbid Require",
+    "variables.model.upgrade_graph": "legacy_successors semver_successors",
 }
 
 if not TYPE_CHECKING:
@@ -111,8 +109,9 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in __dir__():
             raise AttributeError(f"module 'resolver' has no attribute {name!r}")
-        usual = f"resolver.api.{name}" if name.islower() else "resolver.common.results"
-        value = globals()[name] = getattr(import_module(_HOMES.get(name, usual)), name)
+        homes = (home for home, names in _HOMES.items() if name in names.split())
+        module = import_module(next(homes, "resolver.common.results"))
+        value = globals()[name] = getattr(module, name)
         return value
 
     def __dir__():

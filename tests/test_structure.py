@@ -16,6 +16,7 @@ from resolver.explain.conflicts import statements
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, AnyRequestFact
 from scenario import ROOT
 from variables.model.facts import Fact
+from variables.solving.keep_reasons import KeepCode
 
 PACKAGES = ("constraints", "variables", "resolver")
 MODULES = {
@@ -64,10 +65,39 @@ def test_no_folders_import_one_another_in_a_cycle(depth):
     for name, found in IMPORTS.items():
         for other in found & MODULES.keys():
             here, there = folders_of(name)[:depth], folders_of(other)[:depth]
-            if here != there:
+            if here != there and name != "resolver.__main__":
                 edges[here].add(there)
     assert len(edges) > 10
     TopologicalSorter(edges).prepare()
+
+
+def test_each_folder_of_resolver_imports_only_those_before_it():
+    order = ["common", "readers", "kube", "explain", "api", "render", "controller", "cli"]
+    inside = {
+        name: name.split(".")[1] for name in MODULES if folders_of(name)[1:] and "resolver" in name
+    }
+    assert set(inside.values()) == set(order)
+    for name, folder in inside.items():
+        later = order[order.index(folder) + 1 :]
+        assert [other for other in IMPORTS[name] if inside.get(other) in later] == [], name
+
+
+def test_no_arguments_leave_the_command_line():
+    assert {name.split(".")[1] for name in importers_of("argparse")} == {"cli"}
+
+
+def test_the_reference_has_every_code_in_one_table():
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    table = reference.partition("\n## Codes\n")[2].partition("\n## ")[0]
+    listed = re.findall(r"^\| `([a-z-]+)` \|", table, re.MULTILINE)
+    assert sorted(listed) == sorted(get_args(resolver.Code))
+    source = "".join(path.read_text() for name, path in MODULES.items() if "codes" not in name)
+    assert [code for code in listed if f'"{code}"' not in source] == []
+
+
+def test_the_reasons_of_a_result_are_those_of_the_solver():
+    codes = {code for part in get_args(KeepCode) for code in get_args(part)}
+    assert set(get_args(resolver.Reason)) == codes
 
 
 def test_constraints_is_used_through_its_front_door():
@@ -100,7 +130,7 @@ def test_every_fact_has_a_sentence_and_is_in_the_reference():
 
 @pytest.mark.parametrize("package", [constraints, resolver])
 def test_all_that_is_exported_has_a_docstring_of_its_own(package):
-    for name in package.__all__:
+    for name in set(package.__all__) - {"Code", "Reason", "Severity"}:  # those are Literals
         assert re.match(r"(?!\w+\()\S", getattr(package, name).__doc__ or ""), name
 
 

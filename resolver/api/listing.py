@@ -2,24 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from resolver.api.inputs.cluster import Cluster
 from resolver.common import phrases
-from resolver.common.results import ListedChannel, ListedPackage
+from resolver.common.errors import InputError
+from resolver.common.phrases import did_you_mean, near_misses
+from resolver.common.results import ListedChannel, ListedPackage, Listing
+from resolver.common.warnings import catalog_notes, warning_fields
+from resolver.kube.objects.catalog_objects import checked
 from variables.model.bundles import Api, Bundle, Requirement
 from variables.model.catalog import Catalog, Channel, Package
 from variables.model.requirements import flatten
 
 
-class Search(NamedTuple):
-    name: str = "*"
-    provides: str = ""
-    needs: str = ""
+def list_packages(
+    catalogs: Cluster | Iterable[Catalog], glob: str = "*", *, provides: str = "", needs: str = ""
+) -> Listing:
+    """List the packages whose names match, with their channels. Raises InputError.
+
+    ``provides`` keeps those with an API, and ``needs`` those with a need that this package meets.
+    """
+    known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
+    names = {name for catalog in known for name in catalog.packages}
+    found = list(_listed(known, _Search(glob, provides, needs)))
+    for name in filter(None, () if found else (glob, needs)):
+        if name not in names and set(name).isdisjoint("*?["):
+            hint = did_you_mean(near_misses(name, names))
+            raise InputError(f"no catalog has the package {name}{hint}")
+    notes = catalog_notes(text for catalog in known for text in catalog.warnings)
+    return Listing(packages=found, **warning_fields(notes))
 
 
-def listed(catalogs: Sequence[Catalog], search: Search) -> Iterator[ListedPackage]:
+class _Search(NamedTuple):
+    name: str
+    provides: str
+    needs: str
+
+
+def _listed(catalogs: Sequence[Catalog], search: _Search) -> Iterator[ListedPackage]:
     needed = [
         b for c in catalogs if (p := c.packages.get(search.needs)) for b in p.bundles.values()
     ]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from constraints import Deadline
+from resolver.common.codes import Ignore
 from resolver.common.errors import InputError
 from variables.model.policy import AnyRule, Policy
 from variables.model.scope import Platform, ServerVersion
@@ -28,6 +29,13 @@ class Options(TypedDict, total=False):
     timeout: float | None
     switch_channels: Iterable[str] | None
     rules: Iterable[AnyRule] | None
+    ignore: Iterable[str] | None
+
+
+def reusable(options: Options) -> Options:
+    """A copy for several runs: it has no None, no iterator, and no list of the caller's."""
+    given = ((name, value) for name, value in options.items() if value is not None)
+    return cast(Options, {k: tuple(v) if isinstance(v, Iterator | list) else v for k, v in given})
 
 
 class Settings:
@@ -49,17 +57,14 @@ class Settings:
         rules = options.get("rules")
         rules = [rules] if isinstance(rules, AnyRule) else list(rules or ())
         self.policy = Policy(rules) if rules else None
+        self.ignore = list(map(Ignore.parse, _names(options.get("ignore")) or ()))
         self.complete = bool(options.get("complete"))
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
         timeout = options.get("timeout")
         if timeout is not None and not timeout >= 0:
             raise InputError(f"timeout: {timeout} is not a number of seconds")
-        self._timeout = timeout
-        self.restart_timeout()
-
-    def restart_timeout(self) -> None:
-        self.deadline = Deadline(self._timeout)
+        self.deadline = Deadline(timeout)
 
 
 def server_version(option: str, text: str | None) -> ServerVersion | None:

@@ -38,6 +38,10 @@ def clip(text: str, limit: int = LONGEST_MESSAGE) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
+def headline(message: str) -> str:
+    return message.partition("\n")[0]
+
+
 def join_names(names: Iterable[str], last: str = "and", most: int = 6) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
     names = [clip(name, 260) for name in names]
@@ -178,6 +182,13 @@ def data_loss(loss: DataLoss) -> str:
         f"on the move from {title(loss.old)} to {version_of(loss.new)}, OLM v1 deletes "
         f"{crds_with_objects(loss.crds)}"
     )
+
+
+def how_to_supply(name: str, tried: Sequence[str], image: str) -> str:
+    """The end of a sentence about a catalog that could not be fetched."""
+    copy = f", with a copy of docker://{image}" if image else ""
+    attempts = "; ".join(clip(attempt, 750 // len(tried)) for attempt in tried)
+    return f"; pass -c {name}=SOURCE{copy}. Tried: {attempts}"
 
 
 def did_you_mean(similar: Sequence[str]) -> str:

@@ -8,25 +8,29 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from contextvars import ContextVar
 
 from resolver.common.phrases import escape_controls
 
 _DELAY_SECONDS = 0.4
 
 
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with (done, total). Quick work shows nothing."""
-    with activity(label) as report:
-        yield partial(report, label)
+Report = Callable[[str, int, int], None]
+"""Is told what is being done, and how many of how many parts are finished."""
+
+_current: ContextVar[Report] = ContextVar("progress", default=lambda label, done, total: None)
+
+
+def reporter() -> Report:
+    """That of the bar which is shown. Only the command line shows one."""
+    return _current.get()
 
 
 @contextmanager
-def activity(label: str) -> Iterator[Callable[[str, int, int], None]]:
-    """As ``progress``, for work whose label changes: the function takes that first."""
+def progress_bar(label: str) -> Iterator[None]:
+    """Quick work shows nothing."""
     if not sys.stderr.isatty():
-        yield lambda label, done, total: None
+        yield
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -44,14 +48,16 @@ def activity(label: str) -> Iterator[Callable[[str, int, int], None]]:
     task = bar.add_task(escape_controls(label), total=None)
     delay = threading.Timer(_DELAY_SECONDS, bar.start)
     delay.start()
+
+    def report(label: str, done: int, total: int) -> None:
+        bar.tasks[0].total = total if total > 1 else None  # update() cannot unset it
+        bar.update(task, description=escape_controls(label), completed=done)
+
+    token = _current.set(report)
     try:
-        yield lambda label, done, total: bar.update(
-            task,
-            description=escape_controls(label),
-            completed=done,
-            total=total if total > 1 else None,
-        )
+        yield
     finally:
+        _current.reset(token)
         delay.cancel()
         delay.join()
         bar.stop()

@@ -2,16 +2,46 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic_core import core_schema
+
+from resolver.common.codes import (
+    SEVERITIES,
+    FindingCode,
+    ProblemCode,
+    Reason,
+    Severity,
+    Verdict,
+    WarningCode,
+    fail_on_word,
+)
+from variables.versions.semantic import UNKNOWN, Version, lenient_or_none, version_or_unknown
 
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
-Verdict = Literal["safe", "unsafe", "unchecked"]
 Risk = Literal["none", "downtime", "data-loss"]
-Severity = Literal["error", "warning", "notice"]
 Phase = Literal["solving", "explaining", "fixing", "checking", "drawing"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+class _Tag(Version):
+    """The tag of an OS image. One that is no version sorts lowest."""
+
+    def __new__(cls, text: str) -> _Tag:
+        tag = str.__new__(cls, text)
+        tag.key = (lenient_or_none(text) or UNKNOWN).key
+        return tag
+
+
+@lru_cache(maxsize=1 << 15)
+def _version(text: str) -> Version:
+    return version_or_unknown(text) or _Tag(text)
+
+
+_VERSION = core_schema.no_info_after_validator_function(_version, core_schema.str_schema())
+_Version = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
 
 
 class _Model(BaseModel):
@@ -37,23 +67,51 @@ class Selection(_Model):
     namespace: str | None
     package: str | None
     bundle: str
-    version: str | None
+    version: _Version | None
     catalog: str | None
     channel: str | None
     image: str | None
     format: str | None
     action: Action
-    reason: str | None
+    reason: Reason | None
     from_: str | None = Field(alias="from")
-    from_version: str | None = Field(None, alias="fromVersion")
+    from_version: _Version | None = Field(None, alias="fromVersion")
     request: str | None
     required_by: list[str] = Field(alias="requiredBy")
     message: str
+    note: str = ""
+    """The part of the message that is not routine, such as what holds the bundle back."""
     machine: str | None
     edits: list[Edit] = []
     """In a plan: what to change so that the move happens."""
     risk: Risk = "none"
     """``data-loss`` if OLM v1 deletes CRDs with this move."""
+
+
+class Wait(_Model):
+    """A sign that a move is finished: an object has this ``value`` at the dotted path ``field``."""
+
+    kind: str
+    namespace: str | None
+    name: str
+    field: str
+    value: str
+
+
+class StepApproval(_Model):
+    """The InstallPlan to approve for a step: the one of this namespace with just these bundles."""
+
+    namespace: str
+    bundles: list[str]
+
+
+class Move(Selection):
+    """A selection of a plan. Make its ``edits``, give its ``approval``, and await its ``waits``."""
+
+    command: str = ""
+    """The edits as kubectl lines."""
+    approval: StepApproval | None = None
+    waits: list[Wait] = []
 
 
 class Fix(_Model):
@@ -89,7 +147,7 @@ class Conflict(_Model):
 class Problem(_Model):
     """Something other than a conflict that stops an operator, or that deserves a look."""
 
-    code: str
+    code: ProblemCode
     severity: Severity
     objects: list[str]
     """The first is the one to act on."""
@@ -106,63 +164,139 @@ class Unfinished(_Model):
     phase: Phase
 
 
-class _Timed(_Model):
+class WarningDetail(_Model):
+    """A warning with its ``code``, and the ``objects`` that it is about."""
+
+    code: WarningCode
+    objects: list[str]
+    message: str
+
+
+class AnswerChange(_Model):
+    """What is said of one operator before and after. None if nothing is."""
+
+    namespace: str | None
+    subject: str
+    before: str | None
+    after: str | None
+    fails: bool
+    """Whether it is in conflict, in error or stranded now, and was not before."""
+
+
+class Judgement(_Model):
+    """What every function returns: warnings, what the time did not allow, and a verdict."""
+
+    warnings: list[str] = []
+    warning_details: list[WarningDetail] = Field([], alias="warningDetails")
+    ignored: int = 0
+    """How many problems, warnings and findings were left out at the caller's wish."""
     unfinished: list[Unfinished] = []
     """Empty, except in the ``result`` of a Timeout."""
 
+    def fails(self, *on: str) -> bool:
+        """Whether the command would exit with 1, given these words for ``--fail-on``.
 
-class Result(_Timed):
+        A severity stands for the higher ones too. Raises InputError for an unknown word.
+        """
+        wanted = set(map(fail_on_word, on))
+        warned = (word for one in self.warning_details for word in _words(one.code, "warning"))
+        found = (word.lower() for word in (*warned, *self._words()))
+        return not wanted.isdisjoint(found) or self._has_failed()
+
+    def _has_failed(self) -> bool:
+        return False
+
+    def _words(self) -> Iterable[str]:
+        return ()
+
+
+def _words(code: str, severity: Severity) -> tuple[str, ...]:
+    return code, *SEVERITIES[SEVERITIES.index(severity) :]
+
+
+def _words_of(selections: Iterable[Selection], problems: Iterable[Problem] = ()) -> Iterator[str]:
+    yield from (one.reason for one in selections if one.reason)
+    yield from (word for one in problems for word in _words(one.code, one.severity))
+
+
+class _Resolution(Judgement):
+    resolved: bool
+
+    def _has_failed(self) -> bool:
+        return not self.resolved
+
+
+_Changes = Annotated[list[AnswerChange] | None, Field(exclude_if=lambda changes: changes is None)]
+
+
+class Result(_Resolution):
     """What ``resolve`` returns: the next safe step."""
 
-    resolved: bool
+    changes: _Changes = None
+    """For a cluster with applied manifests: what those change in the answer."""
     selections: list[Selection]
     conflicts: list[Conflict]
     problems: list[Problem] = []
     updates: list[Edit]
-    retire: list[str]
-    """The names of replaced CSVs that are safe to delete in every namespace that has them."""
     retirements: list[Edit] = []
     """A deletion for each replaced CSV that is safe to delete."""
-    warnings: list[str]
+
+    def _words(self) -> Iterable[str]:
+        return _words_of(self.selections, self.problems)
 
 
-class Answer(_Timed):
-    """What ``why`` returns."""
+class Answer(_Resolution):
+    """What ``why`` returns. It is not ``resolved`` if the package is in a conflict, or unknown."""
 
     package: str
     version: str | None
-    resolved: bool
-    """False if a request for the package is in a conflict."""
     message: str
     """The whole answer, which ends with the problems and the warnings."""
+    selections: list[Selection] = []
+    """Those of the package, and of what it needs."""
     problems: list[Problem] = []
-    warnings: list[str] = []
+
+    def _words(self) -> Iterable[str]:
+        return _words_of(self.selections, self.problems)
 
 
 class Approval(_Model):
-    """One row of ``opresolve approvals``."""
+    """An InstallPlan that waits, with a ``verdict``, and the ``command`` that acts on that."""
 
     namespace: str
     name: str
     bundles: list[str]
     verdict: Verdict
     reason: str
+    note: str = ""
+    """The part of the reason that is not routine."""
     command: str | None
 
 
-class Approvals(_Timed):
+class Approvals(Judgement):
+    """What ``approvals`` returns."""
+
     approvals: list[Approval]
-    warnings: list[str]
+
+    def _words(self) -> Iterator[str]:
+        for one in self.approvals:
+            is_safe = one.verdict == "safe"
+            yield one.verdict
+            yield from _words("approval-needed", "notice") if is_safe else ()
+            yield from () if is_safe else _words("approval-unsafe", "warning")
 
 
-class Plan(_Timed):
+class Plan(_Resolution):
     """What ``plan`` returns: the moves of each step, and the ``selections`` of the end state."""
 
-    resolved: bool
-    steps: list[list[Selection]]
-    selections: list[Selection]
+    changes: _Changes = None
+    """For a cluster with applied manifests: what those change in the end state."""
+    steps: list[list[Move]]
+    selections: list[Move]
     conflicts: list[Conflict]
-    warnings: list[str]
+
+    def _words(self) -> Iterable[str]:
+        return _words_of(self.selections)
 
 
 class Blocker(_Model):
@@ -171,7 +305,7 @@ class Blocker(_Model):
     namespace: str | None
     package: str | None
     bundle: str
-    version: str | None
+    version: _Version | None
     request: str | None
     max_openshift_version: str = Field(alias="maxOpenShiftVersion")
     blocks: str
@@ -181,24 +315,36 @@ class Stage(_Model):
     """What to do on one minor version of OpenShift, and the ``selections`` when that is done."""
 
     openshift_version: str = Field(alias="openshiftVersion")
+    catalogs: list[str] = []
+    """The catalogs that have to be switched to this version. OpenShift switches its own."""
     edits: list[Edit]
-    """Those that give the cluster this version's catalogs. They come before the steps."""
-    steps: list[list[Selection]]
-    selections: list[Selection]
+    """Those that switch the catalogs, where their images tell how. They come before the steps."""
+    command: str = ""
+    """The edits as kubectl lines."""
+    steps: list[list[Move]]
+    selections: list[Move]
+    gates: list[str] = []
+    """The ClusterOperators that have to be Upgradeable before OpenShift gets to this version."""
 
 
-class PlatformPlan(_Timed):
+class PlatformPlan(_Resolution):
     """What ``plan_platform`` returns."""
 
-    resolved: bool
+    namespace: str | None = None
+    """The only one that was looked at. Such a plan does not show that OpenShift can upgrade."""
     blockers: list[Blocker]
     precautions: list[Fix]
     """What to set first, so that OLM does not run past the plan."""
+    stages: list[Stage]
+    afterwards: Fix | None = None
+    """What puts the approvals and the ranges back."""
     keep_pinned: list[str] = Field([], alias="keepPinned")
     """The requests that OLM v1 would take to a loss of data once their pin is lifted."""
-    stages: list[Stage]
     conflicts: list[Conflict]
-    warnings: list[str]
+
+    def _words(self) -> Iterator[str]:
+        yield from ["blocks-platform"] if self.blockers else ()
+        yield from _words_of(one for stage in self.stages for one in stage.selections)
 
 
 class ClusterConflict(Conflict):
@@ -213,7 +359,7 @@ class MirroredBundle(_Model):
     catalog: str
     package: str
     bundle: str
-    version: str | None
+    version: _Version | None
     image: str | None
     message: str
 
@@ -231,17 +377,21 @@ class MirroredPackage(_Model):
     channels: list[MirroredChannel]
 
 
-class Mirror(_Model):
+class Mirror(_Resolution):
     """What ``mirror`` returns."""
 
-    resolved: bool
     smallest: bool
     """False if it may keep more than is needed."""
     bundles: list[MirroredBundle]
+    """With ``have``, only those that the earlier mirror lacks."""
+    kept: int = 0
+    total: int = 0
+    """Of the bundles of its packages: how many the mirror keeps, and how many there are."""
     packages: list[MirroredPackage]
+    images: list[str] = []
+    """With ``images``: those of the ``bundles``, and their related images."""
     image_set: dict[str, Any] = Field(alias="imageSet")
     conflicts: list[ClusterConflict]
-    warnings: list[str]
 
 
 class ListedChannel(_Model):
@@ -267,7 +417,9 @@ class ListedPackage(_Model):
     """The APIs and the needs by which it has found them."""
 
 
-class Listing(_Model):
+class Listing(Judgement):
+    """What ``list_packages`` returns."""
+
     packages: list[ListedPackage]
 
 
@@ -275,7 +427,7 @@ class Finding(_Model):
     """Something that is wrong with a package, a channel or a bundle of a catalog."""
 
     severity: Literal["error", "warning"]
-    code: str
+    code: FindingCode
     package: str
     channel: str | None
     bundle: str | None
@@ -284,6 +436,8 @@ class Finding(_Model):
     line: int | None = None
     catalog: str | None = None
     """Its source, if several are checked in one call."""
+    subject: str = ""
+    """What it and the findings that read alike are about, such as a range of versions."""
 
 
 class Addition(_Model):
@@ -300,14 +454,22 @@ class Addition(_Model):
     message: str
 
 
-class Report(_Timed):
+class Report(Judgement):
     """What ``check`` returns."""
 
+    catalogs: list[str] = []
+    packages: int = 0
+    entries: int = 0
+    """The sources that were checked, and the number of their packages and channel entries."""
     findings: list[Finding]
     additions: list[Addition] = []
-    warnings: list[str] = []
-    """What was passed over or left unchecked."""
     notices: list[str] = []
+
+    def _has_failed(self) -> bool:
+        return any(one.severity == "error" for one in self.findings)
+
+    def _words(self) -> Iterable[str]:
+        return (word for one in self.findings for word in _words(one.code, one.severity))
 
 
 class CatalogChange(_Model):
@@ -322,22 +484,19 @@ class CatalogChange(_Model):
     message: str
 
 
-class AnswerChange(_Model):
-    """What is said of one operator before and after. None if nothing is."""
-
-    namespace: str | None
-    subject: str
-    before: str | None
-    after: str | None
-    fails: bool
-    """Whether it is in conflict, in error or stranded now, and was not before."""
-
-
-class Difference(_Timed):
-    """What ``opresolve diff`` prints: ``changes``, or for a cluster, the rest."""
+class Difference(Judgement):
+    """What ``diff`` returns: ``changes``, or for a cluster, its ``answers`` and new conflicts."""
 
     changes: list[CatalogChange] = []
     answers: list[AnswerChange] = []
     conflicts: list[Conflict] = []
-    """Only those that are new."""
-    warnings: list[str] = []
+
+    def _has_failed(self) -> bool:
+        return any(change.fails for change in self.answers)
+
+
+class Saved(Judgement):
+    """What ``snapshot`` returns: the ``size`` of the file in bytes, and the catalogs in it."""
+
+    size: int
+    catalogs: list[str]

@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from constraints import Deadline, Timeout
 from resolver.common.phrases import escape_controls, join_names
-from resolver.common.progress import Stopwatch
+from resolver.common.progress import Stopwatch, reporter
 from resolver.common.results import Phase, Unfinished
 from variables.model.scope import Scope
 
@@ -48,9 +48,6 @@ def _while(unfinished: Sequence[Unfinished]) -> str:
 T = TypeVar("T", bound=Hashable)
 R = TypeVar("R")
 
-Progress = Callable[[str, int, int], None]
-"""Is told what is being done, and how many of how many parts are finished."""
-
 # Work that runs out of its share starts again, so the first shares are small.
 _CAUTION = (4, 1, 1)
 _FOR_ANSWERS = 0.8  # of the time; the rest is for the fixes of the scopes that are not slow
@@ -75,9 +72,9 @@ class Part:
 
 
 class Schedule:
-    def __init__(self, deadline: Deadline, progress: Progress | None) -> None:
+    def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
-        self._progress = progress
+        self._report = reporter()
         self._unfinished: dict[Part, Phase] = {}
         self._phase: Phase = "solving"
         self._place = ("", 0, 0)
@@ -131,9 +128,8 @@ class Schedule:
         """The work on the present part has come to this phase."""
         self._phase = phase
         self._watch.start(phase, self._place[0])
-        if self._progress:
-            name, done, total = self._place
-            self._progress(f"{phase.capitalize()} {name}", done, total)
+        name, done, total = self._place
+        self._report(f"{phase.capitalize()} {name}", done, total)
         self.deadline.check()
 
     @contextmanager

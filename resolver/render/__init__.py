@@ -1,1 +1,1 @@
-"""Showing results: to a person in a terminal, and as data or markup for a program."""
+"""The one way out: a result becomes a ``Page``, which a terminal and Markdown print."""

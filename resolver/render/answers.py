@@ -1,51 +1,199 @@
-"""Printing the answer of ``resolve``, ``explain`` or ``plan``, in the form that was asked for."""
+"""The Pages of ``resolve``, ``explain``, ``plan`` and ``approvals``."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
-from resolver.api.diff.answers import changes_in
-from resolver.common.results import AnswerChange, Plan, Result
-from resolver.common.schedule import ran_out
-from resolver.kube.kinds.context import Context
-from resolver.render.data import print_result, print_warnings
+from resolver.common.codes import SEVERITIES, STALLS
+from resolver.common.phrases import count, join_names
+from resolver.common.results import AnswerChange, Approvals, Conflict, Move, Plan, Result, Selection
+from resolver.render import conflicts, operators
+from resolver.render.operators import Row, operator_of, worth_showing
+from resolver.render.page import (
+    Commands,
+    Heading,
+    Page,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    line,
+    table_of,
+)
+from variables.solving.keep_reasons import HELD_BACK
 
-
-class Compared(NamedTuple):
-    before: Result | Plan
-    after: Result | Plan
-
-
-def print_answer(
-    answer: Result | Plan,
-    compared: Compared | None,
-    context: Context,
-    output: str | None,
-    show: Callable[[], None],
-) -> None:
-    """With --apply, what that changes comes first. ``show`` is for a person."""
-    changes = changes_in(*compared) if compared else None
-    if compared and compared.before.unfinished:
-        print_warnings([f"Without the manifests: {ran_out(compared.before.unfinished)}"])
-    if output == "markdown":
-        _print_markdown(answer, changes, context)
-        return
-    if not output:
-        if changes is not None:
-            from resolver.render.changes import show_answer_changes
-
-            show_answer_changes(changes)
-        show()
-    print_result(answer, output, context.invocation.warnings, changes)
+_TOLD_AS = {"Unhealthy": "unhealthy", "Stranded": "stranded"}
+_VERDICTS = {"safe": "green", "unsafe": "bold red", "unchecked": "yellow"}
 
 
-def _print_markdown(
-    answer: Result | Plan, changes: Sequence[AnswerChange] | None, context: Context
-) -> None:
-    from resolver.render.changes import answer_changes_as_markdown
-    from resolver.render.comments import as_markdown
+def step(result: Result, is_wide: bool) -> Page:
+    selections = worth_showing(result.selections)
+    marks = operators.marks_of(selections, result.problems)
+    rows = [Row(s, note=s.note, mark=marks.get((s.namespace, s.bundle), "")) for s in selections]
+    retired = [
+        line(f"The replaced CSV {edit.name} in namespace {edit.namespace} is now safe to delete.")
+        for edit in result.retirements
+    ]
+    sections = [
+        answer_changes(result.changes),
+        [operators.table(rows, is_wide)] if rows else [],
+        *conflicts.conflicts(result.conflicts),
+        *conflicts.problems(result.problems, is_wide),
+        retired,
+    ]
+    return Page(sections, _step_summary(result))
 
-    if changes is not None:
-        print(answer_changes_as_markdown(changes), end="\n\n")
-    print(as_markdown(answer, context))
+
+def explanation(result: Result, is_wide: bool) -> Page:
+    selections = worth_showing(result.selections)
+    sections = [
+        answer_changes(result.changes),
+        *conflicts.conflicts(result.conflicts),
+        *conflicts.problems(result.problems, is_wide),
+    ]
+    if selections and not (result.conflicts or result.problems or result.unfinished):
+        if any(one.code in STALLS for one in result.warning_details):
+            text = "Nothing is in conflict, but OLM may be stuck: see the warnings."
+            sections.append([line(text, "bold yellow")])
+        else:
+            style = "bold" if result.ignored else "bold green"
+            sections.append([line("Nothing is in conflict.", style)])
+    told = {(problem.code, request) for problem in result.problems for request in problem.requests}
+    has_namespaces = len({one.namespace for one in selections}) > 1
+    for one in selections:
+        if one.reason and one.reason in (*HELD_BACK, "Pinned"):
+            name = f"{one.package} {one.version or one.bundle}"
+            name += f" on {one.machine}" if one.machine else ""
+            name += f" in {one.namespace}" if has_namespaces and one.namespace else ""
+            spans = [
+                Span(f"{name} stays: ", "bold"),
+                Span(one.reason, operators.STYLES[one.reason]),
+            ]
+            is_told = (_TOLD_AS.get(one.reason), one.request) in told
+            sections.append([Paragraph(spans), *([] if is_told else [line(one.message, indent=2)])])
+    return Page(sections, _step_summary(result))
+
+
+def plan(result: Plan, is_wide: bool) -> Page:
+    sections: list[Section] = [answer_changes(result.changes)]
+    if is_wide:
+        hops = [
+            Row(move, steps="" if index else str(number))
+            for number, moves in enumerate(result.steps, 1)
+            for index, move in enumerate(moves)
+        ]
+        ends = list(map(Row, worth_showing(result.selections)))
+        sections.append([operators.table(hops, is_wide)] if hops else [])
+        sections.append([Heading("In the end"), operators.table(ends, is_wide)] if ends else [])
+    elif rows := _journeys(result):
+        sections.append([operators.table(rows, is_wide)])
+    titled = [(f"For step {number}", moves) for number, moves in enumerate(result.steps, 1)]
+    for title, moves in (*titled, ("Afterwards", result.selections)):
+        if lines := [one for move in moves for one in move.command.splitlines()]:
+            sections.append([Heading(title), Commands(lines)])
+    sections += conflicts.conflicts(result.conflicts)
+    has_answer = result.selections or result.conflicts or not result.unfinished
+    return Page(sections, moves_summary(result.steps, result.conflicts) if has_answer else "")
+
+
+def approvals(result: Approvals, is_wide: bool) -> Page:
+    waiting = result.approvals
+    if not waiting:
+        other = "other " if result.ignored else ""
+        return Page([], f"No {other}InstallPlan waits for approval.")
+    columns = {
+        "NAMESPACE": [Span(one.namespace) for one in waiting],
+        "PLAN": [Span(one.name, "bold") for one in waiting],
+        "VERDICT": [Span(one.verdict, _VERDICTS[one.verdict]) for one in waiting],
+        "BUNDLES": [Span(join_names(one.bundles, most=99 if is_wide else 2)) for one in waiting],
+        "REASON": [Span(one.reason if is_wide else one.note) for one in waiting],
+    }
+    labels = [] if is_wide else [f"{one.namespace}/{one.name}" for one in waiting]
+    table = table_of(columns, labels)
+    optional = [header for header in table.headers if header == "BUNDLES" and not is_wide]
+    sections: list[Section] = [[table._replace(optional=optional)]]
+    for title, verdict in (
+        ("To approve what is safe", "safe"),
+        ("To delete what is stale", "unsafe"),
+    ):
+        if lines := [one.command for one in waiting if one.command and one.verdict == verdict]:
+            sections.append([Heading(title), Commands(lines)])
+    tally = Counter[str](one.verdict for one in waiting)
+    verdicts = ", ".join(f"{tally[verdict]} {verdict}" for verdict in _VERDICTS if tally[verdict])
+    return Page(sections, f"{count(len(waiting), 'plan waits', 'plans wait')}: {verdicts}.")
+
+
+def answer_changes(changes: Sequence[AnswerChange] | None) -> Section:
+    if not changes:
+        return [] if changes is None else [line("No answer changes.", "bold")]
+    rows = []
+    for one in changes:
+        subject = Span(one.subject + (f" in {one.namespace}" if one.namespace else ""), "bold")
+        after = Span(one.after or "gone", "red" if one.fails else "green")
+        if one.before:
+            rows.append([subject, Span("before", "dim"), Span(one.before)])
+        when = Span("after" if one.before else "new", "dim")
+        rows.append([Span("") if one.before else subject, when, after])
+    return [
+        Heading("What changes in the answer"),
+        Table(["OPERATOR", "WHEN", "ANSWER"], rows, indent=2),
+    ]
+
+
+def moves_summary(
+    steps: Sequence[Sequence[Move]], found: Sequence[Conflict], more: str = ""
+) -> str:
+    moves = f"{count(sum(map(len, steps)), 'move')} in {count(len(steps), 'step')}"
+    failing = f", and {count(len(found), 'conflict')}" if found else ""
+    return f"{moves if steps else 'Nothing moves'}{more}{failing}."
+
+
+def _journeys(result: Plan) -> list[Row]:
+    """One row for each operator, from where it is to where the plan ends."""
+    hops = defaultdict(list)
+    for number, moves in enumerate(result.steps, 1):
+        for move in moves:
+            hops[operator_of(move)].append((number, move))
+    is_in_lockstep = all(some[-1][0] == len(some) for some in hops.values())
+    rows = []
+    for end in worth_showing(result.selections):
+        own = hops[operator_of(end)]
+        numbers = dict.fromkeys(str(number) for number, _ in (*own[:1], *own[-1:]))
+        rows.append(
+            Row(
+                end,
+                hops=len(own),
+                note=_notes(own, end),
+                mark="loses data" if any(move.risk == "data-loss" for _, move in own) else "",
+                steps="" if is_in_lockstep else "-".join(numbers),
+            )
+        )
+    return rows
+
+
+def _notes(hops: Sequence[tuple[int, Move]], end: Move) -> str:
+    """Those of the first hop that has one, of each hop that loses data, and of the end."""
+    noted = [(number, move) for number, move in hops if move.note not in ("", end.note)]
+    notes = [f"step {n}: {m.note}" for n, m in noted if n == noted[0][0] or m.risk != "none"]
+    if more := len(noted) - len(notes):
+        notes.append(f"-o wide has the notes of {count(more, 'later step')}")
+    return "; ".join(filter(None, [*notes, end.note]))
+
+
+def _step_summary(result: Result) -> str:
+    states = Counter(map(_state, worth_showing(result.selections)))
+    order = sorted(states, key=lambda state: (not state.startswith("to "), state))
+    parts = [f"{states[state]} {state}" for state in order]
+    if result.conflicts:
+        parts.append(count(len(result.conflicts), "conflict"))
+    severities = Counter(problem.severity for problem in result.problems)
+    parts += (count(severities[one], one) for one in SEVERITIES if severities[one])
+    nothing = "" if result.unfinished else "There are no requests, and nothing is installed."
+    return f"{', '.join(parts)}." if parts else nothing
+
+
+def _state(selection: Selection) -> str:
+    if not selection.reason:
+        return f"to {selection.action}"
+    return "held back" if selection.reason in HELD_BACK else "unchanged"

@@ -6,6 +6,13 @@ from resolver.cli.main import main
 from scenario import ROOT, flat
 
 
+def status_of(arguments):
+    try:
+        return main(arguments)
+    except SystemExit as stop:
+        return stop.code
+
+
 @pytest.fixture
 def opresolve(capsys, tmp_path, monkeypatch):
     """Runs a command on the demo catalog, or on given blobs. Returns (status, out, err)."""
@@ -19,11 +26,7 @@ def opresolve(capsys, tmp_path, monkeypatch):
                 arguments += [str(path)] if arguments[0] == "check" else [flag, str(path)]
         if blobs is None and arguments[0] not in ("check", "--version"):
             arguments += ["-c", "catalog.yaml"]
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return (status, *capsys.readouterr())
+        return (status_of(arguments), *capsys.readouterr())
 
     return run
 
@@ -32,4 +35,4 @@ def opresolve(capsys, tmp_path, monkeypatch):
 def bare(capsys, tmp_path, monkeypatch):
     """Runs a command as it is given, in an empty folder. Returns (status, out, err)."""
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (main(list(map(str, arguments))), *capsys.readouterr())
+    return lambda *arguments: (status_of(list(map(str, arguments))), *capsys.readouterr())

@@ -30,9 +30,9 @@ from scenario import (
 def test_the_table(opresolve):
     assert opresolve("resolve", "mail") == (
         0,
-        "PACKAGE  VERSION  CHANNEL  ACTION   WHY\n"
-        "mail     1.0.0    stable   install  Subscription mail asks for it\n"
-        "queue    1.0.0    stable   install  mail 1.0.0 needs the API Queue (example.com/v1)\n"
+        "PACKAGE  VERSION  ACTION   WHY\n"
+        "mail     1.0.0    install\n"
+        "queue    1.0.0    install  mail 1.0.0 needs the API Queue (example.com/v1)\n"
         "\n"
         "2 to install.\n",
         "",

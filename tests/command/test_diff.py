@@ -62,7 +62,7 @@ def test_a_cluster_notices_only_what_changes_its_answers(diff, name):
     old = [package("app", "1.0.0 1.1.0"), package("db", "1.0.0")]
     cluster = installed("app", "1.0.0")
     unrelated = [package("app", "1.0.0 1.1.0"), package("db", "1.0.0 2.0.0")]
-    assert diff(old, unrelated, cluster=cluster, name=name)[:2] == (0, "No answer changes.\n\n")
+    assert diff(old, unrelated, cluster=cluster, name=name)[:2] == (0, "No changes.\n")
     further = package("app", "1.0.0 1.1.0 1.2.0")
     found = json.loads(diff(old, further, "-o", "json", cluster=cluster, name=name)[1])
     assert [(one["before"], one["after"]) for one in found["answers"]] == [

@@ -363,7 +363,6 @@ def test_a_semver_template_gets_the_channels_that_opm_makes(bare):
         "  o 1.1.0  head     replaces 1.0.1; skips 1.0.0\n"
         "  o 1.0.1           skips 1.0.0\n"
         "  x 1.0.0  skipped\n"
-        "\n"
     )
 
 
@@ -476,12 +475,13 @@ def test_plain_text_has_no_workflow_command(bare):
 def test_markdown_has_no_markup_from_the_catalog(bare, hostile):
     tokens = MarkdownIt().parse(bare("check", hostile, "-o", "markdown")[1])
     inline = {child.type for token in tokens for child in token.children or ()}
-    assert inline == {"text", "strong_open", "strong_close", "code_inline"}
+    assert inline == {"text", "strong_open", "strong_close"}
     assert {token.type for token in tokens} == {
         "paragraph_open",
         "inline",
         "paragraph_close",
         "fence",
+        *(f"{part}_{end}" for part in ("bullet_list", "list_item") for end in ("open", "close")),
     }
 
 

@@ -76,9 +76,9 @@ def test_a_manifest_wins_over_the_live_copy_and_keeps_its_status(applying):
     assert status == 0
     assert out.startswith(
         "What changes in the answer:\n"
-        "  db in operators\n"
-        "    before  keep 1.0.0 (UpToDate), channel stable\n"
-        "    after   upgrade 1.0.0 -> 2.0.0, channel fast\n"
+        "  OPERATOR         WHEN    ANSWER\n"
+        "  db in operators  before  keep 1.0.0 (UpToDate), channel stable\n"
+        "                   after   upgrade 1.0.0 -> 2.0.0, channel fast\n"
         "\n"
         "PACKAGE"
     )
@@ -91,7 +91,7 @@ def test_a_manifest_that_breaks_the_cluster_fails_the_gate(applying, command):
         live, subscription("db", channel="fats"), "-o", "markdown", command=command
     )
     assert status == 1
-    assert out.startswith("**What changes in the answer:**\n\n| Operator | Before | After |\n")
+    assert "\n#### What changes in the answer\n\n| Operator | When | Answer |\n" in out
     assert "| conflict: db cannot be resolved, and stays at 1.0.0 |" in out
     assert applying(live, subscription("db"), command=command)[1].startswith("No answer changes.\n")
 

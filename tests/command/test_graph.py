@@ -19,7 +19,7 @@ def test_in_the_terminal(opresolve):
         "  o 1.2.0       deprecated     replaces 1.0.0; skips 1.1.0\n"
         "  x 1.1.0       skipped        replaces 1.0.0\n"
         "  @ 1.0.0       installed      replaces app.v0.9.0\n"
-        "  o app.v0.9.0  absent\n\n"
+        "  o app.v0.9.0  absent\n"
     )
 
 
@@ -42,7 +42,7 @@ def test_a_long_channel_is_condensed(opresolve, edge):
     blobs = package("app", releases)
     out = opresolve("graph", "app", blobs=blobs, objects=installed("app", "1.100.0"))[1]
     assert out.count("\n") < 20 and "@ 1.100.0" in out
-    assert opresolve("graph", "app", "--all", blobs=blobs)[1].count("\n") == 202
+    assert opresolve("graph", "app", "--all", blobs=blobs)[1].count("\n") == 201
 
 
 HOSTILE = 'a"]; <b>&amp;\\N`x` %%{y}\n'
@@ -71,7 +71,7 @@ def test_under_semver_it_draws_the_edges_that_a_plan_follows(opresolve):
         "  o 2.0.0  head\n"
         "  ^ 1.2.0  planned    by semver from 1.0.0 on\n"
         "  o 1.1.0             by semver from 1.0.0 on\n"
-        "  @ 1.0.0  installed\n\n"
+        "  @ 1.0.0  installed\n"
     )
     out = opresolve(*asked, "-o", "mermaid", blobs=blobs, objects=installed("app", "1.0.0"))[1]
     assert [line.strip() for line in out.splitlines() if "|" in line] == [
@@ -88,5 +88,4 @@ def test_a_skipped_link_shows_its_dead_end(opresolve):
         "  o 1.1.0  head               replaces 1.0.1; skips 1.0.1\n"
         "  x 1.0.1  skipped            skips 1.0.0\n"
         "  x 1.0.0  skipped, dead end\n"
-        "\n"
     )

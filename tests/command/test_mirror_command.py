@@ -170,7 +170,7 @@ def test_a_forbidden_bundle_that_a_channel_needs_is_warned_of():
         for text in resolver.mirror([catalog(DB)], clusters, rules=[rule]).warnings
         if "policy" in text
     ]
-    assert warning.startswith("The mirror has db 1.1.0 for its channel's sake, against a rule: ")
+    assert warning.startswith("The mirror includes db 1.1.0, which your policy forbids: ")
 
 
 def test_a_catalog_and_an_earlier_result_may_come_through_pipes(capsys):

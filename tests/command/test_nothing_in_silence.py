@@ -174,7 +174,7 @@ def test_a_plan_in_markdown_has_its_commands(opresolve):
     arguments = "plan", "--switch-channels", "fast", "-o", "markdown"
     blobs = package("app", "1.0.0", fast="2.0.0<1.0.0")
     assert (
-        "For step 1:\n\n```sh\nkubectl -n operators patch subscriptions.operators.coreos.com app "
+        "#### For step 1\n\n```sh\nkubectl -n operators patch subscriptions.operators.coreos.com app "
         """--type=merge -p '{"spec":{"channel":"fast"}}'\n```"""
     ) in opresolve(*arguments, blobs=blobs, objects=running("app", "1.0.0"))[1]
 

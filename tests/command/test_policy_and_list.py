@@ -63,7 +63,7 @@ def test_verbose_logs_the_phases(opresolve):
     [
         (
             ["s*"],
-            ["PACKAGE  DEFAULT CHANNEL  HEAD   OTHER CHANNELS", "search   stable           1.1.0"],
+            ["PACKAGE  DEFAULT CHANNEL  HEAD", "search   stable           1.1.0"],
         ),
         (["db"], ["CHANNEL  HEAD   ENTRIES  NOTES", "stable   2.1.0  4        default"]),
         (

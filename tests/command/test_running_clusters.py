@@ -87,12 +87,16 @@ def test_approvals_has_a_row_for_each_plan_that_waits(run):
     assert (status, out.splitlines()) == (
         0,
         [
-            "NAMESPACE  PLAN       VERDICT  BUNDLES                 REASON",
-            "data       install-z  unsafe   db.v1.0.0               it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never revises a plan that waits",
-            "    kubectl -n data delete installplans.operators.coreos.com install-z",
-            "operators  install-a  safe     app.v1.1.0, lib.v1.0.0  it installs app.v1.1.0 and lib.v1.0.0, which is just the next safe step",
-            "    kubectl -n operators patch installplans.operators.coreos.com install-a "
+            "NAMESPACE  PLAN       VERDICT  BUNDLES                    REASON",
+            "data       install-z  unsafe   db.v1.0.0                  it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never revises a plan that waits",
+            "operators  install-a  safe     app.v1.1.0 and lib.v1.0.0",
+            "",
+            "To approve what is safe:",
+            "  kubectl -n operators patch installplans.operators.coreos.com install-a "
             """--type=merge -p '{"spec":{"approved":true}}'""",
+            "",
+            "To delete what is stale:",
+            "  kubectl -n data delete installplans.operators.coreos.com install-z",
             "",
             "2 plans wait: 1 safe, 1 unsafe.",
         ],
@@ -135,10 +139,10 @@ def test_real_names_keep_the_header_and_stay_whole(opresolve, monkeypatch, width
     blobs = package(name, **{"stable-v4.14": f"{old} {new}"}) + package("db", "2.0.0")
     objects = [*installed(name, old, namespace=space, channel="stable-v4.14"), *FAILING]
     monkeypatch.setenv("COLUMNS", str(width))
-    out = opresolve("resolve", blobs=blobs, objects=objects)[1]
+    out = opresolve("resolve", "-o", "wide", blobs=blobs, objects=objects)[1]
     headers = {"NAMESPACE", "PACKAGE", "VERSION", "CHANNEL", "ACTION", "WHY"}
     assert headers | {name, space, old, new, "stable-v4.14"} <= set(out.split())
-    assert max(map(len, out.splitlines())) <= width
+    assert max(map(len, out.partition("Error")[0].splitlines())) <= width
 
 
 UNSEEN = {

@@ -129,7 +129,7 @@ def test_holds_and_dropped_crd_versions_are_warnings():
     )
     assert plan.resolved
     assert any(
-        w.startswith("db 1.2.0 drops the CRD version Db (example.com/v1)") for w in plan.warnings
+        w.startswith("db 1.2.0 has only v2 of the CRD dbs.example.com") for w in plan.warnings
     )
     assert any(w.startswith("The plan assumes that this hold ends") for w in plan.warnings)
 

@@ -141,7 +141,7 @@ def test_olm_v0_keeps_a_crd_and_a_new_version_of_one_drops_nothing():
     v2 = prop("gvk", {"group": "example.com", "version": "v2", "kind": "Widget"})
     renewed = catalog(package("app", "1.0.0 2.0.0", props={"1.0.0": BOTH[:1], "2.0.0": [v2]}))
     result = resolve(renewed, extension("app", "1.0.0"))
-    assert (codes(result), result.warnings) == ([], [])
+    assert (codes(result), [one.code for one in result.warning_details]) == ([], ["stored-version"])
 
 
 def test_the_cluster_s_crds_tell_what_a_pruned_bundle_has():
@@ -228,9 +228,9 @@ def test_a_plan_warns_of_a_stored_version_as_explain_does():
     objects = flat([running("app", "1.0.0", BOTH[0]), crd("Widget", "v1")])
     assert codes(resolve(app, objects)) == ["stored-version error"]
     assert (
-        "app 2.0.0 drops the CRD version Widget (example.com/v1), which is in the CRD's "
-        "status.storedVersions. That hop fails until the objects are migrated and the version is "
-        "taken off that list."
+        "app 2.0.0 has only v2 of the CRD widgets.example.com, and the cluster stores v1. That hop "
+        "fails until the objects are migrated, and the version is taken off the CRD's "
+        "status.storedVersions."
     ) in resolver.plan([app], objects).warnings
 
 

@@ -194,7 +194,7 @@ def hand_over(phase, named="2.0.0"):
 def test_the_outgoing_csv_is_retired_only_when_it_is_safe(phase, listed, retired):
     result = resolve(APP, hand_over(phase), crd(*listed))
     assert outcome(result) == ["app.v2.0.0 Progressing"]
-    assert result.retire == ["app.v1.0.0"] * retired
+    assert [edit.name for edit in result.retirements] == ["app.v1.0.0"] * retired
     assert (CRD in result.selections[0].message) == (phase == "Succeeded" and not retired)
 
 
@@ -209,7 +209,7 @@ def test_a_hand_over():
 
 def test_after_failing_forward_the_whole_chain_is_retired():
     result = resolve(APP, hand_over("Failed"), csv("app", "3.0.0", replaces="2.0.0"), FAIL_FORWARD)
-    assert (outcome(result), result.retire) == (
+    assert (outcome(result), [edit.name for edit in result.retirements]) == (
         ["app.v3.0.0 Progressing"],
         ["app.v1.0.0", "app.v2.0.0"],
     )
@@ -230,7 +230,7 @@ def test_annotate_crd():
     assert len(before["metadata"]["annotations"]) == 4
 
 
-def test_a_name_is_retired_only_if_that_is_safe_in_every_namespace():
+def test_a_csv_is_retired_only_in_the_namespaces_where_that_is_safe():
     def namespace(name, phase):
         return [
             *installed("app", "1.0.0", namespace=name),
@@ -238,14 +238,11 @@ def test_a_name_is_retired_only_if_that_is_safe_in_every_namespace():
         ]
 
     result = resolve(APP, namespace("done", "Succeeded"), namespace("busy", "Installing"))
-    assert result.retire == []
     assert [(e.op, e.namespace, e.name) for e in result.retirements] == [
         ("delete", "done", "app.v1.0.0")
     ]
     result = resolve(APP, namespace("done", "Succeeded"), namespace("busy", "Succeeded"))
-    assert result.retire == ["app.v1.0.0"] and len(result.retirements) == 2
-    unseen = subscription("app", "1.0.0", namespace="other")
-    assert resolve(APP, namespace("done", "Succeeded"), unseen).retire == []
+    assert [edit.namespace for edit in result.retirements] == ["busy", "done"]
 
 
 def test_evidence_without_a_kind_is_refused_unless_its_list_has_one():

@@ -108,7 +108,7 @@ def check_round(cluster, result, tally):
         elif running and running.release:
             assert not running.hold(), "a held operator moved"
             assert selection.from_ == running.release.name
-    for name in result.retire:
+    for name in (edit.name for edit in result.retirements):
         running = cluster[name.partition(".")[0]]
         assert name == running.outgoing.name and running.health == "up" and running.crd_applied, (
             "retired early"
@@ -154,7 +154,7 @@ def test_no_round_is_unsafe_and_a_healthy_cluster_comes_to_rest(kind):
             check_round(cluster, result, tally)
             take_step(cluster, world, result, kind, tally)
             assert not result.resolved or consistent({r.release for r in cluster.values()}), seed
-        assert {s.action for s in result.selections} <= {"keep"} and not result.retire, seed
+        assert {s.action for s in result.selections} <= {"keep"} and not result.retirements, seed
         assert not resolve(catalog, *apply(objects, result.updates)).updates, seed
     assert all(
         tally[event] > 20 for event in ("upgrade", "Unhealthy", "NotUpgradeable", "Progressing")

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import PurePath
-from typing import NamedTuple
 
-from resolver.common.errors import InputError
-from resolver.common.phrases import did_you_mean, near_misses
 from resolver.common.results import Finding
-from resolver.explain.findings.findings import CODES
 from resolver.readers.catalogs.targets import Target
 
 # One entry can have several findings of these codes. The messages of the others name the head
@@ -51,29 +46,3 @@ def identity(finding: Finding) -> tuple[str, ...]:
         finding.bundle or "",
         finding.message if finding.code in _TOLD_BY_MESSAGE else "",
     )
-
-
-class Ignore(NamedTuple):
-    """``CODE[:PKG[/CHANNEL]]``. The package and the channel may be globs."""
-
-    code: str
-    package: str
-    channel: str
-
-    @classmethod
-    def parse(cls, text: str) -> Ignore:
-        code, colon, where = text.partition(":")
-        package, slash, channel = where.partition("/")
-        if code not in CODES:
-            hint = did_you_mean(near_misses(code, CODES)) or f"; choose from {', '.join(CODES)}"
-            raise InputError(f"--ignore: {code!r} is no code of a finding{hint}")
-        if (colon and not package) or (slash and not channel):
-            raise InputError(f"--ignore: {text!r} is not CODE, CODE:PKG or CODE:PKG/CHANNEL")
-        return cls(code, package or "*", channel or "*")
-
-    def accepts(self, finding: Finding) -> bool:
-        return (
-            finding.code == self.code
-            and fnmatchcase(finding.package, self.package)
-            and fnmatchcase(finding.channel or "", self.channel)
-        )

@@ -15,6 +15,7 @@ from resolver.common import phrases
 from resolver.common.fields import Json
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule
+from resolver.common.warnings import coded_warnings, warning, warning_fields
 from resolver.readers.catalogs import templates
 from resolver.readers.catalogs.blobs import entry_blob
 from resolver.readers.catalogs.new_bundles import NewBundle
@@ -157,9 +158,9 @@ def check_with(
     report = Report(
         findings=[f for f in report.findings if not known.accepts(f) and not _echoes(f, after)],
         additions=[one for bundle in added for one in _additions(after, bundle)],
-        warnings=list(dict.fromkeys([*report.warnings, *warnings])),
         notices=notices,
         unfinished=schedule.unfinished,
+        **warning_fields([*coded_warnings(report), *(warning("unchecked", t) for t in warnings)]),
     )
     return report, after
 

@@ -11,7 +11,8 @@ from constraints import Deadline
 from resolver.common import phrases
 from resolver.common.phrases import join_names, title, version_of
 from resolver.common.results import Finding, Report
-from resolver.common.schedule import Part, Schedule, raise_if_partial
+from resolver.common.schedule import Part, Schedule
+from resolver.common.warnings import CodedWarning, catalog_notes, warning, warning_fields
 from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.explain.conflicts.messages import tree
 from resolver.explain.conflicts.narrator import narrate
@@ -210,17 +211,18 @@ class CatalogCheck(NamedTuple):
         )
         return Report(
             findings=_told_once(findings),
-            warnings=[*catalog.warnings, *self._unchecked()],
             unfinished=schedule.unfinished,
+            **warning_fields([*catalog_notes(catalog.warnings), *self._unchecked()]),
         )
 
-    def _unchecked(self) -> Iterator[str]:
+    def _unchecked(self) -> Iterator[CodedWarning]:
         if self.against and (
             names := sorted(filter(self._covers, self.against.guessed - self.catalog.guessed))
         ):
-            yield (
+            yield warning(
+                "unchecked",
                 f"Who is stranded in {join_names(names)} is unchecked, because the older catalog "
-                "has the bundles but not the channels that were published."
+                "has the bundles but not the channels that were published.",
             )
 
     def _covers(self, package: str) -> bool:
@@ -270,17 +272,3 @@ def _told_once(findings: Iterable[Finding]) -> list[Finding]:
         for _, f in sorted(unique.items())
         if f.code != "dead-end" or (f.package, f.channel, f.bundle) not in stranded
     ]
-
-
-def check(
-    catalog: Catalog, against: Catalog | None = None, *, timeout: float | None = None
-) -> Report:
-    """Find what is invalid, cannot be installed, or cannot be upgraded in a catalog.
-
-    ``against`` is the released catalog: none of its users may be stranded, and no bundle changed.
-    Raises Timeout after ``timeout`` seconds, with the findings until then as its ``result``.
-    """
-    deadline = Deadline(timeout)
-    return raise_if_partial(
-        CatalogCheck(catalog, against).report(Schedule(deadline, None)), deadline
-    )

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Unpack
+
+from pydantic import SkipValidation
 
 from resolver.api.graph.channels import ChannelDiagram, DiagramBuilder, PlannedPath
+from resolver.api.inputs.cluster import Cluster
 from resolver.common.errors import InputError
+from resolver.common.options import Options
 from resolver.common.phrases import did_you_mean, join_names, near_misses
-from resolver.common.results import Unfinished
-from resolver.common.schedule import Part
-from resolver.kube.kinds.context import Context
+from resolver.common.results import Judgement
+from resolver.common.schedule import Part, raise_if_partial
+from resolver.common.warnings import catalog_notes, warning
+from resolver.explain.report.warnings import Shown
 from resolver.kube.kinds.registry import read
 from variables.model.catalog import Catalog, Package
 from variables.model.moves import OneStep
@@ -20,17 +25,26 @@ from variables.planning.planner import plan_scope
 from variables.solving.rules import Rules
 
 
-class Drawing(NamedTuple):
-    diagrams: list[ChannelDiagram]
-    is_in_conflict: bool
-    """Whether a request for the package has no plan."""
-    unfinished: list[Unfinished]
+class Drawing(Judgement):
+    """What ``graph`` returns, for ``format_result`` to draw."""
+
+    package: str
+    diagrams: SkipValidation[list[ChannelDiagram]]
 
 
-def draw_package(
-    context: Context, name: str, channels: Collection[str], condensed: bool
+def graph(
+    cluster: Cluster,
+    package: str,
+    *,
+    channels: Collection[str] = (),
+    condensed: bool = True,
+    **options: Unpack[Options],
 ) -> Drawing:
-    """``channels`` is empty for all of them. Raises InputError for a name that does not exist."""
+    """Draw a package's channels, or only these, with the path that a plan would take.
+
+    If ``condensed``, a run of like releases is one node. Raises InputError and Timeout.
+    """
+    context, name = cluster.with_catalogs_for(package).context(options), package
     packages, schedule = _find(context.catalogs.all, name, channels), context.schedule()
 
     def planned(scope: Scope) -> list[GroupPlan]:
@@ -53,13 +67,19 @@ def draw_package(
         (p, c) for p in packages for c in p.channels.values() if c.name in (channels or p.channels)
     ]
     parts = {n: Part(f"channel {c.name}", size=len(c.entries)) for n, (_, c) in enumerate(wanted)}
-    return Drawing(
-        diagrams=list(schedule.each("drawing", parts, drawn).values()),
-        is_in_conflict=any(
-            m.package == name for plan in plans for f in plan.end.failures for m in f.members
-        ),
-        unfinished=schedule.unfinished,
-    )
+    diagrams = list(schedule.each("drawing", parts, drawn).values())
+    holders = (catalog for catalog in context.catalogs.all if name in catalog.packages)
+    warnings = [
+        *context.invocation.warnings,
+        *catalog_notes(t for c in holders for t in c.warnings),
+    ]
+    failed = (m for plan in plans for failure in plan.end.failures for m in failure.members)
+    if refs := [member.ref for member in failed if member.package == name]:
+        text = f"A request for {name} is in a conflict; `opresolve plan` explains it."
+        warnings.append(warning("unchecked", text, *refs))
+    fields = Shown(context, warnings).fields
+    drawing = Drawing(package=name, diagrams=diagrams, unfinished=schedule.unfinished, **fields)
+    return raise_if_partial(drawing, schedule.deadline)
 
 
 def _find(catalogs: Sequence[Catalog], name: str, channels: Collection[str]) -> list[Package]:

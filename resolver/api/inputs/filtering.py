@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -184,3 +184,24 @@ def filter_catalog(catalog: Catalog, config: Mapping[str, Any] | str | os.PathLi
     for warning in result.warnings[len(catalog.warnings) :]:
         logging.getLogger("resolver").warning("warning: %s", warning)
     return result
+
+
+def as_mirrored(
+    config: Mapping[str, Any] | str | os.PathLike[str],
+    catalogs: Sequence[Catalog],
+    images: Mapping[str, str],
+) -> list[Catalog]:
+    """``images`` are those that the cluster has for catalogs, by name."""
+    image_set, is_alone = ImageSet(config), len(catalogs) == 1
+    place, found = image_set.settings.place, []
+    filters = [
+        image_set.filter_for(c, c.image or images.get(c.name, ""), is_alone=is_alone)
+        for c in catalogs
+    ]
+    if not any(filters):
+        raise image_set.lacks([catalog.name for catalog in catalogs] or ["given"])
+    for catalog, wanted in zip(catalogs, filters, strict=True):
+        note = f"{place} does not mirror catalog {catalog.name}, which is used whole all the same."
+        whole = replace(catalog, warnings=(*catalog.warnings, note))
+        found.append(filtered_with_warnings(catalog, wanted, place) if wanted else whole)
+    return found

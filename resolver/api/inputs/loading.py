@@ -1,74 +1,137 @@
-"""Reading one catalog, some objects or a range."""
+"""``load_cluster``: from files, a snapshot or a running cluster to a ``Cluster``."""
 
 from __future__ import annotations
 
-import logging
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Unpack, cast
 
-from resolver.common import limits
-from resolver.common.errors import InputError
-from resolver.common.progress import timed
-from resolver.explain.conflicts.warnings import worded
-from resolver.kube.kinds.registry import RESOURCES
-from resolver.kube.objects.manifests import Manifests
-from resolver.readers.catalogs.loading import catalog_of
-from resolver.readers.catalogs.origins import origin_of
-from resolver.readers.transport.locate import locate
-from resolver.readers.transport.location import Access
+from resolver.api.inputs.cluster import Cluster, Provenance
+from resolver.api.inputs.sources import (
+    CatalogSources,
+    Named,
+    ObjectSource,
+    PathOrUrl,
+    ReadingOptions,
+    SourceReader,
+    listed,
+    require_stdin_once,
+)
+from resolver.common.fields import Json
+from resolver.common.options import Options, Settings, reusable
+from resolver.common.phrases import join_names
+from resolver.common.progress import reporter, timed
+from resolver.common.warnings import CodedWarning, warning
+from resolver.kube.client.connection import Connection, require_extra
+from resolver.kube.kinds.context import Invocation
+from resolver.kube.kinds.registry import KINDS, RESOURCES, identify, needed_for
+from resolver.kube.objects.catalog_objects import checked, is_lone
+from resolver.kube.objects.resources import Resources
 from variables.model.catalog import Catalog
-from variables.versions import ranges
-from variables.versions.ranges import Dialect, Range
+
+if TYPE_CHECKING:
+    from resolver.kube.client.client import Client
 
 
-def load_catalog(
-    source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
-    name: str | None = None,
-    *,
-    max_size: int = limits.MAX_SIZE,
-    cache: bool = True,
-    ca_file: str | os.PathLike[str] | None = None,
-    token_file: str | os.PathLike[str] | None = None,
-) -> Catalog:
-    """Read a catalog from a path, ``-``, a URL, an image, ``grpc://HOST:PORT`` or parsed FBC blobs.
+class ClusterOptions(Options, ReadingOptions, total=False):
+    pass
 
-    An image is ``docker://NAME``, ``oci:DIR``, ``oci-archive:TAR`` or ``docker-archive:TAR``.
-    ``name`` is that of its CatalogSource or ClusterCatalog. A lone catalog without a name serves
-    every request. ``max_size`` bounds each document, in bytes. ``cache`` keeps what was parsed
-    under ``XDG_CACHE_HOME``. ``ca_file`` holds the certificates to trust for a URL or a registry,
-    and ``token_file`` a bearer token to send to a URL. Raises InputError.
+
+def load_cluster(
+    *sources: ObjectSource,
+    catalogs: CatalogSources = (),
+    context: str | None = None,
+    kubeconfig: PathOrUrl | None = None,
+    live: bool | None = None,
+    namespace: str | None = None,
+    **options: Unpack[ClusterOptions],
+) -> Cluster:
+    """Read a cluster's objects, with its catalogs and its versions.
+
+    Each of ``sources`` is a file, a folder, an archive, a URL, ``-``, a snapshot, or parsed
+    objects. The running cluster is read with ``live``, with a ``context``, with a ``kubeconfig``
+    and no source, and if nothing at all is given. ``catalogs`` are loaded ones or
+    ``[NAME=]SOURCE``, and replace the cluster's own of the same names. ``namespace`` is the only
+    one to look at. The other options are those of ``load_catalog`` and of ``resolve``, and come
+    before what the server or a snapshot says. Raises InputError.
     """
-    if isinstance(source, str | os.PathLike):
-        origin = origin_of(source, name, Access(max_size, ca_file, token_file), cache)
-        with timed("reading", origin.place):
-            return origin.load()
-    return catalog_of([source] if isinstance(source, Mapping) else source, name)
+    reading = {k: v for k, v in options.items() if k in ReadingOptions.__optional_keys__}
+    chosen = reusable(cast(Options, {k: v for k, v in options.items() if k not in reading}))
+    settings = Settings(chosen)  # a bad value is refused before the slow work of reading
+    reader = SourceReader(cast(ReadingOptions, reading), chosen.get("timeout"))
+    connection = Connection(os.fspath(kubeconfig) if kubeconfig else None, context)
+    if live is None:
+        live = bool(context or (not sources and (kubeconfig or not catalogs)))
+    given = listed(catalogs)
+    require_stdin_once([*sources, *(one.source for one in given if isinstance(one, Named))])
+    fetches = live if options.get("fetch") is None else options.get("fetch")
+    files = reader.manifests(sources, _resources(with_pods=bool(options.get("fetch"))))
+    objects = [data for data in files.objects if data["kind"] in RESOURCES]
+    invocation = Invocation(connection.flags, ignored=files.ignored, namespace=namespace)
+    warnings, saved, client = [*files.warnings], list[Catalog](), None
+    if files.snapshots:
+        from resolver.api.inputs.snapshots import Snapshot
+
+        snapshot = Snapshot.only_one(files.snapshots, namespace, is_alone=not live)
+        chosen, warnings = snapshot.options | chosen, [*warnings, *snapshot.coded_warnings]
+        namespace = namespace or snapshot.namespace
+        invocation = invocation._replace(namespace=namespace, misses=snapshot.misses)
+    elif live:
+        client = _connect(connection)
+        objects += _listed(client, namespace, settings.global_namespaces, warnings)
+        chosen["complete"] = True
+        chosen["kube_version"] = chosen.get("kube_version") or client.kube_version()
+    routes = None
+    if fetches:
+        from resolver.kube.catalogs.catalog_pods import CatalogPods
+        from resolver.kube.catalogs.routes import Routes
+
+        routes = Routes(client, CatalogPods(client, files.objects), reader.access, reader.cached)
+    items = tuple(identify(data, namespace) for data in objects)
+    cluster = Cluster((), items, chosen, invocation, Provenance(reader, routes))
+    warnings += cluster.unknown_namespace() if sources or live else ()
+    cluster = cluster.with_catalogs(given)
+    if files.snapshots and not is_lone(cluster.catalogs):
+        saved += snapshot.loaded_catalogs(files.snapshots[0], but=cluster.provenance.given)
+    every = tuple(checked([*cluster.catalogs, *saved]))
+    invocation = invocation._replace(warnings=tuple(warnings))
+    return replace(cluster, catalogs=every, invocation=invocation).with_fetched()
 
 
-def load_objects(
-    *paths: str | os.PathLike[str], max_size: int = limits.MAX_SIZE
-) -> list[dict[str, Any]]:
-    """Read Kubernetes objects from files, folders, archives, URLs or ``-`` (standard input).
+def _resources(*, with_pods: bool) -> Resources:
+    """A dump may have the pods and the mirror sets that say where a catalog's image is."""
+    if not with_pods:
+        return RESOURCES
+    from resolver.kube.catalogs import catalog_pods
 
-    Lists are unwrapped, kinds that play no part are left out, and an exact repeat is returned
-    once. A copied CSV is left out too or, if its original is absent, cut down to what it shows
-    of that. ``max_size`` bounds one document, in bytes. What was skipped is logged. Raises
-    InputError.
-    """
-    found = Manifests((locate(path, Access(max_size)) for path in paths), RESOURCES, dict)
-    for warning in worded(found.warnings):
-        logging.getLogger("resolver").warning("warning: %s", warning)
-    return found.objects
+    return Resources([*RESOURCES.values(), *catalog_pods.RESOURCES])
 
 
-def parse_range(text: str, dialect: Dialect = "catalog") -> Range:
-    """Parse a version range. The result has ``contains(version)``. Raises InputError.
+def _connect(connection: Connection) -> Client:
+    require_extra("kubernetes")
+    from resolver.kube.client.api_server import ApiServer
+    from resolver.kube.client.client import Client
 
-    ``catalog`` is the dialect of skipRange and versionRange (blang/semver), and ``request`` that
-    of the version which a user asks for (Masterminds/semver).
-    """
-    try:
-        return ranges.parse_range(text, dialect)
-    except ValueError as error:
-        raise InputError(f"{text!r} is not a {dialect} range: {error}") from None
+    return Client(ApiServer(connection))
+
+
+def _listed(
+    client: Client,
+    namespace: str | None,
+    global_namespaces: Sequence[str],
+    warnings: list[CodedWarning],
+) -> list[Json]:
+    from resolver.kube.client.client import LiveObjects
+
+    listing = LiveObjects(client, list(RESOURCES.values()), needed_for(KINDS.values()))
+    reporter()(f"Reading {client.server.host}", 0, 0)
+    with timed("reading", client.server.host):
+        found = listing.within(namespace, global_namespaces) if namespace else listing.everywhere()
+    if listing.forbidden:
+        text = (
+            f"There is no permission to list {join_names(listing.forbidden)}, so problems that "
+            "only they would show are not reported."
+        )
+        warnings.append(warning("not-permitted", text))
+    return found

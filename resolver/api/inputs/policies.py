@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Annotated, Any
@@ -119,9 +120,9 @@ class _Policy(_Strict):
     rules: list[_Rule]
 
 
-def read_policy(path: str | os.PathLike[str]) -> list[AnyRule]:
-    """Raises InputError."""
-    settings = read_settings(path, _Policy, "policy")
+def load_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> list[AnyRule]:
+    """Read the ``rules`` of a policy file, or of its parsed data. Raises InputError."""
+    settings = read_settings(source, _Policy, "policy")
     if settings.file:
         refuse_repeated_keys(decode(settings.file.read(), settings.place), settings.place)
     return [one.rule() for one in settings.value.rules]

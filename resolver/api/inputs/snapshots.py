@@ -7,7 +7,7 @@ import gzip
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -16,12 +16,17 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from resolver.api.inputs.cluster import Cluster
+from resolver.api.inputs.sources import PathOrUrl
 from resolver.common import __version__
+from resolver.common.codes import FROM_READING
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.options import Options
-from resolver.explain.conflicts.warnings import worded
+from resolver.common.results import Saved
+from resolver.common.warnings import CodedWarning, warning, warning_fields
 from resolver.kube.kinds.context import Context
+from resolver.kube.objects.catalog_objects import without_catalog
 from resolver.kube.objects.inventory import owners_of
 from resolver.kube.objects.manifests import SNAPSHOT_FORMAT, SNAPSHOT_TYPE
 from resolver.kube.objects.redaction import redacted
@@ -60,6 +65,11 @@ class _Miss(_Stored):
     image: str
 
 
+class _Warning(_Stored):
+    code: str
+    message: str
+
+
 class Snapshot(_Stored):
     """All but the objects, which are read as those of any list are."""
 
@@ -71,18 +81,39 @@ class Snapshot(_Stored):
     openshift_version: str | None
     global_namespaces: list[str]
     warnings: list[str]
+    warning_details: list[_Warning] = []
     missing_catalogs: list[_Miss]
     catalogs: list[_Catalog]
 
     @classmethod
-    def read(cls, document: Document) -> Snapshot:
+    def only_one(
+        cls, documents: Sequence[Document], namespace: str | None, *, is_alone: bool
+    ) -> Snapshot:
+        """``namespace`` is the one that is asked for. Beside a live cluster, none is alone."""
+        document = documents[-1]
+        place = document.place().file
+        if len(documents) > 1 or not is_alone:
+            problem = "a snapshot is a whole cluster, so give one cluster at a time"
+            raise InputError(f"{place}: {problem}")
         try:
-            return cls.model_validate(document.value)
+            snapshot = cls.model_validate(document.value)
         except ValidationError as error:
             first = error.errors()[0]
             raise document.error(
                 FieldError(first["loc"], f"is wrong: {first['msg']}"), "Snapshot"
             ) from None
+        if snapshot.namespace and namespace not in (None, snapshot.namespace):
+            raise InputError(f"{place}: it has only the namespace {snapshot.namespace}")
+        return snapshot
+
+    @property
+    def coded_warnings(self) -> Iterator[CodedWarning]:
+        """A snapshot may have a warning without a code, or with one that a later version added."""
+        codes = {one.message: one.code for one in self.warning_details}
+        for text in self.warnings:
+            yield warning(
+                next((c for c in FROM_READING if c == codes.get(text)), "snapshot-note"), text
+            )
 
     @property
     def options(self) -> Options:
@@ -101,8 +132,9 @@ class Snapshot(_Stored):
             for one in self.missing_catalogs
         }
 
-    def loaded_catalogs(self, place: str) -> Iterator[Catalog]:
-        for one in self.catalogs:
+    def loaded_catalogs(self, document: Document, but: Collection[str]) -> Iterator[Catalog]:
+        place = document.place().file
+        for one in (one for one in self.catalogs if one.name not in but):
             catalog = builder_of(one.blobs, f"{place}: catalog {one.name}").build(
                 one.name, one.named
             )
@@ -111,33 +143,45 @@ class Snapshot(_Stored):
             yield SavedPartialCatalog.like(catalog, one.incomplete) if one.incomplete else catalog
 
 
-def write(path: str, context: Context, objects: Sequence[Json], namespace: str | None) -> int:
-    """As JSON, which is gzipped unless the name ends in .json or is ``-``. Returns the size."""
-    resources = context.inventory.resources
-    stored = [redacted(one, resources[one["kind"]]) for one in objects if _is_read(context, one)]
+def snapshot(cluster: Cluster, path: PathOrUrl) -> Saved:
+    """Save a cluster for ``load_cluster`` to read anywhere, without what may be secret.
+
+    The file is JSON, which is gzipped unless ``path`` ends in .json or is ``-`` (standard output).
+    No file but an earlier snapshot is overwritten. Raises InputError.
+    """
+    path, context = os.fspath(path), cluster.context()
+    _require_replaceable(path, cluster.provenance.reader.used)
+    resources, invocation = context.inventory.resources, context.invocation
+    stored = [
+        redacted(data, resources[r.kind]) for r, data in cluster.items if _is_read(context, data)
+    ]
     content = {**SNAPSHOT_TYPE, "formatVersion": SNAPSHOT_FORMAT}
-    content |= _snapshot(context, namespace).model_dump(mode="json") | {"items": stored}
+    content |= _snapshot(context).model_dump(mode="json") | {"items": stored}
     data = json.dumps(content, separators=(",", ":")).encode() + b"\n"
     if path == "-":
-        return sys.stdout.buffer.write(data)
-    if not path.lower().endswith(".json"):
-        data = gzip.compress(data, mtime=0)
-    _replace(Path(path), data)
-    return len(data)
+        sys.stdout.buffer.write(data)
+    else:
+        data = data if path.lower().endswith(".json") else gzip.compress(data, mtime=0)
+        _replace(Path(path), data)
+    missed = (without_catalog(ref, miss) for ref, miss in invocation.misses.items())
+    names = [catalog.name for catalog in context.catalogs.all]
+    return Saved(size=len(data), catalogs=names, **warning_fields([*invocation.warnings, *missed]))
 
 
-def _snapshot(context: Context, namespace: str | None) -> Snapshot:
+def _snapshot(context: Context) -> Snapshot:
     settings, invocation = context.settings, context.invocation
+    warnings = warning_fields(invocation.warnings)["warning_details"]
     kube, openshift = settings.platform.kube, settings.platform.openshift
     return Snapshot(
         written_by=f"opresolve {__version__}",
         taken=settings.now,
-        namespace=namespace,
+        namespace=invocation.namespace,
         complete=settings.complete,
         kube_version=kube.text if kube else None,
         openshift_version=openshift.text if openshift else None,
         global_namespaces=list(settings.global_namespaces),
-        warnings=worded(invocation.warnings),
+        warnings=[one.message for one in warnings],
+        warning_details=[_Warning(code=one.code, message=one.message) for one in warnings],
         missing_catalogs=[
             _Miss(source=str(ref), tried=list(miss.tried), image=miss.image)
             for ref, miss in sorted(invocation.misses.items())
@@ -162,7 +206,7 @@ def _is_read(context: Context, data: Json) -> bool:
     return data["kind"] != DEPLOYMENT.kind or any(owners_of(data, "", context.inventory.resources))
 
 
-def require_replaceable(path: str, inputs: Iterable[str]) -> None:
+def _require_replaceable(path: str, inputs: Iterable[str]) -> None:
     """A snapshot takes the place of no input, and of no manifests, catalog or settings."""
     target = Path(path)
     with suppress(OSError):  # writing will tell

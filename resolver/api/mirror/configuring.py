@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from resolver.api.inputs.filtering import Refused, filtered, new_faults
 from resolver.api.inputs.image_sets import API_VERSION, KIND, CatalogFilter
-from resolver.api.platform.versions import minor_of
+from resolver.api.inputs.versions import minor_name
 from resolver.common.fields import Json
-from resolver.common.warnings import Unbounded
+from resolver.common.phrases import join_names
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects.catalog_objects import catalog_images, image_field
 from resolver.kube.objects.cluster_version import openshift_version as version_of_cluster
@@ -49,7 +50,7 @@ def _for_files(catalog: Catalog, clusters: Sequence[Context]) -> str:
     """The path of the files, or the version given for the run, may tell which they are."""
     version = in_path = _version_in_path(catalog)
     if not in_path and (given := clusters[0].settings.platform.openshift):
-        version = minor_of(given)
+        version = minor_name(given)
     images = set()
     for cluster in clusters:
         image = catalog_images(cluster.inventory).get(catalog.name, "")
@@ -70,7 +71,7 @@ def _version_of(image: str, cluster: Context) -> str:
     if found := _MINOR.findall(image.partition("@")[0].partition("/")[2]):
         return ".".join(found[-1])
     version = version_of_cluster(cluster.inventory.all(CLUSTER_VERSION))
-    return minor_of(version) if version else ""
+    return minor_name(version) if version else ""
 
 
 def _tag(image: str) -> str:
@@ -106,11 +107,15 @@ class Configuring:
             faulty.update(package for package, _ in new_faults(catalog, made[name]))
         return made, faulty
 
-    def unbounded(self, choice: Choice) -> Iterator[Unbounded]:
+    def unbounded(self, choice: Choice) -> Iterator[CodedWarning]:
         for name, catalog in self._catalogs.items():
             channels = (c for p in catalog.packages.values() for c in p.channels.values())
             if broken := sorted({c.package for c in channels if c in choice and c.defect}):
-                yield Unbounded(name, broken)
+                yield warning(
+                    "image-set",
+                    f"The imageSet takes whole channels of catalog {name}, because oc-mirror "
+                    f"copies the broken channels of {join_names(broken)} only with full: true.",
+                )
 
     def _operator(self, catalog: Catalog, choice: Choice) -> Json:
         """Only ``full`` takes a broken channel, and then no channel can have bounds."""

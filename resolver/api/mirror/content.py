@@ -7,14 +7,24 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
+from resolver.api.inputs.cluster import Cluster
+from resolver.api.inputs.sources import PathOrUrl, SourceReader
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.phrases import join_names
 from resolver.common.results import Mirror
+from resolver.kube.objects.catalog_objects import catalog_images
 from resolver.readers.catalogs.catalog_files import whole_blobs
+from resolver.readers.catalogs.loading import Origin, StoredCatalog
+from resolver.readers.catalogs.origins import origin_of
+from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.transport.files import File
+from resolver.readers.transport.local import StandardInput
 from resolver.readers.transport.location import Location
 
 _EDGES = ("replaces", "skips", "skipRange")
@@ -121,3 +131,59 @@ def _entries(written: Sequence[Json], spelt: Sequence[Json]) -> Iterator[Json]:
 
 def _package_of(blob: Json) -> str:
     return str(blob.get("name" if blob.get("schema") == "olm.package" else "package") or "")
+
+
+class ExistingMirror(NamedTuple):
+    bundles: set[tuple[str, str, str]]
+    """Package, name and image. A bundle whose image has changed has to be copied again."""
+    images: set[str]
+
+    @classmethod
+    def read(cls, sources: Iterable[PathOrUrl], reader: SourceReader) -> ExistingMirror:
+        """Each is a catalog, or what ``-o json`` has printed."""
+        blobs = [blob for source in sources for blob in _bundles(reader.files(source))]
+        bundles = {(str(b.get("package")), str(b.get("name")), b.get("image") or "") for b in blobs}
+        return cls(bundles, images_in(blobs))
+
+    def lacking(self, mirror: Mirror) -> Mirror:
+        new = [
+            b for b in mirror.bundles if (b.package, b.bundle, b.image or "") not in self.bundles
+        ]
+        return mirror.model_copy(update={"bundles": new})
+
+
+def _bundles(location: Location) -> list[Json]:
+    """The location is gone through once, because it may be a pipe."""
+    files = location.files()
+    first = list(islice(files, 1))
+    if first and (listed := _listed_in_result(first[0])) is not None:
+        return [one | {"schema": "olm.bundle", "name": one.get("bundle")} for one in listed]
+    if blobs := whole_blobs(chain(first, files), lambda blob: blob.get("schema") == "olm.bundle"):
+        return blobs
+    raise InputError(f"{location.place}: it is no catalog, and no result of mirror -o json")
+
+
+def _listed_in_result(file: File) -> list[Json] | None:
+    is_alone = file.path is None and file.is_rereadable
+    match next(documents_in(file), None) if is_alone else None:
+        case Document({"imageSet": _, "bundles": list(bundles)}):
+            return [one for one in bundles if isinstance(one, dict)]
+    return None
+
+
+def location_of(name: str, clusters: Iterable[Cluster]) -> Location:
+    """Where the whole objects of a catalog can be read."""
+    origins: list[Origin] = []
+    for cluster in clusters:
+        reader, routes, given = cluster.provenance
+        if known := given.get(name):
+            origins = [known[1], *origins]
+        elif routes and (image := catalog_images(cluster.context().inventory).get(name)):
+            origins.append(origin_of(f"docker://{image}", name, reader.access, cached=False))
+    origin = next(iter(origins), None)
+    if isinstance(origin, StoredCatalog) and not isinstance(origin.location, StandardInput):
+        return origin.location
+    raise InputError(
+        f"the whole objects of catalog {name} can be read only from files or an image; give those "
+        f"with -c {name}=SOURCE"
+    )

@@ -63,16 +63,14 @@ class FleetCluster(NamedTuple):
 
 
 def with_common_catalogs(contexts: Mapping[str, Context]) -> Mapping[str, Context]:
-    """A catalog service has told each cluster of its own packages. They all get the whole."""
-    catalogs = {c.name: c for context in contexts.values() for c in context.catalogs.all}
-    if not any(isinstance(catalog, PartialCatalog) for catalog in catalogs.values()):
-        return contexts
-    names = {name for context in contexts.values() for name in packages_in_play(context)}
-    whole = {
-        n: c.completed(names) if isinstance(c, PartialCatalog) else c for n, c in catalogs.items()
-    }
+    """The first catalog of each name serves every cluster, with all that a service has to say."""
+    every = [catalog for context in contexts.values() for catalog in context.catalogs.all]
+    common = {catalog.name: catalog for catalog in reversed(every)}
+    if partial := [one for one in common.values() if isinstance(one, PartialCatalog)]:
+        names = {name for context in contexts.values() for name in packages_in_play(context)}
+        common |= {catalog.name: catalog.completed(names) for catalog in partial}
     return {
-        name: context.with_catalogs([whole[catalog.name] for catalog in context.catalogs.all])
+        name: context.with_catalogs([common[catalog.name] for catalog in context.catalogs.all])
         for name, context in contexts.items()
     }
 

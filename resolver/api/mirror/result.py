@@ -4,25 +4,29 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Unpack
+from functools import cache
+from pathlib import Path
+from typing import Unpack, cast
 
 from constraints import Deadline
+from resolver.api.inputs.cluster import Cluster, context_for
+from resolver.api.inputs.sources import VERSION, PathOrUrl, SourceReader
+from resolver.api.mirror import content
 from resolver.api.mirror.configuring import Configuring, image_of
 from resolver.api.mirror.fleet import FleetCluster, with_common_catalogs
 from resolver.api.mirror.search import MirrorSearch
-from resolver.api.plan.result import conflicts_of
+from resolver.api.plan.result import conflicts_of, end_deprecations
 from resolver.common import results
-from resolver.common import warnings as w
 from resolver.common.errors import InputError
-from resolver.common.options import Options, Settings
-from resolver.common.phrases import clip, escape_controls, join_names
+from resolver.common.options import Options, Settings, reusable
+from resolver.common.phrases import clip, escape_controls, join_names, quoted, title
 from resolver.common.progress import timed
-from resolver.common.results import Mirror
-from resolver.explain.conflicts.warnings import worded
-from resolver.explain.report.missing_input import missing_input
-from resolver.explain.report.warnings import deprecations
+from resolver.common.warnings import CodedWarning, warning, warning_fields
+from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.registry import context_of, read
+from resolver.kube.kinds.registry import read
 from resolver.kube.objects.catalog_objects import checked
 from resolver.kube.objects.inventory import Objects
 from resolver.readers.catalogs.blobs import entry_blob
@@ -96,67 +100,101 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> result
     with timed("minimising", "the image set"), deadline.share(0.7):
         in_range = ranges.run(configuring.realise)
     conflicts = [conflict for cluster in clusters for conflict in _conflicts(cluster)]
-    warnings: list[w.AnyWarning] = [w.NotSmallest(search.padded)] if search.padded else []
-    warnings += (
-        w.ImageInDoubt(name, *one)
+    warnings = [
+        _image_in_doubt(name, *one)
         for name, one in images.items()
         if kept[name].packages and (one.others or not one.image)
-    )
+    ]
+    if search.padded:
+        text = (
+            "The mirror is sufficient, but may not be the smallest: the time ran out, or no "
+            f"smaller one could be proven, for {join_names(search.padded)}."
+        )
+        warnings.append(warning("not-smallest", text))
     if faulty := configuring.realise(in_range)[1] if ranges.padded else None:
-        warnings.append(w.ImageSetFaulty(sorted(faulty)))
+        text = (
+            "The imageSet is not proven: oc-mirror would refuse it, or make an invalid catalog, "
+            f"whatever the ranges for {join_names(sorted(faulty))}."
+        )
+        warnings.append(warning("image-set", text))
     plans = search.plans or {s.name: [one.plan for one in s.needs or ()] for s in clusters}
     packages = [package for catalog in kept.values() for package in catalog.packages.values()]
     warnings += (*_forbidden(packages, clusters), *configuring.unbounded(in_range))
+    warnings += (one for cluster in clusters for one in _warnings(cluster))
+    fields = Shown(clusters[0].context, warnings).fields if clusters else warning_fields(())
     return results.Mirror(
         resolved=not conflicts and all(cluster.needs is not None for cluster in clusters),
         smallest=not search.padded,
         bundles=list(_bundles(packages, Reasons(plans, search.padded))),
+        kept=sum(len(package.bundles) for package in packages),
+        total=sum(len(catalogs[p.catalog].packages[p.name].bundles) for p in packages),
         packages=list(map(_package, packages)),
         image_set=configuring.image_set(in_range),
         conflicts=conflicts,
-        warnings=sorted(
-            {*worded(warnings), *(text for cluster in clusters for text in _warnings(cluster))}
-        ),
+        **fields,
     )
 
 
 def _forbidden(
     packages: Sequence[Package], clusters: Sequence[FleetCluster]
-) -> Iterator[w.KeepsForbidden]:
+) -> Iterator[CodedWarning]:
     """Those that stand in a cluster are there today, and may stay."""
     needs = [one for cluster in clusters for one in cluster.needs or ()]
     standing = {entry.bundle.name for one in needs for entry in one.plan.states[-1]}
     policy = next((one.scope.policy for one in needs), None)
     for bundle in (bundle for package in packages for bundle in package.bundles.values()):
         if policy and bundle.name not in standing:
-            yield from (w.KeepsForbidden(bundle, rule) for rule in policy.forbidding(bundle)[:1])
+            for rule in policy.forbidding(bundle)[:1]:
+                text = (
+                    f"The mirror includes {title(bundle)}, which your policy forbids"
+                    f"{quoted(rule.because)}. Its channel needs it. OLM knows no policy, so only "
+                    "manual approval keeps it out."
+                )
+                yield warning("mirrors-forbidden", text, package=bundle.package)
+
+
+def _image_in_doubt(name: str, image: str, others: Sequence[str]) -> CodedWarning:
+    if image:
+        text = (
+            f"The imageSet names {image} for catalog {name}, and every cluster was planned on "
+            f"that. Clusters that keep {join_names(others, 'or')} need a mirror of their own."
+        )
+    else:
+        theirs = f": the clusters have {join_names(others)}, which may be for another version"
+        text = f"The image of catalog {name} is not known{theirs if others else ''}."
+        text += f" In the imageSet, replace {name} with its image."
+    return warning("image-set", text)
 
 
 def _conflicts(cluster: FleetCluster) -> Iterator[results.ClusterConflict]:
-    plans = [one.plan for one in cluster.needs or ()]
-    for conflict in conflicts_of(cluster.context, plans, cluster.context.schedule()):
+    plans, context = [one.plan for one in cluster.needs or ()], cluster.context
+    today = cache(lambda: Assessment(context.for_planning()))
+    for conflict in conflicts_of(context, plans, context.schedule(), today):
         message = f"In cluster {escape_controls(cluster.name)}: {conflict.message}"
         yield results.ClusterConflict(**dict(conflict) | {"message": message}, cluster=cluster.name)
 
 
-def _warnings(cluster: FleetCluster) -> Iterator[str]:
-    failures = [failure for one in cluster.needs or () for failure in one.plan.end.failures]
+def _warnings(cluster: FleetCluster) -> Iterator[CodedWarning]:
+    plans = [one.plan for one in cluster.needs or ()]
+    failures = [failure for plan in plans for failure in plan.end.failures]
     found = list(missing_input(cluster.context, read(cluster.context), failures))
-    for one in cluster.needs or ():
-        found += (note for entry in one.plan.end.entries for note in deprecations(one.scope, entry))
-    found += _ruled_out(cluster)
-    found += [w.NotPlanned()] if cluster.needs is None else []
-    everywhere = (w.CatalogNote, w.Deprecated)
-    yield from worded(one for one in found if isinstance(one, everywhere))
-    own = worded(one for one in found if not isinstance(one, everywhere))
-    yield from (f"In cluster {escape_controls(cluster.name)}: {text}" for text in own)
-
-
-def _ruled_out(cluster: FleetCluster) -> Iterator[w.CannotBeReinstalled]:
-    for one in cluster.needs or ():
-        for entry in one.plan.end.entries:
-            if fact := next(misfits(entry.bundle, one.scope.platform), None):
-                yield w.CannotBeReinstalled(entry.bundle, fact)
+    for plan in plans:
+        found += end_deprecations(plan)
+        for bundle in (entry.bundle for entry in plan.end.entries):
+            if fact := next(misfits(bundle, plan.routes.scope.platform), None):
+                why = about_bundles(title(bundle), cast(AnyBundleFact, fact))
+                text = f"The plan stays at a bundle that could not be installed again: {why}."
+                found.append(warning("not-reinstallable", text, package=bundle.package))
+    if cluster.needs is None:
+        text = (
+            "The time ran out before it was planned, so its packages are kept whole, and its "
+            "conflicts are not known."
+        )
+        found.append(warning("timed-out", text))
+    for one in found:
+        is_own = one.code not in ("catalog-note", "deprecated")
+        start = f"In cluster {escape_controls(cluster.name)}: " if is_own else ""
+        yield one._replace(message=start + one.message)
 
 
 def _bundles(packages: Sequence[Package], reasons: Reasons) -> Iterator[results.MirroredBundle]:
@@ -188,21 +226,46 @@ def _package(package: Package) -> results.MirroredPackage:
 
 
 def mirror(
-    catalogs: Iterable[Catalog], clusters: Mapping[str, Objects], **options: Unpack[Options]
-) -> Mirror:
+    catalogs: Iterable[Catalog] | Mapping[str, Cluster],
+    clusters: Mapping[str, Cluster | Objects] | None = None,
+    *,
+    have: Iterable[PathOrUrl] = (),
+    images: bool = False,
+    write: PathOrUrl | None = None,
+    **options: Unpack[Options],
+) -> results.Mirror:
     """Find the fewest bundles on which ``plan`` ends, for every cluster, as on the full catalogs.
 
-    ``clusters`` maps a name to that cluster's objects. If the time runs out, the mirror is still
-    sufficient, but may not be the smallest. Raises InputError.
+    The call is ``mirror({name: cluster})``, or ``mirror(catalogs, {name: objects})``. ``have``
+    names earlier mirrors, whose bundles and images are not listed. ``images`` lists the images to
+    copy, and ``write`` puts the pruned catalog in a new folder; both take Clusters whose catalogs
+    are files or images. If the time runs out, the mirror is still sufficient, but may not be the
+    smallest. Raises InputError.
     """
-    if not isinstance(clusters, Mapping):
+    if clusters is None and isinstance(catalogs, Mapping):
+        catalogs, clusters = [], cast(Mapping[str, Cluster], catalogs)
+    if not isinstance(clusters, Mapping) or isinstance(catalogs, Mapping):
         raise TypeError("clusters must map a name to that cluster's objects")
-    if isinstance(rules := options.get("rules"), Iterator):  # each cluster reads them
-        options["rules"] = list(rules)
-    deadline, catalogs, contexts = Settings(options).deadline, checked(catalogs), {}
+    loaded = [one for one in clusters.values() if isinstance(one, Cluster)]
+    if any(cluster.versioned for cluster in loaded):
+        raise InputError(f"a mirror is for one version of a catalog, so it cannot have {VERSION}")
+    if write:
+        content.require_free(Path(write))
+    had = content.ExistingMirror.read(
+        have, loaded[0].provenance.reader if loaded else SourceReader({})
+    )
+    options, given, contexts = reusable(options), checked(catalogs), {}
+    deadline = Settings(loaded[0].options | options if loaded else options).deadline
     for name, objects in clusters.items():
         try:
-            contexts[str(name)] = context_of(catalogs, objects, options)
+            contexts[str(name)] = context_for(given, objects, options)
         except InputError as error:
             raise InputError(f"cluster {name}: {error}") from None
-    return mirror_result(with_common_catalogs(contexts), deadline)
+    found = mirror_result(with_common_catalogs(contexts), deadline)
+    names = sorted({package.catalog for package in found.packages if images or write})
+    blobs = {n: content.blobs_for(found, n, content.location_of(n, loaded)) for n in names}
+    if write and blobs:
+        is_one = len({c.name for context in contexts.values() for c in context.catalogs.all}) == 1
+        content.write(Path(write), {"": blobs[names[0]]} if is_one else blobs)
+    every = content.images_in(blob for some in blobs.values() for blob in some if images)
+    return had.lacking(found).model_copy(update={"images": sorted(every - had.images)})

@@ -8,13 +8,14 @@ from itertools import zip_longest
 from typing import NamedTuple, assert_never
 
 from resolver.api.plan.request_edits import RequestEdits
-from resolver.common.phrases import clip, escape_controls, version_of
+from resolver.common.phrases import version_of
 from resolver.common.results import Selection
-from resolver.explain.report.selections import in_order, selection, why_arrives
+from resolver.explain.report.selections import in_order, selection, why_arrives, with_remark
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS
 from variables.model.bundles import Entry, Installed
 from variables.model.dropped_crds import has_loss_ahead
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.advice import Advice, MendFirst, Pin, Postpone, RequestDependency, Steering
@@ -22,7 +23,7 @@ from variables.planning.group_plan import GroupPlan, Places
 from variables.planning.routes import ImplicitSubscription
 from variables.solving.explained import needs_among
 
-MEND_FIRST = "mend the conflicts first, or resolve would take a different step"
+_FIX_FIRST = "fix the conflicts first, or resolve would take a different step"
 
 
 def advice_sentence(
@@ -80,7 +81,7 @@ def steps_of(plan: GroupPlan, adviser: Adviser, edits: RequestEdits) -> GroupSte
         list(_moves(steering, number, adviser, edits)) for number in range(1, len(plan.states))
     ]
     advice = steering.advice(-1, -1) if plan.end.failures else []
-    return GroupSteps(moves, "".join(f"; {adviser.sentence(a, plan.routes.scope)}" for a in advice))
+    return GroupSteps(moves, "; ".join(adviser.sentence(a, plan.routes.scope) for a in advice))
 
 
 def side_by_side(groups: Sequence[GroupSteps]) -> list[list[Selection]]:
@@ -88,8 +89,7 @@ def side_by_side(groups: Sequence[GroupSteps]) -> list[list[Selection]]:
     steps = [in_order(move for moves in step for move in moves) for step in together]
     for group in groups:
         for moves in steps[len(group.moves) :] if group.afterwards else ():
-            message = clip(moves[-1].message + escape_controls(group.afterwards))
-            moves[-1] = moves[-1].model_copy(update={"message": message})
+            moves[-1] = with_remark(moves[-1], group.afterwards)
     return steps
 
 
@@ -98,6 +98,8 @@ class Adviser:
 
     def __init__(self, context: Context, reading: Reading) -> None:
         self._inventory = context.inventory
+        self.advised: set[Ref] = set()
+        """The requests that it has said to change."""
         self._run_by_olm = {one.name for one in reading.namespaces if one.is_run_by_olm}
         self._scopes_with = Counter(
             name for scope in reading.scopes for name in set(map(self._name, scope.requests))
@@ -109,7 +111,8 @@ class Adviser:
 
     def sentence(self, advice: Advice, scope: Scope) -> str:
         if isinstance(advice, MendFirst):
-            return MEND_FIRST
+            return _FIX_FIRST
+        self.advised.add(advice.request.ref)
         if not self.is_obeyed(scope) and not isinstance(advice, Postpone):
             return advice_for_olm(advice, scope)
         name = self._name(advice.request)
@@ -150,8 +153,8 @@ def _moves(
             notes[entry].insert(0, f"change its channel to {entry.channel} first")
         old, needed = before.get(request), needs.get(entry, ())
         owner = request if request in before else None  # a new dependency has no request yet
-        message = "; ".join([why_arrives(moves, owner, old, entry, needed), *notes[entry]])
-        yield selection(moves, owner, old, entry, needed, message, edits=edits.take())
+        why = why_arrives(moves, owner, old, entry, needed)
+        yield selection(moves, owner, old, entry, needed, why, notes[entry], edits=edits.take())
 
 
 def _movers(before: Places, after: Places) -> dict[Entry, Request]:

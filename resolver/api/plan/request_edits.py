@@ -2,42 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import reduce
 
 from resolver.common.fields import Json
-from resolver.common.results import Edit, Selection
+from resolver.common.results import Edit
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
-from resolver.kube.objects.kubectl import commented_out
 from resolver.kube.objects.objects import KubeObject
 from variables.model.refs import Ref
 from variables.model.requests import Request
-
-
-class MoveCommands:
-    """The kubectl lines of a plan's moves, which have to be asked for in their order.
-
-    From a move that loses data on, an operator's lines are commented out: any may set it off.
-    """
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._losing: set[Ref] = set()
-
-    def of_move(self, move: Selection) -> list[str]:
-        if move.request and move.risk == "data-loss":
-            self._losing.add(Ref.parse(move.request))
-        return self.of_edits(move.edits)
-
-    def of_edits(self, changes: Iterable[Edit]) -> list[str]:
-        context, lines = self._context, []
-        for edit in changes:
-            if (ref := context.inventory.ref_of(edit)) not in context.invocation.invented:
-                line = [context.kubectl.line(edit)]
-                lines += commented_out(line) if ref in self._losing else line
-        return lines
 
 
 class RequestEdits:

@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple, Unpack
 
+from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.plan.moves import Adviser, GroupSteps, side_by_side, steps_of
 from resolver.api.plan.request_edits import RequestEdits
+from resolver.api.plan.steps import Steps, assumptions
 from resolver.common import phrases
-from resolver.common.options import Options
+from resolver.common.options import Options, reusable
+from resolver.common.phrases import title, version_of
 from resolver.common.results import Conflict, Plan, Selection
 from resolver.common.schedule import Part, Schedule, raise_if_partial
-from resolver.common.warnings import (
-    AnyWarning,
-    EndsBeforeAvoided,
-    HoldAssumedOver,
-    RangeNeedsApproval,
-)
+from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.messages import one_line
 from resolver.explain.conflicts.narrator import narrate
-from resolver.explain.conflicts.warnings import worded
 from resolver.explain.fixes.trials import Trials
-from resolver.explain.report import warnings
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.changes import with_changes
 from resolver.explain.report.conflicts import distinct, with_fixes
-from resolver.explain.report.hop_warnings import HopWarnings
-from resolver.explain.report.missing_input import missing_input
+from resolver.explain.report.hops import Hops, deprecations
 from resolver.explain.report.selections import (
     in_order,
     selection_of,
-    why_it_and_no_better,
     why_stands,
+    with_remark,
 )
-from resolver.explain.report.warnings import Breach, in_any_step
+from resolver.explain.report.warnings import (
+    Shown,
+    is_policy_unenforced,
+    missing_input,
+    policy_breaches,
+)
 from resolver.kube.kinds.context import Context, Reading
-from resolver.kube.kinds.registry import KINDS, context_of, read
+from resolver.kube.kinds.registry import KINDS, read
 from resolver.kube.objects.inventory import Objects
 from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Catalog
@@ -60,43 +63,56 @@ class _Told(NamedTuple):
 
 
 def plan_result(context: Context) -> Plan:
+    today = cache(partial(Assessment, context))
     context = context.for_planning(context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
-    adviser, breaches = Adviser(context, reading), list[Breach]()
+    adviser, found = Adviser(context, reading), list[CodedWarning]()
 
     def told(scope: Scope) -> list[_Told]:
         plans = list(map(with_fewest_switches, plan_scope(scope, schedule.deadline)))
         schedule.enter("explaining")
-        breaches.extend(in_any_step(context, scope))
+        if is_policy_unenforced(context, scope):
+            found.extend(policy_breaches(scope, _states_without_policy(scope, schedule)))
         edits = RequestEdits(context)
         return [_Told(one, steps_of(one, adviser, edits), _end_of(one, edits)) for one in plans]
 
     by_scope = schedule.answers({scope: Part.of(scope) for scope in reading.scopes}, told)
     groups = [group for groups in by_scope.values() for group in groups]
-    failures = distinct(failure for group in groups for failure in group.plan.end.failures)
-    found = [
-        *missing_input(context, reading, failures),
-        *_unread_ranges(context, reading),
-        *breaches,
-    ]
-    of_hops = HopWarnings(context.inventory)
-    found += (warning for group in groups for warning in _warnings(group.plan, of_hops))
-    conflicts = conflicts_of(context, [group.plan for group in groups], schedule)
+    plans, steps = [group.plan for group in groups], Steps(context)
+    moves = list(map(steps.step, side_by_side([group.steps for group in groups])))
+    end = steps.end(in_order(selection for group in groups for selection in group.end))
+    conflicts = conflicts_of(context, plans, schedule, today)
+    failures = distinct(failure for plan in plans for failure in plan.end.failures)
+    found += (*missing_input(context, reading, failures), *_unread_ranges(context, reading))
+    found += (one for plan in plans for one in (*end_deprecations(plan), *_before_avoided(plan)))
+    ways = [way for scope, some in by_scope.items() for g in some for way in _ways(scope, g.plan)]
+    found = steps.warnings(ways, found, adviser.advised)
+    found += assumptions(today, context, by_scope, found)
     return Plan(
         resolved=not conflicts and schedule.has_every_answer,
-        steps=side_by_side([group.steps for group in groups]),
-        selections=in_order(selection for group in groups for selection in group.end),
+        steps=moves,
+        selections=end,
         conflicts=conflicts,
-        warnings=worded(found),
         unfinished=schedule.unfinished,
+        **Shown(context, found).fields,
     )
 
 
 def conflicts_of(
-    context: Context, plans: Sequence[GroupPlan], schedule: Schedule
+    context: Context,
+    plans: Sequence[GroupPlan],
+    schedule: Schedule,
+    today: Callable[[], Assessment],
 ) -> list[Conflict]:
     failures = distinct(failure for plan in plans for failure in plan.end.failures)
-    return with_fixes(Trials(context, [plan.end for plan in plans], _who_fails), failures, schedule)
+    trials = Trials(context, [plan.end for plan in plans], _who_fails)
+    return with_fixes(trials, failures, schedule, today)
+
+
+def _states_without_policy(scope: Scope, schedule: Schedule) -> list[list[Entry]]:
+    plans = plan_scope(scope.with_policy(None), schedule.deadline)
+    steps = range(max(len(plan.states) for plan in plans))
+    return [[e for p in plans for e in p.states[min(n, len(p.states) - 1)]] for n in steps]
 
 
 def _who_fails(
@@ -115,7 +131,7 @@ def _ending(
     plan: GroupPlan, explained: ExplainedSolution, entry: Entry, edits: RequestEdits
 ) -> Selection:
     """Its edits take back a pin that can go, and make a change of channel that no move needed."""
-    found = selection_of(explained, entry, _why_it_ends(plan, explained, entry))
+    found = selection_of(explained, entry, *_why_it_ends(plan, explained, entry))
     update: dict[str, object] = {}
     for request in (m for m in explained.members.get(entry, ()) if isinstance(m, Request)):
         if not has_loss_ahead(explained.scope, request, [entry]):
@@ -124,70 +140,85 @@ def _ending(
             last = plan.places[-1][request]
             update["channel"] = last.channel if last and last.channel in channels else channels[0]
             if edits.follow(request, channels):
-                update["message"] = f"{found.message}; change its channel to {channels[0]}"
+                found = with_remark(found, f"change its channel to {channels[0]}")
     if changes := edits.take():
         update["edits"] = changes
     return found.model_copy(update=update) if update else found
 
 
-def _why_it_ends(plan: GroupPlan, explained: ExplainedSolution, entry: Entry) -> str:
+def _why_it_ends(
+    plan: GroupPlan, explained: ExplainedSolution, entry: Entry
+) -> tuple[str, list[str]]:
+    """The reason, and remarks. With no reason, ``selection_of`` finds both."""
     request = explained.member_of(entry)
     if not isinstance(request, Request):
-        return why_it_and_no_better(explained, entry)
+        return "", []
+    why = why_stands(explained, entry)
     if entry is request.installed:
-        return why_stands(explained, entry)
+        return why, []
     hops = sum(old[request] is not new[request] for old, new in pairwise(plan.places))
     if request.installed and hops > 1:
-        message = f"{hops} hops from {phrases.version_of(request.installed.bundle)}"
-    else:
-        message = why_stands(explained, entry)
+        why = f"{hops} hops from {version_of(request.installed.bundle)}"
     moves = plan.end.rules.moves
     better = [e for e in ahead_of(moves, request, entry) if request.admits(e.bundle)]
     if better and (cause := explained.obstacles.to_choice(better, request, before=entry)):
         further = phrases.versions(phrases.spans_of(e.bundle for e in better))
-        return f"{message}; cannot go on to {further}: {one_line(narrate(cause))}"
-    return message
+        return why, [f"cannot go on to {further}: {one_line(narrate(cause))}"]
+    return why, []
 
 
-def _unread_ranges(context: Context, reading: Reading) -> Iterator[RangeNeedsApproval]:
+def _ways(scope: Scope, plan: GroupPlan) -> Iterator[Hops]:
+    for request in dict.fromkeys([*plan.routes.scope.requests, *plan.places[-1]]):
+        stops = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
+        yield Hops(scope, request, [e for e in stops if e and not isinstance(e, Installed)])
+    yield Hops(scope, None, [])  # what the scope has installed counts, even with no request
+
+
+def end_deprecations(plan: GroupPlan) -> Iterator[CodedWarning]:
+    owners = {entry: request for request, entry in plan.places[-1].items()}
+    for entry in plan.end.entries:
+        yield from deprecations(Hops(plan.routes.scope, owners.get(entry), []), entry)
+
+
+def _unread_ranges(context: Context, reading: Reading) -> Iterator[CodedWarning]:
     for request in (r for scope in reading.scopes for r in scope.requests if r.range is not None):
         if not KINDS[request.ref.kind].reads_annotations(context.inventory[request.ref]):
-            yield RangeNeedsApproval(request.ref, str(request.range))
+            text = (
+                f"OLM does not read the range {request.range} of {request.ref}. Set its "
+                "installPlanApproval to Manual, and approve only the steps of this plan."
+            )
+            yield warning("olm-differs", text, request.ref)
 
 
-def _warnings(plan: GroupPlan, of_hops: HopWarnings) -> Iterator[AnyWarning]:
-    scope = plan.routes.scope
-    for member in scope.members:
-        if member.installed and member.hold:
-            yield HoldAssumedOver(member.installed.bundle, member.hold)
-    for entry in plan.end.entries:
-        yield from warnings.deprecations(scope, entry)
-    yield from _before_avoided(plan)
-    for request in dict.fromkeys([*scope.requests, *plan.places[-1]]):
-        way = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
-        arrivals = [entry for entry in way if entry and not isinstance(entry, Installed)]
-        yield from of_hops.along(scope, request, arrivals)
-    for before, after in pairwise(plan.places):
-        for request, old in before.items():
-            if old and (new := after.get(request)) and new is not old:
-                yield from warnings.named_downgrade(request, old, new)
-
-
-def _before_avoided(plan: GroupPlan) -> Iterator[EndsBeforeAvoided]:
+def _before_avoided(plan: GroupPlan) -> Iterator[CodedWarning]:
+    """An upgrade to an avoided bundle comes before staying, so only a pin keeps the plan's end."""
     policy = plan.routes.scope.policy
     for request, end in plan.places[-1].items() if policy and policy.avoids else ():
         if policy and end and end is not request.installed:
             onward = (e.bundle for e in plan.routes.graph(request).successors(end.bundle))
             usable = (b for b in onward if request.admits(b) and not policy.forbidding(b))
             if avoided := next((b for b in usable if policy.avoiding(b) is not None), None):
-                yield EndsBeforeAvoided(request.ref, end.bundle, avoided)
+                text = (
+                    f"The plan ends at {title(end.bundle)}, because {version_of(avoided)} is "
+                    f"avoided. To keep {request.ref} from going on, pin it once it is there: "
+                    f"--pin {end.bundle.package}={end.bundle.version}."
+                )
+                yield warning("avoided", text, request.ref, package=request.package)
 
 
-def plan(catalogs: Iterable[Catalog], objects: Objects, **options: Unpack[Options]) -> Plan:
+def plan(
+    catalogs: Cluster | Iterable[Catalog],
+    objects: Objects | None = None,
+    **options: Unpack[Options],
+) -> Plan:
     """Find the fewest safe steps to the best state that can be reached.
 
-    A range constrains the end state only. Present holds become warnings. Raises InputError, and
-    a Timeout whose ``result`` has the scopes that were planned in time. A plan is the shortest.
+    A range constrains the end state only. Present holds and errors become warnings. Raises
+    InputError, and a Timeout whose ``result`` has the scopes that were planned in time.
     """
-    context = context_of(catalogs, objects, options)
-    return raise_if_partial(plan_result(context), context.settings.deadline)
+    options = reusable(options)
+    context = context_for(catalogs, objects, options)
+    result = plan_result(context)
+    if isinstance(catalogs, Cluster) and catalogs.before:
+        result = with_changes(result, plan_result(catalogs.before.context(options)), result)
+    return raise_if_partial(result, context.settings.deadline)

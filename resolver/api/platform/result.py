@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise, zip_longest
 from typing import Unpack
 
 from msgspec import structs
 
+from resolver.api.inputs.cluster import Cluster, context_for
+from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed, retagged
+from resolver.api.plan.steps import Steps, assumptions
 from resolver.api.platform.selections import GroupStage, StageTeller
-from resolver.api.platform.upgrade import Supply, Upgrade
-from resolver.api.platform.versions import by_minor, parsed, retagged
+from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
 from resolver.api.platform.warnings import UpgradeWarnings
-from resolver.common.options import Options
-from resolver.common.results import Blocker, Edit, PlatformPlan, Stage
+from resolver.common.options import Options, reusable
+from resolver.common.results import Blocker, Edit, PlatformPlan, Selection, Stage
 from resolver.common.schedule import Part, raise_if_partial
-from resolver.common.warnings import CatalogNote
-from resolver.explain.conflicts.warnings import worded
 from resolver.explain.fixes.trials import Trials
+from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.conflicts import with_fixes
-from resolver.explain.report.missing_input import missing_input
+from resolver.explain.report.hops import Hops
 from resolver.explain.report.selections import in_order
+from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.registry import context_of, read
+from resolver.kube.kinds.registry import read, sources_named
 from resolver.kube.objects import catalog_objects, edits
 from resolver.kube.objects.catalog_objects import checked
 from resolver.kube.objects.inventory import Objects
@@ -36,10 +38,14 @@ from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.solving.failures import RegionCache
 from variables.solving.solution import Solution
+from variables.staged_planning.cheapest import hops_of
+from variables.staged_planning.following import Following
 from variables.staged_planning.stages import StagedPlan, plan_stages
 
+_OLM_V0 = "operator-lifecycle-manager"
 
-def blockers(scopes: Sequence[Scope], versions: Sequence[str]) -> Iterator[Blocker]:
+
+def _blockers(scopes: Sequence[Scope], versions: Sequence[str]) -> Iterator[Blocker]:
     """Each with the first version that it keeps the cluster from, if it stays."""
     told = set()
     for version, following in pairwise(versions):
@@ -62,7 +68,7 @@ def blockers(scopes: Sequence[Scope], versions: Sequence[str]) -> Iterator[Block
 
 
 def platform_result(upgrade: Upgrade) -> PlatformPlan:
-    context = upgrade.context
+    context, today = upgrade.context, cache(partial(Assessment, upgrade.today))
     reading, schedule = read(context), context.schedule()
     scopes = [scope for scope in reading.scopes if scope.machine is None]
 
@@ -80,19 +86,39 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     failures = [failure for plan in plans for failure in plan.outcome.failures]
     failures.sort(key=lambda one: (one.members[0].ref.namespace, one.members[0].ref.name))
     trials = Trials(context, [plan.outcome for plan in plans], partial(_who_fails, upgrade))
-    conflicts = with_fixes(trials, failures, schedule)
-    warnings = [*missing_input(context, reading, failures), *cautions.warnings()]
-    warnings += (CatalogNote(text) for catalog in upgrade.catalogs for text in catalog.warnings)
+    conflicts = with_fixes(trials, failures, schedule, today)
+    steps, precautions = Steps(context), list(cautions.precautions())
+    steps.record(edit for fix in precautions for edit in fix.edits)
+    numbers = range(len(upgrade.versions))
+    stages = [_stage(upgrade, n, [one[n] for one in told], steps) for n in numbers]
+    ways = [way for scope, some in by_scope.items() for one in some for way in _ways(scope, one)]
+    found = [*missing_input(context, reading, failures), *cautions.warnings()]
+    found = steps.warnings(ways, found)
+    found += assumptions(today, context, by_scope, found)
     return PlatformPlan(
         resolved=not conflicts and schedule.has_every_answer,
-        blockers=list(blockers(scopes, upgrade.versions)),
-        precautions=list(cautions.precautions()),
+        namespace=context.invocation.namespace,
+        blockers=list(_blockers(scopes, upgrade.versions)),
+        precautions=precautions,
+        stages=stages,
+        afterwards=steps.undoing(cautions.keep_pinned),
         keep_pinned=cautions.keep_pinned,
-        stages=[_stage(upgrade, n, [one[n] for one in told]) for n in range(len(upgrade.versions))],
         conflicts=conflicts,
-        warnings=worded(warnings),
         unfinished=schedule.unfinished,
+        **Shown(context, found).fields,
     )
+
+
+def _ways(scope: Scope, plan: StagedPlan) -> Iterator[Hops]:
+    """Each has the request of the last stage, whose catalogs say where OLM would go on to."""
+    for graph, way in plan.ways.items():
+        if isinstance(graph, Following):
+            hops = list(hops_of(way))
+            platforms = [plan.stages.scopes[hop.new.stage].platform for hop in hops]
+            yield Hops(
+                plan.stages.scopes[-1], graph.requests[-1], [h.entry for h in hops], platforms
+            )
+    yield Hops(scope, None, [])
 
 
 def _who_fails(
@@ -109,15 +135,36 @@ def _who_fails(
     return replace(stages.with_failed(failed, deadline), failures=failures)
 
 
-def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage]) -> Stage:
+def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage], steps: Steps) -> Stage:
     together = zip_longest(*(group.steps for group in groups), fillvalue=())
     objects = catalog_objects.catalog_objects(upgrade.context.inventory) if number else ()
+    changes = [edit for obj in objects for edit in _next_catalog(upgrade, number, obj)]
+    steps.record(changes)
+    selections = in_order(one for group in groups for one in group.selections)
+    gates = {"olm" if one.namespace is None else _OLM_V0 for one in selections} or {_OLM_V0}
+    switched = {*_replaced_by_hand(upgrade, number, selections), *(edit.name for edit in changes)}
     return Stage(
         openshift_version=upgrade.versions[number],
-        edits=[edit for obj in objects for edit in _next_catalog(upgrade, number, obj)],
-        steps=[in_order(move for moves in step for move in moves) for step in together],
-        selections=in_order(one for group in groups for one in group.selections),
+        gates=sorted(gates, reverse=True) if number else [],
+        catalogs=sorted(switched),
+        edits=changes,
+        command=steps.command(changes),
+        steps=[steps.step(in_order(move for moves in step for move in moves)) for step in together],
+        selections=steps.end(selections),
     )
+
+
+def _replaced_by_hand(upgrade: Upgrade, stage: int, selections: Sequence[Selection]) -> set[str]:
+    """The catalogs in use whose content changes with this stage, but for OpenShift's own."""
+    context = upgrade.context
+    objects = catalog_objects.catalog_objects(context.inventory)
+    own = {obj.ref.name for obj in objects if catalog_objects.follows_the_platform(obj)}
+    used = {one.catalog for one in selections}
+    names = {c.name for c in context.catalogs.all if upgrade.source_at(stage, c.name) in used}
+    if context.catalogs.is_lone and used - {None}:  # its own name is only that of a file
+        names = sources_named(context.inventory) or {context.catalogs.all[0].name}
+    names = {name for name in names - own if not catalog_objects.is_default_of_openshift(name)}
+    return {upgrade.source_at(stage, n) for n in names if stage and upgrade.is_replaced(stage, n)}
 
 
 def _next_catalog(upgrade: Upgrade, stage: int, obj: KubeObject) -> Iterator[Edit]:
@@ -136,19 +183,39 @@ def _next_catalog(upgrade: Upgrade, stage: int, obj: KubeObject) -> Iterator[Edi
 
 
 def plan_platform(
-    catalogs: Mapping[str, Iterable[Catalog]], objects: Objects, **options: Unpack[Options]
+    catalogs: Cluster | Mapping[str, Iterable[Catalog]],
+    objects: Cluster | Objects | None = None,
+    *,
+    to: str | None = None,
+    **options: Unpack[Options],
 ) -> PlatformPlan:
     """Find the fewest channel changes, and then the fewest moves, that let OpenShift upgrade.
 
-    ``catalogs`` maps each minor, from the present one to the target, to its catalogs. Any channel
-    may be used, unless ``switch_channels`` narrows them. An operator that cannot make it is a
-    conflict, and the others are still planned. Raises InputError and Timeout.
+    A Cluster is planned ``to`` a minor version. Its later catalogs are those that it was given with
+    ``{version}``, or its own with the later tags. Otherwise ``catalogs`` maps each minor, from the
+    present one to the target, to its catalogs. Any channel may be used, unless ``switch_channels``
+    narrows them. An operator that cannot make it is a conflict, and the others are still planned.
+    Raises InputError and Timeout.
     """
-    if not isinstance(catalogs, Mapping):
-        raise TypeError("catalogs must map each minor version of OpenShift to its catalogs")
-    (present, first), *others = by_minor(catalogs).items()
-    context = context_of(catalogs[first], objects, options)
-    later = {minor: Supply(checked(catalogs[key])) for minor, key in others}
-    return raise_if_partial(
-        platform_result(Upgrade(context, present, later)), context.settings.deadline
-    )
+    options = reusable(options)
+    if isinstance(catalogs, Cluster) and to:
+        present, *minors = between(openshift_of(catalogs.context(options)), parsed("--to", to))
+        later = {minor: later_catalogs(catalogs, present, minor) for minor in minors}
+        context = context_for(catalogs, objects, options)
+    elif isinstance(catalogs, Mapping) and not to:
+        (present, first), *others = by_minor(catalogs).items()
+        later = {minor: Supply(checked(catalogs[key])) for minor, key in others}
+        context = context_for(catalogs[first], objects, options)
+    else:
+        raise TypeError(
+            "catalogs must map each minor of OpenShift to its own, or be a Cluster with to="
+        )
+    result = platform_result(Upgrade(context, present, later))
+    return raise_if_partial(result, context.settings.deadline)
+
+
+def blockers(cluster: Cluster, to: str) -> list[Blocker]:
+    """The installed operators that keep OpenShift from a version. It takes no catalog to tell."""
+    context = cluster.context()
+    minors = between(openshift_of(context), parsed("--to", to))
+    return list(_blockers(read(context).scopes, minors))

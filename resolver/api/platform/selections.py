@@ -82,14 +82,14 @@ class StageTeller:
             graph, hop.old._replace(channels=hop.new.channels)
         )
         owner, needs = None if is_new_dependency else request, self._needs(entry)
-        message = why_arrives(moves, owner, old, entry, needs)
+        why, remarks = why_arrives(moves, owner, old, entry, needs), []
         created = self._subscribe(moves, hop, is_unaided) if is_new_dependency else []
         if self._settle(hop.new) and not is_new_dependency:
-            message += f"; change its channel to {entry.channel} first"
+            remarks.append(f"change its channel to {entry.channel} first")
         if not is_new_dependency:
             self._steer(request, hop, is_unaided)
         changes = [*created, *self._edits.take()]
-        found = selection(moves, owner, old, entry, needs, message, edits=changes)
+        found = selection(moves, owner, old, entry, needs, why, remarks, edits=changes)
         return self._naming_its_request(found, request)
 
     def _steer(self, request: Request, hop: Hop, is_unaided: bool) -> None:
@@ -161,15 +161,15 @@ class StageTeller:
         elif before:
             message = f"{phrases.count(len(hops), 'hop')} from {phrases.version_of(before.bundle)}"
         elif isinstance(graph, Newcomer):
-            message = outcomes.why_needed(needs[0]) if needs else "an earlier step needs it"
+            message = outcomes.why_needed(needs[0]) if needs else "a bundle on the way needs it"
         else:
             assert isinstance(member, Request)
             message = outcomes.why_moved(moves, member, None, entry)
         if isinstance(graph, Following):
             entry = _as_listed(graph, node, entry)
-        if has_changed:
-            message += f"; change its channel to {entry.channel}"
-        found = selection(moves, member, before, entry, needs, message, kept, self._edits.take())
+        remarks = [f"change its channel to {entry.channel}"] if has_changed else []
+        changes = self._edits.take()
+        found = selection(moves, member, before, entry, needs, message, remarks, kept, changes)
         return self._naming_its_request(found, member)
 
     def _keep_code(self, graph: MemberGraph) -> KeepCode:

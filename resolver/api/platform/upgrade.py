@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from resolver.api.platform.versions import minor_of, parsed, renamed
+from resolver.api.inputs.cluster import Cluster
+from resolver.api.inputs.sources import load
+from resolver.api.inputs.versions import minor_name, parsed, renamed, retagged
 from resolver.common.errors import InputError
 from resolver.common.results import Edit
 from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS, MEMBER_RESOURCES
 from resolver.kube.objects import edits
-from resolver.kube.objects.catalog_objects import called, catalog_objects, checked, is_lone
+from resolver.kube.objects.catalog_objects import (
+    called,
+    catalog_objects,
+    checked,
+    image_field,
+    is_lone,
+)
+from resolver.kube.objects.objects import KubeObject
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss, NoCatalogSelected
 from variables.model.refs import Ref
@@ -31,17 +40,49 @@ class Supply(NamedTuple):
     """The catalogs of one version, and those that could not be fetched."""
 
     catalogs: Sequence[Catalog]
-    misses: Mapping[Ref, Miss] = MappingProxyType({})
+    misses: Mapping[Ref, Miss] = {}
+
+
+def later_catalogs(cluster: Cluster, present: str, version: str) -> Supply:
+    """A catalog of the cluster whose tag is the present minor is pulled with the later one's.
+
+    Today's catalog never stands in for one that cannot be had.
+    """
+    reader, routes, _ = cluster.provenance
+    catalogs = [
+        reader.read(cluster.for_version(one, version)) for one in cluster.versioned.values()
+    ]
+    context, misses = cluster.context(), dict(cluster.invocation.misses)
+    given = {*cluster.versioned, *(catalog.name for catalog in catalogs)}
+    taken = {*given, *(catalog.name for catalog in cluster.catalogs)}
+    objects = {obj.ref: obj for obj in catalog_objects(context.inventory)}
+    for catalog in (one for one in context.catalogs.all if one.name not in given):
+        name = renamed(catalog.name, present, version)
+        obj = objects.get(catalog.source) if catalog.source else None
+        image = obj and retagged(image_field(obj).or_default(obj.data), present, version)
+        if not (obj and image):
+            catalogs.append(catalog)
+        elif name == catalog.name or name not in taken:
+            ref = obj.ref._replace(name=name)
+            try:
+                if not routes:
+                    raise InputError("nothing, since there is no --fetch")
+                pulled = load(routes.to_image(KubeObject(ref, obj.data), image), name)
+                catalogs.append(dataclasses.replace(pulled, source=ref))
+            except InputError as error:
+                misses[obj.ref] = Miss((str(error),), image)
+    return Supply(catalogs, misses)
 
 
 class Upgrade:
     """``context`` has the catalogs of the present version, and ``later`` those of the others."""
 
     def __init__(self, context: Context, present: str, later: Mapping[str, Supply]) -> None:
-        if (known := context.platform.openshift) and minor_of(known) != present:
+        if (known := context.platform.openshift) and minor_name(known) != present:
             raise InputError(
                 f"catalogs: they begin at OpenShift {present}, but the cluster is at {known.text}"
             )
+        self.today = context
         self.versions = [present, *later]
         switch = context.settings.switch_channels
         self._switch = _ANY_CHANNEL if switch is None else switch

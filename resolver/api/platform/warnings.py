@@ -6,18 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from resolver.api.inputs.versions import retagged
+from resolver.api.plan.steps import manual_namespaces
 from resolver.api.platform.upgrade import Upgrade
-from resolver.api.platform.versions import retagged
-from resolver.common import warnings as w
-from resolver.common.phrases import placed, title, version_of
+from resolver.common.phrases import join_names, placed, title, version_of
 from resolver.common.results import Fix
+from resolver.common.warnings import CodedWarning, catalog_notes, warning
 from resolver.explain.fixes.offers import fix_for
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
-from resolver.explain.report import warnings
-from resolver.explain.report.hop_warnings import HopWarnings
-from resolver.kube.kinds.context import Context
+from resolver.explain.report.hops import Hops, deprecations
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects import edits, subscriptions
+from resolver.kube.objects import edits
 from resolver.kube.objects.catalog_objects import catalog_images
 from resolver.kube.objects.cluster_version import unfinished_upgrade
 from resolver.kube.objects.resources import CLUSTER_VERSION
@@ -68,12 +67,6 @@ def first_choice(graph: Following, node: Node) -> Bundle | None:
     return next(filter(request.admits, higher), None)
 
 
-def manual_namespaces(context: Context) -> set[str]:
-    """One Subscription with manual approval makes every InstallPlan of its namespace wait."""
-    listed = context.inventory.all(SUBSCRIPTION)
-    return {obj.ref.namespace for obj in listed if subscriptions.is_manual(obj)}
-
-
 def _losing_data(plans: Sequence[StagedPlan]) -> Iterator[tuple[MemberGraph, bool]]:
     """The requests with a loss ahead, each with whether one lies past the end of its way."""
     for plan in plans:
@@ -92,7 +85,6 @@ class UpgradeWarnings:
         self._context = context = upgrade.context
         self._plans = plans
         self._manual = manual_namespaces(context)
-        self._hop_warnings = HopWarnings(context.inventory)
         self._ways = {one: way for plan in plans for one, way in plan.ways.items()}
         self._drifts: dict[MemberGraph, list[Drift]] = {
             one: found
@@ -125,87 +117,84 @@ class UpgradeWarnings:
                 continue
             yield fix_for(Proposal(Harm.REPAIR, summary, [edits.patch(obj, change)]), self._context)
 
-    def warnings(self) -> Iterator[w.AnyWarning]:
+    def warnings(self) -> Iterator[CodedWarning]:
         if heading := unfinished_upgrade(self._context.inventory.all(CLUSTER_VERSION)):
-            yield w.UpgradeUnfinished(heading.text)
+            text = f"The upgrade of OpenShift to {heading.text} is not complete."
+            yield warning("upgrade-unfinished", f"{text} Let it finish first.")
         if namespace := self._context.invocation.namespace:
-            yield w.OneNamespace(namespace)
-        yield from self._unchanged_catalogs()
-        yield from self._departures()
-        yield from self._shared_plans()
+            text = f"Only namespace {namespace} was looked at. Any other can block the upgrade too."
+            yield warning("one-namespace", text)
+        yield from catalog_notes(text for c in self._upgrade.catalogs for text in c.warnings)
+        yield from (*self._unchanged_catalogs(), *self._departures(), *self._shared_plans())
         for plan in self._plans:
-            for member in plan.stages.scopes[0].members:
-                if member.installed and member.hold:
-                    yield w.HoldAssumedOver(member.installed.bundle, member.hold)
-                if isinstance(member, Request) and isinstance(member.candidates, AsGiven):
-                    yield w.FollowsNoChannel(member.ref)
+            for request in plan.stages.scopes[0].requests:
+                if isinstance(request.candidates, AsGiven):
+                    text = "follows no channel of a catalog, so the plan leaves it where it is."
+                    yield warning("no-channel", f"{request.ref} {text}", request.ref)
             for graph, way in plan.ways.items():
-                if isinstance(graph, Following):
-                    yield from self._about_way(plan, graph, way)
+                if isinstance(graph, Following) and (end := way[-1][0]).bundle:
+                    last = Hops(plan.stages.scopes[-1], graph.requests[-1], [])
+                    for package in graph.requests[-1].packages():
+                        entry = Entry(end.bundle, package.catalog, next(iter(end.channels), ""))
+                        yield from deprecations(last, entry)
 
     def _automatic(self) -> list[MemberGraph]:
         real = (one for one in self._drifts if not isinstance(one, Newcomer))
         return [one for one in real if one.member.ref.namespace not in self._manual]
 
-    def _unchanged_catalogs(self) -> Iterator[w.SameCatalog]:
-        upgrade = self._upgrade
+    def _unchanged_catalogs(self) -> Iterator[CodedWarning]:
+        upgrade, is_lone = self._upgrade, self._context.catalogs.is_lone
         present, *later = upgrade.versions
         for name, image in catalog_images(self._context.inventory).items() if later else ():
-            is_supplied = self._context.catalogs.is_lone or any(
-                c.name == name for c in upgrade.catalogs
-            )
-            if (
-                is_supplied
-                and retagged(image, present, later[0])
-                and not upgrade.is_replaced(1, name)
-            ):
-                yield w.SameCatalog(name, present)
+            is_supplied = is_lone or any(catalog.name == name for catalog in upgrade.catalogs)
+            is_tagged = retagged(image, present, later[0])
+            if is_supplied and is_tagged and not upgrade.is_replaced(1, name):
+                yield warning(
+                    "same-catalog",
+                    f"Catalog {name} is tagged for OpenShift {present}, but that content has "
+                    "served every version. Give each its own, with {version} in -c.",
+                )
 
-    def _departures(self) -> Iterator[w.AnyWarning]:
+    def _departures(self) -> Iterator[CodedWarning]:
         versions = self._upgrade.versions
         for graph in self._automatic():
-            drift = self._drifts[graph][0]
-            at, to, is_end = title(drift.bundle), version_of(drift.taken), drift.is_after_the_end
-            yield w.RunsPast(graph.member.ref, versions[drift.node.stage], at, to, is_end)
+            drift, ref = self._drifts[graph][0], graph.member.ref
+            is_v0 = ref.kind == SUBSCRIPTION.kind
+            remedy = "Set its installPlanApproval to Manual" if is_v0 else "Pin its version"
+            when = "once the plan has ended"
+            when = when if drift.is_after_the_end else f"past the plan. {remedy} first"
+            text = (
+                f"{ref} {'has automatic approval' if is_v0 else 'upgrades automatically'}, so on "
+                f"OpenShift {versions[drift.node.stage]} OLM would take {title(drift.bundle)} on "
+                f"to {version_of(drift.taken)}, {when}."
+            )
+            yield warning("runs-past", text, ref)
         for graph, found in self._drifts.items():
             request = graph.member
-            if isinstance(request, Request) and request.candidates.follows_one_channel:
-                for drift in (d for d in found if d.planned and not request.force):
-                    assert drift.planned
-                    version = versions[drift.node.stage]
-                    yield w.OtherHopOffered(version, drift.bundle, drift.planned, drift.taken)
+            is_v0 = isinstance(request, Request) and request.candidates.follows_one_channel
+            for node, at, taken, planned in found:
+                if planned and isinstance(request, Request) and is_v0 and not request.force:
+                    text = (
+                        f"On OpenShift {versions[node.stage]}, OLM offers {version_of(taken)} "
+                        f"after {title(at)}, and cannot be told to take {version_of(planned)}. "
+                        "Unless the former fails to resolve, that step needs a channel or a mirror "
+                        "that ends at the latter."
+                    )
+                    yield warning("olm-differs", text, package=request.package)
 
-    def _shared_plans(self) -> Iterator[w.SharedInstallPlan]:
-        movers = defaultdict(set)
+    def _shared_plans(self) -> Iterator[CodedWarning]:
+        movers, riders = defaultdict(set), defaultdict(set)
         for graph in (one for one, way in self._ways.items() if any(hops_of(way))):
             movers[graph.member.ref.namespace].add(graph.member.package)
-        riders = defaultdict(set)
         for graph, found in self._drifts.items():
-            request = graph.member
-            others = movers[request.ref.namespace] - {request.package}
-            if (
-                request.ref.kind == SUBSCRIPTION.kind
-                and others
-                and not all(d.planned for d in found)
-            ):
-                riders[request.ref.namespace].add(request.package)
-        return (w.SharedInstallPlan(name, sorted(packages)) for name, packages in riders.items())
-
-    def _about_way(
-        self, plan: StagedPlan, graph: Following, way: Sequence[tuple[Node, int]]
-    ) -> Iterator[w.AnyWarning]:
-        end = way[-1][0]
-        if end.bundle:
-            for package in graph.requests[-1].packages():
-                entry = Entry(end.bundle, package.catalog, next(iter(end.channels), ""))
-                yield from warnings.deprecations(plan.stages.scopes[-1], entry)
-        for hop in hops_of(way):
-            if hop.old.bundle:
-                request = graph.requests[hop.new.stage]
-                yield from warnings.named_downgrade(request, Entry(hop.old.bundle), hop.entry)
-                if request.force and request.ref.kind == SUBSCRIPTION.kind:
-                    yield w.OlmIgnoresForce(request.ref)
-            elif isinstance(graph, Newcomer) and plan.stages.scopes[0].namespace is None:
-                yield w.ClusterDependency(hop.entry.bundle)
-        arrivals = [hop.entry for hop in hops_of(way)]
-        yield from self._hop_warnings.along(plan.stages.scopes[-1], graph.requests[-1], arrivals)
+            ref, package = graph.member.ref, graph.member.package
+            has_company = ref.kind == SUBSCRIPTION.kind and movers[ref.namespace] - {package}
+            if has_company and not all(drift.planned for drift in found):
+                riders[ref.namespace].add(package)
+        for namespace, packages in riders.items():
+            yield warning(
+                "shared-install-plan",
+                f"OLM puts all upgrades of namespace {namespace} in one InstallPlan, so approving "
+                f"a step may also take {join_names(sorted(packages))} past the plan. Check each "
+                "with opresolve approvals, and plan again after it.",
+            )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Unpack
 
+from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.why import wording
 from resolver.api.why.question import Question
 from resolver.api.why.verdicts import Absent, IfRemoved
@@ -12,11 +13,10 @@ from resolver.common.options import Options
 from resolver.common.phrases import near_misses
 from resolver.common.results import Answer, Problem
 from resolver.common.schedule import Part, raise_if_partial, ran_out
-from resolver.explain.conflicts.warnings import worded
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.focus import Focus
-from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.registry import context_of
+from resolver.explain.report.selections import in_order, selection_of
+from resolver.explain.report.step import shown_of
 from resolver.kube.objects.inventory import Objects
 from variables.model.bundles import Entry
 from variables.model.catalog import Catalog
@@ -60,17 +60,20 @@ def answer(assessment: Assessment, focus: Focus, name: str, version: str | None)
     parts = list(schedule.each("explaining", {q: Part.of(q.scope) for q in asked}, told).values())
     if not schedule.has_every_answer:
         parts.append(ran_out(schedule.unfinished))
-    message = "\n\n".join(parts) or wording.worded(_absent(assessment.context, name))
-    problems = assessment.problems(filter(focus.has_diagnosis, assessment.diagnoses))
-    warnings = worded(filter(focus.has_warning, assessment.warnings))
+    message = "\n\n".join(parts) or wording.worded(_absent(assessment, name))
+    shown = shown_of(assessment, focus)
+    problems, warnings = assessment.problems(shown.diagnoses), shown.fields["warnings"]
+    is_known = asked or any(name in catalog.packages for catalog in assessment.context.catalogs.all)
     return Answer(
         package=asked[0].package if asked else name,
         version=version,
-        resolved=schedule.has_every_answer and not any(one.has_failed() for one in asked),
+        resolved=bool(is_known and schedule.has_every_answer)
+        and not any(one.has_failed() for one in asked),
+        selections=in_order(selection_of(*pair) for pair in focus.entries),
         message="\n".join([message, *_told(problems), *(f"Warning: {one}" for one in warnings)]),
         problems=problems,
-        warnings=warnings,
         unfinished=schedule.unfinished,
+        **shown.fields,
     )
 
 
@@ -93,28 +96,33 @@ def _told(problems: Sequence[Problem]) -> Iterator[str]:
         yield "`opresolve explain` has the fixes."
 
 
-def _absent(context: Context, package: str) -> Absent:
-    catalogs = context.catalogs.all
+def _absent(assessment: Assessment, package: str) -> Absent:
+    catalogs = assessment.context.catalogs.all
     if homes := [catalog.name for catalog in catalogs if package in catalog.packages]:
         return Absent(package, homes, ())
-    return Absent(
-        package, (), near_misses(package, {name for c in catalogs for name in c.packages})
-    )
+    known = {member.package for scope in assessment.reading.scopes for member in scope.members}
+    known.update(name for catalog in catalogs for name in catalog.packages)
+    return Absent(package, (), near_misses(package, known))
 
 
 def why(
-    catalogs: Iterable[Catalog],
-    objects: Objects,
-    package: str,
+    catalogs: Cluster | Iterable[Catalog],
+    objects: Objects | str | None = None,
+    package: str | None = None,
     version: str | None = None,
     **options: Unpack[Options],
 ) -> Answer:
     """Explain the next step for one package or, given a version, why that one is not chosen.
 
+    The call is ``why(cluster, package, version)``, or has ``catalogs, objects`` for the cluster.
     ``package`` may also be the name of a request or of a CSV, and ``version`` that of a bundle.
     The answer covers each scope that has the package, and carries its problems and warnings.
     Raises InputError and Timeout.
     """
-    assessment = Assessment(context_of(catalogs, objects, options))
+    if isinstance(objects, str):
+        objects, package, version = None, objects, package or version
+    if package is None:
+        raise TypeError("why needs a package")
+    assessment = Assessment(context_for(catalogs, objects, options))
     found = answer(assessment, Focus(assessment, [package]), package, version)
     return raise_if_partial(found, assessment.schedule.deadline)

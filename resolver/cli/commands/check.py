@@ -1,9 +1,13 @@
 """``opresolve check``."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+import resolver
 from resolver.cli.commands import Audience, Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,47 +28,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.image_set(parser)
     add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
     arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown"))
-    add = parser.add_argument_group("what counts").add_argument
+    add = arguments.judging(parser).add_argument
     about = "check only these packages"
     add("--package", action="extend", type=arguments.words, metavar="GLOB,...", help=about)
     about = "an earlier -o json, whose findings are accepted"
     add("--baseline", action="append", default=[], metavar="FILE", help=about)
-    about = "accept these findings; repeatable"
-    add("--ignore", action="append", default=[], metavar="CODE[:PKG[/CHANNEL]]", help=about)
-    about = "warning: exit with 1 on any finding, and if something went unchecked"
-    add("--fail-on", choices=("error", "warning"), default="error", help=about)
     arguments.reading(parser)
 
 
 def run(args: Namespace) -> int:
-    from constraints import Deadline
-    from resolver.cli.inputs.gates import Gate
-    from resolver.cli.inputs.sources import options
-    from resolver.common.progress import activity
-    from resolver.common.schedule import Schedule, raise_if_partial
-    from resolver.render import ci_findings as ci
-    from resolver.render.data import print_data, print_warnings
+    from resolver.cli.flags.running import reading, shown, status
 
-    options(args)
-    gate = Gate(args)
-    deadline = Deadline(args.timeout)
-    with activity("Checking") as progress:
-        checked = gate.run(Schedule(deadline, progress))
-    formats = {"sarif": ci.as_sarif, "github": ci.as_github, "markdown": ci.as_markdown}
-    if args.output in arguments.DATA:
-        print_data(checked.report, args.output)
-    elif not args.output:
-        from resolver.render.findings import show_findings
-
-        show_findings(checked)
-    elif text := formats[args.output](checked):
-        print(text)
-    if args.output != "github":
-        print_warnings(checked.report.warnings)
-    report = raise_if_partial(checked.report, deadline)
-    if args.fail_on == "warning":
-        return int(bool(report.findings or report.warnings))
-    return int(any(one.severity == "error" for one in report.findings))
+    work = partial(
+        resolver.check,
+        args.sources,
+        args.against,
+        others=args.others,
+        add=args.add,
+        packages=args.package or (),
+        baseline=args.baseline,
+        ignore=args.ignore,
+        image_set=args.image_set,
+        timeout=args.timeout,
+        **reading(args),
+    )
+    return status(args, shown(args, "Checking", work))
 
 
 COMMAND = Command(

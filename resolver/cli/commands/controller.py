@@ -7,9 +7,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from resolver.cli.commands import Audience, Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 from resolver.common.errors import InputError
-from resolver.kube.client.connection import require_extra
+from resolver.kube.client.connection import Connection, require_extra
 
 if TYPE_CHECKING:
     from resolver.kube.kinds.kind import RequestKind
@@ -34,16 +34,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     require_extra("kubernetes")
-    from resolver.cli.inputs import sources
+    from resolver.api.inputs.sources import Named, SourceReader
+    from resolver.cli.flags.running import options, reading
     from resolver.controller.daemon import Config, serve
 
+    reader = SourceReader(reading(args), args.timeout)
+    origins = [reader.origin(Named.parse(text)) for text in args.catalog]
     config = Config(
         kinds=[_kind(name) for name in args.kinds or [""]],
-        catalogs=sources.origins(args, args.catalog) if args.catalog or args.no_fetch else None,
-        access=sources.access(args),
-        cached=not args.no_cache,
-        options=sources.options(args),
-        connection=sources.connection(args),
+        catalogs=origins if origins or args.no_fetch else None,
+        access=reader.access,
+        cached=reader.cached,
+        options=options(args),
+        connection=Connection(args.kubeconfig, args.context),
         dry_run=args.dry_run,
         reload_interval=args.reload_interval,
         resync=args.resync,

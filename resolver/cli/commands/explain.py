@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,39 +12,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
     arguments.cluster_with_changes(parser)
     arguments.image_set(parser)
-    arguments.fail_on(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.inputs.fail_on import FailOn, stalls_in
-    from resolver.cli.inputs.overrides import split_package
-    from resolver.cli.inputs.reading import read_contexts
-    from resolver.common.progress import activity
-    from resolver.common.schedule import raise_if_partial
-    from resolver.explain.report.assessment import Assessment
-    from resolver.explain.report.focus import Focus
-    from resolver.explain.report.step import step_result
-    from resolver.render.answers import Compared, print_answer
+    from resolver.cli.flags.running import cluster_to_judge, shown, split_package, status
 
-    fail_on = FailOn(["error", *args.fail_on])
+    cluster = cluster_to_judge(args, resolver.Cluster.including)
     names = [split_package(text)[0] for text in args.packages]
-    context, earlier = read_contexts(args, look_at=args.packages)
-    with activity("Resolving") as progress:
-        assessment = Assessment(context.with_progress(progress))
-        focus = Focus(assessment, names) if names else None
-        result = step_result(assessment, focus)
-        before = step_result(Assessment(earlier.with_progress(progress))) if earlier else None
-        # A manifest may break an operator that is not asked about.
-        after = step_result(assessment) if before and focus else result
-
-    def show() -> None:
-        from resolver.render.results import show_explanation
-
-        show_explanation(result, stalls_in(assessment, focus))
-
-    print_answer(result, Compared(before, after) if before else None, context, args.output, show)
-    raise_if_partial(result, context.settings.deadline)
-    return int(not result.resolved or fail_on.matches(assessment, focus))
+    result = shown(args, "Resolving", lambda: resolver.resolve(cluster, only=names), overview=False)
+    return status(args, result, "error")
 
 
 COMMAND = Command(

@@ -1,9 +1,13 @@
 """``opresolve graph``."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+import resolver
 from resolver.cli.commands import Audience, Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,33 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.graph.packages import draw_package
-    from resolver.cli.inputs.reading import Inputs
-    from resolver.common.progress import activity
-    from resolver.common.schedule import raise_if_partial
-    from resolver.explain.conflicts.warnings import worded
-    from resolver.render import diagram_markup
-    from resolver.render.data import print_warnings
+    from resolver.cli.flags.running import overridden, read_cluster, shown
 
-    inputs, name = Inputs(args), args.subject
-    inputs.fetch_catalogs([name])
-    inputs.overrides.apply(args.pin, args.force)
-    context = inputs.context()
-    print_warnings(worded(context.invocation.warnings))
-    with activity("Planning") as progress:
-        drawing = draw_package(context.with_progress(progress), name, args.channel, not args.all)
-    holders = (catalog for catalog in context.catalogs.all if name in catalog.packages)
-    print_warnings(warning for catalog in holders for warning in catalog.warnings)
-    if drawing.is_in_conflict:
-        print_warnings([f"A request for {name} is in a conflict; `opresolve plan` explains it."])
-    if args.output:
-        markup = diagram_markup.dot if args.output == "dot" else diagram_markup.mermaid
-        print(markup(name, drawing.diagrams))
-    else:
-        from resolver.render.diagram_text import show_diagrams
-
-        show_diagrams(name, drawing.diagrams)
-    raise_if_partial(drawing, context.settings.deadline)
+    cluster = overridden(args, read_cluster(args))
+    draw = partial(resolver.graph, channels=args.channel, condensed=not args.all)
+    shown(args, "Planning", lambda: draw(cluster, args.subject))
     return 0
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 from resolver.common.errors import InputError
 
 
@@ -25,60 +27,37 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")
     about = "list only what this earlier mirror lacks: a catalog, or -o json; repeatable"
     add("--have", action="append", default=[], metavar="OLD", help=about)
-    arguments.output(parser, (*arguments.DATA, "imageset", "images"))
+    arguments.output(parser, (*arguments.DATA, "markdown", "imageset", "images"))
     arguments.switch_channels(parser, default="none")
+    arguments.judging(parser)
     arguments.resolution(parser)
     arguments.reading(parser)
-    parser.set_defaults(namespace=None, all_namespaces=True)
 
 
 def run(args: Namespace) -> int:
-    from constraints import Deadline, Timeout
-    from resolver.api.mirror import content
-    from resolver.api.mirror.result import mirror_result
-    from resolver.cli.inputs import sources
-    from resolver.cli.inputs.earlier_mirrors import ExistingMirror
-    from resolver.cli.inputs.fleets import Fleet
+    from constraints import Timeout
+    from resolver.cli.flags.fleets import read_fleet
+    from resolver.cli.flags.running import shown, status
     from resolver.common.phrases import escape_controls
-    from resolver.common.progress import activity
-    from resolver.render import data
-    from resolver.render.mirrors import show_mirror
 
     if not (args.packages or args.filename or args.contexts or args.cluster):
         raise InputError("nothing to mirror: give a package, -f SOURCE or --context")
     if args.have and args.output == "imageset":
         raise InputError("--have cannot narrow an imageSet, which has to describe the whole mirror")
+    work = partial(
+        resolver.mirror, have=args.have, images=args.output == "images", write=args.write
+    )
+    mirror = shown(args, "Minimising", lambda: work(read_fleet(args)))
     if args.write:
-        content.require_free(args.write)
-    sources.options(args)
-    had, fleet = ExistingMirror.read(args.have, sources.access(args)), Fleet(args)
-    with activity("Minimising"):
-        mirror = mirror_result(fleet.contexts, Deadline(args.timeout))
-        names = sorted({package.catalog for package in mirror.packages})
-        names = names if args.write or args.output == "images" else []
-        blobs = {name: content.blobs_for(mirror, name, fleet.location_of(name)) for name in names}
-    if args.write and blobs:
-        given = {c.name for context in fleet.contexts.values() for c in context.catalogs.all}
-        content.write(args.write, blobs if len(given) > 1 else {"": blobs[names[0]]})
-    if args.output == "images":
-        images = content.images_in(blob for some in blobs.values() for blob in some) - had.images
-        sys.stdout.writelines(f"{escape_controls(image)}\n" for image in sorted(images))
-    elif args.output == "imageset":
-        data.print_yaml(mirror.image_set)
-    elif args.output:
-        data.print_data(had.lacking(mirror), args.output)
-    else:
-        show_mirror(mirror, had.lacking(mirror).bundles if args.have else None, fleet.contexts)
-    if args.output in ("images", "imageset"):
-        data.print_warnings(f"left out: {c.message.splitlines()[0]}" for c in mirror.conflicts)
-    if args.output not in arguments.DATA:
-        data.print_warnings(mirror.warnings)
-    if args.write:
-        done = f"Wrote the catalog to {args.write}." if blobs else "There is nothing to write."
+        done = (
+            f"Wrote the catalog to {args.write}."
+            if mirror.packages
+            else "There is nothing to write."
+        )
         print(escape_controls(done), file=sys.stderr)
     if not (mirror.resolved or mirror.conflicts):
         raise Timeout("the time ran out before every cluster was planned; raise --timeout")
-    return int(not mirror.resolved)
+    return status(args, mirror)
 
 
 COMMAND = Command(

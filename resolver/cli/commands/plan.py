@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,25 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.plan.result import plan_result
-    from resolver.cli.inputs.reading import read_contexts
-    from resolver.common.progress import activity
-    from resolver.common.schedule import raise_if_partial
-    from resolver.render.answers import Compared, print_answer
+    from resolver.cli.flags.running import cluster_to_judge, shown, status
 
-    context, earlier = read_contexts(args, subscribe=args.packages)
-    with activity("Planning") as progress:
-        found = plan_result(context.with_progress(progress))
-        before = plan_result(earlier.with_progress(progress)) if earlier else None
-
-    def show() -> None:
-        from resolver.render.results import show_plan
-
-        show_plan(found, context)
-
-    print_answer(found, Compared(before, found) if before else None, context, args.output, show)
-    raise_if_partial(found, context.settings.deadline)
-    return int(not found.resolved)
+    cluster = cluster_to_judge(args, resolver.Cluster.subscribe)
+    return status(args, shown(args, "Planning", lambda: resolver.plan(cluster)))
 
 
 COMMAND = Command(

@@ -4,62 +4,34 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
-from resolver.common.errors import InputError
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     about = "the minor version of OpenShift to get to; {version} in -c stands for each on the way"
     parser.add_argument("--to", required=True, metavar="VERSION", help=about)
-    arguments.cluster(parser, (*arguments.DATA, "markdown"))
+    arguments.cluster(parser, arguments.EVERY_FORM)
+    arguments.judging(parser)
     arguments.switch_channels(parser, default="any")
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.platform import versions
-    from resolver.api.platform.result import blockers, platform_result
-    from resolver.api.platform.runbook import runbook
-    from resolver.api.platform.upgrade import Upgrade
-    from resolver.cli.inputs.reading import Inputs, require_objects
-    from resolver.cli.inputs.versioned import VersionedCatalogs
-    from resolver.common.progress import activity
-    from resolver.common.schedule import raise_if_partial
-    from resolver.kube.kinds.registry import read
-    from resolver.render import runbooks
-    from resolver.render.data import print_result
+    from resolver.cli.flags.running import cluster_to_judge, shown, status
 
-    require_objects(args)
-    target = versions.parsed("--to", args.to)
-    inputs = Inputs(Namespace(**vars(args) | {"catalog": []}))
-    today = inputs.context()
-    if not today.platform.openshift:
-        raise InputError("there is no ClusterVersion among the objects; give --openshift-version")
-    present, *later = minors = versions.between(today.platform.openshift, target)
+    cluster = cluster_to_judge(args)
     try:
-        catalogs = VersionedCatalogs(args, args.catalog, inputs, present)
-        inputs.add_catalogs(catalogs.given(present))
-        inputs.fetch_catalogs()
-        inputs.overrides.apply(args.pin, args.force)
-        first = inputs.context()
-        supplies = {version: catalogs.later(first, version) for version in later}
-    except InputError:
-        if not args.output and (known := list(blockers(read(today).scopes, minors))):
-            runbooks.show_blockers(known, minors)
-        raise
-    first.settings.restart_timeout()
-    with activity("Planning") as progress:
-        upgrade = Upgrade(first.with_progress(progress), present, supplies)
-        found = platform_result(upgrade)
+        plan = shown(args, "Planning", lambda: resolver.plan_platform(cluster, to=args.to))
+    except resolver.InputError:  # the blockers are known without the later catalogs
+        if not args.output and (known := resolver.blockers(cluster, args.to)):
+            from resolver.render.page import Page
+            from resolver.render.runbook import blockers
+            from resolver.render.terminal import Terminal
 
-    if args.output == "markdown":
-        print(runbooks.markdown(found, runbook(found, upgrade)))
-    else:
-        if not args.output:
-            runbooks.show_runbook(found, runbook(found, upgrade))
-        print_result(found, args.output, first.invocation.warnings)
-    raise_if_partial(found, first.settings.deadline)
-    return int(not found.resolved)
+            Terminal().print(Page([blockers(known, f"to OpenShift {args.to}")], ""))
+        raise
+    return status(args, plan)
 
 
 COMMAND = Command(

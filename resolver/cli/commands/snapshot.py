@@ -3,8 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,31 +15,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.inputs import snapshots
-    from resolver.cli.inputs.reading import Inputs, require_objects
-    from resolver.cli.inputs.sources import name_and_source
+    from resolver.cli.flags.running import has_objects, read_cluster
     from resolver.common.phrases import count, escape_controls
-    from resolver.common.warnings import SourceNotSupplied
-    from resolver.explain.conflicts.warnings import worded
-    from resolver.render.data import print_warnings
+    from resolver.render.output import print_warnings
 
-    require_objects(args)
-    catalog_files = (name_and_source(text)[1] for text in args.catalog)
-    settings = filter(None, (args.token_file, args.ca_file))
-    snapshots.require_replaceable(args.write, [*args.filename, *catalog_files, *settings])
-    inputs = Inputs(args)
-    inputs.fetch_catalogs()
-    context = inputs.context()
-    size = snapshots.write(args.write, context, inputs.objects, inputs.namespace)
-    missed = (SourceNotSupplied(ref, miss) for ref, miss in context.invocation.misses.items())
-    print_warnings(worded([*context.invocation.warnings, *missed]))
-    catalogs = count(len(context.catalogs.all), "catalog")
-    print(
-        escape_controls(
-            f"Saved the objects and {catalogs} in {args.write} ({size // 1000 + 1} kB)."
-        ),
-        file=sys.stderr,
-    )
+    if not has_objects(args):
+        raise resolver.InputError("nothing to save: give -f FILE or --cluster")
+    saved = resolver.snapshot(read_cluster(args), args.write)
+    print_warnings(saved.warnings)
+    what = f"the objects and {count(len(saved.catalogs), 'catalog')}"
+    text = f"Saved {what} in {args.write} ({saved.size // 1000 + 1} kB)."
+    print(escape_controls(text), file=sys.stderr)
     return 0
 
 

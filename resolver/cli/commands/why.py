@@ -2,46 +2,24 @@
 
 from argparse import ArgumentParser, Namespace
 
+import resolver
 from resolver.cli.commands import Command
-from resolver.cli.inputs import arguments
-from resolver.common.errors import InputError
+from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("subject", metavar="PKG[@VERSION]", help="a package, a request or a CSV")
     arguments.cluster(parser, outputs=arguments.DATA)
     arguments.channel(parser)
-    arguments.fail_on(parser)
+    arguments.judging(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.api.why.answer import answer
-    from resolver.cli.inputs.fail_on import FailOn
-    from resolver.cli.inputs.reading import read_context, require_objects
-    from resolver.common.progress import activity
-    from resolver.common.schedule import raise_if_partial
-    from resolver.explain.report.assessment import Assessment
-    from resolver.explain.report.focus import Focus
-    from resolver.render.data import print_data
+    from resolver.cli.flags.running import cluster_to_judge, shown, split_package, status
 
-    name, at, version = args.subject.partition("@")
-    if not name or (at and not version):
-        raise InputError(f"{args.subject!r} is not PKG or PKG@VERSION")
-    require_objects(args)
-    fail_on = FailOn(["error", *args.fail_on])
-    context = read_context(args)
-    with activity("Resolving") as progress:
-        assessment = Assessment(context.with_progress(progress))
-        focus = Focus(assessment, [name])
-        found = answer(assessment, focus, name, version or None)
-    if args.output:
-        print_data(found, args.output)
-    else:
-        from resolver.render.screen import Screen
-
-        Screen().message(found.message)
-    raise_if_partial(found, context.settings.deadline)
-    return int(not found.resolved or fail_on.matches(assessment, focus))
+    (name, version), cluster = split_package(args.subject, "VERSION"), cluster_to_judge(args)
+    answer = shown(args, "Resolving", lambda: resolver.why(cluster, name, version or None))
+    return status(args, answer, "error")
 
 
 COMMAND = Command(

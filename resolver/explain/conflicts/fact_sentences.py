@@ -10,6 +10,7 @@ from resolver.common.phrases import (
     channels,
     clip,
     did_you_mean,
+    how_to_supply,
     join_names,
     near_misses,
     quoted,
@@ -240,13 +241,6 @@ def not_supplied(fact: faults.CatalogNotSupplied) -> str:
             "ClusterCatalog with -f, and its content with -c NAME=SOURCE"
         )
     return "its catalog was not supplied; add -c NAME=SOURCE"
-
-
-def how_to_supply(name: str, tried: Names, image: str) -> str:
-    """The end of a sentence about a catalog that could not be fetched."""
-    copy = f", with a copy of docker://{image}" if image else ""
-    attempts = "; ".join(clip(attempt, 750 // len(tried)) for attempt in tried)
-    return f"; pass -c {name}=SOURCE{copy}. Tried: {attempts}"
 
 
 def broken_channel(defect: faults.ChannelBroken) -> str:

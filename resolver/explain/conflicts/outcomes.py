@@ -110,10 +110,10 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
         return f"ranks above {others}, which {why_outranked(member, reason.entries[0])}"
     if member.candidates.switch:
         return "no channel that it may follow has anything newer"
-    return f"{_where(member)} has nothing newer{_in_default_channel(moves, member, installed)}"
+    return f"{_where(member)} has nothing newer{in_default_channel(moves, member, installed)}"
 
 
-def _in_default_channel(moves: Moves, request: Request, installed: Entry) -> str:
+def in_default_channel(moves: Moves, request: Request, installed: Entry) -> str:
     """Empty unless the request does not follow the default channel, and that has more."""
     own, current = request.candidates.channels, installed.bundle
     for package in request.packages() if own else ():

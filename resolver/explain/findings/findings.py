@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from resolver.common.codes import FindingCode
 from resolver.common.phrases import clip, escape_controls
 from resolver.common.results import Finding
 from variables.model.bundles import Entry
 from variables.model.catalog import Catalog, Channel, Place
 
-CODES = {
+CODES: dict[FindingCode, str] = {
     "invalid": "It breaks one of opm's rules.",
     "bad-range": "A version range does not parse, or OLM reads it unlike its author.",
     "not-installable": "A new Subscription that starts at this entry fails.",
@@ -21,7 +22,7 @@ _WARNINGS = ("dead-end", "downgrade-edge", "deadlock")
 
 
 def finding(
-    code: str, package: str, channel: str | None, bundle: str | None, message: str
+    code: FindingCode, package: str, channel: str | None, bundle: str | None, message: str
 ) -> Finding:
     """The message leaves out which entry it is about, so that like findings read alike."""
     return Finding(

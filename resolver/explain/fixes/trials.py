@@ -83,6 +83,10 @@ def refs_of(members: Iterable[Member]) -> frozenset[Ref]:
     return frozenset(member.ref for member in members)
 
 
+def _selected(solutions: Iterable[Solution]) -> Iterator[tuple[Scope, Iterable[Entry]]]:
+    return ((solution.rules.scope, solution.entries) for solution in solutions)
+
+
 def endangered(hazards: Hazards, solutions: Iterable[Solution]) -> Endangered:
     entries = ((s.rules.scope.namespace, entry) for s in solutions for entry in s.entries)
     return {(place, e.bundle.name) for place, e in entries if any(hazards.of(place, e))}
@@ -156,7 +160,7 @@ class TrialResult:
         solved = {solution.rules.scope.namespace for solution in self._solutions}
         others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
         solutions = [*self.preferred, *others]
-        hazards = Hazards(self.context.inventory, self._elsewhere, solutions)
+        hazards = Hazards(self.context.inventory, self._elsewhere, _selected(solutions))
         return not endangered(hazards, solutions) <= self.before.endangered
 
     def proving(self, proposal: Proposal) -> Proposal:
@@ -302,7 +306,7 @@ class Trials:
 
     @cached_property
     def hazards(self) -> Hazards:
-        return Hazards(self.context.inventory, self._elsewhere, self._solutions)
+        return Hazards(self.context.inventory, self._elsewhere, _selected(self._solutions))
 
     @cached_property
     def _elsewhere(self) -> Elsewhere:

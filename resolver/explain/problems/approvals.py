@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import cast
 
-from resolver.common.warnings import PlanAbsent
+from constraints import Timeout
+from resolver.common.phrases import (
+    join_names,
+    short,
+    title,
+)
+from resolver.common.warnings import CodedWarning, warning
+from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
+from resolver.explain.conflicts.holds import held
 from resolver.explain.conflicts.outcomes import why_kept
 from resolver.explain.fixes import catalog_uncertainty
 from resolver.explain.fixes.proposals import Harm, Proposal
-from resolver.explain.problems import objections as o
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
 from resolver.explain.problems.diagnoses import (
-    ApiOwnedElsewhere,
     ApprovalNeeded,
     ApprovalUnsafe,
     Diagnosis,
-    StoredVersion,
 )
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.install_plans import InstallPlan
+from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.reading import RANGE_ANNOTATION
 from resolver.kube.objects.subscriptions import SOURCE
 from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.sources.platform import misfits, with_implied_kube
+
+_OUT_OF_DATE = "it is out of date: OLM never revises a plan that waits"
 
 
 def approvals(
@@ -31,22 +42,25 @@ def approvals(
 ) -> Iterator[ApprovalNeeded | ApprovalUnsafe]:
     """``found`` has the errors that a plan could run into."""
     namespaces = {ns.namespace.name: ns for ns in inputs.namespaces}
-    for namespace, plans in inputs.plans.items():
+    for name, plans in inputs.plans.items():
         for plan in (plan for plan in plans if plan.is_waiting):
-            if namespace in namespaces and namespaces[namespace].scope.requests:
-                yield _Review(inputs, namespaces[namespace], plan).verdict(found)
-            elif namespace in inputs.unsolved:
-                yield _unsafe(plan, [], [], [o.Unchecked("a longer --timeout")])
+            if name in namespaces and namespaces[name].scope.requests:
+                yield _Review(inputs, namespaces[name], plan).verdict(found)
+            elif name in inputs.unsolved:
+                yield _unchecked(plan, [], "a longer --timeout")
             elif inputs.context.settings.complete:
-                yield _unsafe(plan, [], [], [o.OutOfDate()])
+                yield _unsafe(plan, [], [], [_OUT_OF_DATE], remedy="")
             else:
-                yield _unsafe(plan, [], [], [o.Unchecked("the Subscriptions of its namespace")])
+                yield _unchecked(plan, [], "the Subscriptions of its namespace")
     for ns in () if inputs.context.settings.complete else inputs.namespaces:
         inputs.reader.warnings += _absent_plans(ns)
 
 
 class _Review:
-    """One plan, beside our step for the groups of packages that it touches."""
+    """One InstallPlan, beside the next step of the groups of packages that it touches.
+
+    That step is the first of ``plan`` if the InstallPlan holds just that, and else ``resolve``'s.
+    """
 
     def __init__(self, inputs: DetectorInput, ns: NamespaceState, plan: InstallPlan) -> None:
         self._inputs = inputs
@@ -54,168 +68,218 @@ class _Review:
         self._plan = plan
         self._explained = explained = ns.explained
         self._packages = set(map(ns.package_of, plan.bundles))
-        own = [r for r, current in ns.current_plans.items() if current is plan]
+        own = [request for request, current in ns.current_plans.items() if current is plan]
         self._touched = set(explained.solution.rules.groups.around(*self._packages, *own))
-        self._ours = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
+        resolved = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
+        self._planned = self._first_step_of_plan()
+        self._is_planned = _names(self._planned or ()) == plan.bundles
+        self._step = self._planned if self._planned and self._is_planned else resolved
         served = {
-            m for e in self._ours if e.bundle.name in plan.bundles for m in explained.served_by(e)
+            m for e in resolved if e.bundle.name in plan.bundles for m in explained.served_by(e)
         }
         self._platform = with_implied_kube(ns.scope.platform)
-        self._needed = [
-            entry
-            for entry, needs in explained.needs.items()
-            if any(n.owner in self._ours for n in needs)
-        ]
+        needs = (need for entry in self._step for need in explained.solution.rules.needs(entry))
+        self._needed = [e for need in needs for e in need.candidates if isinstance(e, Installed)]
         self._requests = [
             r for r in ns.scope.requests if r.package in self._packages or r in served
         ]
 
     def verdict(self, found: Sequence[Diagnosis]) -> ApprovalNeeded | ApprovalUnsafe:
-        plan, requests = self._plan, self._requests
-        objections = [
-            *self._to_bundles(),
-            *self._to_moves(),
-            *self._to_needs(),
-            *self._errors(found),
-        ]
-        if unchecked := self._unchecked():
-            return _unsafe(plan, requests, [], [unchecked, *objections])
-        ours = sorted(entry.bundle.name for entry in self._ours)
+        plan, requests, ours = self._plan, self._requests, _names(self._step)
+        objections = [*self._to_bundles(), *self._to_moves(), *self._to_needs(found)]
+        if missing := self._missing():
+            return _unchecked(plan, requests, missing, objections)
         if later := self._later_plan():
-            return _unsafe(plan, requests, ours, [o.Superseded(later.obj.ref)])
-        objections = objections or (
-            [o.OutOfDate()] if ours != plan.bundles else [*self._other_sources()]
-        )
+            return _unsafe(plan, requests, ours, [f"{short(later)} has taken its place"], remedy="")
         if objections:
             return _unsafe(plan, requests, ours, objections)
-        listed = self._ns.namespace.subscriptions
-        manual = [obj.ref for obj in listed if subscriptions.is_manual(obj)]
+        if stale := [_OUT_OF_DATE] if ours != plan.bundles else list(self._other_sources()):
+            then = "; OLM then makes a new one" if ours else ""
+            return _unsafe(plan, requests, ours, stale, remedy=then)
+        caveats = list(self._caveats())
         summary = f"approve the InstallPlan {plan.obj.ref.name}"
-        approval = Proposal(Harm.REPAIR, summary, [plan.approval()])
         return ApprovalNeeded(
             plan,
-            manual,
-            [*self._caveats()],
+            "safe",
+            f"it installs {join_names(ours, most=12)}, which is just the next safe step",
+            [*self._why_it_waits(), *self._other_way(), *caveats],
             objects=[plan.obj.ref],
             members=requests,
-            remedies=[approval],
+            remedies=[Proposal(Harm.REPAIR, summary, [plan.approval()], proven=not caveats)],
         )
 
-    def _unchecked(self) -> o.Unchecked | None:
-        context = self._inputs.context
-        if not self._plan.bundles:
-            return o.Unchecked("its spec.clusterServiceVersionNames")
-        if not context.catalogs.all or any(
-            catalog_uncertainty.lacks_catalog(context, m) for m in self._touched
-        ):
-            return o.Unchecked("the catalog of its Subscriptions")
-        # A dependency may come from any catalog that the namespace can see.
-        unknown = (name for name in self._plan.bundles if not self._ns.bundle(name))
-        absent = context.catalogs.not_supplied(self._ns.namespace.catalog_places)
-        own = {request.package for request in self._requests}
-        if absent and any(self._ns.package_of(name) not in own for name in unknown):
-            return o.Unchecked(f"the catalog {' or '.join(ref.name for ref in absent)}")
+    def _first_step_of_plan(self) -> list[Entry] | None:
+        """None if the time is too short to tell."""
+        from variables.planning.planner import plan_scope
+
+        scope = self._inputs.scopes_for_planning[self._ns.namespace.name]
+        refs, deadline = {m.ref for m in self._touched}, self._inputs.context.settings.deadline
+        with suppress(Timeout), deadline.share(0.25):
+            group = scope.with_members([m for m in scope.members if m.ref in refs])
+            states = (plan.states[:2] for plan in plan_scope(group, deadline))
+            return [entry for some in states for entry in some[-1] if entry not in some[0]]
         return None
 
-    def _later_plan(self) -> InstallPlan | None:
+    def _missing(self) -> str:
+        """What would be needed to check the plan, if anything."""
+        context, ns = self._inputs.context, self._ns
+        if not self._plan.bundles:
+            return "its spec.clusterServiceVersionNames"
+        lacking = (catalog_uncertainty.lacks_catalog(context, m) for m in self._touched)
+        if not context.catalogs.all or any(lacking):
+            return "the catalog of its Subscriptions"
+        # A dependency may come from any catalog that the namespace can see.
+        unknown = (name for name in self._plan.bundles if not ns.bundle(name))
+        absent = context.catalogs.not_supplied(ns.namespace.catalog_places)
+        own = {request.package for request in self._requests}
+        if absent and any(ns.package_of(name) not in own for name in unknown):
+            return f"the catalog {' or '.join(ref.name for ref in absent)}"
+        is_open = self._planned is None and _names(self._step) != self._plan.bundles
+        return "a longer --timeout" if is_open else ""
+
+    def _later_plan(self) -> Ref | None:
         current = (self._ns.current_plans.get(request) for request in self._requests)
-        others = (plan for plan in current if plan and plan is not self._plan)
-        return next((plan for plan in others if plan.age >= self._plan.age and plan.is_live), None)
+        others = (plan for plan in current if plan and plan is not self._plan and plan.is_live)
+        return next((plan.obj.ref for plan in others if plan.age >= self._plan.age), None)
 
-    def _to_bundles(self) -> Iterator[o.Objection]:
-        ns, hazards = self._ns, self._inputs.trials.hazards
-        for bundle in filter(None, map(ns.bundle, self._plan.bundles)):
-            yield from (o.Misfit(bundle, fact) for fact in misfits(bundle, self._platform))
-            for hazard in hazards.of(ns.namespace.name, Entry(bundle)):
-                yield o.Endangered(bundle, hazard)
-            yield from self._outside_range(bundle)
+    def _to_bundles(self) -> Iterator[str]:
+        ns, new = self._ns, list(filter(None, map(self._ns.bundle, self._plan.bundles)))
+        misfitting = [(bundle, fact) for bundle in new for fact in misfits(bundle, self._platform)]
         if policy := ns.scope.policy:
-            new = list(filter(None, map(ns.bundle, self._plan.bundles)))
-            installed = [entry.bundle for entry in ns.scope.installed]
-            yield from (o.Misfit(*broken) for broken in policy.broken_by(new, installed))
+            misfitting += policy.broken_by(new, [entry.bundle for entry in ns.scope.installed])
+        for bundle, fact in misfitting:
+            yield about_bundles(title(bundle), cast(AnyBundleFact, fact))
+        for bundle in new:
+            for hazard in self._inputs.trials.hazards.of(ns.namespace.name, Entry(bundle)):
+                yield f"{title(bundle)} {hazard}"
+            yield from () if self._is_planned else self._outside_range(bundle)
 
-    def _outside_range(self, bundle: Bundle) -> Iterator[o.OutsideRange]:
-        """OLM does not read the range, but it says what the administrator wants."""
+    def _outside_range(self, bundle: Bundle) -> Iterator[str]:
+        """OLM does not read a range, but the range says what the administrator wants."""
         for request in (r for r in self._requests if r.package == bundle.package):
             wanted = RANGE_ANNOTATION.or_default(self._inputs.inventory[request.ref].data)
             if wanted is not None and not wanted.contains(bundle.version):
-                yield o.OutsideRange(bundle, request.ref, str(wanted))
+                yield f"{title(bundle)} is outside the range {wanted} of {short(request.ref)}"
 
-    def _to_moves(self) -> Iterator[o.Objection]:
+    def _to_moves(self) -> Iterator[str]:
         explained, context = self._explained, self._inputs.context
         for request in (r for r in self._requests if r.package in self._packages):
             installed, kept = request.installed, explained.kept.get(request)
+            name = short(request.ref)
+            is_blocked = kept and kept.code == "Blocked" and not self._is_planned
             if installed and installed.bundle.name in self._plan.bundles:
                 continue  # the plan is out of date
             if installed and installed.holds:  # OLM obeys no force
-                yield o.MovesHeld(installed.bundle, request.hold or installed.holds[0])
-            elif request in explained.solution.failed and not catalog_uncertainty.lacks_catalog(
-                context, request
-            ):
-                yield o.MovesFailed(request.ref, request.terminating)
+                yield held(title(installed.bundle), request.hold or installed.holds[0])
+            elif request.terminating:
+                yield f"{name} is being deleted"
+            elif request in explained.solution.failed and not self._is_planned:
+                if not catalog_uncertainty.lacks_catalog(context, request):
+                    yield f"{name} is in a conflict"
             elif installed and request.force and not self._has_edge(request, installed):
-                yield o.NeedsForce(request.ref)
-            elif installed and kept and kept.code == "Blocked" and not any(self._to_bundles()):
+                yield f"only force would move {name} there, and OLM obeys no force"
+            elif installed and kept and is_blocked and not any(self._to_bundles()):
                 why = why_kept(explained.moves, request, installed, kept)
-                yield o.MovesBlocked(installed.bundle, why)
+                yield f"{title(installed.bundle)} {why}"
 
     def _has_edge(self, request: Request, installed: Installed) -> bool:
         offered = self._explained.moves.offer(request).ranked
         graph = request.candidates.graph(offered, self._ns.scope.successors)
         return any(e.bundle.name in self._plan.bundles for e in graph.successors(installed.bundle))
 
-    def _to_needs(self) -> Iterator[o.NeedsGoing]:
-        for entry in self._needed:
-            if isinstance(entry, Installed) and entry.terminating:
-                yield o.NeedsGoing(entry.bundle)
-
-    def _errors(self, found: Sequence[Diagnosis]) -> Iterator[o.MeetsError]:
-        """Those of its requests and of what they need. Hazards are told of its own bundles."""
+    def _to_needs(self, found: Sequence[Diagnosis]) -> Iterator[str]:
+        """The errors of the plan's requests, and of the operators that its bundles need."""
+        for entry in (entry for entry in self._needed if entry.terminating):
+            yield f"it needs {title(entry.bundle)}, which is being deleted"
         providers = (m for entry in self._needed for m in self._explained.members.get(entry, ()))
         concerned = {*self._requests, *providers}
         for one in found:
-            is_hazard = isinstance(one, ApiOwnedElsewhere | StoredVersion)
+            is_hazard = one.code in ("api-owned-elsewhere", "stored-version")  # see _to_bundles
             if one.severity == "error" and not is_hazard and not concerned.isdisjoint(one.members):
-                yield o.MeetsError(one.code, one.objects[0])
+                yield f"fix the error {one.code} of {short(one.objects[0])} first"
 
-    def _other_sources(self) -> Iterator[o.OtherSource]:
-        for entry in self._ours:
-            catalog, image = self._plan.sources.get(entry.bundle.name, ("", ""))
-            request = self._explained.member_of(entry)
-            asked = SOURCE.or_default(self._inputs.inventory[request.ref].data) if request else ""
-            if catalog and asked and catalog != asked:
-                yield o.OtherSource(entry.bundle, f"catalog {catalog}", asked)
-            elif image and entry.bundle.image and image != entry.bundle.image:
-                yield o.OtherSource(entry.bundle, image, entry.bundle.image)
+    def _other_sources(self) -> Iterator[str]:
+        asked = {r.package: SOURCE.or_default(obj.data) for r, obj in self._subscriptions()}
+        for bundle in (entry.bundle for entry in self._step):
+            catalog, image = self._plan.sources.get(bundle.name, ("", ""))
+            start = f"it is out of date: it takes {title(bundle)} from"
+            if catalog and asked.get(bundle.package) not in (None, "", catalog):
+                yield f"{start} catalog {catalog}, and not from {asked[bundle.package]}"
+            elif image and bundle.image and image != bundle.image:
+                yield f"{start} {image}, and not from {bundle.image}"
 
-    def _caveats(self) -> Iterator[o.Unchecked]:
-        if not self._platform.kube and any(entry.bundle.min_kube for entry in self._ours):
-            yield o.Unchecked("--kube-version, because a bundle has a minKubeVersion")
+    def _subscriptions(self) -> Iterator[tuple[Request, KubeObject]]:
+        return ((request, self._inputs.inventory[request.ref]) for request in self._requests)
+
+    def _why_it_waits(self) -> Iterator[str]:
+        manual = [o.ref for o in self._ns.namespace.subscriptions if subscriptions.is_manual(o)]
+        if not manual:
+            yield "no Subscription here is Manual now, but a plan made earlier keeps waiting"
+        elif any(request.ref not in manual for request in self._requests):
+            names, verb = join_names(map(short, manual)), "is" if len(manual) == 1 else "are"
+            yield f"{names} {verb} Manual, which makes every plan of the namespace wait"
+
+    def _other_way(self) -> Iterator[str]:
+        if self._planned is not None and not self._is_planned:
+            first = join_names(_names(self._planned), most=12) or "nothing"
+            yield f"`opresolve plan` goes another way, and first installs {first}"
+
+    def _caveats(self) -> Iterator[str]:
+        if not self._platform.kube and any(entry.bundle.min_kube for entry in self._step):
+            yield "a full check needs --kube-version, because a bundle has a minKubeVersion"
         for request in self._requests:
             if request.installed and not request.installed.objects:
-                yield o.Unchecked(f"the CSV {request.installed.bundle.name}")
+                yield f"a full check needs the CSV {request.installed.bundle.name}"
+
+
+def _names(entries: Iterable[Entry]) -> list[str]:
+    return sorted(entry.bundle.name for entry in entries)
+
+
+def _would_install(plan: InstallPlan) -> str:
+    return f"it would install {join_names(plan.bundles, most=12) or 'what it does not name'}"
+
+
+def _unchecked(
+    plan: InstallPlan, requests: Sequence[Request], missing: str, objections: Sequence[str] = ()
+) -> ApprovalUnsafe:
+    remarks = list(dict.fromkeys([f"checking it needs {missing}", *objections]))
+    return ApprovalUnsafe(
+        plan, "unchecked", _would_install(plan), remarks, objects=[plan.obj.ref], members=requests
+    )
 
 
 def _unsafe(
     plan: InstallPlan,
     requests: Sequence[Request],
     ours: Sequence[str],
-    objections: Sequence[o.Objection],
+    objections: Sequence[str],
+    remedy: str | None = None,
 ) -> ApprovalUnsafe:
-    """Unless the plan is only out of date, deleting it would bring the same plan back."""
-    remedies = []
-    if all(isinstance(objection, o.OutOfDate) for objection in objections):
-        is_last = ours and not isinstance(objections[0], o.Superseded)
-        then = "; OLM then makes a new one" if is_last else ""
-        summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"
-        remedies.append(Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)]))
+    """``remedy`` ends the summary of the plan's deletion, which helps only if it is out of date."""
+    beside = f"; the next safe step installs {join_names(ours, most=12) or 'nothing'}"
+    summary = f"delete the InstallPlan {plan.obj.ref.name}{remedy}"
     return ApprovalUnsafe(
-        plan, ours, objections, objects=[plan.obj.ref], members=requests, remedies=remedies
+        plan,
+        "unsafe",
+        _would_install(plan) + (", as resolving now does" if ours == plan.bundles else beside),
+        list(dict.fromkeys(objections)),
+        objects=[plan.obj.ref],
+        members=requests,
+        remedies=[]
+        if remedy is None
+        else [Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])],
     )
 
 
-def _absent_plans(ns: NamespaceState) -> Iterator[PlanAbsent]:
+def _absent_plans(ns: NamespaceState) -> Iterator[CodedWarning]:
     for request, obj in ns.seen_by_olm:
         pending = subscriptions.true_condition(obj, "InstallPlanPending")
         if pending and pending.reason == "RequiresApproval" and request not in ns.current_plans:
-            yield PlanAbsent(obj.ref, subscriptions.PLAN.or_default(obj.data))
+            name = subscriptions.PLAN.or_default(obj.data)
+            plan = f"the InstallPlan {name}" if name else "a plan"
+            text = (
+                f"{obj.ref} waits for the approval of {plan}, which is not among the objects, so "
+                "it is not known whether that is safe."
+            )
+            yield warning("plan-absent", text, obj.ref)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import get_args
 
-from resolver.common.results import SEVERITIES
+from resolver.common.codes import SEVERITIES, ProblemCode
 from resolver.explain.problems import (
     approvals,
     hazards,
@@ -16,7 +17,7 @@ from resolver.explain.problems import (
     upgrades,
 )
 from resolver.explain.problems.detector_input import DetectorInput
-from resolver.explain.problems.diagnoses import CODES, AnyDiagnosis
+from resolver.explain.problems.diagnoses import AnyDiagnosis
 
 _DETECTORS: tuple[Callable[[DetectorInput], Iterable[AnyDiagnosis]], ...] = (
     installs.failed_plans,
@@ -56,4 +57,9 @@ def diagnose(inputs: DetectorInput) -> list[AnyDiagnosis]:
 def _place(one: AnyDiagnosis) -> tuple[int, str, int, str]:
     first = one.objects[0]
     namespace = first.name if first.kind == "Namespace" else first.namespace
-    return SEVERITIES.index(one.severity), namespace, CODES.index(one.code), str(first)
+    return (
+        SEVERITIES.index(one.severity),
+        namespace,
+        get_args(ProblemCode).index(one.code),
+        str(first),
+    )

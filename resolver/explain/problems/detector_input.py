@@ -8,10 +8,14 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from resolver.common.errors import FieldError
-from resolver.common.warnings import UnreadableEvidence
+from resolver.common.phrases import (
+    clip,
+)
+from resolver.common.warnings import warning
 from resolver.explain.fixes.trials import Trials
 from resolver.explain.problems.diagnoses import Diagnosis
 from resolver.kube.kinds.context import Reading
+from resolver.kube.kinds.registry import read
 from resolver.kube.objects import listings, subscriptions
 from resolver.kube.objects.csvs import Namespace
 from resolver.kube.objects.install_plans import InstallPlan, current_plan, read_plan
@@ -22,6 +26,7 @@ from variables.model.bundles import Bundle
 from variables.model.catalog import Catalog
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
+from variables.model.scope import Scope
 from variables.solving.explained import ExplainedSolution
 
 PATIENCE = timedelta(minutes=5)
@@ -32,7 +37,8 @@ class _EvidenceReader(Reader):
     """A wrong field of this evidence fails no request. It gets a warning."""
 
     def blame(self, obj: KubeObject, error: FieldError) -> None:
-        self.warnings.append(UnreadableEvidence(obj.ref, str(error)))
+        text = f"In {obj.ref}, {clip(str(error), 400)}, so what it would show is not reported."
+        self.warnings.append(warning("bad-evidence", text, obj.ref))
 
 
 class DetectorInput:
@@ -68,6 +74,12 @@ class DetectorInput:
         context, ns = self.context, self.namespaces[0]
         is_live = ns.namespace.with_status or ns.scope.terminating or context.settings.complete
         return not (is_live or context.invocation.other_csvs)
+
+    @cached_property
+    def scopes_for_planning(self) -> dict[str | None, Scope]:
+        """By namespace, as ``plan`` reads them: every range is a goal."""
+        scopes = read(self.context.for_planning()).scopes
+        return {scope.namespace: scope for scope in scopes if scope.machine is None}
 
     def requests(self) -> Iterator[tuple[ExplainedSolution, Request]]:
         return ((s, request) for s in self.solved_scopes for request in s.scope.requests)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import ClassVar, NamedTuple, get_args
+from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from resolver.common.results import Severity
+from resolver.common.codes import ProblemCode, Severity, Verdict
+from resolver.common.phrases import placed
 from resolver.explain.fixes.proposals import Proposal
-from resolver.explain.problems.objections import Objection, Unchecked
 from resolver.kube.objects.hazards import DropsStoredVersion, OwnedElsewhere
 from resolver.kube.objects.install_plans import InstallPlan
 from variables.model.bundles import Bundle, Entry
@@ -25,7 +25,7 @@ Modes = Mapping[str, Sequence[str]]
 
 
 class Diagnosis(Struct, frozen=True, eq=False, kw_only=True):
-    code: ClassVar[str]
+    code: ClassVar[ProblemCode]
     severity: ClassVar[Severity] = "error"
     stops_moves: ClassVar[bool] = True
     """Whether it also keeps the new dependencies of its members from being installed."""
@@ -171,28 +171,33 @@ class NeighbourFailed(Diagnosis, frozen=True):
 # A plan waits.
 
 
-class ApprovalNeeded(Diagnosis, frozen=True):
+class WaitingPlan(Diagnosis, frozen=True):
+    plan: InstallPlan
+    verdict: Verdict
+    installs: str
+    """What the plan would install, beside what the next step does."""
+    remarks: Sequence[str]
+    """The objections to approving it, or else the caveats."""
+
+    def lines(self) -> Iterator[str]:
+        """A routine approval has only its headline."""
+        start = f"{placed(self.plan.obj.ref)} waits for approval"
+        if self.verdict == "safe":
+            yield f"{start}, and is safe to approve: {self.installs}."
+        else:
+            why = "should not be approved" if self.verdict == "unsafe" else "cannot be checked"
+            yield from (f"{start}, but {why}.", self.installs)
+        yield from self.remarks
+
+
+class ApprovalNeeded(WaitingPlan, frozen=True):
     code = "approval-needed"
     severity = "notice"
 
-    plan: InstallPlan
-    manual: Sequence[Ref]
-    """The Manual Subscriptions of its namespace."""
-    caveats: Sequence[Unchecked]
 
-
-class ApprovalUnsafe(Diagnosis, frozen=True):
+class ApprovalUnsafe(WaitingPlan, frozen=True):
     code = "approval-unsafe"
     severity = "warning"
-
-    plan: InstallPlan
-    ours: Sequence[str]
-    """The bundles that we would install."""
-    objections: Sequence[Objection]
-
-    @property
-    def is_checked(self) -> bool:
-        return not any(isinstance(objection, Unchecked) for objection in self.objections)
 
 
 # An operator runs, but deserves a look.
@@ -279,5 +284,3 @@ AnyDiagnosis = (
     | IgnoredAnnotation
     | ForceRepeats
 )
-
-CODES: tuple[str, ...] = tuple(dict.fromkeys(kind.code for kind in get_args(AnyDiagnosis)))

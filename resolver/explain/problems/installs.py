@@ -6,7 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
-from resolver.common.warnings import Overdue, Retrying
+from resolver.common.phrases import (
+    quoted,
+)
+from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.fixes import catalog_uncertainty, reinstalls
 from resolver.explain.fixes.proposals import Harm, Proposal
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
@@ -70,7 +73,8 @@ def stopped_extensions(inputs: DetectorInput) -> Iterator[InstallReportedFailed]
         elif progress.reason == "Retrying" and not request.hold:
             is_told = explained.solution.in_conflict(request)
             if not is_told or catalog_uncertainty.lacks_catalog(inputs.context, request):
-                inputs.reader.warnings.append(Retrying(obj.ref, progress.message))
+                text = f"OLM is retrying {obj.ref} after an error{quoted(progress.message)}"
+                inputs.reader.warnings.append(warning("retrying", text, obj.ref))
 
 
 def missing_csvs(inputs: DetectorInput) -> Iterator[CsvMissing]:
@@ -146,12 +150,13 @@ _CONDITIONS = objects.mappings("status", "conditions")
 _CHANGED = objects.time("lastTransitionTime")
 
 
-def overdue(inputs: DetectorInput, told: Collection[Ref]) -> Iterator[Overdue]:
+def overdue(inputs: DetectorInput, told: Collection[Ref]) -> Iterator[CodedWarning]:
     """``told`` are the objects that have a problem."""
     for ns in inputs.namespaces:
         for ref, state, since, message in _under_way(ns):
             if since and inputs.context.settings.now - since > _LONG and ref not in told:
-                yield Overdue(ref, state, since, message)
+                text = f"{ref} has been {state} since {since:%Y-%m-%d %H:%M} UTC"
+                yield warning("overdue", text + (quoted(message, 400) or "."), ref)
 
 
 def _under_way(ns: NamespaceState) -> Iterator[tuple[Ref, str, datetime | None, str]]:

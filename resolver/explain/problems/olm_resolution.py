@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from constraints import Claim
-from resolver.common.warnings import OlmWaits
+from resolver.common.phrases import (
+    quoted,
+)
+from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.fixes import catalog_uncertainty
 from resolver.explain.problems import diagnoses as d
 from resolver.explain.problems.detector_input import PATIENCE, DetectorInput, NamespaceState
@@ -18,6 +21,7 @@ from variables.model.bundles import Installed
 from variables.model.holds import Condition
 from variables.model.moves import Limit
 from variables.model.policy import ByPolicy, Exclusive, RequiredByPolicy
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.solving.failures import Failure
 from variables.solving.waivers import whole_resource
@@ -48,7 +52,7 @@ def disagreements(inputs: DetectorInput, found: Sequence[d.Diagnosis]) -> Iterat
             for cause in causes:
                 inputs.also_stopped[cause] += requests
         elif _is_about_csvs(condition) and _is_in_transit(inputs, ns):
-            inputs.reader.warnings += (OlmWaits(one.ref, condition.message) for one in requests)
+            inputs.reader.warnings += (_olm_waits(one.ref, condition) for one in requests)
         else:
             is_checked = not ns.explained.solution.failures
             refs = [request.ref for request in requests]
@@ -67,6 +71,14 @@ def stopping_conflicts(inputs: DetectorInput, ns: NamespaceState) -> list[Failur
     """Those on which OLM fails too."""
     conflicts = _real_conflicts(inputs, ns)
     return conflicts if _failing(ns) else list(filter(_would_stop_olm, conflicts))
+
+
+def _olm_waits(ref: Ref, condition: Condition) -> CodedWarning:
+    text = (
+        f"OLM says ResolutionFailed on {ref}, as it does while a new CSV takes over. Until that "
+        f"ends, it moves nothing else in {ref.namespace}{quoted(condition.message, 400)}"
+    )
+    return warning("olm-waits", text, ref)
 
 
 def _failing(ns: NamespaceState) -> dict[Request, Condition]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from resolver.common.phrases import title
-from resolver.common.warnings import NoSuchNamespace
+from resolver.common.phrases import (
+    title,
+)
 from resolver.explain.fixes import catalog_uncertainty, groups
 from resolver.explain.fixes.proposals import Proposal
 from resolver.explain.fixes.repairs import Repairs
@@ -70,7 +71,7 @@ def catalogs_missing(inputs: DetectorInput) -> Iterator[CatalogMissing]:
 
 
 def groups_missing(inputs: DetectorInput) -> Iterator[NoOperatorGroup]:
-    if any(isinstance(one, NoSuchNamespace) for one in inputs.context.invocation.warnings):
+    if any(one.code == "namespace-unknown" for one in inputs.context.invocation.warnings):
         return
     for ns in (ns for ns in inputs.namespaces if not ns.namespace.groups):
         said = next(_says_no_group(ns), "")

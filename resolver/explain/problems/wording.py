@@ -11,9 +11,7 @@ from resolver.common.phrases import join_names, placed, quoted, short, title, ve
 from resolver.explain.conflicts.holds import evidence_of
 from resolver.explain.conflicts.messages import paragraph
 from resolver.explain.conflicts.sentences import no_common_mode
-from resolver.explain.problems import approval_wording as approval
 from resolver.explain.problems import diagnoses as d
-from resolver.explain.problems.hazard_wording import drops_stored_version, owned_elsewhere
 from resolver.kube.objects.conditions import timestamp
 from resolver.kube.objects.operator_groups import SETTABLE_MODES
 from variables.model.bundles import Installed
@@ -63,7 +61,7 @@ def _lines(one: d.AnyDiagnosis) -> Iterator[str]:
             yield from _api_owned_elsewhere(one)
         case d.StoredVersion(bundle, hazard):
             yield f"{title(bundle)} cannot be applied for {_names(one.members)}."
-            yield f"it {drops_stored_version(hazard)}; OLM refuses that as a risk of data loss"
+            yield f"it {hazard}; OLM refuses that as a risk of data loss"
             yield (
                 f"migrate the stored objects to another version, and only then remove "
                 f"{join_names(hazard.dropped)} from the CRD's status.storedVersions"
@@ -84,10 +82,8 @@ def _lines(one: d.AnyDiagnosis) -> Iterator[str]:
                 f"it resolves namespace {first.namespace} as a whole, so mend the conflict of "
                 f"{culprits} first"
             )
-        case d.ApprovalNeeded():
-            yield from approval.needed(one)
-        case d.ApprovalUnsafe():
-            yield from approval.unsafe(one)
+        case d.WaitingPlan():
+            yield from one.lines()
         case d.Stranded(bundle, why):
             yield f"{title(bundle)} is stranded: {placed(first)} will never upgrade it."
             yield why
@@ -200,7 +196,7 @@ def _api_owned_elsewhere(one: d.ApiOwnedElsewhere) -> Iterator[str]:
     name, other = title(one.entry.bundle), one.hazard.owner.namespace
     verb = "cannot run" if isinstance(one.entry, Installed) else "would fail"
     yield f"{name} {verb} in {one.namespace}, because of an operator in namespace {other}."
-    yield f"it {owned_elsewhere(one.hazard)}"
+    yield f"it {one.hazard}"
     yield (
         "OLM does not see this when it resolves, and fails the second CSV with "
         "InterOperatorGroupOwnerConflict"

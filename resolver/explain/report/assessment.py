@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 
 from resolver.common import results
 from resolver.common.schedule import Part
-from resolver.common.warnings import AnyWarning
+from resolver.common.warnings import CodedWarning
 from resolver.explain.conflicts.messages import with_remarks
 from resolver.explain.fixes.offers import fix_for, safest_first
 from resolver.explain.fixes.proposals import Withheld
@@ -17,8 +17,12 @@ from resolver.explain.problems.detection import diagnose
 from resolver.explain.problems.detector_input import DetectorInput
 from resolver.explain.problems.diagnoses import AnyDiagnosis
 from resolver.explain.problems.safeguards import Findings, Safeguards
-from resolver.explain.report.missing_input import missing_input
-from resolver.explain.report.warnings import about_step, in_next_step
+from resolver.explain.report.warnings import (
+    about_step,
+    is_policy_unenforced,
+    missing_input,
+    policy_breaches,
+)
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import read
 from variables.model.moves import OneStep
@@ -38,7 +42,7 @@ class Assessment:
         self.context = context
         self.reading = reading = read(context)
         self.schedule = context.schedule()
-        self.warnings: list[AnyWarning] = []
+        self.warnings: list[CodedWarning] = []
         solved_scopes = self.schedule.answers(
             {s: Part.of(s) for s in reading.scopes}, self._explained
         )
@@ -70,7 +74,9 @@ class Assessment:
         self.schedule.enter("explaining")
         explained = ExplainedSolution(solution)
         explained.explain()
-        self.warnings += in_next_step(self.context, scope)
+        if is_policy_unenforced(self.context, scope):
+            unaided = solve(Rules.of(OneStep(scope.with_policy(None))), self.schedule.deadline)
+            self.warnings += policy_breaches(scope, [scope.installed, unaided.entries])
         return explained
 
     def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[results.Problem]:

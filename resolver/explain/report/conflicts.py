@@ -142,12 +142,12 @@ class Fixing:
         self._schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
 
 
-def with_fixes(trials: Trials, failures: Sequence[Failure], schedule: Schedule) -> list[Conflict]:
-    """For a plan. Whether a fix is safe depends on the cluster as it is today."""
+def with_fixes(
+    trials: Trials, failures: Sequence[Failure], schedule: Schedule, today: Callable[[], Assessment]
+) -> list[Conflict]:
+    """For a plan. Whether a fix is safe depends on the cluster as it is ``today``."""
     conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    context = trials.context
-    today = context._replace(invocation=context.invocation._replace(switch=(), progress=None))
-    safeguards = Safeguards(context, cache(lambda: Assessment(today).findings))
+    safeguards = Safeguards(trials.context, lambda: today().findings)
     fixing = Fixing(trials, failures, schedule, safeguards.applied_to)
     fixing.find_first()
     fixing.find_rest()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from resolver.common.warnings import AnyWarning, CatalogNote, ObjectWarning
+from resolver.common.codes import FROM_READING
+from resolver.common.phrases import did_you_mean, near_misses
+from resolver.common.warnings import CodedWarning
 from resolver.explain.problems.diagnoses import Diagnosis
 from resolver.explain.report.assessment import Assessment
 from resolver.kube.kinds.context import Context
@@ -44,8 +46,10 @@ class Focus:
         }
         """Only the named ones."""
         self._also_stopped = assessment.also_stopped
-        for name in names:
-            self._find(assessment.context, name)
+        self.unknown = [
+            _unknown(assessment, name) for name in names if not self._find(assessment.context, name)
+        ]
+        """A sentence for each name that stands for nothing in any scope."""
         self.entries: set[tuple[ExplainedSolution, Entry]] = set()
         self._members: set[Member] = set()
         for explained, packages in self.packages.items():
@@ -77,17 +81,15 @@ class Focus:
         served = (m for explained, entry in self.entries for m in explained.served_by(entry))
         return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops_moves
 
-    def has_warning(self, warning: AnyWarning) -> bool:
-        """What was not seen concerns every package."""
-        if isinstance(warning, ObjectWarning):
-            return warning.ref in self.refs or warning.ref in self._plans
-        return (
-            warning.package in self._names
-            if warning.package
-            else not isinstance(warning, CatalogNote)
-        )
+    def has_warning(self, warning: CodedWarning) -> bool:
+        """A warning about what was not seen concerns every package."""
+        if warning.code in (*FROM_READING, "catalog-not-supplied", "no-namespace"):
+            return True
+        if warning.objects:
+            return any(ref in self.refs or ref in self._plans for ref in warning.objects)
+        return warning.package in self._names if warning.package else warning.code != "catalog-note"
 
-    def _find(self, context: Context, name: str) -> None:
+    def _find(self, context: Context, name: str) -> bool:
         """The name of a package comes before that of a request or a CSV."""
         is_package = any(name in _packages_in(explained) for explained in self.packages)
         called = name if is_package else package_of_bundle(context, name)
@@ -99,6 +101,14 @@ class Focus:
                 packages |= named[explained]
             elif called in _packages_in(explained):
                 packages.add(called)
+        return any(named.values()) or any(called in some for some in self.packages.values())
+
+
+def _unknown(assessment: Assessment, name: str) -> str:
+    known = {package for one in assessment.solved_scopes for package in _packages_in(one)}
+    return (
+        f"nothing requests, needs or has installed {name}{did_you_mean(near_misses(name, known))}"
+    )
 
 
 def _packages_in(explained: ExplainedSolution) -> set[str]:

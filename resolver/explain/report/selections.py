@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeVar
 
 from resolver.common.phrases import clip, crds_with_objects, escape_controls
 from resolver.common.results import Action, Edit, Selection
@@ -13,16 +14,25 @@ from variables.model.moves import Moves
 from variables.model.requests import Member, Request
 from variables.planning.routes import ImplicitSubscription
 from variables.solving.explained import ExplainedSolution
-from variables.solving.keep_reasons import KeepReason
+from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
 
+S = TypeVar("S", bound=Selection)
+_ROUTINE: Collection[KeepCode] = ("ResolutionFailed", "Unmanaged", "UpToDate", "Sufficient")
 
-def selection_of(explained: ExplainedSolution, entry: Entry, message: str) -> Selection:
+
+def selection_of(
+    explained: ExplainedSolution, entry: Entry, why: str = "", remarks: Sequence[str] = ()
+) -> Selection:
+    """Without ``why``, the message says why the entry stands, and why no better one does."""
     member = explained.member_of(entry)
     before = member.installed if member else None
     kept = explained.kept.get(member) if member else None
+    if not why:
+        why, better = why_stands(explained, entry), why_not_better(explained, entry)
+        remarks = [better] if better else ()
     needs = explained.needs.get(entry, ())
-    return selection(explained.moves, member, before, entry, needs, message, kept)
+    return selection(explained.moves, member, before, entry, needs, why, remarks, kept)
 
 
 def why_stands(explained: ExplainedSolution, entry: Entry) -> str:
@@ -39,17 +49,12 @@ def why_not_better(explained: ExplainedSolution, entry: Entry) -> str | None:
     return outcomes.why_passed_over(passed) if passed else None
 
 
-def why_it_and_no_better(explained: ExplainedSolution, entry: Entry) -> str:
-    message, more = why_stands(explained, entry), why_not_better(explained, entry)
-    return f"{message}; {more}" if more else message
-
-
 def why_arrives(
     moves: Moves, request: Request | None, before: Entry | None, entry: Entry, needs: Sequence[Need]
 ) -> str:
     if request:
         return outcomes.why_moved(moves, request, before.bundle if before else None, entry)
-    return outcomes.why_needed(needs[0]) if needs else "an earlier step needs it"
+    return outcomes.why_needed(needs[0]) if needs else "a bundle on the way needs it"
 
 
 def selection(
@@ -58,7 +63,8 @@ def selection(
     before: Entry | None,
     entry: Entry,
     needs: Sequence[Need],
-    message: str,
+    why: str,
+    remarks: Sequence[str] = (),
     kept: KeepReason | None = None,
     edits: Sequence[Edit] = (),
 ) -> Selection:
@@ -66,8 +72,10 @@ def selection(
     replaced = before.bundle if before and not kept else None
     is_requested = isinstance(member, Request) and not isinstance(member, ImplicitSubscription)
     loss = next(losses(scope, (before, entry)), None) if before and replaced else None
-    if loss:
-        message = f"OLM v1 deletes {crds_with_objects(loss.crds)}; {message}"
+    note = _unusual(moves, member, before, entry, why, kept)
+    if remarks or loss:
+        first = [f"OLM v1 deletes {crds_with_objects(loss.crds)}"] if loss else []
+        why, note = ("; ".join(filter(None, [*first, text, *remarks])) for text in (why, note))
     data = {
         "namespace": scope.namespace,
         "package": bundle.package or (member.package if member else "") or None,
@@ -83,7 +91,8 @@ def selection(
         "fromVersion": (replaced.version or replaced.tag or None) if replaced else None,
         "request": str(member.ref) if member and is_requested else None,
         "requiredBy": sorted({need.owner.bundle.name for need in needs}) if needs else [],
-        "message": clip(escape_controls(message)),
+        "message": clip(escape_controls(why)),
+        "note": note and clip(escape_controls(note)),
         "machine": scope.machine or None,
         "edits": edits,
         "risk": "data-loss" if loss else "none",
@@ -92,7 +101,32 @@ def selection(
     return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]
 
 
-def in_order(selections: Iterable[Selection]) -> list[Selection]:
+def with_remark(one: Selection, remark: str) -> Selection:
+    texts = {"message": one.message, "note": one.note}
+    longer = {key: f"{text}; {remark}" if text else remark for key, text in texts.items()}
+    return one.model_copy(update={key: clip(escape_controls(t)) for key, t in longer.items()})
+
+
+def _unusual(
+    moves: Moves,
+    member: Member | None,
+    before: Entry | None,
+    entry: Entry,
+    why: str,
+    kept: KeepReason | None,
+) -> str:
+    """The part of ``why`` that the action and the reason do not tell already."""
+    if not kept:
+        is_asked = isinstance(member, Request) and not member.force
+        return "" if is_asked and (before or not isinstance(member, ImplicitSubscription)) else why
+    if kept.code not in _ROUTINE or kept.entries or kept.hold:
+        return why
+    if kept.code == "UpToDate" and isinstance(member, Request) and not member.candidates.switch:
+        return outcomes.in_default_channel(moves, member, entry).removeprefix("; ")
+    return ""
+
+
+def in_order(selections: Iterable[S]) -> list[S]:
     return sorted(
         selections, key=lambda s: (s.namespace or "", s.package or "", s.machine or "", s.bundle)
     )

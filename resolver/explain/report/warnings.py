@@ -1,144 +1,211 @@
-"""Warnings about a step: deprecations, and choices that OLM would make differently."""
+"""The warnings of a result: what the input does not show, and where OLM would choose otherwise."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import islice, pairwise, takewhile
+from typing import Generic, TypeVar
 
-from resolver.common import warnings as w
-from resolver.common.warnings import OlmIgnoresPolicy, OlmIgnoresRequirement
-from resolver.explain.report.hop_warnings import unseen_losses
-from resolver.kube.kinds import cluster_extension
-from resolver.kube.kinds.context import Context
+from resolver.common.codes import Code
+from resolver.common.phrases import (
+    did_you_mean,
+    join_names,
+    near_misses,
+    quoted,
+    short,
+    title,
+    version_of,
+)
+from resolver.common.warnings import CodedWarning, catalog_notes, warning, warning_fields
+from resolver.explain.conflicts.fact_sentences import broken_channel
+from resolver.explain.conflicts.outcomes import why_outranked
+from resolver.explain.fixes import catalog_uncertainty
+from resolver.explain.problems.diagnoses import Diagnosis
+from resolver.explain.report.hops import Hops, deprecations, doubts_along
+from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS
-from variables.model.bundles import Entry
+from resolver.kube.objects.csvs import is_from_olm
+from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_CONDITION
+from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.candidates import InChannelOrder
-from variables.model.moves import Moves, OneStep
+from variables.model.faults import CatalogNotSupplied
+from variables.model.moves import Moves
+from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
 from variables.model.upgrade_graph import in_skip_range
-from variables.planning.planner import plan_scope
 from variables.solving.explained import ExplainedSolution
-from variables.solving.rules import Rules
-from variables.solving.solution import solve
-from variables.sources import platform
+from variables.solving.failures import Failure
+from variables.sources.platform import misfits
 
+D = TypeVar("D", bound=Diagnosis)
 _UNKNOWN = Platform()
 
 
-def about_step(context: Context, explained: ExplainedSolution) -> Iterator[w.AnyWarning]:
-    scope = explained.solution.rules.scope
+class Shown(Generic[D]):
+    """The warnings and the diagnoses that the option ``ignore`` leaves."""
+
+    def __init__(
+        self, context: Context, warnings: Iterable[CodedWarning], diagnoses: Sequence[D] = ()
+    ) -> None:
+        def is_shown(code: Code, refs: Iterable[Ref], package: str = "") -> bool:
+            requests = (context.inventory.get(ref) for ref in refs if ref.kind in KINDS)
+            packages = {package, *(KINDS[o.ref.kind].name_of(o) for o in requests if o)} - {""}
+            return not any(one.covers(code, packages) for one in context.settings.ignore)
+
+        found = set(warnings)
+        self.warnings = [one for one in found if is_shown(one.code, one.objects, one.package)]
+        self.diagnoses = [d for d in diagnoses if is_shown(d.code, (m.ref for m in d.members))]
+        hidden = {one.message for one in found} - {one.message for one in self.warnings}
+        self.ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
+        self.fields = warning_fields(self.warnings, self.ignored)
+
+
+def missing_input(
+    context: Context, reading: Reading, failures: Sequence[Failure]
+) -> Iterator[CodedWarning]:
+    inventory = context.inventory
+    yield from (*context.invocation.warnings, *inventory.notes)
+    yield from catalog_notes(text for catalog in context.catalogs.all for text in catalog.warnings)
+    faults = (m.fault for failure in failures for m in failure.members if isinstance(m, Request))
+    in_conflicts = {fault.catalog for fault in faults if isinstance(fault, CatalogNotSupplied)}
+    for one in reading.warnings:
+        if not (one.code == "catalog-not-supplied" and one.objects[0].name in in_conflicts):
+            yield one
+    for ref in inventory.differing:
+        text = (
+            f"{ref} was given in differing copies; the one with the highest resourceVersion, or "
+            "else the fullest, was used. To try a change to it, use --apply."
+        )
+        yield warning("differing-copies", text, ref)
+    if not any(scope.requests for scope in reading.scopes):
+        text = "Nothing in the input is a request."
+        if ignored := sorted({*inventory.ignored, *context.invocation.ignored}):
+            text += f" These were ignored: {join_names(ignored, most=8)}."
+            text += " Render a kustomization first, with `kubectl kustomize DIR`."
+        yield warning("no-requests", text)
+    yield from _missing_evidence(context, reading)
+    yield from _unknown_in_policy(context, reading)
+    for failure in failures if context.catalogs.all else ():
+        running = [member.ref for member in failure.members if member.installed]
+        if running and catalog_uncertainty.unnamed_catalog_lacks(failure.cause):
+            text = (
+                f"{running[0]} fails on a catalog that was given without a name, and that may not "
+                "be its own. No uninstall is offered until the catalog has a name: -c NAME=SOURCE."
+            )
+            yield warning("catalog-unnamed", text, running[0])
+
+
+def _missing_evidence(context: Context, reading: Reading) -> Iterator[CodedWarning]:
+    inventory = context.inventory
+    if not (context.settings.complete or OPERATOR_CONDITION.kind in inventory.kinds) and any(
+        one.csvs.by_name and (one.is_run_by_olm or any(map(is_from_olm, one.csvs.by_name.values())))
+        for one in reading.namespaces
+    ):
+        yield warning(
+            "objects-missing",
+            "There are CSVs from OLM but no OperatorConditions, so an operator that is migrating "
+            "would look free to upgrade. Add operatorconditions to the dump.",
+        )
+    # Evidence without a namespace lands in the default one, where it may hold nothing back.
+    for ref, data in (*inventory.all(OPERATOR_CONDITION), *inventory.all(DEPLOYMENT)):
+        is_unplaced = not data["metadata"].get("namespace")
+        if is_unplaced and any(one.name != ref.namespace for one in reading.namespaces):
+            text = f"has no namespace, so it holds back no operator outside {ref.namespace}."
+            yield warning("no-namespace", f"{short(ref)} {text}", ref)
+
+
+def _unknown_in_policy(context: Context, reading: Reading) -> Iterator[CodedWarning]:
+    if not (context.settings.policy and context.catalogs.all):
+        return
+    known = {name for catalog in context.catalogs.all for name in catalog.packages}
+    known.update(entry.bundle.package for scope in reading.scopes for entry in scope.installed)
+    for pattern, because in context.settings.policy.patterns():
+        if pattern not in known and not any(fnmatchcase(name, pattern) for name in known):
+            hint = did_you_mean(near_misses(pattern, known)) or "."
+            text = f"A rule of the policy names {pattern}, which is no known package{hint}"
+            yield warning("policy-unmatched", f"{text} The rule says{quoted(because, 200)}.")
+
+
+def about_step(context: Context, explained: ExplainedSolution) -> Iterator[CodedWarning]:
+    scope = explained.scope
     deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
     for entry in explained.entries:
-        if entry.bundle.package in deprecated:
-            yield from deprecations(scope, entry)
         members = explained.members.get(entry, ())
-        if not members and scope.namespace is None:
-            yield w.ClusterDependency(entry.bundle, package=entry.bundle.package)
-        for member in members:
-            if isinstance(member, Request) and scope.namespace is None and not member.terminating:
-                yield from unseen_losses(scope, member, entry, entry)
-            if isinstance(member, Request) and member not in explained.solution.failed:
-                yield from _about_request(context, explained, member, entry)
-
-
-def deprecations(scope: Scope, entry: Entry) -> Iterator[w.Deprecated]:
-    bundle = entry.bundle
-    for catalog, _ in scope.catalogs:
-        package = catalog.packages.get(bundle.package)
-        if package and package.deprecations and catalog.name == entry.catalog:
-            for key in (
-                ("olm.package", ""),
-                ("olm.channel", entry.channel),
-                ("olm.bundle", bundle.name),
-            ):
-                if key in package.deprecations:
-                    yield w.Deprecated(*key, package.deprecations[key], package=package.name)
-
-
-def named_downgrade(request: Request, before: Entry, after: Entry) -> Iterator[w.NamedDowngrade]:
-    if not request.force and request.compare(after.bundle, before.bundle) < 0:
-        yield w.NamedDowngrade(before.bundle, after.bundle, package=request.package)
+        is_new = not isinstance(entry, Installed)
+        for request in [m if isinstance(m, Request) else None for m in members] or [None]:
+            way = Hops(scope, request, [entry] if is_new else [])
+            if entry.bundle.package in deprecated:
+                yield from deprecations(way, entry)
+            if is_new or (request and scope.namespace is None):
+                yield from doubts_along(way, context)
+            if request and request not in explained.solution.failed:
+                yield from _about_request(explained, request, entry)
 
 
 def _about_request(
-    context: Context, explained: ExplainedSolution, request: Request, entry: Entry
-) -> Iterator[w.AnyWarning]:
-    moves, installed = explained.solution.rules.moves, request.installed
-    if installed and entry is not installed:
-        yield from named_downgrade(request, installed, entry)
-        if request.force and not KINDS[request.ref.kind].reads_annotations(
-            context.inventory[request.ref]
-        ):
-            yield w.OlmIgnoresForce(request.ref)
-    if request.ref.kind == cluster_extension.RESOURCE.kind and entry is not installed:
-        modes = entry.bundle.install_modes
-        if modes is not None and "AllNamespaces" not in modes:
-            yield w.NeedsAllNamespaces(request.ref, entry.bundle)
-    kept = explained.kept.get(request)
+    explained: ExplainedSolution, request: Request, entry: Entry
+) -> Iterator[CodedWarning]:
+    moves, kept, ref = explained.moves, explained.kept.get(request), request.ref
     if kept and kept.code == "UpToDate" and kept.entries:
-        yield w.SuccessorOutranked(request, entry.bundle, kept.entries[0], package=request.package)
+        successor = kept.entries[0]
+        text = f"{title(entry.bundle)} stays although {version_of(successor.bundle)} succeeds it"
+        text += f": that {why_outranked(request, successor)}."
+        yield warning("outranked", text, ref, package=request.package)
     if isinstance(request.candidates, InChannelOrder):
         channels = moves.offer(request).channels
-        if len(channels) > 1:
-            defects = filter(None, (channel.defect for channel in channels))
-            yield from (w.BrokenChannelPassed(request.ref, defect) for defect in defects)
-        may_differ = installed or request.range is not None or moves.scope.platform != _UNKNOWN
-        if may_differ and (warning := _unlike_olm(moves, request, entry)):
-            yield warning
+        for defect in filter(None, (c.defect for c in channels if len(channels) > 1)):
+            text = f"{ref} passes over a channel that OLM would fail on: {broken_channel(defect)}."
+            yield warning("channel-broken", text, ref)
+        if request.installed or request.range is not None or moves.scope.platform != _UNKNOWN:
+            for tried, why in islice(_tried_first_by_olm(moves, request, entry), 1):
+                yield warning(
+                    "olm-differs", f"For {ref}, OLM would try {title(tried)}: {why}.", ref
+                )
 
 
-def _unlike_olm(moves: Moves, request: Request, chosen: Entry) -> w.AnyWarning | None:
-    """Where OLM v0 would try another bundle first, because it lacks one of our rules."""
+def _tried_first_by_olm(
+    moves: Moves, request: Request, chosen: Entry
+) -> Iterator[tuple[Bundle, str]]:
+    """The bundles that OLM v0 prefers to the chosen one, because it lacks one of our rules."""
     if request.hold or request.force or moves.scope.successors != "legacy":
-        return None
+        return
     current, successors = request.installed, moves.connected(request)
-    for entry in moves.offer(request).ranked:
-        if entry is chosen:
-            break
+    for entry in takewhile(lambda entry: entry is not chosen, moves.offer(request).ranked):
         if current and entry not in successors:
             if in_skip_range(current.bundle, entry):
-                return w.OlmWouldGoDown(request.ref, current.bundle, entry.bundle)
+                why = f"its skipRange includes {version_of(current.bundle)}, but it is not higher"
+                yield entry.bundle, why
         elif not request.admits(entry.bundle):
-            return w.OlmIgnoresRange(request.ref, str(request.range), entry.bundle)
-        elif any(platform.misfits(entry.bundle, moves.scope.platform)):
-            return w.OlmIgnoresPlatform(request.ref, entry.bundle)
-    return None
+            yield entry.bundle, f"OLM does not read the range {request.range}"
+        elif any(misfits(entry.bundle, moves.scope.platform)):
+            yield entry.bundle, "OLM does not check that it fits this cluster until it installs it"
 
 
-Breach = OlmIgnoresPolicy | OlmIgnoresRequirement
-
-
-def in_next_step(context: Context, scope: Scope) -> Iterator[Breach]:
-    if _is_left_to_olm(context, scope):
-        unaided = solve(Rules.of(OneStep(scope.with_policy(None))), context.settings.deadline)
-        yield from _breaches(scope, [scope.installed, list(unaided.entries)])
-
-
-def in_any_step(context: Context, scope: Scope) -> Iterator[Breach]:
-    if _is_left_to_olm(context, scope):
-        plans = list(plan_scope(scope.with_policy(None), context.settings.deadline))
-        steps = range(max(len(plan.states) for plan in plans))
-        states = [[e for p in plans for e in p.states[min(n, len(p.states) - 1)]] for n in steps]
-        yield from _breaches(scope, states)
-
-
-def _is_left_to_olm(context: Context, scope: Scope) -> bool:
+def is_policy_unenforced(context: Context, scope: Scope) -> bool:
+    """Whether the scope has a policy, and is run by OLM v0, which knows none."""
     objects = (context.inventory[request.ref] for request in scope.requests)
     unread = (not KINDS[obj.ref.kind].reads_annotations(obj) for obj in objects)
     return scope.policy is not None and scope.namespace is not None and any(unread)
 
 
-def _breaches(scope: Scope, states: Sequence[Sequence[Entry]]) -> Iterator[Breach]:
-    """Only the first bundle of each package that breaks a rule."""
-    assert scope.policy and scope.namespace is not None
+def policy_breaches(scope: Scope, states: Sequence[Iterable[Entry]]) -> Iterator[CodedWarning]:
+    """In the ``states`` that OLM would go through: each package's first breach of a rule."""
+    assert scope.policy
+    start = f"OLM knows no policy, so in namespace {scope.namespace} it would"
     bundles, told = [[entry.bundle for entry in state] for state in states], set[str]()
     for before, after in pairwise(bundles):
         for bundle, rule in scope.policy.broken_by([b for b in after if b not in before], before):
             if rule.rule != "require" and bundle.package not in told:
                 told.add(bundle.package)
-                yield OlmIgnoresPolicy(scope.namespace, bundle, rule, package=bundle.package)
+                text = f"{start} take {title(bundle)}, against a rule{quoted(rule.because)}."
+                text += " Only manual approval keeps it out."
+                yield warning("olm-ignores-policy", text, package=bundle.package)
     for bundle in bundles[-1]:
         for needs in scope.policy.requirements(bundle.package):
             if not any(map(needs.matches, bundles[-1])):
-                yield OlmIgnoresRequirement(scope.namespace, needs.fact, package=bundle.package)
+                needed = f"{needs.fact.packages[0]} {needs.fact.range}".strip()
+                text = f"{start} leave {bundle.package} without {needed}, against a rule"
+                text += f"{quoted(needs.fact.because)}. That takes a Subscription of its own."
+                yield warning("olm-ignores-policy", text, package=bundle.package)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from resolver.common.fields import Json
-from resolver.common.warnings import BundleAbsent, BundleIgnored, BundleUnusable
+from resolver.common.warnings import warning
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import ClusterKind, Outcome
 from resolver.kube.objects import health, listings, objects
@@ -103,7 +103,11 @@ def _installed(
 ) -> Installed:
     name = current.bundle.name
     if not reader.inventory.get(_BUNDLE.ref(None, name)):
-        reader.warnings.append(BundleAbsent(obj.ref, name))
+        text = (
+            f"{obj.ref} runs the Bundle {name}, which is not among the objects. Its version is "
+            "unknown, so a pivot may be a downgrade."
+        )
+        reader.warnings.append(warning("objects-missing", text, obj.ref))
     holds = [
         *health.bundle_deployment(reader, obj),
         *health.migration_anywhere(reader, [name, current.catalog_name]),
@@ -130,9 +134,13 @@ def _candidates(
     reader: Reader, obj: KubeObject, current: _Described | None, found: list[_Described]
 ) -> AsGiven:
     described = [one for one in found if one.catalog or one.annotated]
-    if described:
-        ignored = (one.bundle.name for one in found if not (one.catalog or one.annotated))
-        reader.warnings += (BundleIgnored(obj.ref, _BUNDLE.ref(None, name)) for name in ignored)
+    for ignored in (one for one in found if described and not (one.catalog or one.annotated)):
+        ref = _BUNDLE.ref(None, ignored.bundle.name)
+        text = (
+            f"{ref} was ignored: unlike other matches of {obj.ref}, it is in no catalog and has no "
+            "annotation opresolve/version."
+        )
+        reader.warnings.append(warning("bundle-unusable", text, obj.ref, ref))
     ranked = sorted(
         described or found,
         key=lambda one: (one.bundle.rank, one.created, one.bundle.name),
@@ -168,7 +176,8 @@ def _describe(
         bundle = replace(bundle, version=parse_lenient(version if isinstance(version, str) else ""))
     except ValueError:
         problem = f"its annotation {_VERSION.path[-1]} is {version!r}, which is not a version"
-        reader.warnings.append(BundleUnusable(owner.ref, ref, problem))
+        text = f"{ref} cannot be selected: {problem}."
+        reader.warnings.append(warning("bundle-unusable", text, owner.ref, ref))
         bundle = replace(bundle, defect=problem)
     return _Described(
         bundle, created, annotated=True, replaces=str(reader.get(obj, _REPLACES) or "")

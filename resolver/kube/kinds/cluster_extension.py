@@ -54,6 +54,7 @@ RESOURCE = Resource(
 
 class ClusterExtension(ClusterKind):
     resource = RESOURCE
+    installed_at = "status.install.bundle.name"
     package = _PACKAGE
     channel = _CHANNELS
     range = _RANGE

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from resolver.common.options import Settings
-from resolver.common.schedule import Progress, Schedule
-from resolver.common.warnings import AnyWarning
+from resolver.common.schedule import Schedule
+from resolver.common.warnings import CodedWarning
 from resolver.kube.objects.catalog_objects import CatalogObjects
 from resolver.kube.objects.cluster_version import openshift_version
 from resolver.kube.objects.csvs import Namespace
@@ -27,7 +26,7 @@ from variables.model.scope import Platform, Scope
 
 
 class Invocation(NamedTuple):
-    """What the command line adds to a run."""
+    """What a ``Cluster`` knows besides its objects, its catalogs and its options."""
 
     connection: Sequence[str] = ()
     """The flags with which kubectl reaches the same cluster."""
@@ -36,19 +35,18 @@ class Invocation(NamedTuple):
     pinned: Collection[Ref] = ()
     forced: Collection[Ref] = ()
     """The ranges and the force of these count, even where OLM would not read them."""
-    applied: Mapping[Ref, bool] = MappingProxyType({})
+    applied: Mapping[Ref, bool] = {}
     """The objects that --apply has changed, each with whether it is new."""
     other_csvs: Sequence[KubeObject] = ()
     other_subscriptions: Sequence[KubeObject] = ()
     """The CSVs and Subscriptions of the namespaces that were left out."""
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
-    warnings: Sequence[AnyWarning] = ()
-    misses: Mapping[Ref, Miss] = MappingProxyType({})
+    warnings: Sequence[CodedWarning] = ()
+    misses: Mapping[Ref, Miss] = {}
     """The catalogs that could not be fetched."""
     bars_incomplete_packages: bool = False
     """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
-    progress: Progress | None = None
     namespace: str | None = None
     """The only one that is looked at."""
     switch: tuple[str, ...] = ()
@@ -107,16 +105,13 @@ class Context(NamedTuple):
         return Kubectl(self.inventory, self.invocation.connection)
 
     def schedule(self) -> Schedule:
-        return Schedule(self.settings.deadline, self.invocation.progress)
-
-    def with_progress(self, progress: Progress) -> Context:
-        return self._replace(invocation=self.invocation._replace(progress=progress))
+        return Schedule(self.settings.deadline)
 
 
 class Reading(NamedTuple):
     """The objects, in the terms of the domain."""
 
     scopes: Sequence[Scope] = ()
-    warnings: Sequence[AnyWarning] = ()
+    warnings: Sequence[CodedWarning] = ()
     namespaces: Sequence[Namespace] = ()
     """OLM v0's own objects behind the scopes of namespaces."""

@@ -57,6 +57,8 @@ class RequestKind:
 
     source: ClassVar[Field[str] | None] = None
     """Where it names its one catalog, if it does."""
+    installed_at: ClassVar[str] = ""
+    """The path of the field in which its controller names the installed bundle, if there is one."""
     has_fixes: ClassVar[bool] = True
     """Whether its conflicts can be cleared by editing or removing requests."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from resolver.common.errors import FieldError
-from resolver.common.warnings import NothingSelected
+from resolver.common.warnings import warning
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects.objects import Field, KubeObject
 from resolver.kube.objects.reading import Reader
@@ -37,7 +37,11 @@ def check_has_catalog(
     if unseen and (unseen.catalog or not selector.terms or not can_stay):
         reader.fail(unseen)
     elif can_stay:
-        reader.warnings.append(NothingSelected(request.ref, package=request.package))
+        text = (
+            f"No catalog is selected for {request.package} among those that were given, so it "
+            "stays as it is, and its upgrades cannot be checked."
+        )
+        reader.warnings.append(warning("no-catalog-selected", text, request.ref))
     else:
         known = tuple(catalog.name for catalog in context.catalogs.all)
         reader.fail(NoCatalogSelected(str(selector), known))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from resolver.common.errors import FieldError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
-from resolver.common.warnings import AnyWarning, NoMachines, NotForced
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.kind import RequestKind
 from resolver.kube.objects import edits, listings, objects
@@ -95,11 +95,12 @@ class ManagedOsImage(RequestKind):
 
     def read(self, context: Context) -> Reading:
         scopes: list[Scope] = []
-        warnings: list[AnyWarning] = []
+        warnings: list[CodedWarning] = []
         for obj in context.inventory.all(self.resource):
             machines = _machines(context.inventory, obj)
             if not machines:
-                warnings.append(NoMachines(obj.ref))
+                text = f"{obj.ref} matches no MachineInventory, so no version was compared."
+                warnings.append(warning("objects-missing", text, obj.ref))
             for machine in machines or [None]:
                 reader = Reader(context.inventory)
                 request = replace(_request(reader, obj, machine), terminating=obj.terminating)
@@ -206,9 +207,8 @@ def _target(reader: Reader, obj: KubeObject) -> _Target:
         reader.blame(obj, FieldError(("spec",), problem))
     envs = reversed(reader.get(holder, _ENVS))
     force = next((env.get("value") for env in envs if env.get("name") == "FORCE"), None)
-    if force not in (None, "true", "false"):
-        reader.warnings.append(NotForced(obj.ref, "FORCE", force))
-    return _Target(image, force == "true", reader.get(version, _MIN_VERSION) if version else "")
+    is_forced = reader.is_forced(obj, "FORCE", force)
+    return _Target(image, is_forced, reader.get(version, _MIN_VERSION) if version else "")
 
 
 def _version(reader: Reader, obj: KubeObject) -> KubeObject | None:

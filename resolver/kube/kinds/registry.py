@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from resolver.common.fields import Json
 from resolver.common.options import Options, Settings
 from resolver.kube.kinds.bundle_deployment import BundleDeployment
 from resolver.kube.kinds.cluster_extension import ClusterExtension
@@ -12,8 +13,9 @@ from resolver.kube.kinds.kind import ClusterKind, RequestKind
 from resolver.kube.kinds.operator import Operator
 from resolver.kube.kinds.os_image import ManagedOsImage
 from resolver.kube.kinds.subscription import Subscription
-from resolver.kube.objects import catalog_objects
+from resolver.kube.objects import catalog_objects, edits
 from resolver.kube.objects.inventory import Inventory, Objects
+from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import Resource, Resources
 from resolver.readers.catalogs.partial import PartialCatalog, packages_that_matter
 from variables.model.catalog import Catalog
@@ -46,6 +48,26 @@ def needed_for(kinds: Iterable[RequestKind]) -> list[Resource]:
         kinds += (kind for kind in _KINDS if isinstance(kind, ClusterKind))
     needed = {resource.kind for kind in kinds for resource in (kind.resource, *kind.evidence)}
     return [resource for resource in RESOURCES.values() if resource.kind in needed]
+
+
+def sources_named(inventory: Inventory) -> set[str]:
+    """The names of the catalogs that requests ask for."""
+    fields = ((kind.source, kind.resource) for kind in _KINDS if kind.source)
+    return {f.or_default(obj.data) for f, kind in fields for obj in inventory.all(kind)} - {""}
+
+
+def catalog_names(inventory: Inventory) -> set[str]:
+    """Those that requests ask for, and those of the catalogs' own objects."""
+    objects = catalog_objects.catalog_objects(inventory)
+    return sources_named(inventory) | {obj.ref.name for obj in objects}
+
+
+def identify(data: Json, namespace: str | None = None) -> KubeObject:
+    """As with kubectl, an object without a namespace is in the one that -n names."""
+    resource = RESOURCES[data["kind"]]
+    if namespace and resource.namespaced and not data["metadata"].get("namespace"):
+        data = edits.merge(data, {"metadata": {"namespace": namespace}})
+    return resource.identify(data)
 
 
 def context_of(

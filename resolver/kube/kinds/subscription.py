@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from resolver.common.errors import FieldError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
-from resolver.common.warnings import AnyWarning, CsvAbsent, LoneCatalog, SourceNotSupplied
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.kind import Outcome, RequestKind, upgrade_held
 from resolver.kube.objects import edits, listings, objects, resources, subscriptions
-from resolver.kube.objects.catalog_objects import is_down
+from resolver.kube.objects.catalog_objects import is_down, without_catalog
 from resolver.kube.objects.conditions import set_conditions, timestamp
 from resolver.kube.objects.csvs import Namespace, namespaces_of
 from resolver.kube.objects.management import HAS_DEFAULTS, NOTES
@@ -45,7 +45,7 @@ from variables.versions.ranges import Range
 
 class NamespaceScope:
     def __init__(self, context: Context, namespace: Namespace) -> None:
-        self.warnings: list[AnyWarning] = []
+        self.warnings: list[CodedWarning] = []
         self._context = context
         self._namespace = namespace
         self._csvs = namespace.csvs
@@ -118,7 +118,11 @@ class NamespaceScope:
         elif self._context.settings.complete:
             return None
         else:
-            reader.warnings.append(CsvAbsent(obj.ref, name))
+            text = (
+                f"{obj.ref} names the installed CSV {name}, which is not among the objects. It "
+                "counts as installed and healthy; pass --complete if it is really gone."
+            )
+            reader.warnings.append(warning("objects-missing", text, obj.ref))
         if name not in self._entries:
             self._entries[name] = self._claimed(name, package, obj, holds)
         return self._entries[name]
@@ -174,7 +178,7 @@ class NamespaceScope:
         unclaimed = (name for name in self._csvs.standing() if not self._claims.get(name))
         return next((name for name in unclaimed if self._bundle(name, "").package == package), None)
 
-    def _doubts_about_catalogs(self) -> Iterator[AnyWarning]:
+    def _doubts_about_catalogs(self) -> Iterator[CodedWarning]:
         """Where the catalogs that were given may not be those that the cluster has."""
         catalogs, namespace = self._context.catalogs, self._namespace
         if not namespace.subscriptions:
@@ -182,9 +186,11 @@ class NamespaceScope:
         if catalogs.is_lone:
             named = {SOURCE.or_default(obj.data) for obj in namespace.subscriptions} - {""}
             if len(named) > 1:
-                yield LoneCatalog(tuple(sorted(named)))
+                names = ", ".join(sorted(named))
+                text = f"The one catalog stands in for all of {names}. If they differ, name each."
+                yield warning("catalog-unnamed", text)
         for ref in catalogs.not_supplied(namespace.catalog_places):
-            yield SourceNotSupplied(ref, catalogs.miss(ref))
+            yield without_catalog(ref, catalogs.miss(ref))
 
 
 _REASON = "ConstraintsNotSatisfiable"
@@ -207,6 +213,7 @@ class Subscription(RequestKind):
     channel = subscriptions.CHANNEL
     range = RANGE_ANNOTATION
     source = SOURCE
+    installed_at = "status.installedCSV"
 
     def read(self, context: Context) -> Reading:
         namespaces = namespaces_of(context.inventory, context.settings.global_namespaces)

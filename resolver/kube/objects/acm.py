@@ -9,7 +9,7 @@ from typing import NamedTuple
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError, Path
 from resolver.common.fields import Json
-from resolver.common.warnings import PolicyNote
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import edits, management
 from resolver.kube.objects.resources import (
     CATALOG_SOURCE,
@@ -24,6 +24,7 @@ from resolver.readers.documents.parsing import documents
 _KINDS = ("Policy", "ConfigurationPolicy", "OperatorPolicy")
 _GROUP = "policy.open-cluster-management.io"
 _DEFAULT_NAMESPACE = "openshift-operators"
+_TEMPLATED = "it has a template, which only the policy's controller can fill in"
 # Any other kind, such as a CSV, stands in a policy only to be checked.
 _NAMESPACED = {(one.group, one.kind) for one in (SUBSCRIPTION, OPERATOR_GROUP, CATALOG_SOURCE)}
 _WRITTEN = {*_NAMESPACED, (OLM_V1, "ClusterExtension"), (OLM_V1, CLUSTER_CATALOG.kind)}
@@ -35,7 +36,7 @@ class Enclosed(NamedTuple):
     """Where it stands in the policy."""
 
 
-Content = Iterator[Enclosed | PolicyNote]
+Content = Iterator[Enclosed | CodedWarning]
 
 
 def is_policy(data: Json) -> bool:
@@ -79,7 +80,7 @@ class _Policy(NamedTuple):
                 found = [fields.mapping(d.value) for d in documents(raw.encode(), self.title)]
                 templates += ((dict(one), (*at, "spec", "object-templates-raw")) for one in found)
             except InputError:
-                yield PolicyNote(self.title, "object-templates-raw", "templated")
+                yield self._left_out("object-templates-raw", _TEMPLATED)
         selector = fields.mapping(data, "spec", "namespaceSelector", at=at)
         for template, here in templates:
             definition = dict(fields.mapping(template, "objectDefinition", at=here))
@@ -96,7 +97,10 @@ class _Policy(NamedTuple):
         wanted = dict(spec["subscription"])
         namespace = wanted.pop("namespace", None)
         if not namespace:
-            yield PolicyNote(self.title, f"Subscription {package}", "assumed", _DEFAULT_NAMESPACE)
+            text = (
+                f"the Subscription {package} has no namespace, so {_DEFAULT_NAMESPACE} was assumed"
+            )
+            yield warning("acm-policy", f"In {self.title}, {text}.")
         metadata = {"name": package, "namespace": namespace or _DEFAULT_NAMESPACE}
         is_automatic = spec.get("upgradeApproval") == "Automatic" and not spec.get("versions")
         wanted["installPlanApproval"] = "Automatic" if is_automatic else "Manual"
@@ -110,18 +114,21 @@ class _Policy(NamedTuple):
             whole = kind | {"metadata": own, "spec": group}
             yield self._enclosed(whole, compliance, (*at, "operatorGroup"))
 
-    def _enclosed(self, data: Json, compliance: str, at: Path) -> Enclosed | PolicyNote:
+    def _enclosed(self, data: Json, compliance: str, at: Path) -> Enclosed | CodedWarning:
         name, namespace = (fields.text(data, "metadata", k, at=at) for k in ("name", "namespace"))
         what = f"{data['kind']} {name}".strip()
         spec = {k: v for k, v in fields.mapping(data, "spec", at=at).items() if k != "config"}
         if compliance == "mustnothave":
-            return PolicyNote(self.title, what, "forbidden")
+            return self._left_out(what, "the policy says mustnothave, and a removal is not tried")
         if "{{" in name + namespace or _has_template(spec):
-            return PolicyNote(self.title, what, "templated")
+            return self._left_out(what, _TEMPLATED)
         if not name or (_type_of(data) in _NAMESPACED and not namespace):
-            return PolicyNote(self.title, what, "selected")
+            return self._left_out(what, "its name or its namespace is left to a selector")
         notes = management.WRITTEN_IN.patch(self.title)
         return Enclosed(edits.merge(data, notes | {"status": None}), at)
+
+    def _left_out(self, what: str, why: str) -> CodedWarning:
+        return warning("acm-policy", f"In {self.title}, the {what} was left out: {why}.")
 
 
 def _in_namespaces(data: Json, selector: Json, at: Path) -> list[Json]:

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from resolver.common.errors import InputError
+from resolver.common.phrases import how_to_supply, short
 from resolver.common.results import Edit
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import edits, objects, subscriptions
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import CONDITIONS, LABELS, KubeObject
@@ -298,3 +300,10 @@ def _with_name(obj: KubeObject, labels: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _is_unavailable(obj: KubeObject) -> bool:
     return bool(_AVAILABILITY.or_default(obj.data) == "Unavailable")
+
+
+def without_catalog(ref: Ref, miss: Miss) -> CodedWarning:
+    state = "could not be fetched" if miss.tried else "was not supplied"
+    how = how_to_supply(ref.name, *miss) if miss.tried else ""
+    text = f"{short(ref)} {state}, so no dependency can come from it{how}."
+    return warning("catalog-not-supplied", text, ref)

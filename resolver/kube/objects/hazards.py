@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from resolver.common.errors import FieldError
+from resolver.common.phrases import join_names
 from resolver.kube.objects import alongside, objects, operator_groups
 from resolver.kube.objects.crds import STORED_VERSIONS, crds_in
 from resolver.kube.objects.csvs import bundle_of
@@ -20,7 +21,7 @@ from resolver.kube.objects.resources import CRD, CSV, OPERATOR_GROUP
 from resolver.readers.catalogs.properties import BundleReader
 from variables.model.bundles import Api, Bundle, Crd, Entry, Installed
 from variables.model.refs import Ref
-from variables.solving.solution import Solution
+from variables.model.scope import Scope
 
 _PROVIDED = objects.text(*ANNOTATIONS, "olm.providedAPIs")
 
@@ -30,6 +31,13 @@ class DropsStoredVersion(NamedTuple):
     dropped: Sequence[str]
     served: Sequence[str]
     """The versions that the bundle has."""
+
+    def __str__(self) -> str:
+        """What completes "the bundle ..."."""
+        return (
+            f"has only {join_names(self.served)} of the CRD {self.crd.name}, and the cluster "
+            f"stores {join_names(self.dropped)}"
+        )
 
 
 class Owner(NamedTuple):
@@ -48,6 +56,16 @@ class Owner(NamedTuple):
 class OwnedElsewhere(NamedTuple):
     apis: Sequence[Api]
     owner: Owner
+
+    def __str__(self) -> str:
+        """What completes "the bundle ..."."""
+        owner = self.owner
+        verb = "is about to provide" if owner.is_new else "already provides"
+        return (
+            f"provides the API {join_names(map(str, self.apis), most=3)}, which "
+            f"{owner.bundle or 'an operator'} in namespace {owner.namespace} {verb} to overlapping "
+            "targets"
+        )
 
 
 Hazard = DropsStoredVersion | OwnedElsewhere
@@ -68,23 +86,28 @@ def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> E
 
 
 class Hazards:
+    """The one check of a bundle against the cluster, for a step, an approval, a fix or a plan.
+
+    ``selected`` has each scope with the entries that are selected there, now or on a later hop.
+    """
+
     def __init__(
-        self, inventory: Inventory, elsewhere: Elsewhere, solutions: Sequence[Solution]
+        self,
+        inventory: Inventory,
+        elsewhere: Elsewhere,
+        selected: Iterable[tuple[Scope, Iterable[Entry]]],
     ) -> None:
         self._inventory = inventory
         self._elsewhere = elsewhere
-        self._solutions = [
-            s for s in solutions if s.rules.scope.namespace and s.rules.scope.machine is None
+        self._selected = [
+            pair for pair in selected if pair[0].namespace and pair[0].machine is None
         ]
         self._reader = Reader(inventory)
 
     @cached_property
     def are_possible(self) -> bool:
         """False if there is no CRD, and no sign of a second namespace."""
-        kinds, namespaces = (
-            self._inventory.kinds,
-            {s.rules.scope.namespace for s in self._solutions},
-        )
+        kinds, namespaces = self._inventory.kinds, {scope.namespace for scope, _ in self._selected}
         if OPERATOR_GROUP.kind in kinds:
             namespaces.update(self._groups)
         return CRD.kind in kinds or len(namespaces) > 1 or bool(self._elsewhere)
@@ -146,10 +169,10 @@ class Hazards:
         return found
 
     def _from_scopes(self) -> Iterator[tuple[Iterable[Api], Owner]]:
-        for solution in self._solutions:
-            namespace = solution.rules.scope.namespace or ""
+        for scope, entries in self._selected:
+            namespace = scope.namespace or ""
             reach = self._reach(namespace)
-            for entry in dict.fromkeys([*solution.rules.scope.installed, *solution.entries]):
+            for entry in dict.fromkeys([*scope.installed, *entries]):
                 ref, is_new = (
                     CSV.ref(namespace, entry.bundle.name),
                     not isinstance(entry, Installed),

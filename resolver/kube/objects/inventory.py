@@ -13,7 +13,7 @@ from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
-from resolver.common.warnings import PolicyNote
+from resolver.common.warnings import CodedWarning
 from resolver.kube.objects import acm, edits, management
 from resolver.kube.objects.cluster_version import UID, require_one_cluster
 from resolver.kube.objects.objects import LABELS, KubeObject, anything
@@ -46,7 +46,7 @@ class Inventory:
         """The objects that were given more than once, in copies that differ."""
         self.ignored: Counter[str] = Counter()
         """How many objects there were of each kind that plays no part."""
-        self.notes: list[PolicyNote] = []
+        self.notes: list[CodedWarning] = []
         self._kinds: dict[str, dict[Ref, KubeObject]] = {}
         for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
             try:

@@ -28,8 +28,7 @@ class Kubectl(NamedTuple):
     """The flags that choose the cluster."""
 
     def command(self, namespace: str | None, *words: str) -> str:
-        where = ["-n", namespace] if namespace else []
-        return shell_line(["kubectl", *self.connection, *where, *words])
+        return kubectl_line(self.connection, namespace, *words)
 
     def line(self, edit: Edit, *deletion_flags: str) -> str:
         """For an edit that does not create again what an earlier one has deleted."""
@@ -114,6 +113,10 @@ def _removals(live: Any, wanted: Any, path: str) -> Iterator[Json | None]:
 
 def _json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), sort_keys=True, default=str)
+
+
+def kubectl_line(connection: Sequence[str], namespace: str | None, *words: str) -> str:
+    return shell_line(["kubectl", *connection, *(["-n", namespace] if namespace else []), *words])
 
 
 def chained(lines: Sequence[str]) -> list[str]:

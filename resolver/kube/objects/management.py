@@ -20,6 +20,8 @@ LACKS_ANNOTATIONS = objects.anything(NOTES, "lacksAnnotations")
 OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
+HELM_RELEASE = "meta.helm.sh/release-name"
+_FLUX = {"kustomize.toolkit.fluxcd.io": "Kustomization", "helm.toolkit.fluxcd.io": "HelmRelease"}
 _ANNOTATIONS = objects.mapping(*ANNOTATIONS)
 _INSTANCE = "app.kubernetes.io/instance"
 
@@ -45,6 +47,13 @@ def manager_of(data: Json) -> Manager | None:
     name = tracked or labels.get("argocd.argoproj.io/instance")
     if name or has_hooks:
         return Manager(f"the Argo CD application {name or labels.get(_INSTANCE, '')}".strip())
+    for group, kind in _FLUX.items():
+        if name := labels.get(f"{group}/name"):
+            home = labels.get(f"{group}/namespace")
+            return Manager(f"the Flux {kind} {f'{home}/' if home else ''}{name}")
+    if annotations.get(HELM_RELEASE) or labels.get("app.kubernetes.io/managed-by") == "Helm":
+        name = annotations.get(HELM_RELEASE) or labels.get(_INSTANCE, "")
+        return Manager(f"the Helm release {name}".strip())
     # Argo CD before 3.0 sets only this label, but so do Helm and others, who say who they are.
     if _INSTANCE in labels and "app.kubernetes.io/managed-by" not in labels:
         return Manager(f"the Argo CD application {labels[_INSTANCE]}", is_certain=False)

@@ -15,13 +15,10 @@ from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.limits import TooLarge
-from resolver.common.warnings import (
-    AnyWarning,
-    EmptyInput,
-    FileSkipped,
-    HelmTemplates,
-    LinkNotFollowed,
+from resolver.common.phrases import (
+    clip,
 )
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import acm, alongside, pruning
 from resolver.kube.objects.cluster_version import require_one_cluster
 from resolver.kube.objects.objects import LABELS, KubeObject
@@ -38,6 +35,7 @@ from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.files import SMALL, File
 from resolver.readers.transport.location import Location
 from resolver.readers.transport.streams import Unreadable
+from variables.model.catalog import Place
 from variables.model.refs import Ref
 
 Prune = Callable[[Json], Json]
@@ -129,18 +127,28 @@ class _Content:
 
 
 class Manifests:
-    """The objects of some resources at some locations. An exact repeat is kept once."""
+    """The objects of some resources, from locations or as data. An exact repeat is kept once."""
 
-    def __init__(self, locations: Iterable[Location], resources: Resources, prune: Prune) -> None:
-        self.warnings: list[AnyWarning] = []
+    def __init__(
+        self, sources: Iterable[Location | list[Json]], resources: Resources, prune: Prune
+    ) -> None:
+        self.warnings: list[CodedWarning] = []
         self.ignored: set[str] = set()
         """The kinds that play no part."""
+        self.empty: list[str] = []
+        """The places that hold no object at all."""
         self.snapshots: list[Document] = []
         """Their objects are among the others."""
         self._resources = resources
         self._sifter = Sifter(resources, prune)
         found: dict[Ref, list[Json]] = {}
-        contents = [content for location in locations for content in self._contents(location)]
+        contents = [
+            content
+            for source in sources
+            for content in (
+                self._parsed(source) if isinstance(source, list) else self._contents(source)
+            )
+        ]
         require_one_cluster((obj, one.place) for one in contents for obj in one.objects)
         for content in contents:
             self.ignored |= content.ignored
@@ -150,6 +158,11 @@ class Manifests:
                     found[ref].append(data)
         objects = (KubeObject(ref, data) for ref, repeats in found.items() for data in repeats)
         self.objects = [obj.data for obj in without_needless_copies(objects)]
+
+    def _parsed(self, objects: list[Json]) -> list[_Content]:
+        content, whole = _Content("objects", None), {"kind": "List", "items": objects}
+        self._unwrap(Document(whole, lambda path: (Place(content.place), None)), content)
+        return [content]
 
     def _contents(self, location: Location) -> list[_Content]:
         """Errors wait until the end, because a Chart.yaml may come after its templates."""
@@ -162,7 +175,9 @@ class Manifests:
             elif not file.link and file_types.is_data(file):
                 contents.append(self._read(file))
         self.warnings += _unfollowed(links, [one.path for one in contents if one.path])
-        self.warnings += (HelmTemplates(str(folder)) for folder in charts)
+        for folder in map(str, charts):
+            text = f"Skipped the Helm templates in {folder!r}; render them first."
+            self.warnings.append(warning("input-skipped", text))
         contents = [one for one in contents if not one.path or charts.isdisjoint(one.path.parents)]
         contents.sort(key=lambda content: content.place)
         has_objects = any(content.has_objects for content in contents)
@@ -170,12 +185,17 @@ class Manifests:
             if content.error and (content.may_hold_ours or not has_objects):
                 raise content.error
             if content.error:
-                self.warnings.append(FileSkipped(str(content.error)))
+                error = clip(str(content.error), 400)
+                text = f"Skipped a broken file that has no kind of ours: {error}"
+                self.warnings.append(warning("input-skipped", text))
         if not has_objects and (other := next((one for one in contents if one.other), None)):
             place = location.place if other.path else other.other
             raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
         if not has_objects:  # this is what a pipe gives when the kubectl before it has failed
-            self.warnings.append(EmptyInput(location.place))
+            self.empty.append(location.place)
+            self.warnings.append(
+                warning("input-empty", f"{location.place!r} has no objects in it.")
+            )
         return contents
 
     def _read(self, file: File) -> _Content:
@@ -236,11 +256,16 @@ class _WrongObject(InputError):
     pass
 
 
-def _unfollowed(links: list[File], read: list[PurePosixPath]) -> Iterator[LinkNotFollowed]:
+def _unfollowed(links: list[File], read: list[PurePosixPath]) -> Iterator[CodedWarning]:
     """The links of an archive that lead to no file that was read, and to no folder of one."""
     reached = {*read, *(folder for path in read for folder in path.parents)}
     reached.update(link.path for link in links if link.path and link.link in reached)
-    return (LinkNotFollowed(one.place, str(one.link)) for one in links if one.link not in reached)
+    for one in (one for one in links if one.link not in reached):
+        yield warning(
+            "input-skipped",
+            f"{one.place} is a link to {one.link}, which is not among the archive's objects, so "
+            "what it holds is missing.",
+        )
 
 
 def _require_known_format(snapshot: Json) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from resolver.common.fields import Json, Shape
 from resolver.kube.objects.edits import LAST_APPLIED
-from resolver.kube.objects.management import ARGO_TRACKING, OPERATOR_POLICY
+from resolver.kube.objects.management import ARGO_TRACKING, HELM_RELEASE, OPERATOR_POLICY
 from resolver.kube.objects.resources import Resource
 
 
@@ -88,7 +88,7 @@ _READ_ANNOTATIONS = {
     "olm.operatorframework.io/exclude-global-namespace-resolution",
     *("operatorframework.io/properties", "operatorframework.io/bundle-unpack-timeout"),
     *("opresolve/force", "opresolve/version", "opresolve/replaces"),
-    *("elemental.cattle.io/os.image", ARGO_TRACKING, OPERATOR_POLICY),
+    *("elemental.cattle.io/os.image", ARGO_TRACKING, HELM_RELEASE, OPERATOR_POLICY),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from resolver.common.errors import FieldError
-from resolver.common.warnings import AnyWarning, NotForced
+from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import objects
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import ANNOTATIONS, Field, KubeObject
@@ -21,7 +21,7 @@ class Reader:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.fault: RequestFact | None = None
-        self.warnings: list[AnyWarning] = []
+        self.warnings: list[CodedWarning] = []
 
     def get(self, obj: KubeObject, field: Field[T]) -> T:
         """The value. If it cannot be read, that is a fault, and the default stands in."""
@@ -45,6 +45,12 @@ class Reader:
             self.blame(obj, FieldError(field.path, "is missing"))
         return value or ""
 
+    def is_forced(self, obj: KubeObject, setting: str, value: object) -> bool:
+        if value not in (None, "true", "false"):
+            text = f'{obj.ref} is not forced: {setting} must be exactly "true", not {value!r}.'
+            self.warnings.append(warning("not-forced", text, obj.ref))
+        return value == "true"
+
     def blame(self, obj: KubeObject, error: FieldError) -> None:
         self.fail(BadField(obj.ref, error.path, str(error)))
 
@@ -59,10 +65,7 @@ _ALL = objects.mapping(*ANNOTATIONS)
 
 
 def is_forced_by_annotation(reader: Reader, obj: KubeObject) -> bool:
-    value = reader.get(obj, FORCE_ANNOTATION)
-    if value not in (None, "true", "false"):
-        reader.warnings.append(NotForced(obj.ref, FORCE_ANNOTATION.path[-1], value))
-    return bool(value == "true")
+    return reader.is_forced(obj, "opresolve/force", reader.get(obj, FORCE_ANNOTATION))
 
 
 def our_annotations(obj: KubeObject) -> list[str]:

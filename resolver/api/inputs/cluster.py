@@ -1,0 +1,353 @@
+"""``Cluster``: all that an answer depends on, and the changes that can be tried on it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from resolver.api.inputs.sources import (
+    VERSION,
+    CatalogSources,
+    Named,
+    ObjectSource,
+    PathOrUrl,
+    SourceReader,
+    listed,
+    load,
+)
+from resolver.api.inputs.versions import minor_name, openshift_of, renamed
+from resolver.common.errors import InputError
+from resolver.common.fields import Json
+from resolver.common.options import Options
+from resolver.common.phrases import count, did_you_mean, join_names, near_misses
+from resolver.common.warnings import CodedWarning, warning
+from resolver.explain.report.focus import names_of, package_of_bundle
+from resolver.kube.kinds import subscription
+from resolver.kube.kinds.context import Context, Invocation
+from resolver.kube.kinds.registry import (
+    KINDS,
+    MEMBER_RESOURCES,
+    RESOURCES,
+    catalog_names,
+    context_of,
+    identify,
+    read,
+)
+from resolver.kube.objects import edits
+from resolver.kube.objects.catalog_objects import catalog_images, checked, is_lone
+from resolver.kube.objects.inventory import Objects
+from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.resources import (
+    CSV,
+    DEFAULT_NAMESPACE,
+    INSTALL_PLAN,
+    NAMESPACE,
+    OPERATOR_GROUP,
+    Resource,
+)
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
+from resolver.readers.catalogs.loading import Origin
+from variables.model.catalog import Catalog
+from variables.model.refs import Ref
+
+if TYPE_CHECKING:
+    from resolver.kube.catalogs.routes import Routes
+
+
+class Provenance(NamedTuple):
+    """Where a cluster's catalogs have come from, and where further ones can."""
+
+    reader: SourceReader
+    routes: Routes | None = None
+    """None unless catalogs are fetched."""
+    given: Mapping[str, tuple[Named, Origin] | None] = {}
+    """The caller's catalogs, by name. One that was read here has its source and its origin."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cluster:
+    """The objects, the catalogs and the options of one cluster. ``load_cluster`` makes it.
+
+    It is immutable. Each method returns a copy with a change, and writes nothing anywhere.
+    """
+
+    catalogs: tuple[Catalog, ...]
+    items: tuple[KubeObject, ...]
+    options: Options
+    invocation: Invocation
+    provenance: Provenance
+    before: Cluster | None = field(default=None, kw_only=True)
+    """The cluster as it was before any manifests were applied, if some were."""
+
+    def __repr__(self) -> str:
+        objects, catalogs = count(len(self.items), "object"), count(len(self.catalogs), "catalog")
+        return f"<Cluster of {objects} and {catalogs}>"
+
+    @property
+    def objects(self) -> list[dict[str, Any]]:
+        """Copies of its objects, without the fields that no rule reads."""
+        return [deepcopy(obj.data) for obj in self.items]
+
+    def apply(self, manifests: ObjectSource | Iterable[ObjectSource]) -> Cluster:
+        """Lay manifests over the objects, as ``kubectl apply`` would: paths, or parsed objects.
+
+        The result of ``resolve`` or ``plan`` then has the ``changes`` that they make.
+        """
+        from resolver.api.inputs.applying import Applied
+
+        is_one = isinstance(manifests, str | os.PathLike | Mapping)
+        sources = cast(Iterable[ObjectSource], [manifests] if is_one else manifests)
+        files, invocation = self.provenance.reader.manifests(sources), self.invocation
+        applied = Applied(files, self.items, invocation.namespace)
+        earlier = (one for one in invocation.warnings if one.code != "namespace-unknown")
+        after = replace(self, items=applied.objects(self.context()), before=self.before or self)
+        after = after._with(
+            applied=applied.changed | dict(invocation.applied),
+            warnings=(*earlier, *applied.warnings, *after.unknown_namespace()),
+        )
+        for obj, image in applied.new_images():
+            after = after._with_image(obj, image)
+        return after.with_fetched()
+
+    def pin(self, package: str, range: str) -> Cluster:
+        """Set the version range of the requests for a package."""
+        return self._pinned(self._requests("--pin", package), package, range)
+
+    def force(self, package: str) -> Cluster:
+        """Let the requests for a package leave the upgrade edges."""
+        requests, inventory = self._requests("--force", package), self.context().inventory
+        changes = {o.ref: KINDS[o.ref.kind].set_force(inventory, o) for o in requests}
+        return self._edited(changes)._with(forced={*self.invocation.forced, *changes})
+
+    def with_channel(self, package: str, channel: str) -> Cluster:
+        """Set the channel of the requests for a package."""
+        changes = {}
+        for ref, _ in self._requests("--channel", package):
+            if (change := KINDS[ref.kind].set_channel(channel)) is None:
+                problem = f"a {ref.kind} cannot have the channel {channel}"
+                raise InputError(f"--channel {package}: {problem}")
+            changes[ref] = change
+        return self._edited(changes)
+
+    def subscribe(self, package: str, range: str = "") -> Cluster:
+        """Add a Subscription with no channel, unless there is one to that package."""
+        found = [obj for obj in self._named(package) if obj.ref.kind == SUBSCRIPTION.kind]
+        if not found:
+            return self._with_subscription(package).subscribe(package, range)
+        _only_namespace(package, {obj.ref.namespace for obj in found})
+        return self._pinned(found, package, range) if range else self
+
+    def including(self, name: str, range: str = "") -> Cluster:
+        """As ``subscribe``, but nothing is added if a package, a request or a CSV has that name."""
+        context = self.context()
+        members = [member for scope in read(context).scopes for member in scope.members]
+        package = package_of_bundle(context, name)
+        found = (
+            [member for member in members if member.package == name]
+            or [member for member in members if name in names_of(member)]
+            or [member for member in members if member.package == package]
+        )
+        refs = {member.ref for member in found if not range or member.ref.kind in KINDS}
+        if not refs:
+            return self.subscribe(package, range)
+        _only_namespace(name, {ref.namespace for ref in refs} - {""})
+        return self._pinned([obj for obj in self.items if range and obj.ref in refs], name, range)
+
+    def with_catalogs(self, catalogs: CatalogSources) -> Cluster:
+        """Replace the catalogs of the same names. One catalog without a name replaces them all."""
+        provenance, new = self.provenance, list[Catalog]()
+        given = dict(provenance.given)
+        for one in listed(catalogs):
+            if isinstance(one, Catalog):
+                is_known = any(one is catalog for catalog in self.catalogs)
+                new.append(one)
+                given[one.name] = given.get(one.name) if is_known else None
+            else:
+                origin = provenance.reader.origin(self.for_version(one))
+                new.append(load(origin))
+                given[new[-1].name] = one, origin
+        names = {catalog.name for catalog in new}
+        kept = () if is_lone(new) else (c for c in self.catalogs if c.name not in names)
+        together = tuple(checked([*new, *kept]))
+        given = {c.name: given[c.name] for c in together if c.name in given}
+        return replace(self, catalogs=together, provenance=provenance._replace(given=given))
+
+    def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
+        """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
+        from resolver.api.inputs.filtering import as_mirrored
+
+        if self.versioned:
+            raise InputError(f"an image set cannot be tried on catalogs with {VERSION}")
+        images = catalog_images(self.context().inventory)
+        return replace(self, catalogs=tuple(as_mirrored(image_set, self.catalogs, images)))
+
+    # The rest serves the functions of this package.
+
+    def context(self, options: Options | None = None) -> Context:
+        """The input of one run, whose ``options`` come before the cluster's own."""
+        others = [obj for obj in self.items if not self._is_in_view(obj)]
+        invocation = self.invocation._replace(
+            other_csvs=[obj for obj in others if obj.ref.kind == CSV.kind],
+            other_subscriptions=[obj for obj in others if obj.ref.kind == SUBSCRIPTION.kind],
+        )
+        objects = [obj.data for obj in self.items if self._is_in_view(obj)]
+        return context_of(self.catalogs, objects, self.options | (options or {}), invocation)
+
+    def with_fetched(self, namespaces: Collection[str] = ()) -> Cluster:
+        """With the catalogs that its requests can see, and new ones in ``namespaces`` would."""
+        if not self.provenance.routes:
+            return self
+        from resolver.kube.catalogs.fetching import fetch, wanted_sources
+
+        context, misses = self.context(), self.invocation.misses
+        wanted = [obj for obj in wanted_sources(context, namespaces) if obj.ref not in misses]
+        fetched = fetch(context, wanted, self.provenance.routes, load)
+        after = replace(self, catalogs=tuple(checked([*self.catalogs, *fetched.catalogs])))
+        return after._with(misses={**misses, **fetched.misses})
+
+    def with_catalogs_for(self, package: str) -> Cluster:
+        """With the catalogs that a request for the package can see, or a new one would."""
+        return self if self._named(package) else self.with_fetched(self._homes_for_a_subscription())
+
+    @property
+    def versioned(self) -> dict[str, Named]:
+        """The catalogs that were given for each version of OpenShift, by their present names."""
+        named = {name: one[0] for name, one in self.provenance.given.items() if one}
+        return {name: one for name, one in named.items() if VERSION in f"{one.name}{one.source}"}
+
+    def for_version(self, named: Named, version: str = "") -> Named:
+        """The name and the source of a catalog for a version of OpenShift, or the present one."""
+        name, source = named
+        if VERSION not in f"{name}{source}":
+            return named
+        context = replace(self, catalogs=()).context()
+        present = minor_name(openshift_of(context))
+        version = version or present
+        if name and VERSION in name:
+            is_dotted = name.replace(VERSION, present) in catalog_names(context.inventory)
+            name = name.replace(VERSION, version if is_dotted else version.replace(".", "-"))
+        elif name:
+            name = renamed(name, present, version)
+        return Named(name, source.replace(VERSION, version))
+
+    def unknown_namespace(self) -> Iterator[CodedWarning]:
+        known = {r.name if r.kind == NAMESPACE.kind else r.namespace for r, _ in self.items} - {""}
+        if (name := self.invocation.namespace) and name not in known:
+            hint = did_you_mean(near_misses(name, known))
+            others = f"; there are objects in {join_names(sorted(known))}." if known else "."
+            yield warning("namespace-unknown", f"No namespace {name} was found{hint or others}")
+
+    def _is_in_view(self, obj: KubeObject) -> bool:
+        """With one namespace, the evidence of the others stays. What would be reported on goes."""
+        namespace = self.invocation.namespace
+        if not namespace or obj.ref.namespace == namespace:
+            return True
+        return RESOURCES[obj.ref.kind] not in (*MEMBER_RESOURCES, INSTALL_PLAN)
+
+    def _names(self) -> list[tuple[str, KubeObject]]:
+        """Each request in view, with what the command line calls it."""
+        requests = (obj for obj in self.items if obj.ref.kind in KINDS and self._is_in_view(obj))
+        return [(KINDS[obj.ref.kind].name_of(obj), obj) for obj in requests]
+
+    def _named(self, package: str) -> list[KubeObject]:
+        return [obj for name, obj in self._names() if name == package]
+
+    def _requests(self, flag: str, package: str) -> list[KubeObject]:
+        if found := self._named(package):
+            return found
+        hint = did_you_mean(near_misses(package, {name for name, _ in self._names()} - {""}))
+        raise InputError(f"{flag} {package}: no request asks for that package{hint}")
+
+    def _homes_for_a_subscription(self) -> set[str]:
+        def namespaces_of(*resources: Resource) -> set[str]:
+            return {ref.namespace for ref, _ in self.items if RESOURCES[ref.kind] in resources}
+
+        if namespace := self.invocation.namespace:
+            return {namespace}
+        return (
+            namespaces_of(SUBSCRIPTION) or namespaces_of(CSV, OPERATOR_GROUP) or {DEFAULT_NAMESPACE}
+        )
+
+    def _with_subscription(self, package: str) -> Cluster:
+        places = self._homes_for_a_subscription()
+        cluster = self.with_fetched(places)
+        known = {name for catalog in cluster.catalogs for name in catalog.packages}
+        similar = () if package in known else near_misses(package, {*known, *dict(self._names())})
+        if not cluster.catalogs:
+            tried = "".join(
+                f". Tried: {'; '.join(m.tried)}" for m in cluster.invocation.misses.values()
+            )
+            how = did_you_mean(similar) or "; give one with -c"
+            raise InputError(f"{package} needs a catalog to come from{how}{tried}")
+        if len(places) > 1 and package not in known:
+            raise InputError(f"no catalog has the package {package}{did_you_mean(similar)}")
+        namespace, context = _only_namespace(package, places), cluster.context()
+        visible = [c for c, _ in context.catalogs.visible(namespace)] or cluster.catalogs
+        source = next((c for c in visible if package in c.packages), visible[0]).name
+        new = subscription.new_subscription(context, namespace, package, source)
+        while context.inventory.get(new.ref):
+            new = identify(edits.merge(new.data, {"metadata": {"name": f"{new.ref.name}-new"}}))
+        cluster = replace(cluster, items=(*cluster.items, new))
+        return cluster._with(invented={*self.invocation.invented, new.ref})
+
+    def _pinned(self, requests: Iterable[KubeObject], package: str, versions: str) -> Cluster:
+        changes = {}
+        for ref, _ in requests:
+            if (change := KINDS[ref.kind].set_range(versions)) is None:
+                raise InputError(f"--pin {package}: a {ref.kind} has no version range")
+            changes[ref] = change
+        return self._edited(changes)._with(pinned={*self.invocation.pinned, *changes})
+
+    def _with_image(self, obj: KubeObject, image: str) -> Cluster:
+        """What the cluster serves today must not pass for a new image. A given catalog may."""
+        _, routes, given = self.provenance
+        if not routes or is_lone(self.catalogs) or obj.ref.name in given:
+            text = (
+                f"{obj.ref} gets the image {image}, which was not read: both answers come from "
+                "one catalog. Let --fetch pull it, or compare the two with `opresolve diff`."
+            )
+            unread = warning("image-not-read", text, obj.ref)
+            return self._with(warnings=(*self.invocation.warnings, unread))
+        pulled = replace(load(routes.to_image(obj, image), obj.ref.name), source=obj.ref)
+        others = (
+            c for c in self.catalogs if c.name != obj.ref.name or c.source not in (None, obj.ref)
+        )
+        misses = {ref: miss for ref, miss in self.invocation.misses.items() if ref != obj.ref}
+        return replace(self, catalogs=tuple(checked([*others, pulled])))._with(misses=misses)
+
+    def _edited(self, changes: Mapping[Ref, Json]) -> Cluster:
+        items = (
+            KubeObject(obj.ref, edits.merge(obj.data, changes[obj.ref]))
+            if obj.ref in changes
+            else obj
+            for obj in self.items
+        )
+        return replace(self, items=tuple(items))
+
+    def _with(self, **changes: Any) -> Cluster:
+        return replace(self, invocation=self.invocation._replace(**changes))
+
+
+def context_for(
+    catalogs: Cluster | Iterable[Catalog], objects: Cluster | Objects | None, options: Options
+) -> Context:
+    """The input of a function that takes a Cluster, or catalogs and objects."""
+    if isinstance(catalogs, Cluster):
+        if objects is not None:
+            raise TypeError("a Cluster has its own objects, so no others can be given")
+        return catalogs.context(options)
+    if objects is None:
+        raise TypeError("give a Cluster, or both catalogs and objects")
+    if isinstance(objects, Cluster):
+        return objects.with_catalogs(catalogs).context(options)
+    return context_of(catalogs, objects, options)
+
+
+def _only_namespace(name: str, namespaces: Collection[str]) -> str:
+    if len(namespaces) > 1:
+        choices = join_names(sorted(namespaces), "or")
+        raise InputError(f"choose a namespace for {name} with -n: {choices}")
+    return next(iter(namespaces), DEFAULT_NAMESPACE)

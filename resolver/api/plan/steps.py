@@ -1,0 +1,188 @@
+"""The steps of ``plan`` and of ``plan_platform``: their commands, approvals, waits and warnings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from resolver.common import fields
+from resolver.common.codes import WarningCode
+from resolver.common.phrases import headline, title
+from resolver.common.results import Edit, Fix, Move, Selection, StepApproval, Wait
+from resolver.common.schedule import ran_out
+from resolver.common.warnings import CodedWarning, warning
+from resolver.explain.conflicts.holds import held
+from resolver.explain.fixes.offers import change_of_source
+from resolver.explain.problems import wording
+from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.hops import Hops, doubts_along, errors_along
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.edits import patch
+from resolver.kube.objects.hazards import Hazards, operators_elsewhere
+from resolver.kube.objects.kubectl import commented_out
+from resolver.kube.objects.management import manager_of
+from resolver.kube.objects.objects import Field
+from resolver.kube.objects.resources import CSV
+from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION, is_manual
+from variables.model.bundles import Entry
+from variables.model.refs import Ref
+from variables.model.scope import Scope
+
+# The advice of these warnings is to edit their objects.
+_ASKING_FOR_EDITS: Collection[WarningCode] = ("olm-differs", "runs-past", "avoided", "data-loss")
+
+
+class Steps:
+    """Completes the moves of one plan, which have to be given in their order."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._manual = manual_namespaces(context)
+        self._losing: set[Ref] = set()
+        self._edits: list[Edit] = []
+
+    def step(self, moves: Sequence[Selection]) -> list[Move]:
+        self.record(edit for move in moves for edit in move.edits)
+        bundles = defaultdict(list)
+        for move in moves:
+            if move.namespace in self._manual and not move.machine:
+                bundles[move.namespace].append(move.bundle)
+        approvals: dict[str | None, StepApproval] = {
+            name: StepApproval(namespace=name, bundles=sorted(some))
+            for name, some in bundles.items()
+        }
+        for move in moves:
+            if move.request and move.risk == "data-loss":
+                self._losing.add(Ref.parse(move.request))
+        return [self._move(one, approvals.get(one.namespace), [*_waits(one)]) for one in moves]
+
+    def end(self, selections: Sequence[Selection]) -> list[Move]:
+        """What stands once the steps so far are taken."""
+        self.record(edit for one in selections for edit in one.edits)
+        return [self._move(one, None, []) for one in selections]
+
+    def record(self, edits: Iterable[Edit]) -> None:
+        """Edits that are made from now on."""
+        for edit in edits:
+            self._edits.append(edit)
+            if APPROVAL.or_default(edit.patch) == "Manual":
+                self._manual.add(edit.namespace or "")
+
+    def command(self, edits: Iterable[Edit]) -> str:
+        """From a move that loses data on, its request's lines are comments: any may set it off."""
+        context, lines = self._context, []
+        for edit in edits:
+            if (ref := context.inventory.ref_of(edit)) not in context.invocation.invented:
+                line = [change_of_source(edit, context) or context.kubectl.line(edit)]
+                lines += commented_out(line) if ref in self._losing else line
+        return "\n".join(lines)
+
+    def undoing(self, kept: Collection[str]) -> Fix | None:
+        """What puts back each approval and range that was edited, but those of ``kept``."""
+        inventory, undone = self._context.inventory, dict[object, Edit]()
+        for edit in self._edits:
+            obj = inventory.get(inventory.ref_of(edit))
+            kind = KINDS.get(edit.kind)
+            settings: list[Field[Any] | None] = [APPROVAL, kind.range if kind else None]
+            for field in filter(None, settings):
+                if obj and str(obj.ref) not in kept and fields.get(edit.patch, *field.path):
+                    was = field.patch(fields.get(obj.data, *field.path))
+                    undone[obj.ref, field.path] = patch(obj, was)
+        if not (edits := list(undone.values())):
+            return None
+        is_lossy = any(inventory.ref_of(edit) in self._losing for edit in edits)
+        return Fix(
+            summary="restore the approvals and ranges; OLM then goes on upgrading by itself",
+            edits=edits,
+            command=self.command(edits),
+            proven=False,
+            risk="data-loss" if is_lossy else "none",
+        )
+
+    def warnings(
+        self, ways: Sequence[Hops], own: Iterable[CodedWarning], advised: Iterable[Ref] = ()
+    ) -> list[CodedWarning]:
+        """The checks of every hop, beside the planner's ``own`` warnings.
+
+        ``advised`` are the requests that a message says to change.
+        """
+        context, found = self._context, list(own)
+        inventory, selected = context.inventory, defaultdict[Scope, list[Entry]](list)
+        for way in ways:
+            selected[way.scope] += way.arrivals
+        elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
+        hazards = Hazards(inventory, elsewhere, selected.items())
+        for way in (way for way in ways if way.request or way.arrivals):
+            found += (*errors_along(way, hazards), *doubts_along(way, context))
+        edited = {*advised, *map(inventory.ref_of, self._edits)}
+        edited.update(ref for one in found if one.code in _ASKING_FOR_EDITS for ref in one.objects)
+        for obj in filter(None, map(inventory.get, edited)):
+            if manager := manager_of(obj.data):
+                text = f"{obj.ref} {'comes' if manager.is_certain else 'may come'} from"
+                text += f" {manager.source}: change the source, or an edit will be undone."
+                found.append(warning("managed", text, obj.ref))
+        return found
+
+    def _move(self, one: Selection, approval: StepApproval | None, waits: list[Wait]) -> Move:
+        command = self.command(one.edits) if one.edits else ""
+        return Move.model_validate(
+            one.__dict__ | {"command": command, "approval": approval, "waits": waits}
+        )
+
+
+def manual_namespaces(context: Context) -> set[str]:
+    """One Subscription with manual approval makes every InstallPlan of its namespace wait."""
+    return {obj.ref.namespace for obj in context.inventory.all(SUBSCRIPTION) if is_manual(obj)}
+
+
+def assumptions(
+    today: Callable[[], Assessment],
+    context: Context,
+    scopes: Iterable[Scope],
+    told: Sequence[CodedWarning],
+) -> Iterator[CodedWarning]:
+    """A plan assumes that the holds of its scopes end, and that today's errors get fixed.
+
+    An error that one of the ``told`` warnings has found in a hop is not told again.
+    """
+    members = {member.ref: member for scope in scopes for member in scope.members}
+    for member in members.values():
+        if member.installed and member.hold:
+            what = held(title(member.installed.bundle), member.hold)
+            text = f"The plan assumes that this hold ends: {what}."
+            yield warning("hold", text, member.ref, package=member.package)
+    if not _can_show_errors(context):
+        return
+    assessment, of_hops = today(), {(one.code, ref) for one in told for ref in one.objects}
+    for one in assessment.diagnoses:
+        is_told = (one.code, one.objects[0]) in of_hops
+        is_hold = one.code == "unhealthy" and any(member.hold for member in one.members)
+        if one.severity == "error" and not (is_told or is_hold):
+            what = headline(wording.message(one))
+            text = f"{what} The plan assumes that this gets fixed; see `opresolve explain`."
+            refs = (*one.objects, *(member.ref for member in one.members))
+            yield warning(one.code, text, *dict.fromkeys(refs))
+    planned = {ref.namespace or None for ref in members}
+    if late := [one for one in assessment.schedule.unfinished if one.namespace in planned]:
+        yield warning("timed-out", f"In the search for present errors: {ran_out(late)}")
+
+
+def _can_show_errors(context: Context) -> bool:
+    """Every error but those of a hop rests on a status, or on an object that is known absent."""
+    inventory = context.inventory
+    objects = (obj for kind in inventory.kinds for obj in inventory.all(inventory.resources[kind]))
+    return context.settings.complete or any("status" in obj.data for obj in objects)
+
+
+def _waits(move: Selection) -> Iterator[Wait]:
+    ref = Ref.parse(move.request) if move.request else None
+    if ref and (field := KINDS[ref.kind].installed_at):
+        place = ref.namespace or None
+        yield Wait(kind=ref.kind, namespace=place, name=ref.name, field=field, value=move.bundle)
+    if move.namespace and (ref is None or ref.kind == SUBSCRIPTION.kind):
+        field, name = "status.phase", move.bundle
+        yield Wait(
+            kind=CSV.kind, namespace=move.namespace, name=name, field=field, value="Succeeded"
+        )

@@ -1,0 +1,1 @@
+"""The flags that commands share, and what they stand for in the library."""

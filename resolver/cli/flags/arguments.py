@@ -1,0 +1,229 @@
+"""Groups of arguments that several commands take. Importing this is cheap, so --help is quick."""
+
+from __future__ import annotations
+
+import re
+from argparse import (
+    Action,
+    ArgumentError,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    _ArgumentGroup,
+)
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+
+from resolver.common.errors import InputError
+from resolver.common.limits import MAX_SIZE
+
+DATA = ("json", "yaml")
+EVERY_FORM = (*DATA, "markdown", "wide")
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+class Once(Action):
+    """For a flag that chooses the input. If the last one won, the others would go unchecked."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if (earlier := getattr(args, self.dest, None)) not in (None, value):
+            problem = f"is given twice ({earlier} and {value}); run the command once for each"
+            raise ArgumentError(self, problem)
+        setattr(args, self.dest, value)
+
+
+def packages_and_cluster(parser: ArgumentParser) -> None:
+    about = "add a Subscription, for this run only"
+    parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
+    cluster_with_changes(parser)
+
+
+def cluster_with_changes(parser: ArgumentParser) -> None:
+    cluster(parser, EVERY_FORM)
+    judging(parser)
+    channel(parser)
+    about = "lay manifests over the objects as kubectl apply would, and say what that changes"
+    parser.add_argument("--apply", action="append", default=[], metavar="FILE|DIR|-", help=about)
+
+
+def channel(parser: ArgumentParser) -> None:
+    about = "set a request's channel, for this run only"
+    parser.add_argument(
+        "--channel", dest="channels", action="append", type=_channel, metavar="PKG=NAME", help=about
+    )
+
+
+def switch_channels(parser: ArgumentParser, default: str) -> None:
+    about = f"the channels that a request may change to (default: {default})"
+    parser.add_argument(
+        "--switch-channels", action="extend", type=words, metavar="GLOB,...", help=about
+    )
+
+
+def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
+    """All that a question about a cluster takes."""
+    inputs(parser)
+    add = parser.add_argument
+    about = "set a request's range, for this run only"
+    add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
+    about = "force a request, for this run only"
+    add("--force", action="append", default=[], metavar="PKG", help=about)
+    output(parser, outputs)
+
+
+def inputs(parser: ArgumentParser) -> None:
+    """Where the objects and the catalogs come from, and what else is known of the cluster."""
+    add = parser.add_argument
+    add(
+        "--cluster",
+        action="store_true",
+        help="read the cluster of the kubeconfig, with its catalogs",
+    )
+    kube_context(parser)
+    about = "Kubernetes objects, or a snapshot; repeatable"
+    add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
+    catalogs(parser)
+    fetch(parser)
+    about = "an object that is absent does not exist; --cluster implies this"
+    add("--complete", action="store_true", default=None, help=about)
+    add("-n", "--namespace", action=Once, help="look at this namespace only; also where PKG goes")
+    add("-A", "--all-namespaces", action="store_true", help="look at every namespace (the default)")
+    about = "the present, in RFC 3339: for new conditions, and for the age of a problem"
+    resolution(parser).add_argument("--now", type=_time, metavar="TIME", help=about)
+    reading(parser)
+
+
+def catalogs(parser: ArgumentParser) -> None:
+    about = (
+        "a catalog: a file, folder, archive, URL, docker://IMAGE, oci:DIR, oci-archive:TAR, "
+        "docker-archive:TAR, grpc://HOST:PORT or -; NAME is that of its CatalogSource or "
+        "ClusterCatalog; repeatable"
+    )
+    parser.add_argument(
+        "-c", "--catalog", action="append", default=[], metavar="[NAME=]SOURCE", help=about
+    )
+
+
+def fetch(parser: ArgumentParser) -> None:
+    about = "get the catalogs that -c does not supply (default: only with --cluster)"
+    parser.add_argument("--fetch", action=BooleanOptionalAction, help=about)
+
+
+def template_bundles(parser: ArgumentParser) -> None:
+    about = "a catalog or bundle directories with the bundles that a template lists; repeatable"
+    parser.add_argument("--bundles", action="append", metavar="SOURCE", help=about)
+
+
+def image_set(parser: ArgumentParser) -> None:
+    about = "use the catalogs as oc-mirror would leave them with this ImageSetConfiguration"
+    parser.add_argument("--image-set", action=Once, metavar="FILE", help=about)
+
+
+def kube_context(parser: ArgumentParser) -> None:
+    parser.add_argument("--kubeconfig", action=Once, metavar="FILE", help="the kubeconfig to use")
+    parser.add_argument("--context", action=Once, help="the kubeconfig context to use")
+
+
+def judging(parser: ArgumentParser) -> _ArgumentGroup:
+    group = parser.add_argument_group("what counts")
+    about = "also exit with 1 on these codes, severities, or reasons for staying"
+    add = partial(group.add_argument, action="extend", default=[])
+    add("--fail-on", type=_fail_on_words, metavar="CODE,...", help=about)
+    about = "leave out the problems, warnings and findings with these codes"
+    add("--ignore", type=_ignored, metavar="CODE[:PKG],...", help=about)
+    return group
+
+
+def output(parser: ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument("-o", "--output", choices=formats, help="print this form instead")
+
+
+def resolution(parser: ArgumentParser) -> _ArgumentGroup:
+    """The options of the library. Each flag has the name of its option."""
+    group = parser.add_argument_group("resolution")
+    add = group.add_argument
+    about = "follow the catalog's edges (default) or semver"
+    add("--successors", choices=("legacy", "semver"), help=about)
+    add("--kube-version", metavar="VERSION", help="rule out bundles that need a later Kubernetes")
+    about = "rule out bundles for earlier OpenShifts only"
+    add("--openshift-version", metavar="VERSION", help=about)
+    about = "the bundle formats that can be installed (default: all)"
+    add("--formats", action="extend", type=words, metavar="FORMAT,...", help=about)
+    about = "where CatalogSources serve every namespace (default: olm and openshift-marketplace)"
+    add("--global-namespace", action="extend", type=words, metavar="NAMESPACE,...", help=about)
+    add("--policy", action="append", metavar="FILE", help="rules of your own, in YAML; repeatable")
+    add("--timeout", type=float, metavar="SECONDS", help="give up on solving after this long")
+    return group
+
+
+def reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--ca-file",
+        metavar="FILE",
+        help="a CA bundle for registries and for catalogs at https URLs",
+    )
+    add("--token-file", metavar="FILE", help="a bearer token to send to catalog URLs")
+    about = "the limit for one document, such as 2GiB (default: 512MiB)"
+    add("--max-size", type=_size, default=MAX_SIZE, metavar="SIZE", help=about)
+    about = "neither read nor write the catalog cache"
+    add("--no-cache", dest="cache", action="store_false", help=about)
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def _fail_on_words(text: str) -> list[str]:
+    from resolver.common.codes import fail_on_word
+
+    return _each_checked(text, fail_on_word)
+
+
+def _ignored(text: str) -> list[str]:
+    from resolver.common.codes import Ignore
+
+    return _each_checked(text, Ignore.parse)
+
+
+def _each_checked(text: str, check: Callable[[str], object]) -> list[str]:
+    """An empty word is refused too, because a gate would pass without it."""
+    try:
+        for word in words(text) or [""]:
+            check(word)
+    except InputError as error:
+        raise ArgumentTypeError(error) from None
+    return words(text)
+
+
+def _pin(text: str) -> tuple[str, str]:
+    package, _, versions = text.partition("=")
+    if not re.fullmatch(r"[^\s<>!~^]+", package) or not versions.strip():
+        raise ArgumentTypeError(f"{text!r} is not PKG=RANGE, such as 'etcd=>=0.9.2'")
+    return package, versions
+
+
+def _channel(text: str) -> tuple[str, str]:
+    package, _, name = text.partition("=")
+    if not package or not name.strip():
+        raise ArgumentTypeError(f"{text!r} is not PKG=NAME, such as 'etcd=stable'")
+    return package, name
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"([1-9]\d{0,14}) ?(?:([kmg])i?)?b?", text, re.IGNORECASE)
+    if not match:
+        raise ArgumentTypeError(f"{text!r} is not a size such as 800MiB or 2GiB")
+    return int(match[1]) * _UNITS[(match[2] or "").lower()]
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a time such as 2026-01-31T12:00:00Z") from None

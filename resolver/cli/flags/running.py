@@ -1,0 +1,112 @@
+"""What the commands share: from their arguments to a Cluster, and from a result to a status."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar, cast
+
+from constraints import Timeout
+from resolver.api.inputs.cluster import Cluster
+from resolver.api.inputs.loading import ClusterOptions, load_cluster
+from resolver.api.inputs.sources import CatalogSources, ReadingOptions
+from resolver.common.errors import InputError
+from resolver.common.options import Options, Settings, reusable
+from resolver.common.progress import progress_bar
+from resolver.common.results import Judgement
+from resolver.kube.client.connection import Connection
+from resolver.render.output import print_result
+
+J = TypeVar("J", bound=Judgement)
+
+
+def options(args: Namespace) -> Options:
+    """Each has the name of its flag. A bad one is refused here, before anything is read."""
+    given = {name: getattr(args, name, None) for name in Options.__optional_keys__}
+    if paths := getattr(args, "policy", None):
+        from resolver.api.inputs.policies import load_policy
+
+        given["rules"] = [rule for path in paths for rule in load_policy(path)]
+    chosen = reusable(cast(Options, given))
+    Settings(chosen)
+    return chosen
+
+
+def reading(args: Namespace) -> ReadingOptions:
+    given = {name: getattr(args, name, None) for name in ReadingOptions.__optional_keys__}
+    return cast(ReadingOptions, {name: value for name, value in given.items() if value is not None})
+
+
+def has_objects(args: Namespace) -> bool:
+    return bool(args.filename or args.cluster or args.context or args.kubeconfig)
+
+
+def read_cluster(args: Namespace, catalogs: CatalogSources | None = None) -> Cluster:
+    """As it is. ``catalogs`` take the place of those of ``-c``."""
+    with progress_bar("Reading"):
+        return load_cluster(
+            *args.filename,
+            catalogs=args.catalog if catalogs is None else catalogs,
+            context=args.context,
+            kubeconfig=args.kubeconfig,
+            live=bool(args.cluster or args.context or (args.kubeconfig and not args.filename)),
+            namespace=None if args.all_namespaces else args.namespace,
+            **cast(ClusterOptions, {**options(args), **reading(args)}),
+        )
+
+
+def cluster_to_judge(
+    args: Namespace, add: Callable[[Cluster, str, str], Cluster] | None = None
+) -> Cluster:
+    """With the changes that the flags ask for. ``add`` gives it each of the PKG[@RANGE]."""
+    packages = list(map(split_package, args.packages if add else ()))
+    manifests = getattr(args, "apply", ())
+    if not (packages or manifests or has_objects(args)):
+        ways = "a package, -f FILE or --cluster" if add else "-f FILE or --cluster"
+        raise InputError(f"nothing to resolve: give {ways}")
+    cluster = read_cluster(args)
+    with progress_bar("Reading"):
+        cluster = cluster.apply(manifests) if manifests else cluster
+        for package, versions in packages:
+            cluster = add(cluster, package, versions) if add else cluster
+    return overridden(args, cluster)
+
+
+def overridden(args: Namespace, cluster: Cluster) -> Cluster:
+    if image_set := getattr(args, "image_set", None):
+        cluster = cluster.mirrored(image_set)
+    for package, versions in args.pin:
+        cluster = cluster.pin(package, versions)
+    for package in args.force:
+        cluster = cluster.force(package)
+    for package, channel in getattr(args, "channels", None) or ():
+        cluster = cluster.with_channel(package, channel)
+    return cluster
+
+
+def split_package(text: str, what: str = "RANGE") -> tuple[str, str]:
+    package, at, versions = text.partition("@")
+    if not package or (at and not versions):
+        raise InputError(f"{text!r} is not PKG or PKG@{what}")
+    return package, versions
+
+
+def shown(args: Namespace, label: str, work: Callable[[], J], *, overview: bool = True) -> J:
+    """Do the work and print its result, or as much of it as there was time for."""
+    flags = Connection(getattr(args, "kubeconfig", None), getattr(args, "context", None)).flags
+    show = partial(print_result, output=args.output or "text", overview=overview, kubectl=flags)
+    try:
+        with progress_bar(label):
+            result = work()
+    except Timeout as error:
+        if error.result is not None:
+            show(error.result)
+        raise
+    show(result)
+    return result
+
+
+def status(args: Namespace, result: Judgement, *always: str) -> int:
+    """``always`` is what the command fails on without any ``--fail-on``."""
+    return int(result.fails(*always, *args.fail_on))

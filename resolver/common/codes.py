@@ -1,0 +1,99 @@
+"""The codes of problems, warnings and findings, and the words that select them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple, get_args
+
+from resolver.common.errors import InputError
+from resolver.common.phrases import did_you_mean, near_misses
+
+Severity = Literal["error", "warning", "notice"]
+Verdict = Literal["safe", "unsafe", "unchecked"]
+Reason = Literal[
+    "ResolutionFailed", "Unmanaged", "Unhealthy", "NotUpgradeable", "Progressing", "Blocked",
+    "Pinned", "DowngradeRefused", "Stranded", "UpToDate", "Terminating", "Sufficient",
+]  # fmt: skip
+"""Why a bundle stays."""
+
+ProblemCode = Literal[
+    "install-failed", "csv-missing", "unhealthy", "requirements-unmet", "catalog-down",
+    "catalog-missing", "no-operator-group", "api-owned-elsewhere", "stored-version", "data-loss",
+    "olm-disagrees", "neighbour-failed", "approval-needed", "approval-unsafe", "stranded",
+    "blocks-platform", "terminating", "ignored-annotation", "force-repeats",
+]  # fmt: skip
+"""Problems of one severity and namespace are reported in this order."""
+
+FindingCode = Literal[
+    "invalid", "bad-range", "not-installable", "stranded", "changed", "dead-end",
+    "downgrade-edge", "deadlock",
+]  # fmt: skip
+
+ReadingCode = Literal[
+    "input-skipped", "input-empty", "namespace-unknown", "not-permitted", "acm-policy",
+    "not-applied", "applied-twice", "approval-dropped", "image-not-read", "snapshot-note",
+]  # fmt: skip
+"""Warnings from reading a cluster. They concern every package."""
+
+StallCode = Literal["overdue", "plan-absent", "retrying", "olm-waits"]
+"""Warnings that OLM may be stuck."""
+
+WarningCode = Literal[
+    ReadingCode, StallCode, ProblemCode,
+    # about the input
+    "catalog-note", "catalog-unnamed", "catalog-not-supplied", "no-catalog-selected",
+    "no-requests", "objects-missing", "differing-copies", "bad-evidence", "no-namespace",
+    "not-forced", "bundle-unusable", "policy-unmatched", "unchecked", "timed-out",
+    # about a hop
+    "deprecated", "downgrade", "outranked", "channel-broken", "cluster-dependency",
+    "install-mode", "kube-version", "olm-differs", "olm-ignores-policy", "managed",
+    # about a plan or a mirror
+    "hold", "avoided", "runs-past", "shared-install-plan", "one-namespace", "no-channel",
+    "same-catalog", "upgrade-unfinished", "not-smallest", "mirrors-forbidden", "image-set",
+    "not-reinstallable",
+]  # fmt: skip
+
+Code = Literal[WarningCode, FindingCode]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+CODES: tuple[Code, ...] = get_args(Code)
+FROM_READING: Collection[WarningCode] = get_args(ReadingCode)
+STALLS: Collection[WarningCode] = get_args(StallCode)
+
+
+def fail_on_word(text: str) -> str:
+    """A code, a severity, a reason or a verdict, in lower case. Raises InputError."""
+    words = (*CODES, *SEVERITIES, *get_args(Reason), *get_args(Verdict))
+    return _known(text, words, "code, severity or reason")
+
+
+class Ignore(NamedTuple):
+    """``CODE[:PKG[/CHANNEL]]``. The package and the channel may be globs."""
+
+    code: str
+    package: str
+    channel: str
+
+    @classmethod
+    def parse(cls, text: str) -> Ignore:
+        code, colon, where = text.partition(":")
+        package, slash, channel = where.partition("/")
+        if (colon and not package) or (slash and not channel):
+            raise InputError(f"{text!r} is not CODE, CODE:PKG or CODE:PKG/CHANNEL")
+        return cls(_known(code, CODES, "code"), package or "*", channel or "*")
+
+    def covers(self, code: Code, packages: Iterable[str] = (), channel: str = "") -> bool:
+        """What concerns several packages is ignored only if all of them are."""
+        return (
+            code == self.code
+            and all(fnmatchcase(package, self.package) for package in [*packages] or [""])
+            and fnmatchcase(channel, self.channel)
+        )
+
+
+def _known(text: str, words: Collection[str], what: str) -> str:
+    if text.lower() not in map(str.lower, words):
+        hint = did_you_mean(near_misses(text, words)) or "; docs/reference.md lists them"
+        raise InputError(f"{text!r} is no {what}{hint}")
+    return text.lower()

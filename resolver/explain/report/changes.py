@@ -1,0 +1,110 @@
+"""What changes in the answer about a cluster when its catalog or its objects change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from resolver.common.phrases import headline
+from resolver.common.results import AnswerChange, Plan, Result, Selection
+from resolver.common.schedule import ran_out
+from resolver.common.warnings import coded_warnings, warning, warning_fields
+from variables.model.refs import Ref
+
+R = TypeVar("R", Result, Plan)
+
+
+class _Topic(NamedTuple):
+    namespace: str
+    subject: str
+    problem: str = ""
+
+
+class _Told(NamedTuple):
+    text: str
+    details: Mapping[str, str | None] = {}
+    """Each is mentioned only if it differs."""
+    is_failure: bool = False
+
+    def beside(self, other: _Told | None) -> str:
+        theirs = other.details if other else {}
+        differing = [
+            f"{key} {value}"
+            for key, value in self.details.items()
+            if value and theirs.get(key) not in (None, value)
+        ]
+        if other and other.text != self.text:  # another bundle has another image
+            differing = [detail for detail in differing if not detail.startswith("image ")]
+        return ", ".join([self.text, *differing])
+
+
+def with_changes(result: R, before: R, after: R) -> R:
+    """The result, with what some manifests have changed between two answers about one cluster."""
+    warnings = coded_warnings(result)
+    if before.unfinished:
+        warnings.append(
+            warning("timed-out", f"Without the manifests: {ran_out(before.unfinished)}")
+        )
+    fields = warning_fields(warnings, result.ignored)
+    return result.model_copy(update={"changes": changes_in(before, after), **fields})
+
+
+def changes_in(before: Result | Plan, after: Result | Plan) -> list[AnswerChange]:
+    """Of a plan, the ends are compared. A namespace that either lacks time for is left out."""
+    late = {
+        u.namespace or "" for u in (*before.unfinished, *after.unfinished) if u.phase != "fixing"
+    }
+    selections = (*before.selections, *after.selections)
+    packages = {one.request: one.package for one in selections if one.request and one.package}
+    old, new = dict(_answers(before, packages)), dict(_answers(after, packages))
+    changes = []
+    for topic in sorted(old.keys() | new.keys()):
+        was, now = old.get(topic), new.get(topic)
+        texts = was and was.beside(now), now and now.beside(was)
+        if texts[0] != texts[1] and topic.namespace not in late:
+            changes.append(
+                AnswerChange(
+                    namespace=topic.namespace or None,
+                    subject=topic.subject,
+                    before=texts[0],
+                    after=texts[1],
+                    fails=bool(now and now.is_failure and not (was and was.is_failure)),
+                )
+            )
+    return changes
+
+
+def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tuple[_Topic, _Told]]:
+    """A conflict comes last, and so takes the place of the selection that it leaves standing."""
+    for one in result.selections:
+        subject = (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
+        details = {"channel": one.channel, "catalog": one.catalog, "image": one.image}
+        text = _step(one) if isinstance(result, Result) else _end(one)
+        yield _Topic(one.namespace or "", subject), _Told(text, details, one.reason == "Stranded")
+    for problem in result.problems if isinstance(result, Result) else ():
+        refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
+        names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)
+        topic = _Topic(refs[0].namespace, ", ".join(names), problem.code)
+        text = f"{problem.severity} ({problem.code}): {_headline(problem.message)}"
+        yield topic, _Told(text, is_failure=problem.severity == "error")
+    for conflict in result.conflicts:
+        for ref in map(Ref.parse, conflict.requests):
+            told = _Told(f"conflict: {_headline(conflict.message)}", is_failure=True)
+            yield _Topic(ref.namespace, packages.get(str(ref), ref.name)), told
+
+
+def _step(selection: Selection) -> str:
+    version = selection.version or selection.bundle
+    if selection.reason:
+        return f"keep {version} ({selection.reason})"
+    origin = f"{selection.from_version or selection.from_} -> " if selection.from_ else ""
+    return f"{selection.action} {origin}{version}"
+
+
+def _end(selection: Selection) -> str:
+    reason = f" ({selection.reason})" if selection.reason not in (None, "UpToDate") else ""
+    return f"in the end {selection.version or selection.bundle}{reason}"
+
+
+def _headline(message: str) -> str:
+    return headline(message).removesuffix(".")

@@ -1,0 +1,186 @@
+"""The checks of a hop. ``resolve``, ``plan`` and ``plan_platform`` all run them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, repeat
+from typing import NamedTuple, cast
+
+from resolver.common.codes import WarningCode
+from resolver.common.phrases import (
+    clip,
+    crds_with_objects,
+    data_loss,
+    join_names,
+    title,
+    version_of,
+)
+from resolver.common.warnings import CodedWarning, warning
+from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
+from resolver.kube.kinds import cluster_extension
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.crds import STORED_VERSIONS, crds_in
+from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere
+from variables.model.bundles import Api, Entry
+from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
+from variables.model.requests import Request
+from variables.model.scope import Platform, Scope
+from variables.planning.routes import ImplicitSubscription
+from variables.sources.platform import misfits, with_implied_kube
+
+
+class Hops(NamedTuple):
+    """The hops of one operator. A dependency of a single step has no ``request``."""
+
+    scope: Scope
+    request: Request | None
+    arrivals: Sequence[Entry]
+    """The entries that the operator moves to, in turn."""
+    platforms: Sequence[Platform] = ()
+    """The platform of each arrival, where that is not the scope's."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The installed one, and then the arrivals."""
+        installed = self.request and self.request.installed
+        return [installed, *self.arrivals] if installed else [*self.arrivals]
+
+    def warning(self, code: WarningCode, message: str) -> CodedWarning:
+        request = self.request
+        refs = [request.ref] if request and not isinstance(request, ImplicitSubscription) else []
+        package = request.package if request else self.arrivals[0].bundle.package
+        return warning(code, message, *refs, package=package)
+
+
+def errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
+    """What is an error problem once its hop is the next. Each is told for its first hop."""
+    told = set[object]()
+    for entry in way.arrivals if hazards.are_possible and way.scope.machine is None else ():
+        for hazard in hazards.of(way.scope.namespace, entry):
+            subject = hazard.owner.namespace if isinstance(hazard, OwnedElsewhere) else hazard.crd
+            if subject not in told:
+                told.add(subject)
+                yield _of_hazard(way, entry, hazard)
+    for loss in losses(way.scope, way.entries):
+        yield _loses_data(way, "The plan takes", loss)
+
+
+def doubts_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
+    """What is a warning even for the next hop."""
+    scope, request, entries = way.scope, way.request, way.entries
+    if scope.namespace is None:
+        yield from _under_olm_v1(way)
+    for platform, entry in zip(way.platforms or repeat(scope.platform), way.arrivals, strict=False):
+        if entry.bundle.min_kube and platform.openshift and not platform.kube:
+            for fact in misfits(entry.bundle, with_implied_kube(platform)):
+                why = about_bundles(title(entry.bundle), cast(AnyBundleFact, fact))
+                yield way.warning("kube-version", f"To judge by its OpenShift, this fails: {why}.")
+    if not (request and entries[1:]):
+        return
+    obj = context.inventory.get(request.ref)
+    if request.force and obj and not KINDS[obj.ref.kind].reads_annotations(obj):
+        text = f"OLM cannot be forced: for {obj.ref}, only a reinstall leaves the upgrade edges."
+        yield way.warning("olm-differs", text)
+    for old, new in pairwise(entry.bundle for entry in entries):
+        if not request.force and request.compare(new, old) < 0:
+            why = f"it is taken because its replaces or skips names {old.name}"
+            text = f"{title(new)} is a downgrade from {version_of(old)}; {why}."
+            yield way.warning("downgrade", text)
+    yield from _versions_that_may_be_stored(way, context)
+
+
+def deprecations(way: Hops, entry: Entry) -> Iterator[CodedWarning]:
+    """``entry`` is where the way ends."""
+    bundle = entry.bundle
+    for catalog, _ in way.scope.catalogs:
+        package = catalog.packages.get(bundle.package)
+        if package and package.deprecations and catalog.name == entry.catalog:
+            for key, what in (
+                (("olm.package", ""), f"Package {package.name}"),
+                (("olm.channel", entry.channel), f"Channel {entry.channel} of {package.name}"),
+                (("olm.bundle", bundle.name), f"Bundle {bundle.name}"),
+            ):
+                if key in package.deprecations:
+                    text = f"{what} is deprecated: {clip(package.deprecations[key], 600)}"
+                    yield way._replace(arrivals=[entry]).warning("deprecated", text)
+
+
+def _of_hazard(way: Hops, entry: Entry, hazard: Hazard) -> CodedWarning:
+    name = title(entry.bundle)
+    if isinstance(hazard, OwnedElsewhere):
+        text = f"{name} would fail in namespace {way.scope.namespace}: it {hazard}."
+        return way.warning("api-owned-elsewhere", text)
+    found = way.warning("stored-version", f"{name} {hazard}. {_UNTIL_MIGRATED}")
+    return found._replace(objects=(hazard.crd, *found.objects))
+
+
+_UNTIL_MIGRATED = (
+    "That hop fails until the objects are migrated, and the version is taken off the CRD's "
+    "status.storedVersions."
+)
+
+
+def _versions_that_may_be_stored(way: Hops, context: Context) -> Iterator[CodedWarning]:
+    """A version may be stored if a bundle on the way brings it, or if its CRD is not given."""
+    today = way.request and way.request.installed
+    if len({entry.bundle.apis for entry in way.entries}) < 2:
+        return
+    stored = {
+        crd: STORED_VERSIONS.or_default(obj.data) for crd, obj in crds_in(context.inventory).items()
+    }
+    had, told = set(today.bundle.apis if today else ()), set[Api]()
+    at_risk = {api for api in had if api.crd not in stored}
+    for bundle in (entry.bundle for entry in way.arrivals):
+        crds = {api.crd for api in bundle.apis}
+        if dropped := {api for api in at_risk - told - set(bundle.apis) if api.crd in crds}:
+            told |= dropped
+            text = f"{title(bundle)} drops the CRD version {join_names(map(str, sorted(dropped)))}"
+            text += f", which the cluster may store by then. {_UNTIL_MIGRATED}"
+            yield way.warning("stored-version", text)
+        at_risk |= {a for a in {*bundle.apis} - had if a.version not in stored.get(a.crd, ())}
+
+
+def _under_olm_v1(way: Hops) -> Iterator[CodedWarning]:
+    request, entries = way.request, way.entries
+    if not entries:
+        return
+    if request is None or isinstance(request, ImplicitSubscription):
+        name = title(entries[0].bundle)
+        text = f"{name} is installed as a dependency, which OLM v1 would refuse."
+        yield way.warning("cluster-dependency", text)
+        return
+    is_extension = request.ref.kind == cluster_extension.RESOURCE.kind
+    for bundle in (entry.bundle for entry in way.arrivals if is_extension):
+        if bundle.install_modes is not None and "AllNamespaces" not in bundle.install_modes:
+            yield way.warning(
+                "install-mode",
+                f"By default OLM v1 refuses {title(bundle)} for {request.ref}: it needs the "
+                "install mode AllNamespaces, and the bundle supports "
+                f"{join_names(bundle.install_modes) or 'none'}.",
+            )
+            break
+    if request.terminating:
+        return
+    installed = request.installed
+    if installed and way.arrivals and not (installed.catalog or installed.crds):
+        others = {api.crd for package in request.packages() for api in package.apis}
+        if lacking := others - crds_of(entries[1]):
+            yield way.warning(
+                "data-loss",
+                f"On the upgrade of {request.ref} to {version_of(entries[1].bundle)}, OLM v1 "
+                f"deletes {crds_with_objects(lacking)}, if {title(installed.bundle)} has them. No "
+                "catalog lists that bundle, so add the cluster's CRDs to the input.",
+            )
+    for loss in losses_beyond(way.scope, request, entries[-1]):
+        yield _loses_data(way, "Left to itself, OLM takes", loss)
+
+
+def _loses_data(way: Hops, who: str, loss: DataLoss) -> CodedWarning:
+    is_named = way.request and not isinstance(way.request, ImplicitSubscription)
+    subject = way.request.ref if way.request and is_named else loss.old.package
+    return way.warning(
+        "data-loss",
+        f"{who} {subject} to a loss of data: {data_loss(loss)}. Back them up or migrate them "
+        f"first, and until then keep its version at or below {version_of(loss.old)}.",
+    )

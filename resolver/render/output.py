@@ -1,0 +1,149 @@
+"""``format_result``: any result in any of its formats. The command line prints with it."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from resolver.common import results
+from resolver.common.codes import FROM_READING
+from resolver.common.errors import InputError
+from resolver.common.phrases import escape_controls, headline
+from resolver.common.results import Judgement
+from resolver.common.schedule import ran_out
+from resolver.render.page import Page, Tree
+
+Output = Literal[
+    "text", "wide", "markdown", "json", "yaml", "sarif", "github", "mermaid", "dot", "imageset",
+    "images",
+]  # fmt: skip
+
+# Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
+_NO_TEXT_TO_GO = re.compile(
+    r"([yn]|[-+]?(0[box][\da-f_]+|(\.[\d_]+|\d[\d_]*(\.[\d_]*)?)(e[-+]?[\d_]+)?))$",
+    re.IGNORECASE,
+)
+
+
+def format_result(
+    result: Judgement,
+    output: Output = "text",
+    *,
+    overview: bool = True,
+    kubectl: Sequence[str] = (),
+) -> str:
+    """A result as the command line prints it with ``-o``, but for what goes to standard error.
+
+    Without ``overview``, a Result is shown as by ``explain``, and a Listing of one package by its
+    channels. ``kubectl`` are the flags with which a runbook's commands reach the cluster.
+    """
+    if output in ("text", "wide"):
+        from resolver.render.terminal import Terminal
+
+        Terminal(text := io.StringIO()).print(_page(result, output, overview, kubectl))
+        return text.getvalue()
+    if output == "markdown":
+        from resolver.render.markdown import as_markdown
+
+        return as_markdown(_page(result, output, overview, kubectl)) + "\n"
+    if output == "yaml":
+        return _as_yaml(result.model_dump(mode="json"))
+    if output == "imageset" and isinstance(result, results.Mirror):
+        return _as_yaml(result.image_set)
+    return "".join(f"{line}\n" for line in _lines(result, output))
+
+
+def print_result(
+    result: Judgement, output: Output, *, overview: bool = True, kubectl: Sequence[str] = ()
+) -> None:
+    """With its warnings on standard error, unless the output has them for a person to read."""
+    if output in ("text", "wide"):
+        from resolver.render.terminal import Terminal
+
+        Terminal().print(_page(result, output, overview, kubectl))
+    else:
+        sys.stdout.write(format_result(result, output, overview=overview, kubectl=kubectl))
+    warnings = result.warnings
+    if output in ("markdown", "github") or isinstance(result, results.Answer):
+        warnings = []
+    elif output in ("json", "yaml") and isinstance(result, _ABOUT_A_CLUSTER):
+        warnings = [one.message for one in result.warning_details if one.code in FROM_READING]
+    elif output in ("images", "imageset") and isinstance(result, results.Mirror):
+        warnings = [*(f"left out: {headline(c.message)}" for c in result.conflicts), *warnings]
+    print_warnings(warnings)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    sys.stdout.flush()
+    for warning in warnings:
+        text = escape_controls(warning).replace("##[", "##\\[")  # a command of GitHub Actions
+        print(f"warning: {text}", file=sys.stderr)
+
+
+_ABOUT_A_CLUSTER = (
+    results.Result | results.Plan | results.PlatformPlan | results.Approvals | results.Mirror
+)
+
+
+def _page(result: Judgement, output: Output, overview: bool, kubectl: Sequence[str]) -> Page:
+    """Each printer is imported when it is needed."""
+    from resolver.render import answers
+
+    is_wide = output == "wide"
+    match result:
+        case results.Result():
+            page = (answers.step if overview else answers.explanation)(result, is_wide)
+        case results.Plan():
+            page = answers.plan(result, is_wide)
+        case results.Answer():
+            return Page([[Tree(result.message)]], "")
+        case results.Approvals():
+            page = answers.approvals(result, is_wide)
+        case results.PlatformPlan():
+            from resolver.render.runbook import Runbook
+
+            page = Runbook(result, is_wide, kubectl).page()
+        case _:
+            from resolver.render import catalogs
+
+            page = catalogs.page(result, overview=overview, is_comment=output == "markdown")
+    summary = page.summary
+    if result.ignored and not isinstance(result, results.Report):
+        summary = f"{summary.removesuffix('.')}; {result.ignored} ignored."
+    lateness = ran_out(result.unfinished) if result.unfinished else ""
+    return page._replace(summary=summary, warnings=result.warnings, lateness=lateness)
+
+
+def _lines(result: Judgement, output: Output) -> Iterable[str]:
+    match output, result:
+        case "json", _:
+            return [json.dumps(result.model_dump(mode="json"), indent=2)]
+        case "images", results.Mirror():
+            return map(escape_controls, result.images)
+        case "sarif" | "github", results.Report():
+            from resolver.render import ci
+
+            return [ci.as_sarif(result)] if output == "sarif" else ci.as_github(result)
+    from resolver.api.graph.packages import Drawing
+    from resolver.render import diagrams
+
+    if output in ("mermaid", "dot") and isinstance(result, Drawing):
+        markup = diagrams.dot if output == "dot" else diagrams.mermaid
+        return [markup(result.package, result.diagrams)]
+    raise InputError(f"a {type(result).__name__} has no format {output!r}")
+
+
+def _as_yaml(data: object) -> str:
+    import yaml
+
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        """It quotes the text that an implicit resolver would take for something else."""
+
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NO_TEXT_TO_GO, None)
+    # An argument that is not UTF-8 has lone surrogates, which YAML cannot hold.
+    data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+    return yaml.dump(data, Dumper=Dumper, sort_keys=False)
