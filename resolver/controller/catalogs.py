@@ -19,7 +19,7 @@ from resolver.kube.objects.catalog_objects import checked
 from resolver.kube.objects.objects import KubeObject
 from resolver.readers.catalogs.blobs import blobs_of
 from resolver.readers.catalogs.loading import Origin, StoredCatalog
-from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.locate import LocalPath
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref

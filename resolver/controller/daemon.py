@@ -19,8 +19,7 @@ from resolver.common.phrases import escape_controls
 from resolver.controller.catalogs import Catalogs, FollowedCatalogs, NamedCatalogs
 from resolver.controller.controller import Controller, Seen
 from resolver.controller.store import Watcher
-from resolver.kube.catalogs.catalog_pods import CatalogPods
-from resolver.kube.catalogs.routes import Routes
+from resolver.kube.catalogs.routes import CatalogPods, Routes
 from resolver.kube.client.api_server import ApiServer
 from resolver.kube.client.client import Client
 from resolver.kube.client.connection import Connection

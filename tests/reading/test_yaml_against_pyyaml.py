@@ -16,7 +16,7 @@ from resolver.common import limits
 from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects.manifests import Manifests
 from resolver.readers.documents import yaml_stream
-from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
 from scenario import csv, merge, obj, subscription
 

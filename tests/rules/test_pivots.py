@@ -2,7 +2,7 @@
 
 import pytest
 
-from resolver.kube.objects.selectors import Selector
+from resolver.kube.objects.objects import Selector
 from scenario import (
     apply,
     catalog,

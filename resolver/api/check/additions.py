@@ -17,8 +17,8 @@ from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule
 from resolver.readers.catalogs import templates
 from resolver.readers.catalogs.blobs import entry_blob
+from resolver.readers.catalogs.bundle_files import Placement
 from resolver.readers.catalogs.new_bundles import NewBundle
-from resolver.readers.catalogs.release_configs import Placement
 from resolver.readers.catalogs.targets import Target
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Package, Place, Subject

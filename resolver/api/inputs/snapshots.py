@@ -24,13 +24,13 @@ from resolver.explain.conflicts.warnings import worded
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects.inventory import owners_of
 from resolver.kube.objects.manifests import SNAPSHOT_FORMAT, SNAPSHOT_TYPE
-from resolver.kube.objects.redaction import redacted
+from resolver.kube.objects.pruning import redacted
 from resolver.kube.objects.resources import DEPLOYMENT
 from resolver.readers.catalogs.blobs import blobs_of
 from resolver.readers.catalogs.loading import builder_of
 from resolver.readers.catalogs.partial import PartialCatalog, SavedPartialCatalog
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss

@@ -14,8 +14,7 @@ from resolver.common.errors import InputError, place_of
 from resolver.kube.objects.catalog_objects import catalog_images, checked
 from resolver.readers.catalogs.loading import StoredCatalog
 from resolver.readers.catalogs.origins import origin_of
-from resolver.readers.transport.local import StandardInput
-from resolver.readers.transport.locate import locate
+from resolver.readers.transport.locate import StandardInput, locate
 from resolver.readers.transport.location import Location
 
 

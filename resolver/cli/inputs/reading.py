@@ -152,8 +152,7 @@ class Inputs:
         return bool(self._args.fetch or (self._args.fetch is None and self._cluster))
 
     def routes(self) -> Routes:
-        from resolver.kube.catalogs.catalog_pods import CatalogPods
-        from resolver.kube.catalogs.routes import Routes
+        from resolver.kube.catalogs.routes import CatalogPods, Routes
 
         catalog_pods, args = CatalogPods(self._cluster, self._files.objects), self._args
         return Routes(self._cluster, catalog_pods, sources.access(args), not args.no_cache)
@@ -179,7 +178,7 @@ class Inputs:
     def _resources(self) -> Resources:
         if not self._args.fetch:
             return RESOURCES
-        from resolver.kube.catalogs import catalog_pods
+        from resolver.kube.catalogs import routes as catalog_pods
 
         return Resources([*RESOURCES.values(), *catalog_pods.RESOURCES])
 

@@ -13,7 +13,7 @@ from resolver.kube.kinds.kind import ClusterKind
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import crds, kubectl
 from resolver.kube.objects.management import LACKS_ANNOTATIONS, Manager, manager_of
-from resolver.kube.objects.redaction import has_marker, may_hold_secret
+from resolver.kube.objects.pruning import has_marker, may_hold_secret
 from resolver.kube.objects.resources import CRD, CSV, DEPLOYMENT, NAMESPACE
 from variables.model.dropped_crds import crds_of
 

@@ -23,7 +23,7 @@ from resolver.common import __version__, limits
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.fields import Json
 from resolver.kube.client.connection import Connection
-from resolver.readers.transport.streams import Unreadable
+from resolver.readers.transport.files import Unreadable
 
 Header = tuple[str, str]
 

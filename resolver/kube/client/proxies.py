@@ -14,9 +14,8 @@ from kubernetes.stream.ws_client import PortForward, websocket_proxycare
 from resolver.common.errors import InputError
 from resolver.kube.client.api_server import ApiError, ApiServer
 from resolver.readers.transport.archives import unpack
-from resolver.readers.transport.files import File, from_stream
+from resolver.readers.transport.files import File, Readable, from_stream
 from resolver.readers.transport.location import Access, Location, Progress
-from resolver.readers.transport.streams import Readable
 from variables.model.refs import Ref
 
 

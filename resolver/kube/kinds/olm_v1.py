@@ -5,9 +5,8 @@ from __future__ import annotations
 from resolver.common.errors import FieldError
 from resolver.common.warnings import NothingSelected
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects.objects import Field, KubeObject
+from resolver.kube.objects.objects import Field, KubeObject, Selector
 from resolver.kube.objects.reading import Reader
-from resolver.kube.objects.selectors import Selector
 from variables.model.faults import NoCatalogSelected
 from variables.model.requests import Request
 

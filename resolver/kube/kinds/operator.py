@@ -13,10 +13,9 @@ from resolver.kube.kinds.kind import ClusterKind, Outcome
 from resolver.kube.objects import health, listings, objects
 from resolver.kube.objects.catalog_objects import Catalogs
 from resolver.kube.objects.inventory import Inventory
-from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.objects import KubeObject, Selector
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import BUNDLE_DEPLOYMENT, Resource
-from resolver.kube.objects.selectors import Selector
 from variables.model.bundles import Bundle, Installed
 from variables.model.candidates import InVersionOrder
 from variables.model.faults import InstalledUnknown

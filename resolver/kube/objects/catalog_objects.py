@@ -11,10 +11,9 @@ from resolver.common.errors import InputError
 from resolver.common.results import Edit
 from resolver.kube.objects import edits, objects, subscriptions
 from resolver.kube.objects.inventory import Inventory
-from resolver.kube.objects.objects import CONDITIONS, LABELS, KubeObject
+from resolver.kube.objects.objects import CONDITIONS, LABELS, KubeObject, Selector
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
-from resolver.kube.objects.selectors import Selector
 from variables.model import faults
 from variables.model.catalog import Catalog, PrioritizedCatalog
 from variables.model.faults import Miss

@@ -18,7 +18,7 @@ from resolver.kube.objects.objects import ANNOTATIONS, LABELS, KubeObject
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CSV, OPERATOR_GROUP
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
-from resolver.readers.catalogs.manifests import csv_properties
+from resolver.readers.catalogs.bundle_files import csv_properties
 from resolver.readers.catalogs.properties import MAX_OPENSHIFT, BundleReader
 from variables.model.bundles import Bundle
 from variables.model.holds import HandOver, Hold

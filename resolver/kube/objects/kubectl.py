@@ -16,7 +16,7 @@ from resolver.common.results import Edit
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.redaction import masked, may_hold_secret
+from resolver.kube.objects.pruning import masked, may_hold_secret
 from variables.model.refs import Ref
 
 _SET_BY_SERVER: Json = {"metadata": {"resourceVersion": None, "uid": None}, "status": None}

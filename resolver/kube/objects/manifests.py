@@ -33,11 +33,10 @@ from resolver.kube.objects.resources import (
     items_of,
 )
 from resolver.readers.documents import file_types
-from resolver.readers.documents.long_lists import Bulk, Sieve
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.files import SMALL, File
+from resolver.readers.documents.text import Bulk, Sieve
+from resolver.readers.transport.files import SMALL, File, Unreadable
 from resolver.readers.transport.location import Location
-from resolver.readers.transport.streams import Unreadable
 from variables.model.refs import Ref
 
 Prune = Callable[[Json], Json]

@@ -13,12 +13,16 @@ from typing import Any, NamedTuple
 from resolver.common import fields
 from resolver.common.errors import FieldError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import release_configs
+from resolver.readers.catalogs import bundle_files
+from resolver.readers.catalogs.bundle_files import (
+    Placement,
+    csv_properties,
+    manifests_in,
+    provided_by_crd,
+)
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.fbc import CatalogBuilder
-from resolver.readers.catalogs.manifests import csv_properties, manifests_in, provided_by_crd
 from resolver.readers.catalogs.properties import as_requirement
-from resolver.readers.catalogs.release_configs import Placement
 from resolver.readers.documents.file_types import is_data
 from resolver.readers.documents.parsing import Document, documents, documents_in
 from resolver.readers.transport.files import File
@@ -194,7 +198,7 @@ class BundleFolders:
         blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
         blob |= {"relatedImages": related} if related else {}
         parsed = version_or_unknown(version)
-        config = self._by_path.get(folder / release_configs.NAME)
+        config = self._by_path.get(folder / bundle_files.NAME)
         configs = list(_settings_in([config] if config else []))
         self._builder.refusals += _unknown_dependencies(notes.get("dependencies"), package, name)
         dependencies = [one for place, one in settings if place.endswith("/dependencies.yaml")]
@@ -206,7 +210,7 @@ class BundleFolders:
                 blob | {"properties": [unique[k] for k in sorted(unique)]}, lambda _: csv.locate(())
             ),
             Placement(list(filter(None, map(str.strip, channels))), edges, Place(csv_file, 1)),
-            [one for document in configs for one in release_configs.placements_in(document, name)],
+            [one for document in configs for one in bundle_files.placements_in(document, name)],
             default.strip(),
             (parsed.key, release_key(parsed, release), name),
             str(openshift or ""),

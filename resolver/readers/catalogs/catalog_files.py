@@ -14,14 +14,13 @@ import msgspec
 from resolver.common import limits
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import fbc, release_configs
+from resolver.readers.catalogs import bundle_files, fbc
 from resolver.readers.catalogs.bundle_folders import may_be_of_a_bundle
 from resolver.readers.catalogs.cache import Cache
-from resolver.readers.catalogs.remarks import KEY, NO_BLOB, NonBlob, Remarks
+from resolver.readers.catalogs.fbc import KEY, NO_BLOB, NonBlob, Remarks
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.files import File, Watched
-from resolver.readers.transport.streams import Unreadable
+from resolver.readers.transport.files import File, Unreadable, Watched
 from variables.model.catalog import Place
 
 _TEMPLATE = re.compile(r"olm\.(template\..+|semver|composite)")
@@ -149,7 +148,7 @@ def _odd_start(file: File) -> dict[NonBlob, int]:
 
 def _is_needed_whole(file: File) -> bool:
     path = file.path or PurePosixPath()
-    return path.name in (".indexignore", "ci.yaml", release_configs.NAME) or (
+    return path.name in (".indexignore", "ci.yaml", bundle_files.NAME) or (
         may_be_of_a_bundle(path) and file.is_rereadable
     )
 

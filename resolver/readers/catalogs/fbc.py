@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from enum import StrEnum, auto
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta, Struct, ValidationError, convert
 from msgspec.structs import astuple, replace
@@ -25,9 +26,35 @@ from resolver.readers.catalogs.properties import (
     BundleReader,
     platform_property,
 )
-from resolver.readers.catalogs.remarks import KEY, NonBlob, Remarks
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Flaw, Package, Place, Subject
+
+KEY = "opresolve"
+NO_BLOB = "opresolve.remark"
+"""The schema of a record that has only remarks."""
+
+
+class NonBlob(StrEnum):
+    """Something in a catalog's files that is no blob of it."""
+
+    TEMPLATE = auto()
+    BARE_BUNDLE = auto()
+    """An olm.bundle with only an image, as the older form of a basic template has them."""
+    CSV = auto()
+    FOREIGN = auto()
+    COMMENT = auto()
+    LIST = auto()
+
+
+class Remarks(TypedDict, total=False):
+    file: str
+    """Absent in the cache of one file, which serves any file of that content."""
+    line: int
+    entry_lines: list[int]
+    faults: list[str]
+    """What opm refuses. It may lie in the bulk, which the cache leaves out."""
+    oddity: NonBlob
+
 
 Edges = tuple[str, str, tuple[str, ...], str]
 """A channel entry: name, replaces, skips, skipRange."""

@@ -16,7 +16,7 @@ from resolver.readers.catalogs import fbc, templates
 from resolver.readers.catalogs.bundle_folders import BundleFolders
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.catalog_files import add_document, add_file, buffered, replayed
-from resolver.readers.catalogs.remarks import KEY, NonBlob
+from resolver.readers.catalogs.fbc import KEY, NonBlob
 from resolver.readers.documents import file_types
 from resolver.readers.transport.files import File
 from resolver.readers.transport.location import Location, Progress

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from resolver.common.errors import InputError
-from resolver.readers.catalogs import release_configs
+from resolver.readers.catalogs import bundle_files
+from resolver.readers.catalogs.bundle_files import Placement
 from resolver.readers.catalogs.bundle_folders import BundleFolders, Rendered, update_graph
 from resolver.readers.catalogs.catalog_files import add_document, buffered
 from resolver.readers.catalogs.fbc import CatalogBuilder
-from resolver.readers.catalogs.release_configs import Placement
 from resolver.readers.catalogs.targets import Target
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.local import LocalPath
+from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access, Location
 from variables.model.bundles import Bundle
 from variables.model.catalog import Flaw
@@ -67,7 +67,7 @@ def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> N
     [blob] = add_document(builder, rendered.document, rendered.own.place)
     alone = builder.build("", named=False)
     flaws = [flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"]]
-    mapping = release_configs.catalogs_by_template(ci) if ci else {}
+    mapping = bundle_files.catalogs_by_template(ci) if ci else {}
     for one in (one for one in rendered.configured if mapping and one.template not in mapping):
         problem = f"its template {one.template} is not in the catalog_mapping of ci.yaml"
         flaws.append(Flaw(blob["package"], None, blob["name"], problem, one.place))

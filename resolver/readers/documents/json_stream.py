@@ -10,8 +10,7 @@ from typing import Any
 
 from resolver.common import limits
 from resolver.common.errors import InputError
-from resolver.readers.documents.long_lists import Items, Locate, Sieve, at_line
-from resolver.readers.documents.text import Text
+from resolver.readers.documents.text import Items, Locate, Sieve, Text, at_line
 
 _BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]++|(?:#|//).*+|---(?=\s|\Z))*+")
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from resolver.common import limits
 from resolver.common.errors import FieldError, InputError
 from resolver.readers.documents.json_stream import NotJson, json_values, skip_between
-from resolver.readers.documents.long_lists import Locate, Sieve
-from resolver.readers.documents.text import Text
+from resolver.readers.documents.text import Locate, Sieve, Text
 from resolver.readers.transport.files import File
 from variables.model.catalog import Place
 

@@ -2,16 +2,146 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from resolver.common.errors import InputError
-from resolver.readers.documents import yaml_blocks
-from resolver.readers.documents.long_lists import Items, Locate, Sieve, at_line
-from resolver.readers.documents.text import Text
-from resolver.readers.documents.yaml_values import CutShort, YamlValues
+from resolver.common.fields import Shape
+from resolver.readers.documents.text import Items, Locate, Sieve, Text, at_line
+from resolver.readers.documents.yaml_values import CutShort, YamlValues, may_have_anchor
+
+_GAP = r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*+"
+_DIRECTIVES = rf"(?:%[^\n]*+\n{_GAP})*+"
+_DOCUMENT_START = rf"\ufeff?{_GAP}(?:---[ \t]*+\r?\n{_GAP})?"
+_FIRST_ITEM = r"(?P<indent> *)-\s"
+_LIST = re.compile(_DOCUMENT_START + _FIRST_ITEM)
+_ITEMS = re.compile(rf"^items:(?=\s){_GAP}{_FIRST_ITEM}", re.MULTILINE)
+_KEY = re.compile(r""" *+(?P<quote>["']?)(?P<key>\w[\w./-]*+)(?P=quote):(?=\s|\Z)""")
+_NOTHING_BESIDE = re.compile(rf"[ \t]*+(?:(?<=\s)#[^\n]*+)?\r?\n{_GAP}")
+_NEXT_DOCUMENT = re.compile(rf"\n{_DIRECTIVES}---(?=\s)")
+
+
+class ListStart(NamedTuple):
+    head: str | None
+    """What comes before the key ``items``. None if the document is the list itself."""
+    first_item: int
+    indent: int
+
+
+def list_start(text: str) -> ListStart | None:
+    """Where the items begin, if the text is the start of a document that has some.
+
+    An item can be read apart only if it depends on no anchor and no tag before the list.
+    """
+    if found := _LIST.match(text):
+        return ListStart(None, found.start("indent"), len(found["indent"]))
+    if found := _ITEMS.search(text):
+        head = text[: found.start()]
+        if not may_have_anchor(head) and "%TAG" not in head:
+            return ListStart(head, found.start("indent"), len(found["indent"]))
+    return None
+
+
+def document_starts(text: str) -> Iterator[int]:
+    """Where each document begins that has a marker, with its directives."""
+    return (found.start() for found in _NEXT_DOCUMENT.finditer(f"\n{text}"))
+
+
+def last_document(text: str) -> int:
+    """Where the last document begins, with its directives."""
+    end = len(text) - 1
+    while (end := text.rfind("\n---", 0, end)) >= 0 and not text[end + 4].isspace():
+        pass
+    start = end + 1
+    while end >= 0:
+        line = text[(before := text.rfind("\n", 0, end)) + 1 : end].removeprefix("\ufeff")
+        if line.startswith("%"):
+            start = before + 1
+        elif line.strip()[:1] not in ("", "#"):
+            break
+        end = before
+    return start
+
+
+@cache
+def next_block(indent: int) -> re.Pattern[str]:
+    """Matches the line break before a line that is indented no further than this."""
+    return re.compile(rf"\n(?= {{0,{indent}}}[^\s#])")
+
+
+def starts_item(text: str, at: int, indent: int) -> bool:
+    dash = at + indent
+    return text.startswith(" " * indent + "-", at) and text[dash + 1 : dash + 2].strip() == ""
+
+
+def past_items(text: str, at: int, length: int, indent: int) -> int:
+    """Where to look for the next block, so that about ``length`` of items are passed over."""
+    end = at + length
+    while (found := next_block(indent).search(text, at, end)) and starts_item(
+        text, found.end(), indent
+    ):
+        at = found.end()
+    return at
+
+
+class Skimmed:
+    """A document that is a mapping, or a list of mappings, with only the keys of a shape.
+
+    ``text`` stands for the document if each of the ``blocks`` is complete by itself.
+    """
+
+    def __init__(self, document: str, shape: Shape) -> None:
+        self.blocks: list[str] = []
+        start = re.match(_DOCUMENT_START, document)
+        assert start
+        self.blocks.append(start[0])
+        self.text = self._collection(document[start.end() :], shape, 0)
+
+    def _collection(self, text: str, shape: Shape, least: int) -> str | None:
+        """None unless it is in block style, and a mapping's keys are indented by ``least``."""
+        indent = len(text) - len(text.lstrip(" "))
+        if not text.startswith("- ", indent):
+            return self._mapping(text, shape, indent) if indent >= least else None
+        kept = []
+        for item in _split(text, indent, r"-\s"):
+            inner = self._mapping(" " * (indent + 1) + item[indent + 1 :], shape, indent + 2)
+            if inner is None:
+                return None
+            kept.append(f"{' ' * indent}-\n{inner}")
+        return "".join(kept)
+
+    def _mapping(self, text: str, shape: Shape, indent: int) -> str | None:
+        kept = []
+        for block in _split(text, indent, r"(?!-\s)[^\s#]"):
+            key = _KEY.match(block)
+            if not key or key.start("quote") != indent:
+                return None
+            if key["key"] not in shape:
+                self.blocks.append(block)
+            else:
+                kept.append(self._entry(block, key.end(), shape[key["key"]], indent))
+        return "".join(kept) or f"{' ' * indent}{{}}\n"
+
+    def _entry(self, block: str, after_key: int, shape: Shape | None, indent: int) -> str:
+        known = len(self.blocks)
+        if shape and (below := _NOTHING_BESIDE.match(block, after_key)):
+            inner = self._collection(block[below.end() :], shape, indent + 1)
+            if inner is not None:
+                self.blocks.append(block[: below.end()])
+                return block[: below.end()] + inner
+        self.blocks[known:] = [block]
+        return block
+
+
+def _split(text: str, indent: int, start: str) -> list[str]:
+    """Before each line that has that start at that indentation."""
+    *ended, last = re.split(rf"\n(?={' ' * indent}{start})", text)
+    return [*(f"{part}\n" for part in ended), last]
+
 
 _WORTH_SKIMMING = 4096  # characters
 
@@ -28,7 +158,7 @@ class YamlStream:
         """A document is parsed only once it is known to be within the limit."""
         source = self._source
         while not source.ended or source.is_long:
-            if size := yaml_blocks.last_document(source.window):
+            if size := last_document(source.window):
                 yield from self._documents(size)
             elif source.is_long and (start := self._list_start()):
                 yield from self._long_list(start)
@@ -42,9 +172,7 @@ class YamlStream:
         """Those at the start of the window, which is then dropped."""
         source = self._source
         text, line = source.window[:size], source.lines_before + 1
-        starts = (
-            filter(None, yaml_blocks.document_starts(text)) if self._may_have_bulk(text) else ()
-        )
+        starts = filter(None, document_starts(text)) if self._may_have_bulk(text) else ()
         for start, end in pairwise([0, *starts, size]):
             if value := self._skim(text[start:end]):
                 yield value, at_line(source.place, line)
@@ -53,8 +181,8 @@ class YamlStream:
             line += text.count("\n", start, end)
         source.drop(size)
 
-    def _list_start(self) -> yaml_blocks.ListStart | None:
-        start = yaml_blocks.list_start(self._source.window)
+    def _list_start(self) -> ListStart | None:
+        start = list_start(self._source.window)
         with suppress(InputError, ValueError):
             if start and start.head:
                 [(value, _)] = self._values.parse(f"{start.head}items: []\n", 1)
@@ -62,7 +190,7 @@ class YamlStream:
             return start
         return None
 
-    def _long_list(self, start: yaml_blocks.ListStart) -> Iterator[tuple[Any, Locate]]:
+    def _long_list(self, start: ListStart) -> Iterator[tuple[Any, Locate]]:
         source, first_line = self._source, self._source.lines_before + 1
         source.drop(start.first_item)
         self._values.forget_anchors()
@@ -80,7 +208,7 @@ class YamlStream:
     def _rest(self, start: str, first_line: int) -> Any:
         """The document to its end, with ``start`` in place of what has been read of it."""
         source = self._source
-        while (size := next(yaml_blocks.document_starts(source.window), -1)) < 0:
+        while (size := next(document_starts(source.window), -1)) < 0:
             if source.ended:
                 size = len(source.window)
                 break
@@ -92,9 +220,9 @@ class YamlStream:
 
     def _items(self, indent: int) -> Iterator[tuple[Any, int, int]]:
         """Each with its line and its length. The window is left at what follows them."""
-        source, boundary = self._source, yaml_blocks.next_block(indent)
+        source, boundary = self._source, next_block(indent)
         at, line, least = 0, source.lines_before + 1, 0
-        while yaml_blocks.starts_item(source.window, at, indent):
+        while starts_item(source.window, at, indent):
             found = boundary.search(source.window, at + least)
             end = found.end() if found else len(source.window)
             if end + indent + 2 > len(source.window) and not source.ended:
@@ -109,7 +237,7 @@ class YamlStream:
             except CutShort:  # it was no boundary, but a line of a quoted text
                 if not found:
                     raise
-                least = yaml_blocks.past_items(source.window, end, len(text), indent) - at
+                least = past_items(source.window, end, len(text), indent) - at
                 continue
             yield from ((value, line, len(text) // len(values)) for value in values)
             at, line, least = end, line + text.count("\n"), 0
@@ -118,9 +246,9 @@ class YamlStream:
     def _skim(self, text: str) -> Any:
         """What is needed of a mapping, or of one item, if it is bulk. Otherwise None."""
         bulk = self._sieve.bulk
-        if not (bulk and self._may_have_bulk(text)) or yaml_blocks.may_have_anchor(text):
+        if not (bulk and self._may_have_bulk(text)) or may_have_anchor(text):
             return None
-        skimmed = yaml_blocks.Skimmed(text, bulk.shape)
+        skimmed = Skimmed(text, bulk.shape)
         with suppress(InputError, ValueError):
             [(value, _)] = self._values.parse(skimmed.text or "", 1)
             [value] = value if isinstance(value, list) else [value]

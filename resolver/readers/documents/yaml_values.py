@@ -18,8 +18,7 @@ import yaml
 
 from resolver.common import limits
 from resolver.common.errors import InputError, Path
-from resolver.readers.documents import yaml_blocks
-from resolver.readers.documents.long_lists import Locate
+from resolver.readers.documents.text import Locate
 from variables.model.catalog import Place
 
 _TAG = "tag:yaml.org,2002:"
@@ -32,6 +31,7 @@ _HINTS = {
 }
 _OF_ANOTHER_DOCUMENT = ("apiVersion", "kind", "schema", "items")
 _UNUSUAL_BREAK = re.compile("[\x85\u2028\u2029]|\r(?!\n)")
+_ANCHOR = re.compile(r"&(?<=[\s\[{,:?]&)[\w-]++(?=[\s,\]}:?%@`]|\Z)")
 _MOST_REMEMBERED = 1 << 16
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -72,7 +72,7 @@ class YamlValues:
 
     def parse_part(self, text: str, first_line: int) -> Any:
         """A part of a document that is read in parts. Its aliases may refer to earlier parts."""
-        if not yaml_blocks.may_have_anchor(text):
+        if not may_have_anchor(text):
             with suppress(_UndefinedAlias):
                 return self._only_value(self._roots(text, first_line))
         added: dict[str, yaml.Node] = {}
@@ -226,6 +226,10 @@ class YamlValues:
         # A password that begins with * or & is read as a name, and must not be quoted.
         cause = re.sub(r"(alias|anchor) '.*?'", r"\1", f"{error.problem}{context}")
         return kind(f"{place}: not valid YAML: {cause}{hint}")
+
+
+def may_have_anchor(text: str) -> bool:
+    return bool(_ANCHOR.search(text))
 
 
 def refuse_repeated_keys(text: str, place: str) -> None:

@@ -2,27 +2,137 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import json
 import os
 import re
 import ssl
-from collections.abc import Sequence
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
-from resolver.common import limits
-from resolver.common.errors import InputError, place_of
-from resolver.readers.images.content import Content, Descriptor, content_of, read_small
-from resolver.readers.images.credentials import Credentials, NoCredentials, credentials_for
-from resolver.readers.images.image import Image
+from resolver.common import fields, limits
+from resolver.common.errors import FieldError, InputError, place_of
+from resolver.readers.images.image import Content, Descriptor, Image, content_of, read_small
 from resolver.readers.images.mirrors import Endpoint, Rule, endpoints
 from resolver.readers.images.references import DIGEST, DOCKER_HUB, Reference
 from resolver.readers.transport import web
 from resolver.readers.transport.location import Access
+
+_HELPER_SECONDS = 60
+_HUB_NAMES = ("index.docker.io", "registry-1.docker.io")
+_HUB_KEY = "https://index.docker.io/v1/"
+
+
+class Credentials(NamedTuple):
+    source: str
+    """Where they were found."""
+    login: str = ""
+    """``USER:PASSWORD``."""
+    refresh_token: str = ""
+
+    @property
+    def basic(self) -> str:
+        return f"Basic {base64.b64encode(self.login.encode()).decode()}" if self.login else ""
+
+    def __repr__(self) -> str:
+        return f"<credentials from {self.source}>"
+
+
+class NoCredentials(NamedTuple):
+    """An anonymous pull may be enough, so ``why`` is told only if it is refused."""
+
+    why: str
+
+
+class _HelperFailed(Exception):
+    pass
+
+
+def credentials_for(reference: Reference) -> Credentials | NoCredentials:
+    """From the first file that has any. Raises InputError."""
+    why = f"no credentials were found, so run `podman login {reference.host}`"
+    for path in _files():
+        try:
+            settings = fields.mapping(json.loads(path.read_bytes() or b"{}"))
+            if found := _in_file(path, settings, reference):
+                return found
+        except _HelperFailed as error:
+            why = str(error)
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            if os.environ.get("REGISTRY_AUTH_FILE"):
+                why = f"{why}; REGISTRY_AUTH_FILE names {path}: {error.strerror}"
+        except (OSError, ValueError, FieldError) as error:
+            raise InputError(f"{path}: cannot be used for credentials: {error}") from None
+    return NoCredentials(why)
+
+
+def _files() -> Iterator[Path]:
+    if named := os.environ.get("REGISTRY_AUTH_FILE"):
+        yield Path(named)
+        return
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111  # unlike Path.home(), it never fails
+    if runtime := os.environ.get("XDG_RUNTIME_DIR"):
+        yield Path(runtime, "containers/auth.json")
+    elif hasattr(os, "getuid"):
+        yield Path(f"/run/containers/{os.getuid()}/auth.json")
+    yield Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "containers/auth.json")
+    yield Path(os.environ.get("DOCKER_CONFIG") or home / ".docker", "config.json")
+    yield home / ".dockercfg"
+
+
+def _in_file(path: Path, settings: Mapping[str, Any], reference: Reference) -> Credentials | None:
+    host = reference.host
+    if helper := fields.text(settings, "credHelpers", host):
+        return _from_helper(helper, host)
+    auths = settings if path.name == ".dockercfg" else fields.mapping(settings, "auths")
+    parts = reference.repository.split("/")
+    keys = ["/".join(parts[:length]) for length in range(len(parts), 0, -1)]
+    for key in (*keys, *(key for key in auths if _host_of(key) == host)):
+        entry = fields.mapping(auths, key)
+        login = base64.b64decode(fields.text(entry, "auth")).decode()
+        if not login and (user := fields.text(entry, "username")):
+            login = f"{user}:{fields.text(entry, 'password')}"
+        if login or entry.get("identitytoken"):
+            return Credentials(str(path), login, fields.text(entry, "identitytoken"))
+    store = fields.text(settings, "credsStore")
+    return _from_helper(store, _HUB_KEY if host == DOCKER_HUB else host) if store else None
+
+
+def _host_of(key: str) -> str:
+    """Only a key in the old style, a URL, has a path that is not part of a repository."""
+    _, is_url, rest = key.partition("://")
+    host = rest.partition("/")[0] if is_url else key
+    return DOCKER_HUB if host in _HUB_NAMES else host
+
+
+def _from_helper(name: str, host: str) -> Credentials | None:
+    program = f"docker-credential-{name}"
+    try:
+        done = subprocess.run(
+            [program, "get"],
+            input=host.encode(),
+            capture_output=True,
+            timeout=_HELPER_SECONDS,
+            check=True,
+        )
+        answer = json.loads(done.stdout)
+        user, secret = fields.text(answer, "Username"), fields.text(answer, "Secret")
+    except subprocess.CalledProcessError as error:
+        said = (error.stderr or error.stdout).decode(errors="replace").strip()
+        raise _HelperFailed(f"{program} gave no credentials: {said or error}") from None
+    except (OSError, ValueError, FieldError, subprocess.SubprocessError) as error:
+        raise _HelperFailed(f"{program} gave no credentials: {error}") from None
+    if user == "<token>":
+        return Credentials(program, refresh_token=secret)
+    return Credentials(program, f"{user}:{secret}") if secret else None
+
 
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json",

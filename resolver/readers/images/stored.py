@@ -15,20 +15,19 @@ from zlib import error as zlib_error
 from resolver.common import fields
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
-from resolver.readers.images.content import (
+from resolver.readers.images.image import (
     Content,
     Descriptor,
+    Image,
     Layer,
     content_of,
     for_linux,
     parsed,
     read_small,
 )
-from resolver.readers.images.image import Image
 from resolver.readers.images.references import Reference
-from resolver.readers.transport.files import Opener
+from resolver.readers.transport.files import Opener, Readable, Unreadable, unreadable
 from resolver.readers.transport.location import Access, name_from
-from resolver.readers.transport.streams import Readable, Unreadable, unreadable
 
 _NAME = "org.opencontainers.image.ref.name"
 

@@ -10,8 +10,14 @@ from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from resolver.common import limits
 from resolver.common.errors import InputError
-from resolver.readers.transport.files import SMALL, File, is_skipped_folder, replaying
-from resolver.readers.transport.streams import Stream, Unreadable
+from resolver.readers.transport.files import (
+    SMALL,
+    File,
+    Stream,
+    Unreadable,
+    is_skipped_folder,
+    replaying,
+)
 
 if TYPE_CHECKING:
     import tarfile

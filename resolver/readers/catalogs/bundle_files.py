@@ -1,13 +1,13 @@
-"""CSVs and CRDs: reading them from a bundle, and the OLM properties that they imply."""
+"""The files of a registry+v1 bundle: its manifests, its release-config.yaml and its ci.yaml."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from resolver.common import fields
-from resolver.common.errors import InputError, Path
+from resolver.common.errors import FieldError, InputError, Path
 from resolver.common.fields import Json
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.documents.parsing import Document, documents
@@ -76,3 +76,55 @@ def provided_by_crd(crd: Json) -> Iterator[Json]:
 
 def api_property(type_: str, group: str, version: Any, kind: str) -> Json:
     return {"type": type_, "value": {"group": group, "kind": kind, "version": version}}
+
+
+NAME = "release-config.yaml"
+
+_ARCHETYPES = ("Candidate", "Fast", "Stable")
+
+
+class Placement(NamedTuple):
+    channels: list[str]
+    edges: Json
+    """As an entry of each of those channels has them."""
+    place: Place
+    template: str = ""
+    """The name of the template's file, if it is for only one."""
+
+    @property
+    def archetypes(self) -> list[str]:
+        """For a semver template, these stand in the place of channels."""
+        return [name.lower() for name in self.channels if name in _ARCHETYPES]
+
+
+def placements_in(document: Document, bundle: str) -> Iterator[Placement]:
+    """Raises InputError."""
+    try:
+        for index, item in enumerate(fields.mappings(document.value, "catalog_templates")):
+            at = ("catalog_templates", index)
+            edges = {
+                "name": bundle,
+                "replaces": fields.text(item, "replaces", at=at),
+                "skips": fields.texts(item, "skips", at=at),
+                "skipRange": fields.text(item, "skipRange", at=at),
+            }
+            template = fields.text(item, "template_name", at=at)
+            yield Placement(
+                fields.texts(item, "channels", at=at), edges, document.place(*at), template
+            )
+    except FieldError as error:
+        raise document.error(error) from None
+
+
+def catalogs_by_template(ci: Document) -> dict[str, list[str]]:
+    """From a ci.yaml: the catalogs, such as ``v4.18``, that are rendered from each template."""
+    at = ("fbc", "catalog_mapping")
+    try:
+        return {
+            fields.text(item, "template_name", at=(*at, index)): fields.texts(
+                item, "catalog_names", at=(*at, index)
+            )
+            for index, item in enumerate(fields.mappings(ci.value, *at))
+        }
+    except FieldError as error:
+        raise ci.error(error) from None
