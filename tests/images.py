@@ -198,7 +198,7 @@ class Registry:
 
 
 @contextmanager
-def web_server(answer):
+def web_server(answer, certificate=None):
     """``answer(request)`` gives (status, headers, body). Yields the host, and (path, Authorization)s."""
     seen = []
 
@@ -213,11 +213,17 @@ def web_server(answer):
                 self.end_headers()
                 self.wfile.write(body)
 
+        do_POST = do_CONNECT = do_GET
+
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.handle_error = lambda *_: None
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(*certificate)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}", seen

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import msgspec
 
 from resolver.common.errors import FieldError, Path
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+T = TypeVar("T")
 Json = dict[str, Any]
+Required = Annotated[str, msgspec.Meta(min_length=1)]
 Shape = dict[str, "Shape | None"]
 """The keys to keep. None keeps all of a value, and a shape applies to each item of a list."""
 
 _NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
-_EXPECTED = {
-    "string_type": str,
-    "int_type": int,
-    "list_type": list,
-    "dict_type": dict,
-    "model_type": dict,
-}
-_PROBLEMS = {"missing": "is missing", "extra_forbidden": "is no known field"}
+_PYDANTIC_TYPES = {f"{kind.__name__}_type": kind for kind in _NAMES}
+_PYDANTIC_TYPES |= {"string_type": str, "model_type": dict}
+_UNKNOWN = "is no known field"
+_PYDANTIC_PROBLEMS = {"missing": "is missing", "extra_forbidden": _UNKNOWN}
+_MSGSPEC_TYPES = {"object": dict, "array": list, "str": str, "int": int}
+_MSGSPEC_ERROR = re.compile(r"(?P<problem>.*?)(?: - at `\$(?P<path>[^`]*)`)?", re.DOTALL)
+
+
+class Record(msgspec.Struct, rename="camel", gc=False):
+    """The base of the types that ``convert`` reads. Unknown keys are ignored."""
 
 
 def get(root: Any, *path: str, at: Path = ()) -> Any:
@@ -54,10 +61,10 @@ def text(root: Any, *path: str, at: Path = (), required: bool = False) -> str:
     return value or ""
 
 
-def integer(root: Any, *path: str, default: int = 0) -> int:
-    value = get(root, *path)
-    if value is not None and type(value) is not int:
-        raise wrong_type(path, value, int)
+def integer(root: Any, *path: str, at: Path = (), default: int = 0) -> int:
+    value = get(root, *path, at=at)
+    if value is not None and (not isinstance(value, int) or isinstance(value, bool)):
+        raise wrong_type((*at, *path), value, int)
     return default if value is None else value
 
 
@@ -87,7 +94,9 @@ def _items_of_type(wanted: type, root: Any, path: tuple[str, ...], at: Path) -> 
     found = items(root, *path, at=at)
     for index, value in enumerate(found):
         if not isinstance(value, wanted):
-            raise wrong_type((*at, *path, index), value, wanted)
+            if wanted is not dict or not isinstance(value, Mapping):
+                raise wrong_type((*at, *path, index), value, wanted)
+            found[index] = dict(value)
     return found
 
 
@@ -111,11 +120,46 @@ def wrong_type(path: Path, value: object, wanted: type) -> FieldError:
     return FieldError(path, f"must be {_NAMES[wanted]}, not {found}")
 
 
+def without_nulls(value: Any) -> Any:
+    """Drop the keys whose value is null: in YAML, a key with nothing after it is absent."""
+    if isinstance(value, Mapping):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list | tuple) else value
+
+
+def convert(value: Any, kind: type[T], at: Path = ()) -> T:
+    """The value as a Record, or as a list of Records. Null counts as absent. Raises FieldError."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        value = {} if value is None else without_nulls(value)
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise _from_msgspec(at, value, error) from None
+
+
+def _from_msgspec(path: Path, value: Any, error: msgspec.ValidationError) -> FieldError:
+    """msgspec gives the path only as text, so the keys of a Record must have no dots."""
+    found = _MSGSPEC_ERROR.fullmatch(str(error))
+    assert found
+    for index, key in re.findall(r"\[(\d+)\]|\.([^.\[]+)", found["path"] or ""):
+        step = key or int(index)
+        path, value = (*path, step), value[step]
+    problem, name, _ = found["problem"].split("`", 2)
+    if problem.startswith("Object"):
+        return FieldError((*path, name), "is missing" if "missing" in problem else _UNKNOWN)
+    if name.startswith("bool"):
+        return FieldError(path, "must be true or false")
+    if value == "" and name == "str":
+        return FieldError(path, "is missing")
+    return wrong_type(path, value, _MSGSPEC_TYPES[name.partition(" ")[0]])
+
+
 def from_validation(path: Path, error: ValidationError) -> FieldError:
     first = error.errors()[0]
-    place = (*path, *first["loc"])
-    if first["type"] in _EXPECTED:
-        return wrong_type(place, first["input"], _EXPECTED[first["type"]])
-    if first["type"] in _PROBLEMS:
-        return FieldError(place, _PROBLEMS[first["type"]])
-    return FieldError(place, str(first.get("ctx", {}).get("error", f"is wrong: {first['msg']}")))
+    place, kind = (*path, *first["loc"]), first["type"]
+    if kind in _PYDANTIC_TYPES:
+        return wrong_type(place, first["input"], _PYDANTIC_TYPES[kind])
+    cause = first.get("ctx", {}).get("error", f"is wrong: {first['msg']}")
+    return FieldError(place, _PYDANTIC_PROBLEMS.get(kind) or str(cause))

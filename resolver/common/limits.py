@@ -7,13 +7,13 @@ from resolver.common.errors import InputError
 MIB = 1 << 20
 
 MAX_SIZE = 512 * MIB
-"""Bytes in what has to be held at once, which is one document."""
+"""The most bytes in one document, which has to be held in memory whole."""
 
 WHOLE_FACTOR = 16
 """A whole file, archive or layer may be this many times as large, once expanded."""
 
 BOMB_RATIO = 100
-"""A file that expands by more than this is judged by the size that it would come to."""
+"""Above this compression ratio, a file is judged by its projected size."""
 
 CHUNK = 4 * MIB
 """Bytes that are read at a time."""
@@ -22,17 +22,17 @@ LONG = MIB
 """A list of more characters than this is read an item at a time."""
 
 MANY, TINY = 50_000, 24
-"""More than MANY documents or items have to average TINY characters. No real one is so short."""
+"""Beyond MANY documents or items, their average length must be at least TINY characters."""
 
-PATIENCE = 30.0
+STALL_TIMEOUT = 30.0
 SLOWEST = 16 << 10
-"""A download ends once it has lagged PATIENCE seconds behind this many bytes a second."""
+"""A download ends once it has lagged STALL_TIMEOUT seconds behind this many bytes a second."""
 
 MAX_DEPTH = 200
 """Levels of nesting in one document."""
 
 MAX_ALIAS_GROWTH = 32 * MIB
-"""Characters that YAML aliases may add to one file. Each value counts for ALIAS_VALUE_COST more."""
+"""Characters that YAML aliases may add to one file. Each value costs ALIAS_VALUE_COST more."""
 ALIAS_VALUE_COST = 32
 
 
@@ -41,14 +41,12 @@ class TooLarge(InputError):
 
 
 def too_large(place: str, limit: int) -> InputError:
-    return TooLarge(
-        f"{place}: larger than the limit of {_size(limit)} once expanded; --max-size raises the "
-        "limit"
-    )
+    advice = "--max-size raises the limit"
+    return TooLarge(f"{place}: larger than the limit of {_size(limit)} once expanded; {advice}")
 
 
-def too_large_in_all(place: str, limit: int) -> InputError:
-    return InputError(
+def too_large_in_all(place: str, limit: int) -> str:
+    return (
         f"{place}: larger than the limit of {_size(limit * WHOLE_FACTOR)} for a whole file once "
         f"expanded, which is {WHOLE_FACTOR} times --max-size"
     )

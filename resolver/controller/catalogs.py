@@ -33,7 +33,7 @@ class Catalogs(Protocol):
     def current(self, objects: Sequence[Json], options: Options) -> Fetched: ...
 
     def refresh(self) -> None:
-        """Look for changes. A catalog that fails to load stays as it was, and that is logged."""
+        """Reload what has changed. After a failure, log it and keep the last good catalog."""
 
 
 class WatchedCatalog:
@@ -51,7 +51,7 @@ class WatchedCatalog:
         return not _is_same(old, self.catalog)
 
     def _load(self, fingerprint: bytes | None) -> None:
-        """Files that change while they are loaded are loaded again, even if they change back."""
+        """Load the catalog. Files that change meanwhile are loaded again by the next refresh."""
         origin = self.origin
         self.catalog, self._fingerprint = origin.load(), None
         is_local = isinstance(origin, StoredCatalog) and isinstance(origin.location, LocalPath)
@@ -60,10 +60,10 @@ class WatchedCatalog:
 
 
 class NamedCatalogs:
-    """Those that ``-c`` names."""
+    """The catalogs that ``-c`` names."""
 
     def __init__(self, origins: Sequence[Origin], notify: Callable[[], None]) -> None:
-        self._watched = {WatchedCatalog(origin): _Complaints() for origin in origins}
+        self._watched = {WatchedCatalog(origin): _FailureLog() for origin in origins}
         self._notify = notify
         checked(watched.catalog for watched in self._watched)
 
@@ -71,18 +71,18 @@ class NamedCatalogs:
         return Fetched([watched.catalog for watched in self._watched], {})
 
     def refresh(self) -> None:
-        for watched, complaints in self._watched.items():
+        for watched, failures in self._watched.items():
             try:
                 if watched.refresh():
                     _log_reload(watched.catalog.name)
                     self._notify()
-                complaints.tell(watched.catalog.name, "")
+                failures.report(watched.catalog.name, "")
             except InputError as error:
-                complaints.tell(watched.catalog.name, str(error))
+                failures.report(watched.catalog.name, str(error))
 
 
 class FollowedCatalogs:
-    """The cluster's own. Each is fetched in the background, so that a slow one delays no other."""
+    """The cluster's catalogs. Each is fetched in its own thread, so a slow one delays no other."""
 
     def __init__(self, routes: Routes, notify: Callable[[], None]) -> None:
         """``notify`` is called when a catalog has changed."""
@@ -114,14 +114,14 @@ class _Followed:
 
     def __init__(self, routes: Routes, notify: Callable[[], None]) -> None:
         self.latest: Catalog | Miss = PENDING
-        """The last good catalog, or else why there has been none."""
+        """The last good catalog, or why none could be fetched."""
         self._routes = routes
         self._notify = notify
         self._due = threading.Event()
         self._is_closed = False
         self._version: object = None
         self._watched: WatchedCatalog | None = None
-        self._complaints = _Complaints()
+        self._failures = _FailureLog()
         threading.Thread(target=self._run, daemon=True).start()
 
     def follow(self, context: Context, obj: KubeObject) -> None:
@@ -150,9 +150,9 @@ class _Followed:
         catalogs, misses = fetch(self._context, [self._obj], self._routes, self._load)
         cause = "; ".join(misses[ref].tried) if misses else ""
         if misses and isinstance(before, Catalog):
-            self._complaints.tell(ref.name, cause)
+            self._failures.report(ref.name, cause)
             return
-        self._complaints.tell(ref.name, cause, outcome="")
+        self._failures.report(ref.name, cause, outcome="")
         self.latest = catalogs[0] if catalogs else misses[ref]
         if not _is_same(self.latest, before):
             if catalogs:
@@ -178,14 +178,14 @@ def _log_reload(name: str, verb: str = "reloaded") -> None:
     _log.info("catalog %s was %s", escape_controls(name), verb)
 
 
-class _Complaints:
-    """Logs why a catalog fails to load, once for as long as the cause is the same."""
+class _FailureLog:
+    """Logs why a catalog fails to load, but not the same cause twice in a row."""
 
     def __init__(self) -> None:
         self._last = ""
 
-    def tell(self, name: str, cause: str, outcome: str = "; keeping the last good one") -> None:
-        """An empty cause says that it has loaded."""
+    def report(self, name: str, cause: str, outcome: str = "; keeping the last good one") -> None:
+        """An empty cause means that the catalog has loaded."""
         if cause not in ("", self._last):
             _log.error("%s", escape_controls(f"catalog {name} failed to load{outcome}: {cause}"))
         self._last = cause

@@ -37,9 +37,8 @@ def _serve_liveness(address: str, is_alive: Callable[[], bool]) -> None:
 
         def do_GET(self) -> None:
             status = HTTPStatus.OK if is_alive() else HTTPStatus.SERVICE_UNAVAILABLE
-            self.send_response(
-                status if urlsplit(self.path).path == "/healthz" else HTTPStatus.NOT_FOUND
-            )
+            is_known = urlsplit(self.path).path == "/healthz"
+            self.send_response(status if is_known else HTTPStatus.NOT_FOUND)
             self.send_header("Content-Length", "0")
             self.end_headers()
 
@@ -50,9 +49,8 @@ def _serve_liveness(address: str, is_alive: Callable[[], bool]) -> None:
     try:
         server = ThreadingHTTPServer((host or "127.0.0.1", int(port)), Handler)
     except (OSError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"--liveness {address}: cannot listen there as [HOST:]PORT: {error}"
-        ) from None
+        problem = f"cannot listen there as [HOST:]PORT: {error}"
+        raise InputError(f"--liveness {address}: {problem}") from None
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
@@ -69,7 +67,7 @@ _GRACE = 5.0
 class Config(NamedTuple):
     kinds: Sequence[RequestKind]
     catalogs: Sequence[Origin] | None
-    """None to follow the cluster's own."""
+    """None means the cluster's own catalogs."""
     access: Access
     cached: bool
     options: Options
@@ -108,16 +106,13 @@ class Daemon:
             signal.signal(number, lambda *_: self._stop.set())
         _log.info("watching %s", ", ".join(watcher.resource.kind for watcher in self._watchers))
         deciding = _start(self._decide)
-        threads = [
-            deciding,
-            _start(self._reload),
-            *(_start(partial(w.run, self._stop)) for w in self._watchers),
-        ]
+        watching = (_start(partial(watcher.run, self._stop)) for watcher in self._watchers)
+        threads = [deciding, _start(self._reload), *watching]
         while not self._stop.is_set() and all(thread.is_alive() for thread in threads):
             time.sleep(0.1)
         asked = self._stop.is_set()
         self._stop.set()
-        deciding.join(_GRACE)  # the others only read
+        deciding.join(_GRACE)  # the other threads write nothing to the cluster
         _log.info("stopped")
         return 0 if asked else 1
 
@@ -126,7 +121,7 @@ class Daemon:
         return time.monotonic() - self._heartbeat < _STUCK
 
     def _decide(self) -> None:
-        retry_at, pause, complaint = None, 0.0, ""
+        retry_at, pause, failure = None, 0.0, ""
         while not self._stop.is_set():
             self._heartbeat = time.monotonic()
             if not self._await_burst() and not (retry_at and self._heartbeat >= retry_at):
@@ -135,20 +130,20 @@ class Daemon:
                 if (seen := self._seen()) is None:
                     continue
                 is_settled = self._controller.reconcile(seen)
-                if complaint:
+                if failure:
                     _log.info("deciding again")
-                complaint = ""
+                failure = ""
             except Exception as error:
                 is_settled = False
-                last, complaint = complaint, escape_controls(str(error))
-                if complaint != last:
+                last, failure = failure, escape_controls(str(error))
+                if failure != last:
                     is_expected = isinstance(error, InputError)
-                    _log.error("no decision, trying again: %s", complaint, exc_info=not is_expected)
+                    _log.error("no decision, trying again: %s", failure, exc_info=not is_expected)
             pause = 0.0 if is_settled else min(_LONGEST_RETRY, 2 * pause + _QUIET)
             retry_at = None if is_settled else time.monotonic() + pause
 
     def _await_burst(self) -> bool:
-        """Whether anything has changed. It returns once the changes have ended."""
+        """Wait briefly for a change, and then for the burst to end. Returns whether one came."""
         if not self._changed.wait(0.2):
             return False
         end = time.monotonic() + _LONGEST_BURST
@@ -158,7 +153,7 @@ class Daemon:
         return True
 
     def _seen(self) -> Seen | None:
-        """None until every kind has been listed."""
+        """The objects of every kind, or None until each kind has been listed."""
         found = {watcher.resource: watcher.objects() for watcher in self._watchers}
         listed = {resource: objects for resource, objects in found.items() if objects is not None}
         return listed if len(listed) == len(found) else None
@@ -171,11 +166,7 @@ class Daemon:
 def serve(config: Config) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     _log.setLevel(logging.INFO)
-    for noisy in (
-        "asyncio",
-        "urllib3",
-        "websocket",
-    ):  # they log each retry; we log each trouble once
+    for noisy in ("asyncio", "urllib3", "websocket"):  # these libraries log every retry
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, _exit_quietly)  # while the catalogs load
     return Daemon(config).run()

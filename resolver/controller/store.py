@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 from resolver.common.fields import Json
 from resolver.kube.client.api_server import ApiError
-from resolver.kube.client.client import Client, Event, Listed, Selection
+from resolver.kube.client.client import Client, Event, ListQuery, ObjectList
 from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects import edits
 from resolver.kube.objects.inventory import owners_of
@@ -19,16 +19,17 @@ from variables.model.refs import Ref
 
 # All in seconds.
 _LONGEST_WATCH = 300
-_ABSENT_KIND = 3.0  # so often it looks whether a kind has been installed
+_ABSENT_KIND = 3.0  # between checks whether a kind has been installed
 _FIRST_RETRY, _LONGEST_RETRY = 0.1, 4.0
 
 Objects = Mapping[Ref, Json]
+_NEEDS_NEW_LIST = (HTTPStatus.GONE, HTTPStatus.NOT_FOUND)
 _WITHOUT_VERSION = {"metadata": {"resourceVersion": None}}
 
 
-def selection_of(resource: Resource) -> Selection:
-    """Of a CRD, only the annotations decide anything."""
-    return Selection(resource, metadata_only=resource is CRD)
+def selection_of(resource: Resource) -> ListQuery:
+    """Rules read only the annotations of a CRD, so only its metadata is listed."""
+    return ListQuery(resource, metadata_only=resource is CRD)
 
 
 def by_ref(resource: Resource, objects: Sequence[Json]) -> dict[Ref, Json]:
@@ -41,10 +42,10 @@ class Watcher:
     def __init__(
         self, client: Client, resource: Resource, resync: float, notify: Callable[[], None]
     ) -> None:
-        """``resync`` is the number of seconds after which it lists them again; 0 for never."""
+        """``resync`` is the number of seconds between full lists; 0 for never."""
         self.resource = resource
         self._client = client
-        self._selection = selection_of(resource)
+        self._query = selection_of(resource)
         self._resync = resync or math.inf
         self._notify = notify
         self._lock = threading.Lock()
@@ -52,7 +53,7 @@ class Watcher:
         self._error: Exception | None = None
 
     def objects(self) -> Objects | None:
-        """None until they have been listed. Raises what keeps them from being up to date."""
+        """The objects, or None before the first list. Raises the error that keeps them stale."""
         with self._lock:
             if self._error:
                 raise self._error.with_traceback(None)
@@ -68,24 +69,18 @@ class Watcher:
                     self._follow(listed, start + self._resync, stop)
                 pause = _FIRST_RETRY if listed.api_version else _ABSENT_KIND
             except Exception as error:
-                # After these two, the next list says what there is.
-                is_routine = isinstance(error, ApiError) and error.status in (
-                    HTTPStatus.GONE,
-                    HTTPStatus.NOT_FOUND,
-                )
+                is_routine = isinstance(error, ApiError) and error.status in _NEEDS_NEW_LIST
                 with self._lock:
                     self._objects, self._error = None, None if is_routine else error
                 self._notify()
                 has_worked = time.monotonic() - start > _LONGEST_RETRY
-                pause = (
-                    _FIRST_RETRY if has_worked else min(_LONGEST_RETRY, 2 * pause + _FIRST_RETRY)
-                )
+                pause = min(_LONGEST_RETRY, _FIRST_RETRY + (0 if has_worked else 2 * pause))
 
-    def _list(self) -> Listed:
-        listed = self._client.list(self._selection)
+    def _list(self) -> ObjectList:
+        listed = self._client.list(self._query)
         if not listed.api_version:
             self._client.require_ready()
-            listed = self._client.list(self._selection)
+            listed = self._client.list(self._query)
         objects = by_ref(self.resource, listed.objects)
         with self._lock:
             has_changed, self._objects, self._error = objects != self._objects, objects, None
@@ -93,12 +88,11 @@ class Watcher:
             self._notify()
         return listed._replace(objects=[])
 
-    def _follow(self, listed: Listed, until: float, stop: threading.Event) -> None:
+    def _follow(self, listed: ObjectList, until: float, stop: threading.Event) -> None:
         version = listed.resource_version
         while (left := until - time.monotonic()) > 0:
-            for event in self._client.watch(
-                self._selection, listed, version, math.ceil(min(left, _LONGEST_WATCH))
-            ):
+            seconds = math.ceil(min(left, _LONGEST_WATCH))
+            for event in self._client.watch(self._query, listed, version, seconds):
                 version = event.object["metadata"]["resourceVersion"]
                 if event.type != "BOOKMARK":
                     self._apply(event)
@@ -113,9 +107,8 @@ class Watcher:
             old = self._objects.pop(ref, None)
             if new:
                 self._objects[ref] = new
-        if (old and edits.merge(old, _WITHOUT_VERSION)) != (
-            new and edits.merge(new, _WITHOUT_VERSION)
-        ):
+        before, after = (one and edits.merge(one, _WITHOUT_VERSION) for one in (old, new))
+        if before != after:
             self._notify()
 
 

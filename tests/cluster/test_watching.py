@@ -42,7 +42,7 @@ def deployment(owner, name="manager", **options):
 def test_a_change_to_each_watched_kind_is_seen(plane):
     from resolver.controller.store import Watcher
     from resolver.kube.client.api_server import ApiServer
-    from resolver.kube.client.client import Cluster
+    from resolver.kube.client.client import Client
     from resolver.kube.client.connection import Connection
     from resolver.kube.kinds.registry import KINDS, needed_for
 
@@ -70,7 +70,7 @@ def test_a_change_to_each_watched_kind_is_seen(plane):
         machine("a", "example.com/os:1"),
         obj(ELEMENTAL, "ManagedOSVersion", "v1", "operators"),
     ]
-    cluster = Cluster(ApiServer(Connection(str(plane.kubeconfig_of("opresolve")))))
+    cluster = Client(ApiServer(Connection(str(plane.kubeconfig_of("opresolve")))))
     stop = threading.Event()
     watchers = {r.kind: Watcher(cluster, r, 0, lambda: None) for r in needed_for(KINDS.values())}
     assert sorted(watchers) == sorted(sample["kind"] for sample in samples)
@@ -126,7 +126,7 @@ def reconcile(plane):
     from resolver.controller.controller import Controller
     from resolver.controller.store import by_ref
     from resolver.kube.client.api_server import ApiServer
-    from resolver.kube.client.client import Cluster, Selection
+    from resolver.kube.client.client import Client, ListQuery
     from resolver.kube.client.connection import Connection
     from resolver.kube.kinds.registry import KINDS, needed_for
     from resolver.readers.catalogs.origins import origin_of
@@ -134,11 +134,11 @@ def reconcile(plane):
 
     def prepare(catalog_file, **options):
         cluster, kinds = (
-            Cluster(ApiServer(Connection(str(plane.kubeconfig_of("opresolve"))))),
+            Client(ApiServer(Connection(str(plane.kubeconfig_of("opresolve"))))),
             [KINDS["Operator"]],
         )
         catalogs = NamedCatalogs([origin_of(catalog_file, None, Access(), False)], lambda: None)
-        seen = {r: by_ref(r, cluster.list(Selection(r)).objects) for r in needed_for(kinds)}
+        seen = {r: by_ref(r, cluster.list(ListQuery(r)).objects) for r in needed_for(kinds)}
         return lambda: Controller(
             cluster, catalogs, kinds, options, False, threading.Event()
         ).reconcile(seen)

@@ -167,6 +167,24 @@ def test_an_owned_crd_must_be_in_the_bundle(tmp_path):
         resolver.load_catalog(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("item", "expected"),
+    [
+        (
+            "channels: [4.10]",
+            'catalog_templates[0].channels[0] must be text, but reads as the number 4.1; put it in quotes: "4.10"',
+        ),
+        ("skips: app.v0.1.0", "catalog_templates[0].skips must be a list, not text"),
+    ],
+)
+def test_a_wrong_release_config_names_its_line(item, expected, tmp_path):
+    config = f"catalog_templates:\n- template_name: basic.yaml\n  replaces:\n  {item}"
+    write(tmp_path, bundle_folder("1.0.0") | {"app/1.0.0/release-config.yaml": config})
+    with pytest.raises(resolver.InputError) as error:
+        resolver.load_catalog(tmp_path)
+    assert str(error.value) == f"{tmp_path}/app/1.0.0/release-config.yaml: line 4: {expected}"
+
+
 def test_a_catalog_does_not_change_with_its_blobs():
     blobs = json.loads(json.dumps(BLOBS))
     loaded = resolver.load_catalog(blobs)

@@ -15,6 +15,7 @@ import yaml
 
 import resolver
 from images import LOGIN, Image, catalog_image, lines, serving_image, web_server, write_credentials
+from resolver.readers.images.references import Reference, is_image
 from scenario import package, subscription
 
 if sys.version_info >= (3, 14):
@@ -312,3 +313,64 @@ def test_an_image_without_its_transport_gets_a_hint(tmp_path):
         packages("127.0.0.1:1/index:v1")
     with pytest.raises(resolver.InputError, match="name it as oci:"):
         packages(catalog_image(APP).write_layout(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("app", "docker.io/library/app:latest"),
+        ("index.docker.io/team/app:v1", "docker.io/team/app:v1"),
+        ("localhost/app", "localhost/app:latest"),
+        ("localhost5/app", "docker.io/localhost5/app:latest"),
+        ("[::1]:5000/a__b/c-d:V1", "[::1]:5000/a__b/c-d:V1"),
+        (f"example.com/app:v1@sha384:{'0' * 96}", f"example.com/app@sha384:{'0' * 96}"),
+        ("example..com/app", None),
+        ("example.com/App", None),
+        (f"example.com/{'a' * 250}", None),
+        ("f" * 64, None),
+    ],
+)
+def test_check_and_a_pull_agree_on_what_an_image_is(text, expected):
+    assert is_image(text) == bool(expected)
+    if expected:
+        assert str(Reference.parse(text)) == expected
+    else:
+        with pytest.raises(resolver.InputError, match="is not an image"):
+            Reference.parse(text)
+
+
+def test_a_malformed_host_is_not_looked_up_on_docker_hub():
+    with pytest.raises(resolver.InputError, match="is not an image"):
+        Reference.parse("my_registry.example.com/app")
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ('insecure = "false"', "registry[1].insecure must be true or false"),
+        ("mirror = [{insecure = true}]", "registry[1].mirror[0].location is missing"),
+        ('mirror = [{location = ""}]', "registry[1].mirror[0].location is missing"),
+        ('mirror = "a"', "registry[1].mirror must be a list, not text"),
+        (
+            'mirror = [{location = "a", pull-from-mirror = "tags"}]',
+            "registry[1].mirror[0].pull-from-mirror must be all, digest-only or tag-only",
+        ),
+    ],
+)
+def test_a_wrong_registries_conf_names_the_table_and_the_key(table, expected):
+    path = Path(os.environ["CONTAINERS_REGISTRIES_CONF"])
+    path.write_text(f'[[registry]]\nlocation = "a"\n[[registry]]\nlocation = "b"\n{table}')
+    with web_server(lambda _: None) as (host, _), pytest.raises(resolver.InputError) as error:
+        packages(f"docker://{host}/index")
+    assert str(error.value) == f"{path}: cannot be used: {expected}"
+
+
+def test_wrong_credentials_name_their_entry_and_no_value():
+    path = Path(os.environ["REGISTRY_AUTH_FILE"])
+    with web_server(with_password(catalog_image(APP))) as (host, _):
+        path.write_text(json.dumps({"auths": {host: {"username": "me", "password": 123456}}}))
+        with pytest.raises(resolver.InputError) as error:
+            packages(f"docker://{host}/index")
+    assert str(error.value) == (
+        f"{path}: cannot be used for credentials: auths.{host} must be a mapping of texts"
+    )

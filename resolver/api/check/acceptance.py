@@ -12,7 +12,7 @@ from resolver.common.errors import InputError
 from resolver.common.phrases import did_you_mean, near_misses
 from resolver.common.results import Finding
 from resolver.explain.findings.findings import CODES
-from resolver.readers.catalogs.targets import Target
+from resolver.readers.catalogs.origins import Target
 
 # One entry can have several findings of these codes. The messages of the others name the head
 # or what the catalog offers, and so change with every release.

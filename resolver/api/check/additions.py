@@ -17,9 +17,9 @@ from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule
 from resolver.readers.catalogs import templates
 from resolver.readers.catalogs.blobs import entry_blob
-from resolver.readers.catalogs.bundle_files import Placement
+from resolver.readers.catalogs.bundle_folders import Placement
 from resolver.readers.catalogs.new_bundles import NewBundle
-from resolver.readers.catalogs.targets import Target
+from resolver.readers.catalogs.origins import Target
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Package, Place, Subject
 from variables.model.upgrade_graph import DeclaredEdges
@@ -127,7 +127,7 @@ def _link_by_version(entries: dict[str, Json], bundles: Mapping[str, Bundle], ne
 def _generate(draft: _Draft, new: Bundle, archetypes: Sequence[str]) -> None:
     """The semver template is worked out from the names of the channels that it has made."""
     members = defaultdict(set, {archetype: {draft.bundles[new.name]} for archetype in archetypes})
-    streams: list[templates.Stream] = []
+    streams: list[templates.ChannelType] = []
     for key in list(draft.channels):  # the default is first, and so tells the preferred stream
         if match := _GENERATED.fullmatch(key):
             members[match[1]].update(filter(None, map(draft.bundles.get, draft.channels.pop(key))))

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from resolver.common.errors import FieldError, InputError, Path
 from resolver.common.phrases import join_names
-from resolver.readers.documents.settings import Settings, read_settings
+from resolver.readers.documents.settings import SettingsFile, read_settings
 from variables.model.catalog import Catalog
 from variables.versions.ranges import Range, parse_range
 from variables.versions.semantic import parse_lenient
@@ -98,7 +98,9 @@ class ImageSet:
     """Raises InputError for what oc-mirror refuses as it loads one."""
 
     def __init__(self, source: Mapping[str, Any] | str | os.PathLike[str]) -> None:
-        self.settings: Settings[_Configuration] = read_settings(source, _Configuration, "config")
+        self.settings: SettingsFile[_Configuration] = read_settings(
+            source, _Configuration, "config"
+        )
         self.operators = self.settings.value.mirror.operators
         for error in _errors(self.operators):
             raise self.settings.error(error)

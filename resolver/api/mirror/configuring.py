@@ -16,7 +16,7 @@ from resolver.kube.kinds.context import Context
 from resolver.kube.objects.catalog_objects import catalog_images, image_field
 from resolver.kube.objects.cluster_version import openshift_version as version_of_cluster
 from resolver.kube.objects.resources import CLUSTER_VERSION
-from resolver.readers.catalogs.targets import Target, openshift_version
+from resolver.readers.catalogs.origins import Target, openshift_version
 from variables.mirroring.smallest import Choice, with_packages
 from variables.model.bundles import Entry
 from variables.model.catalog import Catalog, Channel, Package

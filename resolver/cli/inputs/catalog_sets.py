@@ -12,7 +12,7 @@ from resolver.api.check.catalog import CatalogCheck
 from resolver.cli.inputs import sources
 from resolver.common.errors import InputError, place_of
 from resolver.common.phrases import join_names
-from resolver.readers.catalogs.targets import Target, openshift_version
+from resolver.readers.catalogs.origins import Target, openshift_version
 from variables.model.catalog import Catalog
 
 _DATA = (".yaml", ".yml", ".json")

@@ -45,8 +45,8 @@ def connection(args: Namespace) -> Connection:
 
 def access(args: Namespace) -> Access:
     """A short ``--timeout`` also shortens the wait for a server that has stalled."""
-    timeout = vars(args).get("timeout") or limits.PATIENCE
-    stall_timeout = min(limits.PATIENCE, max(1.0, timeout))
+    timeout = vars(args).get("timeout") or limits.STALL_TIMEOUT
+    stall_timeout = min(limits.STALL_TIMEOUT, max(1.0, timeout))
     return Access(args.max_size, args.ca_file, args.token_file, stall_timeout)
 
 

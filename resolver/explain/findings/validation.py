@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from resolver.common.results import Finding
 from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.explain.findings.findings import finding, odd_head
-from resolver.readers.catalogs.opm_rules import is_image
+from resolver.readers.images.references import is_image
 from variables.model.bundles import Bundle
 from variables.model.catalog import Channel, Package
 from variables.model.requirements import NeedsPackage, flatten

@@ -1,6 +1,7 @@
-"""The ways to the content of a CatalogSource or a ClusterCatalog, the best first.
+"""The routes to the content of a CatalogSource or a ClusterCatalog, the best first.
 
-What the cluster itself serves is what OLM sees, and can be had in a disconnected site.
+The cluster's own services come first: OLM reads those, and they work in a disconnected site.
+The catalog's image comes last, and is pulled through the cluster's mirror sets.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from resolver.kube.objects.resources import (
     Resource,
 )
 from resolver.readers.catalogs.loading import Origin, StoredCatalog
-from resolver.readers.images.mirrors import Mirror, Rule
+from resolver.readers.images.mirrors import RegistryMirror, RegistryRule
 from resolver.readers.images.references import Reference
 from resolver.readers.transport.location import Access
 from variables.model.refs import Ref
@@ -31,22 +32,13 @@ from variables.model.refs import Ref
 if TYPE_CHECKING:
     from resolver.kube.client.client import Client
 
-if TYPE_CHECKING:
-    from resolver.kube.client.client import Client
-
-_OPENSHIFT = "config.openshift.io"
-_TAG_MIRRORS = Resource("ImageTagMirrorSet", _OPENSHIFT, "v1", "imagetagmirrorsets", False)
+_OPENSHIFT, _OLDER = ("config.openshift.io", "v1"), ("operator.openshift.io", "v1alpha1")
+_DIGEST_MIRRORS = Resource("ImageDigestMirrorSet", *_OPENSHIFT, "imagedigestmirrorsets", False)
+_POLICIES = Resource("ImageContentSourcePolicy", *_OLDER, "imagecontentsourcepolicies", False)
+_TAG_MIRRORS = Resource("ImageTagMirrorSet", *_OPENSHIFT, "imagetagmirrorsets", False)
 _MIRROR_SETS = {
-    Resource(
-        "ImageDigestMirrorSet", _OPENSHIFT, "v1", "imagedigestmirrorsets", False
-    ): objects.mappings("spec", "imageDigestMirrors"),
-    Resource(
-        "ImageContentSourcePolicy",
-        "operator.openshift.io",
-        "v1alpha1",
-        "imagecontentsourcepolicies",
-        False,
-    ): objects.mappings("spec", "repositoryDigestMirrors"),
+    _DIGEST_MIRRORS: objects.mappings("spec", "imageDigestMirrors"),
+    _POLICIES: objects.mappings("spec", "repositoryDigestMirrors"),
     _TAG_MIRRORS: objects.mappings("spec", "imageTagMirrors"),
 }
 RESOURCES = (CATALOG_POD, *_MIRROR_SETS)
@@ -62,43 +54,39 @@ class CatalogPod(NamedTuple):
     image: str
     """The image that has the catalog, by its digest. Empty if that is not known."""
     version: bytes
-    """It changes whenever the pod may serve something else."""
+    """A value that changes whenever the pod may serve other content."""
 
 
 class CatalogPods:
-    """From the cluster if there is one, and else from the objects that were given."""
+    """Finds catalog pods and mirror sets, in the cluster and among the given objects."""
 
     def __init__(self, client: Client | None, given: Sequence[Json] = ()) -> None:
         self._client = client
         self._given = given
 
     def pod_of(self, source: Ref) -> CatalogPod | None:
-        """One that is ready, if any is. Raises InputError."""
+        """A pod of the CatalogSource, preferably a ready one. Raises InputError."""
         found = self._list(CATALOG_POD, source.namespace, f"{CATALOG_POD_LABEL}={source.name}")
-        own = (
-            pod
-            for pod in found
-            if LABELS.or_default(pod.data).get(CATALOG_POD_LABEL) == source.name
-        )
+        own = (p for p in found if LABELS.or_default(p.data).get(CATALOG_POD_LABEL) == source.name)
         pods = (_catalog_pod(pod) for pod in own if not pod.terminating)
         return min(pods, key=lambda pod: (not pod.is_ready, pod.ref), default=None)
 
-    def mirror_rules(self, is_tagged: bool, by_digest: bool) -> Iterator[Rule]:
-        """What the cluster pulls by a tag is in the tag mirrors, under its digest too."""
+    def mirror_rules(self, is_tagged: bool, by_digest: bool) -> Iterator[RegistryRule]:
+        """The cluster's mirror sets. Tag mirrors hold a tagged image under its digest too."""
         for resource, field in _MIRROR_SETS.items():
             if not (is_tagged if resource is _TAG_MIRRORS else by_digest):
                 continue
             for entry in (e for obj in self._list(resource) for e in field.or_default(obj.data)):
-                mirrors = [Mirror(location) for location in _MIRRORS.or_default(entry)]
+                mirrors = [RegistryMirror(location) for location in _MIRRORS.or_default(entry)]
                 is_blocked = entry.get("mirrorSourcePolicy") == "NeverContactSource"
-                yield Rule(_SOURCE.or_default(entry), mirrors, is_blocked=is_blocked)
+                yield RegistryRule(_SOURCE.or_default(entry), mirrors, blocked=is_blocked)
 
     def _list(self, resource: Resource, namespace: str = "", labels: str = "") -> list[KubeObject]:
         found = [data for data in self._given if data["kind"] == resource.kind]
         if self._client:
-            from resolver.kube.client.client import Selection
+            from resolver.kube.client.client import ListQuery
 
-            found += self._client.list(Selection(resource, namespace or None, labels)).objects
+            found += self._client.list(ListQuery(resource, namespace or None, labels)).objects
         identified = sorted(map(resource.identify, found), key=lambda obj: obj.ref)
         return [obj for obj in identified if obj.ref.namespace == namespace]
 
@@ -108,9 +96,7 @@ def _catalog_pod(pod: KubeObject) -> CatalogPod:
     containers, first = _CONTAINERS.or_default(pod.data), _INIT_CONTAINERS.or_default(pod.data)
     holder = next((one for one in first if one.get("name") == "extract-content"), None)
     image = str((holder or next(iter(containers), {})).get("imageID", "")).rpartition("://")[2]
-    is_ready = PHASE.or_default(pod.data) == "Running" and all(
-        one.get("ready") for one in containers
-    )
+    is_ready = PHASE.or_default(pod.data) == "Running" and all(c.get("ready") for c in containers)
     version = repr((pod.data["metadata"].get("uid"), containers, first)).encode()
     return CatalogPod(pod.ref, is_ready, image if "@" in image else "", version)
 
@@ -122,11 +108,11 @@ _UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
 _BASE_URL = objects.text("status", "urls", "base")
 
 
-class Route(NamedTuple):
+class CatalogRoute(NamedTuple):
     origin: Callable[[], Origin]
-    """It raises InputError if the route does not exist."""
+    """Raises InputError if the route does not exist."""
     caveat: str = ""
-    """Why what it leads to may not be what OLM sees."""
+    """Why the catalog at the end of this route may differ from OLM's."""
 
 
 def image_of(obj: KubeObject) -> str:
@@ -134,12 +120,9 @@ def image_of(obj: KubeObject) -> str:
 
 
 def content_version(obj: KubeObject) -> object:
-    """It changes when the object says that its content has, or that it can be had again."""
-    return (
-        obj.data.get("spec"),
-        _UNPACKED_IMAGE.or_default(obj.data),
-        CONNECTION_STATE.or_default(obj.data),
-    )
+    """A value that changes when the object reports new content, or a new connection state."""
+    data = obj.data
+    return data.get("spec"), _UNPACKED_IMAGE.or_default(data), CONNECTION_STATE.or_default(data)
 
 
 class Routes:
@@ -151,24 +134,21 @@ class Routes:
         self._access = access
         self._cached = cached
 
-    def to(self, obj: KubeObject, tried: list[str]) -> Iterator[Route]:
-        """What stands in the way of a route goes to ``tried``."""
+    def to(self, obj: KubeObject, tried: list[str]) -> Iterator[CatalogRoute]:
+        """The routes to the object's catalog. Why a route is missing is added to ``tried``."""
         if obj.ref.kind == CLUSTER_CATALOG.kind:
             running = _UNPACKED_IMAGE.or_default(obj.data)
             if self._client and _BASE_URL.or_default(obj.data):
-                yield Route(partial(self._catalogd, self._client, obj))
+                yield CatalogRoute(partial(self._catalogd, self._client, obj))
         else:
-            pod = (
-                None
-                if _ADDRESS.or_default(obj.data) and not image_of(obj)
-                else self._pod_of(obj, tried)
-            )
+            has_pod = image_of(obj) or not _ADDRESS.or_default(obj.data)
+            pod = self._pod_of(obj, tried) if has_pod else None
             running = pod.image if pod else ""
             yield from self._served(obj, pod)
         yield from self._pulled(obj, running, tried)
 
     def to_image(self, obj: KubeObject, image: str) -> Origin:
-        """Another image than the object's, with the cluster's mirrors. Raises InputError."""
+        """The origin of another image, pulled like the object's own. Raises InputError."""
         other = KubeObject(obj.ref, edits.merge(obj.data, image_field(obj).patch(image)))
         return self._image(other, "", [])
 
@@ -182,73 +162,57 @@ class Routes:
             tried.append(f"its pod: {f'{pod.ref.name} is not ready' if pod else 'there is none'}")
         return pod
 
-    def _served(self, obj: KubeObject, pod: CatalogPod | None) -> Iterator[Route]:
+    def _served(self, obj: KubeObject, pod: CatalogPod | None) -> Iterator[CatalogRoute]:
         from resolver.readers.catalogs.grpc_catalog import ServedCatalog
 
         address = "" if image_of(obj) else _ADDRESS.or_default(obj.data)
         if self._client and self._client.server.login.is_in_pod:
             address = address or _SERVICE_ADDRESS.or_default(obj.data)
         if address:
-            yield Route(
-                partial(
-                    ServedCatalog.at,
-                    address,
-                    obj.ref.name,
-                    self._access,
-                    pod.version if pod else None,
-                )
-            )
+            name, version = obj.ref.name, pod.version if pod else None
+            yield CatalogRoute(partial(ServedCatalog.at, address, name, self._access, version))
         if self._client and pod and pod.is_ready:
-            yield Route(partial(self._forwarded, self._client, obj, pod))
+            yield CatalogRoute(partial(self._forwarded, self._client, obj, pod))
 
     def _forwarded(self, client: Client, obj: KubeObject, pod: CatalogPod) -> Origin:
         from resolver.kube.client.proxies import port_forward
         from resolver.readers.catalogs.grpc_catalog import PORT, ServedCatalog, Service
 
         connect = partial(port_forward, client.server, pod.ref, PORT)
-        service = Service(
-            f"a port-forward to the pod {pod.ref.name}", connect, self._access.stall_timeout
-        )
+        place = f"a port-forward to the pod {pod.ref.name}"
+        service = Service(place, connect, self._access.stall_timeout)
         return ServedCatalog(service, obj.ref.name, version=pod.version)
 
     def _catalogd(self, client: Client, obj: KubeObject) -> Origin:
-        from resolver.kube.client.client import Selection
+        from resolver.kube.client.client import ListQuery
         from resolver.kube.client.proxies import Catalogd
 
         def unpacked() -> str:
             with suppress(InputError):
-                listed = client.list(Selection(CLUSTER_CATALOG)).objects
+                listed = client.list(ListQuery(CLUSTER_CATALOG)).objects
                 own = (one for one in listed if one["metadata"]["name"] == obj.ref.name)
                 return _UNPACKED_IMAGE.or_default(next(own, None))
             return ""
 
         base, image = _BASE_URL.or_default(obj.data), _UNPACKED_IMAGE.or_default(obj.data)
-        return StoredCatalog(
-            Catalogd(client.server, base, image, unpacked, self._access),
-            obj.ref.name,
-            self._cached,
-        )
+        location = Catalogd(client.server, base, image, unpacked, self._access)
+        return StoredCatalog(location, obj.ref.name, self._cached)
 
-    def _pulled(self, obj: KubeObject, running: str, tried: list[str]) -> Iterator[Route]:
-        named, digest = image_of(obj), running.partition("@")[2]
-        if not named:
-            return
-        if digest and "@" not in named:
-            yield Route(partial(self._image, obj, digest, tried))
-        caveat = (
-            "its image was pulled by its tag, which may have moved since the cluster pulled "
-            f"{digest}"
-        )
-        yield Route(
-            partial(self._image, obj, "", tried), caveat if digest and "@" not in named else ""
-        )
+    def _pulled(self, obj: KubeObject, running: str, tried: list[str]) -> Iterator[CatalogRoute]:
+        named, digest, caveat = image_of(obj), running.partition("@")[2], ""
+        if named and digest and "@" not in named:
+            yield CatalogRoute(partial(self._image, obj, digest, tried))
+            moved = f"may have moved since the cluster pulled {digest}"
+            caveat = f"its image was pulled by its tag, which {moved}"
+        if named:
+            yield CatalogRoute(partial(self._image, obj, "", tried), caveat)
 
     def _image(self, obj: KubeObject, digest: str, tried: list[str]) -> Origin:
         from resolver.readers.images.registry import RemoteImage
 
         named = Reference.parse(image_of(obj))
         reference = Reference.parse(f"{named.repository}@{digest}") if digest else named
-        rules: list[Rule] = []
+        rules: list[RegistryRule] = []
         try:
             rules += self._catalog_pods.mirror_rules(bool(named.tag), bool(reference.digest))
         except InputError as error:

@@ -1,1 +1,1 @@
-"""Talking to an API server. All but ``connection`` needs the extra ``client``."""
+"""Talking to an API server. Every module but ``connection`` needs the extra ``cluster``."""

@@ -5,27 +5,33 @@ from __future__ import annotations
 import json
 import os
 import ssl
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import urllib3
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+from urllib3.exceptions import HTTPError
 
-from resolver.common import __version__, limits
+from resolver.common import limits
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.fields import Json
 from resolver.kube.client.connection import Connection
-from resolver.readers.transport.files import Unreadable
+from resolver.readers.transport import web
+from resolver.readers.transport.files import ReadError
 
 Header = tuple[str, str]
+
+_CONNECT_SECONDS, _SILENCE_SECONDS = 5, 60
+_RETRY = web.BusyRetry.of(retries=10, longest_wait=30).new(backoff_max=1)
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", **web.USER_AGENT}
+_NONE: Mapping[str, str] = {}
 
 
 class Login(NamedTuple):
@@ -36,7 +42,7 @@ class Login(NamedTuple):
     token_file: Path | None = None
 
     def headers(self) -> list[Header]:
-        """Raises ConfigException. A token that has expired or has been rotated is renewed here."""
+        """The login's headers, with an expired or rotated token renewed. Raises ConfigException."""
         try:
             if self.token_file:
                 token = f"Bearer {self.token_file.read_text(encoding='utf-8')}"
@@ -69,7 +75,7 @@ def log_in(connection: Connection) -> Login:
 def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
     merged = KubeConfigMerger(paths).config
     for section in ("clusters", "contexts", "users") if merged else ():
-        for node in merged.value[section]:  # errors quote its name, which is its whole content
+        for node in merged.value[section]:  # errors quote node.name, which holds tokens
             node.name = f"{section}[{node.value.get('name')}]"
     name = KubeConfigLoader(merged, context).current_context["context"].get("user")
     node = next((one for one in merged.value["users"] if one.value.get("name") == name), None)
@@ -89,7 +95,7 @@ def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
 
 
 def _prepare_renewal(oidc: dict[str, Any], source: Path) -> None:
-    """A refresh token may work only once. It is spent only if the next one can be saved."""
+    """A refresh token may work only once, so use it only if the next one can be saved."""
     if not os.access(source, os.W_OK):
         oidc.pop("refresh-token", None)
     oidc.setdefault("client-secret", "")
@@ -98,7 +104,7 @@ def _prepare_renewal(oidc: dict[str, Any], source: Path) -> None:
 
 
 def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
-    """The file is read again, and written in place, so that it keeps its owner and its mode."""
+    """Rewrite the kubeconfig in place, so that it keeps its owner and its mode."""
     with source.open("r+", encoding="utf-8") as file:
         content = yaml.safe_load(file)
         user = next(one["user"] for one in content["users"] if one["name"] == name)
@@ -110,20 +116,18 @@ def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
 
 
 def _use_proxy_as_kubectl(settings: Any) -> None:
-    """It sends the password of an HTTP proxy, and lets a SOCKS proxy resolve names."""
+    """Like kubectl, send an HTTP proxy its password, and let a SOCKS proxy resolve names."""
     proxy = urlsplit(settings.proxy or "")
     if "@" in proxy.path + proxy.query + proxy.fragment:
         raise ValueError("the password in the URL of its proxy has to be percent-encoded")
     if proxy.scheme == "socks5":
         settings.proxy = proxy._replace(scheme="socks5h").geturl()
     elif proxy.username and not proxy.scheme.startswith("socks"):
-        login = unquote(f"{proxy.username}:{proxy.password or ''}")
-        settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
-        settings.proxy = proxy._replace(netloc=proxy.netloc.rpartition("@")[2]).geturl()
+        settings.proxy, settings.proxy_headers = web.split_proxy_login(settings.proxy)
 
 
 def _cause_of(error: Exception) -> str:
-    """The words of a YAML error may quote a token."""
+    """The cause for a message. A YAML error may quote a token, so give only its line."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return f"line {error.problem_mark.line + 1} of {error.problem_mark.name} is not valid YAML"
     if "key refresh-token" in str(error):
@@ -140,12 +144,7 @@ def _impersonation(user: Mapping[str, Any]) -> Iterator[Header]:
         yield from ((f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values)
 
 
-_CONNECT_SECONDS, _SILENCE_SECONDS = 5, 60
-_MOST_RETRIES, _LONGEST_RETRY_SECONDS = 10, 30
-_NONE: Mapping[str, str] = {}
-
-
-class ApiError(Unreadable):
+class ApiError(ReadError):
     """``status`` is the HTTP status, or None if the server could not be reached."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
@@ -170,7 +169,7 @@ class ApiServer:
             return self.parsed(response.read())
 
     def parsed(self, data: bytes) -> Json:
-        if (answer := _as_object(data)) is None:
+        if (answer := web.json_object(data)) is None:
             is_page = data.lstrip().startswith(b"<")
             page = ": it sends a web page, probably a login page" if is_page else ""
             raise ApiError(f"{self.host} does not answer like a Kubernetes API server{page}")
@@ -186,22 +185,16 @@ class ApiServer:
         body: Json | None = None,
         silence: float = _SILENCE_SECONDS,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
-        """A response that has succeeded. Where the server asks for patience, it gets it."""
+        """A successful response. A 429 is retried here, so that each try gets the current token."""
         url = self.host + path + (f"?{urlencode(query)}" if query else "")
-        usual = {
-            "Accept": "application/json",
-            "Accept-Encoding": "gzip",
-            "User-Agent": f"opresolve/{__version__}",
-        }
+        sent, retry = {**_HEADERS, **headers}.items(), _RETRY
         with self.reaching():
-            for retries_left in range(_MOST_RETRIES, -1, -1):
+            while True:
                 response = self._pool.request(
                     method,
                     url,
                     body=None if body is None else json.dumps(body),
-                    headers=urllib3.HTTPHeaderDict(
-                        [*{**usual, **headers}.items(), *self.login.headers()]
-                    ),
+                    headers=urllib3.HTTPHeaderDict([*sent, *self.login.headers()]),
                     timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
                     preload_content=False,
                     redirect=False,
@@ -210,10 +203,10 @@ class ApiServer:
                     break
                 refusal = self.refusal(response.status, response.read(limits.MIB), response.reason)
                 response.close()
-                if response.status != HTTPStatus.TOO_MANY_REQUESTS or not retries_left:
+                if not (retry.status and retry.is_retry(method, response.status)):
                     raise refusal
-                wait = response.headers.get("Retry-After", "")
-                time.sleep(min(int(wait[:9]) if wait.isdecimal() else 1, _LONGEST_RETRY_SECONDS))
+                retry = retry.increment(method, response=response)
+                retry.sleep(response)
             try:
                 yield response
             finally:
@@ -222,7 +215,7 @@ class ApiServer:
                 response.release_conn()
 
     def refusal(self, status: int, body: bytes, reason: str | None) -> ApiError:
-        message = (_as_object(body) or {}).get("message") or reason
+        message = (web.json_object(body) or {}).get("message") or reason
         if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
             message = f"{message}; it redirects, probably to a login page"
         return ApiError(f"{self.host} answered {status}: {message}", status)
@@ -233,20 +226,6 @@ class ApiServer:
             yield
         except InputError:
             raise
-        except (
-            urllib3.exceptions.HTTPError,
-            OSError,
-            ValueError,
-            ImportError,
-            config.ConfigException,
-        ) as error:
+        except (HTTPError, OSError, ValueError, ImportError, config.ConfigException) as error:
             cause = error.__cause__ or getattr(error, "reason", None) or error
             raise ApiError(f"{self.host}: cannot reach the API server: {cause}") from None
-
-
-def _as_object(data: bytes) -> Json | None:
-    try:
-        answer = json.loads(data)
-    except ValueError:
-        return None
-    return answer if isinstance(answer, dict) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote
@@ -22,13 +23,13 @@ from resolver.kube.objects.resources import (
     Resource,
 )
 
-_PAGE = {CRD: "50"}  # each has its schemas
+_PAGE = {CRD: "50"}  # a CRD is large, because of its schemas
 _USUAL_PAGE = "250"
 _NO_COPIES = "!olm.copiedFrom"
 _WATCH_GRACE_SECONDS = 15
 
 
-class Selection(NamedTuple):
+class ListQuery(NamedTuple):
     """Which objects of a resource, and how much of each."""
 
     resource: Resource
@@ -37,8 +38,8 @@ class Selection(NamedTuple):
     metadata_only: bool = False
 
     @property
-    def query(self) -> dict[str, str]:
-        # In one namespace, the copies of CSVs tell of the operators of others.
+    def parameters(self) -> dict[str, str]:
+        # Within one namespace, copied CSVs are the only evidence of operators in others.
         labels = _NO_COPIES if self.resource is CSV and not self.namespace else self.labels
         return {"labelSelector": labels} if labels else {}
 
@@ -47,7 +48,7 @@ class Selection(NamedTuple):
         return {"Accept": accept} if self.metadata_only else {}
 
 
-class Listed(NamedTuple):
+class ObjectList(NamedTuple):
     objects: list[Json]
     api_version: str = ""
     """Empty if the kind is not installed."""
@@ -70,70 +71,56 @@ class Client:
         return version if isinstance(version, str) else None
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
-        """None if it does not exist."""
-        path = _path(resource, resource.api_version, namespace, name)
-        try:
-            return pruned(self.server.get(path))
-        except ApiError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
+        """The object, or None if it does not exist."""
+        with _suppress_status(HTTPStatus.NOT_FOUND):
+            return pruned(self.server.get(_path(resource, resource.api_version, namespace, name)))
         return None
 
-    def list(self, selection: Selection) -> Listed:
+    def list(self, wanted: ListQuery) -> ObjectList:
         """A kind that is not installed has no objects. One that is forbidden is an error."""
-        resource = selection.resource
+        resource = wanted.resource
         for version in self._versions(resource):
             try:
-                try:
-                    return self._pages(selection, version)
-                except ApiError as error:
-                    if error.status != HTTPStatus.GONE:
-                        raise
-                    return self._pages(selection, version)  # the page token has expired
+                with _suppress_status(HTTPStatus.GONE):  # a page token has expired
+                    return self._pages(wanted, version)
+                return self._pages(wanted, version)
             except ApiError as error:
                 if error.status == HTTPStatus.FORBIDDEN and self._is_served(resource):
-                    raise _forbidden("list", selection, error) from None
+                    raise _forbidden("list", wanted, error) from None
                 if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
                     raise
-        return Listed([])
+        return ObjectList([])
 
     def watch(
-        self, selection: Selection, listed: Listed, since: str, seconds: int
+        self, wanted: ListQuery, listed: ObjectList, since: str, seconds: int
     ) -> Iterator[Event]:
-        """The changes after that resource version, for so many seconds at most."""
-        resource, server = selection.resource, self.server
+        """The changes after the resource version ``since``, for at most so many seconds."""
+        resource, server = wanted.resource, self.server
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": since}
-        query |= {"timeoutSeconds": str(seconds), **selection.query}
-        headers = {"Accept-Encoding": "identity", **selection.headers("PartialObjectMetadata")}
-        path = _path(resource, listed.api_version, selection.namespace)
+        query |= {"timeoutSeconds": str(seconds), **wanted.parameters}
+        headers = {"Accept-Encoding": "identity", **wanted.headers("PartialObjectMetadata")}
+        path = _path(resource, listed.api_version, wanted.namespace)
+        silence = seconds + _WATCH_GRACE_SECONDS
         try:
-            with server.open(
-                "GET", path, query, headers, silence=seconds + _WATCH_GRACE_SECONDS
-            ) as response:
+            with server.open("GET", path, query, headers, silence=silence) as response:
                 for event in map(server.parsed, response):
                     found = event.get("object") or {}
                     if event.get("type") == "ERROR":
-                        raise ApiError(
-                            f"watching {resource.qualified_name}: {found.get('message')}",
-                            found.get("code"),
-                        )
+                        message = f"watching {resource.qualified_name}: {found.get('message')}"
+                        raise ApiError(message, found.get("code"))
                     yield Event(event.get("type", ""), _typed(found, resource, listed.api_version))
         except ApiError as error:
-            raise (
-                _forbidden("watch", selection, error)
-                if error.status == HTTPStatus.FORBIDDEN
-                else error
-            ) from None
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
+            raise _forbidden("watch", wanted, error) from None
 
     def patch_status(self, resource: Resource, update: Edit, resource_version: str) -> None:
         """Fails with 409 Conflict if the object has changed since that version."""
         path = _path(resource, update.api_version, update.namespace, update.name) + "/status"
         body = (update.patch or {}) | {"metadata": {"resourceVersion": resource_version}}
         headers = {"Content-Type": "application/merge-patch+json"}
-        with self.server.open(
-            "PATCH", path, {"fieldManager": "opresolve"}, headers, body
-        ) as response:
-            response.read()
+        with self.server.open("PATCH", path, {"fieldManager": "opresolve"}, headers, body) as reply:
+            reply.read()
 
     def require_ready(self) -> None:
         """A server that is still starting may deny knowing a CRD, or deny access to it."""
@@ -145,15 +132,14 @@ class Client:
                 raise
 
     def _versions(self, resource: Resource) -> Iterator[str]:
-        """The version that we know, and only if that is not served, the group's others."""
+        """The resource's own API version, and then the others of its group."""
         yield resource.api_version
         yield from (version for version in self._group(resource) if version != resource.api_version)
 
     def _group(self, resource: Resource) -> Sequence[str]:
         groups = self.server.get("/apis").get("groups") or ()
-        return [
-            v["groupVersion"] for g in groups if g["name"] == resource.group for v in g["versions"]
-        ]
+        own = (group for group in groups if group["name"] == resource.group)
+        return [version["groupVersion"] for group in own for version in group["versions"]]
 
     def _is_served(self, resource: Resource) -> bool:
         """Authorization comes before routing, so 403 is also the answer for an absent kind."""
@@ -162,19 +148,17 @@ class Client:
         pages = (self.server.get(f"/apis/{version}") for version in self._group(resource))
         return any(one["name"] == resource.plural for page in pages for one in page["resources"])
 
-    def _pages(self, selection: Selection, version: str) -> Listed:
-        resource, objects = selection.resource, []
-        query = {"limit": _PAGE.get(resource, _USUAL_PAGE), **selection.query}
-        path, headers = (
-            _path(resource, version, selection.namespace),
-            selection.headers("PartialObjectMetadataList"),
-        )
+    def _pages(self, wanted: ListQuery, version: str) -> ObjectList:
+        resource, objects = wanted.resource, []
+        query = {"limit": _PAGE.get(resource, _USUAL_PAGE), **wanted.parameters}
+        path = _path(resource, version, wanted.namespace)
+        headers = wanted.headers("PartialObjectMetadataList")
         while True:
             page = self.server.get(path, query, headers)
             objects += [_typed(item, resource, version) for item in page.get("items") or ()]
             metadata = page.get("metadata") or {}
             if not metadata.get("continue"):
-                return Listed(objects, version, metadata.get("resourceVersion", ""))
+                return ObjectList(objects, version, metadata.get("resourceVersion", ""))
             query["continue"] = metadata["continue"]
 
 
@@ -182,14 +166,11 @@ def _typed(item: Json, resource: Resource, version: str) -> Json:
     return pruned(item | {"apiVersion": version, "kind": resource.kind})
 
 
-def _forbidden(verb: str, selection: Selection, error: ApiError) -> ApiError:
-    resource, namespace = selection.resource, selection.namespace
+def _forbidden(verb: str, wanted: ListQuery, error: ApiError) -> ApiError:
+    resource, namespace = wanted.resource, wanted.namespace
     where = f"in namespace {namespace}" if namespace else "in all namespaces"
-    return ApiError(
-        f"permission is needed to {verb} {resource.qualified_name} "
-        f"{where if resource.namespaced else 'in the client'} ({error})",
-        error.status,
-    )
+    what = f"{resource.qualified_name} {where if resource.namespaced else 'in the cluster'}"
+    return ApiError(f"permission is needed to {verb} {what} ({error})", error.status)
 
 
 def _path(resource: Resource, version: str, namespace: str | None, name: str = "") -> str:
@@ -199,13 +180,13 @@ def _path(resource: Resource, version: str, namespace: str | None, name: str = "
 
 
 class LiveObjects:
-    """``deciding`` are the resources without which no answer would be safe."""
+    """Lists a cluster's objects. Only for the ``deciding`` resources is a 403 an error."""
 
     def __init__(
         self, client: Client, resources: Sequence[Resource], deciding: Collection[Resource]
     ) -> None:
         self.forbidden: list[str] = []
-        """The other resources that could not be listed."""
+        """The other resources, for which permission was refused."""
         self._client = client
         self._resources = [resource for resource in resources if resource is not NAMESPACE]
         self._deciding = deciding
@@ -214,7 +195,7 @@ class LiveObjects:
         return [obj for resource in self._resources for obj in self._list(resource, None)]
 
     def within(self, namespace: str, global_namespaces: Sequence[str]) -> list[Json]:
-        """With what can be seen of the catalogs and the OperatorGroups of other namespaces."""
+        """A namespace's objects, and the CatalogSources and OperatorGroups readable elsewhere."""
         found = self._namespace(namespace)
         for resource in self._resources:
             if resource in (CATALOG_SOURCE, OPERATOR_GROUP):
@@ -228,33 +209,31 @@ class LiveObjects:
         return [*found, *self._if_allowed(CLUSTER_VERSION, None)]
 
     def _namespace(self, name: str) -> list[Json]:
-        try:
+        with _suppress_status(HTTPStatus.FORBIDDEN):
             return list(filter(None, [self._client.get(NAMESPACE, None, name)]))
-        except ApiError as error:
-            _raise_unless_forbidden(error)
         return []
 
     def _list(self, resource: Resource, namespace: str | None) -> list[Json]:
         if resource in self._deciding:
-            return self._client.list(Selection(resource, namespace)).objects
+            return self._client.list(ListQuery(resource, namespace)).objects
         return self._if_allowed(resource, namespace)
 
     def _if_allowed(self, resource: Resource, namespace: str | None) -> list[Json]:
-        try:
-            return self._client.list(Selection(resource, namespace)).objects
-        except ApiError as error:
-            _raise_unless_forbidden(error)
+        with _suppress_status(HTTPStatus.FORBIDDEN):
+            return self._client.list(ListQuery(resource, namespace)).objects
         self.forbidden.append(resource.qualified_name)
         return []
 
     def _wherever_allowed(self, resource: Resource, places: Sequence[str]) -> list[Json]:
-        try:
+        with _suppress_status(HTTPStatus.FORBIDDEN):
             return self._list(resource, None)
-        except ApiError as error:
-            _raise_unless_forbidden(error)
         return [obj for place in places for obj in self._list(resource, place)]
 
 
-def _raise_unless_forbidden(error: ApiError) -> None:
-    if error.status != HTTPStatus.FORBIDDEN:
-        raise error
+@contextmanager
+def _suppress_status(status: HTTPStatus) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status != status:
+            raise

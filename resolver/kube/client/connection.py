@@ -1,4 +1,4 @@
-"""Which cluster a run talks to, and the extra that it takes."""
+"""The choice of a cluster, and the check that the extra ``cluster`` is installed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Connection(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
-        """Those with which kubectl reaches the same cluster."""
+        """The flags with which kubectl reaches the same cluster."""
         pairs = (("--kubeconfig", self.kubeconfig), ("--context", self.context))
         return [word for flag, value in pairs if value for word in (flag, value)]
 

@@ -14,18 +14,20 @@ from kubernetes.stream.ws_client import PortForward, websocket_proxycare
 from resolver.common.errors import InputError
 from resolver.kube.client.api_server import ApiError, ApiServer
 from resolver.readers.transport.archives import unpack
-from resolver.readers.transport.files import File, Readable, from_stream
+from resolver.readers.transport.files import File, Guarded, from_stream
 from resolver.readers.transport.location import Access, Location, Progress
 from variables.model.refs import Ref
+
+_TUNNEL = {"subprotocols": ["v4.channel.k8s.io"], "timeout": 10, "redirect_limit": 0}
 
 
 class Catalogd(Location):
     def __init__(
         self, server: ApiServer, base: str, image: str, unpacked: Callable[[], str], access: Access
     ) -> None:
-        """``base`` is a ClusterCatalog's base URL, and ``image`` what it has unpacked.
+        """``base`` is a ClusterCatalog's base URL, and ``image`` the image in its status.
 
-        ``unpacked`` asks the cluster for that image again.
+        ``unpacked`` reads that image from the cluster again.
         """
         self._unpacked = unpacked
         self.place = "catalogd through the API server"
@@ -44,7 +46,8 @@ class Catalogd(Location):
 
     def files(self, progress: Progress | None = None) -> Iterator[File]:
         with self._server.open("GET", self._path, headers={"Accept": "*/*"}) as response:
-            yield from unpack(from_stream(_Body(self._server, response), self.place, self._limit))
+            body = Guarded(response, self._server.reaching)
+            yield from unpack(from_stream(body, self.place, self._limit))
 
     def digest(self) -> str | None:
         return f"catalogd {self._image}" if "@" in self._image else None
@@ -55,19 +58,6 @@ class Catalogd(Location):
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes | None:
         return self._image.encode() if self.digest() else None
-
-
-class _Body:
-    def __init__(self, server: ApiServer, response: Readable) -> None:
-        self._server = server
-        self._response = response
-
-    def read(self, size: int, /) -> bytes:
-        with self._server.reaching():
-            return self._response.read(size)
-
-
-_CONNECT_SECONDS = 10
 
 
 def port_forward(server: ApiServer, pod: Ref, port: int) -> socket.socket:
@@ -83,17 +73,10 @@ def port_forward(server: ApiServer, pod: Ref, port: int) -> socket.socket:
         with server.reaching():
             options = {"header": [f"{key}: {value}" for key, value in server.login.headers()]}
             options = websocket_proxycare(options, settings, url, None) | _socks(settings)
-            tunnel.connect(  # type: ignore[no-untyped-call]
-                url,
-                subprotocols=["v4.channel.k8s.io"],
-                timeout=_CONNECT_SECONDS,
-                redirect_limit=0,
-                **options,
-            )
+            tunnel.connect(url, **_TUNNEL, **options)  # type: ignore[no-untyped-call]
     except websocket.WebSocketBadStatusException as error:
-        raise server.refusal(
-            error.status_code, error.resp_body or b"", "no tunnel was opened"
-        ) from None
+        body = error.resp_body or b""
+        raise server.refusal(error.status_code, body, "no tunnel was opened") from None
     except ApiError:
         raise
     except Exception as error:  # websocket lets the errors of a SOCKS proxy through

@@ -59,13 +59,13 @@ def is_copy(csv: KubeObject) -> bool:
 
 
 def home_of(csv: KubeObject) -> str:
-    """The namespace where the operator runs. Empty for a copy that does not say."""
+    """The namespace where the operator runs. Empty for a copy that does not name it."""
     said = LABELS.or_default(csv.data).get("olm.copiedFrom") or _HOME.or_default(csv.data)
     return str(said or "") if is_copy(csv) else csv.ref.namespace
 
 
 def targets(csv: KubeObject) -> frozenset[str] | None:
-    """The namespaces that it serves, if it says."""
+    """The CSV's target namespaces, or None if it has no such annotation."""
     text = _TARGETS.or_default(csv.data)
     return frozenset(text.split(",")) if isinstance(text, str) else None
 

@@ -18,8 +18,12 @@ from resolver.kube.objects.objects import ANNOTATIONS, LABELS, KubeObject
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CSV, OPERATOR_GROUP
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
-from resolver.readers.catalogs.bundle_files import csv_properties
-from resolver.readers.catalogs.properties import MAX_OPENSHIFT, BundleReader
+from resolver.readers.catalogs.properties import (
+    MAX_OPENSHIFT,
+    BundleReader,
+    csv_properties,
+    supported_modes,
+)
 from variables.model.bundles import Bundle
 from variables.model.holds import HandOver, Hold
 from variables.model.refs import Ref
@@ -88,9 +92,8 @@ class Csvs:
         stale = tuple(alongside.stale_crds(reader, csv))
         hand_over = HandOver(csv.ref, outgoing, stale, reader.get(csv, PHASE) == "Succeeded")
         holds = [*health.migration(reader, csv.ref.namespace, outgoing), *holds]
-        return [hold._replace(during=hand_over) for hold in holds] or [
-            Hold("Progressing", hand_over)
-        ]
+        during = [hold._replace(during=hand_over) for hold in holds]
+        return during or [Hold("Progressing", hand_over)]
 
     def _has_taken_over(self, csv: KubeObject) -> bool:
         reader = Reader(self._inventory)
@@ -109,18 +112,11 @@ def bundle_of(csv: KubeObject, package: str, reader: BundleReader) -> Bundle:
     else:
         found = reader.read(name, _annotated(annotation))
         version = version or found.version
-    return replace(found, version=version, install_modes=install_modes(data))
+    return replace(found, version=version, install_modes=supported_modes(_MODES.or_default(data)))
 
 
 def is_from_olm(csv: KubeObject) -> bool:
     return bool(_GROUP.or_default(csv.data) or "olm.managed" in LABELS.or_default(csv.data))
-
-
-def install_modes(csv: Json) -> tuple[str, ...] | None:
-    """The modes that it supports; None if it declares none."""
-    modes = _MODES.or_default(csv)
-    supported = (str(mode.get("type")) for mode in modes if mode.get("supported") in (True, "true"))
-    return tuple(supported) if modes else None
 
 
 def _annotated(annotation: object) -> list[Json]:
@@ -143,7 +139,7 @@ class Namespace:
         listed: Sequence[KubeObject],
         csvs: Csvs,
         groups: Sequence[KubeObject],
-        policy: operator_groups.Policy,
+        policy: operator_groups.GroupPolicy,
         global_namespaces: Sequence[str],
     ) -> None:
         self.name = name
@@ -153,13 +149,11 @@ class Namespace:
         self.groups = groups
         self.policy = policy
         self.catalog_places: Sequence[str] = (name,)
-        """The namespaces whose CatalogSources it can see."""
+        """The namespaces whose CatalogSources are visible from this one."""
         if policy.global_catalogs:
             seen = (ref for obj in self.with_status for ref in subscriptions.catalogs_seen(obj))
-            reported = {ref.namespace for ref in seen}
-            self.catalog_places = tuple(
-                dict.fromkeys([name, *global_namespaces, *sorted(reported)])
-            )
+            reported = sorted({ref.namespace for ref in seen})
+            self.catalog_places = tuple(dict.fromkeys([name, *global_namespaces, *reported]))
 
     @property
     def is_run_by_olm(self) -> bool:
@@ -182,16 +176,10 @@ class Namespace:
 
 
 def namespaces_of(inventory: Inventory, global_namespaces: Sequence[str]) -> list[Namespace]:
-    """Those that have a Subscription or a CSV, by name."""
+    """The namespaces that have a Subscription or a CSV, sorted by name."""
     listed, csvs, groups = map(inventory.by_namespace, (SUBSCRIPTION, CSV, OPERATOR_GROUP))
-    return [
-        Namespace(
-            name,
-            listed[name],
-            Csvs(inventory, csvs[name]),
-            groups[name],
-            operator_groups.policy(inventory, groups[name]),
-            global_namespaces,
-        )
-        for name in sorted({*listed, *csvs})
-    ]
+    found = []
+    for name in sorted({*listed, *csvs}):
+        own, policy = Csvs(inventory, csvs[name]), operator_groups.policy(inventory, groups[name])
+        found.append(Namespace(name, listed[name], own, groups[name], policy, global_namespaces))
+    return found

@@ -115,7 +115,7 @@ def bundle_deployment(reader: Reader, obj: KubeObject, *other_owners: KubeObject
 
 
 def _applied(obj: KubeObject, known: Mapping[str, Condition], owned: list[Hold]) -> Iterator[Hold]:
-    """rukpak says Healthy=False during a rollout too, so the Deployments decide which it is."""
+    """rukpak reports Healthy=False during a rollout too, so the Deployments tell the two apart."""
     installed, healthy = known.get("Installed", _ABSENT), known.get("Healthy", _ABSENT)
     is_rolling_out = bool(owned) and all(hold.kind == "Progressing" for hold in owned)
     if installed.status == "False":

@@ -21,13 +21,11 @@ def by_name(
 
 def in_any_package(catalogs: Iterable[Catalog], name: str) -> Installed | None:
     packages = (package for catalog in catalogs for package in catalog.packages.values())
-    return next(
-        (_listed(package, name, ()) for package in packages if name in package.bundles), None
-    )
+    return next((_listed(one, name, ()) for one in packages if name in one.bundles), None)
 
 
 def name_where(catalogs: Iterable[Catalog], package: str, test: Callable[[Bundle], bool]) -> str:
-    """The name of the package's first bundle that passes; empty if none does."""
+    """The lowest name of a bundle that passes, in the first catalog with one; or empty."""
     for catalog in catalogs:
         bundles = catalog.packages[package].bundles if package in catalog.packages else {}
         if names := [name for name, bundle in bundles.items() if test(bundle)]:
@@ -36,7 +34,7 @@ def name_where(catalogs: Iterable[Catalog], package: str, test: Callable[[Bundle
 
 
 def unidentified(catalogs: Iterable[Catalog], package: str) -> Unidentified:
-    """Any release of the package. It meets nobody's need, and no rival can take its APIs."""
+    """An unknown release of the package. It meets no dependency, and reserves all its APIs."""
     return Unidentified(Bundle(UNIDENTIFIED, package), slots=possible_apis(catalogs, package))
 
 

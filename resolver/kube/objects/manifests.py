@@ -35,7 +35,7 @@ from resolver.kube.objects.resources import (
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.documents.text import Bulk, Sieve
-from resolver.readers.transport.files import SMALL, File, Unreadable
+from resolver.readers.transport.files import SMALL, File, ReadError
 from resolver.readers.transport.location import Location
 from variables.model.refs import Ref
 
@@ -189,7 +189,7 @@ class Manifests:
                     content.ignored.add("Kustomization")
                 elif document.value != {}:
                     content.other = content.other or str(document.place())
-        except Unreadable:
+        except ReadError:
             raise
         except InputError as error:
             content.error = error

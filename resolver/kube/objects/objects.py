@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar
-
-from pydantic import AfterValidator, StrictInt, StrictStr, TypeAdapter, ValidationError
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from resolver.common import fields
-from resolver.common.errors import FieldError
+from resolver.common.errors import FieldError, Path
 from resolver.common.fields import Json
 from variables.model.holds import Condition
 from variables.model.refs import Ref
 from variables.versions.ranges import Range, parse_range
 
+T = TypeVar("T")
+
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", re.ASCII)
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _KEY = re.compile(rf"((?=[^/]{{1,253}}/){_DNS_LABEL}(\.{_DNS_LABEL})*/)?{_NAME}")
@@ -63,7 +65,7 @@ class Selector:
         return all(term.matches(labels) for term in self.terms)
 
     def required_value(self, key: str) -> str:
-        """The one value that it allows for a label. Empty if it allows others."""
+        """The only value that the selector allows for a label. Empty if it allows several."""
         terms = (term for term in self.terms if (term.key, term.operator) == (key, "In"))
         return next((term.values[0] for term in terms if len(term.values) == 1), "")
 
@@ -93,13 +95,10 @@ def _term(key: Any, operator: Any, values: Any) -> _Term:
     return _Term(key, operator, tuple(sorted(values)))
 
 
-T = TypeVar("T")
-
-
 class KubeObject(NamedTuple):
     ref: Ref
     data: Json
-    """As it was given. It is never modified."""
+    """The object as it was given, which is never modified."""
 
     @property
     def terminating(self) -> bool:
@@ -111,36 +110,38 @@ class Field(Generic[T]):
     """A path in an object, and the type of its value. It serves both reading and editing."""
 
     path: tuple[str, ...]
-    validate: Callable[[Any], T]
+    convert: Callable[..., T]
+    """Takes the value, and its path as ``at``. Raises FieldError, or ValueError with a cause."""
     default: T
-    sure: object = None
-    """A value of this type is valid as it is."""
+    plain_type: type | None = None
+    """A value of exactly this type needs no conversion."""
 
     def of(self, data: Json | None) -> T:
         """The value, or the default if it is absent. Raises FieldError."""
         value: Any = data
         for key in self.path:
             if type(value) is not dict:
-                value = fields.get(data, *self.path)  # slower, and knows what is wrong
+                value = fields.get(data, *self.path)  # slower, but reports a wrong type
                 break
             value = value.get(key)
         if value is None:
             return self.default
         try:
-            valid: T = value if self.sure is value.__class__ else self.validate(value)
-        except ValidationError as error:
-            raise fields.from_validation(self.path, error) from None
+            is_plain = self.plain_type is value.__class__
+            valid: T = value if is_plain else self.convert(value, at=self.path)
+        except ValueError as error:
+            raise FieldError(self.path, str(error)) from None
         return valid
 
     def or_default(self, data: Json | None) -> T:
-        """For a field that decides nothing, or whose fault is reported where it is read again."""
+        """The default for an invalid value too. Use it only if that is harmless or reported."""
         try:
             return self.of(data)
         except FieldError:
             return self.default
 
     def patch(self, value: object) -> Json:
-        """The merge patch that sets it. None removes it."""
+        """The merge patch that sets the field. None removes it."""
         return nested(self.path, value)
 
 
@@ -148,31 +149,39 @@ def nested(path: tuple[str, ...], value: object) -> Json:
     return {path[0]: nested(path[1:], value) if len(path) > 1 else value}
 
 
-def _range(text: str) -> Range | None:
+def _range(value: Any, at: Path) -> Range | None:
     try:
-        return parse_range(text, "request") if text else None
+        return parse_range(value, "request") if fields.text(value, at=at) else None
     except ValueError as error:
-        raise ValueError(f"{text!r} is not a version range: {error}") from None
+        raise ValueError(f"{value!r} is not a version range: {error}") from None
 
 
-def _selector(value: object) -> Selector:
+def _time(value: object, at: Path) -> datetime:
+    if isinstance(value, str) and _RFC_3339.fullmatch(value):
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    import pydantic  # slow to import, and needed only for forms that Kubernetes never writes
+
+    try:
+        found: datetime = pydantic.TypeAdapter(datetime).validate_python(value)
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except pydantic.ValidationError as error:
+        raise fields.from_validation(at, error) from None
+    except OverflowError:
+        raise ValueError("is out of range") from None
+
+
+def _selector(value: object, at: Path) -> Selector:
     try:
         return Selector(value)
     except ValueError as error:
         raise ValueError(f"is not a label selector: {error}") from None
 
 
-def _aware(value: datetime) -> datetime:
-    try:
-        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("is out of range") from None
-
-
-def _by_type(items: list[Json]) -> dict[str, Condition]:
-    """An unquoted ``status: False`` in YAML is taken for the text that it was meant to be."""
+def _by_type(value: object, at: Path) -> dict[str, Condition]:
+    """A list of conditions, by type. An unquoted ``status: False`` counts as the text "False"."""
     found: dict[str, Condition] = {}
-    for item in items:
+    for item in fields.mappings(value, at=at):
         kind, status = str(item.get("type")), str(item.get("status")).capitalize()
         reason, message = str(item.get("reason") or ""), str(item.get("message") or "")
         generation = item.get("observedGeneration") or 0
@@ -180,60 +189,44 @@ def _by_type(items: list[Json]) -> dict[str, Condition]:
     return found
 
 
-def _validator(shape: Any) -> Callable[[Any], Any]:
-    return TypeAdapter(shape).validator.validate_python
-
-
-_TEXT = _validator(StrictStr)
-_TEXTS = _validator(list[StrictStr])
-_INTEGER = _validator(StrictInt)
-_MAPPING = _validator(dict[Any, Any])
-_MAPPINGS = _validator(list[dict[Any, Any]])
-_TIME = _validator(Annotated[datetime, AfterValidator(_aware)])
-_RANGE = _validator(Annotated[StrictStr, AfterValidator(_range)])
-_SELECTOR = _validator(Annotated[Any, AfterValidator(_selector)])
-_CONDITIONS = _validator(Annotated[list[dict[Any, Any]], AfterValidator(_by_type)])
-
-
 def text(*path: str) -> Field[str]:
-    return Field(path, _TEXT, "", str)
+    return Field(path, fields.text, "", str)
 
 
 def texts(*path: str) -> Field[list[str]]:
-    return Field(path, _TEXTS, [])
+    return Field(path, fields.texts, [])
 
 
 def integer(*path: str, default: int = 0) -> Field[int]:
-    return Field(path, _INTEGER, default)
+    return Field(path, fields.integer, default, int)
 
 
 def mapping(*path: str) -> Field[Mapping[str, Any]]:
-    return Field(path, _MAPPING, {})
+    return Field(path, fields.mapping, {}, dict)
 
 
 def mappings(*path: str) -> Field[list[Json]]:
-    return Field(path, _MAPPINGS, [])
+    return Field(path, fields.mappings, [])
 
 
 def anything(*path: str) -> Field[Any]:
-    return Field(path, lambda value: value, None)
+    return Field(path, lambda value, at: value, None)
 
 
 def time(*path: str) -> Field[datetime | None]:
-    return Field(path, _TIME, None)
+    return Field(path, _time, None)
 
 
 def version_range(*path: str) -> Field[Range | None]:
-    return Field(path, _RANGE, None)
+    return Field(path, _range, None)
 
 
 def selector(*path: str) -> Field[Selector]:
-    return Field(path, _SELECTOR, Selector(None))
+    return Field(path, _selector, Selector(None))
 
 
 def conditions(*path: str) -> Field[Mapping[str, Condition]]:
-    """By their type."""
-    return Field(path, _CONDITIONS, {})
+    return Field(path, _by_type, {})
 
 
 ANNOTATIONS = ("metadata", "annotations")

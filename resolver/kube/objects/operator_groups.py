@@ -16,7 +16,7 @@ from variables.model.faults import SeveralOperatorGroups
 
 ALL_NAMESPACES = frozenset({""})
 SETTABLE_MODES = ("OwnNamespace", "AllNamespaces")
-"""The modes that need no choice of other namespaces. The first grants less."""
+"""The install modes that need no choice of other namespaces, the narrower first."""
 
 _TARGETS = objects.texts("spec", "targetNamespaces")
 _SELECTOR = objects.mapping("spec", "selector")
@@ -27,30 +27,30 @@ _EXCLUDE_GLOBAL = objects.anything(
 )
 
 
-class Policy(NamedTuple):
+class GroupPolicy(NamedTuple):
     install_modes: tuple[str, ...] = ()
     fail_forward: bool = False
     global_catalogs: bool = True
     fault: RequestFact | None = None
-    """It fails every Subscription of the namespace."""
+    """A fault that fails every Subscription of the namespace."""
 
 
-def policy(inventory: Inventory, groups: Sequence[KubeObject]) -> Policy:
+def policy(inventory: Inventory, groups: Sequence[KubeObject]) -> GroupPolicy:
     if not groups:
-        return Policy()
+        return GroupPolicy()
     if len(groups) > 1:
-        return Policy(fault=SeveralOperatorGroups(tuple(group.ref.name for group in groups)))
+        return GroupPolicy(fault=SeveralOperatorGroups(tuple(group.ref.name for group in groups)))
     reader, group = Reader(inventory), groups[0]
-    found = Policy(
+    found = GroupPolicy(
         install_modes(reader, group),
         reader.get(group, _STRATEGY) == "TechPreviewUnsafeFailForward",
         reader.get(group, _EXCLUDE_GLOBAL) != "true",
     )
-    return Policy(fault=reader.fault) if reader.fault else found
+    return GroupPolicy(fault=reader.fault) if reader.fault else found
 
 
 def targets(reader: Reader, group: KubeObject) -> frozenset[str]:
-    """The namespaces that it targets. It is empty if only the cluster knows."""
+    """The group's target namespaces. Empty if they come from a selector with no status yet."""
     named = reader.get(group, _TARGETS)
     if not named and any(reader.get(group, _SELECTOR).values()):
         return frozenset(reader.get(group, _SELECTED))
@@ -58,7 +58,7 @@ def targets(reader: Reader, group: KubeObject) -> frozenset[str]:
 
 
 def install_modes(reader: Reader, group: KubeObject) -> tuple[str, ...]:
-    """The modes that an operator has to support in order to run under it."""
+    """The install modes that an operator must support to run under the group."""
     own, found = group.ref.namespace, targets(reader, group)
     if not found:
         return ()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 from resolver.common.fields import Json, Shape
@@ -23,7 +22,8 @@ _METADATA = _all(
 )
 _APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
 _IMAGE: Shape = {"source": {"image": _all("ref")}}
-_CONTAINERS = _all("name", "image", "imageID", "ready", "restartCount")
+_CONTAINER = _all("name", "image", "imageID", "ready", "restartCount")
+_CONTAINERS: Shape = {"containerStatuses": _CONTAINER, "initContainerStatuses": _CONTAINER}
 
 # A kind that is not here is kept whole, because a fix may create it again.
 _SHAPES: dict[str, Shape] = {
@@ -48,13 +48,7 @@ _SHAPES: dict[str, Shape] = {
         "status": {"desired": _all("version"), "history": _all("state", "version")},
     },
     "Namespace": {},
-    "Pod": {
-        "status": {
-            "phase": None,
-            "containerStatuses": _CONTAINERS,
-            "initContainerStatuses": _CONTAINERS,
-        }
-    },
+    "Pod": {"status": _all("phase") | _CONTAINERS},
     "Bundle": {"spec": _all("provisionerClassName") | _IMAGE, "status": _all("phase")},
     "BundleDeployment": {
         "spec": {"selector": None, "template": {"spec": _IMAGE}, **_IMAGE},
@@ -93,26 +87,28 @@ _READ_ANNOTATIONS = {
 }
 
 
-def is_read(annotation: str) -> bool:
+def _is_read(annotation: str) -> bool:
     """Whether any rule reads the annotation's value."""
     is_alongside = annotation.startswith("operatorframework.io/installed-alongside-")
     return is_alongside or annotation in _READ_ANNOTATIONS
 
 
-def known_fields(resource: Resource) -> Shape:
-    """Those that are read, or that are known to hold no secret."""
+def _known_fields(resource: Resource) -> Shape:
+    """The fields that rules read, or that are known to hold no secret."""
     own = _SHAPES.get(resource.kind, {"spec": _all(*resource.shown), "status": None})
     return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
 
 
 def pruned(data: Json) -> Json:
-    """It gives the same answers as the object itself."""
+    """The object without the fields that no rule reads."""
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
     result: Json = fitted(data, kept | {"metadata": _METADATA})
-    _filter_annotations(result, lambda key: shape is None or is_read(key))
+    if shape is not None and (found := _ANNOTATIONS.or_default(result)):
+        result["metadata"]["annotations"] = {k: v for k, v in found.items() if _is_read(str(k))}
     if last := LAST_APPLIED.or_default(result):
-        result["metadata"]["annotations"][_LAST_APPLIED] = _field_names(str(last))
+        names = {_LAST_APPLIED: _field_names(str(last))}
+        result["metadata"]["annotations"] = {**_ANNOTATIONS.of(result), **names}
     return result
 
 
@@ -130,7 +126,7 @@ def _field_names(configuration: str) -> str:
 
 
 def fitted(value: Any, shape: Shape | None) -> Any:
-    """A value of the wrong type is kept, so that it is still reported."""
+    """The parts of a value that the shape names. A wrong type is kept, to be reported later."""
     if shape is None:
         return value
     if isinstance(value, list):
@@ -140,12 +136,6 @@ def fitted(value: Any, shape: Shape | None) -> Any:
     return value
 
 
-def _filter_annotations(data: Json, keeps: Callable[[str], bool]) -> None:
-    metadata = data.get("metadata")
-    if isinstance(metadata, dict) and isinstance(found := metadata.get("annotations"), dict):
-        metadata["annotations"] = {key: value for key, value in found.items() if keeps(str(key))}
-
-
 LEFT_OUT = "(left out of the snapshot)"
 
 _ANNOTATIONS = objects.mapping(*objects.ANNOTATIONS)
@@ -153,10 +143,10 @@ _ONLY_KEY_IS_READ = ("opresolve/", "argocd.argoproj.io/")
 
 
 def masked(data: Json, resource: Resource) -> Json:
-    """An object or a merge patch, with a marker in place of each value that may be secret."""
-    result: Json = _masked(data, known_fields(resource) | {management.NOTES: None})
+    """An object or a merge patch, with a marker for each value not known to be harmless."""
+    result: Json = _masked(data, _known_fields(resource) | {management.NOTES: None})
     if isinstance(metadata := result.get("metadata"), dict) and metadata.get("annotations"):
-        read = filter(is_read, map(str, _ANNOTATIONS.or_default(data)))
+        read = filter(_is_read, map(str, _ANNOTATIONS.or_default(data)))
         metadata["annotations"] = _masked(metadata["annotations"], dict.fromkeys(read))
     if isinstance(spec := result.get("spec"), dict) and spec.get("upgradeContainer"):
         spec["upgradeContainer"] = _container(spec["upgradeContainer"])
@@ -172,13 +162,13 @@ def has_marker(data: Json | None) -> bool:
 
 
 def redacted(data: Json, resource: Resource) -> Json:
-    """For a snapshot: pruned and masked, and without the annotations that no rule reads."""
+    """The object for a snapshot: pruned, masked, and without annotations that no rule reads."""
     data = pruned(data)
     result, notes = masked(data, resource), _ANNOTATIONS.or_default(data)
-    unread = [k for k in notes if not (is_read(str(k)) or str(k).startswith(_ONLY_KEY_IS_READ))]
+    unread = [k for k in notes if not (_is_read(str(k)) or str(k).startswith(_ONLY_KEY_IS_READ))]
     change: Json = dict.fromkeys(unread)
-    if (last := edits.LAST_APPLIED.path[-1]) in notes:
-        change[last] = notes[last]  # pruning has left only the names of its fields
+    if _LAST_APPLIED in notes:
+        change[_LAST_APPLIED] = notes[_LAST_APPLIED]  # pruning has left only the names of fields
     if any(value is None for value in change.values()):
         result = edits.merge(result, management.LACKS_ANNOTATIONS.patch(True))
     return dict(edits.merge(result, _ANNOTATIONS.patch(change))) if change else result

@@ -28,7 +28,7 @@ class Resource(NamedTuple):
     quoted: tuple[Field[Any], ...] = ()
     """Fields that people fill with things like 4.10, which YAML reads as numbers."""
     shown: tuple[str, ...] = ()
-    """For a kind that is kept whole: the fields of its spec that may be printed and saved."""
+    """For a kind that is not pruned, the fields of its spec that may be printed and saved."""
 
     @property
     def api_version(self) -> str:
@@ -37,6 +37,9 @@ class Resource(NamedTuple):
     @property
     def qualified_name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def showing(self, *keys: str) -> Resource:
+        return self._replace(shown=keys)
 
     def ref(self, namespace: str | None, name: str) -> Ref:
         return Ref(self.kind, (namespace or DEFAULT_NAMESPACE) if self.namespaced else "", name)
@@ -47,38 +50,18 @@ class Resource(NamedTuple):
         return KubeObject(self.ref(fields.text(data, "metadata", "namespace"), name), data)
 
 
-# Evidence that several kinds of request share. Each kind's own resources are in its module.
+# The resources that several kinds of request read. A kind's own resources are in its module.
 CSV = Resource("ClusterServiceVersion", OLM_V0, "v1alpha1", "clusterserviceversions", True)
-CATALOG_SOURCE = Resource(
-    "CatalogSource",
-    OLM_V0,
-    "v1alpha1",
-    "catalogsources",
-    True,
-    shown=(
-        *("sourceType", "image", "address", "configMap", "priority", "secrets", "updateStrategy"),
-        *("grpcPodConfig", "displayName", "publisher", "description", "icon"),
-    ),
+CATALOG_SOURCE = Resource("CatalogSource", OLM_V0, "v1alpha1", "catalogsources", True).showing(
+    *("sourceType", "image", "address", "configMap", "priority", "secrets", "updateStrategy"),
+    *("grpcPodConfig", "displayName", "publisher", "description", "icon"),
 )
-OPERATOR_GROUP = Resource(
-    "OperatorGroup",
-    OLM_V0,
-    "v1",
-    "operatorgroups",
-    True,
-    shown=(
-        *("targetNamespaces", "selector", "upgradeStrategy"),
-        *("serviceAccountName", "staticProvidedAPIs"),
-    ),
+OPERATOR_GROUP = Resource("OperatorGroup", OLM_V0, "v1", "operatorgroups", True).showing(
+    "targetNamespaces", "selector", "upgradeStrategy", "serviceAccountName", "staticProvidedAPIs"
 )
 OPERATOR_CONDITION = Resource("OperatorCondition", OLM_V0, "v2", "operatorconditions", True)
-CLUSTER_CATALOG = Resource(
-    "ClusterCatalog",
-    OLM_V1,
-    "v1",
-    "clustercatalogs",
-    False,
-    shown=("source", "priority", "availabilityMode"),
+CLUSTER_CATALOG = Resource("ClusterCatalog", OLM_V1, "v1", "clustercatalogs", False).showing(
+    "source", "priority", "availabilityMode"
 )
 BUNDLE_DEPLOYMENT = Resource("BundleDeployment", RUKPAK, "v1alpha1", "bundledeployments", False)
 DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)
@@ -100,9 +83,9 @@ class Resources(dict[str, Resource]):
         self._by_letters = {letters(kind): resource for kind, resource in self.items()}
 
     def recognise(self, data: Json) -> KubeObject | None:
-        """None for any other kind, such as Knative's Subscription. Raises FieldError.
+        """The object, or None for another kind such as Knative's Subscription. Raises FieldError.
 
-        A slip in the kind or the group is an error. Ignoring the object would silently drop a
+        A typo in the kind or the group is an error. Ignoring the object would silently drop a
         request, or the evidence for a hold.
         """
         kind = data.get("kind")
@@ -130,13 +113,10 @@ class Resources(dict[str, Resource]):
 
 
 def ignored_kind(data: Json, resources: Resources) -> str:
-    """What to call an object that plays no part. A namesake of one of ours gets its group."""
+    """The kind of an ignored object, with its group if a kind that is read has the same name."""
     kind = str(data.get("kind") or "document without a kind")
-    return (
-        f"{kind} of {data.get('apiVersion')}"
-        if kind in resources and resources[kind].group
-        else kind
-    )
+    is_namesake = kind in resources and resources[kind].group
+    return f"{kind} of {data.get('apiVersion')}" if is_namesake else kind
 
 
 def has_lost_its_kind(data: Json) -> bool:
@@ -150,7 +130,7 @@ def has_lost_its_kind(data: Json) -> bool:
 
 
 def items_of(data: Json) -> Iterator[Json] | None:
-    """The items if the object is a list. Those of a typed list may leave their kind to it."""
+    """The items, if the object is a list. Items without a kind get that of a typed list."""
     kind = data.get("kind")
     if "items" not in data or not isinstance(kind, str) or not kind.endswith("List"):
         return None
@@ -158,9 +138,7 @@ def items_of(data: Json) -> Iterator[Json] | None:
     if kind == "List":
         return iter(items)
     implied = {"apiVersion": data.get("apiVersion"), "kind": kind.removesuffix("List")}
-    return (
-        item | {key: item.get(key) or value for key, value in implied.items()} for item in items
-    )
+    return (one | {key: one.get(key) or value for key, value in implied.items()} for one in items)
 
 
 def _why_kind_is_needed(data: Json) -> str:

@@ -3,34 +3,45 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from resolver.common.fields import Json
-from resolver.readers.catalogs.properties import DEFECT, REQUIREMENT_TYPES, platform_property
+from resolver.readers.catalogs.properties import (
+    DEFECT,
+    REQUIREMENT_TYPES,
+    identity_property,
+    platform_property,
+)
 from variables.model.bundles import Bundle, Entry
-from variables.model.catalog import Catalog, Package
+from variables.model.catalog import Catalog
 from variables.model.requirements import NeedsApi, NeedsPackage
 
 
 def blobs_of(catalog: Catalog) -> Iterator[Json]:
-    for package in catalog.packages.values():
-        yield from package_blobs(package)
+    for name, package in catalog.packages.items():
+        yield package_blob(name, package.default_channel)
+        for channel in package.channels.values():
+            yield channel_blob(name, channel.name, list(map(entry_blob, channel.entries.values())))
+        yield from map(bundle_blob, package.bundles.values())
+        if package.deprecations:
+            yield deprecations_blob(name, package.deprecations)
 
 
-def package_blobs(package: Package) -> Iterator[Json]:
-    name = package.name
-    yield {"schema": "olm.package", "name": name, "defaultChannel": package.default_channel}
-    for channel in package.channels.values():
-        entries = list(map(entry_blob, channel.entries.values()))
-        yield {"schema": "olm.channel", "package": name, "name": channel.name, "entries": entries}
-    yield from map(bundle_blob, package.bundles.values())
-    if package.deprecations:
-        notes = [
-            {"reference": {"schema": schema, "name": target}, "message": message}
-            for (schema, target), message in package.deprecations.items()
-        ]
-        yield {"schema": "olm.deprecations", "package": name, "entries": notes}
+def package_blob(name: str, default_channel: str) -> Json:
+    return {"schema": "olm.package", "name": name, "defaultChannel": default_channel}
+
+
+def channel_blob(package: str, name: str, entries: Sequence[Json]) -> Json:
+    return {"schema": "olm.channel", "package": package, "name": name, "entries": entries}
+
+
+def deprecations_blob(package: str, messages: Mapping[tuple[str, str], str]) -> Json:
+    entries = [
+        {"reference": {"schema": schema, "name": name}, "message": message}
+        for (schema, name), message in messages.items()
+    ]
+    return {"schema": "olm.deprecations", "package": package, "entries": entries}
 
 
 def bundle_blob(bundle: Bundle) -> Json:
@@ -45,19 +56,17 @@ def entry_blob(entry: Entry) -> Json:
 
 
 def _properties(bundle: Bundle) -> Iterator[tuple[str, Any]]:
-    identity = {"packageName": bundle.package, "version": str(bundle.version)}
-    yield "olm.package", identity | ({"release": bundle.release} if bundle.release else {})
+    identity = identity_property(bundle.package, str(bundle.version), bundle.release)
+    yield "olm.package", identity["value"]
     yield from (("olm.gvk", api._asdict()) for api in bundle.apis)
     others = [(kind, value) for kind, value in map(json.loads, bundle.other_properties)]
     unusual = (other for other in others if other[0] in REQUIREMENT_TYPES)
-    for needs in bundle.requirements:  # their order is the order in which they choose
+    for needs in bundle.requirements:  # earlier requirements choose first
         if isinstance(needs, NeedsApi):
             yield "olm.gvk.required", needs.api._asdict()
         elif isinstance(needs, NeedsPackage):
-            yield (
-                "olm.package.required",
-                {"packageName": needs.package, "versionRange": needs.range},
-            )
+            wanted = {"packageName": needs.package, "versionRange": needs.range}
+            yield "olm.package.required", wanted
         else:
             yield next(unusual)
     yield from (other for other in others if other[0] not in REQUIREMENT_TYPES)

@@ -5,40 +5,255 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from resolver.common import fields
-from resolver.common.errors import FieldError
-from resolver.common.fields import Json
-from resolver.readers.catalogs import bundle_files
-from resolver.readers.catalogs.bundle_files import (
-    Placement,
-    csv_properties,
-    manifests_in,
-    provided_by_crd,
-)
+from resolver.common.errors import FieldError, InputError, Path
+from resolver.common.fields import Json, Record
+from resolver.readers.catalogs import blobs, properties
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.fbc import CatalogBuilder
-from resolver.readers.catalogs.properties import as_requirement
 from resolver.readers.documents.file_types import is_data
-from resolver.readers.documents.parsing import Document, documents, documents_in
+from resolver.readers.documents.parsing import Document, documents, mappings_in
 from resolver.readers.transport.files import File
 from variables.model.catalog import Flaw, Place
 from variables.versions.semantic import Key, release_key, version_or_unknown
 
+RELEASE_CONFIG = "release-config.yaml"
+
+_CSV, _CRD = "ClusterServiceVersion", "CustomResourceDefinition"
+_BULK = {"schema", "validation", "install", "icon", "description", "alm-examples"}
+_ANNOTATION = "operators.operatorframework.io.bundle."
+_METADATA_KEYS = ("annotations", "dependencies", "properties")
+_DEPENDENCIES = ("olm.package", "olm.gvk", "olm.label", "olm.constraint")
+_ARCHETYPES = ("Candidate", "Fast", "Stable")
+
+
+class _Edges(Record):
+    replaces: str = ""
+    skips: tuple[str, ...] = ()
+
+    def entry(self, name: str, skip_range: str) -> Json:
+        edges = {"replaces": self.replaces, "skips": list(self.skips), "skipRange": skip_range}
+        return {"name": name, **edges}
+
+
+class _CsvSpec(_Edges):
+    version: str = ""
+    release: Any = None
+    related_images: Any = None
+
+
+class _Release(_Edges, rename={"skip_range": "skipRange"}):
+    """An item of ``catalog_templates`` in release-config.yaml."""
+
+    template_name: str = ""
+    channels: tuple[str, ...] = ()
+    skip_range: str = ""
+
+
+class Placement(NamedTuple):
+    """The channels that a bundle goes into, and its entry in each."""
+
+    channels: list[str]
+    edges: Json
+    place: Place
+    template: str = ""
+    """The name of a template's file, if the placement applies to that template alone."""
+
+    @property
+    def archetypes(self) -> list[str]:
+        """The sections of a semver template that are named in place of channels."""
+        return [name.lower() for name in self.channels if name in _ARCHETYPES]
+
+
+class Rendered(NamedTuple):
+    folder: PurePosixPath
+    document: Document
+    """The olm.bundle blob, whose errors point to the CSV."""
+    own: Placement
+    """The placement that the annotations and the CSV give."""
+    configured: list[Placement]
+    """The placements in release-config.yaml, which override ``own``."""
+    default: str
+    rank: Key
+    openshift: str
+    """The range of OpenShift versions that the bundle is meant for. Empty for all."""
+
+    def edges_in(self, channel: str) -> Json:
+        found = (one.edges for one in self.configured if channel in one.channels)
+        return next(found, self.own.edges)
+
+    @property
+    def channels(self) -> list[str]:
+        """The bundle's channels. The sections of a semver template do not count."""
+        basic = (one for one in self.configured if not one.archetypes)
+        return [name for one in basic for name in one.channels] or self.own.channels
+
+
+class BundleDirectory(NamedTuple):
+    folder: PurePosixPath
+    manifests: list[File]
+    metadata: list[File]
+    release_config: list[File]
+
+    def render(self, builder: CatalogBuilder, cache: Cache | None, image: str) -> Rendered | None:
+        """None, with a warning, if the directory is no bundle. Raises InputError."""
+        metadata = mappings_in(filter(is_data, self.metadata))
+        by_key = {key: one for one in metadata for key in _METADATA_KEYS if key in one.value}
+        objects = [(d, file.place) for file in self.manifests for d in _manifests_in(file, cache)]
+        if "annotations" not in by_key:
+            if objects:
+                cause = "it has no metadata/annotations.yaml"
+                builder.warnings.append(f"{self.folder} was ignored: {cause}.")
+            return None
+        with by_key["annotations"].reading() as found:
+            annotation = partial(fields.text, found, "annotations")
+            package = annotation(_ANNOTATION + "package.v1", required=True)
+            channels = map(str.strip, annotation(_ANNOTATION + "channels.v1").split(","))
+            default = annotation(_ANNOTATION + "channel.default.v1").strip()
+            openshift = str(fields.get(found, "annotations", "com.redhat.openshift.versions") or "")
+        csv, csv_file = next((one for one in objects if one[0].value["kind"] == _CSV), (None, ""))
+        if csv is None:
+            for file in self.manifests:  # raises if the cause is a CSV that does not parse
+                if _CSV.encode() in (data := file.read()):
+                    list(documents(data, file.place))
+            builder.warnings.append(f"{self.folder} was ignored: it has no ClusterServiceVersion.")
+            return None
+        crds = [one for one, _ in objects if one.value["kind"] == _CRD]
+        listed = [*_declared(by_key), *_implied(csv, crds, builder.warnings)]
+        with csv.reading() as found:
+            name = fields.text(found, "metadata", "name", required=True)
+            spec = fields.convert(found.get("spec"), _CsvSpec, ("spec",))
+            edges = spec.entry(name, fields.text(found, "metadata", "annotations", "olm.skipRange"))
+        version, release = version_or_unknown(spec.version), str(spec.release or "")
+        blob: Json = {"schema": "olm.bundle", "name": name, "package": package, "image": image}
+        blob |= {"relatedImages": spec.related_images} if spec.related_images else {}
+        identity = properties.identity_property(package, spec.version, release)
+        blob["properties"] = _each_once(listed, identity)
+        configs = mappings_in(self.release_config)
+        ignored = _ignored(metadata, by_key.get("dependencies"), configs)
+        builder.refusals += (Flaw(package, None, name, *one) for one in ignored)
+        own = Placement(list(filter(None, channels)), edges, Place(csv_file, 1))
+        configured = [one for config in configs for one in _placements(config, name)]
+        rank = (version.key, release_key(version, release), name)
+        return Rendered(self.folder, csv.replaced(blob), own, configured, default, rank, openshift)
+
+
+def _manifests_in(file: File, cache: Cache | None) -> list[Document]:
+    """A file's CSVs and CRDs, without their bulk. As in opm, what does not parse is skipped."""
+    data = file.read()
+
+    def parsed() -> list[Document]:
+        try:
+            found = [d for d in documents(data, file.place) if isinstance(d.value, dict)]
+        except InputError:
+            return []
+        return [document for document in found if document.value.get("kind") in (_CSV, _CRD)]
+
+    def locate(index: int, path: Path) -> tuple[Place, str | None]:
+        return parsed()[index].locate(path)  # parses again, but only to report an error
+
+    key = cache.key(data, b"manifests") if cache else ""
+    values = cache.read(key) if cache else None
+    if values is None:
+        values = (_without_bulk(document.value) for document in parsed())
+        values = cache.keeping(key, values) if cache else values
+    return [Document(value, partial(locate, index)) for index, value in enumerate(values)]
+
+
+def _without_bulk(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_bulk(item) for key, item in value.items() if key not in _BULK}
+    return list(map(_without_bulk, value)) if isinstance(value, list) else value
+
+
+def _declared(by_key: dict[str, Document]) -> Iterator[Json]:
+    """The properties and dependencies that the files in metadata/ list."""
+    for key in filter(by_key.__contains__, ("properties", "dependencies")):
+        with by_key[key].reading() as found:
+            listed = fields.mappings(found, key)
+        yield from listed if key == "properties" else map(properties.as_requirement, listed)
+
+
+def _implied(csv: Document, crds: list[Document], warnings: list[str]) -> Iterator[Json]:
+    """The properties that the manifests imply. Each version of a CRD counts, served or not."""
+    names = []
+    for document in crds:
+        with document.reading() as crd:
+            names.append(fields.text(crd, "metadata", "name"))
+            spec = partial(fields.text, crd, "spec")
+            group, kind = spec("group"), spec("names", "kind")
+            versions = [item.get("name") for item in fields.mappings(crd, "spec", "versions")]
+            for version in filter(None, [*versions, spec("version")]):
+                yield properties.api_property("olm.gvk", group, version, kind)
+    with csv.reading() as found:
+        owned = ("spec", "customresourcedefinitions", "owned")
+        for index, item in enumerate(fields.mappings(found, *owned)):
+            if item.get("name") not in names:
+                problem = f"names the CRD {item.get('name')}, which is not in manifests/"
+                raise FieldError((*owned, index), problem)
+        yield from properties.csv_properties(found, owned_crds=False)
+        needs = {key: fields.get(found, "spec", key) for key in ("minKubeVersion", "installModes")}
+        yield {"type": "olm.csv.metadata", "value": needs}
+        listed = fields.text(found, "metadata", "annotations", "olm.properties")
+    try:
+        yield from fields.mappings(json.loads(listed or "[]"))
+    except (ValueError, RecursionError, FieldError):
+        name = found["metadata"].get("name")
+        warnings.append(f"The annotation olm.properties of {name} was ignored: it is malformed.")
+
+
+def _each_once(listed: list[Json], identity: Json) -> list[Json]:
+    """The properties in opm's order, with ``identity`` as the only olm.package."""
+    others = (one for one in listed if one.get("type") != "olm.package")
+    unique = {
+        (str(one.get("type")), json.dumps(one.get("value"), sort_keys=True)): one
+        for one in (*others, identity, properties.INLINE_OBJECTS)
+    }
+    return [unique[key] for key in sorted(unique)]
+
+
+def _placements(config: Document, bundle: str) -> Iterator[Placement]:
+    key = "catalog_templates"
+    with config.reading() as found:
+        releases = fields.convert(fields.items(found, key), list[_Release], (key,))
+    for index, one in enumerate(releases):
+        edges = one.entry(bundle, one.skip_range)
+        yield Placement(list(one.channels), edges, config.place(key, index), one.template_name)
+
+
+def _ignored(
+    metadata: list[Document], dependencies: Document | None, configs: list[Document]
+) -> Iterator[tuple[str, Place]]:
+    """The dependencies and the files that OLM would ignore in silence."""
+    for index, one in enumerate(dependencies.value["dependencies"] or () if dependencies else ()):
+        if dependencies and (kind := one.get("type")) not in _DEPENDENCIES:
+            problem = f"OLM ignores its dependency of the unknown type {kind}"
+            place = dependencies.place("dependencies", index)
+            yield f"{problem}; the types are {', '.join(_DEPENDENCIES)}", place
+    named = [one for one in metadata if one.place().file.endswith("/dependencies.yaml")]
+    for key, found in (("dependencies", named), ("catalog_templates", configs)):
+        for document in found:
+            if document.value and document.value.keys().isdisjoint((key, *_METADATA_KEYS)):
+                yield f"this file is ignored, because it has no key {key}", document.place()
+
+
+_PARTS = ("manifests", "metadata")
+
 
 def channel_entries(declared: Sequence[Json], members: Collection[str], mode: str) -> list[Json]:
-    """``declared`` has the edges that each CSV of the package states, the lowest version first.
+    """The entries of a channel. ``declared`` has each CSV's edges, the lowest version first.
 
     The mode is an ``updateGraph`` of ci.yaml, or ``bridged``: replaces-mode with its gaps closed.
     """
     known = {entry["name"]: dict(entry) for entry in declared}
     if mode == "semver-mode":
-        ladder = pairwise(["", *filter(members.__contains__, known)])
-        return [known[name] | {"replaces": lower, "skips": []} for lower, name in ladder]
+        steps = pairwise(["", *filter(members.__contains__, known)])
+        return [known[name] | {"replaces": lower, "skips": []} for lower, name in steps]
     listed = {*members, *(name for member in members for name in _links(member, known, members))}
     entries = [entry for name, entry in known.items() if name in listed]
     if mode == "bridged":
@@ -66,43 +281,13 @@ def _close_gaps(entries: list[Json], listed: set[str]) -> None:
                 entry["replaces"] = lower["name"]
 
 
-_ANNOTATION = "operators.operatorframework.io.bundle."
-_PARTS = ("manifests", "metadata")
-_NOTES = ("annotations", "dependencies", "properties")
-_DEPENDENCIES = ("olm.package", "olm.gvk", "olm.label", "olm.constraint")
-
-
-class Rendered(NamedTuple):
-    folder: PurePosixPath
-    document: Document
-    """The olm.bundle blob, placed at its CSV."""
-    own: Placement
-    """By its annotations and its CSV."""
-    configured: list[Placement]
-    """By its release-config.yaml, which comes first."""
-    default: str
-    rank: Key
-    openshift: str
-    """The versions of OpenShift whose catalogs it is meant for. Empty for all."""
-
-    def edges_in(self, channel: str) -> Json:
-        found = (one.edges for one in self.configured if channel in one.channels)
-        return next(found, self.own.edges)
-
-    @property
-    def channels(self) -> list[str]:
-        """A semver template's are no channels yet."""
-        basic = (one for one in self.configured if not one.archetypes)
-        return [name for one in basic for name in one.channels] or self.own.channels
-
-
 class BundleFolders:
     """The bundle directories among a source's files."""
 
     def __init__(
         self, files: list[File], builder: CatalogBuilder, cache: Cache | None, image: str = ""
     ) -> None:
-        """``image`` is that of the bundle, if the files are those of one bundle's image."""
+        """``image`` is the bundle image that the files come from, if they come from one."""
         self._image = image
         self._builder = builder
         self._warnings = builder.warnings
@@ -121,11 +306,13 @@ class BundleFolders:
 
     def rendered(self) -> Iterator[Rendered]:
         for folder, parts in sorted(self._folders.items()):
-            if found := self._render(folder, parts["manifests"], parts["metadata"]):
+            config = list(filter(None, [self._by_path.get(folder / RELEASE_CONFIG)]))
+            directory = BundleDirectory(folder, parts["manifests"], parts["metadata"], config)
+            if found := directory.render(self._builder, self._cache, self._image):
                 yield found
 
     def blobs(self, written: Collection[str]) -> Iterator[tuple[Document, Place]]:
-        """Those of each package, unless the same tree has it ``written`` as a catalog."""
+        """The blobs of each package, except those ``written`` as a catalog in the same tree."""
         packages: defaultdict[str, dict[str, Rendered]] = defaultdict(dict)
         for one in self.rendered():
             blob = one.document.value
@@ -148,129 +335,24 @@ class BundleFolders:
             f"catalog beside it has {package}. To try a bundle on it, use check --add."
         )
 
-    def _render(
-        self, folder: PurePosixPath, manifests: list[File], metadata: list[File]
-    ) -> Rendered | None:
-        settings = [(file.place, one) for file in metadata for one in _settings_in([file])]
-        notes = {
-            key: document for _, document in settings for key in _NOTES if key in document.value
-        }
-        if "annotations" not in notes:
-            if any(manifests_in(file, self._cache) for file in manifests):
-                self._warnings.append(f"{folder} was ignored: it has no metadata/annotations.yaml.")
-            return None
-        with _blaming(notes["annotations"]) as found:
-            package = fields.text(found, "annotations", _ANNOTATION + "package.v1", required=True)
-            channels = fields.text(found, "annotations", _ANNOTATION + "channels.v1").split(",")
-            default = fields.text(found, "annotations", _ANNOTATION + "channel.default.v1")
-            openshift = fields.get(found, "annotations", "com.redhat.openshift.versions")
-        placed = [(d, file.place) for file in manifests for d in manifests_in(file, self._cache)]
-        objects = [document for document, _ in placed]
-        csvs = (pair for pair in placed if pair[0].value.get("kind") == "ClusterServiceVersion")
-        csv, csv_file = next(csvs, (None, ""))
-        if csv is None:
-            for file in manifests:  # a CSV that does not parse is the likely cause
-                if b"ClusterServiceVersion" in (data := file.read()):
-                    list(documents(data, file.place))
-            self._warnings.append(f"{folder} was ignored: it has no ClusterServiceVersion.")
-            return None
-        properties = [*self._declared(notes), *self._from_manifests(csv, objects)]
-        with _blaming(csv) as found:
-            name = fields.text(found, "metadata", "name", required=True)
-            version = fields.text(found, "spec", "version")
-            related = fields.get(found, "spec", "relatedImages")
-            release = str(fields.get(found, "spec", "release") or "")
-            edges = {
-                "name": name,
-                "replaces": fields.text(found, "spec", "replaces"),
-                "skips": fields.texts(found, "spec", "skips"),
-                "skipRange": fields.text(found, "metadata", "annotations", "olm.skipRange"),
-            }
-        identity = {"packageName": package, "version": version} | (
-            {"release": release} if release else {}
-        )
-        properties = [p for p in properties if p.get("type") != "olm.package"]
-        properties.append({"type": "olm.package", "value": identity})
-        properties.append({"type": "olm.bundle.object", "value": {}})  # in place of an image
-        unique = {
-            (str(p.get("type")), json.dumps(p.get("value"), sort_keys=True)): p for p in properties
-        }
-        blob = {"schema": "olm.bundle", "name": name, "package": package, "image": self._image}
-        blob |= {"relatedImages": related} if related else {}
-        parsed = version_or_unknown(version)
-        config = self._by_path.get(folder / bundle_files.NAME)
-        configs = list(_settings_in([config] if config else []))
-        self._builder.refusals += _unknown_dependencies(notes.get("dependencies"), package, name)
-        dependencies = [one for place, one in settings if place.endswith("/dependencies.yaml")]
-        self._builder.refusals += _lacking("dependencies", dependencies, package, name)
-        self._builder.refusals += _lacking("catalog_templates", configs, package, name)
-        return Rendered(
-            folder,
-            Document(
-                blob | {"properties": [unique[k] for k in sorted(unique)]}, lambda _: csv.locate(())
-            ),
-            Placement(list(filter(None, map(str.strip, channels))), edges, Place(csv_file, 1)),
-            [one for document in configs for one in bundle_files.placements_in(document, name)],
-            default.strip(),
-            (parsed.key, release_key(parsed, release), name),
-            str(openshift or ""),
-        )
-
-    def _declared(self, notes: dict[str, Document]) -> Iterator[Json]:
-        if "properties" in notes:
-            with _blaming(notes["properties"]) as found:
-                yield from fields.mappings(found, "properties")
-        if "dependencies" in notes:
-            with _blaming(notes["dependencies"]) as found:
-                yield from map(as_requirement, fields.mappings(found, "dependencies"))
-
-    def _from_manifests(self, csv: Document, objects: list[Document]) -> Iterator[Json]:
-        crds = set()
-        for document in objects:
-            if document.value.get("kind") == "CustomResourceDefinition":
-                with _blaming(document) as crd:
-                    crds.add(fields.text(crd, "metadata", "name"))
-                    yield from provided_by_crd(crd)
-        with _blaming(csv) as found:
-            owned = ("spec", "customresourcedefinitions", "owned")
-            for index, item in enumerate(fields.mappings(found, *owned)):
-                if item.get("name") not in tuple(crds):
-                    problem = f"names the CRD {item.get('name')}, which is not in manifests/"
-                    raise FieldError((*owned, index), problem)
-            yield from csv_properties(found, owned_crds=False)
-            yield {
-                "type": "olm.csv.metadata",
-                "value": {
-                    k: fields.get(found, "spec", k) for k in ("minKubeVersion", "installModes")
-                },
-            }
-            listed = fields.text(found, "metadata", "annotations", "olm.properties")
-        try:
-            yield from fields.mappings(json.loads(listed or "[]"))
-        except (ValueError, RecursionError, FieldError):
-            name = found["metadata"].get("name")
-            self._warnings.append(
-                f"The annotation olm.properties of {name} was ignored: it is malformed."
-            )
-
     def _channels(self, package: str, bundles: list[Rendered]) -> Iterator[Json]:
         """The package and channel blobs, for bundles in ascending order."""
         names = sorted({channel for bundle in bundles for channel in bundle.channels})
         declared = [bundle.default for bundle in bundles if bundle.default]
-        if len(bundles) == 1 and not set(declared) <= set(names):  # other bundles have it
+        if len(bundles) == 1 and not set(declared) <= set(names):  # not a channel of this bundle
             declared = []
         default = (declared or bundles[-1].channels[:1] or [""])[-1]
-        yield {"schema": "olm.package", "name": package, "defaultChannel": default}
+        yield blobs.package_blob(package, default)
         mode = self._update_graph(package, bundles)
         for name in names:
             members = {b.own.edges["name"] for b in bundles if name in b.channels}
             entries = channel_entries([b.edges_in(name) for b in bundles], members, mode)
-            yield {"schema": "olm.channel", "package": package, "name": name, "entries": entries}
+            yield blobs.channel_blob(package, name, entries)
 
     def _update_graph(self, package: str, bundles: list[Rendered]) -> str:
         places = (self._by_path.get(parent / "ci.yaml") for parent in bundles[-1].folder.parents)
         ci = next(filter(None, places), None)
-        mode = next(map(update_graph, _settings_in([ci] if ci else [])), "")
+        mode = next(map(update_graph, mappings_in([ci] if ci else [])), "")
         if mode == "bridged" or (not mode and any(bundle.configured for bundle in bundles)):
             self._builder.guessed.add(package)
             self._warnings.append(
@@ -283,8 +365,8 @@ class BundleFolders:
 
 
 def update_graph(ci: Document) -> str:
-    """How a ci.yaml has edges made, as ``channel_entries`` takes it. Empty if it does not say."""
-    with _blaming(ci) as settings:
+    """The mode for ``channel_entries`` that a ci.yaml sets. Empty if it sets none."""
+    with ci.reading() as settings:
         if fields.get(settings, "fbc", "enabled") is True:
             return "bridged"
         mode = fields.text(settings, "updateGraph")
@@ -295,33 +377,3 @@ def update_graph(ci: Document) -> str:
 
 def may_be_of_a_bundle(path: PurePosixPath) -> bool:
     return path.parent.name in _PARTS and not path.name.startswith(".")
-
-
-def _settings_in(files: list[File]) -> Iterator[Document]:
-    found = (d for file in filter(is_data, files) for d in documents_in(file))
-    return (document for document in found if isinstance(document.value, dict))
-
-
-def _lacking(key: str, settings: list[Document], package: str, bundle: str) -> Iterator[Flaw]:
-    for document in settings:
-        if document.value and document.value.keys().isdisjoint((key, *_NOTES)):
-            problem = f"this file is ignored, because it has no key {key}"
-            yield Flaw(package, None, bundle, problem, document.place())
-
-
-def _unknown_dependencies(document: Document | None, package: str, bundle: str) -> Iterator[Flaw]:
-    for index, one in enumerate(document.value["dependencies"] or () if document else ()):
-        if document and (kind := one.get("type")) not in _DEPENDENCIES:
-            known = ", ".join(_DEPENDENCIES)
-            problem = (
-                f"OLM ignores its dependency of the unknown type {kind}; the types are {known}"
-            )
-            yield Flaw(package, None, bundle, problem, document.place("dependencies", index))
-
-
-@contextmanager
-def _blaming(document: Document) -> Iterator[Any]:
-    try:
-        yield document.value
-    except FieldError as error:
-        raise document.error(error) from None

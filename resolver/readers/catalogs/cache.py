@@ -21,7 +21,7 @@ import msgspec
 
 from resolver.common.limits import MIB
 
-FORMAT = b"operator-resolver catalog cache 4\n"
+FORMAT = b"operator-resolver catalog cache 5\n"
 MAX_BYTES = 256 * MIB
 
 _CHECKSUM = hashlib.sha256().digest_size
@@ -37,16 +37,13 @@ class Cache:
     def default(cls) -> Cache | None:
         base = Path(os.environ.get("XDG_CACHE_HOME", ""))
         try:
-            return cls(
-                (base if base.is_absolute() else Path.home() / ".cache") / "operator-resolver"
-            )
+            base = base if base.is_absolute() else Path.home() / ".cache"
         except RuntimeError:  # there is no home directory
             return None
+        return cls(base / "operator-resolver")
 
     def key(self, data: bytes, purpose: bytes = b"blobs") -> str:
-        digest = hashlib.sha256(FORMAT + purpose + b"\n")
-        digest.update(data)
-        return digest.hexdigest()
+        return _checksum(FORMAT + purpose + b"\n", data).hex()
 
     def read(self, key: str) -> Iterator[Any] | None:
         path = self._folder / key
@@ -56,20 +53,18 @@ class Cache:
             content = path.read_bytes()
         except OSError:
             return None
-        digest = hashlib.sha256(key.encode())
-        digest.update(memoryview(content)[:-_CHECKSUM])
-        if digest.digest() != content[-_CHECKSUM:]:
+        if _checksum(key.encode(), memoryview(content)[:-_CHECKSUM]) != content[-_CHECKSUM:]:
             return None
         with suppress(OSError):
-            os.utime(path)  # the least recently used go first
+            os.utime(path)  # trim() goes by this time
         return _lines(content)
 
     def keeping(
-        self, key: str, blobs: Iterable[Any], fit_key: Callable[[], bool] = lambda: True
+        self, key: str, blobs: Iterable[Any], matches_key: Callable[[], bool] = lambda: True
     ) -> Iterator[Any]:
-        """Pass the blobs on, and keep them if that ends without an error.
+        """Yield the blobs, and store them if they end without an error.
 
-        ``fit_key`` then tells whether they came from the content that the key was made of.
+        ``matches_key`` is then asked whether they came from the content that the key was made of.
         """
         draft = self._folder / f"{key}.{os.urandom(8).hex()}.tmp"
         lines = io.BytesIO()
@@ -77,12 +72,10 @@ class Cache:
             if lines.tell() <= MAX_BYTES:
                 lines.write(msgspec.json.encode(blob) + b"\n")
             yield blob
-        digest = hashlib.sha256(key.encode())
-        digest.update(lines.getbuffer())
-        lines.write(digest.digest())
+        lines.write(_checksum(key.encode(), lines.getbuffer()))
         with suppress(OSError):
             try:
-                if lines.tell() <= MAX_BYTES and fit_key():
+                if lines.tell() <= MAX_BYTES and matches_key():
                     self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                     draft.write_bytes(lines.getbuffer())
                     draft.replace(self._folder / key)
@@ -99,12 +92,16 @@ class Cache:
             total = 0
             for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
                 total += max(stat.st_size, 4096)
-                abandoned = (
-                    path.suffix == ".tmp" and stat.st_mtime < time.time() - _ABANDONED_SECONDS
-                )
-                if total > MAX_BYTES or abandoned:
+                is_old = stat.st_mtime < time.time() - _ABANDONED_SECONDS
+                if total > MAX_BYTES or (is_old and path.suffix == ".tmp"):
                     with suppress(OSError):
                         path.unlink()
+
+
+def _checksum(name: bytes, content: bytes | memoryview) -> bytes:
+    digest = hashlib.sha256(name)
+    digest.update(content)
+    return digest.digest()
 
 
 def _lines(content: bytes) -> Iterator[Any]:

@@ -14,13 +14,13 @@ import msgspec
 from resolver.common import limits
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import bundle_files, fbc
-from resolver.readers.catalogs.bundle_folders import may_be_of_a_bundle
+from resolver.readers.catalogs import fbc
+from resolver.readers.catalogs.bundle_folders import RELEASE_CONFIG, may_be_of_a_bundle
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.fbc import KEY, NO_BLOB, NonBlob, Remarks
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.files import File, Unreadable, Watched
+from resolver.readers.transport.files import File, HashedFile, ReadError
 from variables.model.catalog import Place
 
 _TEMPLATE = re.compile(r"olm\.(template\..+|semver|composite)")
@@ -31,13 +31,14 @@ _COMMENTS_ALONE = re.compile(
 
 def add_file(builder: fbc.CatalogBuilder, file: File, cache: Cache | None) -> Iterator[Json]:
     """Add each blob, and yield its record: the blob without its bulk, and with its remarks."""
-    if file.is_data:  # it has been slimmed already
+    if file.is_data:  # buffered() has already made records of it
         yield from replayed(builder, (d.value for d in documents_in(file)), file.place)
     elif cache is None or not file.is_rereadable:
         yield from _parsed(builder, file)
     elif (known := cache.read(key := cache.key(digest := file.digest()))) is None:
-        read = Watched(file)
-        yield from cache.keeping(key, _parsed(builder, read.file), lambda: read.digest() == digest)
+        hashed = HashedFile(file)
+        records = _parsed(builder, hashed.file)
+        yield from cache.keeping(key, records, lambda: hashed.hash.digest() == digest)
     else:
         yield from replayed(builder, known, file.place)
 
@@ -52,7 +53,7 @@ def replayed(builder: fbc.CatalogBuilder, records: Iterable[Json], file: str) ->
 def add_document(
     builder: fbc.CatalogBuilder, document: Document, place: Place | None = None
 ) -> Iterator[Json]:
-    """With a ``place``, the document is not asked where its parts are."""
+    """Add a document's blob, and yield its record. ``place`` overrides the document's lines."""
     try:
         blob = builder.add(document.value)
     except FieldError as error:
@@ -71,7 +72,7 @@ def add_document(
 
 
 def template_schema(value: Any) -> str:
-    """Empty unless it is a template."""
+    """The schema of a template. Empty for any other value."""
     schema = str(value.get("schema") or value.get("Schema")) if isinstance(value, dict) else ""
     return schema if _TEMPLATE.fullmatch(schema) else ""
 
@@ -82,7 +83,7 @@ def is_bare_bundle(value: Any) -> bool:
 
 
 def buffered(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> list[File]:
-    """The files in order. Of one that passes, only what a catalog needs is kept.
+    """The files, sorted. An archive member can be read only once, so buffer its catalog data.
 
     Which files count is known only at the end, because an ``.indexignore`` may come last.
     """
@@ -91,20 +92,20 @@ def buffered(files: Iterable[File], cache: Cache | None, warnings: list[str]) ->
     for file in files:
         if file.path is None and not file.is_rereadable:  # the only file; its source is still open
             file = _slimmed(file, cache)
-        elif file.is_passing and _is_needed_whole(file):
+        elif file.is_transient and _is_needed_whole(file):
             data = file.read()
             if (held := held + len(data)) > file.limit:
                 raise limits.too_large(file.place, file.limit)
             file = file.holding(data)
-        elif file.is_passing:
-            file = _slimmed(file, cache) if file_types.is_data(file) else _passed_over(file)
+        elif file.is_transient:
+            file = _slimmed(file, cache) if file_types.is_data(file) else _skipped(file)
         kept[file.path] = file
     return sorted(_followed(kept, warnings), key=lambda file: file.path or PurePosixPath())
 
 
 def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
-    """Documents before the first blob are skipped. Each oddity is noted once."""
-    begun, non_blobs = False, _odd_start(file)
+    """Skips the documents before the first blob, and records each kind of NonBlob once."""
+    begun, non_blobs = False, _non_blobs_at_start(file)
     for document in documents_in(file):
         value = document.value
         if not begun and isinstance(value, dict) and value.keys() >= {"packageName", "channels"}:
@@ -113,30 +114,27 @@ def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
                 "convert it to bundles with `operator-sdk pkgman-to-bundle DIR`"
             )
         begun = begun or fbc.looks_like_blob(value)
-        if oddity := _non_blob(value, begun):
-            non_blobs.setdefault(oddity, document.place().line)
+        if non_blob := _non_blob(value, begun):
+            non_blobs.setdefault(non_blob, document.place().line)
         else:
             yield from add_document(builder, document)
-    found = ({"schema": NO_BLOB, KEY: Remarks(line=n, oddity=one)} for one, n in non_blobs.items())
+    found = (
+        {"schema": NO_BLOB, KEY: Remarks(line=n, non_blob=one)} for one, n in non_blobs.items()
+    )
     yield from replayed(builder, found, file.place)
 
 
 def _non_blob(value: Any, begun: bool) -> NonBlob | None:
-    if begun and value != {}:
-        is_template = template_schema(value)
-        return (
-            NonBlob.TEMPLATE
-            if is_template
-            else NonBlob.BARE_BUNDLE
-            if is_bare_bundle(value)
-            else None
-        )
-    is_csv = isinstance(value, dict) and value.get("kind") == "ClusterServiceVersion"
-    return NonBlob.CSV if is_csv else NonBlob.FOREIGN
+    if not begun or value == {}:
+        is_csv = isinstance(value, dict) and value.get("kind") == "ClusterServiceVersion"
+        return NonBlob.CSV if is_csv else NonBlob.FOREIGN
+    if template_schema(value):
+        return NonBlob.TEMPLATE
+    return NonBlob.BARE_BUNDLE if is_bare_bundle(value) else None
 
 
-def _odd_start(file: File) -> dict[NonBlob, int]:
-    """What the first megabyte shows, and no document does."""
+def _non_blobs_at_start(file: File) -> dict[NonBlob, int]:
+    """Find a top-level list or a document of comments, which parsing hides, with its line."""
     text = file.head(min(limits.MIB, file.limit)).decode(errors="ignore")
     if text.lstrip().startswith(("[", "- ")):
         return {NonBlob.LIST: 1}
@@ -148,27 +146,26 @@ def _odd_start(file: File) -> dict[NonBlob, int]:
 
 def _is_needed_whole(file: File) -> bool:
     path = file.path or PurePosixPath()
-    return path.name in (".indexignore", "ci.yaml", bundle_files.NAME) or (
-        may_be_of_a_bundle(path) and file.is_rereadable
-    )
+    is_setting = path.name in (".indexignore", "ci.yaml", RELEASE_CONFIG)
+    return is_setting or (may_be_of_a_bundle(path) and file.is_rereadable)
 
 
 def _slimmed(file: File, cache: Cache | None) -> File:
     try:
         lines = b"\n".join(map(msgspec.json.encode, add_file(fbc.CatalogBuilder(), file, cache)))
-    except Unreadable:
+    except ReadError:
         raise
     except InputError as error:
-        return file._replace(open=partial(_fail, str(error)), is_passing=False, is_data=True)
-    return file.holding(lines)._replace(is_rereadable=False, is_data=True)  # it needs no cache
+        return file._replace(open=partial(_fail, str(error)), is_transient=False, is_data=True)
+    return file.holding(lines)._replace(is_rereadable=False, is_data=True)
 
 
-def _passed_over(file: File) -> File:
+def _skipped(file: File) -> File:
     with suppress(InputError):
         if not file.link and not file.head(1):
             return file.holding(b"")
     problem = f"{file.place}: a link leads here, but it does not look like data; unpack the archive"
-    return file._replace(open=partial(_fail, problem), is_passing=False)
+    return file._replace(open=partial(_fail, problem), is_transient=False)
 
 
 def _fail(message: str) -> NoReturn:
@@ -176,7 +173,7 @@ def _fail(message: str) -> NoReturn:
 
 
 def _followed(by_path: dict[PurePosixPath | None, File], warnings: list[str]) -> Iterator[File]:
-    """A link is followed only within its archive. A folder that it leads to is read in any case."""
+    """Resolve links within the archive. A link to a folder is dropped: that is read anyway."""
     for file in by_path.values():
         target = by_path.get(file.link) if file.link else file
         if target and not target.link:
@@ -189,7 +186,7 @@ def _followed(by_path: dict[PurePosixPath | None, File], warnings: list[str]) ->
 
 
 def whole_blobs(source: Iterable[File], is_wanted: Callable[[Json], bool]) -> list[Json]:
-    """Each has the keys that identify it in proper case. Raises InputError."""
+    """The wanted blobs with their bulk, and with keys in proper case. Raises InputError."""
     files: list[File] = []
     found: dict[str, list[Json] | InputError] = {}
     for file in source:
@@ -199,7 +196,7 @@ def whole_blobs(source: Iterable[File], is_wanted: Callable[[Json], bool]) -> li
             files.append(file)
             found[file.place] = _blobs_in(file, is_wanted)
     blobs: list[Json] = []
-    for file in file_types.without_ignored(files):  # only now is it known whether an error counts
+    for file in file_types.without_ignored(files):  # an ignored file's error does not count
         if isinstance(content := found.get(file.place, []), InputError):
             raise content
         blobs += content

@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from enum import StrEnum, auto
 from itertools import pairwise
-from typing import Annotated, Any, TypedDict
+from typing import Any, TypedDict
 
-from msgspec import Meta, Struct, ValidationError, convert
+from msgspec import ValidationError, convert
 from msgspec.structs import astuple, replace
 
 from resolver.common import fields
@@ -23,6 +23,7 @@ from resolver.readers.catalogs.properties import (
     BULKY,
     DEFECT,
     DIGEST,
+    INLINE_OBJECTS,
     BundleReader,
     platform_property,
 )
@@ -35,7 +36,7 @@ NO_BLOB = "opresolve.remark"
 
 
 class NonBlob(StrEnum):
-    """Something in a catalog's files that is no blob of it."""
+    """A kind of content in a catalog's files that is not a blob."""
 
     TEMPLATE = auto()
     BARE_BUNDLE = auto()
@@ -47,13 +48,15 @@ class NonBlob(StrEnum):
 
 
 class Remarks(TypedDict, total=False):
+    """The place and the faults of a blob. They are cached with it, under ``KEY``."""
+
     file: str
-    """Absent in the cache of one file, which serves any file of that content."""
+    """Absent from the cache entry of one file, which serves any file with that content."""
     line: int
     entry_lines: list[int]
     faults: list[str]
-    """What opm refuses. It may lie in the bulk, which the cache leaves out."""
-    oddity: NonBlob
+    """What opm refuses. The cause may be in the bulk, which the cache omits."""
+    non_blob: NonBlob
 
 
 Edges = tuple[str, str, tuple[str, ...], str]
@@ -61,22 +64,19 @@ Edges = tuple[str, str, tuple[str, ...], str]
 
 _BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
 _USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description", KEY}
+_REPEATED = "it is defined more than once"
 _ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
 
 
-class _UsualEntry(Struct, forbid_unknown_fields=True, rename="camel", gc=False):
-    name: Annotated[str, Meta(min_length=1)]
+class _ChannelEntry(fields.Record, forbid_unknown_fields=True):
+    name: fields.Required
     replaces: str = ""
     skips: tuple[str, ...] = ()
     skip_range: str = ""
 
 
-class _UsualChannel(Struct):
-    entries: list[_UsualEntry]
-
-
-class _Draft:
-    """What has been read of one package. Repeats are kept, so that their order is irrelevant."""
+class _PackageParts:
+    """The blobs of one package. Repeats are kept, so that their order makes no difference."""
 
     def __init__(self) -> None:
         self.defaults: list[str] = []
@@ -85,7 +85,7 @@ class _Draft:
         self.deprecations: list[list[tuple[str, str, str]]] = []
 
     def lacking(self) -> list[str]:
-        """The entries that have no bundle."""
+        """The names of the channel entries that have no bundle."""
         lists = (entries for versions in self.channels.values() for entries in versions)
         listed = {edges[0] for entries in lists for edges in entries}
         return sorted(listed - {bundle.name for bundle in self.bundles})
@@ -93,11 +93,11 @@ class _Draft:
 
 class CatalogBuilder:
     def __init__(self) -> None:
-        self.drafts: defaultdict[str, _Draft] = defaultdict(_Draft)
+        self.packages: defaultdict[str, _PackageParts] = defaultdict(_PackageParts)
         self.warnings: list[str] = []
         self.non_blobs: list[tuple[NonBlob, Place]] = []
         self.refusals: list[Flaw] = []
-        """The flaws that no blob shows."""
+        """Flaws in the source's files that belong to no blob."""
         self.guessed: set[str] = set()
         self.sketched: set[str] = set()
         self.faults: list[str] = []
@@ -109,7 +109,7 @@ class CatalogBuilder:
         self._last: Bundle | None = None
 
     def add(self, blob: Any) -> Json | None:
-        """Take one blob. Returns it with its keys in proper case, or None if it plays no part."""
+        """Add a blob. Returns it with its keys in proper case, or None for an unused schema."""
         if type(blob) is not dict or not blob.keys() <= _USUAL_KEYS:
             blob = in_proper_case(blob)
         schema = blob.get("schema")
@@ -124,19 +124,19 @@ class CatalogBuilder:
         return proper if self._subject[0] else None
 
     def remark(self, blob: Json, remarks: Remarks, file: str) -> None:
-        """Take what was noticed of the blob that was just added."""
+        """Record the remarks on the blob that was just added."""
         place, subject = Place(file, remarks.get("line", 0)), self._subject
         if blob["schema"] != "olm.deprecations":
             self._places.setdefault(subject, place)
         if "entry_lines" in remarks:
             package, channel = subject[0], str(subject[1])
-            entries = self.drafts[package].channels[channel][-1]
+            entries = self.packages[package].channels[channel][-1]
             for edges, line in zip(entries, remarks["entry_lines"], strict=True):
                 self._places[package, channel, edges[0]] = Place(file, line)
-        if "oddity" in remarks:
-            self.non_blobs.append((remarks["oddity"], place))
+        if "non_blob" in remarks:
+            self.non_blobs.append((remarks["non_blob"], place))
         if "faults" in remarks:
-            del self._flaws[len(self._flaws) - len(self.faults) :]  # those have no place
+            del self._flaws[len(self._flaws) - len(self.faults) :]  # add() gave them no place
             self._flaws += (Flaw(*subject, fault, place) for fault in remarks["faults"])
 
     def slim(self, blob: Json) -> Json:
@@ -148,15 +148,15 @@ class CatalogBuilder:
             metadata |= {DIGEST: bundle.metadata_digest} if bundle.metadata_digest else {}
             slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
             if _has_inline_objects(blob):
-                slim["properties"].append({"type": "olm.bundle.object", "value": {}})
+                slim["properties"].append(INLINE_OBJECTS)
         return slim
 
     def build(self, name: str, named: bool) -> Catalog:
-        packages = {key: self._package(key, self.drafts[key], name) for key in sorted(self.drafts)}
+        built = {key: self._package(key, self.packages[key], name) for key in sorted(self.packages)}
         return Catalog(
             name,
             named,
-            packages,
+            built,
             (*self._flaws, *self.refusals),
             tuple(self.warnings),
             places=self._places,
@@ -170,15 +170,15 @@ class CatalogBuilder:
         if schema == "olm.channel":
             name, package = _required(blob, "name"), _required(blob, "package")
             entries = _entries(blob)
-            self.drafts[package].channels[name].append(entries)
+            self.packages[package].channels[name].append(entries)
             self._subject = (package, name, None)
         elif schema == "olm.package":
             default, package = fields.text(blob, "defaultChannel"), _required(blob, "name")
-            self.drafts[package].defaults.append(default)
+            self.packages[package].defaults.append(default)
             self._subject = (package, None, None)
         elif schema == "olm.deprecations":
             notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
-            self.drafts[package := _required(blob, "package")].deprecations.append(notes)
+            self.packages[package := _required(blob, "package")].deprecations.append(notes)
             self._subject = (package, None, None)
 
     def _add_bundle(self, blob: Json) -> None:
@@ -190,17 +190,17 @@ class CatalogBuilder:
         try:
             self._last = self._reader.read(name, properties, package, image)
         except FieldError:
-            sound = list(self._sound(properties, faults))
-            self._last = self._reader.read(name, sound, package, image)
-        self.drafts[package].bundles.append(self._last)
+            usable = list(self._usable(properties, faults))
+            self._last = self._reader.read(name, usable, package, image)
+        self.packages[package].bundles.append(self._last)
         self.faults = faults + self._reader.faults
         if "relatedImages" in blob:
             self.faults += opm_rules.related_image_faults(blob)
         if not image and not _has_inline_objects(blob):
             self.faults.append("it has no image and no inline objects")
 
-    def _sound(self, properties: list[Any], faults: list[str]) -> Iterator[Any]:
-        """A malformed value costs only its bundle, or nothing if no rule reads it."""
+    def _usable(self, properties: list[Any], faults: list[str]) -> Iterator[Any]:
+        """Yield usable properties. A malformed value rules out its bundle if a rule reads it."""
         for index, item in enumerate(properties):
             try:
                 self._reader.read("", [item])
@@ -218,29 +218,29 @@ class CatalogBuilder:
                 else:
                     yield {"type": DEFECT, "value": fault}
 
-    def _package(self, name: str, draft: _Draft, catalog: str) -> Package:
+    def _package(self, name: str, parts: _PackageParts, catalog: str) -> Package:
         def flaw(problem: str, channel: str | None = None, bundle: str | None = None) -> None:
             self._flaws.append(Flaw(name, channel, bundle, problem))
 
-        if len(draft.defaults) != 1:
-            flaw(f"it has {len(draft.defaults)} olm.package objects instead of one")
-        if len(draft.deprecations) > 1:
+        if len(parts.defaults) != 1:
+            flaw(f"it has {len(parts.defaults)} olm.package objects instead of one")
+        if len(parts.deprecations) > 1:
             flaw("it has more than one olm.deprecations object")
-        default = min(draft.defaults, default="")
-        bundles = {bundle.name: bundle for bundle in draft.bundles}
-        if len(bundles) < len(draft.bundles):
-            bundles = self._settle_repeats(draft.bundles)
-        notes = sorted(note for notes in draft.deprecations for note in notes)
+        default = min(parts.defaults, default="")
+        bundles = {bundle.name: bundle for bundle in parts.bundles}
+        if len(bundles) < len(parts.bundles):
+            bundles = self._settle_repeats(parts.bundles)
+        notes = sorted(note for notes in parts.deprecations for note in notes)
         for schema, target, _ in (note for note in notes if note[0] != "olm.channel"):
             for key in bundles if schema == "olm.package" else {target} & bundles.keys():
                 bundles[key] = replace(bundles[key], deprecated=True)
         missing: dict[str, Bundle] = {}
         channels = {}
-        for key in sorted(draft.channels, key=lambda key: (key != default, key)):
-            versions = draft.channels[key]
+        for key in sorted(parts.channels, key=lambda key: (key != default, key)):
+            versions = parts.channels[key]
             listed = versions[0] if len(versions) == 1 else [e for v in versions for e in v]
             if len(versions) > 1:
-                flaw("it is defined more than once", key)
+                flaw(_REPEATED, key)
             if len({edges[0] for edges in listed}) < len(listed):
                 listed = sorted(listed)
                 if len(versions) == 1:
@@ -252,7 +252,7 @@ class CatalogBuilder:
                 entries[bundle.name] = Entry(bundle, catalog, key, replaces, skips, skip_range)
             channels[key] = Channel(key, name, entries)
         deprecations = {(schema, target): message for schema, target, message in notes}
-        if len(deprecations) < len(notes) and len(draft.deprecations) == 1:
+        if len(deprecations) < len(notes) and len(parts.deprecations) == 1:
             flaw("its olm.deprecations object refers to something twice")
         return Package(name, catalog, default, channels, bundles, deprecations)
 
@@ -262,9 +262,7 @@ class CatalogBuilder:
         for bundle in sorted(bundles, key=repr):
             first = settled.setdefault(bundle.name, bundle)
             if first is not bundle:
-                self._flaws.append(
-                    Flaw(bundle.package, None, bundle.name, "it is defined more than once")
-                )
+                self._flaws.append(Flaw(bundle.package, None, bundle.name, _REPEATED))
                 if repr(first) != repr(replace(bundle, metadata_digest=first.metadata_digest)):
                     settled[bundle.name] = replace(first, defect="its definitions differ")
         return settled
@@ -276,21 +274,14 @@ def _required(blob: Json, key: str) -> str:
 
 
 def _entries(channel: Json) -> list[Edges]:
-    try:  # as a rule they are well formed, and msgspec reads them at once
-        return list(map(astuple, convert(channel, _UsualChannel).entries))
+    try:  # nearly every channel has exactly the usual keys
+        entries = convert(channel.get("entries"), list[_ChannelEntry])
     except ValidationError:
-        return [_edges(entry, i) for i, entry in enumerate(fields.items(channel, "entries"))]
-
-
-def _edges(entry: Any, index: int) -> Edges:
-    at = ("entries", index)
-    entry = fields.fold(entry, *_ENTRY_KEYS, at=at)
-    return (
-        fields.text(entry, "name", at=at, required=True),
-        fields.text(entry, "replaces", at=at),
-        tuple(fields.texts(entry, "skips", at=at)),
-        fields.text(entry, "skipRange", at=at),
-    )
+        listed = enumerate(fields.items(channel, "entries"))
+        folded = (fields.fold(entry, *_ENTRY_KEYS, at=("entries", i)) for i, entry in listed)
+        known = [{key: one[key] for key in _ENTRY_KEYS & one.keys()} for one in folded]
+        entries = fields.convert(known, list[_ChannelEntry], ("entries",))
+    return list(map(astuple, entries))
 
 
 def _deprecation(entry: Any, index: int) -> tuple[str, str, str]:
@@ -315,7 +306,7 @@ def in_proper_case(blob: Json) -> Json:
 
 
 def subject_of(blob: Any) -> str:
-    """Names a blob for a message, as far as it can be named."""
+    """The schema and the name of a blob, as far as it has them, for a message."""
     parts = (blob.get("schema"), blob.get("name")) if isinstance(blob, dict) else ()
     return " ".join(part for part in parts if part and isinstance(part, str))
 

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
 
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import fbc, templates
+from resolver.readers.catalogs import fbc
 from resolver.readers.catalogs.bundle_folders import BundleFolders
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.catalog_files import add_document, add_file, buffered, replayed
@@ -22,6 +22,12 @@ from resolver.readers.transport.files import File
 from resolver.readers.transport.location import Location, Progress
 from variables.model.catalog import Catalog, Flaw, Place
 
+if TYPE_CHECKING:
+    from resolver.readers.catalogs.templates import BundleSource
+
+NAMELESS = "catalog"
+
+_END = "opresolve.end"  # in the cache of a whole image, the schema of the last record
 _MOVE_IT = "move it, or list it in .indexignore"
 _REFUSED = {
     NonBlob.FOREIGN: f"opm reads every document of a catalog, and this has no schema; {_MOVE_IT}",
@@ -36,17 +42,17 @@ _PASSED_OVER = {
 }
 
 
-def refused(non_blobs: Iterable[tuple[NonBlob, Place]], others: Iterable[File]) -> Iterator[Flaw]:
-    """``others`` are the files that do not look like data."""
-    for oddity, place in non_blobs:
-        if oddity in _REFUSED:
-            yield Flaw("", None, None, _REFUSED[oddity], place)
+def _refused(non_blobs: Iterable[tuple[NonBlob, Place]], others: Iterable[File]) -> Iterator[Flaw]:
+    """The flaws for which opm refuses the tree. ``others`` are the files that are not data."""
+    for kind, place in non_blobs:
+        if kind in _REFUSED:
+            yield Flaw("", None, None, _REFUSED[kind], place)
     for file in filter(_would_be_read, others):
         problem = f"opm reads every file of a catalog, and this is no part of one; {_MOVE_IT}"
         yield Flaw("", None, None, problem, Place(file.place, 1))
 
 
-def passed_over(non_blobs: Iterable[tuple[NonBlob, Place]]) -> Iterator[str]:
+def _passed_over(non_blobs: Iterable[tuple[NonBlob, Place]]) -> Iterator[str]:
     return (f"{place}: {_PASSED_OVER[one]}." for one, place in non_blobs if one in _PASSED_OVER)
 
 
@@ -59,11 +65,6 @@ def _would_be_read(file: File) -> bool:
     return True
 
 
-NAMELESS = "catalog"
-
-_END = "opresolve.end"  # in the cache of a whole image, the schema of the last record
-
-
 class Origin(Protocol):
     """A catalog that has not been read yet. Both methods raise InputError."""
 
@@ -73,7 +74,7 @@ class Origin(Protocol):
     def load(self, progress: Progress | None = None) -> Catalog: ...
 
     def fingerprint(self) -> bytes | None:
-        """It differs whenever loading would give another catalog. None if only loading tells."""
+        """A value that changes with the catalog. None if only loading shows a change."""
 
 
 class StoredCatalog(NamedTuple):
@@ -82,8 +83,8 @@ class StoredCatalog(NamedTuple):
     location: Location
     name: str | None = None
     cached: bool = True
-    bundles: templates.Bundles | None = None
-    """For rendering it, if it is a template."""
+    bundles: BundleSource | None = None
+    """The bundles behind the images, if the location is a template."""
 
     @property
     def place(self) -> str:
@@ -103,13 +104,14 @@ class StoredCatalog(NamedTuple):
                 records = cache.keeping(key, records, self.location.matches_digest)
             deque(records, 0)
             if _is_template(builder, files):
-                builder = templates.render(files[0], self.bundles)
+                from resolver.readers.catalogs.templates import render
+
+                builder = render(files[0], self.bundles)
         if cache:
             cache.trim()
         name = self.name or self.location.default_name or NAMELESS
-        return replace(
-            _finish(builder, self.place, name, bool(self.name)), image=self.location.image
-        )
+        catalog = _finish(builder, self.place, name, bool(self.name))
+        return replace(catalog, image=self.location.image)
 
     def fingerprint(self) -> bytes | None:
         return self.location.fingerprint(file_types.affects_catalog)
@@ -129,14 +131,14 @@ class StoredCatalog(NamedTuple):
             if progress:
                 progress(done, len(wanted))
             yield from _from_file(add_file(builder, file, cache), file.place)
-        written = set(builder.drafts)
+        written = set(builder.packages)
         for document, place in folders.blobs(written):
             yield from _from_file(add_document(builder, document, place), place.file)
         is_one_file = all(file.path is None for file in files)
-        odd = [one for one in builder.non_blobs if not (is_one_file and one[0] == NonBlob.LIST)]
-        builder.warnings += passed_over(odd)
+        non_blobs = [one for one in builder.non_blobs if not is_one_file or one[0] != NonBlob.LIST]
+        builder.warnings += _passed_over(non_blobs)
         if not folders.any:  # opm would not be given a tree that has bundle directories
-            builder.refusals += refused(odd, (file for file, is_data in loose if not is_data))
+            builder.refusals += _refused(non_blobs, (f for f, is_data in loose if not is_data))
         yield {"schema": _END, "warnings": builder.warnings, "refusals": builder.refusals}
 
 
@@ -157,7 +159,9 @@ def _is_template(builder: fbc.CatalogBuilder, files: list[File]) -> bool:
     """Only a file that is named by itself is rendered."""
     places = dict(builder.non_blobs)
     if len(files) == 1 and files[0].path is None and not files[0].is_data:
-        return NonBlob.BARE_BUNDLE in places or (NonBlob.TEMPLATE in places and not builder.drafts)
+        return NonBlob.BARE_BUNDLE in places or (
+            NonBlob.TEMPLATE in places and not builder.packages
+        )
     if place := places.get(NonBlob.BARE_BUNDLE):
         raise InputError(
             f"{place}: this olm.bundle has only an image, as in a basic template; name a "
@@ -178,14 +182,13 @@ def builder_of(blobs: Iterable[Mapping[str, Any]], place: str) -> fbc.CatalogBui
             builder.add(blob)
         except FieldError as error:
             subject = fbc.subject_of(blob)
-            raise InputError(
-                f"{place}: object {number}{subject and f' ({subject})'}: {error}"
-            ) from None
+            what = f"object {number}{subject and f' ({subject})'}"
+            raise InputError(f"{place}: {what}: {error}") from None
     return builder
 
 
 def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> Catalog:
-    if not builder.drafts:
+    if not builder.packages:
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from resolver.common import fields
 from resolver.common.errors import InputError
-from resolver.readers.catalogs import bundle_files
-from resolver.readers.catalogs.bundle_files import Placement
-from resolver.readers.catalogs.bundle_folders import BundleFolders, Rendered, update_graph
+from resolver.readers.catalogs.bundle_folders import (
+    BundleFolders,
+    Placement,
+    Rendered,
+    update_graph,
+)
 from resolver.readers.catalogs.catalog_files import add_document, buffered
 from resolver.readers.catalogs.fbc import CatalogBuilder
-from resolver.readers.catalogs.targets import Target
-from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.catalogs.origins import Target
+from resolver.readers.documents.parsing import Document, mappings_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access, Location
 from variables.model.bundles import Bundle
 from variables.model.catalog import Flaw
+
+
+class _CatalogMapping(fields.Record, rename=None):
+    template_name: str = ""
+    catalog_names: tuple[str, ...] = ()
 
 
 class NewBundle(NamedTuple):
@@ -30,7 +39,7 @@ class NewBundle(NamedTuple):
     template_catalogs: Mapping[str, Sequence[str]]
 
     def placements(self, target: Target) -> list[Placement]:
-        """Empty if it is not meant for that catalog."""
+        """Where the bundle goes in the target catalog. Empty if it is not meant for that one."""
         configured = self.rendered.configured
         if not configured:
             is_meant = _is_among(target.openshift, self.rendered.openshift)
@@ -41,14 +50,14 @@ class NewBundle(NamedTuple):
         return [one for one in configured if self._renders(one.template, target.openshift)]
 
     def _renders(self, template: str, version: str) -> bool:
-        """Unless ci.yaml or its name says otherwise, a template is that of any catalog."""
+        """A template is for every OpenShift version, unless ci.yaml or its name says otherwise."""
         if version and template in self.template_catalogs:
             return f"v{version}" in self.template_catalogs[template]
         return not version or Target.of(template).openshift in ("", version)
 
 
 def new_bundles_at(location: Location) -> list[NewBundle]:
-    """The lowest first. Raises InputError if it has none."""
+    """The bundles at the location, the lowest first. Raises InputError if there are none."""
     builder = CatalogBuilder()
     files = buffered(location.files(), None, builder.warnings)
     found = BundleFolders(files, builder, None, location.bundle_image).rendered()
@@ -59,7 +68,7 @@ def new_bundles_at(location: Location) -> list[NewBundle]:
             "manifests/ and metadata/annotations.yaml"
             + "".join(f"; {warning.removesuffix('.')}" for warning in builder.warnings[:3])
         )
-    return [_read(one, builder, next(_ci_settings(location, one), None)) for one in bundles]
+    return [_read(one, builder, _ci_yaml(location, one)) for one in bundles]
 
 
 def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> NewBundle:
@@ -67,7 +76,7 @@ def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> N
     [blob] = add_document(builder, rendered.document, rendered.own.place)
     alone = builder.build("", named=False)
     flaws = [flaw for flaw in (*alone.flaws, *reading.refusals) if flaw.bundle == blob["name"]]
-    mapping = bundle_files.catalogs_by_template(ci) if ci else {}
+    mapping = _catalogs_by_template(ci) if ci else {}
     for one in (one for one in rendered.configured if mapping and one.template not in mapping):
         problem = f"its template {one.template} is not in the catalog_mapping of ci.yaml"
         flaws.append(Flaw(blob["package"], None, blob["name"], problem, one.place))
@@ -81,12 +90,20 @@ def _read(rendered: Rendered, reading: CatalogBuilder, ci: Document | None) -> N
     )
 
 
-def _ci_settings(location: Location, rendered: Rendered) -> Iterator[Document]:
+def _ci_yaml(location: Location, rendered: Rendered) -> Document | None:
     """A community operator has its ci.yaml beside its bundle directories."""
     path = Path(location.place, rendered.folder).absolute().parent / "ci.yaml"
-    if isinstance(location, LocalPath) and path.is_file():
-        found = (d for file in LocalPath(str(path), Access()).files() for d in documents_in(file))
-        yield from (document for document in found if isinstance(document.value, dict))
+    if not (isinstance(location, LocalPath) and path.is_file()):
+        return None
+    return next(iter(mappings_in(LocalPath(str(path), Access()).files())), None)
+
+
+def _catalogs_by_template(ci: Document) -> dict[str, Sequence[str]]:
+    """The catalogs, such as ``v4.18``, that are rendered from each template."""
+    at = ("fbc", "catalog_mapping")
+    with ci.reading() as found:
+        listed = fields.convert(fields.items(found, *at), list[_CatalogMapping], at)
+    return {one.template_name: one.catalog_names for one in listed}
 
 
 def _is_among(version: str, versions: str) -> bool:

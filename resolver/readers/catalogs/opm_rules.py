@@ -3,150 +3,64 @@
 from __future__ import annotations
 
 import base64
-import re
 from collections.abc import Iterator
 from functools import lru_cache
+from types import GenericAlias
 from typing import Any
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import ValidationError, convert, defstruct
 
 from resolver.common.fields import Json
+from resolver.readers.images.references import is_image
 
-_PATH_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*+"
-_LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
-_HOST = rf"(?=[^/]*[.:])(?:{_LABEL}(?:\.{_LABEL})*+|\[[0-9A-Fa-f:]+\])(?::\d+)?"
-_IMAGE = re.compile(
-    rf"(?![0-9a-f]{{64}}\Z)(?P<name>(?:{_HOST}/)?{_PATH_PART}(?:/{_PATH_PART})*+)"
-    r"(?::\w[\w.-]{0,127})?"
-    r"(?:@(?:sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}))?",
-    re.ASCII,
+
+def _struct(*texts: str, **others: Any) -> Any:
+    """The type of a Go struct, with these text fields and these others. Any may be null."""
+    types = dict.fromkeys(texts, str) | others
+    return defstruct("GoStruct", [(key, t | None, None) for key, t in types.items()], gc=False)
+
+
+def _list(item: Any) -> GenericAlias:
+    return GenericAlias(list, item | None)
+
+
+_LABELS = dict[str, str | None]
+_LINK, _GVK = _struct("name", "url"), _struct("group", "version", "kind")
+_DESCRIPTORS = _list(_struct("path", "displayName", "description"))
+_API = _struct(
+    *("name", "group", "version", "kind", "displayName", "description"),
+    **dict.fromkeys(("specDescriptors", "statusDescriptors", "actionDescriptors"), _DESCRIPTORS),
+    resources=_list(_GVK),
 )
-_LONGEST_NAME = 255
-
-# Go's decoder takes null for a value of any type.
-_Text = str | None
-_Texts = list[_Text] | None
-
-
-class _Shape(Struct, rename="camel", gc=False):
-    pass
-
-
-class _Named(_Shape):
-    name: _Text = None
-
-
-class _Link(_Named):
-    url: _Text = None
-
-
-class _Maintainer(_Named):
-    email: _Text = None
-
-
-class _Api(_Shape):
-    group: _Text = None
-    version: _Text = None
-    kind: _Text = None
-
-
-class _Descriptor(_Shape):
-    path: _Text = None
-    display_name: _Text = None
-    description: _Text = None
-
-
-class _ApiDescription(_Api):
-    name: _Text = None
-    display_name: _Text = None
-    description: _Text = None
-    resources: list[_Api | None] | None = None
-    spec_descriptors: list[_Descriptor | None] | None = None
-    status_descriptors: list[_Descriptor | None] | None = None
-    action_descriptors: list[_Descriptor | None] | None = None
-
-
-class _ApiDescriptions(_Shape):
-    owned: list[_ApiDescription | None] | None = None
-    required: list[_ApiDescription | None] | None = None
-
-
-class _InstallMode(_Shape):
-    type: _Text = None
-    supported: bool | None = None
-
-
-class _CsvMetadata(_Shape):
-    annotations: dict[str, _Text] | None = None
-    api_service_definitions: _ApiDescriptions | None = None
-    crd_descriptions: _ApiDescriptions | None = None
-    description: _Text = None
-    display_name: _Text = None
-    install_modes: list[_InstallMode | None] | None = None
-    keywords: _Texts = None
-    labels: dict[str, _Text] | None = None
-    links: list[_Link | None] | None = None
-    maintainers: list[_Maintainer | None] | None = None
-    maturity: _Text = None
-    min_kube_version: _Text = None
-    nativeAPIs: list[_Api | None] | None = None
-    provider: _Link | None = None
-
-
-class _NeedsPackage(_Shape):
-    package_name: _Text = None
-    version_range: _Text = None
-
-
-class _ChannelName(_Shape):
-    channel_name: _Text = None
-
-
-class _Property(_Shape):
-    type: _Text = None
-
-
-class _Icon(_Shape):
-    base64data: _Text = None
-    mediatype: _Text = None
-
-
-class _RelatedImage(_Named):
-    image: _Text = None
-
-
-class _Blob(_Named):
-    package: _Text = None
-
-
-class _Channel(_Blob):
-    properties: list[_Property | None] | None = None
-
-
-class _Package(_Channel):
-    description: _Text = None
-    icon: _Icon | None = None
-
-
-class _Bundle(_Shape):
-    related_images: list[_RelatedImage | None] | None = None
-
-
-_PROPERTIES: dict[str, type[_Shape]] = {
-    "olm.gvk.required": _Api,
-    "olm.package.required": _NeedsPackage,
-    "olm.csv.metadata": _CsvMetadata,
-    "olm.channel": _ChannelName,
+_APIS = _struct(owned=_list(_API), required=_list(_API))
+_CSV_METADATA = _struct(
+    *("description", "displayName", "maturity", "minKubeVersion"),
+    annotations=_LABELS,
+    apiServiceDefinitions=_APIS,
+    crdDescriptions=_APIS,
+    installModes=_list(_struct("type", supported=bool)),
+    keywords=_list(str),
+    labels=_LABELS,
+    links=_list(_LINK),
+    maintainers=_list(_struct("name", "email")),
+    nativeAPIs=_list(_GVK),
+    provider=_LINK,
+)
+_PROPERTIES = {
+    "olm.gvk.required": _GVK,
+    "olm.package.required": _struct("packageName", "versionRange"),
+    "olm.csv.metadata": _CSV_METADATA,
+    "olm.channel": _struct("channelName"),
 }
-_SCHEMAS: dict[str, type[_Shape]] = {"olm.package": _Package, "olm.channel": _Channel}
+_TYPES, _ICON = _list(_struct("type")), _struct("base64data", "mediatype")
+_SCHEMAS = {
+    "olm.package": _struct("name", "package", "description", properties=_TYPES, icon=_ICON),
+    "olm.channel": _struct("name", "package", properties=_TYPES),
+}
+_ANY_SCHEMA = _struct("name", "package")
+_BUNDLE = _struct(relatedImages=_list(_struct("name", "image")))
 
-
-def is_image(text: str) -> bool:
-    found = _IMAGE.fullmatch(text) if len(text) < 4 * _LONGEST_NAME else None
-    return found is not None and len(found["name"]) <= _LONGEST_NAME
-
-
-_is_related_image = lru_cache(maxsize=256)(is_image)  # neighbouring releases share most
+_is_related_image = lru_cache(maxsize=256)(is_image)  # neighbouring releases share most images
 
 
 def is_base64(text: str) -> bool:
@@ -158,38 +72,34 @@ def is_base64(text: str) -> bool:
 
 
 def blob_faults(blob: Json) -> Iterator[str]:
-    """For any schema but olm.bundle."""
+    """What opm refuses in a blob of any schema but olm.bundle."""
     try:
-        shaped = convert(blob, _SCHEMAS.get(blob["schema"], _Blob))
+        icon = getattr(convert(blob, _SCHEMAS.get(blob["schema"], _ANY_SCHEMA)), "icon", None)
+        if icon and not is_base64(icon.base64data or ""):
+            yield "its icon.base64data is not base64"
     except ValidationError as error:
-        yield _told(error, "")
-        return
-    icon = shaped.icon if isinstance(shaped, _Package) else None
-    if icon and not is_base64(icon.base64data or ""):
-        yield "its icon.base64data is not base64"
+        yield _described(error, "")
 
 
 def related_image_faults(blob: Json) -> Iterator[str]:
     try:
-        images = [one.image for one in convert(blob, _Bundle).related_images or () if one]
+        for one in convert(blob, _BUNDLE).relatedImages or ():
+            if one and one.image and not _is_related_image(one.image):
+                yield f"its related image {one.image!r} is not an image reference"
     except ValidationError as error:
-        yield _told(error, "")
-        return
-    for image in images:
-        if image and not _is_related_image(image):
-            yield f"its related image {image!r} is not an image reference"
+        yield _described(error, "")
 
 
 def property_faults(kind: str, value: Any) -> Iterator[str]:
-    """For the types that are not read whole on the way to a Bundle."""
+    """What opm refuses in the property types of which BundleReader reads only a part."""
     try:
         if value is not None and kind in _PROPERTIES:
             convert(value, _PROPERTIES[kind])
     except ValidationError as error:
-        yield _told(error, kind)
+        yield _described(error, kind)
 
 
-def _told(error: ValidationError, kind: str) -> str:
+def _described(error: ValidationError, kind: str) -> str:
     problem, _, path = str(error).replace("`", "").partition(" - at $")
     problem = problem.replace(" | null", "").replace("Expected", "expected")
     subject = f"{kind}{path}".removeprefix(".").replace("[...]", "")

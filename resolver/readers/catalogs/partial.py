@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,11 +19,11 @@ class PlatformNeeds(NamedTuple):
 
 
 Fetch = Callable[[Sequence[Entry]], Mapping[tuple[str, str], PlatformNeeds]]
-"""Gives them by package and bundle. Raises InputError."""
+"""Fetches the needs of some entries, by package and bundle. Raises InputError."""
 
 
 class _Details:
-    """The packages that have been completed. Threads that race fetch one twice, and keep one."""
+    """The completed packages. Racing threads may fetch one twice, but keep only one copy."""
 
     def __init__(self, fetch: Fetch) -> None:
         self.fetch = fetch
@@ -37,12 +37,10 @@ class PartialCatalog(Catalog):
 
     @classmethod
     def of(cls, catalog: Catalog, fetch: Fetch) -> PartialCatalog:
-        return cls(
-            catalog.name, catalog.named, catalog.packages, catalog.flaws, details=_Details(fetch)
-        )
+        return cls(**_fields_of(catalog), details=_Details(fetch))
 
     def completed(self, names: Iterable[str]) -> PartialCatalog:
-        """The same catalog, with all that is known of these packages. Raises InputError."""
+        """The catalog with the details of these packages fetched. Raises InputError."""
         assert self.details
         done, wanted = self.details.packages, sorted(self.packages.keys() & set(names))
         if missing := [self.packages[name] for name in wanted if name not in done]:
@@ -52,14 +50,11 @@ class PartialCatalog(Catalog):
             self.details.failure = ""
             for package in missing:
                 done.setdefault(package.name, _completed(package, needs))
-        if all(self.packages[name] is done[name] for name in wanted):
-            return self
-        return dataclasses.replace(
-            self, packages={**self.packages, **{name: done[name] for name in wanted}}
-        )
+        new = {name: done[name] for name in wanted if self.packages[name] is not done[name]}
+        return dataclasses.replace(self, packages={**self.packages, **new}) if new else self
 
     def completed_or_barred(self, names: Collection[str]) -> PartialCatalog:
-        """Once the service has failed, no bundle can be selected of a package that it owes."""
+        """If the service fails, exclude the packages whose details were not fetched."""
         assert self.details
         if not self.details.failure:
             try:
@@ -82,14 +77,13 @@ class PartialCatalog(Catalog):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class SavedPartialCatalog(PartialCatalog):
-    """It has no service to ask, so it can only say what it lacks."""
+    """A partial catalog with no service to ask, which can only warn of the missing details."""
 
     lacking: frozenset[str] = frozenset()
 
     @classmethod
     def like(cls, catalog: Catalog, lacking: Iterable[str]) -> SavedPartialCatalog:
-        values = {field.name: getattr(catalog, field.name) for field in dataclasses.fields(Catalog)}
-        return cls(**values, lacking=frozenset(lacking))
+        return cls(**_fields_of(catalog), lacking=frozenset(lacking))
 
     @property
     def incomplete(self) -> frozenset[str]:
@@ -107,21 +101,24 @@ class SavedPartialCatalog(PartialCatalog):
 def packages_that_matter(
     catalogs: Sequence[Catalog], packages: Iterable[str], requirements: Iterable[Requirement]
 ) -> set[str]:
-    """These packages, and all that any release of them, or these requirements, can lead to."""
+    """These packages, and every package that they or these requirements may depend on."""
     found: set[str] = set()
     seen: set[Requirement] = set()
     pending: list[str | Requirement] = [*packages, *requirements]
     for one in pending:
         if isinstance(one, str) and one not in found:
             found.add(one)
-            pending += (
-                r for c in catalogs if one in c.packages for r in c.packages[one].requirements
-            )
+            copies = (catalog.packages[one] for catalog in catalogs if one in catalog.packages)
+            pending += (needs for package in copies for needs in package.requirements)
         elif isinstance(one, Requirement) and one not in seen and not one.defect():
             seen.add(one)
             holders = (package for catalog in catalogs for package in catalog.holding(one.target()))
             pending += (p.name for p in holders if any(map(one.matches, p.bundles.values())))
     return found
+
+
+def _fields_of(catalog: Catalog) -> dict[str, Any]:
+    return {field.name: getattr(catalog, field.name) for field in dataclasses.fields(Catalog)}
 
 
 def _completed(package: Package, needs: Mapping[tuple[str, str], PlatformNeeds]) -> Package:
@@ -133,12 +130,8 @@ def _completed(package: Package, needs: Mapping[tuple[str, str], PlatformNeeds])
 
 def _with_bundles(package: Package, change: Callable[[Bundle], Bundle]) -> Package:
     bundles = {name: change(bundle) for name, bundle in package.bundles.items()}
-    channels = {
-        key: Channel(
-            key,
-            package.name,
-            {n: replace(e, bundle=bundles[n]) for n, e in channel.entries.items()},
-        )
-        for key, channel in package.channels.items()
-    }
+    channels = {}
+    for key, channel in package.channels.items():
+        entries = {name: replace(e, bundle=bundles[name]) for name, e in channel.entries.items()}
+        channels[key] = Channel(key, package.name, entries)
     return dataclasses.replace(package, channels=channels, bundles=bundles)

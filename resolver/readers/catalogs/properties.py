@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -26,21 +26,26 @@ from variables.model.requirements import (
 from variables.versions.semantic import UNKNOWN, parse_version
 
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
-"""Properties of which only the Kubernetes version and the install modes matter."""
+"""Large properties, of which only the Kubernetes version and the install modes are read."""
 
 MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
-"""In a CSV and in a catalog service, OLM reads a number such as 4.20 from its text."""
+"""In a CSV and in a catalog service, OLM reads this number as text, so 4.20 stays 4.20."""
 
 DEFECT = "opresolve.defect"
 """In a snapshot, the property that says why a bundle cannot be used."""
 
 DIGEST = "opresolve.digest"
-"""In the cache, what stands for the rest of an ``olm.csv.metadata``."""
+"""In the cache, the key of a digest that replaces the rest of an ``olm.csv.metadata``."""
+
+INLINE_OBJECTS: Json = {"type": "olm.bundle.object", "value": {}}
+"""Marks a bundle that needs no image, because its manifests come with the catalog."""
 
 _MOST_SHARED = 4096  # values are shared between neighbouring bundles; a larger table is slower
 _LARGEST_CONSTRAINT = 131072
 _DEEPEST_CONSTRAINT = 64
+_TRUE = (True, "true")
 _MODES: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
+_CONSTRAINTS = ("gvk", "package", *_MODES, "cel")
 
 
 class _Apis(dict[tuple[str, str, str], Api]):
@@ -52,7 +57,7 @@ class _Apis(dict[tuple[str, str, str], Api]):
 
 
 class BundleReader:
-    """Makes Bundles that share what they have in common, which is most of it."""
+    """Makes Bundles. Equal APIs and requirements are shared between them, to save memory."""
 
     def __init__(self) -> None:
         self._apis = _Apis()
@@ -63,7 +68,7 @@ class BundleReader:
         self._provides: tuple[list[Api], tuple[Api, ...]] = ([], ())
 
     def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
-        """``package`` is the one that a catalog files it under; an installed bundle has none.
+        """``package`` is the bundle's package in its catalog; an installed bundle has none.
 
         Raises FieldError if a property is malformed. A malformed requirement or version is no
         error: it rules out this bundle alone.
@@ -95,7 +100,7 @@ class BundleReader:
             elif kind == "olm.gvk":
                 apis.append(known[_strings(value, at, "group", "version", "kind")])
             elif kind == "olm.csv.metadata":
-                if value != self._metadata[0]:  # it may be that of the release before
+                if value != self._metadata[0]:  # successive releases often have the same
                     shape = list(opm_rules.property_faults(kind, value))
                     self._metadata = value, platform_needs(value, at) | _digest(value, at), shape
                 extra |= self._metadata[1]
@@ -174,6 +179,36 @@ class BundleReader:
         return Bundle(name, package, version, release, image, self._provides[1], requires, **extra)
 
 
+class _ApiDescription(fields.Record):
+    name: str = ""
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+
+
+def csv_properties(csv: Json, owned_crds: bool = True) -> Iterator[Json]:
+    """The APIs that a CSV owns and requires, each once."""
+    found: dict[tuple[str, str, str, str], None] = {}
+    for section in ("customresourcedefinitions", "apiservicedefinitions"):
+        is_crd = section == "customresourcedefinitions"
+        for side, kind in (("owned", "olm.gvk"), ("required", "olm.gvk.required")):
+            at, is_wanted = ("spec", section, side), owned_crds or not is_crd or side != "owned"
+            listed = fields.items(csv, *at) if is_wanted else None
+            for api in fields.convert(listed, list[_ApiDescription], at) if listed else ():
+                group = api.name.partition(".")[2] if is_crd else api.group
+                found[kind, group, api.version, api.kind] = None
+    return (api_property(*api) for api in found)
+
+
+def api_property(type_: str, group: str, version: Any, kind: str) -> Json:
+    return {"type": type_, "value": {"group": group, "kind": kind, "version": version}}
+
+
+def identity_property(package: str, version: str, release: str = "") -> Json:
+    value = {"packageName": package, "version": version}
+    return {"type": "olm.package", "value": value | ({"release": release} if release else {})}
+
+
 def as_requirement(dependency: Json) -> Json:
     """The property for an entry of dependencies.yaml, or of a SQLite index's dependencies."""
     kind, value = dependency.get("type"), dependency.get("value")
@@ -197,9 +232,14 @@ def _strings(value: Any, at: Path, *keys: str) -> Any:
 
 def platform_needs(spec: Any, at: Path) -> Json:
     least = fields.get(spec, "minKubeVersion", at=at)
-    modes = fields.mappings(spec, "installModes", at=at)
-    supported = tuple([str(mode.get("type")) for mode in modes if mode.get("supported") in _TRUE])
-    return {"min_kube": str(least or ""), "install_modes": supported if modes else None}
+    modes = supported_modes(fields.mappings(spec, "installModes", at=at))
+    return {"min_kube": str(least or ""), "install_modes": modes}
+
+
+def supported_modes(modes: list[Json]) -> tuple[str, ...] | None:
+    """The supported ones among a CSV's ``installModes``. None if it declares none."""
+    supported = [str(mode.get("type")) for mode in modes if mode.get("supported") in _TRUE]
+    return tuple(supported) if modes else None
 
 
 def _digest(metadata: Any, at: Path) -> Json:
@@ -212,14 +252,11 @@ def _digest(metadata: Any, at: Path) -> Json:
 
 
 def platform_property(bundle: Bundle) -> Json:
-    """The least ``olm.csv.metadata`` from which ``platform_needs`` gives the bundle's."""
+    """The smallest ``olm.csv.metadata`` that gives the bundle's platform needs."""
     modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
     if bundle.install_modes == ():
         modes = [{"supported": False}]
     return {"minKubeVersion": bundle.min_kube, "installModes": modes}
-
-
-_TRUE = (True, "true")
 
 
 def _inline_csv(value: Any, at: Path) -> Json | None:
@@ -260,10 +297,8 @@ def _constraint(value: Any, at: Path) -> Requirement:
 def _constraint_node(value: Any, at: Path, depth: int) -> Requirement:
     if depth > _DEEPEST_CONSTRAINT:
         raise FieldError(at[:1], f"is nested more than {_DEEPEST_CONSTRAINT} levels deep")
-    node = _exactly(value, at, "failureMessage", "gvk", "package", *_MODES, "cel")
-    kind = next(
-        (key for key in ("gvk", "package", *_MODES, "cel") if node.get(key) is not None), ""
-    )
+    node = _exactly(value, at, "failureMessage", *_CONSTRAINTS)
+    kind = next((key for key in _CONSTRAINTS if node.get(key) is not None), "")
     body, inner = node.get(kind), (*at, kind)
     found: Requirement
     if kind == "gvk":

@@ -6,36 +6,39 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import fbc, opm_rules
-from resolver.readers.catalogs.blobs import bundle_blob
+from resolver.readers.catalogs import fbc
+from resolver.readers.catalogs.blobs import bundle_blob, channel_blob, package_blob
 from resolver.readers.catalogs.catalog_files import add_document, is_bare_bundle, template_schema
 from resolver.readers.documents.parsing import Document, documents_in
+from resolver.readers.images.references import is_image
 from resolver.readers.transport.files import File
 from variables.model.bundles import Bundle
 from variables.model.catalog import Catalog, Flaw
 from variables.versions.semantic import version_or_unknown
 
 ARCHETYPES = ("candidate", "fast", "stable")
-"""The least stable first."""
+"""The sections of a semver template, the least stable first."""
 
-Stream = Literal["major", "minor"]
+ChannelType = Literal["major", "minor"]
 
 
 class Generated(NamedTuple):
     entries: Mapping[str, Sequence[Json]]
-    """By channel."""
+    """The entries of each channel."""
     default: str
 
 
-def generated(members: Mapping[str, Collection[Bundle]], streams: Sequence[Stream]) -> Generated:
-    """``members`` are by archetype. Of the ``streams``, the first is preferred for the default."""
+def generated(
+    members: Mapping[str, Collection[Bundle]], streams: Sequence[ChannelType]
+) -> Generated:
+    """The channels for each archetype's ``members``. The default is of the first of ``streams``."""
     entries, default = defaultdict(list), ""
     for archetype in ARCHETYPES:
         bundles = sorted(members.get(archetype, ()), key=lambda bundle: bundle.rank)
@@ -49,7 +52,7 @@ def generated(members: Mapping[str, Collection[Bundle]], streams: Sequence[Strea
 
 
 def _linked(bundles: Sequence[Bundle]) -> Iterator[Json]:
-    """The highest of each minor replaces that of the minor below, and skips the rest below it."""
+    """Each minor's highest bundle replaces the previous minor's, and skips the other lower ones."""
     for _, major in groupby(bundles, lambda bundle: _stream(bundle, 1)):
         below: list[str] = []
         for _, minor in groupby(major, lambda bundle: _stream(bundle, 2)):
@@ -60,7 +63,7 @@ def _linked(bundles: Sequence[Bundle]) -> Iterator[Json]:
             below += [*patches, highest]
 
 
-def _channel(archetype: str, stream: Stream, bundle: Bundle) -> str:
+def _channel(archetype: str, stream: ChannelType, bundle: Bundle) -> str:
     return f"{archetype}-v{_stream(bundle, 1 if stream == 'major' else 2)}"
 
 
@@ -69,40 +72,42 @@ def _stream(bundle: Bundle, parts: int) -> str:
 
 
 _VERSION_IN_NAME = re.compile(r"(?:^|[.-])v?(\d+\.\d+\.\d+(?:[-+].*)?)$")
-_FLAGS: dict[Stream, str] = {"minor": "generateMinorChannels", "major": "generateMajorChannels"}
+_FLAGS: dict[ChannelType, str] = {
+    "minor": "generateMinorChannels",
+    "major": "generateMajorChannels",
+}
 _PREFERENCE = "defaultChannelTypePreference"
 _SEMVER_KEYS = ("schema", *_FLAGS.values(), _PREFERENCE, *ARCHETYPES)
 _HOW = "give them with --bundles SOURCE, or pull them with --fetch"
 _HOW_BY_DIGEST = "a digest is found only in a rendered catalog given with --bundles, or by --fetch"
 
 
-class Bundles(Protocol):
-    """What stands behind the images of a template. Raises InputError."""
+class BundleSource(Protocol):
+    """Finds the bundle for an image of a template. Raises InputError."""
 
     def of_image(self, image: str) -> Bundle | None: ...
 
 
-def render(file: File, bundles: Bundles | None) -> fbc.CatalogBuilder:
+def render(file: File, bundles: BundleSource | None) -> fbc.CatalogBuilder:
     """Without ``bundles``, a basic template gives its edges alone. Raises InputError."""
     builder, documents = fbc.CatalogBuilder(), list(documents_in(file))
-    first = documents[0]
-    try:
-        match template_schema(first.value):
+    with (first := documents[0]).reading() as value:
+        match template_schema(value):
             case "":
                 _basic(builder, documents, bundles)
             case "olm.template.basic":
-                listed = enumerate(fields.items(fields.fold(first.value, "entries"), "entries"))
+                listed = enumerate(fields.items(fields.fold(value, "entries"), "entries"))
                 _basic(builder, [first.child(blob, "entries", i) for i, blob in listed], bundles)
             case "olm.semver":
                 _semver(builder, first, bundles)
             case other:
                 raise FieldError(("schema",), f"is {other}; render that template with opm first")
-    except FieldError as error:
-        raise first.error(error) from None
     return builder
 
 
-def _basic(builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: Bundles | None) -> None:
+def _basic(
+    builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: BundleSource | None
+) -> None:
     bare = [document for document in blobs if is_bare_bundle(document.value)]
     for document in (document for document in blobs if not is_bare_bundle(document.value)):
         for blob in add_document(builder, document):
@@ -110,24 +115,24 @@ def _basic(builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: Bund
                 problem = "in a basic template, an olm.bundle may have only an image"
                 builder.refusals.append(Flaw(blob["package"], None, blob["name"], problem))
     if bundles is None:
-        _sketch(builder, bare)
+        _add_placeholders(builder, bare)
         return
     for document in bare:
-        _add(builder, document, bundle_blob(_behind(document, bundles)))
+        _add(builder, document, bundle_blob(_bundle_for(document, bundles)))
 
 
-def _sketch(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
-    """Each entry gets a bundle of which only the version is known, from its name."""
-    unknown = [(p, name) for p, draft in builder.drafts.items() for name in draft.lacking()]
+def _add_placeholders(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
+    """Give each channel entry a bundle that has only a version, taken from its name."""
+    unknown = [(p, name) for p, parts in builder.packages.items() for name in parts.lacking()]
     for package, name in unknown:
         found = _VERSION_IN_NAME.search(name)
         version = version_or_unknown(found[1] if found else "")
-        builder.drafts[package].bundles.append(Bundle(name, package, version))
+        builder.packages[package].bundles.append(Bundle(name, package, version))
     builder.sketched.update(package for package, _ in unknown)
-    owner = next(iter(builder.drafts)) if len(builder.drafts) == 1 else ""
+    owner = next(iter(builder.packages)) if len(builder.packages) == 1 else ""
     images = [_image(document) for document in bare]
     for at, (image, document) in enumerate(zip(images, bare, strict=True)):
-        if not opm_rules.is_image(image) or image in images[:at]:
+        if not is_image(image) or image in images[:at]:
             fault = "is given twice" if image in images[:at] else "is not an image reference"
             problem = f"the image {image!r} {fault}"
             builder.refusals.append(Flaw(owner, None, None, problem, document.place()))
@@ -140,7 +145,7 @@ def _sketch(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
     )
 
 
-def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: Bundles | None) -> None:
+def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: BundleSource | None) -> None:
     settings = fields.fold(template.value, *_SEMVER_KEYS)
     if unknown := sorted(settings.keys() - set(_SEMVER_KEYS)):
         raise FieldError((unknown[0],), "is no known field")
@@ -153,7 +158,7 @@ def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: Bundles | 
         listed = members[archetype] = []
         for document in _listed(template, settings, archetype):
             if (image := _image(document)) not in rendered:
-                rendered[image] = _behind(document, bundles)
+                rendered[image] = _bundle_for(document, bundles)
                 _add(builder, document, bundle_blob(rendered[image]))
             _require_fit(document, rendered[image], listed, next(iter(rendered.values())).package)
             listed.append(rendered[image])
@@ -161,18 +166,15 @@ def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: Bundles | 
         raise FieldError((), "lists no bundles")
     package = next(iter(rendered.values())).package
     entries, default = generated(members, streams)
-    _add(builder, template, {"schema": "olm.package", "name": package, "defaultChannel": default})
+    _add(builder, template, package_blob(package, default))
     for name, some in entries.items():
-        blob = {"schema": "olm.channel", "package": package, "name": name, "entries": some}
-        _add(builder, template, blob)
+        _add(builder, template, channel_blob(package, name, some))
 
 
-def _streams(settings: Json) -> list[Stream]:
-    """The preferred one first."""
-    for key in _FLAGS.values():
-        if not isinstance(settings.get(key), bool | None):
-            raise FieldError((key,), "must be true or false")
-    streams = [stream for stream, key in _FLAGS.items() if settings.get(key)] or ["minor"]
+def _streams(settings: Json) -> list[ChannelType]:
+    """The types of channel to generate, the preferred one first."""
+    given = ((stream, key) for stream, key in _FLAGS.items() if settings.get(key) is not None)
+    streams = [s for s, key in given if fields.convert(settings[key], bool, (key,))] or ["minor"]
     preferred = fields.text(settings, _PREFERENCE) or streams[0]
     if preferred not in streams:
         raise FieldError((_PREFERENCE,), f"must be {' or '.join(streams)}, as is generated")
@@ -196,13 +198,11 @@ def _require_fit(
 
 
 def _image(document: Document) -> str:
-    try:
-        return fields.text(fields.fold(document.value, "image"), "image", required=True)
-    except FieldError as error:
-        raise document.error(error) from None
+    with document.reading() as value:
+        return fields.text(fields.fold(value, "image"), "image", required=True)
 
 
-def _behind(document: Document, bundles: Bundles) -> Bundle:
+def _bundle_for(document: Document, bundles: BundleSource) -> Bundle:
     image = _image(document)
     try:
         found = bundles.of_image(image)
@@ -214,13 +214,12 @@ def _behind(document: Document, bundles: Bundles) -> Bundle:
     return found
 
 
-def _add(builder: fbc.CatalogBuilder, source: Document, blob: Any) -> None:
-    """The blob is placed at the part of the template that it comes from."""
-    list(add_document(builder, Document(blob, lambda _: source.locate(()))))
+def _add(builder: fbc.CatalogBuilder, source: Document, blob: Json) -> None:
+    list(add_document(builder, source.replaced(blob)))
 
 
 class TemplateBundles:
-    """From the catalogs that are given, or else from what ``pull`` makes of the image."""
+    """Looks an image up in the given catalogs, and otherwise loads it with ``pull``."""
 
     def __init__(self, given: Sequence[Catalog], pull: Callable[[str], Catalog] | None) -> None:
         self._given = given
@@ -235,12 +234,8 @@ class TemplateBundles:
         """A bundle directory has no image, so the tag has to be its version."""
         repository, _, tag = image.partition("@")[0].rpartition(":")
         version = tag.removeprefix("v").replace("_", "+")
-        alike = [
-            bundle
-            for catalog in self._given
-            for bundle in _bundles(catalog)
-            if not bundle.image and bundle.version and bundle.version == version
-        ]
+        given = (bundle for catalog in self._given for bundle in _bundles(catalog))
+        alike = [one for one in given if not one.image and one.version and one.version == version]
         if len({bundle.package for bundle in alike}) > 1:
             name = repository.rpartition("/")[2].removesuffix("-bundle")
             alike = [bundle for bundle in alike if bundle.package == name]

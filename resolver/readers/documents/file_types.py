@@ -23,7 +23,7 @@ _HEAD = 1 << 16
 
 
 def is_data(file: File) -> bool:
-    """A file that was named directly always is. Others go by their name, then by their start."""
+    """Whether to parse a file: always if it was named directly, else by its name or its start."""
     if file.path is None or file.is_data:
         return True
     name = file.path.name
@@ -42,7 +42,7 @@ def is_data(file: File) -> bool:
 
 
 def may_be_data(file: File) -> bool:
-    """By its name alone."""
+    """Whether the file's name allows it to be data."""
     return not (file.path and _NOT_DATA.fullmatch(file.path.name))
 
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from resolver.common.errors import FieldError, InputError
-from resolver.common.fields import from_validation
+from resolver.common.fields import from_validation, without_nulls
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.files import File
 from resolver.readers.transport.locate import locate
@@ -21,7 +21,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Settings(Generic[M]):
+class SettingsFile(Generic[M]):
     value: M
     place: str
     document: Document
@@ -33,8 +33,8 @@ class Settings(Generic[M]):
 
 def read_settings(
     source: Mapping[str, Any] | str | os.PathLike[str], model: type[M], name: str
-) -> Settings[M]:
-    """``name`` is what to call a source that is no file. Raises InputError."""
+) -> SettingsFile[M]:
+    """``name`` stands for the source in messages if that is a mapping. Raises InputError."""
     if isinstance(source, str | os.PathLike):
         location = locate(source, Access())
         name, found = location.place, [(f, d) for f in location.files() for d in documents_in(f)]
@@ -44,13 +44,7 @@ def read_settings(
     else:
         file, document = None, Document(source, lambda path: (Place(name), None))
     try:
-        return Settings(model.model_validate(_without_nulls(document.value)), name, document, file)
+        value = model.model_validate(without_nulls(document.value))
     except ValidationError as error:
         raise document.error(from_validation((), error)) from None
-
-
-def _without_nulls(value: Any) -> Any:
-    """In YAML, a key with nothing after it is as good as absent."""
-    if isinstance(value, Mapping):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list | tuple) else value
+    return SettingsFile(value, name, document, file)

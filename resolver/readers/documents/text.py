@@ -15,11 +15,11 @@ from resolver.common.errors import InputError, Path
 from resolver.common.fields import Shape
 from variables.model.catalog import Place
 
-_OVERLAP = 16  # a boundary may lie across two chunks
+_OVERLAP = 16  # the boundary between documents may lie across two chunks
 
 
 class Text:
-    """``limit`` is the most that one document may hold."""
+    """A window on a file's decoded text. ``limit`` is the greatest length of one document."""
 
     def __init__(self, chunks: Iterable[bytes], place: str, limit: int) -> None:
         self.place = place
@@ -47,9 +47,9 @@ class Text:
         return not (self.lines_before or self._columns_before)
 
     def extend(self, find_boundary: Callable[[str], int], at_least: int = 0) -> None:
-        """Read on, until a document ends beyond ``at_least`` characters or the file does.
+        """Read until a document ends beyond ``at_least`` characters, or the file ends.
 
-        ``find_boundary`` gives the place of the first such end in some text, or -1.
+        ``find_boundary`` returns the index of the first end of a document in some text, or -1.
         """
         pieces, size = [self.window], len(self.window)
         while not self.ended:
@@ -99,16 +99,16 @@ class Text:
 
 
 Locate = Callable[[Path], tuple[Place, str | None]]
-"""Gives the file and line of a field, and its spelling there if that is known."""
+"""Takes the path of a field. Returns its file and line, and its spelling if that is known."""
 
 _ITEM_COST = 200  # bytes that holding an item takes, besides its content
 
 
 class Bulk(NamedTuple):
-    """Values that come by the thousand, and of which so little is needed that YAML is skimmed."""
+    """Describes numerous, large values of which little is needed, so that their YAML is skimmed."""
 
     signs: Sequence[str]
-    """The text of each has one of these."""
+    """Substrings, one of which is in the text of each such value."""
     shape: Shape
     includes: Callable[[Any], bool]
 
@@ -118,8 +118,8 @@ class Sieve(NamedTuple):
     bulk: Bulk | None = None
 
 
-class Items:
-    """The ``items`` of one document. What is left of them counts against its limit."""
+class LongList:
+    """The ``items`` of a long document, each shrunk as it is read. The rest counts to the limit."""
 
     def __init__(self, text: Text, sieve: Sieve) -> None:
         self.values: list[Any] = []
@@ -129,7 +129,7 @@ class Items:
         self._size = self._read = 0
 
     def add(self, item: Any, line: int, length: int) -> None:
-        """``length`` is that of its text."""
+        """``length`` is the length of the item's text."""
         try:
             self.values.append(self._shrink(item))
             self._size += min(length, len(msgspec.json.encode(self.values[-1])))
@@ -142,7 +142,7 @@ class Items:
         limits.check_density(self._text.place, len(self.values), self._read)
 
     def locator(self, first_line: int) -> Locate:
-        """For the whole document. It tells only the line at which an item begins."""
+        """Locates a field of the document, but only to the first line of its item."""
 
         def locate(path: Path) -> tuple[Place, None]:
             index = path[1] if path[:1] == ("items",) and len(path) > 1 else None

@@ -1,4 +1,8 @@
-"""A YAML file, a document at a time, and a long list an item at a time."""
+"""A YAML file, read a document at a time, and a long list an item at a time.
+
+The parts are found by their indentation, without parsing. A quoted text or a flow collection may
+continue at any indentation, so each cut is a guess until the text before it has parsed.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +15,10 @@ from typing import Any, NamedTuple
 
 from resolver.common.errors import InputError
 from resolver.common.fields import Shape
-from resolver.readers.documents.text import Items, Locate, Sieve, Text, at_line
+from resolver.readers.documents.text import Locate, LongList, Sieve, Text, at_line
 from resolver.readers.documents.yaml_values import CutShort, YamlValues, may_have_anchor
 
+_WORTH_SKIMMING = 4096  # characters
 _GAP = r"(?:[ \t]*+(?:#[^\n]*+)?\r?\n)*+"
 _DIRECTIVES = rf"(?:%[^\n]*+\n{_GAP})*+"
 _DOCUMENT_START = rf"\ufeff?{_GAP}(?:---[ \t]*+\r?\n{_GAP})?"
@@ -25,33 +30,33 @@ _NOTHING_BESIDE = re.compile(rf"[ \t]*+(?:(?<=\s)#[^\n]*+)?\r?\n{_GAP}")
 _NEXT_DOCUMENT = re.compile(rf"\n{_DIRECTIVES}---(?=\s)")
 
 
-class ListStart(NamedTuple):
+class _ListStart(NamedTuple):
     head: str | None
-    """What comes before the key ``items``. None if the document is the list itself."""
+    """The text before the key ``items``. None if the document is the list itself."""
     first_item: int
     indent: int
 
 
-def list_start(text: str) -> ListStart | None:
+def _find_list(text: str) -> _ListStart | None:
     """Where the items begin, if the text is the start of a document that has some.
 
     An item can be read apart only if it depends on no anchor and no tag before the list.
     """
     if found := _LIST.match(text):
-        return ListStart(None, found.start("indent"), len(found["indent"]))
+        return _ListStart(None, found.start("indent"), len(found["indent"]))
     if found := _ITEMS.search(text):
         head = text[: found.start()]
         if not may_have_anchor(head) and "%TAG" not in head:
-            return ListStart(head, found.start("indent"), len(found["indent"]))
+            return _ListStart(head, found.start("indent"), len(found["indent"]))
     return None
 
 
-def document_starts(text: str) -> Iterator[int]:
-    """Where each document begins that has a marker, with its directives."""
+def _document_starts(text: str) -> Iterator[int]:
+    """The index of each document that begins with ``---``, or of the directives before it."""
     return (found.start() for found in _NEXT_DOCUMENT.finditer(f"\n{text}"))
 
 
-def last_document(text: str) -> int:
+def _last_document(text: str) -> int:
     """Where the last document begins, with its directives."""
     end = len(text) - 1
     while (end := text.rfind("\n---", 0, end)) >= 0 and not text[end + 4].isspace():
@@ -68,27 +73,26 @@ def last_document(text: str) -> int:
 
 
 @cache
-def next_block(indent: int) -> re.Pattern[str]:
+def _next_block(indent: int) -> re.Pattern[str]:
     """Matches the line break before a line that is indented no further than this."""
     return re.compile(rf"\n(?= {{0,{indent}}}[^\s#])")
 
 
-def starts_item(text: str, at: int, indent: int) -> bool:
+def _starts_item(text: str, at: int, indent: int) -> bool:
     dash = at + indent
     return text.startswith(" " * indent + "-", at) and text[dash + 1 : dash + 2].strip() == ""
 
 
-def past_items(text: str, at: int, length: int, indent: int) -> int:
-    """Where to look for the next block, so that about ``length`` of items are passed over."""
+def _past_items(text: str, at: int, length: int, indent: int) -> int:
+    """Where to look for the next block, after skipping about ``length`` characters of items."""
     end = at + length
-    while (found := next_block(indent).search(text, at, end)) and starts_item(
-        text, found.end(), indent
-    ):
+    boundary = _next_block(indent)
+    while (found := boundary.search(text, at, end)) and _starts_item(text, found.end(), indent):
         at = found.end()
     return at
 
 
-class Skimmed:
+class _Skimmed:
     """A document that is a mapping, or a list of mappings, with only the keys of a shape.
 
     ``text`` stands for the document if each of the ``blocks`` is complete by itself.
@@ -102,7 +106,7 @@ class Skimmed:
         self.text = self._collection(document[start.end() :], shape, 0)
 
     def _collection(self, text: str, shape: Shape, least: int) -> str | None:
-        """None unless it is in block style, and a mapping's keys are indented by ``least``."""
+        """The skimmed text. None unless it is in block style, with keys indented by ``least``."""
         indent = len(text) - len(text.lstrip(" "))
         if not text.startswith("- ", indent):
             return self._mapping(text, shape, indent) if indent >= least else None
@@ -138,12 +142,9 @@ class Skimmed:
 
 
 def _split(text: str, indent: int, start: str) -> list[str]:
-    """Before each line that has that start at that indentation."""
+    """Split before each line that matches ``start`` at this indentation."""
     *ended, last = re.split(rf"\n(?={' ' * indent}{start})", text)
     return [*(f"{part}\n" for part in ended), last]
-
-
-_WORTH_SKIMMING = 4096  # characters
 
 
 class YamlStream:
@@ -158,7 +159,7 @@ class YamlStream:
         """A document is parsed only once it is known to be within the limit."""
         source = self._source
         while not source.ended or source.is_long:
-            if size := last_document(source.window):
+            if size := _last_document(source.window):
                 yield from self._documents(size)
             elif source.is_long and (start := self._list_start()):
                 yield from self._long_list(start)
@@ -169,10 +170,10 @@ class YamlStream:
         yield from self._documents(len(source.window))
 
     def _documents(self, size: int) -> Iterator[tuple[Any, Locate]]:
-        """Those at the start of the window, which is then dropped."""
+        """Yield the documents in the first ``size`` characters of the window, and drop those."""
         source = self._source
         text, line = source.window[:size], source.lines_before + 1
-        starts = filter(None, document_starts(text)) if self._may_have_bulk(text) else ()
+        starts = filter(None, _document_starts(text)) if self._may_have_bulk(text) else ()
         for start, end in pairwise([0, *starts, size]):
             if value := self._skim(text[start:end]):
                 yield value, at_line(source.place, line)
@@ -181,8 +182,8 @@ class YamlStream:
             line += text.count("\n", start, end)
         source.drop(size)
 
-    def _list_start(self) -> ListStart | None:
-        start = list_start(self._source.window)
+    def _list_start(self) -> _ListStart | None:
+        start = _find_list(self._source.window)
         with suppress(InputError, ValueError):
             if start and start.head:
                 [(value, _)] = self._values.parse(f"{start.head}items: []\n", 1)
@@ -190,7 +191,7 @@ class YamlStream:
             return start
         return None
 
-    def _long_list(self, start: ListStart) -> Iterator[tuple[Any, Locate]]:
+    def _long_list(self, start: _ListStart) -> Iterator[tuple[Any, Locate]]:
         source, first_line = self._source, self._source.lines_before + 1
         source.drop(start.first_item)
         self._values.forget_anchors()
@@ -199,16 +200,16 @@ class YamlStream:
                 yield [item], at_line(source.place, line)
             self._rest(f"{' ' * start.indent}- 0", first_line)
             return
-        items = Items(source, self._sieve)
+        items = LongList(source, self._sieve)
         for found in self._items(start.indent):
             items.add(*found)
         rest = self._rest(f"{start.head}items: []", first_line)
         yield rest | {"items": items.values}, items.locator(first_line)
 
     def _rest(self, start: str, first_line: int) -> Any:
-        """The document to its end, with ``start`` in place of what has been read of it."""
+        """Parse the rest of the document, with ``start`` in place of the part already read."""
         source = self._source
-        while (size := next(document_starts(source.window), -1)) < 0:
+        while (size := next(_document_starts(source.window), -1)) < 0:
             if source.ended:
                 size = len(source.window)
                 break
@@ -219,10 +220,10 @@ class YamlStream:
         return value
 
     def _items(self, indent: int) -> Iterator[tuple[Any, int, int]]:
-        """Each with its line and its length. The window is left at what follows them."""
-        source, boundary = self._source, next_block(indent)
+        """Yield each item with its line and its length, and move the window past the list."""
+        source, boundary = self._source, _next_block(indent)
         at, line, least = 0, source.lines_before + 1, 0
-        while starts_item(source.window, at, indent):
+        while _starts_item(source.window, at, indent):
             found = boundary.search(source.window, at + least)
             end = found.end() if found else len(source.window)
             if end + indent + 2 > len(source.window) and not source.ended:
@@ -234,21 +235,21 @@ class YamlStream:
             try:
                 value = self._skim(text)
                 values = [value] if value else self._values.parse_part(text, line)
-            except CutShort:  # it was no boundary, but a line of a quoted text
+            except CutShort:  # the cut was inside a quoted text
                 if not found:
                     raise
-                least = past_items(source.window, end, len(text), indent) - at
+                least = _past_items(source.window, end, len(text), indent) - at
                 continue
             yield from ((value, line, len(text) // len(values)) for value in values)
             at, line, least = end, line + text.count("\n"), 0
         source.drop(at)
 
     def _skim(self, text: str) -> Any:
-        """What is needed of a mapping, or of one item, if it is bulk. Otherwise None."""
+        """The needed part of a mapping or of one item, if that is Bulk. Otherwise None."""
         bulk = self._sieve.bulk
         if not (bulk and self._may_have_bulk(text)) or may_have_anchor(text):
             return None
-        skimmed = Skimmed(text, bulk.shape)
+        skimmed = _Skimmed(text, bulk.shape)
         with suppress(InputError, ValueError):
             [(value, _)] = self._values.parse(skimmed.text or "", 1)
             [value] = value if isinstance(value, list) else [value]

@@ -45,7 +45,7 @@ class _UndefinedAlias(InputError):
 
 
 class _Composer(yaml.composer.Composer, yaml.resolver.Resolver):
-    """It starts with the anchors of earlier text, which libyaml's faster composer cannot."""
+    """A composer that knows the anchors of earlier text, which libyaml's faster one cannot."""
 
     def __init__(self, parser: Any, anchors: dict[str, yaml.Node]) -> None:
         yaml.resolver.Resolver.__init__(self)
@@ -63,7 +63,7 @@ class YamlValues:
         self._seen: set[yaml.Node] = set()
         self._anchors: dict[str, yaml.Node] = {}
         self._anchored: set[yaml.Node] = set()
-        """The nodes that those anchors stand for, with all that is in them."""
+        """The anchored nodes of earlier parts, and all the nodes inside them."""
         self._complete: set[int] = set()
 
     def parse(self, text: str, first_line: int) -> Iterator[tuple[Any, Locate]]:
@@ -71,7 +71,7 @@ class YamlValues:
             yield self._root_value(root), partial(_locate, self._place, first_line, root)
 
     def parse_part(self, text: str, first_line: int) -> Any:
-        """A part of a document that is read in parts. Its aliases may refer to earlier parts."""
+        """Parse one part of a long document. Its aliases may refer to earlier parts."""
         if not may_have_anchor(text):
             with suppress(_UndefinedAlias):
                 return self._only_value(self._roots(text, first_line))
@@ -89,7 +89,7 @@ class YamlValues:
         self._anchors, self._anchored = {}, set()
 
     def is_complete(self, block: str) -> bool:
-        """Whether it is valid YAML by itself, and has no line that only the parser sees.
+        """Whether a block is valid YAML by itself, and has only ordinary line breaks.
 
         The copies of a CSV have the same blocks, so nearly every answer is remembered.
         """
@@ -119,7 +119,7 @@ class YamlValues:
         return value
 
     def _refuse_appended(self, root: yaml.MappingNode) -> None:
-        """Documents that were appended with no --- between them read as the last alone."""
+        """Refuse documents that were joined without ``---``, of which only the last would count."""
         values: dict[str, Any] = {}
         repeats, loses = [], False
         for key, item in root.value:
@@ -149,9 +149,8 @@ class YamlValues:
             raise self._syntax_error(error) from None
         except yaml.reader.ReaderError as error:
             line = text.encode().count(b"\n", 0, error.position) + self._first_line
-            raise InputError(
-                f"{self._place}: line {line}: not valid YAML: {error.reason}"
-            ) from None
+            place = f"{self._place}: line {line}"
+            raise InputError(f"{place}: not valid YAML: {error.reason}") from None
 
     def _value(self, node: yaml.Node, depth: int) -> Any:
         if node in self._seen or node in self._anchored:
@@ -191,10 +190,7 @@ class YamlValues:
             return node.value
 
     def _count_alias(self, node: yaml.Node) -> None:
-        self._grow(limits.ALIAS_VALUE_COST + len(node.value), node)
-
-    def _grow(self, size: int, node: yaml.Node) -> None:
-        self._growth += size
+        self._growth += limits.ALIAS_VALUE_COST + len(node.value)
         if self._growth > limits.MAX_ALIAS_GROWTH:
             most = limits.MAX_ALIAS_GROWTH // limits.MIB
             raise InputError(f"{self._at(node)}: YAML aliases expand past the limit of {most} MiB")
@@ -203,28 +199,21 @@ class YamlValues:
         return f"{self._place}: line {node.start_mark.line + self._first_line}"
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> InputError:
-        mark, begun = error.problem_mark, error.context_mark
-        place = self._place + (
-            f": line {mark.line + self._first_line}, column {mark.column + 1}" if mark else ""
-        )
-        if "nesting" in (error.problem or ""):
+        place, cause, hint = self._place, str(error.problem), ""
+        kind = _UndefinedAlias if "undefined alias" in cause else InputError
+        if mark := error.problem_mark:
+            place += f": line {mark.line + self._first_line}, column {mark.column + 1}"
+            lines = self._text.split("\n", mark.line + 1)
+            nearby = "\n".join(lines[max(0, mark.line - 1) : mark.line + 1])
+            hints = (hint for sign, hint in _HINTS.items() if re.search(sign, nearby, re.M))
+            hint = next((f"; {hint}" for hint in hints), "")
+            kind = CutShort if mark.line >= self._text.count("\n") else kind
+        if "nesting" in cause:
             return limits.too_deep(place)
-        context = (
-            f" ({error.context} at line {begun.line + self._first_line})"
-            if error.context and begun
-            else ""
-        )
-        nearby = (
-            self._text.split("\n", mark.line + 1)[max(0, mark.line - 1) : mark.line + 1]
-            if mark
-            else []
-        )
-        hints = (hint for sign, hint in _HINTS.items() if re.search(sign, "\n".join(nearby), re.M))
-        hint = next((f"; {hint}" for hint in hints), "")
-        kind = _UndefinedAlias if "undefined alias" in (error.problem or "") else InputError
-        kind = CutShort if mark and mark.line >= self._text.count("\n") else kind
+        if error.context and error.context_mark:
+            cause += f" ({error.context} at line {error.context_mark.line + self._first_line})"
         # A password that begins with * or & is read as a name, and must not be quoted.
-        cause = re.sub(r"(alias|anchor) '.*?'", r"\1", f"{error.problem}{context}")
+        cause = re.sub(r"(alias|anchor) '.*?'", r"\1", cause)
         return kind(f"{place}: not valid YAML: {cause}{hint}")
 
 
@@ -233,7 +222,7 @@ def may_have_anchor(text: str) -> bool:
 
 
 def refuse_repeated_keys(text: str, place: str) -> None:
-    """Kubernetes lets the last of them win. The text has been read before, within the limits."""
+    """Raise InputError for a repeated key. The text must already have passed the limits."""
     with suppress(yaml.YAMLError):  # JSON that is no YAML
         nodes = list(yaml.compose_all(text, _Loader))
         for node in nodes:

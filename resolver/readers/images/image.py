@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import posixpath
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
@@ -12,15 +11,16 @@ from typing import Any, NamedTuple
 
 from resolver.common import fields, limits
 from resolver.common.errors import FieldError, InputError
-from resolver.common.fields import Json
+from resolver.common.fields import Json, Record, Required
 from resolver.readers.images.references import DIGEST
-from resolver.readers.transport.archives import SQLITE_ADVICE, Member, members
+from resolver.readers.transport.archives import SQLITE_ADVICE, TarMember, inner_path, members
 from resolver.readers.transport.files import (
     File,
     Opener,
     Readable,
+    ReadError,
     Stream,
-    Unreadable,
+    Tapped,
     expanded,
     is_skipped_folder,
 )
@@ -30,40 +30,55 @@ _LARGEST_MANIFEST = 8 * limits.MIB
 _DEEPEST_INDEX = 4
 
 
-class Descriptor(NamedTuple):
-    digest: str
-    size: int = 0
-    """0 if it is unknown."""
+class _Platform(Record):
+    os: str = ""
+    architecture: str = ""
 
-    @classmethod
-    def of(cls, data: Mapping[str, Any]) -> Descriptor:
-        digest = fields.text(data, "digest", required=True)
-        if not DIGEST.fullmatch(digest):  # it becomes part of a path
-            raise FieldError(("digest",), f"is {digest!r}, which is no sha256 or sha512 digest")
-        return cls(digest, fields.integer(data, "size"))
+
+class Descriptor(Record):
+    digest: Required
+    size: int = 0
+    """Zero if the size is unknown."""
+    platform: _Platform | None = None
+    annotations: Json | None = None
+
+    def checked_digest(self) -> str:
+        """The digest, which is then safe in a path or a URL. Raises FieldError."""
+        if not DIGEST.fullmatch(self.digest):
+            raise FieldError(("digest",), f"is {self.digest!r}, which is no SHA-2 digest")
+        return self.digest
+
+
+class Manifest(Record):
+    """An index, which has ``manifests``, or the manifest of one image."""
+
+    schema_version: int = 2
+    manifests: list[Descriptor] | None = None
+    config: Descriptor | None = None
+    layers: tuple[Descriptor, ...] = ()
 
 
 class Layer(NamedTuple):
     descriptor: Descriptor
     open: Opener
     is_digest_of_tar: bool = False
-    """Whether the digest is of the content once expanded, as in a docker archive."""
+    """Whether the digest covers the expanded content, as in a docker archive."""
 
 
-class Content(NamedTuple):
+class ImageContent(NamedTuple):
     labels: Mapping[str, Any]
     layers: Sequence[Layer]
-    """The lowest first."""
+    """The lowest layer comes first."""
 
 
-class Verified:
-    """Reads a blob. ``finish`` reads the rest of it, and raises InputError if it is damaged."""
+class _VerifiedBlob:
+    """Reads a blob. ``finish`` reads the rest, and raises InputError if the blob is damaged."""
 
     def __init__(self, source: Readable, descriptor: Descriptor, place: str) -> None:
         self._source = source
         self._descriptor = descriptor
         self._place = place
-        self._hash = hashlib.new(descriptor.digest.partition(":")[0])
+        self._hash = hashlib.new(descriptor.checked_digest().partition(":")[0])
         self._size = 0
 
     def read(self, size: int, /) -> bytes:
@@ -81,15 +96,14 @@ class Verified:
             raise self._mismatch()
 
     def _mismatch(self) -> InputError:
-        return Unreadable(
-            f"{self._place} is damaged: it does not match its digest {self._descriptor.digest}"
-        )
+        digest = self._descriptor.digest
+        return ReadError(f"{self._place} is damaged: it does not match its digest {digest}")
 
 
 def read_small(open: Opener, descriptor: Descriptor | None, place: str) -> bytes:
-    """A manifest or a configuration. ``place`` ends with what it is."""
+    """Read a manifest or a configuration. ``place`` ends with which of the two it is."""
     with open() as source:
-        verified = Verified(source, descriptor, place) if descriptor else None
+        verified = _VerifiedBlob(source, descriptor, place) if descriptor else None
         data = (verified or source).read(_LARGEST_MANIFEST + 1)
         if len(data) > _LARGEST_MANIFEST:
             raise InputError(f"{place} is larger than {_LARGEST_MANIFEST // limits.MIB} MiB")
@@ -105,43 +119,44 @@ def parsed(data: bytes, place: str) -> Any:
         raise InputError(f"{place} is not valid JSON") from None
 
 
-def content_of(
-    root: bytes,
-    manifest: Callable[[str], Opener],
-    blob: Callable[[str], Opener],
-    place: str,
-) -> Content:
-    """Follow an index down to one platform's image. Raises InputError and FieldError."""
-    found = parsed(root, what := f"{place}: the manifest")
+def content_of(root: bytes, opener: Callable[[str, str], Opener], place: str) -> ImageContent:
+    """Follow an index down to one platform's image. Raises InputError and FieldError.
+
+    ``opener`` takes ``manifests`` or ``blobs``, and a digest.
+    """
+
+    def read(kind: str, descriptor: Descriptor, what: str) -> Any:
+        data = read_small(opener(kind, descriptor.checked_digest()), descriptor, f"{place}: {what}")
+        return parsed(data, f"{place}: {what}")
+
+    found = fields.convert(parsed(root, f"{place}: the manifest"), Manifest)
     for _ in range(_DEEPEST_INDEX):
-        if fields.get(found, "manifests") is None:
-            break
-        chosen = Descriptor.of(for_linux(fields.mappings(found, "manifests"), place))
-        found = parsed(read_small(manifest(chosen.digest), chosen, what), what)
-    if fields.get(found, "schemaVersion") == 1:
+        if found.manifests is not None:
+            chosen = for_linux(found.manifests, place)
+            found = fields.convert(read("manifests", chosen, "the manifest"), Manifest)
+    if found.schema_version == 1:
         raise InputError(f"{place}: Docker's schema 1 is not supported; copy the image with skopeo")
-    config, what = Descriptor.of(fields.mapping(found, "config")), f"{place}: the configuration"
-    settings = parsed(read_small(blob(config.digest), config, what), what)
-    descriptors = map(Descriptor.of, fields.mappings(found, "layers"))
-    layers = [Layer(descriptor, blob(descriptor.digest)) for descriptor in descriptors]
-    return Content(fields.mapping(settings, "config", "Labels"), layers)
+    if not found.config:
+        raise FieldError(("config",), "is missing")
+    labels = fields.mapping(read("blobs", found.config, "the configuration"), "config", "Labels")
+    layers = [Layer(one, opener("blobs", one.checked_digest())) for one in found.layers]
+    return ImageContent(labels, layers)
 
 
-def for_linux(entries: Sequence[Json], place: str) -> Json:
-    def platform(entry: Json) -> str:
-        return "/".join(fields.text(entry, "platform", key) for key in ("os", "architecture"))
-
+def for_linux(entries: Sequence[Descriptor], place: str) -> Descriptor:
+    names = [f"{p.os}/{p.architecture}" for p in (e.platform or _Platform() for e in entries)]
     for start in ("linux/amd64", "linux/", "/"):  # the last is an entry that names no platform
-        if chosen := next((entry for entry in entries if platform(entry).startswith(start)), None):
-            return chosen
-    there = ", ".join(map(platform, entries)) or "nothing"
+        for entry, name in zip(entries, names, strict=True):
+            if name.startswith(start):
+                return entry
+    there = ", ".join(names) or "nothing"
     raise InputError(f"{place}: the index has no image for Linux; it has {there}")
 
 
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 
 
-class Stack:
+class _LayerStack:
     """Reads the top layer first, and stops where a whiteout hides all that is below."""
 
     def __init__(self, folders: Collection[PurePosixPath], place: str, limit: int) -> None:
@@ -149,15 +164,15 @@ class Stack:
         self._place = place
         self._limit = limit
         self._hidden: set[PurePosixPath] = set()
-        """In the layers still to come, these paths and all below them do not count."""
+        """The paths that lower layers cannot supply, with everything below them."""
         self._folders_above: set[PurePosixPath] = set()
 
     def files(self, layers: Sequence[Layer], progress: Progress | None) -> Iterator[File]:
         total, done = sum(layer.descriptor.size for layer in layers), 0
 
-        def advance(size: int) -> None:
+        def advance(data: bytes) -> None:
             nonlocal done
-            done += size
+            done += len(data)
             if progress:
                 progress(done, total)
 
@@ -166,26 +181,25 @@ class Stack:
                 return
             yield from self._files_of(layer, advance)
 
-    def _files_of(self, layer: Layer, advance: Callable[[int], None]) -> Iterator[File]:
+    def _files_of(self, layer: Layer, advance: Callable[[bytes], None]) -> Iterator[File]:
         what = f"{self._place}: a layer"
         with layer.open() as opened:
-            source: Readable = _Counted(opened, advance)
+            source: Readable = Tapped(opened, advance)
             if layer.is_digest_of_tar:
                 source = expanded(Stream(source, what, self._limit))
-            verified = Verified(source, layer.descriptor, what)
-            # Damage shows first as bad compression or a bad archive, but the digest says it best.
+            verified = _VerifiedBlob(source, layer.descriptor, what)
+            # Damage first shows as bad compression or a bad archive, but a wrong digest is clearer.
             stream = expanded(Stream(verified, what, self._limit))
             try:
-                yield from self._visible(
-                    members(stream, self._place) if stream.peek(1) else iter(())
-                )
+                if stream.peek(1):
+                    yield from self._visible(members(stream, self._place))
             except InputError:
                 verified.finish()
                 raise
             verified.finish()
 
-    def _visible(self, found: Iterator[Member]) -> Iterator[File]:
-        """What a layer hides or replaces takes effect only below it."""
+    def _visible(self, found: Iterator[TarMember]) -> Iterator[File]:
+        """A layer's whiteouts and replacements affect only the layers below it."""
         hides: set[PurePosixPath] = set()
         folders: set[PurePosixPath] = set()
         for path, file, is_folder in found:
@@ -201,11 +215,8 @@ class Stack:
                 hides.add(path)
                 is_replaced = self._is_hidden(path) or path in self._folders_above
                 is_skipped = any(map(is_skipped_folder, path.parent.parts))
-                if (
-                    file
-                    and (self._is_inside(path) or file.link)
-                    and not (is_replaced or is_skipped)
-                ):
+                is_wanted = file and (self._is_inside(path) or file.link)
+                if file and is_wanted and not (is_replaced or is_skipped):
                     yield file
         self._hidden |= hides
         self._folders_above |= folders
@@ -217,44 +228,31 @@ class Stack:
         return not self._hidden.isdisjoint((path, *path.parents))
 
 
-class _Counted:
-    def __init__(self, source: Readable, advance: Callable[[int], None]) -> None:
-        self._source = source
-        self._advance = advance
-
-    def read(self, size: int, /) -> bytes:
-        data = self._source.read(size)
-        self._advance(len(data))
-        return data
-
-
 _CONFIGS = "operators.operatorframework.io.index.configs.v1"
 _BUNDLE = "operators.operatorframework.io.bundle.package.v1"
 _DATABASE = "operators.operatorframework.io.index.database.v1"
 
 
-class Image(Location):
-    """A subclass is one way in which images are kept."""
+class ImageLocation(Location):
+    """The files of a catalog image or a bundle image. Each subclass reads one transport."""
 
     catalog_dir: str = ""
-    """Where its catalog is, if a CatalogSource says so. That comes before the image's label."""
+    """The catalog's folder, if a CatalogSource names one. It overrides the image's label."""
+
+    reference: str = ""
+    """The reference that a cluster would pull, if that is known."""
 
     def __init__(self, place: str, access: Access) -> None:
         self.place = place
         self.access = access
 
     def identify(self) -> str:
-        """Find the image anew, and give a digest that covers all of it."""
+        """Look the image up again, and return a digest that covers all of it."""
         raise NotImplementedError
 
-    def content(self) -> Content:
-        """That of the image which was found last."""
+    def content(self) -> ImageContent:
+        """The content of the image that was looked up last."""
         raise NotImplementedError
-
-    @property
-    def reference(self) -> str:
-        """What a cluster would pull, if that is known."""
-        return ""
 
     def digest(self) -> str:
         with self._reading():
@@ -268,20 +266,16 @@ class Image(Location):
             labels, layers = self.content()
             configs = self.catalog_dir or fields.text(labels, _CONFIGS)
         if configs:
-            folders = [PurePosixPath(posixpath.normpath(configs).lstrip("/"))]
+            folders = [inner_path(configs)]
         elif _BUNDLE in labels:
-            folders, self.bundle_image = (
-                [PurePosixPath("manifests"), PurePosixPath("metadata")],
-                self.reference,
-            )
+            folders = [PurePosixPath("manifests"), PurePosixPath("metadata")]
+            self.bundle_image = self.reference
         elif _DATABASE in labels:
             raise InputError(f"{self.place}: this {SQLITE_ADVICE}")
         else:
-            raise InputError(
-                f"{self.place}: this is no catalog or bundle: it has neither the label {_CONFIGS} "
-                f"nor {_BUNDLE}"
-            )
-        return Stack(folders, self.place, self.access.max_size).files(layers, progress)
+            cause = f"it has neither the label {_CONFIGS} nor {_BUNDLE}"
+            raise InputError(f"{self.place}: this is no catalog or bundle: {cause}")
+        return _LayerStack(folders, self.place, self.access.max_size).files(layers, progress)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -7,43 +7,44 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import NamedTuple
 
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
-from resolver.common.fields import Json
+from resolver.common.fields import Json, Record, Required
 from resolver.readers.images.references import Reference
 
-Serves = Literal["all", "digest-only", "tag-only"]
+
+class RegistryMirror(Record, rename="kebab"):
+    location: Required
+    pull_from_mirror: str = ""
+    insecure: bool = False
 
 
-class Mirror(NamedTuple):
-    location: str
-    serves: Serves = "all"
-    is_insecure: bool = False
+class RegistryRule(Record, rename="kebab"):
+    """A ``[[registry]]`` table of registries.conf, or an entry of a cluster's mirror set."""
 
-
-class Rule(NamedTuple):
-    """For the images whose names begin with ``prefix``, which may begin with ``*.``."""
-
-    prefix: str
-    mirrors: Sequence[Mirror] = ()
+    prefix: str = ""
+    """The start of the image names that the rule covers. A host may begin with ``*.``."""
+    mirror: Sequence[RegistryMirror] = ()
     location: str = ""
-    """What stands in for the prefix once the mirrors have failed, if anything does."""
-    is_blocked: bool = False
-    is_insecure: bool = False
+    """The replacement for the prefix once the mirrors have failed."""
+    blocked: bool = False
+    insecure: bool = False
+    mirror_by_digest_only: bool = False
 
-    def matched(self, name: str) -> str:
-        """The start of the name that the prefix covers; empty if it does not apply."""
-        start = (
-            r"[^/:]+" + re.escape(self.prefix[1:])
-            if self.prefix.startswith("*.")
-            else re.escape(self.prefix)
-        )
+    def suffix(self, name: str) -> str | None:
+        """The part of an image's name after the prefix. None if the rule does not cover it."""
+        start = re.sub(r"^\\\*(?=\\\.)", "[^/:]+", re.escape(self.prefix))
         # After a bare host, a colon would begin a port, and so another registry.
         ends = "[/:@]" if "/" in self.prefix else "/"
         match = re.match(f"{start}(?={ends}|$)", name)
-        return match[0] if match else ""
+        return name[match.end() :] if match else None
+
+    def mirrors_for(self, reference: Reference) -> list[RegistryMirror]:
+        usual = "digest-only" if self.mirror_by_digest_only else "all"
+        unfit = "tag-only" if reference.digest else "digest-only"
+        return [one for one in self.mirror if (one.pull_from_mirror or usual) != unfit]
 
 
 class Endpoint(NamedTuple):
@@ -51,46 +52,37 @@ class Endpoint(NamedTuple):
     is_insecure: bool = False
 
 
-def endpoints(reference: Reference, cluster_rules: Sequence[Rule] = ()) -> list[Endpoint]:
+def endpoints(reference: Reference, cluster_rules: Sequence[RegistryRule] = ()) -> list[Endpoint]:
     """The places to try, in order. Of each set of rules, only the longest prefix applies."""
-    name, unfit = str(reference), "tag-only" if reference.digest else "digest-only"
-    own = _configured()
+    name, own = str(reference), _configured()
     rules = [*_most_specific(cluster_rules, name), *_most_specific(own, name)]
     found = [
-        (mirror.location + name[len(rule.matched(name)) :], mirror.is_insecure)
+        (f"{mirror.location.rstrip('/')}{rule.suffix(name)}", mirror.insecure)
         for rule in rules
-        for mirror in rule.mirrors
-        if mirror.serves != unfit
+        for mirror in rule.mirrors_for(reference)
     ]
-    if not any(rule.is_blocked for rule in rules):
-        moved = (r.location + name[len(r.matched(name)) :] for r in rules if r.location)
-        found.append((next(moved, name), any(rule.is_insecure for rule in rules)))
+    if not any(rule.blocked for rule in rules):
+        moved = (f"{r.location.rstrip('/')}{r.suffix(name)}" for r in rules if r.location)
+        found.append((next(moved, name), any(rule.insecure for rule in rules)))
     return [
-        Endpoint(
-            Reference.parse(text),
-            is_insecure or any(r.is_insecure for r in _most_specific(own, text)),
-        )
-        for text, is_insecure in dict.fromkeys(found)
+        Endpoint(Reference.parse(at), insecure or any(r.insecure for r in _most_specific(own, at)))
+        for at, insecure in dict.fromkeys(found)
     ]
 
 
-def _most_specific(rules: Iterable[Rule], name: str) -> list[Rule]:
-    fitting = [rule for rule in rules if rule.matched(name)]
+def _most_specific(rules: Iterable[RegistryRule], name: str) -> list[RegistryRule]:
+    fitting = [rule for rule in rules if rule.suffix(name) is not None]
     longest = max((len(rule.prefix) for rule in fitting), default=0)
     return [rule for rule in fitting if len(rule.prefix) == longest]
 
 
-def _configured() -> list[Rule]:
+def _configured() -> list[RegistryRule]:
     """A later file's rule for a prefix replaces an earlier one's."""
-    rules: dict[str, Rule] = {}
+    rules: dict[str, RegistryRule] = {}
     for path in _files():
         try:
             settings = tomllib.loads(path.read_text("utf-8-sig"))
-            found = [
-                *_in_first_format(settings),
-                *map(_rule, fields.mappings(settings, "registry")),
-            ]
-            rules |= {rule.prefix: rule for rule in found}
+            rules |= {rule.prefix: rule for rule in _rules_in(settings)}
         except (OSError, ValueError, FieldError) as error:
             raise InputError(f"{path}: cannot be used: {error}") from None
     return list(rules.values())
@@ -107,25 +99,17 @@ def _files() -> Iterator[Path]:
         yield from sorted((folder / "registries.conf.d").glob("*.conf"))
 
 
-def _in_first_format(settings: Json) -> Iterator[Rule]:
-    blocked, insecure = (
-        fields.texts(settings, "registries", name, "registries") for name in ("block", "insecure")
-    )
+def _rules_in(settings: Json) -> Iterator[RegistryRule]:
+    """Reads both versions of the format: ``[registries.block]``, and ``[[registry]]``."""
+    blocked = fields.texts(settings, "registries", "block", "registries")
+    insecure = fields.texts(settings, "registries", "insecure", "registries")
     for host in (*blocked, *insecure):
-        yield Rule(host, is_blocked=host in blocked, is_insecure=host in insecure)
-
-
-def _rule(table: Json) -> Rule:
-    location = fields.text(table, "location").rstrip("/")
-    usual = "digest-only" if table.get("mirror-by-digest-only") else "all"
-    mirrors = [_mirror(one, usual) for one in fields.mappings(table, "mirror")]
-    prefix = fields.text(table, "prefix").rstrip("/") or location
-    return Rule(prefix, mirrors, location, bool(table.get("blocked")), bool(table.get("insecure")))
-
-
-def _mirror(table: Json, usual: str) -> Mirror:
-    serves = fields.text(table, "pull-from-mirror") or usual
-    if serves not in ("all", "digest-only", "tag-only"):
-        raise FieldError(("pull-from-mirror",), "must be all, digest-only or tag-only")
-    location = fields.text(table, "location", required=True).rstrip("/")
-    return Mirror(location, cast(Serves, serves), bool(table.get("insecure")))
+        yield RegistryRule(host, blocked=host in blocked, insecure=host in insecure)
+    rules = fields.convert(settings.get("registry", []), list[RegistryRule], ("registry",))
+    for index, rule in enumerate(rules):
+        rule.prefix = rule.prefix.rstrip("/") or rule.location.rstrip("/")
+        for at, mirror in enumerate(rule.mirror):
+            if mirror.pull_from_mirror not in ("", "all", "digest-only", "tag-only"):
+                path = ("registry", index, "mirror", at, "pull-from-mirror")
+                raise FieldError(path, "must be all, digest-only or tag-only")
+        yield rule

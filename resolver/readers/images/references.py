@@ -1,4 +1,4 @@
-"""The name of an image in a registry."""
+"""The grammar of image references, as docker and opm have it."""
 
 from __future__ import annotations
 
@@ -8,11 +8,27 @@ from typing import NamedTuple
 from resolver.common.errors import InputError
 
 DOCKER_HUB = "docker.io"
-DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
+DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}")
 
-_HOST = re.compile(r"([A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?")
-_PATH = re.compile(r"[a-z0-9]+((\.|__?|-+|/)[a-z0-9]+)*")
-_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*+"
+_LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?"
+_HOST = rf"localhost|(?=[^/]*[.:])(?:{_LABEL}(?:\.{_LABEL})*+|\[[0-9A-Fa-f:]+\])(?::\d+)?"
+_REFERENCE = re.compile(
+    rf"(?![0-9a-f]{{64}}\Z)(?:(?P<host>{_HOST})/)?(?P<path>{_PART}(?:/{_PART})*+)"
+    rf"(?::(?P<tag>\w[\w.-]{{0,127}}))?(?:@(?P<digest>{DIGEST.pattern}))?",
+    re.ASCII,
+)
+_LONGEST_NAME = 255
+
+
+def match_image(text: str) -> re.Match[str] | None:
+    """The ``host``, ``path``, ``tag`` and ``digest`` as written. None if the text is no image."""
+    found = _REFERENCE.fullmatch(text) if len(text) < 4 * _LONGEST_NAME else None
+    return found if found and found.end("path") <= _LONGEST_NAME else None
+
+
+def is_image(text: str) -> bool:
+    return match_image(text) is not None
 
 
 class Reference(NamedTuple):
@@ -23,22 +39,16 @@ class Reference(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Reference:
-        """As docker reads it. Beside a digest, a tag is ignored. Raises InputError."""
-        name, at, digest = text.partition("@")
-        host, slash, path = name.partition("/")
-        if not slash or not ("." in host or ":" in host or host == "localhost"):
-            host, path = DOCKER_HUB, name
-        path, colon, tag = path.partition(":")
-        if host in (DOCKER_HUB, "index.docker.io"):
-            host, path = DOCKER_HUB, path if "/" in path else f"library/{path}"
-        parts = [(_HOST, host), (_PATH, path)]
-        if colon:
-            parts.append((_TAG, tag))
-        if at:
-            parts.append((DIGEST, digest))
-        if not all(pattern.fullmatch(part) for pattern, part in parts):
-            shown = text if DIGEST.fullmatch(digest) or not at else f"...@{digest}"  # no password
+        """Fills in docker's defaults, and drops a tag beside a digest. Raises InputError."""
+        found = match_image(text)
+        host, path, tag, digest = found.groups("") if found else ("", "", "", "")
+        # A malformed host, such as a_b.example.com, must not become a path on Docker Hub.
+        if not found or (not host and re.match(r"[^/]*\.[^/]*/", path)):
+            _, at, rest = text.partition("@")  # a password may come before the @
+            shown = text if DIGEST.fullmatch(rest) or not at else f"...@{rest}"
             raise InputError(f"{shown!r} is not an image such as HOST/NAME:TAG or HOST/NAME@DIGEST")
+        if host in ("", DOCKER_HUB, "index.docker.io"):
+            host, path = DOCKER_HUB, path if "/" in path else f"library/{path}"
         return cls(host, path, "" if digest else tag or "latest", digest)
 
     @property

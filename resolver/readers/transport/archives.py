@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import posixpath
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
@@ -13,8 +15,9 @@ from resolver.common.errors import InputError
 from resolver.readers.transport.files import (
     SMALL,
     File,
+    Guarded,
+    ReadError,
     Stream,
-    Unreadable,
     is_skipped_folder,
     replaying,
 )
@@ -32,7 +35,7 @@ SQLITE_ADVICE = (
 )
 
 
-class Member(NamedTuple):
+class TarMember(NamedTuple):
     path: PurePosixPath
     file: File | None
     """None for a folder or a device."""
@@ -44,9 +47,8 @@ def unpack(file: File) -> Iterator[File]:
     head = file.head(_BLOCK)
     for magic, name in _UNSUPPORTED.items():
         if head.startswith(magic):
-            raise InputError(
-                f"{file.place}: {name} is not supported; use gzip or tar, or unpack it"
-            )
+            advice = "use gzip or tar, or unpack it"
+            raise InputError(f"{file.place}: {name} is not supported; {advice}")
     if head.startswith(_SQLITE):
         raise InputError(f"{file.place}: this {SQLITE_ADVICE}")
     if head[257:262] != b"ustar" or b"\0" not in head[:257]:
@@ -62,24 +64,23 @@ def unpack(file: File) -> Iterator[File]:
         stream.drain()
 
 
-def members(stream: Stream, place: str) -> Iterator[Member]:
-    """Whatever is not read of a member before the next is asked for is skipped."""
+def members(stream: Stream, place: str) -> Iterator[TarMember]:
+    """Asking for the next member skips the unread part of the current one."""
     import tarfile
 
-    try:
+    with _reading_tar(place):
         archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream))
         for count, info in enumerate(iter(archive.next, None)):
-            archive.members.clear()  # type: ignore[attr-defined]  # it would keep every header
+            archive.members.clear()  # type: ignore[attr-defined]  # tarfile keeps every header
             stream.check_room(info.offset_data + info.size)
-            stream.check_outlook(stream.limit if count < limits.MANY else 0)
-            path = PurePosixPath(posixpath.normpath(info.name).lstrip("/"))
-            yield Member(
-                path, _file(archive, info, path, f"{place}: {path}", stream.limit), info.isdir()
-            )
-    except InputError:
-        raise
-    except (tarfile.TarError, ValueError, RecursionError) as error:
-        raise _damaged(place, error) from None
+            stream.check_projected_size(stream.limit if count < limits.MANY else 0)
+            path = inner_path(info.name)
+            file = _file(archive, info, path, f"{place}: {path}", stream.limit)
+            yield TarMember(path, file, info.isdir())
+
+
+def inner_path(name: str) -> PurePosixPath:
+    return PurePosixPath(posixpath.normpath(name).lstrip("/"))
 
 
 def _file(
@@ -87,33 +88,32 @@ def _file(
 ) -> File | None:
     if info.islnk() or info.issym():
         target = posixpath.join(path.parent if info.issym() else "", info.linkname)
-        link = PurePosixPath(posixpath.normpath(target).lstrip("/"))
-        return File(place, path, io.BytesIO, limit, link=link)
+        return File(place, path, io.BytesIO, limit, link=inner_path(target))
     if not info.isfile():
         return None
-    is_small = info.size <= SMALL
-    opener = replaying(
-        _Content(archive, info, place), place, limit, info.size if is_small else limits.CHUNK
-    )
-    return File(place, path, opener, limit, is_rereadable=is_small, is_passing=True)
+    content = _InPieces(archive.extractfile(info) or io.BytesIO())
+    is_small, source = info.size <= SMALL, Guarded(content, partial(_reading_tar, place))
+    opener = replaying(source, place, limit, info.size if is_small else limits.CHUNK)
+    return File(place, path, opener, limit, is_rereadable=is_small, is_transient=True)
 
 
-class _Content:
-    def __init__(self, archive: tarfile.TarFile, info: tarfile.TarInfo, place: str) -> None:
-        self._source = archive.extractfile(info) or io.BytesIO()
-        self._place = place
+class _InPieces(NamedTuple):
+    """Splits a large read, which the Stream below would take for an oversized tar header."""
+
+    source: IO[bytes]
 
     def read(self, size: int, /) -> bytes:
-        import tarfile
-
-        try:  # in pieces, because one large read would look like a large header
-            pieces = (
-                self._source.read(min(limits.MIB, size - at)) for at in range(0, size, limits.MIB)
-            )
-            return b"".join(pieces)
-        except tarfile.TarError as error:
-            raise _damaged(self._place, error) from None
+        sizes = (min(limits.MIB, size - at) for at in range(0, size, limits.MIB))
+        return b"".join(map(self.source.read, sizes))
 
 
-def _damaged(place: str, error: Exception) -> InputError:
-    return Unreadable(f"{place}: the tar archive is truncated or damaged ({error})")
+@contextmanager
+def _reading_tar(place: str) -> Iterator[None]:
+    import tarfile
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (tarfile.TarError, ValueError, RecursionError) as error:
+        raise ReadError(f"{place}: the tar archive is truncated or damaged ({error})") from None

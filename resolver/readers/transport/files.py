@@ -10,10 +10,10 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import PurePosixPath
-from typing import IO, Any, NamedTuple, Protocol, cast
+from typing import IO, NamedTuple, Protocol, cast
 
 from resolver.common import limits
 from resolver.common.errors import InputError
@@ -24,22 +24,46 @@ _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or 
 
 class Readable(Protocol):
     def read(self, size: int, /) -> bytes:
-        """Fewer than ``size`` bytes only at the end."""
+        """Returns fewer than ``size`` bytes only at the end."""
 
 
-class Unreadable(InputError):
-    """The bytes themselves cannot be had, so nothing after them can either."""
+class ReadError(InputError):
+    """The source failed or its bytes are damaged, so nothing further can be read from it."""
+
+
+class Tapped(NamedTuple):
+    """Shows ``observe`` each piece that is read from the source."""
+
+    source: Readable
+    observe: Callable[[bytes], object]
+
+    def read(self, size: int, /) -> bytes:
+        self.observe(data := self.source.read(size))
+        return data
+
+
+class Guarded(NamedTuple):
+    """Reads the source inside ``guard``, which turns a library's errors into ReadErrors."""
+
+    source: Readable
+    guard: Callable[[], AbstractContextManager[object]]
+
+    def read(self, size: int, /) -> bytes:
+        with self.guard():
+            return self.source.read(size)
 
 
 class Stream:
-    """It can look ahead and skip, but not go back. That is enough for tarfile."""
+    """A reader that can peek and skip forward but not go back, which is enough for tarfile."""
 
     def __init__(self, source: Readable, place: str, limit: int, ahead: bytes = b"") -> None:
-        """``limit`` is that on one document. ``ahead`` has been read from the source already."""
+        """``limit`` applies to one document. ``ahead`` was already read from the source."""
         self.place = place
         self.limit = limit
         self.last = b""
-        """What the latest ``read`` gave."""
+        """The result of the latest ``read``."""
+        self.compressed: Stream | None = None
+        """The stream that this one expands, if any."""
         self._source = source
         self._ahead = io.BytesIO(ahead)
         self._position = 0
@@ -75,23 +99,23 @@ class Stream:
 
     def check_room(self, position: int) -> None:
         if position > self.limit * limits.WHOLE_FACTOR:
-            raise Unreadable(str(limits.too_large_in_all(self.place, self.limit)))
+            raise ReadError(limits.too_large_in_all(self.place, self.limit))
 
-    def check_outlook(self, after: int) -> None:
+    def check_projected_size(self, after: int) -> None:
         """Refuse a compression bomb once ``after`` bytes show that it will pass the limit."""
-        stored = self._source.stored if isinstance(self._source, _Decompressed) else None
+        stored = self.compressed
         if stored and self._position > max(after, stored.tell() * limits.BOMB_RATIO):
             self.check_room(self._position * stored.size() // stored.tell())
 
     def size(self) -> int:
-        """Zero, unless it is a file on disk."""
+        """The size of the source if that is a file on disk, and otherwise zero."""
         source = self._source
         return os.fstat(source.fileno()).st_size if isinstance(source, io.BufferedReader) else 0
 
     def drain(self) -> None:
-        """A checksum comes last, so it is checked only once all has been read."""
+        """Read to the end, so that a trailing checksum is verified."""
         while self.read(limits.MIB):
-            self.check_outlook(self.limit)
+            self.check_projected_size(self.limit)
 
     def _advance(self, size: int) -> None:
         self._position += size
@@ -109,44 +133,39 @@ def expanded(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed with gzip or zstd."""
     magic, raw = stream.peek(4), cast(IO[bytes], stream)
     if magic.startswith(_GZIP):
-        source = _Decompressed(gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error, stream)
-    elif _ZSTD.match(magic):
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
-        source = _Decompressed(zstd.ZstdFile(raw), "zstd", zstd.ZstdError, stream)
-    else:
+        return _expanding(stream, gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error)
+    if not _ZSTD.match(magic):
         return stream
-    return Stream(source, stream.place, stream.limit)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return _expanding(stream, zstd.ZstdFile(raw), "zstd", zstd.ZstdError)
+
+
+def _expanding(compressed: Stream, source: Readable, name: str, damage: type[Exception]) -> Stream:
+    @contextmanager
+    def guard() -> Iterator[None]:
+        try:
+            yield
+        except EOFError:
+            raise ReadError(f"{compressed.place}: the {name} data is truncated") from None
+        except (damage, gzip.BadGzipFile) as error:
+            raise ReadError(f"{compressed.place}: the {name} data is damaged ({error})") from None
+
+    stream = Stream(Guarded(source, guard), compressed.place, compressed.limit)
+    stream.compressed = compressed
+    return stream
 
 
 def unreadable(place: str, error: OSError) -> InputError:
     if isinstance(error, FileNotFoundError):
-        return Unreadable(f"{place}: no such file or directory")
-    return Unreadable(f"{place}: cannot be read: {error.strerror or error}")
-
-
-class _Decompressed:
-    def __init__(
-        self, source: Readable, name: str, damage: type[Exception], stored: Stream
-    ) -> None:
-        self.stored = stored
-        self._source = source
-        self._errors = (damage, gzip.BadGzipFile)
-        self._subject = f"{stored.place}: the {name} data"
-
-    def read(self, size: int, /) -> bytes:
-        try:
-            return self._source.read(size)
-        except EOFError:
-            raise Unreadable(f"{self._subject} is truncated") from None
-        except self._errors as error:
-            raise Unreadable(f"{self._subject} is damaged ({error})") from None
+        return ReadError(f"{place}: no such file or directory")
+    return ReadError(f"{place}: cannot be read: {error.strerror or error}")
 
 
 SMALL = 32 * limits.MIB
-"""A file of up to this size is held, if that is the only way to read it twice."""
+"""A file that can be read only once is held in memory if it is no larger than this."""
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".venv", "__MACOSX", "node_modules"}
 
@@ -155,34 +174,33 @@ Opener = Callable[[], AbstractContextManager[Readable]]
 
 class File(NamedTuple):
     place: str
-    """What to call it in a message."""
+    """The file's name in messages."""
     path: PurePosixPath | None
-    """Where it lies in its folder or archive. None if it was named directly."""
+    """The path within its folder or archive. None for a file that was named directly."""
     open: Opener
     limit: int
     is_rereadable: bool = True
-    """If not, only its first megabyte can be read more than once."""
-    is_passing: bool = False
-    """Whether it is gone once its location has moved on to the next file."""
+    """Otherwise only the first megabyte can be read more than once."""
+    is_transient: bool = False
+    """Whether the file becomes unreadable when its location moves on to the next file."""
     is_data: bool = False
-    """Whether it is known to hold data, whatever its name."""
+    """Whether the file is known to hold data, whatever its name."""
     link: PurePosixPath | None = None
     """For a link in an archive, the path that has its content."""
 
     @contextmanager
-    def stream(self) -> Iterator[Stream]:
-        """The content, expanded if it is compressed."""
-        try:
-            opened = self.open()
-        except OSError as error:
-            raise unreadable(self.place, error) from None
-        with opened as source:
-            yield expanded(Stream(source, self.place, self.limit))
+    def stream(self, expand: bool = True) -> Iterator[Stream]:
+        with ExitStack() as stack:
+            try:
+                stored = Stream(stack.enter_context(self.open()), self.place, self.limit)
+            except OSError as error:
+                raise unreadable(self.place, error) from None
+            yield expanded(stored) if expand else stored
 
     def chunks(self) -> Iterator[bytes]:
         with self.stream() as stream:
             while chunk := stream.read(min(self.limit, limits.CHUNK)):
-                stream.check_outlook(limits.CHUNK)
+                stream.check_projected_size(limits.CHUNK)
                 yield chunk
 
     def head(self, size: int) -> bytes:
@@ -190,7 +208,7 @@ class File(NamedTuple):
             return stream.peek(size)
 
     def read(self) -> bytes:
-        """For a file that has to be held whole."""
+        """The whole content, expanded, within the limit on one document."""
         buffer = io.BytesIO()
         for chunk in self.chunks():
             if buffer.write(chunk) and buffer.tell() > self.limit:
@@ -198,50 +216,29 @@ class File(NamedTuple):
         return buffer.getvalue()
 
     def digest(self) -> bytes:
-        """Of the bytes as they are stored."""
+        """The SHA-256 of the bytes as they are stored."""
         whole = hashlib.sha256()
-        try:
-            with self.open() as source:
-                for chunk in iter(
-                    partial(Stream(source, self.place, self.limit).read, limits.MIB), b""
-                ):
-                    whole.update(chunk)
-        except OSError as error:
-            raise unreadable(self.place, error) from None
+        with self.stream(expand=False) as stream:
+            while chunk := stream.read(limits.MIB):
+                whole.update(chunk)
         return whole.digest()
 
     def holding(self, data: bytes) -> File:
         return File(self.place, self.path, partial(io.BytesIO, data), self.limit)
 
 
-class Watched:
-    """A ``file`` that hashes what is read from it. It may have changed since an earlier digest."""
+class HashedFile:
+    """Hashes what is read from ``file``, which may have changed since ``File.digest`` read it."""
 
     def __init__(self, file: File) -> None:
-        self.file = file._replace(open=self._opened)
-        self._open = file.open
-        self._hash = hashlib.sha256()
+        self.file = file._replace(open=partial(self._open, file))
+        self.hash = hashlib.sha256()
 
-    def digest(self) -> bytes:
-        """As ``File.digest``, of the bytes that were read since it was last opened."""
-        return self._hash.digest()
-
-    def read(self, size: int, /) -> bytes:
-        data = self._source.read(size)
-        self._hash.update(data)
-        return data
-
-    def _opened(self) -> AbstractContextManager[Readable]:
-        """It opens the file at once, because ``File.stream`` words the errors of that call."""
-        self._hash, self._closing = hashlib.sha256(), self._open()
-        return self
-
-    def __enter__(self) -> Readable:
-        self._source = self._closing.__enter__()
-        return self
-
-    def __exit__(self, *details: Any) -> None:
-        self._closing.__exit__(*details)
+    @contextmanager
+    def _open(self, file: File) -> Iterator[Readable]:
+        self.hash = hashlib.sha256()
+        with file.open() as source:
+            yield Tapped(source, self.hash.update)
 
 
 def from_stream(source: Readable, place: str, limit: int) -> File:
@@ -255,7 +252,7 @@ def from_stream(source: Readable, place: str, limit: int) -> File:
 def replaying(
     source: Readable, place: str, limit: int, size: int, head: bytes | None = None
 ) -> Opener:
-    """Each opening starts again with the first ``size`` bytes. Nothing is read before the first."""
+    """An opener that replays the first ``size`` bytes. It reads nothing until it is called."""
     first = cache(lambda: source.read(size) if head is None else head)
     return lambda: nullcontext(Stream(source, place, limit, first()))
 

@@ -34,25 +34,24 @@ class LocalPath(Location):
             if self._root.is_dir():
                 yield from sorted(_walk(self._root, self._limit), key=lambda file: file.place)
             elif self._root.is_file():
-                yield from unpack(self._itself())
+                yield from unpack(self._single_file())
             else:
-                with _open(self._root) as pipe:
+                with self._root.open("rb") as pipe:
                     yield from unpack(from_stream(pipe, self.place, self._limit))
         except OSError as error:
-            raise unreadable(
-                error.filename if self._root.exists() and error.filename else self.place, error
-            ) from None
+            place = error.filename if self._root.exists() and error.filename else self.place
+            raise unreadable(place, error) from None
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes:
         if self._root.is_fifo():
             return _UNCHANGING
         whole = hashlib.sha256()
-        for file in filter(matters, self.files()) if self._root.is_dir() else [self._itself()]:
+        for file in filter(matters, self.files()) if self._root.is_dir() else [self._single_file()]:
             whole.update(f"{file.path!r}".encode() + file.digest())
         return whole.digest()
 
-    def _itself(self) -> File:
-        return File(self.place, None, partial(_open, self._root), self._limit)
+    def _single_file(self) -> File:
+        return File(self.place, None, lambda: self._root.open("rb"), self._limit)
 
 
 class StandardInput(Location):
@@ -97,7 +96,7 @@ def locate(source: str | os.PathLike[str], access: Access) -> Location:
     if source == STDIN:
         return StandardInput(access)
     if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
-        from resolver.readers.transport.web import Url  # urllib and ssl are slow to import
+        from resolver.readers.transport.web import Url  # urllib3 and ssl are slow to import
 
         return Url(source, access)
     return LocalPath(os.fspath(source), access)

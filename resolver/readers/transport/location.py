@@ -1,4 +1,4 @@
-"""What every location offers."""
+"""The interface of a place that has files: a path, a URL, an image or catalogd."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from resolver.readers.transport.files import File
 _EXTENSIONS = re.compile(r"(\.(gz|tgz|zst|tar|ya?ml|jsonl?|ndjson))+$", re.IGNORECASE)
 
 Progress = Callable[[int, int], None]
-"""Told how many units of work are done, and how many there are."""
+"""A callback that takes the units of work done, and their total."""
 
 
 class Access(NamedTuple):
@@ -22,7 +22,7 @@ class Access(NamedTuple):
     max_size: int = limits.MAX_SIZE
     ca_file: str | os.PathLike[str] | None = None
     token_file: str | os.PathLike[str] | None = None
-    stall_timeout: float = limits.PATIENCE
+    stall_timeout: float = limits.STALL_TIMEOUT
     """The seconds for which a server may be silent, or slower than ``limits.SLOWEST``."""
 
 
@@ -30,23 +30,23 @@ class Location:
     """Each method raises InputError."""
 
     place: str
-    """What to call it in a message."""
+    """The location's name in messages."""
     default_name: str = ""
-    """The name of a catalog that comes from it and is given none."""
+    """The name for a catalog that is given none."""
     image: str = ""
-    """If it is an image that oc-mirror can read, its name there."""
+    """The name that oc-mirror has for the location, if it is an image that oc-mirror can read."""
     bundle_image: str = ""
-    """If it has turned out to be the image of a bundle, its reference."""
+    """The reference of the image, once reading has shown it to be a bundle's."""
 
     def files(self, progress: Progress | None = None) -> Iterator[File]:
         raise NotImplementedError
 
     def fingerprint(self, matters: Callable[[File], bool]) -> bytes | None:
-        """A value that changes whenever a file that matters does. None if only reading tells."""
+        """A value that changes with any file that ``matters``. None if there is no such value."""
         return None
 
     def digest(self) -> str | None:
-        """A digest of all its content, if that is known without reading it."""
+        """A digest of the whole content, if one is known without reading the files."""
         return None
 
     def matches_digest(self) -> bool:
