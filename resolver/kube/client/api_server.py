@@ -153,7 +153,7 @@ class ApiError(ReadError):
 
 
 class ApiServer:
-    """Each method raises ApiError."""
+    """A logged-in connection to an API server. Each method raises ApiError."""
 
     def __init__(self, connection: Connection) -> None:
         self.login = log_in(connection)

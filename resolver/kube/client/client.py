@@ -1,4 +1,4 @@
-"""What is asked of a cluster: to list or watch some kinds, and to patch a status."""
+"""Requests to a cluster: listing and watching objects, and patching a status."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class ListQuery(NamedTuple):
 class ObjectList(NamedTuple):
     objects: list[Json]
     api_version: str = ""
-    """Empty if the kind is not installed."""
+    """The API version that was listed. Empty if the kind is not installed."""
     resource_version: str = ""
 
 

@@ -39,12 +39,14 @@ _CONNECT_SECONDS = 10
 _CALLS_AT_ONCE = 16
 
 
-class _Empty(BaseMessage):
-    pass
+class _Message(BaseMessage):
+    """The empty message, and a base without BaseMessage's slow check for oneof fields."""
+
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
 
 
 @dataclass
-class _Texts(BaseMessage):
+class _Texts(_Message):
     """A request, a Property, a Dependency, a GroupVersionKind or a Deprecation."""
 
     first: Annotated[str, Field(1)] = ""
@@ -53,7 +55,7 @@ class _Texts(BaseMessage):
 
 
 @dataclass
-class _Bundle(BaseMessage):
+class _Bundle(_Message):
     """APIs and properties stay encoded: releases share most, so each is decoded only once."""
 
     name: Annotated[str, Field(1)] = ""
@@ -73,13 +75,13 @@ class _Bundle(BaseMessage):
 
 
 @dataclass
-class _PackageChannel(BaseMessage):
+class _PackageChannel(_Message):
     name: Annotated[str, Field(1)] = ""
     deprecation: Annotated[_Texts | None, Field(3)] = None
 
 
 @dataclass
-class _Package(BaseMessage):
+class _Package(_Message):
     name: Annotated[str, Field(1)] = ""
     channels: Annotated[list[_PackageChannel], Field(2)] = field(default_factory=list)
     default_channel: Annotated[str, Field(3)] = ""
@@ -205,7 +207,7 @@ class ServedCatalog(NamedTuple):
 
     def load(self, progress: Progress | None = None) -> Catalog:
         answers = _Answers()
-        self.service.call("ListBundles", [_Empty()], _Bundle, answers.add_bundle)
+        self.service.call("ListBundles", [_Message()], _Bundle, answers.add_bundle)
         if not answers.bundles:
             raise InputError(f"{self.place}: it serves no bundles")
         packages = sorted({package for package, _ in answers.bundles})

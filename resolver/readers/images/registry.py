@@ -153,7 +153,7 @@ _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')
 
 
 class _Repository:
-    """Each method raises InputError."""
+    """One repository of a registry, with its login. Each method raises InputError."""
 
     def __init__(self, endpoint: Endpoint, access: Access) -> None:
         self.reference = endpoint.reference

@@ -38,7 +38,7 @@ SQLITE_ADVICE = (
 class TarMember(NamedTuple):
     path: PurePosixPath
     file: File | None
-    """None for a folder or a device."""
+    """The member as a file. None for a folder or a device."""
     is_folder: bool
 
 

@@ -27,7 +27,7 @@ class Access(NamedTuple):
 
 
 class Location:
-    """Each method raises InputError."""
+    """A source of files. Each method raises InputError."""
 
     place: str
     """The location's name in messages."""
