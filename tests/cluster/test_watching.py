@@ -126,7 +126,7 @@ def reconcile(plane):
     from resolver.controller.controller import Controller
     from resolver.controller.store import by_ref
     from resolver.kube.client.api_server import ApiServer
-    from resolver.kube.client.client import Client, Selection
+    from resolver.kube.client.client import Client, ListQuery
     from resolver.kube.client.connection import Connection
     from resolver.kube.kinds.registry import KINDS, needed_for
     from resolver.readers.catalogs.origins import origin_of
@@ -138,7 +138,7 @@ def reconcile(plane):
             [KINDS["Operator"]],
         )
         catalogs = NamedCatalogs([origin_of(catalog_file, None, Access(), False)], lambda: None)
-        seen = {r: by_ref(r, cluster.list(Selection(r)).objects) for r in needed_for(kinds)}
+        seen = {r: by_ref(r, cluster.list(ListQuery(r)).objects) for r in needed_for(kinds)}
         return lambda: Controller(
             cluster, catalogs, kinds, options, False, threading.Event()
         ).reconcile(seen)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from resolver.common.results import Finding
-from resolver.readers.catalogs.targets import Target
+from resolver.readers.catalogs.origins import Target
 
 # One entry can have several findings of these codes. The messages of the others name the head
 # or what the catalog offers, and so change with every release.

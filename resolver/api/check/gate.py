@@ -32,7 +32,7 @@ from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule, raise_if_partial
 from resolver.common.warnings import CodedWarning, coded_warnings, warning, warning_fields
 from resolver.readers.catalogs.new_bundles import NewBundle, new_bundles_at
-from resolver.readers.catalogs.targets import Target, openshift_version
+from resolver.readers.catalogs.origins import Target, openshift_version
 from resolver.readers.documents.settings import read_settings
 from variables.model.catalog import Catalog
 

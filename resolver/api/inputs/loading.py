@@ -84,8 +84,7 @@ def load_cluster(
         chosen["kube_version"] = chosen.get("kube_version") or client.kube_version()
     routes = None
     if fetches:
-        from resolver.kube.catalogs.catalog_pods import CatalogPods
-        from resolver.kube.catalogs.routes import Routes
+        from resolver.kube.catalogs.routes import CatalogPods, Routes
 
         routes = Routes(client, CatalogPods(client, files.objects), reader.access, reader.cached)
     items = tuple(identify(data, namespace) for data in objects)
@@ -103,9 +102,9 @@ def _resources(*, with_pods: bool) -> Resources:
     """A dump may have the pods and the mirror sets that say where a catalog's image is."""
     if not with_pods:
         return RESOURCES
-    from resolver.kube.catalogs import catalog_pods
+    from resolver.kube.catalogs import routes
 
-    return Resources([*RESOURCES.values(), *catalog_pods.RESOURCES])
+    return Resources([*RESOURCES.values(), *routes.RESOURCES])
 
 
 def _connect(connection: Connection) -> Client:

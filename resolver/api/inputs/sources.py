@@ -21,8 +21,7 @@ from resolver.kube.objects.manifests import Manifests, Prune
 from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import Resources
 from resolver.readers.catalogs.loading import Origin, StoredCatalog, catalog_of
-from resolver.readers.catalogs.origins import origin_of, stored_at
-from resolver.readers.catalogs.targets import openshift_version
+from resolver.readers.catalogs.origins import openshift_version, origin_of, stored_at
 from resolver.readers.catalogs.templates import TemplateBundles
 from resolver.readers.transport.locate import STDIN, locate
 from resolver.readers.transport.location import Access, Location
@@ -80,7 +79,7 @@ class SourceReader:
     def __init__(self, options: ReadingOptions, timeout: float | None = None) -> None:
         if unknown := sorted(options.keys() - ReadingOptions.__optional_keys__):
             raise TypeError(f"there is no option {unknown[0]!r}")
-        stall_timeout = min(limits.PATIENCE, max(1.0, timeout or limits.PATIENCE))
+        stall_timeout = min(limits.STALL_TIMEOUT, max(1.0, timeout or limits.STALL_TIMEOUT))
         files = options.get("ca_file"), options.get("token_file")
         self.access = Access(options.get("max_size", limits.MAX_SIZE), *files, stall_timeout)
         self.cached = options.get("cache", True)

@@ -24,7 +24,7 @@ from resolver.readers.catalogs.loading import Origin, StoredCatalog
 from resolver.readers.catalogs.origins import origin_of
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.files import File
-from resolver.readers.transport.local import StandardInput
+from resolver.readers.transport.locate import StandardInput
 from resolver.readers.transport.location import Location
 
 _EDGES = ("replaces", "skips", "skipRange")

@@ -30,11 +30,10 @@ from resolver.kube.objects.resources import (
     items_of,
 )
 from resolver.readers.documents import file_types
-from resolver.readers.documents.long_lists import Bulk, Sieve
 from resolver.readers.documents.parsing import Document, documents_in
-from resolver.readers.transport.files import SMALL, File
+from resolver.readers.documents.text import Bulk, Sieve
+from resolver.readers.transport.files import SMALL, File, ReadError
 from resolver.readers.transport.location import Location
-from resolver.readers.transport.streams import Unreadable
 from variables.model.catalog import Place
 from variables.model.refs import Ref
 
@@ -210,7 +209,7 @@ class Manifests:
                     content.ignored.add("Kustomization")
                 elif document.value != {}:
                     content.other = content.other or str(document.place())
-        except Unreadable:
+        except ReadError:
             raise
         except InputError as error:
             content.error = error

@@ -1,12 +1,12 @@
-"""Objects without what no rule reads."""
+"""Reducing objects: to the fields that rules read, and to those that may be printed or saved."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 from resolver.common.fields import Json, Shape
+from resolver.kube.objects import edits, management, objects
 from resolver.kube.objects.edits import LAST_APPLIED
 from resolver.kube.objects.management import ARGO_TRACKING, HELM_RELEASE, OPERATOR_POLICY
 from resolver.kube.objects.resources import Resource
@@ -22,7 +22,8 @@ _METADATA = _all(
 )
 _APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
 _IMAGE: Shape = {"source": {"image": _all("ref")}}
-_CONTAINERS = _all("name", "image", "imageID", "ready", "restartCount")
+_CONTAINER = _all("name", "image", "imageID", "ready", "restartCount")
+_CONTAINERS: Shape = {"containerStatuses": _CONTAINER, "initContainerStatuses": _CONTAINER}
 
 # A kind that is not here is kept whole, because a fix may create it again.
 _SHAPES: dict[str, Shape] = {
@@ -47,13 +48,7 @@ _SHAPES: dict[str, Shape] = {
         "status": {"desired": _all("version"), "history": _all("state", "version")},
     },
     "Namespace": {},
-    "Pod": {
-        "status": {
-            "phase": None,
-            "containerStatuses": _CONTAINERS,
-            "initContainerStatuses": _CONTAINERS,
-        }
-    },
+    "Pod": {"status": _all("phase") | _CONTAINERS},
     "Bundle": {"spec": _all("provisionerClassName") | _IMAGE, "status": _all("phase")},
     "BundleDeployment": {
         "spec": {"selector": None, "template": {"spec": _IMAGE}, **_IMAGE},
@@ -92,26 +87,28 @@ _READ_ANNOTATIONS = {
 }
 
 
-def is_read(annotation: str) -> bool:
+def _is_read(annotation: str) -> bool:
     """Whether any rule reads the annotation's value."""
     is_alongside = annotation.startswith("operatorframework.io/installed-alongside-")
     return is_alongside or annotation in _READ_ANNOTATIONS
 
 
-def known_fields(resource: Resource) -> Shape:
-    """Those that are read, or that are known to hold no secret."""
+def _known_fields(resource: Resource) -> Shape:
+    """The fields that rules read, or that are known to hold no secret."""
     own = _SHAPES.get(resource.kind, {"spec": _all(*resource.shown), "status": None})
     return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
 
 
 def pruned(data: Json) -> Json:
-    """It gives the same answers as the object itself."""
+    """The object without the fields that no rule reads."""
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
     result: Json = fitted(data, kept | {"metadata": _METADATA})
-    _filter_annotations(result, lambda key: shape is None or is_read(key))
+    if shape is not None and (found := _ANNOTATIONS.or_default(result)):
+        result["metadata"]["annotations"] = {k: v for k, v in found.items() if _is_read(str(k))}
     if last := LAST_APPLIED.or_default(result):
-        result["metadata"]["annotations"][_LAST_APPLIED] = _field_names(str(last))
+        names = {_LAST_APPLIED: _field_names(str(last))}
+        result["metadata"]["annotations"] = {**_ANNOTATIONS.of(result), **names}
     return result
 
 
@@ -129,7 +126,7 @@ def _field_names(configuration: str) -> str:
 
 
 def fitted(value: Any, shape: Shape | None) -> Any:
-    """A value of the wrong type is kept, so that it is still reported."""
+    """The parts of a value that the shape names. A wrong type is kept, to be reported later."""
     if shape is None:
         return value
     if isinstance(value, list):
@@ -139,7 +136,65 @@ def fitted(value: Any, shape: Shape | None) -> Any:
     return value
 
 
-def _filter_annotations(data: Json, keeps: Callable[[str], bool]) -> None:
-    metadata = data.get("metadata")
-    if isinstance(metadata, dict) and isinstance(found := metadata.get("annotations"), dict):
-        metadata["annotations"] = {key: value for key, value in found.items() if keeps(str(key))}
+LEFT_OUT = "(left out of the snapshot)"
+
+_ANNOTATIONS = objects.mapping(*objects.ANNOTATIONS)
+_ONLY_KEY_IS_READ = ("opresolve/", "argocd.argoproj.io/")
+
+
+def masked(data: Json, resource: Resource) -> Json:
+    """An object or a merge patch, with a marker for each value not known to be harmless."""
+    result: Json = _masked(data, _known_fields(resource) | {management.NOTES: None})
+    if isinstance(metadata := result.get("metadata"), dict) and metadata.get("annotations"):
+        read = filter(_is_read, map(str, _ANNOTATIONS.or_default(data)))
+        metadata["annotations"] = _masked(metadata["annotations"], dict.fromkeys(read))
+    if isinstance(spec := result.get("spec"), dict) and spec.get("upgradeContainer"):
+        spec["upgradeContainer"] = _container(spec["upgradeContainer"])
+    return result
+
+
+def may_hold_secret(data: Json, resource: Resource) -> bool:
+    return has_marker(masked(data, resource))
+
+
+def has_marker(data: Json | None) -> bool:
+    return LEFT_OUT in json.dumps(data, default=str)
+
+
+def redacted(data: Json, resource: Resource) -> Json:
+    """The object for a snapshot: pruned, masked, and without annotations that no rule reads."""
+    data = pruned(data)
+    result, notes = masked(data, resource), _ANNOTATIONS.or_default(data)
+    unread = [k for k in notes if not (_is_read(str(k)) or str(k).startswith(_ONLY_KEY_IS_READ))]
+    change: Json = dict.fromkeys(unread)
+    if _LAST_APPLIED in notes:
+        change[_LAST_APPLIED] = notes[_LAST_APPLIED]  # pruning has left only the names of fields
+    if any(value is None for value in change.values()):
+        result = edits.merge(result, management.LACKS_ANNOTATIONS.patch(True))
+    return dict(edits.merge(result, _ANNOTATIONS.patch(change))) if change else result
+
+
+def _container(container: Any) -> Any:
+    """Of the container that upgrades an OS, only the image and the variable FORCE are read."""
+    result = _masked(container, {"image": None, "envs": None})
+    if isinstance(result, dict) and (envs := result.get("envs")):
+        result["envs"] = list(map(_variable, envs)) if isinstance(envs, list) else LEFT_OUT
+    return result
+
+
+def _variable(env: Any) -> Any:
+    is_force = isinstance(env, dict) and env.get("name") == "FORCE"
+    return _masked(env, dict.fromkeys(("name", "value") if is_force else ("name",)))
+
+
+def _masked(value: Any, shape: Shape | None) -> Any:
+    if shape is None or not value:
+        return value
+    if isinstance(value, list):
+        return [_masked(item, shape) for item in value]
+    if not isinstance(value, dict):
+        return LEFT_OUT
+    return {
+        key: _masked(item, shape[key]) if key in shape else item and LEFT_OUT
+        for key, item in value.items()
+    }

@@ -1,20 +1,25 @@
-"""The text of a file, a window at a time, so that a file of any size needs little memory."""
+"""Reading a file of any size in little memory: text by windows, and long lists by items."""
 
 from __future__ import annotations
 
 import codecs
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
 
 from resolver.common import limits
-from resolver.common.errors import InputError
+from resolver.common.errors import InputError, Path
+from resolver.common.fields import Shape
+from variables.model.catalog import Place
 
-_OVERLAP = 16  # a boundary may lie across two chunks
+_OVERLAP = 16  # the boundary between documents may lie across two chunks
 
 
 class Text:
-    """``limit`` is the most that one document may hold."""
+    """A window on a file's decoded text. ``limit`` is the greatest length of one document."""
 
     def __init__(self, chunks: Iterable[bytes], place: str, limit: int) -> None:
         self.place = place
@@ -42,9 +47,9 @@ class Text:
         return not (self.lines_before or self._columns_before)
 
     def extend(self, find_boundary: Callable[[str], int], at_least: int = 0) -> None:
-        """Read on, until a document ends beyond ``at_least`` characters or the file does.
+        """Read until a document ends beyond ``at_least`` characters, or the file ends.
 
-        ``find_boundary`` gives the place of the first such end in some text, or -1.
+        ``find_boundary`` returns the index of the first end of a document in some text, or -1.
         """
         pieces, size = [self.window], len(self.window)
         while not self.ended:
@@ -91,3 +96,61 @@ class Text:
         if not self.ended:
             self._lines_read += piece.count("\n")
         return piece
+
+
+Locate = Callable[[Path], tuple[Place, str | None]]
+"""Takes the path of a field. Returns its file and line, and its spelling if that is known."""
+
+_ITEM_COST = 200  # bytes that holding an item takes, besides its content
+
+
+class Bulk(NamedTuple):
+    """Describes numerous, large values of which little is needed, so that their YAML is skimmed."""
+
+    signs: Sequence[str]
+    """Substrings, one of which is in the text of each such value."""
+    shape: Shape
+    includes: Callable[[Any], bool]
+
+
+class Sieve(NamedTuple):
+    shrink: Callable[[Any], Any] = lambda item: item
+    bulk: Bulk | None = None
+
+
+class LongList:
+    """The ``items`` of a long document, each shrunk as it is read. The rest counts to the limit."""
+
+    def __init__(self, text: Text, sieve: Sieve) -> None:
+        self.values: list[Any] = []
+        self._text = text
+        self._shrink = sieve.shrink
+        self._lines: list[int] = []
+        self._size = self._read = 0
+
+    def add(self, item: Any, line: int, length: int) -> None:
+        """``length`` is the length of the item's text."""
+        try:
+            self.values.append(self._shrink(item))
+            self._size += min(length, len(msgspec.json.encode(self.values[-1])))
+        except RecursionError:
+            raise limits.too_deep(f"{self._text.place}: line {line}") from None
+        self._lines.append(line)
+        self._read += length
+        if max(self._size, len(self.values) * _ITEM_COST) > self._text.limit + limits.CHUNK:
+            raise limits.too_large(self._text.place, self._text.limit)
+        limits.check_density(self._text.place, len(self.values), self._read)
+
+    def locator(self, first_line: int) -> Locate:
+        """Locates a field of the document, but only to the first line of its item."""
+
+        def locate(path: Path) -> tuple[Place, None]:
+            index = path[1] if path[:1] == ("items",) and len(path) > 1 else None
+            line = self._lines[index] if isinstance(index, int) else first_line
+            return Place(self._text.place, line), None
+
+        return locate
+
+
+def at_line(place: str, line: int) -> Locate:
+    return lambda path: (Place(place, line), None)
