@@ -78,11 +78,7 @@ def explanation(result: Result, is_wide: bool) -> Page:
 def plan(result: Plan, is_wide: bool) -> Page:
     sections: list[Section] = [answer_changes(result.changes)]
     if is_wide:
-        hops = [
-            Row(move, steps="" if index else str(number))
-            for number, moves in enumerate(result.steps, 1)
-            for index, move in enumerate(moves)
-        ]
+        hops = [Row(m, steps=str(n)) for n, moves in enumerate(result.steps, 1) for m in moves]
         ends = list(map(Row, worth_showing(result.selections)))
         sections.append([operators.table(hops, is_wide)] if hops else [])
         sections.append([Heading("In the end"), operators.table(ends, is_wide)] if ends else [])
@@ -110,9 +106,7 @@ def approvals(result: Approvals, is_wide: bool) -> Page:
         "REASON": [Span(one.reason if is_wide else one.note) for one in waiting],
     }
     labels = [] if is_wide else [f"{one.namespace}/{one.name}" for one in waiting]
-    table = table_of(columns, labels)
-    optional = [header for header in table.headers if header == "BUNDLES" and not is_wide]
-    sections: list[Section] = [[table._replace(optional=optional)]]
+    sections: list[Section] = [[table_of(columns, labels, [] if is_wide else ["BUNDLES"])]]
     for title, verdict in (
         ("To approve what is safe", "safe"),
         ("To delete what is stale", "unsafe"),

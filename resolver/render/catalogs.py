@@ -26,18 +26,19 @@ _CHANGES = {"added": "green", "removed": "red", "changed": "bold red", "deprecat
 _MOST_IN_A_COMMENT = 60  # groups of findings; a comment on GitHub holds 65,536 characters
 
 
-def page(result: Judgement, *, overview: bool, is_comment: bool) -> Page:
+def page(result: Judgement, output: str, *, overview: bool) -> Page:
+    is_wide = output == "wide"
     match result:
         case Report():
-            return _findings(result, _MOST_IN_A_COMMENT if is_comment else None)
+            return _findings(result, _MOST_IN_A_COMMENT if output == "markdown" else None)
         case Difference():
             return _difference(result)
         case Listing(packages=found) if not overview and len({one.name for one in found}) == 1:
             return _channels(found)
         case Listing(packages=found):
-            return _packages(found)
+            return _packages(found, is_wide)
         case Mirror():
-            return _mirror(result)
+            return _mirror(result, is_wide)
     from resolver.api.graph.packages import Drawing
     from resolver.render import diagrams
 
@@ -99,7 +100,7 @@ def _difference(found: Difference) -> Page:
     return Page(sections, f"{summary or 'No changes'}.")
 
 
-def _packages(found: Sequence[ListedPackage]) -> Page:
+def _packages(found: Sequence[ListedPackage], is_wide: bool) -> Page:
     names = [Span(one.name + " (deprecated)" * one.deprecated, "bold") for one in found]
     columns = _catalog_column(one.catalog for one in found) | {"PACKAGE": names}
     if any(package.matches for package in found):
@@ -113,7 +114,9 @@ def _packages(found: Sequence[ListedPackage]) -> Page:
         columns["DEFAULT CHANNEL"] = [Span(one.default_channel) for one in found]
         columns["HEAD"] = list(map(_head, defaults))
         columns["OTHER CHANNELS"] = [Span(join_names(others, most=5)) for others in channels]
-    return Page([[table_of(columns)]] if found else [], f"{count(len(found), 'package')}.")
+    optional = [] if is_wide else ["OTHER CHANNELS"]
+    sections = [[table_of(columns, optional=optional)]] if found else []
+    return Page(sections, f"{count(len(found), 'package')}.")
 
 
 def _channels(found: Sequence[ListedPackage]) -> Page:
@@ -147,14 +150,18 @@ def _notes(package: ListedPackage, channel: ListedChannel) -> str:
     return ", ".join(note for note, holds in notes.items() if holds)
 
 
-def _mirror(mirror: Mirror) -> Page:
+def _mirror(mirror: Mirror, is_wide: bool) -> Page:
+    """Unless it is wide, the bundles of a package share a row, with the reason for the highest."""
     listed = mirror.bundles
-    columns = _catalog_column(one.catalog for one in listed) | {
-        "PACKAGE": [Span(one.package, "bold") for one in listed],
-        "VERSION": [Span(one.version or one.bundle) for one in listed],
-        "WHY": [Span(one.message) for one in listed],
+    packages = groupby(listed, lambda one: (one.catalog, one.package, is_wide and one.bundle))
+    rows = [list(some) for _, some in packages]
+    columns = _catalog_column(some[0].catalog for some in rows) | {
+        "PACKAGE": [Span(some[0].package, "bold") for some in rows],
+        "VERSIONS": [Span(_versions([one.version or one.bundle for one in some])) for some in rows],
+        "WHY": [Span(some[-1].message) for some in rows],
     }
-    sections: list[Section] = [[table_of(columns)]] if listed else []
+    optional = [] if is_wide else ["WHY"]
+    sections: list[Section] = [[table_of(columns, optional=optional)]] if listed else []
     for _, some in groupby(mirror.conflicts, lambda conflict: conflict.cluster):
         sections += conflicts.conflicts(list(some))
     summary = "Nothing to keep"
@@ -166,3 +173,9 @@ def _mirror(mirror: Mirror) -> Page:
     summary += f"; the earlier mirror lacks {len(listed)}" if len(listed) < mirror.kept else ""
     summary += f"; {count(len(mirror.conflicts), 'conflict')}" if mirror.conflicts else ""
     return Page(sections, f"{summary}.")
+
+
+def _versions(names: Sequence[str]) -> str:
+    return (
+        ", ".join(names) if len(names) < 4 else f"{names[0]} to {names[-1]} ({len(names)} bundles)"
+    )

@@ -21,7 +21,7 @@ from resolver.render.page import (
     Warnings,
 )
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&#~$!]|^[-+=]|(?<=^\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<|&#~$!]|(?<! -)>|^[-+=]|(?<=^\d)[.)](?= )")
 _LINKED = re.compile(r"(?<=\w):(?=//)|(?<=www)\.|@(?=\w)")  # or taken for a mention
 
 

@@ -101,9 +101,8 @@ def table(rows: Sequence[Row], is_wide: bool) -> Table:
     }
     names = labels_of(selections)
     labels = [names[operator_of(one)] for one in selections]
-    found = table_of({h: cells for h, cells in columns.items() if not says_nothing.get(h)}, labels)
     optional = ["CATALOG", "CHANNEL", *["NAMESPACE"] * (len(values["PACKAGE"]) == len(rows))]
-    return found._replace(optional=[header for header in optional if header in found.headers])
+    return table_of({h: c for h, c in columns.items() if not says_nothing.get(h)}, labels, optional)
 
 
 def marks_of(

@@ -110,7 +110,7 @@ def _page(result: Judgement, output: Output, overview: bool, kubectl: Sequence[s
         case _:
             from resolver.render import catalogs
 
-            page = catalogs.page(result, overview=overview, is_comment=output == "markdown")
+            page = catalogs.page(result, output, overview=overview)
     summary = page.summary
     if result.ignored and not isinstance(result, results.Report):
         summary = f"{summary.removesuffix('.')}; {result.ignored} ignored."

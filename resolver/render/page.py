@@ -86,9 +86,13 @@ def line(text: str, style: str = "", indent: int = 0) -> Paragraph:
     return Paragraph([Span(text, style)], indent)
 
 
-def table_of(columns: dict[str, list[Span]], labels: Sequence[str] = ()) -> Table:
+def table_of(
+    columns: dict[str, list[Span]], labels: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Table:
     """From the cells of each column, by its header. A column with no text at all is left out."""
     filled = {header: cells for header, cells in columns.items() if any(c.text for c in cells)}
-    if labels and next(reversed(columns)) not in filled:
-        filled[""] = [Span("")] * len(labels)
-    return Table(list(filled), list(zip(*filled.values(), strict=True)), labels)
+    last = next(reversed(columns))
+    if last in optional or (labels and last not in filled):  # no cell is to wrap or to go below
+        filled[""] = [Span("")] * len(next(iter(filled.values())))
+    rows = list(zip(*filled.values(), strict=True))
+    return Table(list(filled), rows, labels, [header for header in optional if header in filled])

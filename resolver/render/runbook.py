@@ -47,10 +47,16 @@ class Runbook:
     def page(self) -> Page:
         plan, minors = self._plan, [stage.openshift_version for stage in self._plan.stages]
         way = f"from OpenShift {minors[0]} to {minors[-1]}"
-        sections: list[Section] = [[Picture(list(_picture(plan)))], blockers(plan.blockers, way)]
+        sections: list[Section] = [
+            [Picture(list(_picture(plan)))],
+            blockers(plan.blockers, way, self._is_wide),
+        ]
         sections += (*conflicts.conflicts(plan.conflicts), [Warnings()])
         if first := plan.precautions:
-            task = self._task([fix.summary for fix in first], [fix.command for fix in first])
+            lines = [fix.summary for fix in first]
+            if len(first) > 1 and not self._is_wide:
+                lines = [f"hold {len(first)} operators, so that OLM does not run past the plan"]
+            task = self._task(lines, [fix.command for fix in first])
             sections.append([Heading("Before you start"), task])
         for stage, following in zip_longest(plan.stages, plan.stages[1:]):
             tasks: list[Block] = [
@@ -141,7 +147,7 @@ class Runbook:
         return kubectl_line(self._flags, namespace, *words)
 
 
-def blockers(found: Sequence[Blocker], where: str) -> Section:
+def blockers(found: Sequence[Blocker], where: str, is_wide: bool = False) -> Section:
     way = f"the way {where}"
     if not found:
         return [
@@ -153,12 +159,10 @@ def blockers(found: Sequence[Blocker], where: str) -> Section:
         "VERSION": [Span(one.version or one.bundle) for one in found],
         "MAX OPENSHIFT": [Span(one.max_openshift_version) for one in found],
         "BLOCKS": [Span(one.blocks) for one in found],
-        "": [],
     }
-    table = table_of(columns, [one.bundle for one in found])._replace(indent=2)
-    is_unique = len({one.package for one in found}) == len(found)
+    optional = ["NAMESPACE"] * (len({one.package for one in found}) == len(found) and not is_wide)
     heading = Heading(f"{count(len(found), 'operator blocks', 'operators block')} {way}")
-    return [heading, table._replace(optional=["NAMESPACE"] * is_unique)]
+    return [heading, table_of(columns, optional=optional)._replace(indent=2)]
 
 
 def _passing(stage: Stage) -> set[int]:

@@ -92,21 +92,32 @@ class Terminal:
             self._console.print(Text(" " * indent) + Text(escape_controls(one), "cyan"))
 
     def _table(self, table: Table) -> None:
-        """rich's Table takes over four times as long, and breaks names."""
-        rows = [[Span(header, "bold") for header in table.headers]] if table.headers else []
-        rows += ([Span(escape_controls(text), style) for text, style in row] for row in table.rows)
-        widths = [max(cell_len(text) for text, _ in cells) for cells in zip(*rows, strict=True)]
+        """rich's Table takes over four times as long, and breaks names.
+
+        Columns that can neither fit nor go are not aligned: each row then wraps as a paragraph.
+        """
+        head = [[Span(header, "bold") for header in table.headers]] if table.headers else []
+        body = [[Span(escape_controls(text), style) for text, style in row] for row in table.rows]
+        widths = [max(cell_len(c.text) for c in cells) for cells in zip(*head, *body, strict=True)]
         room = self._width - table.indent if self._width else sum(widths) + _GAP * len(widths)
         columns, dropped = list(range(len(widths) - 1)), []
         for header in table.optional:
-            if any(_span(row[c] for c in columns) > room for row in rows):
+            if not _fits(body, columns, room):
                 columns.remove(table.headers.index(header))
                 dropped.append(header)
-        words = (cell_len(word) for row in rows for word in row[-1].text.split())
-        last = min(widths[-1], max(_NARROWEST_LAST_COLUMN, *words, 0))
-        is_beside = (
-            sum(widths[c] + _GAP for c in columns) + (widths[-1] if table.labels else last) <= room
+        if table.headers[:1] == dropped[-1:] != []:  # the rows were in the order of that column
+            body.sort(key=lambda row: [row[column].text for column in columns])
+        words = (cell_len(word) for row in body for word in row[-1].text.split())
+        last = (
+            widths[-1] if table.labels else min(widths[-1], max(_NARROWEST_LAST_COLUMN, *words, 0))
         )
+        is_beside = sum(widths[c] + _GAP for c in columns) + last <= room
+        rows, is_cramped = [*head, *body], sum(widths[c] + _GAP for c in columns) - _GAP > room
+        if is_cramped and not (table.labels or table.optional):
+            for row in rows:
+                cells = [Span(text + " " * _GAP, style) for text, style in row if text]
+                self._wrapped(Text(" " * table.indent), Text.assemble(*cells), table.indent + 4)
+            return
         fitted = _fitted([widths[c] for c in columns], [rows[0][c] for c in columns], room)
         starts = list(accumulate(fitted, initial=table.indent))
         for row in rows:
@@ -114,17 +125,12 @@ class Terminal:
             self._wrapped(start, Text(*row[-1]) if is_beside else Text(), starts[-1])
             if not (is_beside or table.labels) and row[-1].text:
                 self._block(Paragraph([row[-1]], table.indent + 2 * _GAP, 0))
-        pairs = zip(table.labels, table.rows, strict=False)
-        notes = [
-            Paragraph([Span(f"{label}: ", "bold"), row[-1]]) for label, row in pairs if row[-1].text
-        ]
-        notes = [] if is_beside else notes
-        if dropped:
-            notes.append(line(f"-o wide also has {join_names(dropped)}.", "dim"))
-        if notes:
+        below = [] if is_beside else list(_notes(table))
+        below += [line(f"-o wide also has {join_names(dropped)}.", "dim")] if dropped else []
+        if below:
             self._console.print()
-        for note in notes:
-            self._block(note)
+        for paragraph in below:
+            self._block(paragraph)
 
     def _aligned(self, cells: Sequence[Span], starts: Sequence[int]) -> Text:
         """A cell that is too wide pushes the next to the right or, at the edge, onto a new line."""
@@ -149,9 +155,24 @@ class Terminal:
             self._console.print(_as_no_command(whole))
 
 
+def _notes(table: Table) -> Iterator[Paragraph]:
+    """The last cell of each row, after the row's label unless the cell begins with that."""
+    for label, (*_, (text, style)) in zip(table.labels, table.rows, strict=False):
+        if text:
+            rest = text.removeprefix(label) if text.startswith(f"{label} ") else f": {text}"
+            yield Paragraph([Span(label, "bold"), Span(rest, style)])
+
+
 def _span(cells: Iterable[Span]) -> int:
     """The least width of a line with these cells."""
     return sum(cell_len(text) + _GAP for text, _ in cells if text) - _GAP
+
+
+def _fits(rows: Sequence[Sequence[Span]], columns: Sequence[int], room: int) -> bool:
+    """Whether each row fits on a line, and only the widest tenth of each column sticks out."""
+    usual = (sorted(cell_len(row[c].text) for row in rows)[len(rows) * 9 // 10] for c in columns)
+    is_aligned = sum(width + _GAP for width in usual) - _GAP <= room
+    return is_aligned and all(_span(row[c] for c in columns) <= room for row in rows)
 
 
 def _fitted(widths: Sequence[int], first_row: Sequence[Span], room: int) -> list[int]:

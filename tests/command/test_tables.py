@@ -43,7 +43,7 @@ def test_only_wide_has_every_hop(opresolve, command):
             *command.split(), "--pin", "keda=2.0.0", *flags, blobs=BLOBS, objects=OBJECTS[3]
         )[1]
 
-    for out in (run(), run("-o", "markdown").replace("\\", "")):
+    for out in (run(), run("-o", "markdown")):
         assert (
             "1.9.0 -> 2.0.0 (13 hops)" in out
             and "-> 1.15.0" not in out

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "only those with this API: KIND, KIND.GROUP, GROUP or GROUP/VERSION/KIND"
     add("--provides", default="", metavar="API", help=about)
     add("--needs", default="", metavar="PKG", help="only those with a need that this package meets")
-    arguments.output(parser, (*arguments.DATA, "markdown"))
+    arguments.output(parser, arguments.EVERY_FORM)
     arguments.reading(parser)
 
 

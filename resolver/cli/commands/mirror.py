@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")
     about = "list only what this earlier mirror lacks: a catalog, or -o json; repeatable"
     add("--have", action="append", default=[], metavar="OLD", help=about)
-    arguments.output(parser, (*arguments.DATA, "markdown", "imageset", "images"))
+    arguments.output(parser, (*arguments.EVERY_FORM, "imageset", "images"))
     arguments.switch_channels(parser, default="none")
     arguments.judging(parser)
     arguments.resolution(parser)

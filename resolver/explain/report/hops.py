@@ -75,7 +75,7 @@ def doubts_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
         if entry.bundle.min_kube and platform.openshift and not platform.kube:
             for fact in misfits(entry.bundle, with_implied_kube(platform)):
                 why = about_bundles(title(entry.bundle), cast(AnyBundleFact, fact))
-                yield way.warning("kube-version", f"To judge by its OpenShift, this fails: {why}.")
+                yield way.warning("kube-version", f"{why}, to judge by its OpenShift.")
     if not (request and entries[1:]):
         return
     obj = context.inventory.get(request.ref)
