@@ -144,8 +144,8 @@ def _moves(
     for entry, request in movers.items():
         pinned = {pin.request for pin in pins[entry]}
         for mover in (r for r in after if after[r] is entry and r not in pinned):
-            way = [place for later in plan.places[number:] if (place := later.get(mover))]
-            is_held = has_loss_ahead(moves.scope, mover, way)
+            way = (place for later in plan.places[number:] if (place := later.get(mover)))
+            is_held = moves.scope.namespace is None and has_loss_ahead(moves.scope, mover, [*way])
             edits.pin(mover, str(entry.bundle.version) if is_held else None)
         for pin in pins[entry]:
             edits.pin(pin.request, str(pin.entry.bundle.version))

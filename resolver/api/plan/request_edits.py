@@ -37,7 +37,9 @@ class RequestEdits:
         return is_new
 
     def pin(self, request: Request, version: str | None) -> None:
-        """None gives it its own range back."""
+        """None gives the request its own range back."""
+        if version is None and not self.is_pinned(request):
+            return
         obj, own = self._object(request), None if request.range is None else str(request.range)
         is_obeyed = obj and KINDS[obj.ref.kind].reads_annotations(obj)
         if obj and is_obeyed and self._changes(request, "range", own, version or own):

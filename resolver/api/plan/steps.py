@@ -115,7 +115,7 @@ class Steps:
         elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
         hazards = Hazards(inventory, elsewhere, selected.items())
         for way in (way for way in ways if way.request or way.arrivals):
-            found += (*errors_along(way, hazards), *doubts_along(way, context))
+            found += (*errors_along(way, hazards), *doubts_along(way, context, hazards))
         edited = {*advised, *map(inventory.ref_of, self._edits)}
         edited.update(ref for one in found if one.code in _ASKING_FOR_EDITS for ref in one.objects)
         for obj in filter(None, map(inventory.get, edited)):

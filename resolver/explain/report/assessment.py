@@ -65,7 +65,7 @@ class Assessment:
             *(
                 warning
                 for explained in self.solved_scopes
-                for warning in about_step(context, explained)
+                for warning in about_step(context, explained, self.trials.hazards)
             ),
         ]
 

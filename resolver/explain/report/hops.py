@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, repeat
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, pairwise, repeat
 from typing import NamedTuple, cast
 
 from resolver.common.codes import WarningCode
@@ -20,9 +20,8 @@ from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundl
 from resolver.kube.kinds import cluster_extension
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects.crds import STORED_VERSIONS, crds_in
 from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere
-from variables.model.bundles import Api, Entry
+from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
@@ -66,7 +65,7 @@ def errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
         yield _loses_data(way, "The plan takes", loss)
 
 
-def doubts_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
+def doubts_along(way: Hops, context: Context, hazards: Hazards) -> Iterator[CodedWarning]:
     """What is a warning even for the next hop."""
     scope, request, entries = way.scope, way.request, way.entries
     if scope.namespace is None:
@@ -87,7 +86,7 @@ def doubts_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
             why = f"it is taken because its replaces or skips names {old.name}"
             text = f"{title(new)} is a downgrade from {version_of(old)}; {why}."
             yield way.warning("downgrade", text)
-    yield from _versions_that_may_be_stored(way, context)
+    yield from _versions_that_may_be_stored(way, hazards.stored_versions)
 
 
 def deprecations(way: Hops, entry: Entry) -> Iterator[CodedWarning]:
@@ -121,17 +120,15 @@ _UNTIL_MIGRATED = (
 )
 
 
-def _versions_that_may_be_stored(way: Hops, context: Context) -> Iterator[CodedWarning]:
+def _versions_that_may_be_stored(
+    way: Hops, stored: Mapping[Crd, Sequence[str]]
+) -> Iterator[CodedWarning]:
     """A version may be stored if a bundle on the way brings it, or if its CRD is not given."""
     today = way.request and way.request.installed
-    if len({entry.bundle.apis for entry in way.entries}) < 2:
-        return
-    stored = {
-        crd: STORED_VERSIONS.or_default(obj.data) for crd, obj in crds_in(context.inventory).items()
-    }
     had, told = set(today.bundle.apis if today else ()), set[Api]()
     at_risk = {api for api in had if api.crd not in stored}
-    for bundle in (entry.bundle for entry in way.arrivals):
+    for _, (entry, *_) in groupby(way.arrivals, lambda entry: entry.bundle.apis):
+        bundle = entry.bundle
         crds = {api.crd for api in bundle.apis}
         if dropped := {api for api in at_risk - told - set(bundle.apis) if api.crd in crds}:
             told |= dropped

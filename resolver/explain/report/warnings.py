@@ -26,13 +26,14 @@ from resolver.explain.report.hops import Hops, deprecations, doubts_along
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.csvs import is_from_olm
+from resolver.kube.objects.hazards import Hazards
 from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_CONDITION
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.faults import CatalogNotSupplied
 from variables.model.moves import Moves
 from variables.model.refs import Ref
-from variables.model.requests import Request
+from variables.model.requests import Member, Request
 from variables.model.scope import Platform, Scope
 from variables.model.upgrade_graph import in_skip_range
 from variables.solving.explained import ExplainedSolution
@@ -128,18 +129,21 @@ def _unknown_in_policy(context: Context, reading: Reading) -> Iterator[CodedWarn
             yield warning("policy-unmatched", f"{text} The rule says{quoted(because, 200)}.")
 
 
-def about_step(context: Context, explained: ExplainedSolution) -> Iterator[CodedWarning]:
+def about_step(
+    context: Context, explained: ExplainedSolution, hazards: Hazards
+) -> Iterator[CodedWarning]:
     scope = explained.scope
     deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
+    # In a namespace, a first install is in doubt only for the Kubernetes of its OpenShift.
+    has_doubts = scope.namespace is None or scope.platform.openshift or scope.installed
     for entry in explained.entries:
-        members = explained.members.get(entry, ())
-        is_new = not isinstance(entry, Installed)
-        for request in [m if isinstance(m, Request) else None for m in members] or [None]:
-            way = Hops(scope, request, [entry] if is_new else [])
-            if entry.bundle.package in deprecated:
-                yield from deprecations(way, entry)
-            if is_new or (request and scope.namespace is None):
-                yield from doubts_along(way, context)
+        members: Sequence[Member | None] = explained.members.get(entry, ())
+        for member in members or [None]:
+            request = member if isinstance(member, Request) else None
+            if has_doubts or entry.bundle.package in deprecated:
+                way = Hops(scope, request, [] if isinstance(entry, Installed) else [entry])
+                yield from deprecations(way, entry) if entry.bundle.package in deprecated else ()
+                yield from doubts_along(way, context, hazards)
             if request and request not in explained.solution.failed:
                 yield from _about_request(explained, request, entry)
 

@@ -150,6 +150,10 @@ class Hazards:
         return crds_in(self._inventory)
 
     @cached_property
+    def stored_versions(self) -> dict[Crd, Sequence[str]]:
+        return {crd: STORED_VERSIONS.or_default(obj.data) for crd, obj in self._crds.items()}
+
+    @cached_property
     def _groups(self) -> dict[str, list[KubeObject]]:
         return self._inventory.by_namespace(OPERATOR_GROUP)
 
