@@ -90,6 +90,9 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver, policy):
                 new in puzzle.moves(n, old)
                 for n, old, new in zip("abcd", state, after, strict=True)
             ), seed
+            if after[3] and not state[3]:  # a dependency comes with the first bundle that needs it
+                assert not puzzle.policy.admits(after[:3]), seed
+                tally["late dependency"] += state != puzzle.start
             advice = dict(
                 re.findall(r"--pin (\w)=([\d.]+)", " ".join(move.message for move in step))
             )
@@ -110,3 +113,4 @@ def test_the_plan_is_the_shortest_way_to_the_best_state(kind, semver, policy):
             assert state[3] is max(others, key=puzzle.rank), seed
             tally["dependency"] += 1
     assert tally["unreachable"] and tally["dependency"] and (tally["pinned"] or semver)
+    assert tally["late dependency"] or semver

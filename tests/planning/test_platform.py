@@ -184,6 +184,64 @@ def test_with_channel_changes_a_plan_is_shortest_and_then_changes_least(kind):
     assert changed > 20
 
 
+def test_a_dependency_is_installed_in_the_step_that_first_needs_it():
+    props = {"1.0.0": [UP_TO_16], "2.0.0": [UP_TO_16], "3.0.0": [needs("queue", ">=1.0.0")]}
+    both = catalog(
+        package("db", "1.0.0 2.0.0 3.0.0", props=props),
+        package("queue", "1.0.0", every=[needs("disk", ">=1.0.0")]),
+        package("disk", "1.0.0"),
+    )
+    objects = installed("db", "1.0.0", UP_TO_16)
+    for steps in (
+        upgrade(both, both, objects).stages[0].steps,
+        resolver.plan([both], objects).steps,
+        resolver.plan([both], objects, switch_channels=["*"]).steps,
+    ):
+        assert [[(move.bundle, move.message) for move in step] for step in steps] == [
+            [("db.v2.0.0", "replaces 1.0.0")],
+            [
+                ("db.v3.0.0", "replaces 2.0.0"),
+                ("disk.v1.0.0", "queue 1.0.0 needs disk >=1.0.0"),
+                ("queue.v1.0.0", "db 3.0.0 needs queue >=1.0.0"),
+            ],
+        ]
+
+
+def test_a_dependency_comes_a_stage_early_only_if_the_next_catalog_lacks_it():
+    props = {"2.0.0": [needs("db", "1.0.0")], "3.0.0": [needs("db", ">=1.0.0")]}
+    old = catalog(package("app", "1.0.0"), package("db", "1.0.0"))
+    app = package("app", "2.0.0<1.0.0", props=props)
+    deprecated = catalog(app, package("db", "1.0.0", deprecated=["1.0.0"]))
+    assert moves(upgrade(old, deprecated, installed("app", "1.0.0"))) == [
+        [],
+        ["app.v2.0.0", "db.v1.0.0"],
+    ]
+    middle = catalog(package("app", "2.0.0<1.0.0", props=props), package("db", "2.0.0<1.0.0"))
+    last = catalog(package("app", "3.0.0<2.0.0", props=props), package("db", "2.0.0<1.0.0"))
+    stages = {"4.16": [old], "4.17": [middle], "4.18": [last]}
+    assert moves(resolver.plan_platform(stages, installed("app", "1.0.0"))) == [
+        ["db.v1.0.0"],
+        ["app.v2.0.0"],
+        ["app.v3.0.0", "db.v2.0.0"],
+    ]
+
+
+def test_a_dependency_of_a_route_that_is_not_taken_is_not_installed():
+    app = package(
+        "app",
+        "1.0.0 1.1.0 2.0.0",
+        fast="1.5.0<1.0.0 2.0.0",
+        props={"1.5.0": [needs("db", ">=1.0.0")]},
+    )
+    both = catalog(app, package("db", "1.0.0"))
+    plan = resolver.plan([both], installed("app", "1.0.0"), switch_channels=["*"])
+    assert [[move.bundle for move in step] for step in plan.steps] == [
+        ["app.v1.1.0"],
+        ["app.v2.0.0"],
+    ]
+    assert [one.bundle for one in plan.selections] == ["app.v2.0.0"]
+
+
 def test_a_pin_that_has_been_set_is_moved_by_every_later_hop():
     blobs = package("db", "1.0.0 2.0.0 3.0.0", props={"1.0.0": [UP_TO_16], "2.0.0": [UP_TO_16]})
     plan = upgrade(

@@ -1,6 +1,7 @@
 """``plan_platform`` beside a search of every state."""
 
 from collections import Counter
+from itertools import combinations
 from random import Random
 
 import pytest
@@ -33,6 +34,21 @@ def walk(upgrade, plan):
     return changes, moves
 
 
+def early_installs(upgrade, stages):
+    """The new dependencies that nothing needs in their step, each with its stage and channel."""
+    named = {r.name: r for releases in upgrade.releases.values() for r in releases}
+    state = {name: at[0] for name, at in upgrade.today.items() if at}
+    for number, steps in enumerate(stages):
+        for step in steps:
+            new = [move for move in step if move.package not in state]
+            state |= {move.package: named[move.bundle] for move in step}
+            for size in range(1, len(new) + 1):
+                for some in combinations(new, size):
+                    names = {move.package for move in some}
+                    if consistent([state[name] for name in state.keys() - names]):
+                        yield from ((number, named[move.bundle], move.channel) for move in some)
+
+
 def channel_of(objects, name):
     for one in objects:
         if one["metadata"]["name"] == name:
@@ -51,6 +67,10 @@ def test_a_plan_is_valid_and_changes_least(kind):
         assert plan.resolved == (least is not None), seed
         if plan.resolved:
             assert walk(upgrade, plan) == least, seed
+            for stage, release, channel in early_installs(upgrade, [s.steps for s in plan.stages]):
+                assert (release, channel) not in dict(
+                    upgrade.moves(stage + 1, release.package, None)
+                ), seed
             moves = [move for stage in plan.stages for step in stage.steps for move in step]
             tally["new dependency"] += any(move.action == "install" for move in moves)
             tally["channel change"] += least[0] > 0
@@ -63,3 +83,47 @@ def test_a_plan_is_valid_and_changes_least(kind):
             tally["several"] += len(conflict.requests) > 1
             tally["alone"] += len(conflict.requests) == 1
     assert len(tally) == 4 and min(tally.values()) > 5, tally
+
+
+def with_dependencies(seed, kind):
+    """Only ``a`` is installed, and it needs nothing yet. Its first release blocks the upgrade."""
+    upgrade = Upgrade(Random(seed), kind)
+    first = upgrade.releases["a"][0]
+    upgrade.today, upgrade.orphans = {"a": (first, "one"), "b": None, "c": None}, set()
+    first.wants, upgrade.limits[first] = [], 16
+    return upgrade
+
+
+@pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
+def test_a_dependency_comes_with_the_bundle_that_first_needs_it(kind):
+    late = 0
+    for seed in range(400):
+        upgrade = with_dependencies(seed, kind)
+        if (least := upgrade.least()) is None:
+            continue
+        plan = resolver.plan_platform(upgrade.catalogs(), upgrade.objects())
+        assert walk(upgrade, plan) == least, seed
+        stages = [stage.steps for stage in plan.stages]
+        for stage, release, channel in early_installs(upgrade, stages):
+            # The one exception: the next catalog does not offer it, so this is the last chance.
+            assert (release, channel) not in dict(upgrade.moves(stage + 1, release.package, None))
+            assert any(move.bundle == release.name for move in stages[stage][-1]), seed
+        late += any(m.action == "install" for steps in stages for step in steps[1:] for m in step)
+    assert late > 5
+
+
+@pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
+def test_with_channel_changes_no_dependency_comes_early(kind):
+    late = 0
+    for seed in range(400):
+        upgrade = with_dependencies(seed, kind)
+        plan = resolver.plan(upgrade.catalogs()["4.16"], upgrade.objects(), switch_channels=["*"])
+        assert not list(early_installs(upgrade, [plan.steps])), seed
+        state = {"a": upgrade.today["a"][0].name}
+        for step in plan.steps:
+            state |= {move.package: move.bundle for move in step}
+            releases = (r for some in upgrade.releases.values() for r in some)
+            assert step and consistent([r for r in releases if r.name in state.values()]), seed
+        assert {one.bundle for one in plan.selections} == set(state.values()), seed
+        late += any(move.action == "install" for step in plan.steps[1:] for move in step)
+    assert late > 5

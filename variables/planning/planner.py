@@ -12,7 +12,7 @@ from variables.model.moves import AnyOf, OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
-from variables.planning.group_plan import GroupPlan
+from variables.planning.group_plan import GroupPlan, without_early_installs
 from variables.planning.path_exclusions import PathExclusions
 from variables.planning.routes import ManySteps, Routes, has_to_travel
 from variables.planning.step_search import StepSearch
@@ -93,7 +93,8 @@ class _Planner:
             search.run()
         goal, states = outcome
         failures = in_scope_order(search.failures, self._scope)
-        return GroupPlan(self._routes, replace(goal, failures=failures), states)
+        plan = GroupPlan(self._routes, replace(goal, failures=failures), states)
+        return without_early_installs(plan)
 
     def who_fails(self, until: Collection[Ref]) -> Solution:
         search = self._search(until)

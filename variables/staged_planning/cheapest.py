@@ -11,7 +11,7 @@ from constraints import Deadline, Picks
 from variables.model.bundles import Entry
 from variables.model.candidates import InVersionOrder
 from variables.model.requests import Request
-from variables.planning.group_plan import GroupPlan
+from variables.planning.group_plan import GroupPlan, install_steps, without_early_installs
 from variables.solving.rules import Rules
 from variables.staged_planning.encodings import EdgeMaps, TimedEncoding, UntimedEncoding
 from variables.staged_planning.following import Following, Gate, Newcomer
@@ -138,6 +138,41 @@ def _switches(ways: Ways) -> int:
     return sum(node.kind is Kind.SWITCHING for way in ways.values() for node, _ in way)
 
 
+def _states(ways: Ways) -> list[list[Entry]]:
+    """What is installed today, and after each step."""
+    states: list[list[Entry]] = [[] for _ in range(max(w[-1][1] for w in ways.values()) + 1)]
+    for graph, way in ways.items():
+        hops = {hop.step: hop.entry for hop in hops_of(way)}
+        entry: Entry | None = graph.member.installed
+        for step, state in enumerate(states):
+            if (entry := hops.get(step, entry)) and entry not in state:
+                state.append(entry)
+    return states
+
+
+def with_late_installs(rules: Rules, ways: Ways) -> Ways:
+    """The same ways, with each new dependency absent until its ``install_steps``."""
+    new = {g.member.package: g for g in ways if isinstance(g, Newcomer) and ways[g][-1][0].bundle}
+    if not new:
+        return ways
+
+    def is_on_offer(package: str, step: int) -> bool:
+        graph = new[package]
+        node = next(node for node, at in ways[graph] if at == step)
+        return node in graph.onward(graph.start._replace(stage=node.stage))
+
+    entries = {hop.entry for graph in new.values() for hop in hops_of(ways[graph])}
+    found = dict(ways)
+    for package, step in install_steps(rules, _states(ways), entries, is_on_offer).items():
+        graph = new[package]
+        found[graph] = [
+            (graph.start._replace(stage=node.stage, kind=node.kind) if at < step else node, at)
+            for node, at in ways[graph]
+            if at >= step or node.kind is not Kind.SWITCHING
+        ]
+    return found
+
+
 def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
     scope, end = plan.routes.scope, plan.end
     if not any(
@@ -161,17 +196,10 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
     ways = fewest_switches_first(lambda _: graphs, solve)
     if ways is None:
         return plan
-    states: list[list[Entry]] = [[] for _ in plan.states]
-    channels = {}
-    for graph, way in ways.items():
-        hops = {hop.step: hop.entry for hop in hops_of(way)}
-        entry: Entry | None = graph.member.installed
-        for step, state in enumerate(states):
-            if (entry := hops.get(step, entry)) and entry not in state:
-                state.append(entry)
-        if isinstance(graph.member, Request):
-            channels[graph.member.ref] = way[-1][0].channels
-    return replace(plan, states=states, last_channels=channels)
+    states = _states(ways)
+    ends = ((graph.member, way[-1][0]) for graph, way in ways.items())
+    channels = {member.ref: end.channels for member, end in ends if isinstance(member, Request)}
+    return without_early_installs(replace(plan, states=states, last_channels=channels))
 
 
 def itineraries_of(plan: GroupPlan, gate: Gate, kind: type[Following]) -> list[MemberGraph] | None:

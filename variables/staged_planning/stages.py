@@ -28,6 +28,7 @@ from variables.staged_planning.cheapest import (
     every_way,
     fewest_switches_first,
     in_any_number_of_steps,
+    with_late_installs,
 )
 from variables.staged_planning.encodings import EdgeMaps, UntimedEncoding
 from variables.staged_planning.following import Following, Newcomer
@@ -139,7 +140,7 @@ class _Planner:
                 return impasse
         solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
         if ways := fewest_switches_first(partial(self._with_newcomers, members), solve):
-            return ways
+            return with_late_installs(rules, ways)
         edge_maps = every_way(self._with_newcomers(members, False))
         impasse = stage_conflicts.together(
             self._stages.scopes, rules, edge_maps, active, self._deadline
