@@ -6,8 +6,8 @@ which defines its problems on demand, and may change in any release.
 """
 
 from constraints.deadline import Deadline as Deadline
+from constraints.deadline import Timeout
 from constraints.deadline import check_share as check_share
-from constraints.errors import DuplicateIdentifier, NotSatisfiable, Timeout, UnknownIdentifier
 from constraints.model import (
     AtMost,
     Conflict,
@@ -23,9 +23,15 @@ from constraints.model import (
 from constraints.model import Claim as Claim
 from constraints.model import Id as Id
 from constraints.model import Rule as Rule
-from constraints.problem import Problem as Problem
+from constraints.problem import LazyProblem as LazyProblem
 from constraints.search import Picks as Picks
-from constraints.solver import DeadEnd, solve
+from constraints.solver import (
+    DeadEnd,
+    DuplicateIdentifier,
+    NotSatisfiable,
+    UnknownIdentifier,
+    solve,
+)
 
 __all__ = [
     "AtMost",

@@ -7,8 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
-from constraints.errors import Timeout
+
+class Timeout(TimeoutError):
+    """The time ran out. A solution may or may not exist."""
+
+    result: Any = None
+    """The partial result, if the function that timed out keeps one."""
 
 
 class Deadline:
@@ -44,6 +50,6 @@ _SHARED: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 
 def check_share() -> None:
-    """For slow work that knows no deadline. Outside a share of one, it does nothing."""
+    """Check the deadline of the enclosing ``Deadline.share``, for code that is passed none."""
     if deadline := _SHARED.get():
         deadline.check()

@@ -11,8 +11,8 @@ from constraints.model import Id, Variable
 from constraints.sat import Sat
 
 
-class Claims:
-    """Who claims which resource. Takers that share one tuple of resources are handled as one."""
+class _Claims:
+    """The takers of each resource. Takers that share one tuple of resources are handled as one."""
 
     def __init__(self) -> None:
         self._alike: dict[int, tuple[tuple[Hashable, ...], list[int]]] = {}
@@ -29,7 +29,7 @@ class Claims:
         self._changed[key] = None
 
     def newly_contested(self) -> Iterator[tuple[Hashable, list[int]]]:
-        """Resources that gained takers, unless the takers' first claim already parts them."""
+        """Resources that gained takers, except those whose takers all share a first resource."""
         alike, changed, self._changed = self._alike, self._changed, {}
         for resource in dict.fromkeys(chain.from_iterable(alike[key][0] for key in changed)):
             keys = self._claimed_in[resource]
@@ -40,7 +40,7 @@ class Claims:
                     yield resource, takers
 
 
-class Literals(dict[Id, int]):
+class _Literals(dict[Id, int]):
     """Numbers each variable when it is first looked up."""
 
     def __init__(self, sat: Sat) -> None:
@@ -62,8 +62,8 @@ class Encoding:
         self.sat = Sat(deadline)
         self.added: dict[Id, int] = {}
         self._deadline = deadline
-        self._claims = Claims()
-        self._literals = Literals(self.sat)
+        self._claims = _Claims()
+        self._literals = _Literals(self.sat)
 
     def add(self, variables: Iterable[Variable]) -> None:
         for variable in variables:

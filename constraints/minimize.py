@@ -1,12 +1,12 @@
-"""Shrinking a failure until every part of it is needed."""
+"""Minimal conflicts, and solutions of the least cost."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from constraints.deadline import Deadline
-from constraints.encoding import Claims, Literals
+from constraints.encoding import Encoding
 from constraints.model import Claim, Constraint, Id, Rule, Variable
 from constraints.sat import Sat
 
@@ -63,14 +63,12 @@ def minimal_rules(
     return [formula.rules[guard] for guard in earliest_minimal(told, core_of) or ()]
 
 
-class _GuardedFormula:
+class _GuardedFormula(Encoding):
     """A formula in which each rule holds only while its guard literal is assumed."""
 
     def __init__(self, variables: Sequence[Variable], deadline: Deadline) -> None:
-        self.sat = Sat(deadline)
+        super().__init__(deadline)
         self.rules: dict[int, Rule] = {}
-        self._literals = Literals(self.sat)
-        self._claims = Claims()
         for variable in variables:
             deadline.check()
             for constraint in variable.constraints:
@@ -86,14 +84,32 @@ class _GuardedFormula:
         self._guard = self.sat.fresh()
         self.rules[self._guard] = rule
 
-    def literal(self, id: Id) -> int:
-        return self._literals[id]
-
     def clause(self, literals: list[int]) -> None:
         self.sat.clause([-self._guard, *literals])
 
     def at_most(self, n: int, literals: list[int]) -> None:
         self.sat.at_most(n, literals, self._guard)
 
-    def claim(self, subject: int, resources: tuple[Hashable, ...]) -> None:
-        self._claims.add(subject, resources)
+
+def keep_fewest(sat: Sat, assumed: Sequence[int], costs: Sequence[int]) -> None:
+    """Narrow a formula, satisfiable under ``assumed``, to the models with the fewest costs.
+
+    A cost is a literal that is true. Cores are relaxed one at a time, as in the OLL algorithm.
+    """
+    # A wish is an assumption: that a cost is false, or that a sum is within a bound.
+    wishes: dict[int, tuple[list[int], int]] = {-cost: ([], 0) for cost in costs}
+
+    def allow(literals: list[int], most: int) -> None:
+        if most < len(literals):
+            wishes[guard := sat.fresh()] = (literals, most)
+            sat.at_most(most, literals, guard)
+
+    while not sat.solve([*assumed, *wishes]):
+        core = [wish for wish in sat.core() if wish in wishes]
+        assert core, "there is no model at all"
+        for wish in core:
+            literals, most = wishes.pop(wish)
+            allow(literals, most + 1)
+        allow([-wish for wish in core], 1)
+    for wish in wishes:
+        sat.clause([wish])

@@ -26,10 +26,10 @@ class Formula(Protocol):
         """The literal of a variable that the constraint mentions."""
 
     def clause(self, literals: list[int]) -> None:
-        """At least one of these holds."""
+        """At least one of the literals holds."""
 
     def at_most(self, n: int, literals: list[int]) -> None:
-        """No more than ``n`` of these hold."""
+        """No more than ``n`` of the literals hold."""
 
     def claim(self, subject: int, resources: tuple[Hashable, ...]) -> None:
         """Of the subjects that claim a resource, at most one holds."""
@@ -46,7 +46,7 @@ class Constraint:
         return ()
 
     def encode(self, subject: int, formula: Formula) -> None:
-        """``subject`` is the literal of the variable that carries it."""
+        """``subject`` is the literal of the variable that carries the constraint."""
         raise NotImplementedError
 
     def describe(self, subject: Id) -> str:

@@ -7,17 +7,15 @@ from collections.abc import Callable, Container, Iterable, Sequence
 
 from constraints.deadline import Deadline
 from constraints.encoding import Encoding
-from constraints.guide import ModelGuide, Refuted
-from constraints.minimize import RuleTest, earliest_minimal, minimal_rules
+from constraints.minimize import RuleTest, earliest_minimal, keep_fewest, minimal_rules
 from constraints.model import Id, Rule, Variable
-from constraints.optimize import keep_fewest
-from constraints.search import Lookahead, Picks, Search
+from constraints.search import GreedyPass, Lookahead, ModelGuide, Picks, Refuted
 
 # After this many passes with dead ends, encode all that the dead ends lead to.
 _MOST_LOCAL_PASSES = 4
 
 
-class Problem:
+class LazyProblem:
     """Answers questions about anchors: variables that must be selected.
 
     ``define`` returns the variable with a given identifier, and should be cheap when asked
@@ -41,7 +39,7 @@ class Problem:
     def prefer(self, anchors: Sequence[Id], lookahead: Lookahead | None = None) -> Picks | None:
         """The preferred solution, or None if there is no solution."""
         while lookahead and self._encoding is None:
-            search = Search(self._define, None, lookahead.impossible(anchors))
+            search = GreedyPass(self._define, None, lookahead.impossible(anchors))
             search.run(anchors, self.deadline)
             if not search.unsettled:
                 return search.picks
@@ -60,7 +58,7 @@ class Problem:
     ) -> Picks | None:
         """The preferred of the solutions with the fewest variables that each objective counts.
 
-        An earlier objective outweighs all later ones. It narrows the formula for good.
+        An earlier objective outweighs all later ones. The formula stays narrowed afterwards.
         """
         encoding = self._encode(self._reachable(anchors))
         assumed = [encoding.added[anchor] for anchor in anchors]
@@ -86,7 +84,7 @@ class Problem:
     def minimal_rules(self, anchors: Sequence[Id], is_told: RuleTest | None = None) -> list[Rule]:
         """For anchors that fail: a minimal set of rules against them, the nearest preferred.
 
-        With ``is_told``, the rules that it turns down are taken for granted.
+        Rules that ``is_told`` rejects are taken for granted, and never returned.
         """
         if self.satisfiable(anchors):
             raise ValueError("these anchors do not conflict")
@@ -96,7 +94,7 @@ class Problem:
     def fewest_extras(self, picks: Iterable[Id]) -> set[Id]:
         """The picks, and the fewest other variables that make a solution of them.
 
-        Only ``Or`` can call for such extras. Ask this last: it narrows the formula for good.
+        Only ``Or`` can call for such extras. Call this last: the formula stays narrowed.
         """
         encoding, selected = self._encode(()), set(picks)
         sat = encoding.sat
@@ -119,7 +117,7 @@ class Problem:
                 guide = ModelGuide(self._encoding, self._refuted, earlier, best)
                 if (core := guide.assume(anchors)) is not None:
                     return core
-            search = Search(self._define, guide)
+            search = GreedyPass(self._define, guide)
             search.run(anchors, self.deadline)
             if not search.unsettled:
                 return search.picks

@@ -3,38 +3,74 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from constraints.deadline import Deadline
-from constraints.shortcuts import LONG, Shortcuts
-
-BACKEND = "Minicard"  # native at-most-k, and it can be interrupted
 
 # Nearly every call ends within this many propagations, and so never pays for a thread.
 _FIRST_BUDGET = 30_000
 _HINTED_BUDGET = 3  # propagations for each variable, after which the hints are dropped
+_LONG = 24  # shorter clauses and smaller groups get no shortcuts
+
+
+class Shortcuts:
+    """Implied clauses for long choices from one large at-most-one.
+
+    "One of a, b" with a, b and c in one at-most-one implies "not c". Unaided, the solver needs a
+    conflict for each such c. The clauses are costly, so they are added only once a call proves
+    hard. ``test_overlapping_choices_from_one_large_group`` bounds the conflicts.
+    """
+
+    def __init__(self) -> None:
+        self._clauses: list[list[int]] = []
+        self._groups: list[tuple[frozenset[int], list[int]]] = []
+        self._names: dict[frozenset[int], int] = {}
+        self._told: dict[tuple[int, ...], set[int]] = {}
+
+    def add_clause(self, literals: list[int]) -> None:
+        self._clauses.append(literals)
+
+    def add_group(self, literals: list[int], unless: list[int]) -> None:
+        """At most one of the literals holds, unless one of ``unless`` does."""
+        self._groups.append((frozenset(literals), unless))
+
+    def implied(self, fresh: Callable[[], int]) -> Iterator[list[int]]:
+        """The clauses not yet given. Each set of choices gets a name: "one of these holds"."""
+        clauses, self._clauses = self._clauses, []
+        for clause in clauses:
+            choices = frozenset(literal for literal in clause if literal > 0)
+            if choices not in self._names:
+                self._names[choices] = fresh()
+            yield [*(literal for literal in clause if literal < 0), self._names[choices]]
+        for choices, name in self._names.items():
+            for group, unless in self._groups:
+                if choices <= group:
+                    told = self._told.setdefault((name, *unless), set())
+                    yield from (
+                        [*unless, -name, -other] for other in sorted(group - choices - told)
+                    )
+                    told |= group
 
 
 class Sat:
     """An incremental solver that stops at a deadline."""
 
-    def __init__(self, deadline: Deadline, backend: str = BACKEND) -> None:
+    def __init__(self, deadline: Deadline) -> None:
         from pysat import solvers  # slow to import, and most problems never need it
 
-        self._solver = getattr(solvers, backend)()
+        self._solver = solvers.Minicard()  # it has native at-most-k, and can be interrupted
         self._deadline = deadline
         self._variables = 0
         self._all_false: list[int] = []
         self._shortcuts = Shortcuts()
 
     def fresh(self) -> int:
-        """A new variable."""
         self._variables += 1
         return self._variables
 
     def clause(self, literals: list[int]) -> None:
         self._solver.add_clause(literals)
-        if len(literals) > LONG:
+        if len(literals) > _LONG:
             self._shortcuts.add_clause(literals)
 
     def at_most(self, n: int, literals: list[int], guard: int | None = None) -> None:
@@ -45,7 +81,7 @@ class Sat:
         if n < 0:
             self.clause(unless)
             return
-        if n == 1 and len(literals) > LONG:
+        if n == 1 and len(literals) > _LONG:
             self._shortcuts.add_group(literals, unless)
         if guard is not None or len(set(literals)) < len(literals):
             # The native constraint takes no guard and counts a literal once, so count proxies.
@@ -56,7 +92,7 @@ class Sat:
         self._solver.add_atmost(literals, n)
 
     def solve(self, assumptions: list[int], phase_hints: Sequence[int] = ()) -> bool:
-        """``phase_hints`` are literals to try first. They affect the model, never the answer."""
+        """``phase_hints`` are literals to try first. They never change the answer."""
         self._deadline.check()
         answer = None
         if phase_hints:
@@ -92,7 +128,7 @@ class Sat:
         return answer
 
     def _solve_at_length(self, assumptions: list[int]) -> bool:
-        """In a thread of its own, so that this one can notice the deadline and Ctrl-C."""
+        """Solve in a worker thread, so that the caller can notice the deadline and Ctrl-C."""
         from concurrent.futures import ThreadPoolExecutor
 
         solver, seconds = self._solver, min(self._deadline.remaining(), threading.TIMEOUT_MAX)

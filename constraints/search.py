@@ -8,25 +8,20 @@ meets a dead end says which variables the SAT solver must know before the next o
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import filterfalse
 from typing import Protocol
 
 from constraints.deadline import Deadline
+from constraints.encoding import Encoding
 from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Variable
 
-Choice = tuple[Id, tuple[Id, ...]]
+ChoicePoint = tuple[Id, tuple[Id, ...]]
 """The variable that has to choose (None for an anchor), and its candidates, best first."""
 
-Picks = dict[Id, Choice]
+Picks = dict[Id, ChoicePoint]
 """The selected variables in the order of their selection, each with the choice that made it."""
-
-
-class Guide(Protocol):
-    """Rules out candidates that their own constraints allow, but that lead to a dead end."""
-
-    def order(self, candidates: tuple[Id, ...]) -> Iterable[Id]: ...
-    def admits(self, id: Id) -> bool: ...
 
 
 class Lookahead(Protocol):
@@ -36,20 +31,75 @@ class Lookahead(Protocol):
         """Variables that are in no solution with these anchors."""
 
     def learn(self, suspects: Iterable[Id]) -> bool:
-        """Look into a dead end. False if nothing new comes of it."""
+        """Learn from the variables around a dead end. False if nothing new is learnt."""
 
 
-class Search:
-    """One pass."""
+Refuted = defaultdict[int, list[set[int]]]
+"""For each literal: the sets of picks known to rule it out. All passes share one."""
+
+
+class ModelGuide:
+    """Keeps a model of the encoded picks so far, and calls the solver only to depart from it.
+
+    ``earlier`` are the picks of the last pass. Most will be made again, so a model that has them
+    saves calls. Unless the ``best`` solution is wanted, the search simply follows the model.
+    """
 
     def __init__(
-        self, define: Callable[[Id], Variable], guide: Guide | None, impossible: Iterable[Id] = ()
+        self, encoding: Encoding, refuted: Refuted, earlier: Iterable[Id], best: bool
+    ) -> None:
+        self._sat = encoding.sat
+        self._literals = encoding.added
+        self._refuted = refuted
+        self._best = best
+        self._assumed: dict[int, None] = {}
+        self._model: list[int] = []
+        self._phase_hints = list(filter(None, map(self._literals.get, earlier)))
+
+    def assume(self, anchors: Sequence[Id]) -> set[Id] | None:
+        """Start from the anchors. If they are unsatisfiable, return a core of them."""
+        known = {self._literals[id]: id for id in anchors if id in self._literals}
+        self._assumed = dict.fromkeys(known)
+        if not self._sat.solve(list(known), self._phase_hints):
+            return {known[literal] for literal in self._sat.core()}
+        self._model = self._sat.model()
+        return None
+
+    def order(self, candidates: tuple[Id, ...]) -> Iterable[Id]:
+        for id in () if self._best else candidates:
+            if id in self._literals and self._model[self._literals[id] - 1] > 0:
+                return (id, *candidates)
+        return candidates
+
+    def admits(self, id: Id) -> bool:
+        literal = self._literals.get(id)
+        if literal is None:
+            return True
+        if self._model[literal - 1] < 0:
+            if any(picks <= self._assumed.keys() for picks in self._refuted[literal]):
+                return False
+            if not self._sat.solve([*self._assumed, literal], self._phase_hints):
+                self._refuted[literal].append(set(self._sat.core()) - {literal})
+                return False
+            self._model = self._sat.model()
+        self._assumed[literal] = None
+        return True
+
+
+class GreedyPass:
+    """One pass. The ``guide`` rejects candidates that fit locally but lead to a dead end."""
+
+    def __init__(
+        self,
+        define: Callable[[Id], Variable],
+        guide: ModelGuide | None,
+        impossible: Iterable[Id] = (),
     ) -> None:
         self.picks: Picks = {}
-        self.unsettled: list[Choice] = []
+        self.unsettled: list[ChoicePoint] = []
         self._define = define
         self._guide = guide
-        self._queue: list[Choice] = []
+        self._queue: list[ChoicePoint] = []
         self._takers: dict[Hashable, Id] = {}
         self._excluded_by: dict[Id, Id] = dict.fromkeys(impossible)
 
@@ -75,7 +125,7 @@ class Search:
                     pick, alternatives = self.picks[pick]
                     yield from filterfalse(excluded, alternatives)
 
-    def _choose(self, choice: Choice) -> None:
+    def _choose(self, choice: ChoicePoint) -> None:
         guide = self._guide
         for candidate in guide.order(choice[1]) if guide else choice[1]:
             if candidate in self._excluded_by:
@@ -102,7 +152,7 @@ class Search:
                 return False
         return True
 
-    def _pick(self, variable: Variable, choice: Choice) -> None:
+    def _pick(self, variable: Variable, choice: ChoicePoint) -> None:
         id = variable.id
         self.picks[id] = choice
         for rule in variable.constraints:

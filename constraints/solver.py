@@ -7,18 +7,44 @@ from itertools import islice
 from typing import NamedTuple
 
 from constraints.deadline import Deadline
-from constraints.errors import DuplicateIdentifier, NotSatisfiable, UnknownIdentifier
 from constraints.minimize import minimal_rules
 from constraints.model import Id, Mandatory, Rule, Variable
-from constraints.problem import Problem
+from constraints.problem import LazyProblem
 from constraints.search import Picks
+
+
+class NotSatisfiable(Exception):
+    """There is no solution.
+
+    ``constraints`` lists (variable, constraint) pairs that cannot all hold. It is minimal:
+    drop any one, and the rest can be satisfied.
+    """
+
+    def __init__(self, constraints: list[Rule]) -> None:
+        super().__init__(constraints)
+        self.constraints = constraints
+
+    def __str__(self) -> str:
+        text = "these constraints cannot all hold:"
+        for variable, rule in self.constraints:
+            reason = getattr(rule, "reason", None)
+            text += f"\n  {rule.describe(variable.id)}" + ("" if reason is None else f" ({reason})")
+        return text
+
+
+class DuplicateIdentifier(ValueError):
+    """Two variables have the same identifier."""
+
+
+class UnknownIdentifier(ValueError):
+    """A constraint refers to a variable that was not given."""
 
 
 class DeadEnd(NamedTuple):
     """A candidate that the search had to pass over, or the whole problem if it has no solution."""
 
     picks: list[Variable]
-    """Those so far, and last the candidate."""
+    """The picks made so far, followed by the candidate."""
     conflicts: list[Rule]
     """A minimal set of (variable, constraint) pairs against the picks."""
 
@@ -45,7 +71,7 @@ def solve(
         for id, variable in by_id.items()
         if any(isinstance(constraint, Mandatory) for constraint in variable.constraints)
     ]
-    problem = Problem(by_id.__getitem__, deadline, always=list(by_id))
+    problem = LazyProblem(by_id.__getitem__, deadline, always=list(by_id))
     picks = problem.prefer(anchors)
     if picks is None:
         conflicts = minimal_rules(list(by_id.values()), (), deadline)

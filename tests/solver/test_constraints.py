@@ -22,7 +22,7 @@ from constraints import (
 )
 from constraints.deadline import Deadline
 from constraints.model import Claim
-from constraints.problem import Problem
+from constraints.problem import LazyProblem
 from examples.seating import seating
 
 
@@ -118,7 +118,7 @@ def test_a_problem_defined_on_demand_agrees_with_brute_force():
         rules += [(None, AtMost(1, *(id for id in ids if thing in claims[id]))) for thing in "XYZ"]
         possible = solutions(ids, rules)
         by_id = {v.id: Variable(v.id, [Claim(*claims[v.id]), *v.constraints]) for v in plain}
-        problem = Problem(by_id.__getitem__, Deadline())
+        problem = LazyProblem(by_id.__getitem__, Deadline())
         for _ in range(3):  # one problem answers several questions
             anchors = rng.sample(ids, rng.randint(1, 3))
             failing = [
@@ -165,7 +165,7 @@ def test_only_what_the_search_reaches_is_defined():
         assert number < 3
         return Variable(number, [Dependency(number + 1, 1000)] if number < 2 else [])
 
-    assert list(Problem(define, Deadline()).prefer([0])) == [0, 1, 2]
+    assert list(LazyProblem(define, Deadline()).prefer([0])) == [0, 1, 2]
 
 
 def test_a_conflict_describes_itself():
@@ -236,7 +236,7 @@ def test_a_subclass_of_a_constraint_behaves_as_its_parent():
         "e": Variable("e", [Never()]),
     }
     assert [variable.id for variable in solve(variables.values())] == ["app", "b"]
-    assert list(Problem(variables.get, Deadline()).prefer(["app"])) == ["app", "b"]
+    assert list(LazyProblem(variables.get, Deadline()).prefer(["app"])) == ["app", "b"]
 
 
 def test_a_reworded_constraint_behaves_as_before_and_a_reason_is_printed():

@@ -1,4 +1,4 @@
-"""Which entries a mirrored channel can list so that it has one head, and how they are spelt."""
+"""Which entries a mirrored channel can list so that it has one head, and with which edges."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ class Shared(Struct, frozen=True):
     """A variable of the mirror itself, which all plans have in common."""
 
 
-class Kept(Shared, frozen=True):
+class KeptBundle(Shared, frozen=True):
     bundle: Bundle
 
 
-class Listed(Shared, frozen=True):
+class KeptEntry(Shared, frozen=True):
     entry: Entry
 
 
@@ -32,14 +32,14 @@ class _OnChain(Shared, frozen=True):
 
 
 class _Below(Shared, frozen=True):
-    """The entry is the next below ``above`` on the chain. Without one it is the head."""
+    """The entry is the next below ``above`` on the chain. With None it is the head."""
 
     entry: Entry
     above: Entry | None
 
 
-class Listing:
-    """One channel. If it is ``as_written``, no edge is spelt anew, so nothing can be left out."""
+class MirroredChannel:
+    """One channel of a mirror. With ``as_written`` no edge is rewritten, so it has no gaps."""
 
     def __init__(self, channel: Channel, *, as_written: bool = False) -> None:
         self.channel = channel
@@ -49,16 +49,16 @@ class Listing:
 
     def constraints(self, id: Shared) -> Iterator[Constraint]:
         match id:
-            case Listed(entry):
-                yield Dependency(Kept(entry.bundle))
+            case KeptEntry(entry):
+                yield Dependency(KeptBundle(entry.bundle))
                 if not self._usable:  # a broken channel is kept whole, as it is
-                    yield from (Dependency(Listed(e)) for e in self.channel.entries.values())
+                    yield from (Dependency(KeptEntry(e)) for e in self.channel.entries.values())
                 elif entry in self._usable:
                     yield Dependency(_OnChain(entry))
                 else:
-                    yield Dependency(*map(Listed, self._above(entry)))
+                    yield Dependency(*map(KeptEntry, self._above(entry)))
             case _OnChain(entry):
-                yield Dependency(Listed(entry))
+                yield Dependency(KeptEntry(entry))
                 place = self._places[entry]
                 above = (e for e in self._above(entry) if self._places.get(e, place) < place)
                 heads = [_Below(entry, None)] if entry in self._usable else []
@@ -69,7 +69,7 @@ class Listing:
                     yield Dependency(_OnChain(above))
 
     def spanning(self, wanted: Collection[Entry]) -> list[Entry]:
-        """These, and what joins them to one head with every edge as it is written."""
+        """The wanted entries, and those that join them to one head with no edge rewritten."""
         if not self._usable:
             return list(self.channel.entries.values())
         found = list(wanted)
@@ -98,7 +98,7 @@ class Listing:
         return sorted(spelt, key=lambda entry: (entry.bundle.rank, entry.bundle.name))
 
     def _chain(self, walk: Sequence[Entry]) -> list[Entry]:
-        """The usable ones, and a skipped one only where it is what joins two of those."""
+        """The mirror's replaces chain: usable entries, and skipped ones only to join two."""
         chain: list[Entry] = []
         for entry in reversed(walk):
             if entry in self._usable or (chain and not self._joins(walk, chain[-1])):

@@ -1,26 +1,33 @@
-"""The fewest bundles that serve the plans that share packages, and catalogs with only those." """
+"""The fewest bundles that serve the plans that share packages, and catalogs with only those."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
-from constraints import Claim, Conflict, Constraint, Deadline, Dependency, Id, Problem, Variable
-from variables.mirroring.listings import Kept, Listed, Listing, Shared
+from constraints import Claim, Conflict, Constraint, Deadline, Dependency, Id, LazyProblem, Variable
+from variables.mirroring.listings import KeptBundle, KeptEntry, MirroredChannel, Shared
 from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Catalog, Channel, Package, packages_named
 from variables.model.requests import Request
 from variables.planning.group_plan import GroupPlan
 from variables.planning.step_rules import StepRules
 from variables.sources.platform import misfits
-from variables.staged_planning.cheapest import every_way, itineraries_of, longest
-from variables.staged_planning.encodings import EdgeMaps, UntimedEncoding
-from variables.staged_planning.following import Following, Newcomer
-from variables.staged_planning.member_graphs import Channels, Kind, MemberGraph, Node
+from variables.staged_planning.cheapest import every_way, longest, member_graphs_of
+from variables.staged_planning.encodings import Subgraphs, UntimedEncoding
+from variables.staged_planning.member_graphs import (
+    Channels,
+    Following,
+    Kind,
+    MemberGraph,
+    Newcomer,
+    Node,
+)
 
 
 class _ByChannel(Following):
-    """Each stop names the one channel through which it has arrived."""
+    """Each node names the one channel through which it has arrived."""
 
     def settings(self, node: Node) -> Sequence[Channels]:
         return [(channel.name,) for channel in self.requests[0].offer().channels]
@@ -33,7 +40,7 @@ class _ByChannel(Following):
 
 
 class Needs:
-    """``identified`` are the installed entries of which only a catalog tells what they are."""
+    """What one plan needs of a mirror. Only a catalog tells what ``identified`` entries are."""
 
     def __init__(self, plan: GroupPlan, identified: Collection[Installed]) -> None:
         self.plan = plan
@@ -41,8 +48,8 @@ class Needs:
         self._identified = identified
 
     @cached_property
-    def edge_maps(self) -> EdgeMaps | None:
-        """Its ways to the same end. None if one of its movers follows no channel."""
+    def subgraphs(self) -> Subgraphs | None:
+        """All ways to the plan's end. None if a request that follows no channel moves."""
         goals = self.plan.places[-1]
 
         def is_there(graph: Following, node: Node) -> bool:
@@ -50,28 +57,28 @@ class Needs:
             is_goal = goal is not None and node.bundle is goal.bundle
             return is_goal and (graph.lists(node) or not self._own_listings(graph, goal))
 
-        found = itineraries_of(self.plan, is_there, _ByChannel)
+        found = member_graphs_of(self.plan, is_there, _ByChannel)
         if found is None:
             return None
-        edge_maps = every_way(found) if found else {}
-        return edge_maps if all(edge_maps.values()) else None
+        subgraphs = every_way(found) if found else {}
+        return subgraphs if all(subgraphs.values()) else None
 
     @cached_property
     def packages(self) -> list[Package]:
-        """Those that it has anything of."""
+        """The packages of the members, and of all that the plan installs."""
         entries = (entry for state in self.plan.states for entry in state)
         names = {*(e.bundle.package for e in entries), *(m.package for m in self.scope.members)}
         return [p for name in sorted(names) for p in packages_named(name, self.scope.catalogs)]
 
     def always(self) -> Iterator[list[Entry]]:
-        """Of each list, one entry has to be there whatever the way."""
+        """Lists of entries: the mirror needs one of each list, whichever way is taken."""
         for entry in (*self.plan.states[-1], *self._identified):
             if listings := self._listings(entry):
                 yield listings
         yield from self._installable()
 
     def at(self, node: Node) -> list[Entry] | None:
-        """One of these has to be there for the stop. None if it needs nothing."""
+        """The entries of which the node needs one in the mirror. None if it needs none."""
         graph = node.owner
         if not isinstance(graph, Following) or not node.bundle or node == graph.start:
             return None
@@ -81,7 +88,7 @@ class Needs:
         return own or named or [entry for channel in channels for entry in channel.chain]
 
     def on_its_way(self) -> Iterator[Entry]:
-        """Enough for the very plan that it has, and for the order of its dependencies."""
+        """The entries that this very plan uses, and those that keep its order of dependencies."""
         for entry in dict.fromkeys(e for state in self.plan.states for e in state):
             yield from self._listings(entry)[:1]
         for request in (r for r in self.scope.requests if r not in self.plan.end.failed):
@@ -117,7 +124,7 @@ Choice = Mapping[Channel, Collection[Entry]]
 
 
 def components(needs: Iterable[Needs]) -> list[list[Needs]]:
-    """Those that share no package can be minimised apart."""
+    """The plans in groups that share no package, which can be minimised apart."""
     found: list[tuple[set[Package], list[Needs]]] = []
     for one in needs:
         packages, members = set(one.packages), []
@@ -132,26 +139,25 @@ def components(needs: Iterable[Needs]) -> list[list[Needs]]:
 def smallest(
     needs: Sequence[Needs], timed: Collection[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
-    """The ways of those that are not ``timed`` are only sketched, so the choice needs a proof."""
-    if any(one.edge_maps is None for one in needs):
+    """The smallest mirror. A plan that is not ``timed`` may fail on it, so it needs a proof."""
+    if any(one.subgraphs is None for one in needs):
         return None
-    needs = [one for one in needs if one.edge_maps]  # of the others, nothing stands
+    needs = [one for one in needs if one.subgraphs]  # the others have nothing installed
     joint = _Joint(needs, timed, deadline, as_written)
-    objectives = [lambda id: isinstance(id, Kept), lambda id: isinstance(id, Listed)]
-    picks = Problem(cache(joint.variable), deadline).prefer_fewest(needs, objectives)
-    return (
-        by_channel(needs, (id.entry for id in picks if isinstance(id, Listed))) if picks else None
-    )
+    objectives = [lambda id: isinstance(id, KeptBundle), lambda id: isinstance(id, KeptEntry)]
+    picks = LazyProblem(cache(joint.variable), deadline).prefer_fewest(needs, objectives)
+    kept = (id.entry for id in picks or () if isinstance(id, KeptEntry))
+    return by_channel(needs, kept) if picks else None
 
 
 def spanning(needs: Sequence[Needs]) -> Choice:
-    """All that their own plans pass through, and what lies between. It takes no search."""
+    """A mirror without any search: the entries that the plans use, and those between."""
     wanted = by_channel(needs, (entry for one in needs for entry in one.on_its_way()))
-    return {channel: Listing(channel).spanning(entries) for channel, entries in wanted.items()}
+    return {c: MirroredChannel(c).spanning(entries) for c, entries in wanted.items()}
 
 
 def is_as_written(choice: Choice) -> bool:
-    return all(len(Listing(c).spanning(entries)) == len(entries) for c, entries in choice.items())
+    return all(len(MirroredChannel(c).spanning(kept)) == len(kept) for c, kept in choice.items())
 
 
 def whole(packages: Iterable[Package]) -> Choice:
@@ -162,9 +168,8 @@ def by_channel(needs: Sequence[Needs], entries: Iterable[Entry]) -> Choice:
     channels = _channels(needs)
     found: dict[Channel, dict[Entry, None]] = {}
     for entry in entries:
-        found.setdefault(channels[entry.catalog, entry.bundle.package, entry.channel], {})[
-            entry
-        ] = None
+        channel = channels[entry.catalog, entry.bundle.package, entry.channel]
+        found.setdefault(channel, {})[entry] = None
     return found
 
 
@@ -174,18 +179,18 @@ def _channels(needs: Sequence[Needs]) -> dict[tuple[str, str, str], Channel]:
 
 
 class _Joint:
-    """The variables of each plan's course are its own, as (needs, id). The mirror's are shared."""
+    """One problem for all plans. A plan's variables are (needs, id); the mirror's are shared."""
 
     def __init__(
         self, needs: Sequence[Needs], timed: Collection[Needs], deadline: Deadline, as_written: bool
     ) -> None:
-        self._courses: dict[Needs, StepRules] = {}
+        self._encodings: dict[Needs, StepRules] = {}
         for one in needs:
-            assert one.edge_maps
-            course = longest if one in timed else UntimedEncoding
-            self._courses[one] = course(one.plan.end.rules.on_the_way(), one.edge_maps, deadline)
+            assert one.subgraphs
+            encode = longest if one in timed else UntimedEncoding
+            self._encodings[one] = encode(one.plan.end.rules.on_the_way(), one.subgraphs, deadline)
         self._channels = _channels(needs)
-        self._listing = cache(lambda channel: Listing(channel, as_written=as_written))
+        self._listing = cache(lambda channel: MirroredChannel(channel, as_written=as_written))
 
     def variable(self, id: Id) -> Variable:
         return Variable(id, self._constraints(id))
@@ -193,19 +198,19 @@ class _Joint:
     def _constraints(self, id: Id) -> Iterator[Constraint]:
         match id:
             case Needs():
-                yield from (Dependency((id, graph)) for graph in id.edge_maps or ())
-                yield from (Dependency(*map(Listed, entries)) for entries in id.always())
-            case Kept():
+                yield from (Dependency((id, graph)) for graph in id.subgraphs or ())
+                yield from (Dependency(*map(KeptEntry, entries)) for entries in id.always())
+            case KeptBundle():
                 return
             case Shared():
                 entry = id.entry  # type: ignore[attr-defined]
                 channel = self._channels[entry.catalog, entry.bundle.package, entry.channel]
                 yield from self._listing(channel).constraints(id)
             case (needs, inner):
-                yield from (_own(rule, needs) for rule in self._courses[needs].constraints(inner))
+                yield from (_own(rule, needs) for rule in self._encodings[needs].constraints(inner))
                 node = inner[0] if type(inner) is tuple else inner
                 if isinstance(node, Node) and (entries := needs.at(node)) is not None:
-                    yield Dependency(*map(Listed, entries))
+                    yield Dependency(*map(KeptEntry, entries))
 
 
 def _own(rule: Constraint, needs: Needs) -> Constraint:
@@ -217,11 +222,11 @@ def _own(rule: Constraint, needs: Needs) -> Constraint:
 
 
 def mirrored(catalog: Catalog, choice: Choice) -> Catalog:
-    """Where the default channel is gone, the next in order takes its place."""
+    """The catalog with only the chosen entries. The next channel replaces a lost default."""
     packages = []
     for package in catalog.packages.values():
         channels = (channel for channel in package.channels.values() if channel in choice)
-        if entries := {c.name: Listing(c).spelt(choice[c]) for c in channels}:
+        if entries := {c.name: MirroredChannel(c).spelt(choice[c]) for c in channels}:
             names = {entry.bundle.name for some in entries.values() for entry in some}
             packages.append(pruned(package, entries, next(iter(entries)), names, entries))
     return with_packages(catalog, packages)
@@ -234,25 +239,19 @@ def pruned(
     bundles: Collection[str],
     noted_channels: Collection[str],
 ) -> Package:
-    """It keeps the deprecations of these bundles, and of the noted channels."""
+    """The package with these entries and bundles, their deprecations and the noted channels'."""
     channels = {
         name: Channel(name, package.name, {entry.bundle.name: entry for entry in entries[name]})
         for name in sorted(entries, key=lambda name: (name != default, name))
     }
     kept = {"olm.bundle": bundles, "olm.channel": noted_channels}
-    notes = package.deprecations.items()
-    return Package(
-        package.name,
-        package.catalog,
-        default,
-        channels,
-        {name: bundle for name, bundle in package.bundles.items() if name in bundles},
-        {
-            (schema, name): text
-            for (schema, name), text in notes
-            if name in kept.get(schema, [name])
-        },
-    )
+    notes = {
+        (schema, name): text
+        for (schema, name), text in package.deprecations.items()
+        if name in kept.get(schema, [name])
+    }
+    left = {name: bundle for name, bundle in package.bundles.items() if name in bundles}
+    return Package(package.name, package.catalog, default, channels, left, notes)
 
 
 def with_packages(catalog: Catalog, packages: Iterable[Package]) -> Catalog:
@@ -264,5 +263,4 @@ def with_packages(catalog: Catalog, packages: Iterable[Package]) -> Catalog:
         and flaw.channel in (None, *package.channels)
         and flaw.bundle in (None, *package.bundles)
     )
-    known = (catalog.name, catalog.named, kept, flaws, catalog.warnings, catalog.source)
-    return Catalog(*known, "", catalog.places, catalog.guessed, catalog.sketched)
+    return replace(catalog, packages=kept, flaws=flaws, image="")

@@ -1,1 +1,1 @@
-"""The types of the domain: versions, catalogs, the upgrade graph, requests and facts."""
+"""The types of the domain: catalogs, the upgrade graph, requests and facts."""

@@ -83,20 +83,20 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     format: str = DEFAULT_FORMAT
     min_kube: str = ""
     max_openshift: tuple[str | float, ...] = ()
-    """Each ``olm.maxOpenShiftVersion``. A number has lost any zero at its end."""
+    """Each ``olm.maxOpenShiftVersion``. Written as a number, 4.10 arrives as 4.1."""
     install_modes: tuple[str, ...] | None = None
     """The supported modes; None if it declares none."""
     forbidden: bool = False
-    """Whether it has the property ``olm.deprecated``."""
+    """Whether the bundle has the property ``olm.deprecated``."""
     other_properties: tuple[bytes, ...] = ()
     """For CEL rules: as JSON, each property that the fields above cannot reproduce."""
     defect: str = ""
-    """What is wrong with it, if it cannot be used."""
+    """Why the bundle cannot be used. Empty if it can."""
     tag: str = ""
     """An OS image has this in place of a version."""
     deprecated: bool = False
     metadata_digest: str = ""
-    """That of its ``olm.csv.metadata``, if that has more than the fields above."""
+    """A digest of ``olm.csv.metadata``, if that holds more than the fields above."""
 
     @property
     def rank(self) -> Key:
@@ -127,7 +127,7 @@ class ClusterEntry(Entry, frozen=True):
     """An entry that comes from the cluster's objects, and not from a channel."""
 
     slots: tuple[Hashable, ...] = ()
-    """What it occupies besides its own package and APIs, such as the request that it serves."""
+    """What the entry claims besides its package and APIs, such as the request that it serves."""
 
 
 class Installed(ClusterEntry, frozen=True):
@@ -135,7 +135,7 @@ class Installed(ClusterEntry, frozen=True):
 
     holds: tuple[Hold, ...] = ()
     objects: tuple[Ref, ...] = ()
-    """What has to be deleted, besides a request, to uninstall it."""
+    """The objects to delete, besides a request, to uninstall the bundle."""
     crds: tuple[Crd, ...] = ()
     """If no catalog lists its APIs: the CRDs that the cluster says it has installed."""
 
@@ -152,6 +152,6 @@ class Given(ClusterEntry, frozen=True):
     """A candidate that its request brings along, such as a rukpak Bundle or an OS image."""
 
     follows_any: bool = False
-    """Whether it succeeds every lower version."""
+    """Whether the entry succeeds every lower version."""
     veto: BundleFact | None = None
-    """What rules it out, if anything does."""
+    """The fact that rules the entry out, if there is one."""

@@ -37,7 +37,7 @@ class Offer(Struct, frozen=True, gc=False):
 
 
 class Candidates(Struct, frozen=True, eq=False, gc=False):
-    """The properties are empty for the types of candidates that they do not apply to."""
+    """Where a request's bundles come from. A property that does not apply is empty."""
 
     ranks_by_version: ClassVar[bool] = False
     """Whether the highest version comes first, unless it is deprecated or of a lower priority."""
@@ -46,12 +46,12 @@ class Candidates(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def catalogs(self) -> tuple[PrioritizedCatalog, ...]:
-        """The catalogs that they may come from, best first."""
+        """The catalogs that candidates may come from, best first."""
         return ()
 
     @property
     def channels(self) -> tuple[str, ...]:
-        """The channels that they may come from. Empty means all."""
+        """The channels that candidates may come from. Empty means all."""
         return ()
 
     @property
@@ -61,7 +61,7 @@ class Candidates(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def given(self) -> tuple[Given, ...]:
-        """Those that are in no catalog's channel."""
+        """The candidates that are in no catalog's channel."""
         return ()
 
     def offer(self, package: str, installed: Installed | None, force: bool) -> Offer:
@@ -72,7 +72,7 @@ class Candidates(Struct, frozen=True, eq=False, gc=False):
         return by_release(one, other)
 
     def graph(self, entries: Sequence[Entry], successors: Successors) -> UpgradeGraph:
-        """The edges between them."""
+        """The upgrade edges between these entries."""
         return upgrade_graph(entries, successors, self.compare)
 
 
@@ -84,7 +84,7 @@ class FromCatalogs(Candidates, frozen=True):
     switch: tuple[str, ...] = ()
 
     def allowed(self, packages: list[Package]) -> list[Channel]:
-        """Its own channels, and then those that it may change to."""
+        """The requested channels, and then those that a plan may change to."""
         every = (channel for package in packages for channel in package.channels.values())
         others = (c for c in every if any(fnmatchcase(c.name, glob) for glob in self.switch))
         return list(dict.fromkeys([*self._own_channels(packages), *others]))
@@ -159,7 +159,7 @@ class InVersionOrder(FromCatalogs, frozen=True):
             entries = [entry for entry in entries if entry.channel in names]
         contenders: Sequence[Entry] = ()
         if len(packages) > 1:
-            contenders = entries = sorted(entries, key=self.standing)
+            contenders = entries = sorted(entries, key=self.catalog_rank)
         if not installed:
             return Offer(entries, channels, contenders=contenders)
         ranked = [e if self.compare(e.bundle, installed.bundle) else installed for e in entries]
@@ -167,7 +167,7 @@ class InVersionOrder(FromCatalogs, frozen=True):
         ranked = list(dict.fromkeys([*ranked, installed]))
         return Offer(ranked, channels, stay_listed=is_listed, contenders=contenders)
 
-    def standing(self, entry: Entry) -> tuple[bool, int]:
+    def catalog_rank(self, entry: Entry) -> tuple[bool, int]:
         """Ranks entries across catalogs, lowest best: not deprecated, then by priority."""
         catalog, priority = next(c for c in self.catalogs if c.catalog.name == entry.catalog)
         note = catalog.packages[entry.bundle.package].deprecation(entry.bundle.name)
@@ -175,7 +175,7 @@ class InVersionOrder(FromCatalogs, frozen=True):
 
 
 class AsGiven(Candidates, frozen=True):
-    """Entries that the request brings along, best first. They have versions and edges."""
+    """Entries that the request brings along, best first. Each has a version and edges."""
 
     given: tuple[Given, ...] = ()
 

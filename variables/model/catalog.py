@@ -145,7 +145,7 @@ class Flaw(NamedTuple):
     """A validation rule that the catalog's source breaks, although it could be loaded."""
 
     package: str
-    """Empty if it concerns a whole file."""
+    """Empty if the flaw concerns a whole file."""
     channel: str | None
     bundle: str | None
     problem: str
@@ -165,11 +165,11 @@ class Catalog(_ReadOnly):
     flaws: tuple[Flaw, ...] = ()
     warnings: tuple[str, ...] = ()
     source: Ref | None = None
-    """The one object that it was fetched for. Without one, it serves every object of its name."""
+    """The object that the catalog was fetched for. With None, it serves any of its name."""
     image: str = ""
-    """The image that it was read from, as oc-mirror spells it."""
+    """The image that the catalog was read from, as oc-mirror spells it."""
     places: Mapping[Subject, Place] = field(default_factory=dict)
-    """Where each part is written, if it comes from a file."""
+    """Where each package, channel and bundle is written, for a catalog from files."""
     guessed: frozenset[str] = frozenset()
     """The packages whose edges were derived here, although their authors write their own."""
     sketched: frozenset[str] = frozenset()
@@ -188,7 +188,7 @@ class Catalog(_ReadOnly):
 
     @cached_property
     def with_deprecations(self) -> tuple[str, ...]:
-        """The names of the packages that have some."""
+        """The names of the packages that have deprecations."""
         return tuple(name for name, package in self.packages.items() if package.deprecations)
 
     @cached_property

@@ -29,25 +29,25 @@ def crds_of(entry: Entry) -> set[Crd]:
 
 
 def dropped_crds(old: Entry, new: Entry) -> tuple[Crd, ...]:
-    """Only a catalog tells what the new bundle has."""
+    """The CRDs that ``old`` has and ``new`` lacks. Unknown, so none, unless a catalog lists it."""
     return tuple(sorted(crds_of(old) - crds_of(new))) if new.catalog else ()
 
 
 def losses(scope: Scope, way: Iterable[Entry]) -> Iterator[DataLoss]:
-    """Those of the hops from each entry to the next."""
+    """The data losses on the hops from each entry to the next."""
     for old, new in pairwise(way) if scope.namespace is None else ():
         if crds := dropped_crds(old, new):
             yield DataLoss(old.bundle, new.bundle, crds)
 
 
 def losses_beyond(scope: Scope, request: Request, start: Entry) -> Iterator[DataLoss]:
-    """Those of the hops that OLM v1 goes on to take by itself. It waits for nothing."""
+    """The data losses on the hops that OLM v1 takes from ``start``, which need no approval."""
     if scope.namespace is None and not request.fault:
         yield from losses(scope, _unattended(scope, request, start))
 
 
 def has_loss_ahead(scope: Scope, request: Request, way: Sequence[Entry]) -> bool:
-    """On the way or past its end. Only a pin then keeps OLM v1 from running on to it."""
+    """Whether a hop on the way, or past its end, loses data. Only a pin stops OLM v1 before it."""
     return any(losses(scope, way)) or any(losses_beyond(scope, request, way[-1]))
 
 

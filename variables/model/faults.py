@@ -45,19 +45,19 @@ class SeveralOperatorGroups(RequestFact, frozen=True, tag="operator-groups"):
 
 
 class Miss(NamedTuple):
-    """How fetching a catalog has failed. It is empty if that was not tried."""
+    """The failed attempts to fetch a catalog. Empty if none was made."""
 
     tried: Names = ()
     image: str = ""
 
 
 class CatalogUnknown(RequestFact, frozen=True, tag="catalog-unknown"):
-    """The cluster has no catalog of that name, or the name looks like a slip."""
+    """The cluster has no catalog of that name, or the name looks like a typo."""
 
     catalog: str
     known: Names
     slip_for: Names = ()
-    """If the cluster may have it after all: the supplied catalogs that were probably meant."""
+    """The supplied catalogs that were probably meant, if the name looks like a typo."""
 
 
 class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
@@ -67,20 +67,20 @@ class CatalogElsewhere(RequestFact, frozen=True, tag="catalog-elsewhere"):
     asked: str
     homes: Names
     visible: Names
-    """Those of its homes that the request can see."""
+    """The namespaces among ``homes`` that the request can see."""
 
 
 class CatalogNotSupplied(RequestFact, frozen=True, tag="catalog-not-supplied"):
     """The cluster may have the catalog, but its content is unknown."""
 
     catalog: str
-    """Its name. Empty if the request has only a ``selector``."""
+    """The catalog's name. Empty if the request has only a ``selector``."""
     kind: str
     tried: Names = ()
-    """How fetching it has failed, if that was tried."""
+    """The failed attempts to fetch the catalog."""
     image: str = ""
     exists: bool = True
-    """False if nothing but a request tells of it."""
+    """False if only a request names the catalog, and no object defines it."""
     selector: str = ""
 
 

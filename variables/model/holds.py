@@ -25,7 +25,7 @@ class Condition(NamedTuple):
 
 class _Observation(Struct, frozen=True):
     source: Ref
-    """The object that shows it."""
+    """The object that shows the evidence."""
 
 
 class CsvPhase(_Observation, frozen=True):

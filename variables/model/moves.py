@@ -20,7 +20,7 @@ from variables.model.upgrade_graph import UpgradeGraph
 class Limit(Enum):
     """The reasons for the built-in constraints that narrow a request's candidates.
 
-    They are explained together, by what they leave of the offer.
+    These limits are explained together, by what they leave of the offer.
     """
 
     OFFER = auto()
@@ -48,7 +48,7 @@ class Cause(Struct, frozen=True):
     rules: Sequence[Rule]
     wanted: AnyOf | None = None
     stage: str = ""
-    """In a platform upgrade, the version of OpenShift on which it is impossible."""
+    """In a platform upgrade, the version of OpenShift that the cause applies to."""
 
 
 class Moves:
@@ -75,11 +75,11 @@ class Moves:
         raise NotImplementedError
 
     def reachable(self, request: Request) -> Sequence[Entry] | None:
-        """Those connected entries to which the way is open. None if it needs no way to any."""
+        """The connected entries that nothing blocks. None if any entry can be installed at once."""
         raise NotImplementedError
 
     def hold(self, member: Member) -> Hold | None:
-        """The hold that keeps it from moving at all."""
+        """The hold that keeps the member from moving at all."""
         raise NotImplementedError
 
     def roadblock(self, request: Request, hops: Sequence[Entry]) -> Cause | None:
@@ -87,7 +87,7 @@ class Moves:
         return None
 
     def out_of_reach(self, request: Request) -> list[Entry]:
-        """The entries of the offer that it cannot get to."""
+        """The entries of the offer that the request cannot get to."""
         reachable = self.reachable(request)
         if reachable is None:
             return []

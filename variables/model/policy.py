@@ -11,14 +11,14 @@ from variables.model.bundles import Bundle, Entry, Installed, Requirement
 from variables.model.facts import BundleFact
 from variables.versions.ranges import Range, parse_range, range_or_none
 
-Test = Callable[[Bundle], object]
+BundleTest = Callable[[Bundle], object]
 
 
 @dataclass(frozen=True)
 class TestOfPackages:
-    """A test that tells which ``patterns`` of package names it has, so that a slip shows."""
+    """A test with the ``patterns`` of package names that it uses, so that a typo is reported."""
 
-    test: Test
+    test: BundleTest
     patterns: tuple[str, ...]
 
     def __call__(self, bundle: Bundle) -> object:
@@ -26,7 +26,7 @@ class TestOfPackages:
 
 
 @dataclass(frozen=True, eq=False)
-class _Rule:
+class _PolicyRule:
     _: KW_ONLY
     because: str
 
@@ -36,8 +36,8 @@ class _Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class _Tested(_Rule):
-    test: Test
+class _Tested(_PolicyRule):
+    test: BundleTest
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,7 +54,7 @@ class Avoid(_Tested):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Exclusive(_Rule):
+class Exclusive(_PolicyRule):
     """At most one of these packages is in a scope."""
 
     packages: tuple[str, ...]
@@ -67,7 +67,7 @@ class Exclusive(_Rule):
 
 
 @dataclass(frozen=True, eq=False)
-class Require(_Rule):
+class Require(_PolicyRule):
     """Wherever ``package`` is selected, so is ``other``, within ``range`` if one is given.
 
     A range that does not parse raises ValueError.
@@ -90,7 +90,7 @@ class ByPolicy(BundleFact, frozen=True, tag="policy"):
     rule: Literal["forbid", "exclusive", "require"]
     because: str
     packages: tuple[str, ...] = ()
-    """Those that exclude one another, or the one that is required."""
+    """The packages that exclude one another, or the one that is required."""
     range: str = ""
 
 
@@ -141,7 +141,7 @@ class Policy:
             yield from ((name, rule.because) for name in names)
 
     def reordered(self, ranked: Sequence[Entry]) -> Sequence[Entry]:
-        """What is avoided goes behind the other new entries, but never behind an installed one."""
+        """Avoided entries go behind the other new entries, but never behind an installed one."""
         if not self.avoids:
             return ranked
         found: list[Entry] = []
@@ -175,7 +175,7 @@ class Policy:
         return [ByPolicy("forbid", rule.because) for rule in rules if rule.test(bundle)]
 
     def _avoiding(self, bundle: Bundle) -> str | None:
-        """Why it is avoided, if it is."""
+        """The reason of the first rule that avoids the bundle, if any does."""
         for rule in self._rules:
             if isinstance(rule, Avoid) and rule.test(bundle):
                 return rule.because
@@ -194,5 +194,5 @@ def fact_of(rule: Exclusive) -> ByPolicy:
 
 
 def _range(text: str) -> Range:
-    """As an author would write it or, if it is not that, as a user would."""
+    """Parse a range in the catalog dialect, or else in the request dialect."""
     return range_or_none(text) or parse_range(text, "request")

@@ -32,11 +32,11 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     terminating: bool = False
     """Whether the object is being deleted. It then asks for nothing, and its bundle stays."""
     policy: Policy | None = None
-    """That of its scope, which may avoid some candidates."""
+    """The scope's policy, which may avoid some candidates."""
 
     @property
     def start(self) -> str:
-        """The bundle that it has to install first. Empty once anything is installed."""
+        """The startingCSV. Empty once anything is installed."""
         if self.installed or not isinstance(self.candidates, InChannelOrder):
             return ""
         return self.candidates.start
@@ -61,7 +61,7 @@ class Request(Struct, frozen=True, eq=False, gc=False):
         return replace(offer, ranked=self.policy.reordered(offer.ranked)) if self.policy else offer
 
     def graph(self, entries: Sequence[Entry], successors: Successors) -> UpgradeGraph:
-        """The edges that it may follow to these entries."""
+        """The edges that the request may follow to these entries."""
         return ForcedEdges(entries) if self.force else self.candidates.graph(entries, successors)
 
     def admits(self, bundle: Bundle) -> bool:
@@ -71,8 +71,16 @@ class Request(Struct, frozen=True, eq=False, gc=False):
         return self.candidates.compare(one, other)
 
     def reinstalls(self, before: Bundle, after: Bundle) -> bool:
-        """Whether the move only forces again what is there."""
+        """Whether the move is a forced reinstall of the same release."""
         return self.force and not self.compare(after, before) and after.rank == before.rank
+
+
+class ImplicitSubscription(Request, frozen=True):
+    """The Subscription that OLM creates for a dependency, which follows its channel."""
+
+    @classmethod
+    def to(cls, package: str, candidates: Candidates, policy: Policy | None = None) -> Request:
+        return cls(Ref("Dependency", "", package), package, candidates, policy=policy)
 
 
 class Orphan(Struct, frozen=True, eq=False):
@@ -91,7 +99,13 @@ class Orphan(Struct, frozen=True, eq=False):
 
 
 Member = Request | Orphan
-"""Each is a variable, which has to be selected unless it fails."""
+"""A member is a variable, which has to be selected unless it fails."""
+
+
+def cluster_entries(member: Member) -> list[Entry]:
+    """The member's entries that come from no channel: the installed one, and given ones."""
+    given = member.candidates.given if isinstance(member, Request) else ()
+    return [*filter(None, [member.installed]), *given]
 
 
 def _first(holds: Iterable[Hold]) -> Hold | None:

@@ -20,7 +20,7 @@ from variables.versions.semantic import Version
 
 class ServerVersion(NamedTuple):
     text: str
-    """As the user gave it, such as ``4.19``."""
+    """The version as the user gave it, such as ``4.19``."""
     version: Version
 
 
@@ -40,7 +40,7 @@ class Scope(Struct, frozen=True, eq=False):
     namespace: str | None
     """None for the cluster scope."""
     requests: tuple[Request, ...] = ()
-    """In the order in which they choose."""
+    """The requests, in the order in which they choose."""
     orphans: tuple[Orphan, ...] = ()
     catalogs: tuple[PrioritizedCatalog, ...] = ()
     """The catalogs that dependencies may come from, best first."""
@@ -64,7 +64,7 @@ class Scope(Struct, frozen=True, eq=False):
         return [request for request in self.requests if request.terminating]
 
     def requirements(self, bundle: Bundle) -> tuple[Requirement, ...]:
-        """Its author's, and then those of the policy."""
+        """The bundle's own requirements, and then those that the policy adds."""
         if self.policy is None:
             return bundle.requirements
         return (*bundle.requirements, *self.policy.requirements(bundle.package))

@@ -111,7 +111,7 @@ class DeclaredEdges(UpgradeGraph):
         return [entries[place] for place in places if entries[place].bundle.name != old.name]
 
     def leads_to_any(self, old: Bundle, targets: Reversible[Entry]) -> bool:
-        """Whether one of the targets is a successor. It is quickest if a late one is."""
+        """Whether one of the targets is a successor. The last target is tried first."""
         return any(new.names(old.name) or self._covers(new, old) for new in reversed(targets))
 
     def leading_to(self, target: Entry) -> dict[str, Entry]:
@@ -142,7 +142,7 @@ class DeclaredEdges(UpgradeGraph):
 
 
 class FunctionEdges(UpgradeGraph):
-    """What a successor function returns. It leads lower only where the entry names the bundle."""
+    """The edges of a successor function. One leads lower only if the entry names the bundle."""
 
     def __init__(
         self, entries: Iterable[Entry], compare: Comparison, function: SuccessorFunction
@@ -206,7 +206,7 @@ def upgrade_graph(
 
 
 def legacy_successors(installed: Bundle, candidates: Iterable[Bundle]) -> list[Bundle]:
-    """Those that a ``replaces``, ``skips`` or ``skipRange`` leads to.
+    """The candidates that a ``replaces``, ``skips`` or ``skipRange`` leads to.
 
     Edges belong to channels, so it can be called only from within a successor function.
     """
@@ -226,7 +226,7 @@ def semver_successors(installed: Bundle, candidates: Iterable[Bundle]) -> list[B
 
 
 class PathsToHead:
-    """For a channel that has a head: from where a Subscription can get there."""
+    """The bundles from which a Subscription can get to a channel's head. There has to be one."""
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
@@ -238,13 +238,13 @@ class PathsToHead:
 
     @cached_property
     def bundles(self) -> list[Bundle]:
-        """Those of the channel that have a way to the head, the lowest first."""
+        """The channel's bundles that have a way to the head, the lowest first."""
         listed = (entry.bundle for entry in self.channel.entries.values())
         return sorted(filter(self.leads_from, listed), key=lambda one: (one.rank, one.name))
 
     @cached_property
     def predecessors(self) -> list[list[int]]:
-        """For each of the bundles, the places of those from which one edge leads to it."""
+        """For each of the bundles, the indexes of the bundles from which one edge leads to it."""
         found: dict[Bundle, list[int]] = {bundle: [] for bundle in self.bundles}
         for place, bundle in enumerate(self.bundles):
             for entry in self.successors(bundle):

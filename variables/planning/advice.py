@@ -13,17 +13,15 @@ from msgspec.structs import replace
 
 from variables.model.bundles import Bundle, ClusterEntry, Entry, Installed
 from variables.model.candidates import InChannelOrder
+from variables.model.faults import Names
 from variables.model.moves import OneStep
-from variables.model.requests import Member, Request
+from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.planning.group_plan import GroupPlan, Places
-from variables.planning.routes import ImplicitSubscription
 from variables.solving.failures import RegionCache
 from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, solve_group
 from variables.versions.ranges import parse_range
-
-_Channels = tuple[str, ...]
 
 
 class Pin(NamedTuple):
@@ -32,7 +30,7 @@ class Pin(NamedTuple):
     request: Request
     entry: Entry
     unaided: Entry | None
-    """Where ``resolve`` would take it without. None if it would fail."""
+    """Where ``resolve`` would take the request without the pin. None if it would fail."""
 
 
 class RequestDependency(NamedTuple):
@@ -41,7 +39,7 @@ class RequestDependency(NamedTuple):
     request: Request
     entry: Entry
     unaided: Entry | None
-    """What ``resolve`` would install of the package without, if anything."""
+    """What ``resolve`` would install of the package without the request, if anything."""
 
 
 class Postpone(NamedTuple):
@@ -50,11 +48,11 @@ class Postpone(NamedTuple):
     request: Request
 
 
-class MendFirst(NamedTuple):
+class FixFirst(NamedTuple):
     """No change to the requests makes ``resolve`` take the step while the plan's conflicts last."""
 
 
-Advice = Pin | RequestDependency | Postpone | MendFirst
+Advice = Pin | RequestDependency | Postpone | FixFirst
 
 
 class Steering:
@@ -66,17 +64,17 @@ class Steering:
         self._last: list[Request] = []
 
     def advice(self, old: int, new: int) -> list[Advice]:
-        """The least that makes ``resolve`` go from one state to another, without a conflict."""
+        """The least advice that makes ``resolve`` go from one state to another with no conflict."""
         before, after = self.plan.places[old], self.plan.places[new]
         if not self.plan.end.failures and all(
             _is_first_choice(self.plan, request, before, entry) for request, entry in after.items()
         ):
             return []
-        step = _Step(self._rehearsal, before, after, self.plan.channels[new])
+        step = _PlannedStep(self._rehearsal, before, after, self.plan.channels[new])
         advised = self._enough(step)
         outcome = step.resolve(advised)
         if outcome.differing:
-            return [MendFirst()]
+            return [FixFirst()]
         advice = []
         for request in advised[::-1]:
             others = [other for other in advised if other is not request]
@@ -88,8 +86,8 @@ class Steering:
         self._last = advised
         return advice[::-1]
 
-    def _enough(self, step: _Step) -> list[Request]:
-        """The requests to advise for the fewest faults. Some of them may be needless."""
+    def _enough(self, step: _PlannedStep) -> list[Request]:
+        """The requests to advise for the fewest faults. Some may be needless."""
         advised: list[Request] = []
         outcome = step.resolve(advised)
         while any(outcome.faults) and (request := step.next_to_advise(outcome, advised)):
@@ -102,15 +100,15 @@ class Steering:
         return min(advised, as_before, step.advisable, key=lambda some: step.resolve(some).faults)
 
 
-class _Outcome(NamedTuple):
-    """What ``resolve`` does, beside what the plan does."""
+class _Deviation(NamedTuple):
+    """How the step that ``resolve`` takes differs from the planned one."""
 
     places: Mapping[Request, Entry | None]
     failed: Collection[Request]
     differing: Collection[Bundle]
-    """The bundles that stand in only one of the two."""
+    """The bundles that are selected in only one of the two."""
     failing: Collection[Request]
-    """Those of the failed requests that do not fail in the plan."""
+    """The failed requests that do not fail in the plan."""
 
     @property
     def faults(self) -> tuple[int, int]:
@@ -118,23 +116,23 @@ class _Outcome(NamedTuple):
 
 
 class _Rehearsal:
-    """The requests as they would be on the way. Their answers carry over from step to step."""
+    """Resolves the requests as they would be at some step, with one cache for all steps."""
 
     def __init__(self, plan: GroupPlan) -> None:
         self.plan = plan
-        self.copy = cache(self._as_it_would_be)
+        self.copy = cache(self._request_at)
         self._installed = cache(_as_installed)
-        self._region_caches: RegionCache | None = None
+        self._region_cache: RegionCache | None = None
 
     def resolve(self, members: list[Member]) -> Solution:
         rules = Rules.of(OneStep(self.plan.routes.scope.with_members(members)))
         are_plain = all(map(is_plain, members))
-        region_cache = (are_plain and self._region_caches) or RegionCache(rules)
-        self._region_caches = region_cache if are_plain else None
+        region_cache = (are_plain and self._region_cache) or RegionCache(rules)
+        self._region_cache = region_cache if are_plain else None
         return solve_group(rules, self.plan.end.deadline, region_cache)
 
-    def _as_it_would_be(
-        self, request: Request, at: Entry | None, pin: Entry | None, channels: _Channels | None
+    def _request_at(
+        self, request: Request, at: Entry | None, pin: Entry | None, channels: Names | None
     ) -> Request:
         copy = replace(request, installed=self._installed(at) if at else None)
         if request.candidates.switch:
@@ -143,28 +141,28 @@ class _Rehearsal:
         return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
 
 
-class _Step:
+class _PlannedStep:
     def __init__(
         self,
         rehearsal: _Rehearsal,
         before: Places,
         after: Places,
-        channels: Mapping[Request, _Channels],
+        channels: Mapping[Request, Names],
     ) -> None:
         self._rehearsal = rehearsal
         self._channels = channels
         self._before = before
         self._after = after
-        self._known: dict[tuple[Request, ...], _Outcome] = {}
+        self._known: dict[tuple[Request, ...], _Deviation] = {}
         self.advisable = [r for r, entry in after.items() if entry is None or entry.bundle.version]
 
-    def resolve(self, advised: list[Request]) -> _Outcome:
+    def resolve(self, advised: list[Request]) -> _Deviation:
         key = tuple(advised)
         if key not in self._known:
             self._known[key] = self._resolve(advised)
         return self._known[key]
 
-    def next_to_advise(self, outcome: _Outcome, advised: list[Request]) -> Request | None:
+    def next_to_advise(self, outcome: _Deviation, advised: list[Request]) -> Request | None:
         """A request that would fail comes first, because it may hold the others back."""
 
         def urgency(request: Request) -> tuple[bool, bool, bool]:
@@ -176,7 +174,7 @@ class _Step:
         possible = [r for r in self.advisable if r not in advised and any(urgency(r))]
         return max(possible, key=urgency, default=None)
 
-    def advice(self, request: Request, without: _Outcome) -> Advice:
+    def advice(self, request: Request, without: _Deviation) -> Advice:
         entry = self._after[request]
         if entry is None:
             return Postpone(request)
@@ -184,7 +182,7 @@ class _Step:
         kind = Pin if request in self._before else RequestDependency
         return kind(request, entry, unaided)
 
-    def _resolve(self, advised: list[Request]) -> _Outcome:
+    def _resolve(self, advised: list[Request]) -> _Deviation:
         plan, copy_of = self._rehearsal.plan, self._rehearsal.copy
         before, after, channels = self._before, self._after, self._channels.get
         copies = {r: copy_of(r, before[r], None, channels(r)) for r in before if r not in advised}
@@ -199,7 +197,7 @@ class _Step:
         wanted = {entry.bundle for entry in after.values() if entry}
         wanted |= {orphan.installed.bundle for orphan in orphans}
         failed = [r for r, copy in copies.items() if copy in solution.failed]
-        return _Outcome(
+        return _Deviation(
             places,
             failed,
             wanted ^ {entry.bundle for entry in solution.entries},

@@ -26,7 +26,7 @@ class Couplings:
 
     def __init__(self, catalogs: Sequence[Catalog], leave_out: frozenset[str]) -> None:
         self._packages = {n: p for c in reversed(catalogs) for n, p in c.packages.items()}
-        self._ladder = cache(PathsToHead)
+        self._graph = cache(PathsToHead)
         self._needs: defaultdict[tuple[str, str], set[Requirement]] = defaultdict(set)
         for package in catalogs[0].packages.values():
             for need in package.requirements:
@@ -41,14 +41,14 @@ class Couplings:
                     self._needs[pair].add(need)
 
     def needs(self, bundle: Bundle, other: str) -> list[Requirement]:
-        """Those of the bundle's that only the package ``other`` can meet."""
+        """The bundle's requirements that only the package ``other`` can meet."""
         coupling = self._needs.get((bundle.package, other), ())
         return [need for need in bundle.requirements if need in coupling]
 
     def groups(self) -> Iterator[list[PathsToHead]]:
         """Each coupled pair, then each such triple, then each whole group.
 
-        Each channel of a package goes with the others' of its name, or else with their default.
+        A channel is paired with the other packages' channels of its name, or else their default.
         """
         neighbours: defaultdict[str, set[str]] = defaultdict(set)
         for one, other in self._binding():
@@ -63,7 +63,7 @@ class Couplings:
                 usable = [channel for channel in channels if channel and channel.chain]
                 if len(usable) == len(channels) and channels not in seen:
                     seen.add(channels)
-                    yield list(map(self._ladder, usable))
+                    yield list(map(self._graph, usable))
 
     def _binding(self) -> Iterator[tuple[str, str]]:
         """The pairs in which some bundle of the provider fails a need."""
@@ -88,31 +88,31 @@ _MOST_STATES = 1 << 18  # for more than two packages
 
 
 class Deadlock(NamedTuple):
-    ladders: Sequence[PathsToHead]
+    graphs: Sequence[PathsToHead]
     start: Sequence[Bundle]
     """The highest state that is stuck."""
     needs: Sequence[tuple[Bundle, Requirement]]
-    """Those that fail at the heads; if none does, those that hold at the start or a step on."""
+    """The needs that fail at the heads, or else those that bind at the start or one hop on."""
     heads_fit: bool
 
 
 def deadlocks(couplings: Couplings, deadline: Deadline) -> Iterator[Deadlock]:
-    """A group is left out if a part of it has a deadlock already."""
+    """The deadlocks of each group, except a group that contains a deadlocked one."""
     stuck: list[set[PathsToHead]] = []
-    for ladders in couplings.groups():
+    for graphs in couplings.groups():
         deadline.check()
-        is_large = len(ladders) > 2 and prod(len(one.bundles) for one in ladders) > _MOST_STATES
-        if is_large or any(part <= set(ladders) for part in stuck):
+        is_large = len(graphs) > 2 and prod(len(one.bundles) for one in graphs) > _MOST_STATES
+        if is_large or any(part <= set(graphs) for part in stuck):
             continue
-        if start := _States(ladders, couplings).highest_stuck(deadline):
-            stuck.append(set(ladders))
-            yield _with_cause(ladders, start, couplings)
+        if start := _States(graphs, couplings).highest_stuck(deadline):
+            stuck.append(set(graphs))
+            yield _with_cause(graphs, start, couplings)
 
 
 class _States:
-    def __init__(self, ladders: Sequence[PathsToHead], couplings: Couplings) -> None:
-        self._ladders = ladders
-        sizes = [len(ladder.bundles) for ladder in ladders]
+    def __init__(self, graphs: Sequence[PathsToHead], couplings: Couplings) -> None:
+        self._graphs = graphs
+        sizes = [len(graph.bundles) for graph in graphs]
         self._strides = [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
         every = (1 << prod(sizes)) - 1
         # For each package, the states in which it is at its lowest bundle.
@@ -121,54 +121,54 @@ class _States:
             for axis, (size, stride) in enumerate(zip(sizes, self._strides, strict=True))
         ]
         self._consistent = every
-        for one, other in permutations(range(len(ladders)), 2):
+        for one, other in permutations(range(len(graphs)), 2):
             self._consistent &= ~self._unmet(one, other, couplings)
 
     def highest_stuck(self, deadline: Deadline) -> list[Bundle]:
-        """Empty if every consistent state leads to the heads."""
+        """The highest consistent state with no way to the heads. Empty if there is none."""
         heads = sum(
-            ladder.bundles.index(ladder.head) * stride
-            for ladder, stride in zip(self._ladders, self._strides, strict=True)
+            graph.bundles.index(graph.head) * stride
+            for graph, stride in zip(self._graphs, self._strides, strict=True)
         )
         known, good = 0, self._consistent & 1 << heads
         while good not in (known, self._consistent):
             deadline.check()
             known = good
-            for axis in range(len(self._ladders)):
+            for axis in range(len(self._graphs)):
                 good = self._moving_alone(good, axis)
-            for axis in range(len(self._ladders)):
+            for axis in range(len(self._graphs)):
                 good |= self._one_edge_back(good, axis)
             good &= self._consistent
         stuck = self._consistent & ~good
         highest = stuck.bit_length() - 1
         return [
-            ladder.bundles[highest // stride % len(ladder.bundles)]
-            for ladder, stride in zip(self._ladders, self._strides, strict=True)
+            graph.bundles[highest // stride % len(graph.bundles)]
+            for graph, stride in zip(self._graphs, self._strides, strict=True)
             if stuck
         ]
 
     def _moving_alone(self, good: int, axis: int) -> int:
-        """With the states from which one package can get there, in any number of steps."""
-        for place in reversed(range(len(self._ladders[axis].bundles))):
+        """``good``, and the states that reach it while only this package moves."""
+        for place in reversed(range(len(self._graphs[axis].bundles))):
             good |= self._before(good, axis, place) & self._consistent
         return good
 
     def _one_edge_back(self, states: int, axis: int) -> int:
-        places = range(len(self._ladders[axis].bundles))
+        places = range(len(self._graphs[axis].bundles))
         return reduce(or_, (self._before(states, axis, place) for place in places))
 
     def _before(self, states: int, axis: int, place: int) -> int:
-        """Those states that have this bundle, with each of its predecessors in its stead."""
+        """The states that have this bundle, with the bundle replaced by each predecessor."""
         stride = self._strides[axis]
         others = states >> place * stride & self._floors[axis]
-        predecessors = self._ladders[axis].predecessors[place]
+        predecessors = self._graphs[axis].predecessors[place]
         return reduce(or_, (others << before * stride for before in predecessors), 0)
 
     def _unmet(self, one: int, other: int, couplings: Couplings) -> int:
         """The states in which the bundle of ``other`` fails a need of the bundle of ``one``."""
-        provider, found = self._ladders[other], 0
+        provider, found = self._graphs[other], 0
         failing: dict[Requirement, int] = {}
-        for place, bundle in enumerate(self._ladders[one].bundles):
+        for place, bundle in enumerate(self._graphs[one].bundles):
             for need in couplings.needs(bundle, provider.channel.package):
                 if need not in failing:
                     bad = (at for at, b in enumerate(provider.bundles) if not need.matches(b))
@@ -180,18 +180,16 @@ class _States:
         return self._floors[axis] << place * self._strides[axis]
 
 
-def _with_cause(
-    ladders: Sequence[PathsToHead], start: Sequence[Bundle], couplings: Couplings
-) -> Deadlock:
+def _with_cause(graphs: list[PathsToHead], start: list[Bundle], couplings: Couplings) -> Deadlock:
     unmet = [
         (one.head, need)
-        for one, other in permutations(ladders, 2)
+        for one, other in permutations(graphs, 2)
         for need in couplings.needs(one.head, other.channel.package)
         if not need.matches(other.head)
     ]
     near = [
-        [bundle, *(entry.bundle for entry in ladder.successors(bundle)[-1:])]
-        for ladder, bundle in zip(ladders, start, strict=True)
+        [bundle, *(entry.bundle for entry in graph.successors(bundle)[-1:])]
+        for graph, bundle in zip(graphs, start, strict=True)
     ]
     binding = [
         (bundle, need)
@@ -200,4 +198,4 @@ def _with_cause(
         for need in couplings.needs(bundle, theirs[0].package)
         if not all(map(need.matches, theirs))
     ]
-    return Deadlock(ladders, start, unmet or binding, heads_fit=not unmet)
+    return Deadlock(graphs, start, unmet or binding, heads_fit=not unmet)

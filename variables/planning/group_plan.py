@@ -9,28 +9,30 @@ from itertools import pairwise
 
 from variables.model.bundles import Entry, Installed
 from variables.model.refs import Ref
-from variables.model.requests import Request
-from variables.planning.routes import ImplicitSubscription, Routes
-from variables.planning.timeline import State
+from variables.model.requests import ImplicitSubscription, Request
+from variables.planning.routes import GroupRoutes
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
+State = Sequence[Entry]
+"""The entries that are installed at one time."""
+
 Places = Mapping[Request, Entry | None]
-"""Where each request stands, and the implicit Subscription of each dependency."""
+"""The entry of each request, and of the implicit Subscription of each dependency."""
 
 
 @dataclass(frozen=True, eq=False)
 class GroupPlan:
-    routes: Routes
+    routes: GroupRoutes
     end: Solution
     states: Sequence[State]
-    """Today's, and the one after each step."""
+    """Today's state, and the state after each step."""
     last_channels: Mapping[Ref, tuple[str, ...]] = field(default_factory=dict)
-    """Where channels may be changed: those that each request follows in the end."""
+    """In a plan that may change channels: the channels that each request follows in the end."""
 
     @cached_property
     def places(self) -> list[Places]:
-        """One for each state."""
+        """The places of the requests in each state."""
         homes = {request: self._homes(request) for request in self.routes.scope.requests}
         return [self._locate(state, homes) for state in self.states]
 

@@ -3,6 +3,7 @@
 If every way to an entry passes through a release that needs db 1.x, then db is at 1.x or
 somewhere that 1.x leads to. The search over steps would find that out too, but one end state at
 a time. This finds it for all of them at once, looking at two packages at a time.
+It exists for the benchmark row "plan 30 coupled operators".
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from constraints import Conflict, Constraint, check_share
 from variables.model import paths
 from variables.model.bundles import ClusterEntry, Entry, Installed
 from variables.model.catalog import packages_named
-from variables.model.facts import BundleFact
+from variables.model.facts import LeftBehind
 from variables.model.requests import Request
 from variables.planning.routes import ManySteps, has_to_travel
 from variables.sources.dependencies import Dependencies
@@ -23,12 +24,8 @@ from variables.sources.source import Source
 Entries = frozenset[Entry]
 
 
-class LeftBehind(BundleFact, frozen=True, tag="left-behind"):
-    other: str
-
-
 class PathExclusions(Source):
-    """For each entry within reach: the entries of other packages that cannot stand beside it."""
+    """For each entry within reach: the entries of other packages that it rules out."""
 
     waivable = False
 
@@ -60,10 +57,8 @@ class PathExclusions(Source):
             for constraint in self._dependencies.for_entry(entry):
                 accepted = frozenset(constraint.mentions())
                 packages = set(map(_sole_claim, accepted))
-                if len(packages) == 1 and (name := packages.pop()) not in (
-                    "",
-                    entry.bundle.package,
-                ):
+                name = packages.pop() if len(packages) == 1 else ""
+                if name not in ("", entry.bundle.package):
                     needs[name][entry] = needs[name].get(entry, accepted) & accepted
         return needs
 
@@ -73,15 +68,13 @@ class PathExclusions(Source):
         if package in self._movers:
             everything = self._reach[self._movers[package]]
         else:
-            everything = [
-                e for p in packages_named(package, self.scope.catalogs) for e in p.by_version
-            ]
+            homes = packages_named(package, self.scope.catalogs)
+            everything = [entry for home in homes for entry in home.by_version]
         for entry, possible in self._possible(request, needs).items():
             check_share()
             accepted = needs.get(entry)
-            lost = [
-                e for e in everything if e not in possible and (accepted is None or e in accepted)
-            ]
+            gone = (other for other in everything if other not in possible)
+            lost = [other for other in gone if accepted is None or other in accepted]
             if lost and entry.bundle.package == own:
                 self._found[entry].append(Conflict(*lost, reason=LeftBehind(package)))
 
@@ -89,9 +82,8 @@ class PathExclusions(Source):
         """Where the other package can be while the request is at each entry, if not anywhere."""
         successors = self._routes.graph(request).successors
         known: dict[Entry, Entries | None] = {}
-        pending: list[tuple[Entry, Entries | None]] = [
-            (e, None) for e in self._routes.origins(request)
-        ]
+        origins = self._routes.origins(request)
+        pending: list[tuple[Entry, Entries | None]] = [(entry, None) for entry in origins]
         for entry, before in pending:
             now = before
             # Today's state need not be consistent, so an installed entry's needs prove nothing.

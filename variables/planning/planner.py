@@ -6,24 +6,23 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
-from constraints import Deadline, Id, Picks, Problem
+from constraints import Deadline, Id, LazyProblem, Picks
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import AnyOf, OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
-from variables.planning.group_plan import GroupPlan, without_early_installs
+from variables.planning.group_plan import GroupPlan, State, without_early_installs
 from variables.planning.path_exclusions import PathExclusions
-from variables.planning.routes import ManySteps, Routes, has_to_travel
+from variables.planning.routes import GroupRoutes, ManySteps, has_to_travel
 from variables.planning.step_search import StepSearch
-from variables.planning.timeline import State
-from variables.planning.unreachable import DeadEnd, DeadEnds
+from variables.planning.unreachable import UnreachableGoal, UnreachableGoals
 from variables.solving.failures import Failure, FailureSearch, RegionCache
-from variables.solving.obstacles import Obstacles
 from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import (
     Choose,
+    Obstacles,
     Solution,
     in_scope_order,
     lone_failures,
@@ -40,14 +39,14 @@ Aim = Callable[[ManySteps], Choose]
 
 def best(moves: ManySteps) -> Choose:
     """Requests choose in order, each by its own ranking."""
-    return Problem.prefer
+    return LazyProblem.prefer
 
 
 def nearest(moves: ManySteps) -> Choose:
     """Each request moves as little as it can, which is the quickest way to learn who fails."""
     near = {request: AnyOf(tuple(entries)) for request, entries in moves.reach.items()}
 
-    def choose(problem: Problem, anchors: Sequence[Id]) -> Picks | None:
+    def choose(problem: LazyProblem, anchors: Sequence[Id]) -> Picks | None:
         return problem.prefer([*filter(None, map(near.get, anchors)), *anchors])
 
     return choose
@@ -58,21 +57,21 @@ def plan_scope(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
     rules = Rules.of(OneStep(scope))
     region_cache = RegionCache(rules)
     groups = map(scope.with_members, rules.groups.all())
-    return [_Planner(group, deadline, best, region_cache).plan() for group in groups]
+    return [_GroupPlanner(group, deadline, best, region_cache).plan() for group in groups]
 
 
 def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:
-    return _Planner(scope, deadline, aim, None).plan()
+    return _GroupPlanner(scope, deadline, aim, None).plan()
 
 
 def who_fails_to_plan(
     scope: Scope, deadline: Deadline, region_cache: RegionCache | None, until: Collection[Ref]
 ) -> Solution:
     """The failures that ``plan_scope`` finds, up to the first of a member in ``until``."""
-    return _Planner(scope, deadline, nearest, region_cache).who_fails(until)
+    return _GroupPlanner(scope, deadline, nearest, region_cache).who_fails(until)
 
 
-class _Planner:
+class _GroupPlanner:
     """A member that fails stays where it is, which changes the question for the others."""
 
     def __init__(
@@ -81,8 +80,8 @@ class _Planner:
         self._scope = scope
         self._deadline = deadline
         self._aim = aim
-        self._region_caches = region_cache or RegionCache(Rules.of(OneStep(scope)))
-        self._routes = Routes(scope, self._region_caches.edges)
+        self._region_cache = region_cache or RegionCache(Rules.of(OneStep(scope)))
+        self._routes = GroupRoutes(scope, self._region_cache.edges)
         self._attempt = lru_cache(maxsize=1)(self._run_attempt)
         self._ends = lru_cache(maxsize=2)(partial(_Ends, self._routes))
 
@@ -102,9 +101,9 @@ class _Planner:
         return Solution(rules, self._deadline, {}, search.failed, search.failures)
 
     def _search(self, until: Collection[Ref]) -> FailureSearch:
-        """Those that fail in every end state are found first, and then those that lack a way."""
+        """Find the members that fail in every end state, and then those that have no way there."""
         members, deadline = self._scope.members, self._deadline
-        search = FailureSearch(members, self._end_rules, deadline, self._region_caches, until)
+        search = FailureSearch(members, self._end_rules, deadline, self._region_cache, until)
         search.fail(self._scope.terminating)
         for failure in lone_failures(self._end_rules(()), deadline):
             search.record(failure)
@@ -112,7 +111,7 @@ class _Planner:
         return search
 
     def _lacking_a_way(self, region: Collection[Member]) -> Failure | None:
-        """The rest of the scope stays as it is, which makes no difference to the region."""
+        """Plan for one region while the rest of the scope stays, which cannot affect it."""
         outcome = self._attempt(frozenset(self._scope.members).difference(region))
         return outcome if isinstance(outcome, Failure) else None
 
@@ -130,17 +129,17 @@ class _Planner:
 class _Ends:
     """What is known of the end state before any way is looked for.
 
-    It also holds once a request that has something installed has failed, since that only stays.
-    The package of an ``absent`` one is free to come as a dependency, by any channel.
+    These rules stay valid after an installed request fails, since its bundle only stays. The
+    package of an ``absent`` request is free to come as a dependency, by any channel.
     """
 
-    def __init__(self, routes: Routes, absent: Collection[Member]) -> None:
+    def __init__(self, routes: GroupRoutes, absent: Collection[Member]) -> None:
         moves = _everywhere(routes, absent)
         self.exclusions = PathExclusions(moves)
         self.rules = Rules.of(moves, self.exclusions)
 
 
-def _everywhere(routes: Routes, failed: Collection[Member]) -> ManySteps:
+def _everywhere(routes: GroupRoutes, failed: Collection[Member]) -> ManySteps:
     movers = (request for request in routes.scope.requests if request not in failed)
     return ManySteps(routes, {request: routes.reach(request) for request in movers}, {})
 
@@ -149,14 +148,14 @@ def _everywhere(routes: Routes, failed: Collection[Member]) -> ManySteps:
 class _Attempt:
     """Planning with one set of failed members. What it learns holds only while no other fails."""
 
-    routes: Routes
+    routes: GroupRoutes
     exclusions: PathExclusions
     deadline: Deadline
     aim: Aim
     failed: Collection[Member]
 
     def run(self) -> tuple[Solution, Sequence[State]] | Failure:
-        """Take the best goal that is not known to be a dead end, until one is reached.
+        """Take the best goal that is not known to be unreachable, until one is reached.
 
         Each round rules its own goal out, or returns.
         """
@@ -170,31 +169,35 @@ class _Attempt:
             moves = narrowed
             goal = self._goal(moves, (), goal.rules.waivers)
         search: StepSearch | None = None
-        dead_ends: list[DeadEnd] = []
+        unreachable: list[UnreachableGoal] = []
         while not isinstance(goal, Failure):
             if search is None or search.rules.waivers != goal.rules.waivers:
                 search = StepSearch(moves, self._on_the_way(moves, goal))
             goal, outcome = self._reach(search, goal)
-            if not isinstance(outcome, DeadEnd):
+            if not isinstance(outcome, UnreachableGoal):
                 return goal, outcome
-            dead_ends.append(outcome)
-            goal = self._goal(moves, dead_ends, goal.rules.waivers)
+            unreachable.append(outcome)
+            goal = self._goal(moves, unreachable, goal.rules.waivers)
         return goal
 
     def _goal(
-        self, moves: ManySteps, dead_ends: Sequence[DeadEnd], waivers: Iterable[Waiver]
+        self, moves: ManySteps, unreachable: Sequence[UnreachableGoal], waivers: Iterable[Waiver]
     ) -> Solution | Failure:
-        rules = Rules.of(moves, self.exclusions, DeadEnds(moves, dead_ends)).waiving(waivers)
+        rules = Rules.of(moves, self.exclusions, UnreachableGoals(moves, unreachable)).waiving(
+            waivers
+        )
         return solve_all(rules, self.deadline, self.failed, self.aim(moves))
 
-    def _reach(self, search: StepSearch, goal: Solution) -> tuple[Solution, list[State] | DeadEnd]:
+    def _reach(
+        self, search: StepSearch, goal: Solution
+    ) -> tuple[Solution, list[State] | UnreachableGoal]:
         """The way to the goal, and the goal with the dependencies that only the way needs.
 
         Nothing is uninstalled, so those stay and follow their channels. Each round adds the
         package of one, or returns.
         """
         followed: set[str] = set()
-        while not isinstance(states := search.run(goal), DeadEnd):
+        while not isinstance(states := search.run(goal), UnreachableGoal):
             bundles = {entry.bundle for entry in goal.entries}
             leftovers = [entry for entry in states[-1] if entry.bundle not in bundles]
             if not leftovers:
@@ -210,7 +213,10 @@ class _Attempt:
         return goal, states
 
     def _narrowed(self, moves: ManySteps, goal: Solution) -> ManySteps:
-        """Leave out each entry that is in no consistent state, and what only it leads to."""
+        """Leave out each entry that is in no consistent state, and what only it leads to.
+
+        This exists for the benchmark row "plan 30 coupled operators", and to name roadblocks.
+        """
         waiting = {request for request in moves.reach if not request.installed}
         while True:
             rules = self._on_the_way(moves, goal, self.exclusions)

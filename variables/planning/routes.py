@@ -10,21 +10,16 @@ from variables.model import paths
 from variables.model.bundles import Entry, Installed
 from variables.model.candidates import InChannelOrder, Offer
 from variables.model.moves import Cause, Moves, OneStep
-from variables.model.refs import Ref
-from variables.model.requests import Member, Request
+from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.model.scope import Scope
 from variables.model.upgrade_graph import UpgradeGraph
-from variables.solving.obstacles import Obstacles
+from variables.solving.solution import Obstacles
 
-Reach = Mapping[Request, Sequence[Entry]]
+Reaches = Mapping[Request, Sequence[Entry]]
 """For each request that can move: the entries that it can be at."""
 
 
-class ImplicitSubscription(Request, frozen=True):
-    """Stands for the Subscription that OLM creates for a dependency, which follows its channel."""
-
-
-class Routes:
+class GroupRoutes:
     """The offers and the edges, which no round of planning changes."""
 
     def __init__(self, scope: Scope, one_step: OneStep) -> None:
@@ -32,14 +27,14 @@ class Routes:
         self._one_step = one_step
         self._after_start: dict[Request, tuple[Offer, UpgradeGraph]] = {}
         self._whole_reach: dict[Request, list[Entry]] = {}
-        self._implicit: dict[tuple[str, str, str], ImplicitSubscription] = {}
+        self._implicit: dict[tuple[str, str, str], Request] = {}
 
     def origins(self, request: Request) -> Sequence[Entry]:
-        """The installed entry, or else those that can be installed first."""
+        """The installed entry, or else the entries that can be installed first."""
         return [request.installed] if request.installed else self._one_step.offer(request).ranked
 
     def offer(self, request: Request) -> Offer:
-        """As for one step, except that a startingCSV is only where the way begins."""
+        """The offer for one step, except that a startingCSV is only where the way begins."""
         return self._whole(request)[0] if request.start else self._one_step.offer(request)
 
     def graph(self, request: Request) -> UpgradeGraph:
@@ -57,16 +52,13 @@ class Routes:
             self._whole_reach[request] = found
         return found
 
-    def implicit_subscription(self, entry: Entry) -> ImplicitSubscription:
+    def implicit_subscription(self, entry: Entry) -> Request:
         package = entry.bundle.package
         key = (entry.catalog, package, entry.channel)
         if key not in self._implicit:
             catalogs = tuple(c for c in self.scope.catalogs if c.catalog.name == entry.catalog)
             candidates = InChannelOrder(catalogs, (entry.channel,))
-            ref = Ref("Dependency", "", package)
-            self._implicit[key] = ImplicitSubscription(
-                ref, package, candidates, policy=self.scope.policy
-            )
+            self._implicit[key] = ImplicitSubscription.to(package, candidates, self.scope.policy)
         return self._implicit[key]
 
     def _whole(self, request: Request) -> tuple[Offer, UpgradeGraph]:
@@ -82,12 +74,14 @@ class Routes:
 class ManySteps(Moves):
     """A request may move to anything within its reach, and nothing is held.
 
-    ``impassable`` has the entries that narrowed the reach, each with what can say why.
+    ``impassable`` has the entries that narrowed the reach, each with the means to explain it.
     """
 
     whole_channels = True
 
-    def __init__(self, routes: Routes, reach: Reach, impassable: Mapping[Entry, Obstacles]) -> None:
+    def __init__(
+        self, routes: GroupRoutes, reach: Reaches, impassable: Mapping[Entry, Obstacles]
+    ) -> None:
         self.scope = routes.scope
         self.routes = routes
         self.reach = reach
@@ -122,5 +116,5 @@ class ManySteps(Moves):
 
 
 def has_to_travel(request: Request) -> bool:
-    """Whether it starts from one bundle. Any other request can install its goal directly."""
+    """Whether the request starts from one bundle. Any other can install its goal directly."""
     return bool(request.installed or request.start)

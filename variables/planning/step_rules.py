@@ -1,4 +1,4 @@
-"""A scope's rules, copied once for each step. The variable (entry, t) stands after step t."""
+"""A scope's rules, copied for each step. The variable (entry, t): installed after step t."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from constraints import (
     Deadline,
     Dependency,
     Id,
-    Problem,
+    LazyProblem,
     Prohibited,
     Variable,
 )
@@ -24,37 +24,39 @@ from variables.solving.rules import Need, Rules
 class Without(Struct, frozen=True):
     """A member is left out of the question, so anything of its package can be installed at once.
 
-    It stands in for the candidates that the member cannot get to. A search for who is in the way
-    then finds the member too.
+    This variable replaces the candidates that the member cannot get to, and conflicts with the
+    member's ``start``. A minimal set of failing anchors then includes that member.
     """
 
     start: Id
 
 
-class _Met(Struct, frozen=True):
+class _NeedMet(Struct, frozen=True):
     """A waived need is met after this step. As with any other need, it then has to stay met."""
 
     need: Need
     step: int
 
 
-class _Unmet(Struct, frozen=True):
+class _NeedOpen(Struct, frozen=True):
+    """A waived need is still not met after this step."""
+
     need: Need
     step: int
 
 
 class _Gone(Struct, frozen=True):
-    """The entry no longer stands after this step."""
+    """The entry is no longer installed after this step."""
 
     entry: Entry
     step: int
 
 
 class StepRules:
-    """A subclass says which entries can stand after a step, and links each step to the next."""
+    """A subclass says which entries are possible after a step, and links each step to the next."""
 
     def __init__(self, rules: Rules, steps: int, deadline: Deadline) -> None:
-        self.problem = Problem(self._variable, deadline)
+        self.problem = LazyProblem(self._variable, deadline)
         self._rules = rules
         self._steps = steps
         self._variables: dict[Id, Variable] = {}
@@ -63,11 +65,11 @@ class StepRules:
         return self._variable(id).constraints
 
     def _at(self, entries: Sequence[Entry], step: int) -> list[tuple[Entry, int]]:
-        """The variables of those that can stand."""
+        """The variables of the entries that are possible after this step."""
         raise NotImplementedError
 
     def _one_of(self, candidates: Sequence[Entry], step: int) -> list[Id]:
-        """The candidates that can stand, and then the members that keep the others away."""
+        """The possible candidates, and then a ``Without`` for each member that bars the others."""
         raise NotImplementedError
 
     def _variable(self, id: Id) -> Variable:
@@ -80,11 +82,11 @@ class StepRules:
         match id:
             case Without(start):
                 return [Conflict(start)]
-            case _Unmet(need, step):
+            case _NeedOpen(need, step):
                 return [Conflict(*self._at(need.candidates, step))]
-            case _Met(need, step):
+            case _NeedMet(need, step):
                 now = Dependency(*self._at(need.candidates, step))
-                later = Dependency(_Gone(need.owner, step + 1), _Met(need, step + 1))
+                later = Dependency(_Gone(need.owner, step + 1), _NeedMet(need, step + 1))
                 return [now] if step == self._steps else [now, later]
             case _Gone(entry, step):
                 return [Conflict((entry, step))]
@@ -94,7 +96,7 @@ class StepRules:
         for constraint in self._rules.variable(entry).constraints:
             yield self._copy(constraint, step)
         for need in self._rules.waived_needs(entry):
-            yield Dependency(_Unmet(need, step), _Met(need, step))
+            yield Dependency(_NeedOpen(need, step), _NeedMet(need, step))
 
     def _copy(self, constraint: Constraint, step: int) -> Constraint:
         """The same constraint, between the variables of one step. Its reason is the original."""

@@ -1,4 +1,4 @@
-"""What stands in a solution: whom each entry serves, who needs it, and why it stays."""
+"""The selected entries of a solution: whom each serves, who needs it, and why it stays."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from variables.model.bundles import Entry, Installed
 from variables.model.requests import Member, Request
 from variables.solving.keep_reasons import KEEP_ORDER, KeepReason, keep_reason
-from variables.solving.obstacles import Obstacles
 from variables.solving.passed_over import BetterEntries, PassedOver
 from variables.solving.rules import Need, Rules
-from variables.solving.solution import Solution
+from variables.solving.solution import Obstacles, Solution
 
 
 class ExplainedSolution:
@@ -34,7 +33,7 @@ class ExplainedSolution:
         self._passed_over: dict[Entry, PassedOver | None] = {}
 
     def explain(self) -> None:
-        """Do every search that telling the step calls for, so that none can time out later."""
+        """Run every search that the messages need, so that none can time out during wording."""
         self.solution.find_causes()
         self._passed_over = {entry: self.passed_over(entry) for entry in self.entries}
 
@@ -48,7 +47,7 @@ class ExplainedSolution:
         return self._named.get(entry)
 
     def served_by(self, entry: Entry) -> list[Member]:
-        """Its own members or, for a new dependency, those that it is installed for."""
+        """The entry's members or, for a new dependency, the members that it is installed for."""
         found = [entry]
         for one in found:
             if one not in self.members:
@@ -56,7 +55,7 @@ class ExplainedSolution:
         return [member for one in found for member in self.members.get(one, ())]
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
-        """For an entry that is new, although a better one was on offer."""
+        """The better entry that a new entry was selected in place of, if there is one."""
         if entry in self._passed_over or isinstance(entry, Installed):
             return self._passed_over.get(entry)
         member = self._named.get(entry)
@@ -65,7 +64,7 @@ class ExplainedSolution:
         return self._better.of_dependency(entry)
 
     def _one_of(self, members: Sequence[Member]) -> Member:
-        """Of several that share an entry: the first reason to stay, or one that is upgrading."""
+        """The member to name for a shared entry: by ``KEEP_ORDER``, or else one that upgrades."""
         if members[0] in self.kept:
             return min(members, key=lambda member: KEEP_ORDER.index(self.kept[member].code))
         return next((member for member in members if member.installed), members[0])
@@ -79,11 +78,7 @@ def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need
         if entry.bundle.requirements or rules.scope.policy:
             for need in rules.needs(entry):
                 met_by = places.keys() & need.candidates
-                provider = (
-                    min(met_by, key=places.__getitem__)
-                    if len(met_by) > 1
-                    else next(iter(met_by), entry)
-                )
+                provider = min(met_by, key=places.__getitem__) if met_by else entry
                 if provider is not entry:
                     found[provider].append(need)
     return found

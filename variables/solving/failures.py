@@ -11,14 +11,14 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 
-from constraints import Deadline, Id, Problem
+from constraints import Deadline, Id, LazyProblem
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import Cause, OneStep
 from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan
-from variables.solving.regions import Regions, Ties
+from variables.solving.regions import LinkCache, Regions
 from variables.solving.rules import Rules
-from variables.solving.waivers import Unmet, Waiver, among
+from variables.solving.waivers import BrokenConstraint, Waiver, among
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Failure:
     rules: Rules
     deadline: Deadline
     explain: Callable[[], Cause] | None = None
-    """For a failure that the rules of one state do not show."""
+    """Gives the cause of a failure that the rules of one state do not show."""
 
     @cached_property
     def cause(self) -> Cause:
@@ -44,12 +44,15 @@ class Failure:
 
 
 class RegionCache:
-    """The answers about regions. They hold for any scope that differs only in its plain members."""
+    """The answers about regions, valid for any scope that differs only in its plain members.
+
+    It exists for the benchmark row "resolve 100 coupled operators", which proves many fixes.
+    """
 
     def __init__(self, rules: Rules) -> None:
-        self.ties = Ties(rules.groups)
+        self.links = LinkCache(rules.groups)
         self.edges = OneStep(rules.scope)
-        """It has the offer and the graph of each request, which no other member changes."""
+        """The offer and the graph of each request, which no other member changes."""
         self.failures: dict[Hashable, Failure | None] = {}
         self.waivers: dict[Hashable, Sequence[Waiver]] = {}
         self.later_failures: dict[Hashable, Failure | None] = {}
@@ -72,16 +75,16 @@ class FailureSearch:
         self.failures: list[Failure] = []
         self.failed: set[Member] = set()
         self.waivers: list[Waiver] = []
-        """Those that let all that stays stand."""
+        """The waivers that the failed members' installed bundles need."""
         self._rules_for = rules_for
         self._deadline = deadline
-        self._region_caches = region_cache
+        self._region_cache = region_cache
         self._until = until
         self._is_over = False
         # Questions share what is encoded for as long as the rules stay the same.
         self._waiving = lru_cache(maxsize=1)(Rules.waiving)
         self._problem = lru_cache(maxsize=1)(partial(Rules.problem, deadline=deadline))
-        self._regions = Regions(members, region_cache.ties)
+        self._regions = Regions(members, region_cache.links)
         self._waiting = deque(members)
         self._active: set[Member] = set()
         self._suspects: list[Member] = []
@@ -89,7 +92,7 @@ class FailureSearch:
         self._waived: defaultdict[Entry | None, tuple[Waiver, ...]] = defaultdict(tuple)
 
     def run(self) -> None:
-        """Until the members that have not failed can all be met."""
+        """Record failures until the remaining members can all be met."""
         batch, successes = 1, 0
         while not self._is_over and (self._suspects or self._admit(batch)):
             self._deadline.check()
@@ -105,9 +108,9 @@ class FailureSearch:
             batch = min(len(region), 2**successes) // 4 + 1
 
     def confirm(self, check: Callable[[Collection[Member]], Failure | None]) -> None:
-        """Go on until a stricter check passes too. It is given the active members of one region."""
+        """Record failures until ``check``, given each region's active members, finds none."""
         self.run()
-        known, passed = self._region_caches.later_failures, set[Member]()
+        known, passed = self._region_cache.later_failures, set[Member]()
         while not self._is_over and (unchecked := self._active - passed):
             region = self._regions.around([self._regions.earliest(unchecked)])
             if (key := self._situation(region)) not in known:
@@ -124,7 +127,7 @@ class FailureSearch:
         self.fail(failure.members)
 
     def fail(self, members: Sequence[Member]) -> None:
-        """What they have installed stays, and binds the others by the rules that it meets today."""
+        """Mark members as failed. Their bundles stay, with the rules they break today waived."""
         self.failed.update(members)
         self._active.difference_update(members)
         self._regions.admit(members)
@@ -144,7 +147,7 @@ class FailureSearch:
         return bool(self._suspects)
 
     def _first_failure(self, region: Sequence[Member]) -> Failure | None:
-        known, key = self._region_caches.failures, self._situation(region)
+        known, key = self._region_cache.failures, self._situation(region)
         if key not in known:
             active = [member for member in region if member in self._active]
             stays = stays_of(region, self.failed)
@@ -153,15 +156,15 @@ class FailureSearch:
         return known[key]
 
     def _new_waivers(self, region: Sequence[Member]) -> Sequence[Waiver]:
-        known, key = self._region_caches.waivers, self._situation(region)
+        known, key = self._region_cache.waivers, self._situation(region)
         if key not in known:
             rules = self._rules()
-            wider = letting_stand(rules, stays_of(region, self.failed), self._deadline)
+            wider = with_waivers_for(rules, stays_of(region, self.failed), self._deadline)
             known[key] = [waiver for waiver in wider.waivers if waiver not in rules.waivers]
         return known[key]
 
     def _situation(self, region: Sequence[Member]) -> Hashable:
-        """All that an answer about the region depends on."""
+        """The cache key: all that an answer about the region depends on."""
         active, failed, waived = self._active, self.failed, self._waived
         return tuple([(m, m in active, m in failed, waived[m.installed]) for m in region])
 
@@ -170,23 +173,23 @@ class FailureSearch:
 
 
 def first_failure(
-    rules: Rules, problem: Problem, members: Sequence[Member], stays: Sequence[Installed]
+    rules: Rules, problem: LazyProblem, members: Sequence[Member], stays: Sequence[Installed]
 ) -> Failure | None:
-    """``problem`` is one of these rules."""
+    """The earliest minimal set of members that fails. ``problem`` is ``rules.problem()``."""
     failing = problem.minimal_anchors(members, given=stays)
-    assert failing != [], "what stays cannot stand by itself"
+    assert failing != [], "the bundles that stay conflict with one another"
     return Failure(failing, stays, rules, problem.deadline) if failing else None
 
 
-def letting_stand(rules: Rules, stays: Sequence[Installed], deadline: Deadline) -> Rules:
-    """The rules, with enough waived that all that stays can stand.
+def with_waivers_for(rules: Rules, stays: Sequence[Installed], deadline: Deadline) -> Rules:
+    """The rules, with enough waived that the bundles that stay can all be selected.
 
     What is installed obeys every rule, except those that are broken today. So a clash among the
     bundles that stay involves such a rule, and each round waives at least one.
     """
     if not stays:
         return rules
-    rules = rules.waiving(w for w in rules.broken_today(stays) if isinstance(w, Unmet))
+    rules = rules.waiving(w for w in rules.broken_today(stays) if isinstance(w, BrokenConstraint))
     while clashing := (problem := rules.problem(deadline)).minimal_anchors(stays):
         broken = rules.broken_today(rules.relied_on(stays))
         wider = rules.waiving(among(broken, problem.minimal_rules(clashing)))

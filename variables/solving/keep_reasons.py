@@ -11,7 +11,7 @@ from variables.model.bundles import Entry
 from variables.model.holds import HOLD_ORDER, Hold, HoldKind
 from variables.model.moves import Cause, Moves
 from variables.model.requests import Member, Orphan, Request
-from variables.solving.obstacles import Obstacles
+from variables.solving.solution import Obstacles
 
 KeepCode = (
     HoldKind
@@ -48,7 +48,7 @@ HELD_BACK = frozenset({*HOLD_ORDER, "Blocked", "Stranded", "DowngradeRefused"})
 class KeepReason(Struct, frozen=True):
     code: KeepCode
     entries: Sequence[Entry] = ()
-    """What it does not move to: the successors or the offers that the code speaks of."""
+    """The successors or offers that the bundle does not move to."""
     cause: Cause | None = None
     hold: Hold | None = None
 
@@ -89,14 +89,14 @@ def by_edges_alone(
     return KeepReason("UpToDate", allowed)
 
 
-def ahead_of(moves: Moves, request: Request, standing: Entry) -> list[Entry]:
-    """The connected entries that would be a step forward: higher, or ranked above ``standing``."""
+def ahead_of(moves: Moves, request: Request, current: Entry) -> list[Entry]:
+    """The connected entries that would be a step forward: higher, or ranked above ``current``."""
     connected = moves.connected(request)
     if not connected:
         return []
     ranked = moves.offer(request).ranked
-    better = set(ranked[: ranked.index(standing)])
-    return [e for e in connected if e in better or request.compare(e.bundle, standing.bundle) > 0]
+    better = set(ranked[: ranked.index(current)])
+    return [e for e in connected if e in better or request.compare(e.bundle, current.bundle) > 0]
 
 
 def _listed(moves: Moves, request: Request) -> Sequence[Entry]:

@@ -3,6 +3,9 @@
 Each package that has to be selected keeps the set of its releases that are left, as the bits of
 an integer, and each need narrows the sets at both of its ends. This only spares the SAT solver:
 what it rules out is in no solution, so no answer depends on it.
+
+It exists for the benchmark rows "resolve 1,000 bundles" to "resolve 100,000 bundles". Building the
+sets costs more than one run saves, so it starts with a catalog's second run.
 """
 
 from __future__ import annotations
@@ -13,10 +16,10 @@ from functools import cache, cached_property, reduce
 from operator import or_
 from weakref import WeakKeyDictionary
 
-from constraints import Id, check_share
+from constraints import Deadline, Id, check_share
 from variables.model.bundles import Api, Entry, Requirement
 from variables.model.catalog import Catalog, Package
-from variables.model.requests import Request
+from variables.model.requests import Request, cluster_entries
 from variables.model.scope import Scope
 from variables.sources.uniqueness import resources
 
@@ -24,14 +27,14 @@ _ANY = -1
 _ALL_AT_ONCE = 1000  # packages; in a larger catalog, few are ever near a dead end
 
 
-class _Need:
+class _Link:
     """What each release of one package accepts of another, which alone can meet its needs."""
 
     def __init__(self, target: _Releases, count: int) -> None:
         self.target = target
         self.accepts = [_ANY] * count
         self.names: set[str | Api] = set()
-        """The package and the APIs that it is asked for by."""
+        """The package and the APIs by which the target is required."""
         self.wanted_by = cache(self._wanted_by)
         self.met_by = cache(self._met_by)
 
@@ -48,14 +51,12 @@ class _Releases:
     def __init__(self, package: Package) -> None:
         self.bundles = list(package.bundles.values())
         self.every = (1 << len(self.bundles)) - 1
-        self.needs: Sequence[_Need] = ()
-        """Empty until there has been a dead end."""
+        self.needs: Sequence[_Link] = ()
+        """Filled in at the first dead end."""
         self.is_known = False
         self.meeting = cache(self._meeting)
         self.entries_outside = cache(self._entries_outside)
-        self._entries = [
-            e for channel in package.channels.values() for e in channel.entries.values()
-        ]
+        self._entries = [e for c in package.channels.values() for e in c.entries.values()]
 
     def _meeting(self, requirement: Requirement) -> int:
         return sum(1 << at for at, bundle in enumerate(self.bundles) if requirement.matches(bundle))
@@ -65,11 +66,19 @@ class _Releases:
         return [entry for entry in self._entries if entry.bundle in gone]
 
 
-# For as long as the catalog lives.
+# Both are kept for as long as their catalog lives. A run is known by its deadline.
+_FIRST_RUN: WeakKeyDictionary[Catalog, Deadline] = WeakKeyDictionary()
 _RELEASES: WeakKeyDictionary[Catalog, dict[str, _Releases]] = WeakKeyDictionary()
 
 
-class Lookahead:
+def lookahead_for(scope: Scope, deadline: Deadline) -> RangeLookahead | None:
+    """None in the first run of any of the catalogs, and if no request is for a fresh install."""
+    first_runs = [_FIRST_RUN.setdefault(catalog, deadline) for catalog, _ in scope.catalogs]
+    is_useless = deadline in first_runs or all(request.installed for request in scope.requests)
+    return None if is_useless else RangeLookahead(scope)
+
+
+class RangeLookahead:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._catalogs = {c: _RELEASES.setdefault(c, {}) for c, _ in scope.catalogs}
@@ -115,9 +124,7 @@ class Lookahead:
                 left[own] = bits
                 pending.add(own)
                 pending |= users[own]
-        return [
-            entry for releases, bits in left.items() for entry in releases.entries_outside(bits)
-        ]
+        return [e for releases, bits in left.items() for e in releases.entries_outside(bits)]
 
     def _requested(self, anchors: Sequence[Id]) -> Iterable[_Releases]:
         """The packages of which a release from one catalog has to be installed."""
@@ -128,22 +135,21 @@ class Lookahead:
                 if request.package in known:
                     yield known[request.package]
 
-    def _has_other_providers(self, need: _Need) -> bool:
+    def _has_other_providers(self, need: _Link) -> bool:
         holders = (c for c in self._catalogs if any(c.holding(name) for name in need.names))
         return not self._in_cluster.isdisjoint(need.names) or len(list(holders)) > 1
 
     @cached_property
     def _in_cluster(self) -> set[Hashable]:
-        given = (entry for request in self._scope.requests for entry in request.candidates.given)
-        return {name for entry in (*self._scope.installed, *given) for name in resources(entry)}
+        return {r for m in self._scope.members for e in cluster_entries(m) for r in resources(e)}
 
 
 def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:
     return known.get(package.name) or known.setdefault(package.name, _Releases(package))
 
 
-def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> list[_Need]:
-    needs: dict[_Releases, _Need] = {}
+def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> list[_Link]:
+    needs: dict[_Releases, _Link] = {}
     for at, bundle in enumerate(own.bundles):
         check_share()
         for requirement in bundle.requirements:
@@ -151,9 +157,8 @@ def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> lis
             holders = list(catalog.holding(name)) if name else []
             if name and len(holders) == 1 and not requirement.defect():
                 target = _releases(holders[0], known)
-                need = needs.get(target) or needs.setdefault(
-                    target, _Need(target, len(own.bundles))
-                )
-                need.accepts[at] &= target.meeting(requirement)
-                need.names.add(name)
+                if target not in needs:
+                    needs[target] = _Link(target, len(own.bundles))
+                needs[target].accepts[at] &= target.meeting(requirement)
+                needs[target].names.add(name)
     return [need for target, need in needs.items() if target is not own]

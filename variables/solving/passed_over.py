@@ -15,8 +15,8 @@ from constraints import Claim, Id
 from variables.model.bundles import Entry, Installed, Requirement
 from variables.model.moves import Cause
 from variables.model.requests import Request
-from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Need
+from variables.solving.solution import Obstacles
 from variables.solving.waivers import whole_resource
 
 _MOST_PICKS_TO_SEARCH = 60
@@ -51,25 +51,24 @@ class Outranked(Struct, frozen=True):
 class PassedOver(Struct, frozen=True):
     best: Entry
     why: NeedsOtherVersion | NeededAsItIs | Taken | Outranked | Cause | None
-    """None if it would take too long a search to tell."""
+    """None if the search for a cause would take too long."""
 
 
 class BetterEntries:
     """Finds, for the choices of one solution, the best entry that was passed over."""
 
     def __init__(self, obstacles: Obstacles, needs: Mapping[Entry, Sequence[Need]]) -> None:
-        """``needs`` are those that each selected entry is there for."""
+        """``needs`` has, for each selected entry, the requirements that it meets."""
         self._needs = needs
         self._obstacles = obstacles
         self._picks = obstacles.solution.picks
         self._rules = obstacles.solution.rules
 
     def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
-        """Among the entries that the request's own range and edges allow."""
+        """The best entry passed over, of those that the request's range and edges allow."""
         moves = self._rules.moves
-        by_version = request.candidates.ranks_by_version or bool(
-            request.policy and request.policy.avoids
-        )
+        avoids = request.policy and request.policy.avoids
+        by_version = request.candidates.ranks_by_version or avoids
         if moves.offer(request).ranked[0] is chosen and not by_version:
             return None
         offered = moves.connected(request) if request.installed else moves.offer(request).ranked
@@ -84,7 +83,7 @@ class BetterEntries:
         return None
 
     def of_dependency(self, chosen: Entry) -> PassedOver | None:
-        """Among the entries of its own package that meet the requirement that chose it."""
+        """The best entry of the same package that also meets the requirement behind ``chosen``."""
         package = chosen.bundle.package
         for entry in self._picks[chosen][1]:
             if entry.bundle.package == package and not isinstance(entry, Installed):
@@ -104,7 +103,7 @@ class BetterEntries:
     ) -> NeedsOtherVersion | NeededAsItIs | Taken | None:
         constraints = self._rules.variable(best).constraints
         if any(not isinstance(c, Claim) and not c.mentions() for c in constraints):
-            return None  # it is impossible by itself, which is the better thing to say
+            return None  # ``best`` is impossible by itself, which is the clearer reason
         for need in self._rules.needs(best):
             package = _sole_package(need)
             rival = self._takers.get(package) if package else None
@@ -122,7 +121,7 @@ class BetterEntries:
         return None
 
     def _is_wanted(self, rival: Entry, need: Need, chosen: Entry) -> bool:
-        """Whether the rival stands, in place of what would meet the need, for another's sake."""
+        """Whether another request or dependency requires the selected version, ``rival``."""
         return self._is_independent(rival, chosen) or any(
             self._is_independent(other.owner, chosen)
             and set(need.candidates).isdisjoint(other.candidates)

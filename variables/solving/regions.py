@@ -11,16 +11,16 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from variables.model.bundles import Entry
-from variables.model.requests import Member, Request
+from variables.model.requests import Member, Request, cluster_entries
 from variables.solving.rules import Groups
 from variables.sources.uniqueness import resources
 
 Site = str | Member
-"""A package, with the members that are plainly of it, or else one other member."""
+"""A node of the region graph: a package with its plain members, or one other member."""
 
 
 def is_plain(member: Member) -> bool:
-    """Whether all that it has or can get is of its own package."""
+    """Whether every bundle that the member has or can get is of its own package."""
     if not member.package or (isinstance(member, Request) and member.candidates.given):
         return False
     entry = member.installed
@@ -28,29 +28,31 @@ def is_plain(member: Member) -> bool:
     return not entry or (entry.bundle.package == member.package and not takes_another_place)
 
 
-class _Ties(NamedTuple):
+class _Links(NamedTuple):
     packages: Collection[str]
-    """Those that it may need."""
+    """The packages that the site may need."""
     resources: Collection[Hashable]
-    """What else it may have in common with another site, such as an API."""
+    """What else the site may have in common with another site, such as an API."""
     has_alternatives: bool
-    """Whether one of its needs can be met by several packages, which that ties together."""
+    """Whether several packages can meet one of its needs, which ties those packages together."""
 
 
-class Ties:
-    """What each site leads to. It holds for any scope that differs only in its plain members."""
+class LinkCache:
+    """What each site links to, valid for any scope that differs only in its plain members."""
 
     def __init__(self, groups: Groups) -> None:
         self._links = groups.links
-        self._known: dict[tuple[Hashable, ...], _Ties] = {}
+        self._known: dict[tuple[Hashable, ...], _Links] = {}
 
-    def of(self, *starts: Hashable) -> _Ties:
+    def of(self, *starts: Hashable) -> _Links:
         if starts not in self._known:
             linked = dict.fromkeys(node for start in starts for node in self._links(start))
             ends = list(map(self._ends, linked))
             reached = {*starts, *(node for found in ends for node in found)}
             packages = {node for node in reached if isinstance(node, str)}
-            self._known[starts] = _Ties(packages, reached - packages, any(len(e) > 1 for e in ends))
+            self._known[starts] = _Links(
+                packages, reached - packages, any(len(e) > 1 for e in ends)
+            )
         return self._known[starts]
 
     def _ends(self, start: Hashable) -> set[Hashable]:
@@ -65,10 +67,10 @@ class Ties:
 
 
 class Regions:
-    """Only what the members that have been admitted can lead to ties anything together."""
+    """The graph of sites. It has only the links of the members that have been admitted."""
 
-    def __init__(self, members: Sequence[Member], ties: Ties) -> None:
-        self._ties = ties
+    def __init__(self, members: Sequence[Member], links: LinkCache) -> None:
+        self._links = links
         self._order = {member: place for place, member in enumerate(members)}
         self._site: dict[Member, Site] = {m: m.package if is_plain(m) else m for m in members}
         self._members: defaultdict[Site, list[Member]] = defaultdict(list)
@@ -76,10 +78,10 @@ class Regions:
             self._members[site].append(member)
         self._neighbours: defaultdict[Site, set[Site]] = defaultdict(set)
         self._users: defaultdict[Hashable, list[Site]] = defaultdict(list)
-        self._admitted: dict[Site, _Ties] = {}
+        self._admitted: dict[Site, _Links] = {}
         self._fixed: set[Site] = set()
         others = [member for member, site in self._site.items() if site is member]
-        self._contested = {r for member in others for e in _entries(member) for r in resources(e)}
+        self._contested = {r for m in others for e in cluster_entries(m) for r in resources(e)}
         self.admit(others)
 
     def admit(self, members: Iterable[Member]) -> None:
@@ -87,21 +89,21 @@ class Regions:
         for site in sites:
             if site in self._admitted:
                 continue
-            found = self._members[site]
+            entries = [e for member in self._members[site] for e in cluster_entries(member)]
             packages = [site] if isinstance(site, str) else filter(None, [site.package])
-            ties = self._ties.of(*packages, *(e for member in found for e in _entries(member)))
-            self._admitted[site] = ties
-            neighbours: list[Site] = [*ties.packages]
-            for resource in ties.resources:
+            links = self._links.of(*packages, *entries)
+            self._admitted[site] = links
+            neighbours: list[Site] = [*links.packages]
+            for resource in links.resources:
                 neighbours += self._users[resource]
                 self._users[resource].append(site)
             for other in neighbours:
                 self._neighbours[site].add(other)
                 self._neighbours[other].add(site)
-            sites += ties.packages
+            sites += links.packages
 
     def fix(self, failed: Iterable[Member]) -> None:
-        """What these members have installed stays. They have been admitted."""
+        """Stop regions at the packages of these admitted members, whose bundles stay."""
         for member in failed:
             site = self._site[member]
             is_alone = len(self._members[site]) == 1 and site not in self._contested
@@ -122,8 +124,3 @@ class Regions:
 
     def earliest(self, members: Iterable[Member]) -> Member:
         return min(members, key=self._order.__getitem__)
-
-
-def _entries(member: Member) -> list[Entry]:
-    given = member.candidates.given if isinstance(member, Request) else ()
-    return [*filter(None, [member.installed]), *given]

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
-from constraints import Constraint, Deadline, Dependency, Id, Problem, Variable
+from constraints import Constraint, Deadline, Dependency, Id, LazyProblem, Variable
+from variables.model import paths
 from variables.model.bundles import Entry, Installed, Requirement
 from variables.model.catalog import Catalog
 from variables.model.moves import AnyOf, Moves
-from variables.model.requests import Member, Orphan, Request
+from variables.model.requests import Member, Orphan, Request, cluster_entries
 from variables.model.scope import Scope
-from variables.solving.waivers import Unmet, Waiver, Waivers, broken_today
+from variables.solving.waivers import BrokenConstraint, Waiver, Waivers, broken_today
 from variables.sources import SOURCES
 from variables.sources.exclusions import Defects, Policies
 from variables.sources.source import Source
@@ -30,7 +31,7 @@ class Groups:
 
     def __init__(self, scope: Scope, sources: Sequence[Source]) -> None:
         self._members = scope.members
-        self._linkers = [s.links for s in sources if type(s).links is not Source.links]
+        self._linkers = [source.links for source in _overriding("links", sources)]
         self._parent: dict[Hashable, Hashable] = {}
         for member in self._members:
             linked = [*self._walk(member)]
@@ -53,22 +54,15 @@ class Groups:
     def links(self, node: Hashable) -> list[Hashable]:
         return [other for links in self._linkers for other in links(node)]
 
-    def _walk(self, start: Hashable) -> Iterator[Hashable]:
-        """All that links lead to. It stops at each node that already has a group."""
-        seen = {start}
-        pending = [start]
-        for node in pending:
-            yield node
-            if node not in self._parent:
-                for other in self._neighbours(node):
-                    if other not in seen:
-                        seen.add(other)
-                        pending.append(other)
+    def _walk(self, start: Hashable) -> Iterable[Hashable]:
+        """All that links lead to. The walk stops at each node that already has a group."""
+        return paths.explore([start], self._neighbours)
 
     def _neighbours(self, node: Hashable) -> list[Hashable]:
+        if node in self._parent:
+            return []
         if isinstance(node, Member):
-            given = node.candidates.given if isinstance(node, Request) else ()
-            return [*filter(None, (node.package, node.installed)), *given]
+            return [*filter(None, [node.package]), *cluster_entries(node)]
         return self.links(node)
 
     def _root(self, node: Hashable) -> Hashable:
@@ -114,13 +108,13 @@ class Rules:
         return Rules(self.moves, _Variables(sources), self.waivers)
 
     def waiving(self, waivers: Iterable[Waiver]) -> Rules:
-        """These rules, less some that are broken today. It is ``self`` if none of those is new."""
+        """These rules, less some that are broken today. Returns ``self`` if nothing is new."""
         wider = Waivers([*self.waivers, *waivers])
         return self if wider == self.waivers else Rules(self.moves, self._variables, wider)
 
-    def problem(self, deadline: Deadline) -> Problem:
+    def problem(self, deadline: Deadline) -> LazyProblem:
         """A new problem over these rules, which remembers nothing of earlier questions."""
-        return Problem(self.variable, deadline, self._variables.unconditional)
+        return LazyProblem(self.variable, deadline, self._variables.unconditional)
 
     @property
     def groups(self) -> Groups:
@@ -134,7 +128,7 @@ class Rules:
         if not (self.waivers and isinstance(entry, Installed)):
             return []
         needs = _needs(self._variables[entry])
-        return [need for need in needs if Unmet(entry, need.requirement) in self.waivers]
+        return [need for need in needs if BrokenConstraint(entry, need.requirement) in self.waivers]
 
     def broken_today(self, entries: Iterable[Installed]) -> list[Waiver]:
         """The rules of these entries that the cluster, as it is, breaks."""
@@ -142,27 +136,22 @@ class Rules:
 
     def relied_on(self, entries: Iterable[Installed]) -> list[Installed]:
         """The entries, and all that is installed and meets their needs, directly or not."""
-        found = list(dict.fromkeys(entries))
-        seen = set(found)
-        for entry in found:
-            for constraint in self._variables[entry].constraints:
-                if isinstance(constraint, Dependency):
-                    new = [e for e in constraint.ids if isinstance(e, Installed) and e not in seen]
-                    seen.update(new)
-                    found += new
-        return found
+
+        def providers(entry: Installed) -> list[Installed]:
+            needs = (c for c in self._variables[entry].constraints if isinstance(c, Dependency))
+            return [other for need in needs for other in need.ids if isinstance(other, Installed)]
+
+        return list(paths.explore(entries, providers))
 
 
 class _Variables(dict[Id, Variable]):
-    """What the sources say. Rules that differ only in their waivers share it."""
+    """The variables as the sources give them, shared by rules that differ only in waivers."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
         # Variables are built by the thousand, so a source that has nothing to add is not asked.
-        self._of_entries = [s.for_entry for s in sources if type(s).for_entry is not _NO_ENTRY]
-        self._of_requests = [
-            s.for_request for s in sources if type(s).for_request is not _NO_REQUEST
-        ]
+        self._of_entries = [source.for_entry for source in _overriding("for_entry", sources)]
+        self._of_requests = [source.for_request for source in _overriding("for_request", sources)]
         self.update((one.id, one) for source in sources for one in source.unconditional())
         self.unconditional = list(self)
         self._kept = _kept_for(sources)
@@ -203,7 +192,7 @@ class _WaivedVariables(dict[Id, Variable]):
     def __init__(self, variables: _Variables, waivers: Waivers) -> None:
         self._variables = variables
         self._waivers = waivers
-        if not waivers.has_overlaps:  # then all but the waived entries are as they were
+        if not waivers.has_overlaps:  # only the waived entries change
             self.update(variables)
             for waiver in waivers:
                 self.pop(waiver.entry, None)
@@ -217,12 +206,15 @@ _KEPT: WeakKeyDictionary[Catalog, dict[Hashable, dict[Id, Variable]]] = WeakKeyD
 
 
 def _kept_for(sources: Sequence[Source]) -> list[dict[Id, Variable] | None]:
-    """The variables from earlier runs: of entries without requirements, and of those with some."""
+    """The variables from earlier runs: of entries without requirements, and of those with some.
+
+    This cache exists for the benchmark row "resolve 10,000 bundles, 100 Subscriptions".
+    """
     catalogs = sources[0].scope.catalogs
     if len(catalogs) != 1:  # the entries of one would keep another alive
         return [None, None]
     kept = _KEPT.setdefault(catalogs[0].catalog, {})
-    asked = [source for source in sources if type(source).for_entry is not _NO_ENTRY]
+    asked = _overriding("for_entry", sources)
     keys = (tuple([source.setting(has) for source in asked]) for has in (False, True))
     return [None if None in key else kept.setdefault(key, {}) for key in keys]
 
@@ -235,4 +227,6 @@ def _needs(variable: Variable) -> list[Need]:
     ]
 
 
-_NO_ENTRY, _NO_REQUEST = Source.for_entry, Source.for_request
+def _overriding(method: str, sources: Sequence[Source]) -> list[Source]:
+    default = getattr(Source, method)
+    return [source for source in sources if getattr(type(source), method) is not default]

@@ -1,14 +1,15 @@
-"""Solving one scope, so that a failure costs only the members that cause it."""
+"""Solving one scope so that a failure stays local, and asking why an entry is not selected."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import takewhile
 
-from constraints import Deadline, Id, Picks, Problem
+from constraints import Deadline, Id, LazyProblem, Picks
 from variables.model.bundles import Entry
-from variables.model.moves import Cause
+from variables.model.moves import AnyOf, Cause
 from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan, Request
 from variables.model.scope import Scope
@@ -18,15 +19,17 @@ from variables.solving.failures import (
     RegionCache,
     anchors_of,
     first_failure,
-    letting_stand,
     stays_of,
+    with_waivers_for,
 )
-from variables.solving.lookahead import Lookahead
+from variables.solving.lookahead import lookahead_for
 from variables.solving.rules import Rules
 from variables.sources.exclusions import Withdrawals
 
-Choose = Callable[[Problem, Sequence[Id]], Picks | None]
-"""Which solution to take: ``Problem.prefer``, or ``Problem.find`` where any will do."""
+_FEW_ANCHORS = 30  # beyond this, questions overlap enough to share what they encode
+
+Choose = Callable[[LazyProblem, Sequence[Id]], Picks | None]
+"""Which solution to take: ``LazyProblem.prefer``, or ``LazyProblem.find`` where any will do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +46,11 @@ class Solution:
 
     @property
     def entries(self) -> list[Entry]:
-        """All that stands, in the order in which it was picked."""
+        """The selected entries, in the order in which they were picked."""
         return [pick for pick in self.picks if isinstance(pick, Entry)]
 
     def chosen(self, member: Member) -> Entry | None:
-        """The entry that stands for this member."""
+        """The entry that is selected for this member."""
         if isinstance(member, Orphan) or member in self.failed:
             return member.installed
         return next(filter(self.picks.__contains__, self.rules.moves.offer(member).ranked), None)
@@ -57,11 +60,15 @@ class Solution:
 
     def anchors(self, members: Sequence[Member] | None = None) -> list[Id]:
         """What has to be selected for some members, or for all."""
-        return _anchors(self.rules.scope.members if members is None else members, self.failed)
+        members, failed = self.rules.scope.members if members is None else members, self.failed
+        if not failed:
+            return anchors_of(members)
+        return [*anchors_of([m for m in members if m not in failed]), *stays_of(members, failed)]
 
     def prefer(self, members: Sequence[Member]) -> Picks | None:
         """The best picks for some members. None if they cannot be met."""
-        return self.problem().prefer(self.anchors(members), Lookahead(self.rules.scope))
+        lookahead = lookahead_for(self.rules.scope, self.deadline)
+        return self.problem().prefer(self.anchors(members), lookahead)
 
     def find_causes(self) -> list[Cause]:
         return [failure.cause for failure in self.failures]
@@ -69,7 +76,7 @@ class Solution:
     def with_picks(self, picks: Picks) -> Solution:
         return Solution(self.rules, self.deadline, picks, self.failed, self.failures)
 
-    def problem(self) -> Problem:
+    def problem(self) -> LazyProblem:
         return self.rules.problem(self.deadline)
 
 
@@ -83,13 +90,11 @@ def solve(rules: Rules, deadline: Deadline) -> Solution:
     if (picks := outcome.prefer(members)) is not None:
         return outcome.with_picks(picks)
     groups = rules.groups.all()
-    attempts = [outcome.prefer(group) if len(groups) > 1 else None for group in groups]
-    stuck = {
-        m for group, found in zip(groups, attempts, strict=True) if found is None for m in group
-    }
+    attempts = [(group, outcome.prefer(group) if len(groups) > 1 else None) for group in groups]
+    stuck = {m for group, found in attempts if found is None for m in group}
     outcome = _with_failures(rules, outcome, [m for m in members if m in stuck], None)
     picks = {}
-    for group, found in zip(groups, attempts, strict=True):
+    for group, found in attempts:
         picks |= found or outcome.prefer(group) or {}
     return outcome.with_picks(picks)
 
@@ -104,9 +109,8 @@ def who_fails(
     rules: Rules, deadline: Deadline, region_cache: RegionCache | None, until: Collection[Ref] = ()
 ) -> Solution:
     """The failures that ``solve`` finds, up to the first of a member in ``until``. No picks."""
-    return _with_failures(
-        rules, _at_first(rules, deadline), rules.scope.members, region_cache, until
-    )
+    start = _at_first(rules, deadline)
+    return _with_failures(rules, start, rules.scope.members, region_cache, until)
 
 
 def solve_all(
@@ -125,7 +129,7 @@ def solve_all(
 
 
 def lone_failures(rules: Rules, deadline: Deadline) -> list[Failure]:
-    """The requests that have a fault and nothing installed. They affect nobody else."""
+    """The requests that have a fault and nothing installed. Such a failure affects no other."""
     offer = rules.moves.offer
     return [
         Failure([request], (), rules, deadline)
@@ -145,7 +149,7 @@ def in_scope_order(failures: Iterable[Failure], scope: Scope) -> list[Failure]:
 
 
 def _at_first(rules: Rules, deadline: Deadline) -> Solution:
-    """With the members that fail whatever the others do."""
+    """A solution without picks, with the members that fail whatever the others do."""
     failures = lone_failures(rules, deadline)
     failed = {*rules.scope.terminating, *(failure.members[0] for failure in failures)}
     return Solution(_around(rules, deadline, failed).rules, deadline, {}, failed, failures)
@@ -154,7 +158,7 @@ def _at_first(rules: Rules, deadline: Deadline) -> Solution:
 def _around(rules: Rules, deadline: Deadline, failed: Collection[Member]) -> Solution:
     if failed:
         stays = stays_of(rules.scope.members, failed)
-        rules = letting_stand(withdrawing(rules, failed), stays, deadline)
+        rules = with_waivers_for(withdrawing(rules, failed), stays, deadline)
     return Solution(rules, deadline, {}, frozenset(failed), ())
 
 
@@ -165,11 +169,10 @@ def _with_failures(
     region_cache: RegionCache | None,
     until: Collection[Ref] = (),
 ) -> Solution:
-    """``members`` are whole groups."""
+    """``start``, with the failures among ``members``, which have to be whole groups."""
     region_cache = region_cache or RegionCache(rules)
-    search = FailureSearch(
-        members, partial(withdrawing, rules), start.deadline, region_cache, until
-    )
+    rules_for = partial(withdrawing, rules)
+    search = FailureSearch(members, rules_for, start.deadline, region_cache, until)
     search.fail([member for member in members if member in start.failed])
     search.run()
     failed = frozenset({*start.failed, *search.failed})
@@ -178,7 +181,43 @@ def _with_failures(
     return Solution(rules, start.deadline, {}, failed, failures)
 
 
-def _anchors(members: Sequence[Member], failed: Collection[Member]) -> list[Id]:
-    if not failed:
-        return anchors_of(members)
-    return [*anchors_of([m for m in members if m not in failed]), *stays_of(members, failed)]
+class Obstacles:
+    """Asks a solution why some entries are not part of it."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.solution = solution
+
+    def to_choice(
+        self, entries: Sequence[Entry], near: Request | str, before: Entry | None = None
+    ) -> Cause | None:
+        """Why none of the entries can be selected, given the picks made before ``before``.
+
+        ``near`` is the entries' request or package. Requests are blamed rather than picks, so
+        a cause holds picks only if the entries lost a choice and are not plainly impossible.
+        """
+        picks = self.solution.picks
+        group = self.solution.rules.groups.around(near)
+        group.sort(key=lambda member: member is not near)
+        anchors = self.solution.anchors(group)
+        inside = set(anchors)
+        for pick in takewhile(lambda pick: pick is not before, picks):
+            if picks[pick][0] in inside:
+                inside.add(pick)
+                anchors.append(pick)
+        return self.beside(anchors, entries)
+
+    def beside(self, anchors: Sequence[Id], entries: Sequence[Entry]) -> Cause | None:
+        """Why the entries are all impossible beside these anchors; None if one is possible."""
+        solution, wanted = self.solution, AnyOf(tuple(entries))
+        problem = self._shared if len(anchors) > _FEW_ANCHORS else solution.problem()
+        needed = problem.minimal_anchors(anchors, given=[wanted])
+        if needed is None:
+            return None
+        members = [anchor for anchor in needed if isinstance(anchor, Member)]
+        fixed = [anchor for anchor in needed if isinstance(anchor, Entry)]
+        rules = problem.minimal_rules([wanted, *anchors_of(members), *fixed])
+        return Cause(solution.rules.moves, members, fixed, rules, wanted)
+
+    @cached_property
+    def _shared(self) -> LazyProblem:
+        return self.solution.problem()

@@ -15,7 +15,7 @@ from constraints import Claim, Conflict, Constraint, Dependency, Prohibited, Rul
 from variables.model.bundles import Entry, Installed
 
 
-class Unmet(NamedTuple):
+class BrokenConstraint(NamedTuple):
     """An installed entry breaks the constraint that has this reason."""
 
     entry: Entry
@@ -25,14 +25,14 @@ class Unmet(NamedTuple):
 class Overlap(NamedTuple):
     """An installed entry claims a resource that another installed entry claims too.
 
-    While it is waived, it is also a resource: this entry's share of the one that is contested.
+    A waived overlap is itself a resource: this entry's share of the contested one.
     """
 
     entry: Entry
     resource: Hashable
 
 
-Waiver = Unmet | Overlap
+Waiver = BrokenConstraint | Overlap
 
 
 def broken_today(installed: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry, list[Waiver]]:
@@ -45,12 +45,12 @@ def broken_today(installed: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry,
             if isinstance(constraint, Claim):
                 found[entry] += (Overlap(entry, r) for r in constraint.resources if takers[r] > 1)
             elif _fails(constraint, installed.keys()):
-                found[entry].append(Unmet(entry, constraint.reason))
+                found[entry].append(BrokenConstraint(entry, constraint.reason))
     return found
 
 
 def among(waivers: Iterable[Waiver], rules: Sequence[Rule]) -> Iterator[Waiver]:
-    """Those waivers that would set aside one of the rules."""
+    """The waivers that would set aside one of the rules."""
     reasons = [(variable.id, constraint.reason) for variable, constraint in rules]
     contested = [r for _, claim in rules if isinstance(claim, Claim) for r in claim.resources]
     resources = set(map(whole_resource, contested))
@@ -65,7 +65,7 @@ def whole_resource(resource: Hashable) -> Hashable:
 
 
 class Waivers(dict[Waiver, None]):
-    """An ordered set of waivers. It is not changed once it is made."""
+    """An immutable ordered set of waivers."""
 
     def __init__(self, waivers: Iterable[Waiver] = ()) -> None:
         super().__init__(dict.fromkeys(waivers))
@@ -83,14 +83,15 @@ class Waivers(dict[Waiver, None]):
         for constraint in variable.constraints:
             if isinstance(constraint, Claim):
                 kept.append(self._shared(variable.id, constraint))
-            elif not (is_installed and Unmet(variable.id, constraint.reason) in self):
+            elif not (is_installed and BrokenConstraint(variable.id, constraint.reason) in self):
                 kept.append(constraint)
         return Variable(variable.id, kept)
 
     def _shared(self, taker: Hashable, claim: Claim) -> Constraint:
         """Each entry of an overlap claims its own share, and every other taker all the shares.
 
-        So the overlap may go on, and nobody can join it.
+        If a and b both provide X today, a claims (a, X), b claims (b, X), and a newcomer both. So
+        the overlap may go on, and no other entry can join it.
         """
         if self._shares.keys().isdisjoint(claim.resources):
             return claim

@@ -3,7 +3,7 @@
 from variables.sources.dependencies import Dependencies
 from variables.sources.exclusions import Defects
 from variables.sources.platform import PlatformFit
-from variables.sources.requests import CatalogTies, Edges, Holds, Offers, Targets
+from variables.sources.requests import CatalogTies, Holds, Offers, Targets, UpgradeEdges
 from variables.sources.source import Source
 from variables.sources.uniqueness import Uniqueness
 
@@ -12,7 +12,7 @@ SOURCES: tuple[type[Source], ...] = (
     Offers,
     Targets,
     Holds,
-    Edges,
+    UpgradeEdges,
     CatalogTies,
     Uniqueness,
     Defects,

@@ -45,12 +45,12 @@ class _Index(NamedTuple):
         return found
 
 
-# What has been searched for in each catalog, for as long as the catalog lives.
+# The matches of each requirement, cached for as long as their catalog lives.
 _SEARCHED: WeakKeyDictionary[Catalog, dict[Requirement, _Matches]] = WeakKeyDictionary()
 
 
 class Dependencies(Source):
-    """The reason of each ``Dependency`` that it gives is the requirement itself.
+    """Gives a ``Dependency`` for each requirement, with the requirement as its reason.
 
     A bundle may be listed in fifty channels. After its first entry, only one that a request can
     pick makes a difference, so the others are left out.
@@ -71,7 +71,7 @@ class Dependencies(Source):
         return [self._known.get((r, home)) or self._constraint(r, home) for r in requirements]
 
     def setting(self, has_requirements: bool) -> bool | None:
-        """Needs are alike while nothing is in the cluster, and no request can pick a channel."""
+        """Dependencies can be cached only if nothing is installed and no channel is a choice."""
         if not has_requirements:
             return True
         if len(self._indexes) > 1 or self.moves.whole_channels or self._in_cluster[None]:
@@ -89,7 +89,7 @@ class Dependencies(Source):
         return ()
 
     def candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
-        """What is in the cluster comes first, then the home catalog, then the others in order."""
+        """The entries that meet a requirement: the cluster's, the home catalog's, the rest."""
         nearby = self._in_cluster.get(requirement.target(), ())
         found = [entry for entry in nearby if requirement.matches(entry.bundle)]
         indexes = self._indexes
@@ -106,12 +106,10 @@ class Dependencies(Source):
 
     def _constraint(self, requirement: Requirement, home: str) -> Constraint:
         """The constraint on a bundle from the catalog ``home`` that has this requirement."""
-        constraint: Constraint
-        if shared := self._shared_constraint(requirement):
-            constraint = shared
-        elif defect := requirement.defect():
+        constraint: Constraint | None = self._shared_constraint(requirement)
+        if constraint is None and (defect := requirement.defect()):
             constraint = Prohibited(reason=defect)
-        else:
+        elif constraint is None:
             constraint = Dependency(*self.candidates(requirement, home), reason=requirement)
         self._known[requirement, home] = constraint
         return constraint
@@ -157,7 +155,7 @@ class Dependencies(Source):
 
 
 def _search(catalog: Catalog, requirement: Requirement) -> list[Entry]:
-    """Default channels come first, then package name, channel name and channel order."""
+    """The matching entries: default channels first, then by package, channel and channel order."""
     preferred: list[Entry] = []
     others: list[Entry] = []
     for package in catalog.holding(requirement.target()):

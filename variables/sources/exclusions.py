@@ -38,7 +38,7 @@ class Defects(Source):
 
 
 class Policies(Source):
-    """It is added to the rules only where there is a policy."""
+    """The caller's Forbid and Exclusive rules. Only a scope with a policy has this source."""
 
     def __init__(self, moves: Moves, policy: Policy) -> None:
         super().__init__(moves)
@@ -61,7 +61,7 @@ class Withdrawn(BundleFact, frozen=True, tag="withdrawn"):
 
 
 class Withdrawals(Source):
-    """It is added to the rules once it is known which requests have failed."""
+    """Rules out the entries that failed requests brought along."""
 
     waivable = False
 

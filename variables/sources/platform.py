@@ -72,20 +72,18 @@ def misfits(bundle: Bundle, platform: Platform) -> Iterator[BundleFact]:
 
 
 def with_implied_kube(platform: Platform) -> Platform:
-    """Where only OpenShift's version is known: the latest patch of the Kubernetes that it has."""
+    """Fill in an unknown Kubernetes version from OpenShift's: 4.16 gives 1.29, at any patch."""
     if platform.kube or not platform.openshift:
         return platform
     major, minor = minor_of(platform.openshift.version)
-    text = f"1.{minor + _KUBE_MINOR_AT_ZERO[major]}" if major in _KUBE_MINOR_AT_ZERO else ""
-    return (
-        replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
-        if text
-        else platform
-    )
+    if major not in _KUBE_MINOR_AT_ZERO:
+        return platform
+    text = f"1.{minor + _KUBE_MINOR_AT_ZERO[major]}"
+    return replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
 
 
 def minors(first: ServerVersion, last: ServerVersion) -> list[str]:
-    """Those that an upgrade passes through, with both ends. Empty if it does not lead there."""
+    """The minor versions from ``first`` to ``last``, inclusive. Empty if no upgrade does that."""
     found, end = [first.version.key[:2]], minor_of(last.version)
     while (now := same_release(found[-1])) < end and len(found) < _MOST_MINORS:
         found.append((now[0], now[1] + 1))

@@ -52,7 +52,7 @@ def _follows_one_channel(request: Request) -> bool:
     return request.candidates.follows_one_channel and bool(request.candidates.channels)
 
 
-class Edges(Source):
+class UpgradeEdges(Source):
     def for_request(self, request: Request) -> Iterable[Constraint]:
         barred = self.moves.out_of_reach(request)
         if not barred:
@@ -91,8 +91,8 @@ class CatalogTies(Source):
         for entry in self.moves.offer(request).contenders:
             if entry not in barred and request.admits(entry.bundle):
                 best.setdefault(entry.catalog, entry)
-        top = min(map(candidates.standing, best.values()), default=(False, 0))
-        tied = [entry for entry in best.values() if candidates.standing(entry) == top]
+        top = min(map(candidates.catalog_rank, best.values()), default=(False, 0))
+        tied = [entry for entry in best.values() if candidates.catalog_rank(entry) == top]
         if len({entry.bundle.image for entry in tied}) < 2:
             return ()
         offers = {entry.catalog: entry.bundle.name for entry in tied}

@@ -24,7 +24,7 @@ class Source:
     waivable: ClassVar[bool] = True
     """Whether the rule is set aside for an installed bundle that breaks it today and has to stay.
 
-    It may be False only for a rule that what is installed can never break.
+    Set it to False only for a rule that an installed bundle can never break.
     """
 
     def __init__(self, moves: Moves) -> None:
@@ -40,9 +40,9 @@ class Source:
         return ()
 
     def setting(self, has_requirements: bool) -> Hashable | None:
-        """All that its constraints on such a catalog entry depend on, besides the entry.
+        """A cache key: all that ``for_entry`` depends on for a catalog entry, besides the entry.
 
-        Runs with the same settings share the variables. None, the default, shares nothing.
+        Runs with equal keys share their variables. None, the default, turns that cache off.
         """
         return None
 
@@ -51,7 +51,7 @@ class Source:
         return ()
 
     def links(self, node: Hashable) -> Iterable[Hashable]:
-        """What the rule can tie to a node, in any version, channel or catalog.
+        """The nodes that the rule can tie to this one, in any version, channel or catalog.
 
         A node is the name of a package, an entry of the cluster, or anything that ``links`` has
         returned. Requests that no chain of links joins are solved apart.

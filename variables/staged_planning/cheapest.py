@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from constraints import Deadline, Picks
@@ -13,23 +12,30 @@ from variables.model.candidates import InVersionOrder
 from variables.model.requests import Request
 from variables.planning.group_plan import GroupPlan, install_steps, without_early_installs
 from variables.solving.rules import Rules
-from variables.staged_planning.encodings import EdgeMaps, TimedEncoding, UntimedEncoding
-from variables.staged_planning.following import Following, Gate, Newcomer
-from variables.staged_planning.member_graphs import Kind, MemberGraph, Node, leading_to_an_end
+from variables.staged_planning.encodings import Subgraphs, TimedEncoding, UntimedEncoding
+from variables.staged_planning.member_graphs import (
+    Following,
+    Kind,
+    MemberGraph,
+    Newcomer,
+    Node,
+    StageGate,
+    leading_to_an_end,
+)
 
 
 class Hop(NamedTuple):
-    """One move."""
+    """One move of one member."""
 
     old: Node
     new: Node
     entry: Entry
     step: int
-    """Counted from the start of the first stage."""
+    """The step of the move, counted from the start of the first stage."""
 
 
 Ways = Mapping[MemberGraph, Sequence[tuple[Node, int]]]
-"""For each itinerary, its stops and the steps after which it is there."""
+"""For each member graph: the nodes of its way, each with the step that reaches it."""
 
 
 def hops_of(way: Sequence[tuple[Node, int]]) -> Iterator[Hop]:
@@ -41,97 +47,93 @@ def hops_of(way: Sequence[tuple[Node, int]]) -> Iterator[Hop]:
             old = new
 
 
-def every_way(graphs: Collection[MemberGraph], *, thrifty: bool = False) -> EdgeMaps:
-    return {one: leading_to_an_end(one.explore(thrifty=thrifty)[0]) for one in graphs}
+def every_way(graphs: Collection[MemberGraph]) -> Subgraphs:
+    return {one: leading_to_an_end(one.explore()[0]) for one in graphs}
 
 
 def fewest_switches_first(
-    graphs: Callable[[bool], Collection[MemberGraph]], solve: Callable[[EdgeMaps], Ways | None]
+    graphs: Callable[[bool], Collection[MemberGraph]], solve: Callable[[Subgraphs], Ways | None]
 ) -> Ways | None:
-    """First with only the channel changes that each needs by itself, which is far less to search.
+    """Solve with only the channel changes that each member needs by itself, and then with all.
 
-    ``graphs`` is told whether it is that first try.
+    ``graphs`` is told whether it is the first try. That try has far less to search, and exists for
+    the slower seeds of the benchmark row "plan_platform".
     """
-    explored = {one: one.explore(thrifty=True) for one in graphs(True)}
-    edge_maps = {one: leading_to_an_end(edges) for one, (edges, _) in explored.items()}
-    if not all(edge_maps.values()):
+    explored = {one: one.explore(fewest_switches=True) for one in graphs(True)}
+    subgraphs = {one: leading_to_an_end(edges) for one, (edges, _) in explored.items()}
+    if not all(subgraphs.values()):
         return None
-    ways = solve(edge_maps)
+    ways = solve(subgraphs)
     if ways and _switches(ways) == sum(changes for _, changes in explored.values()):
         return ways
     wider = every_way(graphs(False))
-    return ways if wider == edge_maps else solve(wider)
+    return ways if wider == subgraphs else solve(wider)
 
 
 def each_by_itself(
     rules: Rules, graphs: Collection[MemberGraph], deadline: Deadline
 ) -> Ways | None:
-    """Their own best ways, if those fit together. Then nothing can be cheaper."""
+    """Each member's own best way, if those fit together. Then nothing can be cheaper.
+
+    This exists for the benchmark row "plan_platform".
+    """
     return _packed(rules, {one: one.best_way for one in graphs}, deadline)
 
 
-def in_any_number_of_steps(rules: Rules, edge_maps: EdgeMaps, deadline: Deadline) -> Ways | None:
-    """The cheapest sketch can nearly always be carried out. If not, timing has to be searched."""
-    picks = UntimedEncoding(rules, edge_maps, deadline).cheapest()
+def in_any_number_of_steps(rules: Rules, subgraphs: Subgraphs, deadline: Deadline) -> Ways | None:
+    """The cheapest untimed solution can nearly always be timed. If not, search with timing."""
+    picks = UntimedEncoding(rules, subgraphs, deadline).cheapest()
     if picks is None:
         return None
-    if ways := _packed(rules, _only(edge_maps, picks.keys()), deadline):
+    if ways := _packed(rules, _only(subgraphs, picks.keys()), deadline):
         return ways
-    picks = longest(rules, edge_maps, deadline).cheapest()
-    return _packed(rules, _only(edge_maps, _stops_in(picks)), deadline) if picks else None
-
-
-def in_so_many_steps(
-    rules: Rules, edge_maps: EdgeMaps, steps: int, deadline: Deadline
-) -> Ways | None:
-    timetable = TimedEncoding(rules, edge_maps, [steps], deadline)
-    return _ways(timetable, timetable.cheapest())
-
-
-def longest(
-    rules: Rules, edge_maps: EdgeMaps, deadline: Deadline, through: int = -1
-) -> TimedEncoding:
-    """No course needs more steps, since in each something moves to a new bundle."""
-    return TimedEncoding(
-        rules, edge_maps, [max(1, sum(n)) for n in _moves(edge_maps)], deadline, through
+    picks = longest(rules, subgraphs, deadline).cheapest()
+    return (
+        _packed(rules, _only(subgraphs, {p[0] for p in picks if type(p) is tuple}), deadline)
+        if picks
+        else None
     )
 
 
-def _packed(rules: Rules, edge_maps: EdgeMaps, deadline: Deadline) -> Ways | None:
-    """Each move as early as it can be."""
-    moves, spare = _moves(edge_maps), 0
-    if any(graph.start not in edges for graph, edges in edge_maps.items()):
-        return None  # a sketch may go round a cycle of edges, and so get to no end
+def longest(
+    rules: Rules, subgraphs: Subgraphs, deadline: Deadline, through: int = -1
+) -> TimedEncoding:
+    """An encoding with enough steps for any plan: one for each move that could be made."""
+    steps = [max(1, sum(counts)) for counts in _moves(subgraphs)]
+    return TimedEncoding(rules, subgraphs, steps, deadline, through)
+
+
+def _packed(rules: Rules, subgraphs: Subgraphs, deadline: Deadline) -> Ways | None:
+    """Ways through the subgraphs, with each move as early as it can be."""
+    moves, spare = _moves(subgraphs), 0
+    if any(graph.start not in edges for graph, edges in subgraphs.items()):
+        return None  # an untimed solution may go round a cycle of edges, and so get to no end
     while True:
         steps = [max(1, min(max(counts) + spare, sum(counts))) for counts in moves]
-        timetable = TimedEncoding(rules, edge_maps, steps, deadline)
-        ways = _ways(timetable, timetable.problem.prefer(list(edge_maps)))
+        encoding = TimedEncoding(rules, subgraphs, steps, deadline)
+        ways = _ways(encoding, encoding.problem.prefer(list(subgraphs)))
         if ways or all(max(counts) + spare >= sum(counts) for counts in moves):
             return ways
         spare = 2 * spare + 1
 
 
-def _moves(edge_maps: EdgeMaps) -> list[list[int]]:
-    """For each stage, the most moves that each itinerary can make in it."""
+def _moves(subgraphs: Subgraphs) -> list[list[int]]:
+    """For each stage, the most moves that each member can make in it."""
     return [
-        [len({s.bundle for s in edges if s.stage == stage}) - 1 for edges in edge_maps.values()]
-        for stage in range(next(iter(edge_maps)).last + 1)
+        [len({s.bundle for s in edges if s.stage == stage}) - 1 for edges in subgraphs.values()]
+        for stage in range(next(iter(subgraphs)).last + 1)
     ]
 
 
-def _only(edge_maps: EdgeMaps, nodes: Collection[object]) -> EdgeMaps:
+def _only(subgraphs: Subgraphs, nodes: Collection[object]) -> Subgraphs:
     return {
         graph: leading_to_an_end({node: edges[node] for node in edges if node in nodes})
-        for graph, edges in edge_maps.items()
+        for graph, edges in subgraphs.items()
     }
 
 
-def _stops_in(picks: Picks) -> set[object]:
-    return {pick[0] for pick in picks if type(pick) is tuple}
-
-
-def _ways(timetable: TimedEncoding, picks: Picks | None) -> Ways | None:
-    return {one: timetable.way(one, picks) for one in timetable.edge_maps} if picks else None
+def _ways(encoding: TimedEncoding, picks: Picks | None) -> Ways | None:
+    return {one: encoding.way(one, picks) for one in encoding.subgraphs} if picks else None
 
 
 def _switches(ways: Ways) -> int:
@@ -174,10 +176,9 @@ def with_late_installs(rules: Rules, ways: Ways) -> Ways:
 
 
 def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
+    """A plan to the same bundles in as many steps, with the fewest channel changes."""
     scope, end = plan.routes.scope, plan.end
-    if not any(
-        request.candidates.switch and request not in end.failed for request in scope.requests
-    ):
+    if not any(r.candidates.switch and r not in end.failed for r in scope.requests):
         return plan
     goals = plan.places[-1]
 
@@ -188,11 +189,15 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
         is_there = goal is not None and node.bundle is goal.bundle
         return is_there and (not has_to_be_listed or graph.lists(node))
 
-    graphs = itineraries_of(plan, at_goal, Following)
+    graphs = member_graphs_of(plan, at_goal, Following)
     if graphs is None:
         return plan
-    steps = len(plan.states) - 1
-    solve = partial(in_so_many_steps, end.rules.on_the_way(), steps=steps, deadline=end.deadline)
+    rules, steps = end.rules.on_the_way(), [len(plan.states) - 1]
+
+    def solve(subgraphs: Subgraphs) -> Ways | None:
+        encoding = TimedEncoding(rules, subgraphs, steps, end.deadline)
+        return _ways(encoding, encoding.cheapest())
+
     ways = fewest_switches_first(lambda _: graphs, solve)
     if ways is None:
         return plan
@@ -202,8 +207,10 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
     return without_early_installs(replace(plan, states=states, last_channels=channels))
 
 
-def itineraries_of(plan: GroupPlan, gate: Gate, kind: type[Following]) -> list[MemberGraph] | None:
-    """For all that stands in the end. None if a request moves that follows no channel."""
+def member_graphs_of(
+    plan: GroupPlan, gate: StageGate, kind: type[Following]
+) -> list[MemberGraph] | None:
+    """A graph for each member and new dependency. None if one that follows no channel moves."""
     scope, first, last = plan.routes.scope, plan.places[0], plan.places[-1]
     found = [MemberGraph(orphan, 1) for orphan in scope.orphans]
     for request in last:

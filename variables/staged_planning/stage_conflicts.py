@@ -14,49 +14,34 @@ from constraints import (
     Deadline,
     Dependency,
     Id,
-    Problem,
+    LazyProblem,
     Prohibited,
     Rule,
     Variable,
 )
 from variables.model.bundles import Entry
-from variables.model.facts import BundleFact, RequestFact
+from variables.model.facts import BundleFact, CannotCome, EndsAt, Unlisted, Unreachable, WithinReach
 from variables.model.moves import Cause, Limit, OneStep
 from variables.model.policy import Exclusive
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
-from variables.planning.unreachable import Unreachable
 from variables.solving.rules import Rules
 from variables.solving.waivers import whole_resource
 from variables.sources.platform import misfits
 from variables.sources.requests import CatalogTies, Targets
 from variables.sources.uniqueness import resources
 from variables.staged_planning.cheapest import longest
-from variables.staged_planning.encodings import EdgeMaps, UntimedEncoding
-from variables.staged_planning.following import Following, Newcomer
-from variables.staged_planning.gates import Unlisted, blocking, objection
-from variables.staged_planning.member_graphs import Kind, MemberGraph, Node
-
-
-class WithinReach(RequestFact, frozen=True, tag="within-reach"):
-    """Edges lead only to the entries of this rule."""
-
-    versions: tuple[tuple[str, str], ...] = ()
-    others: tuple[str, ...] = ()
-    """The channels that it may not change to."""
-    highest: str = ""
-    """The catalog's highest version, if that is out of reach."""
-
-
-class EndsAt(RequestFact, frozen=True, tag="ends-at"):
-    """Its own ways go through the entries of this rule."""
-
-    versions: tuple[tuple[str, str], ...] = ()
-
-
-class CannotCome(BundleFact, frozen=True, tag="cannot-come"):
-    """A new dependency is not on offer in this stage, or cannot get from there to the end."""
+from variables.staged_planning.encodings import Subgraphs, UntimedEncoding
+from variables.staged_planning.member_graphs import (
+    Following,
+    Kind,
+    MemberGraph,
+    Newcomer,
+    Node,
+    blocking,
+    objection,
+)
 
 
 class StageConflict(NamedTuple):
@@ -73,7 +58,7 @@ def of_today(scopes: Sequence[Scope], failed: Collection[Member]) -> Iterator[St
             is_clash = rule.reason is Limit.SAME_CHANNEL
             members = [request, *rule.mentions()] if is_clash else [request]
             if (is_clash or isinstance(rule, Prohibited)) and not set(members) & set(failed):
-                yield _impasse(scopes[0], members, partial(_of_the_first, rule))
+                yield _conflict(scopes[0], members, partial(_of_the_first, rule))
 
 
 def _of_the_first(rule: Constraint, members: Sequence[Member]) -> list[Rule]:
@@ -81,8 +66,8 @@ def _of_the_first(rule: Constraint, members: Sequence[Member]) -> list[Rule]:
 
 
 def alone(scopes: Sequence[Scope], graph: MemberGraph) -> StageConflict:
-    """The stage to blame is the last that it gets to."""
-    edges, _ = graph.explore(thrifty=False)
+    """The conflict of a member that has no way by itself, in the last stage that it reaches."""
+    edges, _ = graph.explore()
     stage = max(node.stage for node in edges)
     nodes = [node for node in edges if node.stage == stage]
 
@@ -94,7 +79,7 @@ def alone(scopes: Sequence[Scope], graph: MemberGraph) -> StageConflict:
             return [(Variable(members[0]), stays), (Variable(entry), blocks)]
         return list(_own_rules(scopes, graph, nodes))
 
-    return _impasse(scopes[stage], [graph.member], rules)
+    return _conflict(scopes[stage], [graph.member], rules)
 
 
 def _own_rules(scopes: Sequence[Scope], graph: Following, nodes: list[Node]) -> Iterator[Rule]:
@@ -132,75 +117,77 @@ def _own_rules(scopes: Sequence[Scope], graph: Following, nodes: list[Node]) -> 
 def together(
     scopes: Sequence[Scope],
     rules: Rules,
-    edge_maps: EdgeMaps,
+    subgraphs: Subgraphs,
     active: Sequence[MemberGraph],
     deadline: Deadline,
 ) -> StageConflict | None:
-    """For itineraries that have no course. None if it is not the active ones that are to blame."""
-    given = [graph for graph in edge_maps if graph not in active and edge_maps[graph]]
-    for course in (UntimedEncoding, longest):
+    """The conflict of members that have no joint plan. None if the ``active`` are not to blame."""
+    given = [graph for graph in subgraphs if graph not in active]
+    for encode in (UntimedEncoding, longest):
         for stage, scope in enumerate(scopes):
-            problem = course(rules, edge_maps, deadline, stage)
-            failing = problem.problem.minimal_anchors(active, given)
+            encoding = encode(rules, subgraphs, deadline, stage)
+            failing = encoding.problem.minimal_anchors(active, given)
             if failing == []:
                 return None
             if failing:
                 members = [graph.member for graph in failing]
-                if isinstance(problem, UntimedEncoding):
-                    why = partial(_shared_rules, scopes, stage, problem, failing, given)
+                if isinstance(encoding, UntimedEncoding):
+                    why = partial(_shared_rules, scopes, stage, encoding, failing, given)
                     stays = [entry for one in given if (entry := one.member.installed)]
-                    return _impasse(scope, members, why, stays)
-                return _impasse(scope, members, partial(_no_order, problem.problem, failing, given))
-    raise AssertionError("they have a course")
+                    return _conflict(scope, members, why, stays)
+                return _conflict(
+                    scope, members, partial(_no_order, encoding.problem, failing, given)
+                )
+    raise AssertionError("the members have a joint plan")
 
 
 def _shared_rules(
     scopes: Sequence[Scope],
     stage: int,
-    sketch: UntimedEncoding,
+    untimed: UntimedEncoding,
     failing: Sequence[MemberGraph],
     given: Sequence[MemberGraph],
     members: Sequence[Member],
 ) -> list[Rule]:
-    """The rules of the entries that the sketch cannot meet, as they are in a single state."""
+    """The rules that the untimed encoding cannot meet, translated back to a single state."""
 
     def is_told(id: Id, rule: Constraint) -> bool:
         return type(id) is tuple and (isinstance(rule, Claim) or rule.reason is not None)
 
     found: dict[object, Rule] = {}
-    for variable, copy in sketch.problem.minimal_rules([*failing, *given], is_told):
-        entry, rule = variable.id[0], _original(copy, sketch)
+    for variable, copy in untimed.problem.minimal_rules([*failing, *given], is_told):
+        entry, rule = variable.id[0], _original(copy, untimed)
         found[entry, rule, rule.reason] = Variable(entry), rule
     rules = list(found.values())
     ruled = dict.fromkeys(variable.id for variable, rule in rules if not isinstance(rule, Claim))
     new = {one.member.package for one in given if isinstance(one, Newcomer)}
     for entry in dict.fromkeys(e for _, rule in found.values() for e in rule.mentions()):
-        if entry.bundle.package in new and not sketch.can_stand(entry, stage):
+        if entry.bundle.package in new and not untimed.is_possible(entry, stage):
             unfit = next(misfits(entry.bundle, scopes[stage].platform), None)
             reason = unfit or blocking(scopes, stage, entry.bundle) or CannotCome()
             rules.append((Variable(entry), Prohibited(reason=reason)))
     for graph, member in zip(failing, members, strict=True):
         if isinstance(member, Request):
-            nodes = (s for s in sketch.edge_maps[graph] if s.stage == stage and s.bundle)
-            ends = (sketch.entries[s.bundle] for s in nodes if s.bundle and s.kind is Kind.LEAVING)
+            nodes = (s for s in untimed.subgraphs[graph] if s.stage == stage and s.bundle)
+            ends = (untimed.entries[s.bundle] for s in nodes if s.bundle and s.kind is Kind.LEAVING)
             passed = (entry for entry in ruled if entry.bundle in graph.entries)
             entries = dict.fromkeys([*ends, *passed])
             rules.append((Variable(member), Dependency(*entries, reason=EndsAt())))
     return rules
 
 
-def _original(copy: Constraint, sketch: UntimedEncoding) -> Constraint:
+def _original(copy: Constraint, untimed: UntimedEncoding) -> Constraint:
     if isinstance(copy, Claim):
         return Claim(copy.resources[0][0])  # type: ignore[index]
     rule: Constraint = copy.reason
     if not isinstance(rule, Dependency | Conflict):
         return rule
-    entries = (sketch.entries.get(entry.bundle, entry) for entry in rule.ids)
+    entries = (untimed.entries.get(entry.bundle, entry) for entry in rule.ids)
     return type(rule)(*dict.fromkeys(entries), reason=rule.reason)
 
 
 def _no_order(
-    problem: Problem,
+    problem: LazyProblem,
     failing: Sequence[MemberGraph],
     given: Sequence[MemberGraph],
     members: Sequence[Member],
@@ -210,13 +197,13 @@ def _no_order(
     return [(Variable(members[0]), AtMost(0, reason=Unreachable((), tuple(names))))]
 
 
-def _impasse(
+def _conflict(
     scope: Scope,
     members: Sequence[Member],
     rules: Callable[[Sequence[Member]], list[Rule]],
     stays: Sequence[Entry] = (),
 ) -> StageConflict:
-    """The cause speaks of the members as they are in the stage that has this scope."""
+    """A conflict whose cause has the members as they are in the stage with this scope."""
     refs = [member.ref for member in members]
 
     def cause() -> Cause:

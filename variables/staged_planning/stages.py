@@ -14,10 +14,9 @@ from variables.model.bundles import Installed
 from variables.model.candidates import FromCatalogs, InChannelOrder
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
-from variables.model.requests import Member, Request
+from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.model.scope import Scope
-from variables.planning.routes import ImplicitSubscription
-from variables.solving.failures import Failure, letting_stand, stays_of
+from variables.solving.failures import Failure, stays_of, with_waivers_for
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, in_scope_order
 from variables.sources.source import Source
@@ -30,10 +29,14 @@ from variables.staged_planning.cheapest import (
     in_any_number_of_steps,
     with_late_installs,
 )
-from variables.staged_planning.encodings import EdgeMaps, UntimedEncoding
-from variables.staged_planning.following import Following, Newcomer
-from variables.staged_planning.gates import Staying, can_end
-from variables.staged_planning.member_graphs import MemberGraph, leading_to_an_end
+from variables.staged_planning.member_graphs import (
+    Following,
+    MemberGraph,
+    Newcomer,
+    Staying,
+    can_end,
+    leading_to_an_end,
+)
 from variables.staged_planning.stage_conflicts import StageConflict
 
 
@@ -52,17 +55,17 @@ class Stages(NamedTuple):
         return self._replace(scopes=scopes)
 
     def rules(self) -> Rules:
-        """Those of every stage at once. Each stage checks for itself what fits its platform."""
+        """The rules over the catalogs of all stages. The member graphs check the platform."""
         first = self.scopes[0]
         catalogs = {one.catalog: one for scope in self.scopes for one in scope.catalogs}
         platform = replace(first.platform, kube=None, openshift=None)
         return Rules.of(OneStep(replace(first, catalogs=(*catalogs.values(),), platform=platform)))
 
     def with_failed(self, failed: Collection[Member], deadline: Deadline) -> Solution:
-        """Under the rules for one step of the first stage. It has no picks."""
+        """A solution with these failed members and no picks, under the rules of the first stage."""
         first = self.scopes[0]
         rules = Rules.of(OneStep(first), _LaterLinks(first, self.rules()))
-        rules = letting_stand(rules, stays_of(first.members, failed), deadline)
+        rules = with_waivers_for(rules, stays_of(first.members, failed), deadline)
         return Solution(rules, deadline, {}, failed, ())
 
 
@@ -73,7 +76,7 @@ class StagedPlan:
     stages: Stages
     ways: Ways
     outcome: Solution
-    """Who fails."""
+    """The failed members and their failures."""
 
 
 def plan_stages(
@@ -81,11 +84,11 @@ def plan_stages(
 ) -> list[StagedPlan]:
     """A group is given up at the first failure of a member that is named in ``until``."""
     groups = stages.rules().groups.all()
-    return [_Planner(stages.with_members(group), deadline).plan(until) for group in groups]
+    return [_StagePlanner(stages.with_members(group), deadline).plan(until) for group in groups]
 
 
 class _LaterLinks(Source):
-    """What only a later catalog ties together is one group from the start."""
+    """Puts members in one group even if only the catalog of a later stage links them."""
 
     def __init__(self, scope: Scope, every_stage: Rules) -> None:
         super().__init__(OneStep(scope))
@@ -95,7 +98,7 @@ class _LaterLinks(Source):
         return self._every_stage.groups.links(node)
 
 
-class _Planner:
+class _StagePlanner:
     """A member that fails stays where it is, and is no longer asked to get through any stage."""
 
     def __init__(self, stages: Stages, deadline: Deadline) -> None:
@@ -103,8 +106,8 @@ class _Planner:
         self._scope = stages.scopes[0]
         self._deadline = deadline
         self._rules = stages.rules()
-        self._own = {member: self._itinerary(member) for member in self._scope.members}
-        self._newcomer = cache(self._new_itinerary)
+        self._own = {member: self._graph_of(member) for member in self._scope.members}
+        self._newcomer = cache(self._newcomer_graph)
         self._failed: list[Member] = [r for r in self._scope.terminating if self._own[r].best_way]
         self._failures: list[Failure] = []
         self._first = stages.with_failed((), deadline).rules
@@ -128,45 +131,26 @@ class _Planner:
         return stays_of(self._scope.members, self._failed)
 
     def _attempt(self) -> Ways | StageConflict | None:
-        """None if more rules had to be waived. The cheap questions come first."""
-        rules, members = letting_stand(self._rules, self._stays, self._deadline), self._of_members()
+        """The ways, or the next conflict. None if more rules had to be waived."""
+        rules, members = (
+            with_waivers_for(self._rules, self._stays, self._deadline),
+            self._of_members(),
+        )
         if not members:
             return {}
         if ways := each_by_itself(rules, members, self._deadline):
             return ways
-        active = [one for member, one in self._own.items() if member not in self._failed]
-        for one in active if len(active) > 1 else ():
-            if impasse := self._lacking_needs(rules, one, active):
-                return impasse
         solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
         if ways := fewest_switches_first(partial(self._with_newcomers, members), solve):
             return with_late_installs(rules, ways)
-        edge_maps = every_way(self._with_newcomers(members, False))
-        impasse = stage_conflicts.together(
-            self._stages.scopes, rules, edge_maps, active, self._deadline
-        )
-        if impasse is None:  # what stays is broken today, and nothing can mend it on every version
+        subgraphs = every_way(self._with_newcomers(members, False))
+        active = [graph for member, graph in self._own.items() if member not in self._failed]
+        scopes = self._stages.scopes
+        conflict = stage_conflicts.together(scopes, rules, subgraphs, active, self._deadline)
+        if conflict is None:  # what stays is broken today, and nothing fixes it on every version
             self._rules = self._rules.waiving(self._rules.broken_today(self._scope.installed))
-            assert self._rules.waivers != rules.waivers, "what stays cannot stand by itself"
-        return impasse
-
-    def _lacking_needs(
-        self, rules: Rules, one: MemberGraph, active: Sequence[MemberGraph]
-    ) -> StageConflict | None:
-        """Whether it fails whatever the other members do. Their ways need not be explored."""
-        if not any(node.bundle and self._scope.requirements(node.bundle) for node in one.best_way):
-            return None
-        others: EdgeMaps = {other: {} for other in active if other is not one}
-        own = [graph for graph in self._of_members() if graph not in others]
-        for thrifty in (True, False):
-            edge_maps = every_way(self._with_newcomers(own, thrifty), thrifty=thrifty)
-            if UntimedEncoding(rules, {**edge_maps, **others}, self._deadline).problem.satisfiable(
-                [*edge_maps]
-            ):
-                return None
-        return stage_conflicts.together(
-            self._stages.scopes, rules, {**edge_maps, **others}, [one], self._deadline
-        )
+            assert self._rules.waivers != rules.waivers, "the bundles that stay conflict"
+        return conflict
 
     def _alone(self) -> Iterator[StageConflict]:
         yield from stage_conflicts.of_today(self._stages.scopes, self._failed)
@@ -174,9 +158,9 @@ class _Planner:
             if member not in self._failed and not graph.best_way:
                 yield stage_conflicts.alone(self._stages.scopes, graph)
 
-    def _record(self, impasse: StageConflict) -> None:
-        members = [member for member in self._scope.members if member.ref in impasse.refs]
-        failure = Failure(members, self._stays, self._first, self._deadline, impasse.cause)
+    def _record(self, conflict: StageConflict) -> None:
+        members = [member for member in self._scope.members if member.ref in conflict.refs]
+        failure = Failure(members, self._stays, self._first, self._deadline, conflict.cause)
         self._failures.append(failure)
         self._failed += members
 
@@ -188,12 +172,14 @@ class _Planner:
             if member.installed or member not in self._failed
         ]
 
-    def _with_newcomers(self, graphs: Sequence[MemberGraph], thrifty: bool) -> list[MemberGraph]:
-        """These, and one for each package that a stop of theirs may come to need."""
+    def _with_newcomers(
+        self, graphs: Sequence[MemberGraph], fewest_switches: bool
+    ) -> list[MemberGraph]:
+        """The graphs, and a ``Newcomer`` for each package that one of their bundles may need."""
         found, taken = [*graphs], {one.member.package for one in self._of_members()}
         seen: set[object] = set()
         for graph in found:
-            edges = leading_to_an_end(graph.explore(thrifty=thrifty)[0])
+            edges = leading_to_an_end(graph.explore(fewest_switches=fewest_switches)[0])
             for bundle in dict.fromkeys(node.bundle for node in edges if node.bundle):
                 for need in self._rules.needs(graph.entries[bundle]):
                     for entry in () if need.requirement in seen else need.candidates:
@@ -204,7 +190,7 @@ class _Planner:
                     seen.add(need.requirement)
         return found
 
-    def _itinerary(self, member: Member) -> MemberGraph:
+    def _graph_of(self, member: Member) -> MemberGraph:
         scopes = self._stages.scopes
         if not isinstance(member, Request) or member.terminating:  # a CSV outlives its request
             return Staying(member, scopes)
@@ -213,14 +199,12 @@ class _Planner:
         requests = [r for scope in scopes for r in scope.requests if r.ref == member.ref]
         return Following(requests, scopes, partial(can_end, scopes))
 
-    def _new_itinerary(self, package: str, family: str) -> Newcomer:
+    def _newcomer_graph(self, package: str, family: str) -> Newcomer:
         scopes, requests = self._stages.scopes, []
         for scope in scopes:
             catalogs = tuple(c for c in scope.catalogs if self._family(c.catalog.name) == family)
             candidates = InChannelOrder(catalogs, switch=self._stages.switch)
-            requests.append(
-                ImplicitSubscription(Ref("Dependency", "", package), package, candidates)
-            )
+            requests.append(ImplicitSubscription.to(package, candidates))
         return Newcomer(requests, scopes, partial(can_end, scopes))
 
     def _family(self, name: str) -> str:

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from variables.versions.semantic import parse_version
-from variables.versions.version_sets import Alternatives, Test
+from variables.versions.semantic import Alternatives, KeyTest, parse_version
 
 # The bound is the left operand, so each comparison is the mirror image of its sign.
 _COMPARISONS = {
@@ -91,7 +90,7 @@ def _above_wildcard(version: str, low: str) -> str:
     return ".".join(parts)
 
 
-def _test(word: str, sign: str, version: str) -> Test:
+def _test(word: str, sign: str, version: str) -> KeyTest:
     if sign not in _COMPARISONS:
         raise ValueError(f"{sign!r} in {word!r} is not a comparison")
     try:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from variables.versions.semantic import FINAL, Key, parse_version
-from variables.versions.version_sets import Alternatives, Test
+from variables.versions.semantic import FINAL, Alternatives, Key, KeyTest, parse_version
 
 _NUMBER = r"[0-9xX*]+"
 _TAGS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -30,7 +29,7 @@ def parse(text: str) -> Alternatives:
     return [_alternative(part) for part in _HYPHEN.sub(r" >=\1, <=\2 ", text).split("||")]
 
 
-def _alternative(text: str) -> list[Test]:
+def _alternative(text: str) -> list[KeyTest]:
     terms: list[tuple[str, _Bound]] = []
     position = 0
     while position < len(text) or not terms:
@@ -59,7 +58,7 @@ def _bound(text: str) -> _Bound:
     return _Bound(parse_version(padded + dash + prerelease).key, len(numbers))
 
 
-def _test(sign: str, bound: _Bound) -> Test:
+def _test(sign: str, bound: _Bound) -> KeyTest:
     low, given = bound
     if sign in (">=", "=>"):
         return lambda key: key >= low

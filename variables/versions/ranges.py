@@ -6,11 +6,40 @@ from functools import lru_cache
 from typing import Literal
 
 from variables.versions import blang, masterminds
-from variables.versions.version_sets import Range
+from variables.versions.semantic import Alternatives, Version, parse_version
 
 Dialect = Literal["catalog", "request"]
 
-__all__ = ["Dialect", "Range", "parse_range", "range_or_none"]
+
+class Range:
+    """A set of versions. ``str`` gives the text that it was parsed from."""
+
+    __slots__ = ("_alternatives", "_text")
+
+    def __init__(self, text: str, alternatives: Alternatives) -> None:
+        self._text = text
+        self._alternatives = alternatives
+
+    def contains(self, version: str) -> bool:
+        """Whether the version is in the range. Raises ValueError if it is not semver."""
+        if not isinstance(version, Version):
+            version = parse_version(version)
+        if not version:
+            return False
+        key = version.key
+        for tests in self._alternatives:
+            for test in tests:
+                if not test(key):
+                    break
+            else:
+                return True
+        return False
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"Range({self._text!r})"
 
 
 @lru_cache(maxsize=1 << 15)

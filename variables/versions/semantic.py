@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
 Key = tuple[Any, ...]
+KeyTest = Callable[[Key], bool]
+Alternatives = list[list[KeyTest]]
+"""A parsed range: a version is in it if it passes every test of some alternative."""
 
 FINAL: Key = (1,)
 """Takes the place of the pre-release in a version that has none, and sorts above any."""
@@ -25,7 +28,7 @@ class Version(str):
 
     __slots__ = ("key",)
     key: Key
-    """Its precedence, as a tuple. It follows from the text alone."""
+    """(major, minor, patch, pre-release), which sorts by precedence."""
 
     def __new__(cls, text: str) -> Version:
         version = str.__new__(cls, text)
@@ -93,7 +96,7 @@ def release_key(version: Version, release: str) -> Key:
 
 
 def _precedence(text: str) -> Key:
-    # Nearly every version is plain. Giving those to semver makes loading a catalog a fifth slower.
+    # Nearly every version is plain. Parsing those with semver loads a catalog a fifth slower.
     if plain := _PLAIN.fullmatch(text):
         return int(plain[1]), int(plain[2]), int(plain[3]), FINAL
     import semver

@@ -27,9 +27,8 @@ from variables.model.moves import OneStep
 from variables.model.scope import Scope
 from variables.model.upgrade_graph import DeclaredEdges, PathsToHead
 from variables.planning.deadlocks import Couplings, Deadlock, deadlocks
-from variables.solving.obstacles import Obstacles
 from variables.solving.rules import Rules
-from variables.solving.solution import Solution
+from variables.solving.solution import Obstacles, Solution
 
 
 def deadlocked(catalogs: Sequence[Catalog], deadline: Deadline) -> Iterator[Finding]:
@@ -37,13 +36,13 @@ def deadlocked(catalogs: Sequence[Catalog], deadline: Deadline) -> Iterator[Find
     uncertain = frozenset(name for c in catalogs for name in (*c.guessed, *c.sketched))
     for deadlock in deadlocks(Couplings(catalogs, uncertain), deadline):
         message = _sentence(deadlock)
-        for ladder, bundle in zip(deadlock.ladders, deadlock.start, strict=True):
+        for ladder, bundle in zip(deadlock.graphs, deadlock.start, strict=True):
             if bundle.package in catalogs[0].packages:
                 yield finding("deadlock", bundle.package, ladder.channel.name, bundle.name, message)
 
 
 def _sentence(deadlock: Deadlock) -> str:
-    heads = join_names(title(ladder.head) for ladder in deadlock.ladders)
+    heads = join_names(title(ladder.head) for ladder in deadlock.graphs)
     causes = (f"{title(bundle)} needs {phrases.needs(need)}" for bundle, need in deadlock.needs)
     because = join_names(causes, most=4)
     if not deadlock.heads_fit:

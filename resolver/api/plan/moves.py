@@ -16,11 +16,10 @@ from resolver.kube.kinds.registry import KINDS
 from variables.model.bundles import Entry, Installed
 from variables.model.dropped_crds import has_loss_ahead
 from variables.model.refs import Ref
-from variables.model.requests import Request
+from variables.model.requests import ImplicitSubscription, Request
 from variables.model.scope import Scope
-from variables.planning.advice import Advice, MendFirst, Pin, Postpone, RequestDependency, Steering
+from variables.planning.advice import Advice, FixFirst, Pin, Postpone, RequestDependency, Steering
 from variables.planning.group_plan import GroupPlan, Places
-from variables.planning.routes import ImplicitSubscription
 from variables.solving.explained import needs_among
 
 _FIX_FIRST = "fix the conflicts first, or resolve would take a different step"
@@ -110,7 +109,7 @@ class Adviser:
         return scope.namespace not in self._run_by_olm
 
     def sentence(self, advice: Advice, scope: Scope) -> str:
-        if isinstance(advice, MendFirst):
+        if isinstance(advice, FixFirst):
             return _FIX_FIRST
         self.advised.add(advice.request.ref)
         if not self.is_obeyed(scope) and not isinstance(advice, Postpone):
@@ -136,7 +135,7 @@ def _moves(
     pins: defaultdict[Entry, list[Pin]] = defaultdict(list)
     for advice in steering.advice(number - 1, number):
         # Advice that makes an operator wait is told beside a move that it makes room for.
-        own = None if isinstance(advice, MendFirst) else after[advice.request]
+        own = None if isinstance(advice, FixFirst) else after[advice.request]
         beside = own if own in movers else next(iter(movers))
         notes[beside].append(adviser.sentence(advice, moves.scope))
         if isinstance(advice, Pin) and adviser.is_obeyed(moves.scope):

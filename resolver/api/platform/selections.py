@@ -23,8 +23,7 @@ from variables.model.requests import Member, Orphan, Request
 from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
 from variables.staged_planning.cheapest import Hop, hops_of
-from variables.staged_planning.following import Following, Newcomer
-from variables.staged_planning.member_graphs import Kind, MemberGraph, Node
+from variables.staged_planning.member_graphs import Following, Kind, MemberGraph, Newcomer, Node
 from variables.staged_planning.stages import StagedPlan
 
 _WHY_KEPT: dict[KeepCode, str] = {

@@ -26,8 +26,7 @@ from variables.model.candidates import AsGiven, InChannelOrder
 from variables.model.dropped_crds import losses, losses_beyond
 from variables.model.requests import Request
 from variables.staged_planning.cheapest import hops_of
-from variables.staged_planning.following import Following, Newcomer
-from variables.staged_planning.member_graphs import Kind, MemberGraph, Node
+from variables.staged_planning.member_graphs import Following, Kind, MemberGraph, Newcomer, Node
 from variables.staged_planning.stages import StagedPlan
 
 

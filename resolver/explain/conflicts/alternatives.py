@@ -10,19 +10,12 @@ from msgspec.structs import replace
 from resolver.common import phrases
 from resolver.common.phrases import near_misses
 from resolver.explain.conflicts.statements import NoVersion, SpansByPackage, Unsatisfied
+from variables.model import faults
 from variables.model.bundles import Api, Entry, Requirement
 from variables.model.candidates import Offer
 from variables.model.catalog import Channel, Package, packages_named
 from variables.model.facts import RequestFact
-from variables.model.faults import (
-    CatalogNotSupplied,
-    CatalogUnknown,
-    ChannelUnknown,
-    Names,
-    PackageUnknown,
-    Spans,
-    StartUnknown,
-)
+from variables.model.faults import Names, Spans
 from variables.model.moves import Moves
 from variables.model.requests import Request
 from variables.model.scope import Scope
@@ -33,25 +26,25 @@ def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact
     channels = [channel for package in request.packages() for channel in package.channels.values()]
     others = elsewhere(moves.scope, request)
     match fault:
-        case PackageUnknown(package):
+        case faults.PackageUnknown(package):
             known = {name for c, _ in request.candidates.catalogs for name in c.packages}
             homes = tuple(other.catalog for other in others)
             similar = (*near_misses(package, known), *_heirs(request))
             return replace(fault, similar=tuple(dict.fromkeys(similar)), elsewhere=homes)
-        case ChannelUnknown(_, asked):
+        case faults.ChannelUnknown(_, asked):
             names = _names(channels)
             alike = tuple(name for one in asked for name in near_misses(one, names))
             homes = tuple(other.catalog for other in others if other.channels.keys() & set(asked))
             return replace(fault, known=names, similar=alike, elsewhere=homes)
-        case CatalogNotSupplied(name, exists=False) if name:
+        case faults.CatalogNotSupplied(name, exists=False) if name:
             # A name with other digits, such as index-v4-17 beside index-v4-16, is another catalog.
             supplied = tuple(sorted({catalog.name for catalog, _ in moves.scope.catalogs}))
             kin = (other for other in supplied if _digits(other) == _digits(name))
             if meant := near_misses(name, kin):
-                return CatalogUnknown(name, supplied, meant)
-        case StartUnknown(start):
+                return faults.CatalogUnknown(name, supplied, meant)
+        case faults.StartUnknown(start):
             homes = _names(channel for channel in channels if start in channel.entries)
-            return StartUnknown(start, *contents(moves.offer(request).channels), homes)
+            return faults.StartUnknown(start, *contents(moves.offer(request).channels), homes)
     return fault
 
 
@@ -60,7 +53,7 @@ def _digits(name: str) -> list[str]:
 
 
 def _heirs(request: Request) -> Names:
-    """A package that was renamed still provides the APIs of the installed bundle."""
+    """Packages that provide the installed bundle's APIs, as a renamed package would."""
     apis = request.installed.bundle.apis if request.installed else ()
     found = (p for c, _ in request.candidates.catalogs for api in apis[:1] for p in c.holding(api))
     return tuple(package.name for package in found if package.apis.issuperset(apis))[:2]
@@ -78,7 +71,7 @@ def contents(channels: Sequence[Channel]) -> tuple[Names, Spans]:
 
 
 def no_version(request: Request, offer: Offer) -> NoVersion:
-    """For a range that admits none of the candidates."""
+    """The statement for a range that admits none of the candidates."""
     matches = [
         (channel, entry)
         for package in request.packages()
@@ -99,7 +92,7 @@ def no_version(request: Request, offer: Offer) -> NoVersion:
 
 
 def unsatisfied(scope: Scope, requirements: Sequence[Requirement]) -> Unsatisfied:
-    """For requirements on one target that nothing meets."""
+    """The statement for requirements on one target that nothing meets."""
     target = requirements[0].target()
     catalogs = [catalog for catalog, _ in scope.catalogs]
     packages = [package for catalog in catalogs for package in catalog.holding(target)]
@@ -127,7 +120,7 @@ def unsatisfied(scope: Scope, requirements: Sequence[Requirement]) -> Unsatisfie
 
 
 def by_package(entries: Iterable[Entry]) -> SpansByPackage:
-    """A bundle of no package stands for itself."""
+    """The versions of each package. A bundle of no package is listed by its own name."""
     grouped: dict[str, list[Entry]] = {}
     for entry in entries:
         grouped.setdefault(entry.bundle.package or entry.bundle.name, []).append(entry)

@@ -18,16 +18,14 @@ from resolver.common.phrases import (
     versions,
 )
 from resolver.explain.conflicts.statements import Requires, SpansByPackage
-from variables.model import faults
+from variables.model import facts, faults
 from variables.model.bundles import Requirement
-from variables.model.facts import BadRequirement, CelMissing, MinVersion
+from variables.model.facts import BadRequirement, CelMissing, LeftBehind, MinVersion
 from variables.model.faults import Names, Spans
 from variables.model.policy import ByPolicy
 from variables.model.refs import Ref
 from variables.model.requirements import NeedsPackage
-from variables.planning.path_exclusions import LeftBehind
 from variables.sources import exclusions, platform, requests, uniqueness
-from variables.staged_planning import gates, stage_conflicts
 
 _LONGEST_DETAIL = 400
 
@@ -46,22 +44,21 @@ AnyBundleFact = (
     | platform.OpenShiftTooNew
     | platform.WrongFormat
     | platform.WrongInstallMode
-    | gates.BlocksUpgrade
-    | gates.Unlisted
-    | gates.OutOfRange
-    | stage_conflicts.CannotCome
+    | facts.BlocksUpgrade
+    | facts.Unlisted
+    | facts.OutOfRange
+    | facts.CannotCome
 )
 
 
 def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
-    """``bundles`` is their package with their versions."""
+    """``bundles`` names the subject: a package and its versions, such as "db 1.0.0"."""
     match fact:
         case Requires():
             return _requires(bundles, fact)
         case BadRequirement(problem):
-            return (
-                f"{bundles} has a requirement that cannot be read: {clip(problem, _LONGEST_DETAIL)}"
-            )
+            detail = clip(problem, _LONGEST_DETAIL)
+            return f"{bundles} has a requirement that cannot be read: {detail}"
         case CelMissing():
             extra = "the extra cel: install operator-resolver[cel]"
             return f"{bundles} has a CEL rule, which needs {extra}"
@@ -91,17 +88,15 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
                 f"{bundles} does not support the OperatorGroup's install mode {needs}; "
                 f"it supports {join_names(modes) or 'none'}"
             )
-        case gates.BlocksUpgrade(needs, to, flaw):
-            text = (
-                f"{bundles} has the maxOpenShiftVersion {needs}, which blocks the upgrade to {to}"
-            )
-            return text + (f": it is invalid, because {flaw}" if flaw else "")
-        case gates.Unlisted(names, spans):
+        case facts.BlocksUpgrade(needs, to, flaw):
+            text = f"{bundles} has the maxOpenShiftVersion {needs}, which blocks the upgrade to "
+            return text + to + (f": it is invalid, because {flaw}" if flaw else "")
+        case facts.Unlisted(names, spans):
             there = f": {phrases.channels(names)} {'has' if len(names) == 1 else 'have'}"
             return f"{bundles} is in no channel that it can follow{there} {phrases.versions(spans)}"
-        case gates.OutOfRange(text):
+        case facts.OutOfRange(text):
             return f"{bundles} is outside the range {text}"
-        case stage_conflicts.CannotCome():
+        case facts.CannotCome():
             return f"{bundles} is not on offer here, or cannot get through the later versions"
         case _:
             assert_never(fact)
@@ -131,7 +126,7 @@ def _requires(bundles: str, fact: Requires) -> str:
 
 
 def _any_of(needs: Sequence[Requirement]) -> str:
-    """They share their target, so a package is named only once."""
+    """Requirements of one target, as alternatives: "db <2.0.0 or >=3.0.0"."""
     first, *others = needs
     later = (
         other.range if isinstance(other, NeedsPackage) else phrases.needs(other) for other in others
@@ -157,8 +152,8 @@ AnyRequestFact = (
     | faults.StartUnknown
     | faults.ChannelBroken
     | requests.CatalogTie
-    | stage_conflicts.WithinReach
-    | stage_conflicts.EndsAt
+    | facts.WithinReach
+    | facts.EndsAt
 )
 
 
@@ -213,13 +208,13 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
                 f"the catalogs {join_names(offers)} share the top priority, {priority}, and offer "
                 f"different images ({join_names(offers.values())})"
             )
-        case stage_conflicts.WithinReach(spans, others, _):
-            text = (
-                f"upgrade edges take it no further than {spans[-1][1]}" if spans else "nothing fits"
-            )
+        case facts.WithinReach(spans, others, _):
+            text = "nothing fits"
+            if spans:
+                text = f"upgrade edges take it no further than {spans[-1][1]}"
             text += f", and it may not change to {channels(others)}" if others else ""
             return text + (f"; the catalog goes up to {fact.highest}" if fact.highest else "")
-        case stage_conflicts.EndsAt(spans):
+        case facts.EndsAt(spans):
             return f"its way has to go through {versions(spans, 'or')}"
         case _:
             assert_never(fact)

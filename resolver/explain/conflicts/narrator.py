@@ -13,19 +13,18 @@ from resolver.explain.conflicts import alternatives, statements
 from resolver.explain.conflicts.statements import Line, Statement
 from variables.model.bundles import Api, Entry, Installed, Requirement
 from variables.model.candidates import InChannelOrder
-from variables.model.facts import BundleFact, RequestFact
+from variables.model.facts import BundleFact, EndsAt, RequestFact, WithinReach
 from variables.model.moves import Cause, Limit
 from variables.model.policy import Exclusive, RequiredByPolicy, fact_of
 from variables.model.requests import Orphan, Request
 from variables.model.requirements import flatten
 from variables.solving.waivers import whole_resource
 from variables.sources import uniqueness
-from variables.staged_planning.stage_conflicts import EndsAt, WithinReach
 
 _MOST_RANGES_APART = 3  # more ranges of one package than this are told in one line
 _DEEPEST_DETOUR = 6
 
-Group = list[tuple[Entry, Constraint]]
+_EntryRules = list[tuple[Entry, Constraint]]
 
 
 def narrate(cause: Cause, depth: int = 0) -> list[Line]:
@@ -102,7 +101,7 @@ class _Narrator:
 
     def _requested(self, request: Request, left: Sequence[Entry]) -> statements.Requested:
         installed, candidates = request.installed, request.candidates
-        has_choice = len(self._moves.scope.catalogs) > 1
+        source = candidates.source if isinstance(candidates, InChannelOrder) else ""
         return statements.Requested(
             request.ref,
             request.package,
@@ -111,15 +110,13 @@ class _Narrator:
             start=request.start,
             installed=phrases.version_of(installed.bundle) if installed else None,
             versions=() if installed else phrases.spans_of(entry.bundle for entry in left),
-            catalog=candidates.source
-            if has_choice and isinstance(candidates, InChannelOrder)
-            else "",
+            catalog=source if len(self._moves.scope.catalogs) > 1 else "",
         )
 
     def _limits(
         self, request: Request, limits: Collection[Limit], left: list[Entry], depth: int
     ) -> None:
-        """What narrows the request's candidates down to those that are left."""
+        """Tell what narrows the request's candidates down to those that are left."""
         installed, offer = request.installed, self._moves.offer(request)
         admitted = [entry for entry in offer.ranked if request.admits(entry.bundle)]
         subject = phrases.title(installed.bundle) if installed else request.package
@@ -127,9 +124,8 @@ class _Narrator:
         if not admitted:
             self._say(depth, alternatives.no_version(request, offer))
         elif must_move and installed in admitted:
-            self._say(
-                depth, statements.NotInChannel(subject, *alternatives.contents(offer.channels))
-            )
+            listed = alternatives.contents(offer.channels)
+            self._say(depth, statements.NotInChannel(subject, *listed))
         if (hold := self._moves.hold(request)) and (must_move or Limit.HOLD in limits):
             self._say(depth, statements.Held(subject, hold))
         aims = [entry for entry in admitted if entry in self._wanted]
@@ -147,7 +143,7 @@ class _Narrator:
     def _reach(
         self, request: Request, subject: str, admitted: list[Entry], stay: bool, depth: int
     ) -> None:
-        """How far the request can go and, in a plan, what keeps it from going further."""
+        """Tell how far the request can go and, in a plan, what keeps it from going further."""
         moves = self._moves
         reach = set(moves.reachable(request) or ())
         beyond = [entry for entry in moves.connected(request) if entry not in reach][:1]
@@ -187,12 +183,11 @@ class _Narrator:
     def _level(self, entries: Sequence[Entry], depth: int) -> Iterator[list[Entry]]:
         """Tell these entries, merging those that fail alike. Yields what each group needs."""
         self._involved.update(dict.fromkeys(entries))
-        groups: defaultdict[Hashable, Group] = defaultdict(list)
+        groups: defaultdict[Hashable, _EntryRules] = defaultdict(list)
         for entry in entries:
             for rule in self._untold.pop(entry, ()):
-                groups[entry.bundle.package or entry.bundle.name, _likeness(rule)].append(
-                    (entry, rule)
-                )
+                subject = entry.bundle.package or entry.bundle.name
+                groups[subject, _likeness(rule)].append((entry, rule))
         for group in groups.values():
             first = group[0][1]
             needed = list(dict.fromkeys(e for _, rule in group for e in rule.mentions()))
@@ -203,8 +198,8 @@ class _Narrator:
             if needed and isinstance(first, Dependency):
                 yield needed
 
-    def _requirements(self, group: Group, among: Sequence[Entry], depth: int) -> None:
-        apart: defaultdict[Requirement, Group] = defaultdict(list)
+    def _requirements(self, group: _EntryRules, among: Sequence[Entry], depth: int) -> None:
+        apart: defaultdict[Requirement, _EntryRules] = defaultdict(list)
         for entry, rule in group:
             apart[rule.reason].append((entry, rule))
         for part in apart.values() if len(apart) <= _MOST_RANGES_APART else [group]:
@@ -228,7 +223,7 @@ def _likeness(rule: Constraint) -> Hashable:
     return (rule.reason,)
 
 
-def _about(group: Group, among: Sequence[Entry], fact: BundleFact) -> statements.AboutBundles:
+def _about(group: _EntryRules, among: Sequence[Entry], fact: BundleFact) -> statements.AboutBundles:
     bundles = [entry.bundle for entry, _ in group]
     package = bundles[0].package
     kin = (entry.bundle for entry in among if entry.bundle.package == package)
@@ -237,7 +232,7 @@ def _about(group: Group, among: Sequence[Entry], fact: BundleFact) -> statements
     return statements.AboutBundles(package or bundles[0].name, names, spans, fact)
 
 
-def _requires(group: Group) -> BundleFact:
+def _requires(group: _EntryRules) -> BundleFact:
     if isinstance(first := group[0][1].reason, RequiredByPolicy):
         return first.fact
     needs: tuple[Requirement, ...] = tuple(dict.fromkeys(rule.reason for _, rule in group))

@@ -63,9 +63,8 @@ def why_passed_over(passed: passed_over.PassedOver) -> str:
             why = f"it needs {phrases.needs(requirement)}, and {title(selected.bundle)} is selected"
         case passed_over.NeededAsItIs(need):
             is_evident = isinstance(need.requirement, NeedsPackage | RequiredByPolicy)
-            why = why_needed(need) + (
-                "" if is_evident else f", and {version_of(best)} would not do"
-            )
+            remark = "" if is_evident else f", and {version_of(best)} would not do"
+            why = why_needed(need) + remark
         case passed_over.Taken(Api() as api, selected):
             why = f"{title(selected.bundle)} provides the API {api} too, and only one can"
         case passed_over.Taken(Exclusive() as rule, selected):
@@ -114,7 +113,7 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
 
 
 def in_default_channel(moves: Moves, request: Request, installed: Entry) -> str:
-    """Empty unless the request does not follow the default channel, and that has more."""
+    """A remark on a higher version in the default channel, if the request follows another."""
     own, current = request.candidates.channels, installed.bundle
     for package in request.packages() if own else ():
         default = package.channels.get(package.default_channel)
@@ -144,7 +143,7 @@ def why_outranked(request: Request, entry: Entry) -> str:
 
 
 def why_unusable(channel: Channel, entry: Entry) -> str:
-    """For an entry that OLM v0 does not install."""
+    """Why OLM v0 does not install an entry that the channel lists."""
     skippers = [e for e in channel.entries.values() if entry.bundle.name in e.skips]
     if skippers:
         return f"{version_of(max(skippers, key=lambda e: e.bundle.rank).bundle)} skips it"

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from variables.model.bundles import Api, Requirement
-from variables.model.facts import BundleFact, Fact, RequestFact
+from variables.model.facts import BundleFact, Fact, RequestFact, Unreachable
 from variables.model.faults import CatalogNotSupplied, ChannelBroken, Names, Spans
 from variables.model.holds import Hold
 from variables.model.refs import Ref
-from variables.planning.unreachable import Unreachable
 
 SpansByPackage = Mapping[str, Spans]
 
@@ -44,14 +43,14 @@ class Orphaned(Fact, frozen=True, tag="orphan"):
 class Stays(Fact, frozen=True, tag="stays"):
     subject: str
     terminating: bool
-    """Whether its request is being deleted. If not, that request has failed."""
+    """Whether the bundle's request is being deleted. If not, that request has failed."""
 
 
 class ChosenFirst(Fact, frozen=True, tag="chosen"):
     subject: str
 
 
-# What a source says, with whom it is about.
+# A source's fact, together with its subject.
 
 
 class AboutRequest(Fact, frozen=True):
@@ -61,7 +60,7 @@ class AboutRequest(Fact, frozen=True):
 
 class AboutBundles(Fact, frozen=True):
     subject: str
-    """Their package."""
+    """The package of the bundles."""
     bundles: Names
     versions: Spans
     fact: BundleFact
@@ -69,7 +68,7 @@ class AboutBundles(Fact, frozen=True):
 
 class Requires(BundleFact, frozen=True, tag="requires"):
     needs: tuple[Requirement, ...]
-    """Several, if the bundles ask for different ranges of one package."""
+    """There are several if the bundles ask for different ranges of one package."""
     providers: SpansByPackage
     failure_messages: Names
 
@@ -117,12 +116,12 @@ class NoEdge(Fact, frozen=True, tag="no-edge"):
     versions: Spans
     channels: Names
     route: Names
-    """The hops that lead there, if several do."""
+    """The hops to the wanted version, if it is several hops away."""
     successors: str
 
 
 class Roadblock(NoEdge, frozen=True, tag="roadblock"):
-    """Edges lead there, but no plan can follow them."""
+    """Edges lead to the wanted version, but no plan can follow them."""
 
 
 class Reach(Fact, frozen=True, tag="reach"):

@@ -16,11 +16,10 @@ from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.subscriptions import SOURCE
+from variables.model.facts import Unlisted, WithinReach
 from variables.model.faults import BadField, ChannelUnknown, PackageUnknown
 from variables.model.moves import Cause, Moves
 from variables.model.requests import Member, Orphan, Request
-from variables.staged_planning.gates import Unlisted
-from variables.staged_planning.stage_conflicts import WithinReach
 
 
 def has_unreadable_status(member: Member) -> bool:

@@ -9,8 +9,7 @@ from typing import assert_never
 from resolver.common import phrases
 from resolver.common.phrases import join_names, placed, quoted, short, title, version_of
 from resolver.explain.conflicts.holds import evidence_of
-from resolver.explain.conflicts.messages import paragraph
-from resolver.explain.conflicts.sentences import no_common_mode
+from resolver.explain.conflicts.messages import no_common_mode, paragraph
 from resolver.explain.problems import diagnoses as d
 from resolver.kube.objects.conditions import timestamp
 from resolver.kube.objects.operator_groups import SETTABLE_MODES

@@ -11,8 +11,7 @@ from resolver.explain.conflicts import outcomes
 from variables.model.bundles import Bundle, Entry
 from variables.model.dropped_crds import losses
 from variables.model.moves import Moves
-from variables.model.requests import Member, Request
-from variables.planning.routes import ImplicitSubscription
+from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.solving.explained import ExplainedSolution
 from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
