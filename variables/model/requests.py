@@ -102,6 +102,15 @@ Member = Request | Orphan
 """A member is a variable, which has to be selected unless it fails."""
 
 
+def is_plain(member: Member) -> bool:
+    """Whether every bundle that the member has or can get is of its own package."""
+    if not member.package or (isinstance(member, Request) and member.candidates.given):
+        return False
+    entry = member.installed
+    takes_another_place = entry and any(isinstance(slot, str) for slot in entry.slots)
+    return not entry or (entry.bundle.package == member.package and not takes_another_place)
+
+
 def cluster_entries(member: Member) -> list[Entry]:
     """The member's entries that come from no channel: the installed one, and given ones."""
     given = member.candidates.given if isinstance(member, Request) else ()

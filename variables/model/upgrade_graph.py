@@ -59,6 +59,9 @@ def in_skip_range(old: Bundle, entry: Entry) -> bool:
 class UpgradeGraph:
     """The edges that lead to some entries. Each subclass is one rule for what an edge is."""
 
+    kind: EdgeKind
+    """The kind of every edge, unless ``_kind`` is overridden."""
+
     def __init__(self, entries: Iterable[Entry], compare: Comparison = by_version) -> None:
         self._entries = [entry for entry in entries if not isinstance(entry, Installed)]
         self._compare = compare
@@ -87,7 +90,7 @@ class UpgradeGraph:
         raise NotImplementedError
 
     def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
-        raise NotImplementedError
+        return self.kind
 
 
 class DeclaredEdges(UpgradeGraph):
@@ -149,6 +152,7 @@ class FunctionEdges(UpgradeGraph):
     ) -> None:
         super().__init__(entries, compare)
         self._function = function
+        self.kind = EdgeKind.SEMVER if function is semver_successors else EdgeKind.FUNCTION
 
     def _find_successors(self, old: Bundle) -> list[Entry]:
         others = [entry for entry in self._entries if entry.bundle.name != old.name]
@@ -164,9 +168,6 @@ class FunctionEdges(UpgradeGraph):
             and (entry.names(old.name) or self._compare(entry.bundle, old) >= 0)
         ]
 
-    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
-        return EdgeKind.SEMVER if self._function is semver_successors else EdgeKind.FUNCTION
-
     @cached_property
     def declared(self) -> DeclaredEdges:
         return DeclaredEdges(self._entries, self._compare)
@@ -178,21 +179,19 @@ _ASKING: ContextVar[FunctionEdges] = ContextVar("the graph whose function is bei
 class OrderEdges(UpgradeGraph):
     """An edge from each bundle to every one that compares higher."""
 
+    kind = EdgeKind.NEWER
+
     def _find_successors(self, old: Bundle) -> list[Entry]:
         return [entry for entry in self._entries if self._compare(entry.bundle, old) > 0]
-
-    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
-        return EdgeKind.NEWER
 
 
 class ForcedEdges(UpgradeGraph):
     """An edge from each bundle to every other."""
 
+    kind = EdgeKind.FORCED
+
     def _find_successors(self, old: Bundle) -> list[Entry]:
         return [entry for entry in self._entries if entry.bundle is not old]
-
-    def _kind(self, old: Bundle, new: Entry) -> EdgeKind:
-        return EdgeKind.FORCED
 
 
 def upgrade_graph(

@@ -15,10 +15,9 @@ from variables.model.bundles import Bundle, ClusterEntry, Entry, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.faults import Names
 from variables.model.moves import OneStep
-from variables.model.requests import ImplicitSubscription, Member, Request
+from variables.model.requests import ImplicitSubscription, Member, Request, is_plain
 from variables.planning.group_plan import GroupPlan, Places
 from variables.solving.failures import RegionCache
-from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, solve_group
 from variables.versions.ranges import parse_range

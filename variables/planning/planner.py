@@ -10,25 +10,17 @@ from constraints import Deadline, Id, LazyProblem, Picks
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import AnyOf, OneStep
 from variables.model.refs import Ref
-from variables.model.requests import Member, Request
+from variables.model.requests import Member, Request, is_plain
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan, State, without_early_installs
 from variables.planning.path_exclusions import PathExclusions
 from variables.planning.routes import GroupRoutes, ManySteps, has_to_travel
 from variables.planning.step_search import StepSearch
 from variables.planning.unreachable import UnreachableGoal, UnreachableGoals
+from variables.solving import solution
 from variables.solving.failures import Failure, FailureSearch, RegionCache
-from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
-from variables.solving.solution import (
-    Choose,
-    Obstacles,
-    Solution,
-    in_scope_order,
-    lone_failures,
-    solve_all,
-    withdrawing,
-)
+from variables.solving.solution import Choose, Solution
 from variables.solving.waivers import Waiver
 from variables.sources.exclusions import Withdrawals
 from variables.sources.source import Source
@@ -91,7 +83,7 @@ class _GroupPlanner:
             search.record(outcome)
             search.run()
         goal, states = outcome
-        failures = in_scope_order(search.failures, self._scope)
+        failures = solution.in_scope_order(search.failures, self._scope)
         plan = GroupPlan(self._routes, replace(goal, failures=failures), states)
         return without_early_installs(plan)
 
@@ -105,7 +97,7 @@ class _GroupPlanner:
         members, deadline = self._scope.members, self._deadline
         search = FailureSearch(members, self._end_rules, deadline, self._region_cache, until)
         search.fail(self._scope.terminating)
-        for failure in lone_failures(self._end_rules(()), deadline):
+        for failure in solution.lone_failures(self._end_rules(()), deadline):
             search.record(failure)
         search.confirm(self._lacking_a_way)
         return search
@@ -120,7 +112,7 @@ class _GroupPlanner:
         return _Attempt(self._routes, exclusions, self._deadline, self._aim, failed).run()
 
     def _end_rules(self, failed: Collection[Member]) -> Rules:
-        return withdrawing(self._ends_beside(failed).rules, failed)
+        return solution.withdrawing(self._ends_beside(failed).rules, failed)
 
     def _ends_beside(self, failed: Collection[Member]) -> _Ends:
         return self._ends(frozenset(m for m in failed if not (m.installed and is_plain(m))))
@@ -183,10 +175,10 @@ class _Attempt:
     def _goal(
         self, moves: ManySteps, unreachable: Sequence[UnreachableGoal], waivers: Iterable[Waiver]
     ) -> Solution | Failure:
-        rules = Rules.of(moves, self.exclusions, UnreachableGoals(moves, unreachable)).waiving(
-            waivers
+        rules = Rules.of(moves, self.exclusions, UnreachableGoals(moves, unreachable))
+        return solution.solve_all(
+            rules.waiving(waivers), self.deadline, self.failed, self.aim(moves)
         )
-        return solve_all(rules, self.deadline, self.failed, self.aim(moves))
 
     def _reach(
         self, search: StepSearch, goal: Solution
@@ -236,7 +228,7 @@ def _without_impassable(moves: ManySteps, any_state: Solution) -> ManySteps | No
     problem, anchors = any_state.problem(), any_state.anchors()
     if not problem.satisfiable(anchors):
         return None
-    impassable, obstacles = dict(moves.impassable), Obstacles(any_state)
+    impassable, obstacles = dict(moves.impassable), solution.Obstacles(any_state)
 
     @cache
     def usable(entry: Entry) -> bool:

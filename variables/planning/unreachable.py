@@ -13,9 +13,8 @@ from variables.model import paths
 from variables.model.bundles import Entry
 from variables.model.facts import Unreachable
 from variables.model.moves import AnyOf, Moves
-from variables.model.requests import Member, Request
+from variables.model.requests import Member, Request, is_plain
 from variables.planning.routes import ManySteps
-from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.sources.source import Source
 

@@ -1,16 +1,159 @@
-"""The selected entries of a solution: whom each serves, who needs it, and why it stays."""
+"""The selected entries of a solution: whom each serves, who needs it, and why it is that one.
+
+A busy scope passes over hundreds of better entries, and a minimal cause takes a search for each.
+One rule and one other selected bundle explain most of them, so that is looked for first.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 
-from variables.model.bundles import Entry, Installed
+from msgspec import Struct
+
+from constraints import Claim, Id
+from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.moves import Cause
 from variables.model.requests import Member, Request
 from variables.solving.keep_reasons import KEEP_ORDER, KeepReason, keep_reason
-from variables.solving.passed_over import BetterEntries, PassedOver
 from variables.solving.rules import Need, Rules
 from variables.solving.solution import Obstacles, Solution
+from variables.solving.waivers import whole_resource
+
+_MOST_PICKS_TO_SEARCH = 60
+
+
+class NeedsOtherVersion(Struct, frozen=True):
+    """The better entry has a requirement that only another version of ``selected`` would meet."""
+
+    requirement: Requirement
+    selected: Entry
+
+
+class NeededAsItIs(Struct, frozen=True):
+    """A selected bundle has a requirement that the better entry does not meet."""
+
+    need: Need
+
+
+class Taken(Struct, frozen=True):
+    """A selected bundle has a resource that the better entry claims."""
+
+    resource: Hashable
+    selected: Entry
+
+
+class Outranked(Struct, frozen=True):
+    """The request itself ranks a higher version below the one that it chose."""
+
+    request: Request
+
+
+class PassedOver(Struct, frozen=True):
+    best: Entry
+    why: NeedsOtherVersion | NeededAsItIs | Taken | Outranked | Cause | None
+    """None if the search for a cause would take too long."""
+
+
+class BetterEntries:
+    """Finds, for the choices of one solution, the best entry that was passed over."""
+
+    def __init__(self, obstacles: Obstacles, needs: Mapping[Entry, Sequence[Need]]) -> None:
+        """``needs`` has, for each selected entry, the requirements that it meets."""
+        self._needs = needs
+        self._obstacles = obstacles
+        self._picks = obstacles.solution.picks
+        self._rules = obstacles.solution.rules
+
+    def of_request(self, request: Request, chosen: Entry) -> PassedOver | None:
+        """The best entry passed over, of those that the request's range and edges allow."""
+        moves = self._rules.moves
+        avoids = request.policy and request.policy.avoids
+        by_version = request.candidates.ranks_by_version or avoids
+        if moves.offer(request).ranked[0] is chosen and not by_version:
+            return None
+        offered = moves.connected(request) if request.installed else moves.offer(request).ranked
+        best = next((entry for entry in offered if request.admits(entry.bundle)), chosen)
+        if best.bundle is not chosen.bundle:
+            return self._explain(best, chosen, request)
+        if by_version:
+            allowed = (entry for entry in offered if request.admits(entry.bundle))
+            highest = max(allowed, key=lambda entry: entry.bundle.version.key, default=chosen)
+            if highest.bundle.version > chosen.bundle.version:
+                return PassedOver(highest, Outranked(request))
+        return None
+
+    def of_dependency(self, chosen: Entry) -> PassedOver | None:
+        """The best entry of the same package that also meets the requirement behind ``chosen``."""
+        package = chosen.bundle.package
+        for entry in self._picks[chosen][1]:
+            if entry.bundle.package == package and not isinstance(entry, Installed):
+                return self._explain(entry, chosen, package)
+        return None
+
+    def _explain(self, best: Entry, chosen: Entry, near: Request | str) -> PassedOver | None:
+        if best.bundle is chosen.bundle:
+            return None
+        why = self._direct(best, chosen) or self._obstacles.beside((), [best])
+        if why is None and len(self._picks) <= _MOST_PICKS_TO_SEARCH:
+            why = self._obstacles.to_choice([best], near, before=chosen)
+        return PassedOver(best, why)
+
+    def _direct(
+        self, best: Entry, chosen: Entry
+    ) -> NeedsOtherVersion | NeededAsItIs | Taken | None:
+        constraints = self._rules.variable(best).constraints
+        if any(not isinstance(c, Claim) and not c.mentions() for c in constraints):
+            return None  # ``best`` is impossible by itself, which is the clearer reason
+        for need in self._rules.needs(best):
+            package = _sole_package(need)
+            rival = self._takers.get(package) if package else None
+            if rival and rival not in need.candidates and self._is_wanted(rival, need, chosen):
+                return NeedsOtherVersion(need.requirement, rival)
+        for claim in (c for c in constraints if isinstance(c, Claim)):
+            for resource in claim.resources:
+                rival = self._takers.get(resource)
+                if rival and self._is_independent(rival, chosen):
+                    return Taken(whole_resource(resource), rival)
+        for need in self._needs.get(chosen, ()):
+            is_bound = not need.requirement.matches(best.bundle) and _sole_package(need)
+            if is_bound and self._is_independent(need.owner, chosen):
+                return NeededAsItIs(need)
+        return None
+
+    def _is_wanted(self, rival: Entry, need: Need, chosen: Entry) -> bool:
+        """Whether another request or dependency requires the selected version, ``rival``."""
+        return self._is_independent(rival, chosen) or any(
+            self._is_independent(other.owner, chosen)
+            and set(need.candidates).isdisjoint(other.candidates)
+            for other in self._needs.get(rival, ())
+        )
+
+    def _is_independent(self, pick: Id, chosen: Entry) -> bool:
+        """Whether the pick was made for another reason than to serve ``chosen``."""
+        while pick is not None and pick is not chosen:
+            pick = self._picks[pick][0]
+        return pick is None
+
+    @cached_property
+    def _takers(self) -> dict[Hashable, Entry]:
+        return {
+            resource: entry
+            for entry in self._obstacles.solution.entries
+            for constraint in self._rules.variable(entry).constraints
+            if isinstance(constraint, Claim)
+            for resource in constraint.resources
+        }
+
+
+def _sole_package(need: Need) -> str | None:
+    """The package that all the candidates belong to, if there is one."""
+    target = need.requirement.target()
+    if isinstance(target, str):
+        return target
+    packages = {entry.bundle.package for entry in need.candidates}
+    return packages.pop() if len(packages) == 1 else None
 
 
 class ExplainedSolution:

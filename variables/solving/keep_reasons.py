@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -13,32 +13,20 @@ from variables.model.moves import Cause, Moves
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.solution import Obstacles
 
-KeepCode = (
-    HoldKind
-    | Literal[
-        "Terminating",
-        "ResolutionFailed",
-        "Unmanaged",
-        "Blocked",
-        "Pinned",
-        "DowngradeRefused",
-        "Stranded",
-        "UpToDate",
-        "Sufficient",
-    ]
-)
-
-KEEP_ORDER: tuple[KeepCode, ...] = (
+_RankedCode = Literal[
     "ResolutionFailed",
     "Unmanaged",
-    *HOLD_ORDER,
+    HoldKind,
     "Blocked",
     "Pinned",
     "DowngradeRefused",
     "Stranded",
     "UpToDate",
     "Terminating",
-)
+]
+KeepCode = Literal[_RankedCode, "Sufficient"]
+
+KEEP_ORDER: tuple[KeepCode, ...] = get_args(_RankedCode)
 """Of several requests that share a bundle, the one with the first of these is named."""
 
 HELD_BACK = frozenset({*HOLD_ORDER, "Blocked", "Stranded", "DowngradeRefused"})

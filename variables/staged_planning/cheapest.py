@@ -70,9 +70,7 @@ def fewest_switches_first(
     return ways if wider == subgraphs else solve(wider)
 
 
-def each_by_itself(
-    rules: Rules, graphs: Collection[MemberGraph], deadline: Deadline
-) -> Ways | None:
+def each_by_itself(rules: Rules, graphs: list[MemberGraph], deadline: Deadline) -> Ways | None:
     """Each member's own best way, if those fit together. Then nothing can be cheaper.
 
     This exists for the benchmark row "plan_platform".
@@ -88,11 +86,8 @@ def in_any_number_of_steps(rules: Rules, subgraphs: Subgraphs, deadline: Deadlin
     if ways := _packed(rules, _only(subgraphs, picks.keys()), deadline):
         return ways
     picks = longest(rules, subgraphs, deadline).cheapest()
-    return (
-        _packed(rules, _only(subgraphs, {p[0] for p in picks if type(p) is tuple}), deadline)
-        if picks
-        else None
-    )
+    nodes = {pick[0] for pick in picks or () if type(pick) is tuple}
+    return _packed(rules, _only(subgraphs, nodes), deadline) if picks else None
 
 
 def longest(
@@ -120,7 +115,7 @@ def _packed(rules: Rules, subgraphs: Subgraphs, deadline: Deadline) -> Ways | No
 def _moves(subgraphs: Subgraphs) -> list[list[int]]:
     """For each stage, the most moves that each member can make in it."""
     return [
-        [len({s.bundle for s in edges if s.stage == stage}) - 1 for edges in subgraphs.values()]
+        [len({n.bundle for n in edges if n.stage == stage}) - 1 for edges in subgraphs.values()]
         for stage in range(next(iter(subgraphs)).last + 1)
     ]
 
@@ -201,10 +196,9 @@ def with_fewest_switches(plan: GroupPlan) -> GroupPlan:
     ways = fewest_switches_first(lambda _: graphs, solve)
     if ways is None:
         return plan
-    states = _states(ways)
     ends = ((graph.member, way[-1][0]) for graph, way in ways.items())
     channels = {member.ref: end.channels for member, end in ends if isinstance(member, Request)}
-    return without_early_installs(replace(plan, states=states, last_channels=channels))
+    return without_early_installs(replace(plan, states=_states(ways), last_channels=channels))
 
 
 def member_graphs_of(

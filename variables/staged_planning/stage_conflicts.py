@@ -168,8 +168,8 @@ def _shared_rules(
             rules.append((Variable(entry), Prohibited(reason=reason)))
     for graph, member in zip(failing, members, strict=True):
         if isinstance(member, Request):
-            nodes = (s for s in untimed.subgraphs[graph] if s.stage == stage and s.bundle)
-            ends = (untimed.entries[s.bundle] for s in nodes if s.bundle and s.kind is Kind.LEAVING)
+            nodes = (n for n in untimed.subgraphs[graph] if n.stage == stage and n.bundle)
+            ends = (untimed.entries[n.bundle] for n in nodes if n.bundle and n.kind is Kind.LEAVING)
             passed = (entry for entry in ruled if entry.bundle in graph.entries)
             entries = dict.fromkeys([*ends, *passed])
             rules.append((Variable(member), Dependency(*entries, reason=EndsAt())))

@@ -20,15 +20,8 @@ from variables.solving.failures import Failure, stays_of, with_waivers_for
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, in_scope_order
 from variables.sources.source import Source
-from variables.staged_planning import stage_conflicts
-from variables.staged_planning.cheapest import (
-    Ways,
-    each_by_itself,
-    every_way,
-    fewest_switches_first,
-    in_any_number_of_steps,
-    with_late_installs,
-)
+from variables.staged_planning import cheapest, stage_conflicts
+from variables.staged_planning.cheapest import Ways
 from variables.staged_planning.member_graphs import (
     Following,
     MemberGraph,
@@ -132,18 +125,15 @@ class _StagePlanner:
 
     def _attempt(self) -> Ways | StageConflict | None:
         """The ways, or the next conflict. None if more rules had to be waived."""
-        rules, members = (
-            with_waivers_for(self._rules, self._stays, self._deadline),
-            self._of_members(),
-        )
-        if not members:
+        if not (members := self._of_members()):
             return {}
-        if ways := each_by_itself(rules, members, self._deadline):
+        rules = with_waivers_for(self._rules, self._stays, self._deadline)
+        if ways := cheapest.each_by_itself(rules, members, self._deadline):
             return ways
-        solve = partial(in_any_number_of_steps, rules, deadline=self._deadline)
-        if ways := fewest_switches_first(partial(self._with_newcomers, members), solve):
-            return with_late_installs(rules, ways)
-        subgraphs = every_way(self._with_newcomers(members, False))
+        solve = partial(cheapest.in_any_number_of_steps, rules, deadline=self._deadline)
+        if ways := cheapest.fewest_switches_first(partial(self._with_newcomers, members), solve):
+            return cheapest.with_late_installs(rules, ways)
+        subgraphs = cheapest.every_way(self._with_newcomers(members, False))
         active = [graph for member, graph in self._own.items() if member not in self._failed]
         scopes = self._stages.scopes
         conflict = stage_conflicts.together(scopes, rules, subgraphs, active, self._deadline)
@@ -173,7 +163,7 @@ class _StagePlanner:
         ]
 
     def _with_newcomers(
-        self, graphs: Sequence[MemberGraph], fewest_switches: bool
+        self, graphs: list[MemberGraph], fewest_switches: bool
     ) -> list[MemberGraph]:
         """The graphs, and a ``Newcomer`` for each package that one of their bundles may need."""
         found, taken = [*graphs], {one.member.package for one in self._of_members()}

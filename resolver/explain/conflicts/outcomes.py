@@ -19,7 +19,7 @@ from variables.model.policy import Exclusive, Policy, RequiredByPolicy, fact_of
 from variables.model.requests import Member, Orphan, Request
 from variables.model.requirements import NeedsPackage
 from variables.model.upgrade_graph import DeclaredEdges, EdgeKind
-from variables.solving import passed_over
+from variables.solving import explained
 from variables.solving.keep_reasons import KeepReason
 from variables.solving.rules import Need
 
@@ -56,23 +56,23 @@ def why_moved(moves: Moves, request: Request, before: Bundle | None, entry: Entr
             assert_never(kind)
 
 
-def why_passed_over(passed: passed_over.PassedOver) -> str:
+def why_passed_over(passed: explained.PassedOver) -> str:
     best = passed.best.bundle
     match passed.why:
-        case passed_over.NeedsOtherVersion(requirement, selected):
+        case explained.NeedsOtherVersion(requirement, selected):
             why = f"it needs {phrases.needs(requirement)}, and {title(selected.bundle)} is selected"
-        case passed_over.NeededAsItIs(need):
+        case explained.NeededAsItIs(need):
             is_evident = isinstance(need.requirement, NeedsPackage | RequiredByPolicy)
             remark = "" if is_evident else f", and {version_of(best)} would not do"
             why = why_needed(need) + remark
-        case passed_over.Taken(Api() as api, selected):
+        case explained.Taken(Api() as api, selected):
             why = f"{title(selected.bundle)} provides the API {api} too, and only one can"
-        case passed_over.Taken(Exclusive() as rule, selected):
+        case explained.Taken(Exclusive() as rule, selected):
             allowed = about_bundles("", fact_of(rule))
             why = f"{title(selected.bundle)} is selected, and {allowed}"
-        case passed_over.Taken(_, selected):
+        case explained.Taken(_, selected):
             why = f"{title(selected.bundle)} has its place"
-        case passed_over.Outranked(request):
+        case explained.Outranked(request):
             why = f"it {why_outranked(request, passed.best)}"
         case Cause():
             why = one_line(narrate(passed.why))

@@ -16,11 +16,10 @@ from resolver.kube.objects.resources import CATALOG_SOURCE
 from variables.model.bundles import Api, Entry, Installed
 from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_beyond
 from variables.model.refs import Ref
-from variables.model.requests import Member, Orphan, Request
+from variables.model.requests import Member, Orphan, Request, is_plain
 from variables.model.scope import Scope
 from variables.solving.failures import RegionCache
 from variables.solving.keep_reasons import ahead_of, by_edges_alone
-from variables.solving.regions import is_plain
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
