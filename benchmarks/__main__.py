@@ -82,6 +82,7 @@ def _rows(args):
         print("| (no real catalog: pass --catalog, or set OPRESOLVE_SHARED) | | | | |")
     if not args.catalog:
         yield from pulling.pulling(10 if args.quick else 100, runs)
+        yield workloads.first_resolve(10_000, 100, runs)
         yield from coupled.broken_clusters(1 if args.quick else 5)
         yield from dumps.large_inputs(10 if args.quick else 1)
     for bundles in (

@@ -14,7 +14,7 @@ from benchmarks.workloads import row
 
 
 def large_inputs(divisor):
-    """Each input is made smaller by ``divisor``. All of them have to give the same answer."""
+    """Each input is made smaller by ``divisor``. All have to give the same answer."""
     rng, package = Random(0), synthetic.name_of(0)
     objects = [subscription(package, "stable")]
     with tempfile.TemporaryDirectory() as folder:

@@ -32,7 +32,7 @@ def upgrading(label, blobs, seeds):
 
 
 def _pruned(blobs, share):
-    """Without that share of each channel, from the end of its replaces chain."""
+    """The blobs without that share of each channel, cut from the old end of its chain."""
     return [_shortened(blob, share) if blob["schema"] == "olm.channel" else blob for blob in blobs]
 
 

@@ -87,6 +87,19 @@ def resolving(label, catalogs, counts, sets):
         )
 
 
+def first_resolve(bundles, count, runs):
+    """Each run has a newly loaded catalog, as a command has, so no earlier run helps it."""
+    blobs, times = next(synthetic_catalogs(bundles, 1))[0], []
+    names = [blob["name"] for blob in blobs if blob["schema"] == "olm.package"]
+    for seed in range(runs):
+        wanted = dict.fromkeys(Random(seed).sample(names, count), "stable")
+        seconds, result = cpu(Ours(blobs).prepare(wanted))
+        assert result.resolved
+        times.append(1e3 * seconds)
+    work = f"first resolve {bundles:,} bundles, {count} Subscriptions"
+    return row(work, "ms", ours=median(times))
+
+
 def sat_needed(label, blobs, names, counts, sets):
     """How many sets of requests make the product create a SAT solver."""
     ours, defaults = Ours(blobs), Facts(blobs).defaults

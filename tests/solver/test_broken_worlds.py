@@ -174,7 +174,7 @@ def test_a_plan_breaks_nothing_and_its_conflicts_are_true_of_it(kind):
             assert len(left) < len(plan.conflicts), seed
             assert not {r for c in left for r in c.requests} & set(conflict.requests), seed
         tally["conflict"] += not plan.resolved
-        tally["mended"] += plan.resolved and not consistent(cluster.today.values())
+        tally["fixed"] += plan.resolved and not consistent(cluster.today.values())
     assert min(tally.values()) > 20, tally
 
 
@@ -186,7 +186,7 @@ def test_following_the_advice_of_a_plan_with_resolve_walks_it(kind):
         plan = cluster.plan()
         for step, (before, after) in zip(plan.steps, pairwise(cluster.states(plan)), strict=True):
             advice = " ".join(move.message for move in step)
-            if "mend the conflicts first" in advice:
+            if "the conflicts first" in advice:
                 assert not plan.resolved, seed
                 unwalkable += 1
                 continue

@@ -4,6 +4,7 @@ from itertools import combinations, product
 from random import Random
 
 import pytest
+from pysat import solvers
 
 import constraints
 from constraints import (
@@ -137,7 +138,15 @@ def test_a_problem_defined_on_demand_agrees_with_brute_force():
                 )
 
 
-def test_overlapping_choices_from_one_large_group():
+def test_overlapping_choices_from_one_large_group(monkeypatch):
+    made = []
+
+    class Counted(solvers.Minicard):
+        def __init__(self):
+            super().__init__()
+            made.append(self)
+
+    monkeypatch.setattr(solvers, "Minicard", Counted)
     for seed in range(6):
         rng = Random(seed)
         wants = {name: rng.sample(range(900), 450) for name in "abcdefghijkl"[: 7 + seed]}
@@ -158,6 +167,8 @@ def test_overlapping_choices_from_one_large_group():
             ]
             assert not set.intersection(*chosen)
             assert all(set.intersection(*rest) for rest in combinations(chosen, len(chosen) - 1))
+    conflicts = sum(solver.accum_stats()["conflicts"] for solver in made)
+    assert conflicts < 30_000  # about 6,000 with the clauses of Shortcuts, and 230,000 without
 
 
 def test_only_what_the_search_reaches_is_defined():

@@ -95,7 +95,7 @@ class NoCatalogSelected(RequestFact, frozen=True, tag="no-catalog-selected"):
 
 
 # The catalog lacks what the request names. The fields with defaults say what exists instead.
-# They are costly to find, so they are filled in only when the fault is explained.
+# Finding that is costly, so they are filled in only when the fault is explained.
 
 
 class PackageUnknown(RequestFact, frozen=True, tag="package-unknown"):

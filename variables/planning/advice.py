@@ -115,7 +115,10 @@ class _Deviation(NamedTuple):
 
 
 class _Rehearsal:
-    """Resolves the requests as they would be at some step, with one cache for all steps."""
+    """Resolves the requests as they would be at some step, with one cache for all steps.
+
+    The cache exists for the benchmark row "plan 30 coupled operators".
+    """
 
     def __init__(self, plan: GroupPlan) -> None:
         self.plan = plan
@@ -207,7 +210,10 @@ class _PlannedStep:
 def _is_first_choice(
     plan: GroupPlan, request: Request, before: Places, entry: Entry | None
 ) -> bool:
-    """Whether nothing ranks above the planned entry, which spares resolving the step."""
+    """Whether nothing ranks above the planned entry, which spares resolving the step.
+
+    This exists for the benchmark row "plan community".
+    """
     offer, current = plan.routes.offer(request), before.get(request)
     if current is None or entry is None or offer.contenders or not request.admits(entry.bundle):
         return False

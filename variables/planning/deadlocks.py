@@ -148,7 +148,10 @@ class _States:
         ]
 
     def _moving_alone(self, good: int, axis: int) -> int:
-        """``good``, and the states that reach it while only this package moves."""
+        """``good``, and the states that reach it while only this package moves.
+
+        This saves rounds, and exists for the benchmark row "check community".
+        """
         for place in reversed(range(len(self._graphs[axis].bundles))):
             good |= self._before(good, axis, place) & self._consistent
         return good

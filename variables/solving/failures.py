@@ -111,7 +111,7 @@ class Regions:
                 self._fixed.add(site)
 
     def around(self, members: Iterable[Member]) -> list[Member]:
-        """These members, all that can affect them and the fixed ones at the edge, in order."""
+        """The region, in order: the members, all that can affect them, and fixed neighbours."""
         seen = {self._site[member] for member in members}
         sites = list(seen)
         for site in sites:
@@ -208,7 +208,8 @@ class FailureSearch:
             else:
                 self._suspects = []
                 successes += 1
-            # A large region in which nothing fails is asked about less often.
+            # A large region in which nothing fails is asked about less often. See
+            # test_a_large_healthy_region_is_solved_few_times.
             batch = min(len(region), 2**successes) // 4 + 1
 
     def confirm(self, check: Callable[[Collection[Member]], Failure | None]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -89,7 +89,7 @@ class Rules:
         self._variables = variables
         self.variable: Callable[[Id], Variable] = variables.__getitem__
         if waivers:
-            self.variable = _WaivedVariables(variables, waivers).__getitem__
+            self.variable = cache(lambda id: waivers.apply(variables[id]))
 
     @classmethod
     def of(cls, moves: Moves, *more: Source) -> Rules:
@@ -108,7 +108,7 @@ class Rules:
         return Rules(self.moves, _Variables(sources), self.waivers)
 
     def waiving(self, waivers: Iterable[Waiver]) -> Rules:
-        """These rules, less some that are broken today. Returns ``self`` if nothing is new."""
+        """The rules, less some that are broken today. Returns ``self`` if nothing is new."""
         wider = Waivers([*self.waivers, *waivers])
         return self if wider == self.waivers else Rules(self.moves, self._variables, wider)
 
@@ -186,20 +186,6 @@ class _Variables(dict[Id, Variable]):
         waivable = [source for source in self.sources if source.waivable]
         installed = self.sources[0].scope.installed
         return broken_today({e: [c for s in waivable for c in s.for_entry(e)] for e in installed})
-
-
-class _WaivedVariables(dict[Id, Variable]):
-    def __init__(self, variables: _Variables, waivers: Waivers) -> None:
-        self._variables = variables
-        self._waivers = waivers
-        if not waivers.has_overlaps:  # only the waived entries change
-            self.update(variables)
-            for waiver in waivers:
-                self.pop(waiver.entry, None)
-
-    def __missing__(self, id: Id) -> Variable:
-        variable = self[id] = self._waivers.apply(self._variables[id])
-        return variable
 
 
 _KEPT: WeakKeyDictionary[Catalog, dict[Hashable, dict[Id, Variable]]] = WeakKeyDictionary()

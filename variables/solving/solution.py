@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import takewhile
 
 from constraints import Deadline, Id, LazyProblem, Picks
@@ -25,8 +25,6 @@ from variables.solving.failures import (
 from variables.solving.lookahead import lookahead_for
 from variables.solving.rules import Rules
 from variables.sources.exclusions import Withdrawals
-
-_FEW_ANCHORS = 30  # beyond this, questions overlap enough to share what they encode
 
 Choose = Callable[[LazyProblem, Sequence[Id]], Picks | None]
 """Which solution to take: ``LazyProblem.prefer``, or ``LazyProblem.find`` where any will do."""
@@ -209,7 +207,7 @@ class Obstacles:
     def beside(self, anchors: Sequence[Id], entries: Sequence[Entry]) -> Cause | None:
         """Why the entries are all impossible beside these anchors; None if one is possible."""
         solution, wanted = self.solution, AnyOf(tuple(entries))
-        problem = self._shared if len(anchors) > _FEW_ANCHORS else solution.problem()
+        problem = solution.problem()
         needed = problem.minimal_anchors(anchors, given=[wanted])
         if needed is None:
             return None
@@ -217,7 +215,3 @@ class Obstacles:
         fixed = [anchor for anchor in needed if isinstance(anchor, Entry)]
         rules = problem.minimal_rules([wanted, *anchors_of(members), *fixed])
         return Cause(solution.rules.moves, members, fixed, rules, wanted)
-
-    @cached_property
-    def _shared(self) -> LazyProblem:
-        return self.solution.problem()

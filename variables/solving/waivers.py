@@ -70,10 +70,6 @@ class Waivers(dict[Waiver, None]):
     def __init__(self, waivers: Iterable[Waiver] = ()) -> None:
         super().__init__(dict.fromkeys(waivers))
 
-    @property
-    def has_overlaps(self) -> bool:
-        return bool(self._shares)
-
     def apply(self, variable: Variable) -> Variable:
         """The variable without its waived constraints."""
         is_installed = isinstance(variable.id, Installed)

@@ -24,8 +24,6 @@ class _Matches(NamedTuple):
     """Only the first entry of each bundle."""
     repeated: frozenset[str]
     """The packages of the bundles that have several entries."""
-    dependency: Dependency
-    """The constraint for a scope in which nothing else matches."""
 
 
 class _Index(NamedTuple):
@@ -40,8 +38,7 @@ class _Index(NamedTuple):
             first = {entry.bundle: entry for entry in reversed(every)}
             distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
             repeated = frozenset(e.bundle.package for e in every if first[e.bundle] is not e)
-            dependency = Dependency(*distinct, reason=requirement)
-            found = self.known[requirement] = _Matches(every, distinct, repeated, dependency)
+            found = self.known[requirement] = _Matches(every, distinct, repeated)
         return found
 
 
@@ -64,11 +61,11 @@ class Dependencies(Source):
         ]
 
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
-        requirements = self.scope.requirements(entry.bundle)
-        if not requirements:
-            return ()
         home = "" if isinstance(entry, Installed) else entry.catalog
-        return [self._known.get((r, home)) or self._constraint(r, home) for r in requirements]
+        for requirement in self.scope.requirements(entry.bundle):
+            if (requirement, home) not in self._known:
+                self._known[requirement, home] = self._constraint(requirement, home)
+            yield self._known[requirement, home]
 
     def setting(self, has_requirements: bool) -> bool | None:
         """Dependencies can be cached only if nothing is installed and no channel is a choice."""
@@ -85,10 +82,10 @@ class Dependencies(Source):
         if isinstance(node, Entry):
             return node.bundle.requirements
         if isinstance(node, Requirement) and not node.defect():
-            return {entry.bundle.package or entry for entry in self.candidates(node)}
+            return {entry.bundle.package or entry for entry in self._candidates(node)}
         return ()
 
-    def candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
+    def _candidates(self, requirement: Requirement, home: str = "") -> list[Entry]:
         """The entries that meet a requirement: the cluster's, the home catalog's, the rest."""
         nearby = self._in_cluster.get(requirement.target(), ())
         found = [entry for entry in nearby if requirement.matches(entry.bundle)]
@@ -106,20 +103,9 @@ class Dependencies(Source):
 
     def _constraint(self, requirement: Requirement, home: str) -> Constraint:
         """The constraint on a bundle from the catalog ``home`` that has this requirement."""
-        constraint: Constraint | None = self._shared_constraint(requirement)
-        if constraint is None and (defect := requirement.defect()):
-            constraint = Prohibited(reason=defect)
-        elif constraint is None:
-            constraint = Dependency(*self.candidates(requirement, home), reason=requirement)
-        self._known[requirement, home] = constraint
-        return constraint
-
-    def _shared_constraint(self, requirement: Requirement) -> Dependency | None:
-        """The catalog's own constraint, if it is known and nothing about this scope changes it."""
-        if len(self._indexes) != 1 or self.scope.policy or requirement.target() in self._in_cluster:
-            return None
-        found = self._indexes[0].known.get(requirement)
-        return found.dependency if found and self._first_entries_do(found) else None
+        if defect := requirement.defect():
+            return Prohibited(reason=defect)
+        return Dependency(*self._candidates(requirement, home), reason=requirement)
 
     def _first_entries_do(self, matches: _Matches) -> bool:
         if not matches.repeated:
