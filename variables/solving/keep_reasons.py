@@ -24,7 +24,7 @@ _RankedCode = Literal[
     "UpToDate",
     "Terminating",
 ]
-KeepCode = Literal[_RankedCode, "Sufficient"]
+KeepCode = _RankedCode | Literal["Sufficient"]
 
 KEEP_ORDER: tuple[KeepCode, ...] = get_args(_RankedCode)
 """Of several requests that share a bundle, the one with the first of these is named."""
