@@ -39,7 +39,7 @@ from variables.model.scope import Scope
 from variables.solving.failures import RegionCache
 from variables.solving.solution import Solution
 from variables.staged_planning.cheapest import hops_of
-from variables.staged_planning.following import Following
+from variables.staged_planning.member_graphs import Following
 from variables.staged_planning.stages import StagedPlan, plan_stages
 
 _OLM_V0 = "operator-lifecycle-manager"

@@ -23,9 +23,8 @@ from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere
 from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
-from variables.model.requests import Request
+from variables.model.requests import ImplicitSubscription, Request
 from variables.model.scope import Platform, Scope
-from variables.planning.routes import ImplicitSubscription
 from variables.sources.platform import misfits, with_implied_kube
 
 
