@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -88,7 +89,8 @@ class Selection(_Model):
     """``data-loss`` if OLM v1 deletes CRDs with this move."""
 
 
-class Wait(_Model):
+@dataclass(frozen=True, slots=True)  # a long plan has thousands, so it is lighter than a model
+class Wait:
     """A sign that a move is finished: an object has this ``value`` at the dotted path ``field``."""
 
     kind: str

@@ -83,7 +83,7 @@ class SourceReader:
         files = options.get("ca_file"), options.get("token_file")
         self.access = Access(options.get("max_size", limits.MAX_SIZE), *files, stall_timeout)
         self.cached = options.get("cache", True)
-        self.used = [os.fspath(file) for file in files if file]
+        self.used = {os.fspath(file) for file in files if file}
         """Every source that has been named, so that none is overwritten."""
         self._bundles: TemplateBundles | None = None
         given = [self.read(Named(None, os.fspath(one))) for one in options.get("bundles") or ()]
@@ -123,8 +123,8 @@ class SourceReader:
         return load(origin_of(f"docker://{image}", None, self.access, self.cached))
 
     def _once(self, source: str) -> str:
-        self.used.append(source)
-        require_stdin_once(self.used)
+        require_stdin_once([source, *self.used & {STDIN}])
+        self.used.add(source)
         return source
 
 

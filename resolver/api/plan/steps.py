@@ -179,10 +179,6 @@ def _can_show_errors(context: Context) -> bool:
 def _waits(move: Selection) -> Iterator[Wait]:
     ref = Ref.parse(move.request) if move.request else None
     if ref and (field := KINDS[ref.kind].installed_at):
-        place = ref.namespace or None
-        yield Wait(kind=ref.kind, namespace=place, name=ref.name, field=field, value=move.bundle)
+        yield Wait(ref.kind, ref.namespace or None, ref.name, field, move.bundle)
     if move.namespace and (ref is None or ref.kind == SUBSCRIPTION.kind):
-        field, name = "status.phase", move.bundle
-        yield Wait(
-            kind=CSV.kind, namespace=move.namespace, name=name, field=field, value="Succeeded"
-        )
+        yield Wait(CSV.kind, move.namespace, move.bundle, "status.phase", "Succeeded")

@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from resolver.api.diff import two_catalogs
-    from resolver.api.inputs.sources import Named, SourceReader
+    from resolver.api.inputs.sources import Named, SourceReader, require_stdin_once
     from resolver.cli.flags.running import (
         has_objects,
         options,
@@ -32,6 +32,8 @@ def run(args: Namespace) -> int:
         status,
     )
 
+    texts = (args.old, args.new, *args.filename, *args.catalog)
+    require_stdin_once(Named.parse(text).source for text in texts)
     old, new = two_catalogs(args.old, args.new, SourceReader(reading(args), args.timeout))
     if not has_objects(args):
         compare = partial(resolver.diff, old, new, **options(args))

@@ -192,9 +192,8 @@ def _ignored(text: str) -> list[str]:
 
 
 def _each_checked(text: str, check: Callable[[str], object]) -> list[str]:
-    """An empty word is refused too, because a gate would pass without it."""
     try:
-        for word in words(text) or [""]:
+        for word in words(text):
             check(word)
     except InputError as error:
         raise ArgumentTypeError(error) from None
