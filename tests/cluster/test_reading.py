@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import resolver
 from running import install_plan, run_by_olm, serving
 from scenario import csv, extension, installed, migrating, operator_group, subscription
 
@@ -44,6 +45,17 @@ def test_each_command_reads_the_cluster(plane, opresolve):
     }.items():
         done = opresolve(*arguments, kubeconfig=reader)
         assert (done.returncode, words in done.stdout) == (0, True), done.stderr
+
+
+def test_the_library_reads_the_cluster(plane, catalog_file, monkeypatch):
+    plane.create(operator_group(), serving(), *installed("app", "0.1.0"))
+    kubeconfig = plane.kubeconfig_of("opresolve")
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    for how in ({"context": "opresolve"}, {"kubeconfig": kubeconfig}, {"live": True}):
+        cluster = resolver.load_cluster(catalogs={"main": catalog_file}, **how)
+        plan = resolver.plan(cluster.pin("app", "0.2.0"))
+        assert [[move.bundle for move in step] for step in plan.steps] == [["app.v0.2.0"]]
+    assert "Subscription" in {one["kind"] for one in resolver.load_cluster(fetch=False).objects}
 
 
 def test_lists_are_paged(plane, opresolve):
