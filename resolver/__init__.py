@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from resolver.api.approvals import approvals
     from resolver.api.check.gate import check
     from resolver.api.diff import diff
-    from resolver.api.graph.packages import Drawing, graph
+    from resolver.api.graph import Drawing, graph
     from resolver.api.inputs.cluster import Cluster
-    from resolver.api.inputs.filtering import filter_catalog
+    from resolver.api.inputs.image_sets import filter_catalog
     from resolver.api.inputs.loading import load_cluster
     from resolver.api.inputs.policies import load_policy
     from resolver.api.inputs.snapshots import snapshot
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from resolver.api.plan.result import plan
     from resolver.api.platform.result import blockers, plan_platform
     from resolver.api.resolve import annotate_crd, resolve
-    from resolver.api.why.answer import why
+    from resolver.api.why import why
     from resolver.common import __version__ as __version__
     from resolver.common.codes import Code, Reason, Severity
     from resolver.common.errors import InputError
@@ -82,9 +82,9 @@ _HOMES = {
     "resolver.api.approvals": "approvals",
     "resolver.api.check.gate": "check",
     "resolver.api.diff": "diff",
-    "resolver.api.graph.packages": "Drawing graph",
+    "resolver.api.graph": "Drawing graph",
     "resolver.api.inputs.cluster": "Cluster",
-    "resolver.api.inputs.filtering": "filter_catalog",
+    "resolver.api.inputs.image_sets": "filter_catalog",
     "resolver.api.inputs.loading": "load_cluster",
     "resolver.api.inputs.policies": "load_policy",
     "resolver.api.inputs.snapshots": "snapshot",
@@ -94,7 +94,7 @@ _HOMES = {
     "resolver.api.plan.result": "plan",
     "resolver.api.platform.result": "blockers plan_platform",
     "resolver.api.resolve": "annotate_crd resolve",
-    "resolver.api.why.answer": "why",
+    "resolver.api.why": "why",
     "resolver.common.codes": "Code Reason Severity",
     "resolver.common.errors": "InputError",
     "resolver.render.output": "format_result",

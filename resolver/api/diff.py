@@ -16,7 +16,7 @@ from resolver.common.phrases import count, join_names, quoted
 from resolver.common.results import CatalogChange, Difference
 from resolver.common.schedule import raise_if_partial
 from resolver.common.warnings import catalog_notes
-from resolver.explain.findings.mutations import differences
+from resolver.explain.findings import differences
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.changes import changes_in
 from resolver.explain.report.step import step_result

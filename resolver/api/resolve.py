@@ -10,9 +10,8 @@ from resolver.common.errors import FieldError, InputError
 from resolver.common.options import Options, reusable
 from resolver.common.results import Result
 from resolver.common.schedule import raise_if_partial
-from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.assessment import Assessment, Focus
 from resolver.explain.report.changes import with_changes
-from resolver.explain.report.focus import Focus
 from resolver.explain.report.step import step_result
 from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects import alongside

@@ -28,7 +28,7 @@ from variables.model.refs import Ref
 _MOST_TO_GET = 50  # beyond this, one list is cheaper
 
 
-def afresh(
+def _reread(
     client: Client, seen: Mapping[Resource, Objects], owners: Collection[tuple[str, str]]
 ) -> dict[Resource, Objects]:
     """The objects as they are now. Raises ApiError.
@@ -48,7 +48,7 @@ def afresh(
 
 
 def _listed(client: Client, resource: Resource, seen: Objects) -> Objects:
-    """The metadata alone shows whether anything has changed."""
+    """List a resource in full only if its metadata shows a change."""
     selection = selection_of(resource)
     brief = by_ref(resource, client.list(selection._replace(metadata_only=True)).objects)
     if _versions(brief) == _versions(seen):
@@ -110,7 +110,7 @@ class Controller:
         """
         result = self._resolve(seen)
         if self._updates(result) and not self._dry_run:
-            fresh = afresh(self._client, seen, self._owners(result))
+            fresh = _reread(self._client, seen, self._owners(result))
             if fresh != seen:
                 seen, result = fresh, self._resolve(fresh)
         self._report(result)
@@ -134,7 +134,7 @@ class Controller:
         return [update for update in result.updates if update.kind in self._kinds]
 
     def _owners(self, result: Result) -> set[tuple[str, str]]:
-        """What may own a Deployment of the requests to be written: they, or what they installed."""
+        """The possible owners of the Deployments that matter: updated requests and their CSVs."""
         refs = {str(ref): ref for ref in map(_ref, self._updates(result))}
         own = (s for s in result.selections if s.request in refs)
         return {(ref.namespace, ref.name) for ref in refs.values()} | {
@@ -142,7 +142,7 @@ class Controller:
         }
 
     def _write(self, update: Edit, seen: Seen) -> bool:
-        """False if it is worth trying again. One object's refusal does not stop the others."""
+        """Write one status. False if a retry may help. A refusal does not stop other writes."""
         resource = RESOURCES[update.kind]
         try:
             if not self._stop.is_set():
@@ -150,9 +150,8 @@ class Controller:
                 self._client.patch_status(resource, update, version)
         except ApiError as error:
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
-                _log.error(
-                    "%s", escape_controls(f"{_ref(update)}: the status was not written: {error}")
-                )
+                text = f"{_ref(update)}: the status was not written: {error}"
+                _log.error("%s", escape_controls(text))
             return error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY)
         return True
 

@@ -39,7 +39,7 @@ def page(result: Judgement, output: str, *, overview: bool) -> Page:
             return _packages(found, is_wide)
         case Mirror():
             return _mirror(result, is_wide)
-    from resolver.api.graph.packages import Drawing
+    from resolver.api.graph import Drawing
     from resolver.render import diagrams
 
     if not isinstance(result, Drawing):

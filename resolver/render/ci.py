@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from resolver.api.check.acceptance import identity
 from resolver.common import __version__
 from resolver.common.fields import Json
 from resolver.common.phrases import escape_controls
 from resolver.common.results import Finding, Report
-from resolver.explain.findings.findings import CODES
+from resolver.explain.findings import CODES, identity
 
 
 def as_sarif(report: Report) -> str:

@@ -9,8 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from resolver.api.graph.channels import ChannelDiagram, Node
-from resolver.api.graph.packages import Drawing
+from resolver.api.graph import ChannelDiagram, DiagramNode, Drawing
 from resolver.common.phrases import bracketed, escape_controls, join_names
 from resolver.render.page import Page, Paragraph, Section, Span, Table, line
 from variables.model.upgrade_graph import EdgeKind
@@ -56,7 +55,7 @@ def page(drawing: Drawing) -> Page:
     return Page(sections, "")
 
 
-def _row(node: Node, sources: Mapping[EdgeKind, Sequence[str]]) -> list[Span]:
+def _row(node: DiagramNode, sources: Mapping[EdgeKind, Sequence[str]]) -> list[Span]:
     style = next((style for mark, style in _STYLES.items() if mark in node.marks), "")
     if node.releases > 1:
         sign, edges = ":", f"{node.releases} releases"
@@ -66,7 +65,7 @@ def _row(node: Node, sources: Mapping[EdgeKind, Sequence[str]]) -> list[Span]:
     return [Span(f"{sign} {node.label}", style), Span(", ".join(node.marks), style), Span(edges)]
 
 
-def _edges(node: Node, sources: Mapping[EdgeKind, Sequence[str]]) -> str:
+def _edges(node: DiagramNode, sources: Mapping[EdgeKind, Sequence[str]]) -> str:
     parts = []
     if node.replaces:
         parts.append(f"replaces {node.replaces}")
@@ -126,7 +125,7 @@ def dot(package: str, diagrams: Sequence[ChannelDiagram]) -> str:
     return "\n".join([*lines, "}"])
 
 
-def _dot_shape(node: Node) -> str:
+def _dot_shape(node: DiagramNode) -> str:
     if node.releases > 1:
         return ", shape=box3d"
     return ', style="rounded,dashed,filled"' if "absent" in node.marks else ""
@@ -136,7 +135,7 @@ def _title(package: str, diagram: ChannelDiagram) -> str:
     return f"{package}: {diagram.channel}" + bracketed(", ".join(diagram.marks))
 
 
-def _label(node: Node) -> Iterator[str]:
+def _label(node: DiagramNode) -> Iterator[str]:
     yield node.label
     if node.releases > 1:
         yield f"{node.releases} releases"
@@ -148,7 +147,7 @@ def _label(node: Node) -> Iterator[str]:
         yield f"skipRange {node.skip_range}"
 
 
-def _look(node: Node) -> str | None:
+def _look(node: DiagramNode) -> str | None:
     return next((mark for mark in _FILLS if mark in node.marks), None)
 
 

@@ -128,7 +128,7 @@ def _lines(result: Judgement, output: Output) -> Iterable[str]:
             from resolver.render import ci
 
             return [ci.as_sarif(result)] if output == "sarif" else ci.as_github(result)
-    from resolver.api.graph.packages import Drawing
+    from resolver.api.graph import Drawing
     from resolver.render import diagrams
 
     if output in ("mermaid", "dot") and isinstance(result, Drawing):

@@ -121,18 +121,18 @@ def test_dead_ends_and_downgrades_are_warnings():
     ]
 
 
-def test_who_would_be_stranded_and_what_would_mend_it():
+def test_who_would_be_stranded_and_what_would_fix_it():
     old = package("app", "1.0.0 2.0.0 3.0.0 4.0.0")
     assert findings(package("app", "4.0.0<3.0.0"), old) == [
         (
             "stranded",
             "app.v1.0.0",
-            "no way leads to the head, 4.0.0; restoring app.v2.0.0 and app.v3.0.0 would mend this",
+            "no way leads to the head, 4.0.0; restoring app.v2.0.0 and app.v3.0.0 would fix this",
         ),
         (
             "stranded",
             "app.v2.0.0",
-            "no way leads to the head, 4.0.0; restoring app.v3.0.0 would mend this",
+            "no way leads to the head, 4.0.0; restoring app.v3.0.0 would fix this",
         ),
     ]
     assert findings(package("app", "4.0.0,range=<4.0.0"), old) == []

@@ -86,7 +86,7 @@ class BrokenCluster:
 
         return consistent(states[-1].values()) and all(map(is_met, names))
 
-    def can_be_mended(self):
+    def can_be_fixed(self):
         """Whether steps through consistent states alone can meet every request."""
 
         def options(name, release):
@@ -162,7 +162,7 @@ def test_a_plan_breaks_nothing_and_its_conflicts_are_true_of_it(kind):
             assert_nothing_gets_worse(before, after, seed)
             assert all(after[n] is old or after[n].succeeds(old) for n, old in before.items()), seed
         assert cluster.state_of(plan.selections) == states[-1], seed
-        assert plan.resolved == cluster.can_be_mended(), seed
+        assert plan.resolved == cluster.can_be_fixed(), seed
         assert consistent(states[-1].values()) or not plan.resolved, seed
         for conflict in plan.conflicts:
             names = [request.split("/")[-1].split(".")[0] for request in conflict.requests]

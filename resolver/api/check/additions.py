@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from resolver.api.check.acceptance import Baseline
 from resolver.api.check.catalog import CatalogCheck
 from resolver.common import phrases
 from resolver.common.fields import Json
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule
 from resolver.common.warnings import coded_warnings, warning, warning_fields
+from resolver.explain.findings import Baseline
 from resolver.readers.catalogs import templates
 from resolver.readers.catalogs.blobs import entry_blob
 from resolver.readers.catalogs.bundle_folders import Placement
@@ -64,7 +64,7 @@ class _Draft:
         return Channel(key, self._old.name, entries)
 
 
-def without(catalog: Catalog, bundle: Bundle) -> Catalog:
+def _without(catalog: Catalog, bundle: Bundle) -> Catalog:
     package = catalog.packages.get(bundle.package)
     if package is None or bundle.name not in package.bundles:
         return catalog
@@ -76,8 +76,8 @@ def without(catalog: Catalog, bundle: Bundle) -> Catalog:
     return dataclasses.replace(draft.catalog(), flaws=flaws)
 
 
-def with_bundle(catalog: Catalog, new: NewBundle, placements: Sequence[Placement]) -> Catalog:
-    """If it replaces and skips nothing, an entry that a channel has for it already is kept."""
+def _with_bundle(catalog: Catalog, new: NewBundle, placements: Sequence[Placement]) -> Catalog:
+    """Add a bundle. If it replaces and skips nothing, an existing entry for it is kept."""
     bundle, draft = new.bundle, _Draft(catalog, new.bundle.package)
     released = draft.bundles.get(bundle.name, bundle)
     draft.bundles[bundle.name] = replace(bundle, image=bundle.image or released.image)
@@ -99,7 +99,7 @@ def with_bundle(catalog: Catalog, new: NewBundle, placements: Sequence[Placement
 
 
 def _place(draft: _Draft, new: NewBundle, placement: Placement, done: Collection[str]) -> list[str]:
-    """Returns the channels in which it has made an entry. Those that are ``done`` get none."""
+    """Make entries for the bundle, except in the ``done`` channels. Returns their channels."""
     name = new.bundle.name
     if placement.archetypes:
         _generate(draft, new.bundle, placement.archetypes)
@@ -118,15 +118,15 @@ def _place(draft: _Draft, new: NewBundle, placement: Placement, done: Collection
 
 
 def _link_by_version(entries: dict[str, Json], bundles: Mapping[str, Bundle], new: Bundle) -> None:
-    ladder = sorted(entries.keys() & bundles.keys(), key=lambda name: (bundles[name].rank, name))
-    place = ladder.index(new.name)
-    entries[new.name] |= {"replaces": ladder[place - 1] if place else "", "skips": []}
-    for higher in ladder[place + 1 : place + 2]:
+    ordered = sorted(entries.keys() & bundles.keys(), key=lambda name: (bundles[name].rank, name))
+    place = ordered.index(new.name)
+    entries[new.name] |= {"replaces": ordered[place - 1] if place else "", "skips": []}
+    for higher in ordered[place + 1 : place + 2]:
         entries[higher]["replaces"] = new.name
 
 
 def _generate(draft: _Draft, new: Bundle, archetypes: Sequence[str]) -> None:
-    """The semver template is worked out from the names of the channels that it has made."""
+    """Generate the channels of a semver template again, inferring it from their names."""
     members = defaultdict(set, {archetype: {draft.bundles[new.name]} for archetype in archetypes})
     streams: list[templates.ChannelType] = []
     for key in list(draft.channels):  # the default is first, and so tells the preferred stream
@@ -149,14 +149,14 @@ def check_with(
         placements = new.placements(target)
         notices += _novelties(new, placements, target, after)
         if placements:
-            before = without(before, new.bundle)
-            after = with_bundle(after, new, placements)
+            before = _without(before, new.bundle)
+            after = _with_bundle(after, new, placements)
             added.append(new.bundle)
             warnings += [*new.warnings, *_doubts(new, placements, after)]
     report = check._replace(catalog=after, against=check.against or check.catalog).report(schedule)
     known = Baseline(check._replace(catalog=before).report(schedule).findings)
     report = Report(
-        findings=[f for f in report.findings if not known.accepts(f) and not _echoes(f, after)],
+        findings=[f for f in report.findings if not known.accepts(f) and not _is_implied(f, after)],
         additions=[one for bundle in added for one in _additions(after, bundle)],
         notices=notices,
         unfinished=schedule.unfinished,
@@ -165,8 +165,8 @@ def check_with(
     return report, after
 
 
-def _echoes(finding: Finding, catalog: Catalog) -> bool:
-    """That a broken channel strands everyone goes without saying."""
+def _is_implied(finding: Finding, catalog: Catalog) -> bool:
+    """A broken channel has a finding of its own, and strands every entry."""
     package = catalog.packages.get(finding.package)
     channel = package.channels.get(finding.channel or "") if package else None
     return finding.code == "stranded" and bool(channel and channel.defect)
@@ -175,7 +175,7 @@ def _echoes(finding: Finding, catalog: Catalog) -> bool:
 def _novelties(
     new: NewBundle, placements: Sequence[Placement], target: Target, catalog: Catalog
 ) -> Iterator[str]:
-    """A slip in a name makes a new package or channel, which no rule forbids."""
+    """Notices of a new package or channel. A typo makes one too, and breaks no rule."""
     name, package = new.bundle.name, catalog.packages.get(new.bundle.package)
     channels = {key for one in placements if not one.archetypes for key in one.channels}
     if not placements:
@@ -190,7 +190,7 @@ def _novelties(
 
 
 def _doubts(new: NewBundle, placements: Sequence[Placement], catalog: Catalog) -> Iterator[str]:
-    """``catalog`` has the bundle."""
+    """Warnings about what could not be checked. ``catalog`` already has the bundle."""
     default, channels = new.rendered.default, catalog.packages[new.bundle.package].channels
     if default and default not in channels and not new.rendered.configured:
         yield f"{new.bundle.name} names the default channel {default}, which does not exist."

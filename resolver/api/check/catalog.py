@@ -18,8 +18,14 @@ from resolver.explain.conflicts.messages import tree
 from resolver.explain.conflicts.narrator import narrate
 from resolver.explain.conflicts.outcomes import would_lead_on
 from resolver.explain.conflicts.statements import AboutBundles, Line
-from resolver.explain.findings import mutations, validation
-from resolver.explain.findings.findings import finding, placed
+from resolver.explain.findings import (
+    bad_ranges,
+    changed,
+    finding,
+    invalid,
+    invalid_besides_edges,
+    located,
+)
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Package, PrioritizedCatalog
@@ -32,17 +38,17 @@ from variables.solving.solution import Obstacles, Solution
 
 
 def deadlocked(catalogs: Sequence[Catalog], deadline: Deadline) -> Iterator[Finding]:
-    """One for each package of the first catalog that is in a deadlock."""
+    """One finding for each package of the first catalog that is in a deadlock."""
     uncertain = frozenset(name for c in catalogs for name in (*c.guessed, *c.sketched))
     for deadlock in deadlocks(Couplings(catalogs, uncertain), deadline):
         message = _sentence(deadlock)
-        for ladder, bundle in zip(deadlock.graphs, deadlock.start, strict=True):
+        for graph, bundle in zip(deadlock.graphs, deadlock.start, strict=True):
             if bundle.package in catalogs[0].packages:
-                yield finding("deadlock", bundle.package, ladder.channel.name, bundle.name, message)
+                yield finding("deadlock", bundle.package, graph.channel.name, bundle.name, message)
 
 
 def _sentence(deadlock: Deadlock) -> str:
-    heads = join_names(title(ladder.head) for ladder in deadlock.graphs)
+    heads = join_names(title(one.head) for one in deadlock.graphs)
     causes = (f"{title(bundle)} needs {phrases.needs(need)}" for bundle, need in deadlock.needs)
     because = join_names(causes, most=4)
     if not deadlock.heads_fit:
@@ -51,7 +57,7 @@ def _sentence(deadlock: Deadlock) -> str:
     return f"from {start}, no joint way leads to the heads, {heads}: {because}".removesuffix(": ")
 
 
-class Installs:
+class _FreshInstalls:
     def __init__(self, catalogs: Sequence[Catalog], deadline: Deadline) -> None:
         namespace = Scope("default", catalogs=tuple(map(PrioritizedCatalog, catalogs)))
         rules = Rules.of(OneStep(namespace, whole_channels=True))
@@ -84,9 +90,8 @@ def dead_ends(package: Package, deadline: Deadline) -> Iterator[Finding]:
             ways = _WaysToHead(channel, deadline)
             for name, entry in channel.entries.items():
                 if not ways.leads_from(entry.bundle):
-                    yield finding(
-                        "dead-end", package.name, channel.name, name, ways.why_not(entry.bundle)
-                    )
+                    message = ways.why_not(entry.bundle)
+                    yield finding("dead-end", package.name, channel.name, name, message)
 
 
 def downgrade_edges(package: Package) -> Iterator[Finding]:
@@ -116,7 +121,7 @@ def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Fin
             if not ways:
                 yield finding("stranded", old.name, key, name, _why_gone(new, channel, before))
             else:
-                message = ways.why_not(entry.bundle) + _mend(entry, before, ways)
+                message = ways.why_not(entry.bundle) + _advice(entry, before, ways)
                 yield finding("stranded", old.name, key, name, message)
 
 
@@ -125,26 +130,26 @@ def _why_gone(package: Package | None, channel: Channel | None, before: Channel)
         return broken_channel(channel.defect)
     head = f", with its head {before.head},"
     if package is None:
-        return f"the package is gone; restoring channel {before.name}{head} would mend this"
+        return f"the package is gone; restoring channel {before.name}{head} would fix this"
     left = join_names(package.channels) or "none"
-    return f"the channel is gone, leaving {left}; restoring it{head} would mend this"
+    return f"the channel is gone, leaving {left}; restoring it{head} would fix this"
 
 
-def _mend(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
-    """The bundles on the old way from this entry to one that has a way on."""
+def _advice(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
+    """How to give the entry a way on: restore the bundles of its old way, or add an edge."""
     before = DeclaredEdges(old.chain).explore([entry])
     if entry.bundle.version and entry.bundle.rank >= ways.head.rank:
-        return _mend_rollback([entry, *paths.path_to([old.chain[0]], before)], ways.channel)
+        return _advice_after_rollback([entry, *paths.path_to([old.chain[0]], before)], ways.channel)
     hops = paths.path_to(
         (e for e in before if e is not entry and ways.leads_from(e.bundle)), before
     )
     missing = [hop.bundle.name for hop in hops if hop.bundle.name not in ways.channel.entries]
     if missing:
-        return f"; restoring {join_names(missing, most=12)} would mend this"
-    return f"; a skips or skipRange on {ways.channel.head} that covers it would mend this"
+        return f"; restoring {join_names(missing, most=12)} would fix this"
+    return f"; a skips or skipRange on {ways.channel.head} that covers it would fix this"
 
 
-def _mend_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
+def _advice_after_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
     """An edge to the new head would be a downgrade, so none is advised."""
     missing = [hop.bundle.name for hop in old_way if hop.bundle.name not in channel.entries]
     restore = f"restore {join_names(missing, most=12)}, or " if missing else ""
@@ -152,7 +157,7 @@ def _mend_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
 
 
 class _WaysToHead(PathsToHead):
-    """It minds the deadline, and can say why a bundle has no way."""
+    """Paths that check the deadline, and that can say why a bundle has no way to the head."""
 
     def __init__(self, channel: Channel, deadline: Deadline) -> None:
         super().__init__(channel)
@@ -178,15 +183,15 @@ class CatalogCheck(NamedTuple):
     catalog: Catalog
     against: Catalog | None = None
     others: Sequence[Catalog] = ()
-    """Those that dependencies may come from as well."""
+    """Further catalogs that dependencies may come from."""
     packages: Collection[str] | None = None
-    """The only ones to check, if not all."""
+    """The packages to check. None means all."""
 
     def report(self, schedule: Schedule) -> Report:
-        """What is found before the time runs out is kept."""
+        """If the time runs out, the report has the findings so far."""
         catalog, catalogs = self.catalog, [self.catalog, *self.others]
-        found = [placed(finding("invalid", *f[:4]), catalog, f.place) for f in catalog.flaws]
-        installs = Installs(catalogs, schedule.deadline)
+        found = [located(finding("invalid", *f[:4]), catalog, f.place) for f in catalog.flaws]
+        installs = _FreshInstalls(catalogs, schedule.deadline)
 
         def check(name: str | None) -> None:
             if name is None:
@@ -205,19 +210,16 @@ class CatalogCheck(NamedTuple):
         }
         parts[None] = Part("coupled packages", size=sum(part.size for part in parts.values()))
         schedule.each("checking", parts, check)
-        findings = (
-            placed(one, catalog) for one in found if not one.package or self._covers(one.package)
-        )
+        findings = (located(f, catalog) for f in found if not f.package or self._covers(f.package))
         return Report(
-            findings=_told_once(findings),
+            findings=_distinct(findings),
             unfinished=schedule.unfinished,
             **warning_fields([*catalog_notes(catalog.warnings), *self._unchecked()]),
         )
 
     def _unchecked(self) -> Iterator[CodedWarning]:
-        if self.against and (
-            names := sorted(filter(self._covers, self.against.guessed - self.catalog.guessed))
-        ):
+        guessed = self.against.guessed - self.catalog.guessed if self.against else ()
+        if names := sorted(filter(self._covers, guessed)):
             yield warning(
                 "unchecked",
                 f"Who is stranded in {join_names(names)} is unchecked, because the older catalog "
@@ -228,12 +230,12 @@ class CatalogCheck(NamedTuple):
         return self.packages is None or package in self.packages
 
     def _of_its_own(self, package: Package, schedule: Schedule) -> Iterator[Finding]:
-        yield from validation.bad_ranges(package)
+        yield from bad_ranges(package)
         yield from downgrade_edges(package)
         if package.name in self.catalog.guessed:
-            yield from validation.invalid_besides_edges(package)
+            yield from invalid_besides_edges(package)
         else:
-            yield from validation.invalid(package)
+            yield from invalid(package)
         if _has_known_edges(self.catalog, package.name):
             yield from dead_ends(package, schedule.deadline)
 
@@ -246,7 +248,7 @@ class CatalogCheck(NamedTuple):
         if _has_known_edges(self.catalog, name) and _has_known_edges(self.against, name):
             yield from stranded(old, self.catalog, schedule.deadline)
         if new and name not in self.catalog.sketched | self.against.sketched:
-            yield from mutations.changed(old, new)
+            yield from changed(old, new)
 
 
 def _has_known_edges(catalog: Catalog, name: str) -> bool:
@@ -258,8 +260,8 @@ def _has_known_edges(catalog: Catalog, name: str) -> bool:
     return not has_ranges or all(bundle.version for bundle in package.bundles.values())
 
 
-def _told_once(findings: Iterable[Finding]) -> list[Finding]:
-    """In order. An entry that is stranded is not called a dead end as well."""
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort the findings and drop repeats. A stranded entry is not also called a dead end."""
     unique = {
         (f.severity, f.code, f.package, f.channel or "", f.bundle or "", f.message)
         + (() if f.package else (f.file or "", f.line or 0)): f

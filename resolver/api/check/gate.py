@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, TypeVar, Unpack, cast
 from pydantic import BaseModel
 
 from constraints import Deadline
-from resolver.api.check.acceptance import Baseline
 from resolver.api.check.additions import check_with
 from resolver.api.check.catalog import CatalogCheck
 from resolver.api.inputs.sources import (
@@ -31,6 +30,7 @@ from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule, raise_if_partial
 from resolver.common.warnings import CodedWarning, coded_warnings, warning, warning_fields
+from resolver.explain.findings import Baseline
 from resolver.readers.catalogs.new_bundles import NewBundle, new_bundles_at
 from resolver.readers.catalogs.origins import Target, openshift_version
 from resolver.readers.documents.settings import read_settings
@@ -166,7 +166,7 @@ class _CatalogSet:
             text = given.removesuffix(source) + (place := place_of(source))
         target = Target.of(place)
         if self._image_set:
-            from resolver.api.inputs.filtering import as_mirrored
+            from resolver.api.inputs.image_sets import as_mirrored
 
             [catalog] = as_mirrored(self._image_set, [catalog], {})
         against = next(self._for_version(self._against, target.openshift, text), None)

@@ -24,7 +24,7 @@ from resolver.common.fields import Json
 from resolver.common.options import Options
 from resolver.common.phrases import count, did_you_mean, join_names, near_misses
 from resolver.common.warnings import CodedWarning, warning
-from resolver.explain.report.focus import names_of, package_of_bundle
+from resolver.explain.report.assessment import names_of, package_of_bundle
 from resolver.kube.kinds import subscription
 from resolver.kube.kinds.context import Context, Invocation
 from resolver.kube.kinds.registry import (
@@ -177,7 +177,7 @@ class Cluster:
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
-        from resolver.api.inputs.filtering import as_mirrored
+        from resolver.api.inputs.image_sets import as_mirrored
 
         if self.versioned:
             raise InputError(f"an image set cannot be tried on catalogs with {VERSION}")

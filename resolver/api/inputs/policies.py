@@ -47,24 +47,24 @@ def _listed(value: Any) -> Any:
 
 _Text = Annotated[StrictStr, Field(min_length=1)]
 _Name = Annotated[_Text, AfterValidator(_name)]
-_Range = Annotated[_Text, AfterValidator(_range)]
+_RangeText = Annotated[_Text, AfterValidator(_range)]
 _Texts = Annotated[list[_Text], BeforeValidator(_listed), Field(min_length=1)]
 
 
-class _Strict(BaseModel):
+class _PolicyModel(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class _Test(_Strict):
+class _BundleTest(_PolicyModel):
     """A bundle has to pass each part that is given."""
 
     package: _Texts | None = None
-    version: _Range | None = None
+    version: _RangeText | None = None
     image: _Texts | None = None
     deprecated: StrictBool | None = None
 
     @model_validator(mode="after")
-    def _tests_something(self) -> _Test:
+    def _tests_something(self) -> _BundleTest:
         if not self.model_fields_set:
             raise ValueError("needs at least one of package, version, image and deprecated")
         return self
@@ -78,25 +78,25 @@ class _Test(_Strict):
         )
 
 
-class _Requirement(_Strict):
+class _RequireSpec(_PolicyModel):
     package: _Name
     other: _Name
-    range: _Range | None = None
+    range: _RangeText | None = None
 
 
-_Tests = Annotated[list[_Test], BeforeValidator(_listed)]
+_Tests = Annotated[list[_BundleTest], BeforeValidator(_listed)]
 
 
-class _Rule(_Strict):
+class _RuleSpec(_PolicyModel):
     because: _Text
     forbid: _Tests | None = None
     allow: _Tests | None = None
     avoid: _Tests | None = None
     exclusive: Annotated[list[_Name], Field(min_length=2)] | None = None
-    require: _Requirement | None = None
+    require: _RequireSpec | None = None
 
     @model_validator(mode="after")
-    def _is_one_rule(self) -> _Rule:
+    def _is_one_rule(self) -> _RuleSpec:
         if len(self.model_fields_set) != 2:
             raise ValueError("needs exactly one of forbid, allow, avoid, exclusive and require")
         return self
@@ -116,24 +116,24 @@ class _Rule(_Strict):
         return Forbid(TestOfPackages(lambda one: not passes(one), patterns), because=self.because)
 
 
-class _Policy(_Strict):
-    rules: list[_Rule]
+class _PolicyFile(_PolicyModel):
+    rules: list[_RuleSpec]
 
 
 def load_policy(source: str | os.PathLike[str] | Mapping[str, Any]) -> list[AnyRule]:
     """Read the ``rules`` of a policy file, or of its parsed data. Raises InputError."""
-    settings = read_settings(source, _Policy, "policy")
+    settings = read_settings(source, _PolicyFile, "policy")
     if settings.file:
         refuse_repeated_keys(decode(settings.file.read(), settings.place), settings.place)
     return [one.rule() for one in settings.value.rules]
 
 
-def _passes_any(tests: list[_Test], bundle: Bundle) -> bool:
+def _passes_any(tests: list[_BundleTest], bundle: Bundle) -> bool:
     return any(test.passes(bundle) for test in tests)
 
 
 def _is_within(bundle: Bundle, text: str) -> bool:
-    """A pre-release counts as its release does too, so that none slips past a rule."""
+    """A pre-release also counts as its release, so that it cannot evade a rule."""
     versions = parse_range(text, "request")
     return any(map(versions.contains, (bundle.version, bundle.version.partition("-")[0])))
 

@@ -7,14 +7,20 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from resolver.api.inputs.filtering import Refused, filtered, new_faults
-from resolver.api.inputs.image_sets import API_VERSION, KIND, CatalogFilter
+from resolver.api.inputs.image_sets import (
+    API_VERSION,
+    KIND,
+    CatalogFilter,
+    Refused,
+    filtered,
+    new_faults,
+)
 from resolver.api.inputs.versions import minor_name
 from resolver.common.fields import Json
 from resolver.common.phrases import join_names
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects.catalog_objects import catalog_images, image_field
+from resolver.kube.objects.catalog_objects import catalog_images, image_of
 from resolver.kube.objects.cluster_version import openshift_version as version_of_cluster
 from resolver.kube.objects.resources import CLUSTER_VERSION
 from resolver.readers.catalogs.origins import Target, openshift_version
@@ -27,18 +33,18 @@ _MINOR = re.compile(r"(?<![\d.])([45])[.-](\d{1,2})(?!\d)")
 
 class CatalogImage(NamedTuple):
     image: str
-    """Empty if it is not known."""
+    """Empty if the catalog's image is not known."""
     others: list[str]
-    """Those that the clusters have for the catalog's name, and that are not this one."""
+    """The other images that clusters have under the catalog's name."""
 
 
-def image_of(catalog: Catalog, contexts: Iterable[Context]) -> CatalogImage:
-    """``contexts`` are in the order in which they were read."""
+def catalog_image(catalog: Catalog, contexts: Iterable[Context]) -> CatalogImage:
+    """The image to name for a catalog. ``contexts`` are in the order in which they were read."""
     users = [c for c in contexts if any(one.name == catalog.name for one in c.catalogs.all)]
     named = sorted({catalog_images(c.inventory).get(catalog.name, "") for c in users} - {""})
-    if catalog.source:  # the first cluster has brought it along
+    if catalog.source:  # the catalog was fetched from the first cluster
         obj = users[0].inventory.get(catalog.source)
-        image = image_field(obj).or_default(obj.data) if obj else ""
+        image = image_of(obj) if obj else ""
     elif catalog.image:
         return CatalogImage(catalog.image, [])
     else:
@@ -47,7 +53,7 @@ def image_of(catalog: Catalog, contexts: Iterable[Context]) -> CatalogImage:
 
 
 def _for_files(catalog: Catalog, clusters: Sequence[Context]) -> str:
-    """The path of the files, or the version given for the run, may tell which they are."""
+    """The image of a catalog read from files, if their path or the given version tells it."""
     version = in_path = _version_in_path(catalog)
     if not in_path and (given := clusters[0].settings.platform.openshift):
         version = minor_name(given)
@@ -67,7 +73,7 @@ def _version_in_path(catalog: Catalog) -> str:
 
 
 def _version_of(image: str, cluster: Context) -> str:
-    """The one in its name or its tag, or else that of the cluster which has it."""
+    """The OpenShift version in the image's name or tag, or else the cluster's version."""
     if found := _MINOR.findall(image.partition("@")[0].partition("/")[2]):
         return ".".join(found[-1])
     version = version_of_cluster(cluster.inventory.all(CLUSTER_VERSION))
@@ -75,12 +81,12 @@ def _version_of(image: str, cluster: Context) -> str:
 
 
 def _tag(image: str) -> str:
-    """With any digest."""
+    """The tag, with any digest."""
     return image.rpartition("/")[2].partition(":")[2]
 
 
-class Configuring:
-    """``images`` has what to call each catalog."""
+class ImageSetBuilder:
+    """``images`` has the image, or else the name, to write for each catalog."""
 
     def __init__(self, catalogs: Mapping[str, Catalog], images: Mapping[str, str]) -> None:
         self._catalogs = catalogs

@@ -32,14 +32,11 @@ _ORDER = {"olm.package": 0, "olm.channel": 1, "olm.bundle": 2}
 
 
 def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
-    """Those of one catalog. Only channels, default channels and deprecations are changed."""
+    """The mirror's blobs of one catalog. Only channels, defaults and deprecations are changed."""
     packages = {package.name: package for package in mirror.packages if package.catalog == catalog}
     channels = {(p.name, c.name): c.entries for p in packages.values() for c in p.channels}
     bundles = {(b.package, b.bundle) for b in mirror.bundles if b.catalog == catalog}
-    kept: dict[object, Collection[tuple[str, str]]] = {
-        "olm.channel": channels,
-        "olm.bundle": bundles,
-    }
+    kept: dict[str, Collection[tuple[str, str]]] = {"olm.channel": channels, "olm.bundle": bundles}
 
     def is_kept(package: str, reference: Json) -> bool:
         known = kept.get(str(reference.get("schema")))
@@ -49,14 +46,12 @@ def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
         return _package_of(blob) in ("", *packages) and is_kept(_package_of(blob), blob)
 
     wanted = whole_blobs(location.files(), is_wanted)
-    found = {json.dumps(blob, sort_keys=True): blob for blob in wanted}
-    present = {
-        (_package_of(b), b.get("name")) for b in found.values() if b["schema"] == "olm.bundle"
-    }
+    found = {json.dumps(blob, sort_keys=True): blob for blob in wanted}.values()
+    present = {(_package_of(b), b.get("name")) for b in found if b["schema"] == "olm.bundle"}
     if missing := sorted(name for _, name in bundles - present):
         raise InputError(f"{location.place}: it has no olm.bundle for {join_names(missing)}")
     blobs = []
-    for blob in found.values():
+    for blob in found:
         package = _package_of(blob)
         if blob["schema"] == "olm.package":
             blob["defaultChannel"] = packages[package].default_channel
@@ -64,15 +59,13 @@ def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
             blob["entries"] = list(_entries(blob["entries"], channels[package, blob["name"]]))
         elif blob["schema"] == "olm.deprecations":
             notes = blob.get("entries") or ()
-            blob["entries"] = [
-                note for note in notes if is_kept(package, note.get("reference") or {})
-            ]
+            blob["entries"] = [one for one in notes if is_kept(package, one.get("reference") or {})]
         blobs += [blob] if blob["schema"] != "olm.deprecations" or blob["entries"] else []
     return sorted(blobs, key=lambda blob: (_ORDER.get(blob["schema"], 3), str(blob.get("name"))))
 
 
 def images_in(blobs: Iterable[Json]) -> set[str]:
-    """Of the bundles, and their related images."""
+    """The images of the bundles, and their related images."""
     bundles = [blob for blob in blobs if blob["schema"] == "olm.bundle"]
     related = (one for blob in bundles for one in blob.get("relatedImages") or ())
     found = (one.get("image") for one in (*bundles, *related) if isinstance(one, dict))
@@ -81,9 +74,8 @@ def images_in(blobs: Iterable[Json]) -> set[str]:
 
 def require_free(folder: Path) -> None:
     try:
-        is_taken = (
-            any(folder.iterdir()) if folder.is_dir() else folder.is_symlink() or folder.exists()
-        )
+        exists = folder.is_symlink() or folder.exists()
+        is_taken = any(folder.iterdir()) if folder.is_dir() else exists
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror or error}") from None
     if is_taken:
@@ -91,7 +83,7 @@ def require_free(folder: Path) -> None:
 
 
 def write(folder: Path, catalogs: Mapping[str, Sequence[Json]]) -> None:
-    """Each package gets a folder, and so does each catalog with a name. It is all or nothing."""
+    """Write a folder for each package, inside one for each named catalog. Write all or nothing."""
     require_free(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -118,13 +110,13 @@ def _write_catalog(folder: Path, blobs: Sequence[Json]) -> None:
 
 
 def _file_name(name: str) -> str:
-    """A name from a catalog never leads out of the folder."""
+    """Quote a name from a catalog, so that it cannot lead out of the folder."""
     text = quote(name, safe="", errors="replace")
     return text.replace(".", "%2E", 1) if text.startswith(".") else text
 
 
 def _entries(written: Sequence[Json], spelt: Sequence[Json]) -> Iterator[Json]:
-    """With the edges of the mirror, and any other key as it was."""
+    """The entries with the mirror's edges, and with every other key as it was written."""
     others = {e.get("name"): {k: v for k, v in e.items() if k not in _EDGES} for e in written}
     return (others.get(entry["name"], {}) | entry for entry in spelt)
 
@@ -140,20 +132,19 @@ class ExistingMirror(NamedTuple):
 
     @classmethod
     def read(cls, sources: Iterable[PathOrUrl], reader: SourceReader) -> ExistingMirror:
-        """Each is a catalog, or what ``-o json`` has printed."""
+        """Each source is a catalog, or the output of ``mirror -o json``."""
         blobs = [blob for source in sources for blob in _bundles(reader.files(source))]
         bundles = {(str(b.get("package")), str(b.get("name")), b.get("image") or "") for b in blobs}
         return cls(bundles, images_in(blobs))
 
     def lacking(self, mirror: Mirror) -> Mirror:
-        new = [
-            b for b in mirror.bundles if (b.package, b.bundle, b.image or "") not in self.bundles
-        ]
+        had = self.bundles
+        new = [b for b in mirror.bundles if (b.package, b.bundle, b.image or "") not in had]
         return mirror.model_copy(update={"bundles": new})
 
 
 def _bundles(location: Location) -> list[Json]:
-    """The location is gone through once, because it may be a pipe."""
+    """The bundles of an earlier mirror. The location may be a pipe, so it is read only once."""
     files = location.files()
     first = list(islice(files, 1))
     if first and (listed := _listed_in_result(first[0])) is not None:

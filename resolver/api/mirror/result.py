@@ -12,9 +12,8 @@ from constraints import Deadline
 from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.inputs.sources import VERSION, PathOrUrl, SourceReader
 from resolver.api.mirror import content
-from resolver.api.mirror.configuring import Configuring, image_of
-from resolver.api.mirror.fleet import FleetCluster, with_common_catalogs
-from resolver.api.mirror.search import MirrorSearch
+from resolver.api.mirror.configuring import ImageSetBuilder, catalog_image
+from resolver.api.mirror.search import FleetCluster, MirrorSearch, with_common_catalogs
 from resolver.api.plan.result import conflicts_of, end_deprecations
 from resolver.common import results
 from resolver.common.errors import InputError
@@ -43,8 +42,8 @@ _ROLES = {
 }
 
 
-class Reasons:
-    """``plans`` are those of each cluster. ``padded`` are the packages that were not minimised."""
+class _KeepReasons:
+    """Why each bundle is mirrored. ``padded`` are the packages that were not minimised."""
 
     def __init__(self, plans: Mapping[str, Sequence[GroupPlan]], padded: Sequence[str]) -> None:
         self._padded = padded
@@ -53,14 +52,12 @@ class Reasons:
         for name, plan in ((name, plan) for name, some in plans.items() for plan in some):
             end = plan.states[-1]
             for entry in dict.fromkeys(entry for state in plan.states for entry in state):
-                role = (
-                    "ends" if entry in end else "runs" if isinstance(entry, Installed) else "passes"
-                )
+                earlier = "runs" if isinstance(entry, Installed) else "passes"
+                role = "ends" if entry in end else earlier
                 self._users[entry.bundle.package, entry.bundle.name, role][name] = None
             for owner in (entry.bundle for entry in end):
-                for requirement in (
-                    r for r in plan.routes.scope.requirements(owner) if not r.defect()
-                ):
+                requirements = plan.routes.scope.requirements(owner)
+                for requirement in (one for one in requirements if not one.defect()):
                     for met in (e.bundle for e in end if requirement.matches(e.bundle)):
                         self._dependents[met.package, met.name].add(owner.package)
 
@@ -70,23 +67,19 @@ class Reasons:
             if (names := self._users.get((*key, role))) and (role != "runs" or not parts):
                 parts.append(f"{join_names(names, most=4)} {verbs[len(names) > 1]}")
         if dependents := sorted(self._dependents[key] - {bundle.package}):
-            parts.append(
-                f"{join_names(dependents)} {'needs' if len(dependents) == 1 else 'need'} it"
-            )
+            parts.append(f"{join_names(dependents)} need{'s' if len(dependents) == 1 else ''} it")
         otherwise = "a channel that is in use needs it, to exist and have one head"
         if bundle.package in self._padded:
             otherwise = "it is kept to be safe"
         return clip(escape_controls("; ".join(parts) or otherwise))
 
 
-def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> results.Mirror:
-    """Catalogs of one name are the same in every context."""
+def _smallest_mirror(contexts: Mapping[str, Context], deadline: Deadline) -> results.Mirror:
+    """Catalogs of one name have to be the same in every context."""
     catalogs = {c.name: c for context in contexts.values() for c in context.catalogs.all}
     catalogs = dict(sorted(catalogs.items()))
     with timed("planning", "the clusters"), deadline.share(0.4):
-        clusters = [
-            FleetCluster.planned(name, contexts[name], deadline) for name in sorted(contexts)
-        ]
+        clusters = [FleetCluster.planned(n, contexts[n], deadline) for n in sorted(contexts)]
 
     def pruned(choice: Choice) -> tuple[dict[str, Catalog], tuple[()]]:
         return {name: mirrored(catalog, choice) for name, catalog in catalogs.items()}, ()
@@ -94,11 +87,11 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> result
     search = MirrorSearch(clusters, deadline)
     with timed("minimising", "the mirror"), deadline.share(0.5):
         kept, _ = pruned(search.run(pruned))
-    images = {name: image_of(catalog, contexts.values()) for name, catalog in catalogs.items()}
-    configuring = Configuring(catalogs, {name: one.image or name for name, one in images.items()})
+    images = {name: catalog_image(catalog, contexts.values()) for name, catalog in catalogs.items()}
+    builder = ImageSetBuilder(catalogs, {name: one.image or name for name, one in images.items()})
     ranges = MirrorSearch(clusters, deadline, earlier=search)
     with timed("minimising", "the image set"), deadline.share(0.7):
-        in_range = ranges.run(configuring.realise)
+        in_range = ranges.run(builder.realise)
     conflicts = [conflict for cluster in clusters for conflict in _conflicts(cluster)]
     warnings = [
         _image_in_doubt(name, *one)
@@ -111,25 +104,25 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> result
             f"smaller one could be proven, for {join_names(search.padded)}."
         )
         warnings.append(warning("not-smallest", text))
-    if faulty := configuring.realise(in_range)[1] if ranges.padded else None:
+    if faulty := builder.realise(in_range)[1] if ranges.padded else None:
         text = (
             "The imageSet is not proven: oc-mirror would refuse it, or make an invalid catalog, "
             f"whatever the ranges for {join_names(sorted(faulty))}."
         )
         warnings.append(warning("image-set", text))
-    plans = search.plans or {s.name: [one.plan for one in s.needs or ()] for s in clusters}
+    plans = search.plans or {cluster.name: cluster.plans for cluster in clusters}
     packages = [package for catalog in kept.values() for package in catalog.packages.values()]
-    warnings += (*_forbidden(packages, clusters), *configuring.unbounded(in_range))
+    warnings += (*_forbidden(packages, clusters), *builder.unbounded(in_range))
     warnings += (one for cluster in clusters for one in _warnings(cluster))
     fields = Shown(clusters[0].context, warnings).fields if clusters else warning_fields(())
     return results.Mirror(
         resolved=not conflicts and all(cluster.needs is not None for cluster in clusters),
         smallest=not search.padded,
-        bundles=list(_bundles(packages, Reasons(plans, search.padded))),
+        bundles=list(_bundles(packages, _KeepReasons(plans, search.padded))),
         kept=sum(len(package.bundles) for package in packages),
         total=sum(len(catalogs[p.catalog].packages[p.name].bundles) for p in packages),
         packages=list(map(_package, packages)),
-        image_set=configuring.image_set(in_range),
+        image_set=builder.image_set(in_range),
         conflicts=conflicts,
         **fields,
     )
@@ -138,12 +131,12 @@ def mirror_result(contexts: Mapping[str, Context], deadline: Deadline) -> result
 def _forbidden(
     packages: Sequence[Package], clusters: Sequence[FleetCluster]
 ) -> Iterator[CodedWarning]:
-    """Those that stand in a cluster are there today, and may stay."""
+    """Warn of each mirrored bundle that the policy forbids, unless a plan ends at it."""
     needs = [one for cluster in clusters for one in cluster.needs or ()]
-    standing = {entry.bundle.name for one in needs for entry in one.plan.states[-1]}
+    ends = {entry.bundle.name for one in needs for entry in one.plan.states[-1]}
     policy = next((one.scope.policy for one in needs), None)
     for bundle in (bundle for package in packages for bundle in package.bundles.values()):
-        if policy and bundle.name not in standing:
+        if policy and bundle.name not in ends:
             for rule in policy.forbidding(bundle)[:1]:
                 text = (
                     f"The mirror includes {title(bundle)}, which your policy forbids"
@@ -167,18 +160,17 @@ def _image_in_doubt(name: str, image: str, others: Sequence[str]) -> CodedWarnin
 
 
 def _conflicts(cluster: FleetCluster) -> Iterator[results.ClusterConflict]:
-    plans, context = [one.plan for one in cluster.needs or ()], cluster.context
+    context = cluster.context
     today = cache(lambda: Assessment(context.for_planning()))
-    for conflict in conflicts_of(context, plans, context.schedule(), today):
+    for conflict in conflicts_of(context, cluster.plans, context.schedule(), today):
         message = f"In cluster {escape_controls(cluster.name)}: {conflict.message}"
         yield results.ClusterConflict(**dict(conflict) | {"message": message}, cluster=cluster.name)
 
 
 def _warnings(cluster: FleetCluster) -> Iterator[CodedWarning]:
-    plans = [one.plan for one in cluster.needs or ()]
-    failures = [failure for plan in plans for failure in plan.end.failures]
+    failures = [failure for plan in cluster.plans for failure in plan.end.failures]
     found = list(missing_input(cluster.context, read(cluster.context), failures))
-    for plan in plans:
+    for plan in cluster.plans:
         found += end_deprecations(plan)
         for bundle in (entry.bundle for entry in plan.end.entries):
             if fact := next(misfits(bundle, plan.routes.scope.platform), None):
@@ -197,7 +189,9 @@ def _warnings(cluster: FleetCluster) -> Iterator[CodedWarning]:
         yield one._replace(message=start + one.message)
 
 
-def _bundles(packages: Sequence[Package], reasons: Reasons) -> Iterator[results.MirroredBundle]:
+def _bundles(
+    packages: Sequence[Package], reasons: _KeepReasons
+) -> Iterator[results.MirroredBundle]:
     for package in packages:
         for bundle in sorted(package.bundles.values(), key=lambda b: (b.rank, b.name)):
             yield results.MirroredBundle(
@@ -211,17 +205,15 @@ def _bundles(packages: Sequence[Package], reasons: Reasons) -> Iterator[results.
 
 
 def _package(package: Package) -> results.MirroredPackage:
-    def entries(name: str) -> list[dict[str, object]]:
-        listed = package.channels[name].entries.values()
-        return list(map(entry_blob, sorted(listed, key=lambda e: (e.bundle.rank, e.bundle.name))))
-
+    channels = []
+    for name, channel in package.channels.items():
+        entries = sorted(channel.entries.values(), key=lambda e: (e.bundle.rank, e.bundle.name))
+        channels.append(results.MirroredChannel(name=name, entries=list(map(entry_blob, entries))))
     return results.MirroredPackage(
         catalog=package.catalog,
         name=package.name,
         default_channel=package.default_channel,
-        channels=[
-            results.MirroredChannel(name=name, entries=entries(name)) for name in package.channels
-        ],
+        channels=channels,
     )
 
 
@@ -251,9 +243,8 @@ def mirror(
         raise InputError(f"a mirror is for one version of a catalog, so it cannot have {VERSION}")
     if write:
         content.require_free(Path(write))
-    had = content.ExistingMirror.read(
-        have, loaded[0].provenance.reader if loaded else SourceReader({})
-    )
+    reader = loaded[0].provenance.reader if loaded else SourceReader({})
+    existing = content.ExistingMirror.read(have, reader)
     options, given, contexts = reusable(options), checked(catalogs), {}
     deadline = Settings(loaded[0].options | options if loaded else options).deadline
     for name, objects in clusters.items():
@@ -261,11 +252,11 @@ def mirror(
             contexts[str(name)] = context_for(given, objects, options)
         except InputError as error:
             raise InputError(f"cluster {name}: {error}") from None
-    found = mirror_result(with_common_catalogs(contexts), deadline)
+    found = _smallest_mirror(with_common_catalogs(contexts), deadline)
     names = sorted({package.catalog for package in found.packages if images or write})
     blobs = {n: content.blobs_for(found, n, content.location_of(n, loaded)) for n in names}
     if write and blobs:
         is_one = len({c.name for context in contexts.values() for c in context.catalogs.all}) == 1
         content.write(Path(write), {"": blobs[names[0]]} if is_one else blobs)
     every = content.images_in(blob for some in blobs.values() for blob in some if images)
-    return had.lacking(found).model_copy(update={"images": sorted(every - had.images)})
+    return existing.lacking(found).model_copy(update={"images": sorted(every - existing.images)})

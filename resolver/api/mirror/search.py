@@ -2,24 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum, auto
+from typing import NamedTuple
 
 from constraints import Deadline, Timeout
-from resolver.api.mirror.fleet import FleetCluster
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
+from resolver.kube.kinds.registry import packages_in_play, read
+from resolver.kube.objects.resources import CSV
+from resolver.readers.catalogs.partial import PartialCatalog
 from variables.mirroring import smallest
 from variables.mirroring.smallest import Choice, Needs
-from variables.model.bundles import Entry
+from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Catalog, Channel, Package
+from variables.model.refs import Ref
+from variables.model.requests import Member
+from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
+from variables.planning.planner import plan_scope
+
+
+class FleetCluster(NamedTuple):
+    name: str
+    context: Context
+    needs: Sequence[Needs] | None
+    """The needs of each group. None if the cluster could not be planned in time."""
+
+    @classmethod
+    def planned(cls, name: str, context: Context, deadline: Deadline) -> FleetCluster:
+        context = context.for_planning(context.settings.switch_channels or ())
+        with suppress(Timeout):
+            plans = list(_plans(context, deadline))
+            for plan in plans:
+                plan.end.find_causes()
+            return cls(name, context, [Needs(p, _identified(p.routes.scope)) for p in plans])
+        return cls(name, context, None)
+
+    @property
+    def plans(self) -> list[GroupPlan]:
+        return [one.plan for one in self.needs or ()]
+
+    def packages_in_play(self, members: Sequence[Member] | None = None) -> list[Package]:
+        """The packages that these members, or all members, may need."""
+        names, catalogs = packages_in_play(self.context, members), self.context.catalogs.all
+        return [c.packages[name] for c in catalogs for name in sorted(names & c.packages.keys())]
+
+    def on(self, mirror: Mapping[str, Catalog], deadline: Deadline) -> list[GroupPlan]:
+        """The cluster's plans on other catalogs, which are given by name."""
+        catalogs = [mirror[catalog.name] for catalog in self.context.catalogs.all]
+        return list(_plans(self.context.with_catalogs(catalogs), deadline))
+
+    def unserved(self, plans: Sequence[GroupPlan]) -> list[Needs]:
+        """The groups that end otherwise in these plans, or of which more members fail."""
+        ends, failed = {end for plan in plans for end in _ends(plan)}, _failed(plans)
+        wanted = {end for plan in self.plans for end in _ends(plan)}
+        differing = [plan for plan in plans if not _ends(plan) <= wanted]
+        suspects = failed - _failed(self.plans)
+        suspects |= {member.ref for plan in differing for member in plan.routes.scope.members}
+        return [
+            one
+            for one in self.needs or ()
+            if not _ends(one.plan) <= ends or any(m.ref in suspects for m in one.scope.members)
+        ]
+
+
+def with_common_catalogs(contexts: Mapping[str, Context]) -> Mapping[str, Context]:
+    """Give every cluster the first catalog of each name, completed for the whole fleet."""
+    every = [catalog for context in contexts.values() for catalog in context.catalogs.all]
+    common = {catalog.name: catalog for catalog in reversed(every)}
+    if partial := [one for one in common.values() if isinstance(one, PartialCatalog)]:
+        names = {name for context in contexts.values() for name in packages_in_play(context)}
+        common |= {catalog.name: catalog.completed(names) for catalog in partial}
+    return {
+        name: context.with_catalogs([common[catalog.name] for catalog in context.catalogs.all])
+        for name, context in contexts.items()
+    }
+
+
+def _plans(context: Context, deadline: Deadline) -> Iterator[GroupPlan]:
+    deadline.check()
+    for scope in read(context).scopes:
+        if scope.machine is None:
+            yield from plan_scope(scope, deadline)
+
+
+def _ends(plan: GroupPlan) -> set[tuple[str | None, str]]:
+    return {(plan.routes.scope.namespace, entry.bundle.name) for entry in plan.end.entries}
+
+
+def _failed(plans: Sequence[GroupPlan]) -> set[Ref]:
+    return {member.ref for plan in plans for member in plan.end.failed}
+
+
+def _identified(scope: Scope) -> list[Installed]:
+    """The installed bundles that only a catalog can identify: no CSV or status names them."""
+    return [
+        entry
+        for request in scope.requests
+        if (entry := request.installed)
+        and request.ref.kind != CLUSTER_EXTENSION.kind
+        and not any(ref.kind == CSV.kind for ref in entry.objects)
+    ]
+
 
 Realise = Callable[[Choice], tuple[Mapping[str, Catalog], Collection[str]]]
 """Gives the catalogs that a choice leads to, and the packages in which it is not valid."""
 
 
 class _Effort(IntEnum):
-    """Each is tried when the one before it has failed its proof, or has run out of time."""
+    """Each level is tried when the one before it has failed its proof, or has run out of time."""
 
     SKETCHED = auto()
     TIMED = auto()
@@ -27,7 +120,7 @@ class _Effort(IntEnum):
     WHOLE = auto()
 
 
-class _Part:
+class _Component:
     """The groups that share packages."""
 
     def __init__(self, needs: Sequence[Needs]) -> None:
@@ -36,8 +129,8 @@ class _Part:
         self.timed: set[Needs] = set()
         self.choice: Choice | None = None
 
-    def has_failed(self, let_down: Collection[Needs]) -> None:
-        untimed = [one for one in self.needs if one in let_down and one not in self.timed]
+    def has_failed(self, unserved: Collection[Needs]) -> None:
+        untimed = [one for one in self.needs if one in unserved and one not in self.timed]
         self.timed.update(untimed)
         is_new = untimed and self.effort <= _Effort.TIMED
         self.effort = _Effort.TIMED if is_new else _Effort(max(self.effort + 1, _Effort.SPANNING))
@@ -45,7 +138,7 @@ class _Part:
 
 
 class MirrorSearch:
-    """After an ``earlier`` search, which saves it some work, no edge is spelt anew."""
+    """A search that follows an ``earlier`` one reuses its choices, and rewrites no edge."""
 
     def __init__(
         self,
@@ -57,10 +150,10 @@ class MirrorSearch:
         self._deadline = deadline
         self._earlier = earlier
         needs = (one for cluster in clusters for one in cluster.needs or ())
-        self._parts = list(map(_Part, smallest.components(needs)))
-        self._unplanned = [p for s in clusters if s.needs is None for p in s.packages_in_play()]
+        self._parts = list(map(_Component, smallest.components(needs)))
+        self._unplanned = [p for c in clusters if c.needs is None for p in c.packages_in_play()]
         self.plans: dict[str, list[GroupPlan]] = {}
-        """Those of each cluster on the mirror, as far as there was time for them."""
+        """The plans of each cluster on the mirror, as far as there was time for them."""
 
     @property
     def padded(self) -> list[str]:
@@ -70,7 +163,7 @@ class MirrorSearch:
         return sorted({package.name for package in (*packages, *self._unplanned)})
 
     def run(self, realise: Realise) -> Choice:
-        """Whole packages need no proof, so it always ends with a choice that is sufficient."""
+        """Return a sufficient choice. The last resort is whole packages, which need no proof."""
         with suppress(Timeout):
             while not self._is_proven(realise):
                 pass
@@ -83,16 +176,16 @@ class MirrorSearch:
     def _is_proven(self, realise: Realise) -> bool:
         catalogs, invalid = realise(self._choice())
         with self._deadline.share(1):
-            self.plans = {s.name: s.on(catalogs, self._deadline) for s in self._clusters if s.needs}
-        let_down = {one for s in self._clusters for one in s.let_down(self.plans.get(s.name, []))}
+            self.plans = {c.name: c.on(catalogs, self._deadline) for c in self._clusters if c.needs}
+        unserved = {one for c in self._clusters for one in c.unserved(self.plans.get(c.name, []))}
         failed = [
             part
             for part in self._parts
             if part.effort < _Effort.WHOLE
-            and any(n in let_down or any(p.name in invalid for p in n.packages) for n in part.needs)
+            and any(n in unserved or any(p.name in invalid for p in n.packages) for n in part.needs)
         ]
         for part in failed:
-            part.has_failed(let_down)
+            part.has_failed(unserved)
         return not failed
 
     def _choice(self) -> Choice:
@@ -103,12 +196,11 @@ class MirrorSearch:
                     part.choice = self._choose(part)
         found: dict[Channel, Collection[Entry]] = {}
         for part in self._parts:
-            found |= {
-                c: e for c, e in (part.choice or {}).items() if len(e) >= len(found.get(c, ()))
-            }
+            chosen = (part.choice or {}).items()
+            found |= {c: entries for c, entries in chosen if len(entries) >= len(found.get(c, ()))}
         return found | dict(smallest.whole(self._unplanned))
 
-    def _choose(self, part: _Part) -> Choice:
+    def _choose(self, part: _Component) -> Choice:
         if part.effort <= _Effort.TIMED:
             with suppress(Timeout):
                 if choice := self._known(part) or smallest.smallest(
@@ -122,18 +214,14 @@ class MirrorSearch:
             return smallest.spanning(part.needs)
         return smallest.whole(self._in_play(part))
 
-    def _known(self, part: _Part) -> Choice | None:
-        """The smallest mirror, if it has no gap that an edge had to be spelt anew for."""
+    def _known(self, part: _Component) -> Choice | None:
+        """The earlier search's choice, if that keeps every edge as it is written."""
         if self._earlier is None or part.effort is not _Effort.SKETCHED:
             return None
         choice = self._earlier._parts[self._parts.index(part)].choice
         return choice if choice and smallest.is_as_written(choice) else None
 
-    def _in_play(self, part: _Part) -> list[Package]:
-        own = (
-            cluster
-            for cluster in self._clusters
-            if not set(cluster.needs or ()).isdisjoint(part.needs)
-        )
+    def _in_play(self, part: _Component) -> list[Package]:
+        own = (one for one in self._clusters if not set(one.needs or ()).isdisjoint(part.needs))
         members = [member for one in part.needs for member in one.scope.members]
         return [package for cluster in own for package in cluster.packages_in_play(members)]

@@ -13,8 +13,7 @@ from resolver.common.results import Edit, Fix, Move, Selection, StepApproval, Wa
 from resolver.common.schedule import ran_out
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.holds import held
-from resolver.explain.fixes.offers import change_of_source
-from resolver.explain.problems import wording
+from resolver.explain.fixes.proposals import change_of_source
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.hops import Hops, doubts_along, errors_along
 from resolver.kube.kinds.context import Context
@@ -160,7 +159,7 @@ def assumptions(
         is_told = (one.code, one.objects[0]) in of_hops
         is_hold = one.code == "unhealthy" and any(member.hold for member in one.members)
         if one.severity == "error" and not (is_told or is_hold):
-            what = headline(wording.message(one))
+            what = headline(one.message)
             text = f"{what} The plan assumes that this gets fixed; see `opresolve explain`."
             refs = (*one.objects, *(member.ref for member in one.members))
             yield warning(one.code, text, *dict.fromkeys(refs))

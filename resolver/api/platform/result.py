@@ -13,7 +13,7 @@ from msgspec import structs
 from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed, retagged
 from resolver.api.plan.steps import Steps, assumptions
-from resolver.api.platform.selections import GroupStage, StageTeller
+from resolver.api.platform.selections import GroupStage, StageSelections
 from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
 from resolver.api.platform.warnings import UpgradeWarnings
 from resolver.common.options import Options, reusable
@@ -82,7 +82,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     by_scope = schedule.answers({scope: Part.of(scope) for scope in scopes}, planned)
     plans = [plan for some in by_scope.values() for plan in some]
     cautions = UpgradeWarnings(upgrade, plans)
-    told = [list(StageTeller(upgrade, plan, cautions).stages()) for plan in plans]
+    told = [list(StageSelections(upgrade, plan, cautions).stages()) for plan in plans]
     failures = [failure for plan in plans for failure in plan.outcome.failures]
     failures.sort(key=lambda one: (one.members[0].ref.namespace, one.members[0].ref.name))
     trials = Trials(context, [plan.outcome for plan in plans], partial(_who_fails, upgrade))

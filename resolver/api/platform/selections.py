@@ -1,4 +1,4 @@
-"""From the ways of one group to the selections of each stage."""
+"""From one group's staged plan to the selections of each stage."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from resolver.common import phrases
 from resolver.common.results import Edit, Selection
 from resolver.explain.conflicts import outcomes
 from resolver.explain.report.selections import selection, why_arrives
-from resolver.kube.kinds import subscription
 from resolver.kube.kinds.registry import KINDS
+from resolver.kube.kinds.subscription import new_subscription
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.objects import KubeObject
 from variables.model.bundles import Entry
@@ -39,34 +39,34 @@ class GroupStage(NamedTuple):
     selections: list[Selection]
 
 
-class StageTeller:
-    """It goes through the stages in order, and keeps what stands."""
+class StageSelections:
+    """Walks through the stages in order, and tracks the current entry of each member."""
 
-    def __init__(self, upgrade: Upgrade, plan: StagedPlan, cautions: UpgradeWarnings) -> None:
+    def __init__(self, upgrade: Upgrade, plan: StagedPlan, warnings: UpgradeWarnings) -> None:
         self._upgrade = upgrade
         self._plan = plan
-        self._cautions = cautions
+        self._warnings = warnings
         self._edits = RequestEdits(upgrade.context)
         self._hops = {graph: list(hops_of(way)) for graph, way in plan.ways.items()}
-        self._standing: dict[MemberGraph, Entry] = {
-            one: entry for one in plan.ways if (entry := one.member.installed)
+        self._current: dict[MemberGraph, Entry] = {
+            graph: entry for graph in plan.ways if (entry := graph.member.installed)
         }
 
     def stages(self) -> Iterator[GroupStage]:
         for stage, scope in enumerate(self._plan.stages.scopes):
-            moves, before = OneStep(scope), dict(self._standing)
+            moves, before = OneStep(scope), dict(self._current)
             by_step = defaultdict(list)
             for hop in (hop for hops in self._hops.values() for hop in hops):
                 if hop.new.stage == stage:
                     by_step[hop.step].append(hop)
             steps = [self._step(moves, by_step[step]) for step in sorted(by_step)]
-            ends = (node for way in self._plan.ways.values() for node, _ in way)
-            leaving = (s for s in ends if s.kind is Kind.LEAVING and s.stage == stage and s.bundle)
+            nodes = (node for way in self._plan.ways.values() for node, _ in way)
+            leaving = (n for n in nodes if n.kind is Kind.LEAVING and n.stage == stage and n.bundle)
             selections = [self._end(moves, node, before.get(node.owner)) for node in leaving]
             yield GroupStage(steps, _shared_once(selections))
 
     def _step(self, moves: OneStep, hops: Sequence[Hop]) -> list[Selection]:
-        self._standing |= {hop.new.owner: hop.entry for hop in hops}
+        self._current |= {hop.new.owner: hop.entry for hop in hops}
         return _shared_once([self._move(moves, hop) for hop in hops])
 
     def _move(self, moves: OneStep, hop: Hop) -> Selection:
@@ -77,9 +77,8 @@ class StageTeller:
         if request.installed and request.installed.bundle is hop.old.bundle:
             old = request.installed
         is_new_dependency = isinstance(graph, Newcomer) and not old
-        is_unaided = entry.bundle is first_choice(
-            graph, hop.old._replace(channels=hop.new.channels)
-        )
+        start = hop.old._replace(channels=hop.new.channels)
+        is_unaided = entry.bundle is first_choice(graph, start)
         owner, needs = None if is_new_dependency else request, self._needs(entry)
         why, remarks = why_arrives(moves, owner, old, entry, needs), []
         created = self._subscribe(moves, hop, is_unaided) if is_new_dependency else []
@@ -95,35 +94,30 @@ class StageTeller:
         """OLM v1 goes where its range says. OLM v0 can be told only where to start."""
         bundle = hop.entry.bundle
         if not request.candidates.follows_one_channel:
-            is_held = self._cautions.has_to_be_held(hop.new.owner) or self._edits.is_pinned(request)
+            is_held = self._warnings.has_to_be_held(hop.new.owner) or self._edits.is_pinned(request)
             if is_held or not is_unaided:
                 self._edits.pin(request, str(bundle.version))
         elif not (hop.old.bundle or is_unaided):
             self._edits.set(request, subscriptions.START.patch(bundle.name))
 
     def _naming_its_request(self, found: Selection, member: Member) -> Selection:
-        """A dependency has one from the moment at which the plan creates it."""
+        """Add the request. A dependency has one once the plan has created its Subscription."""
         ref = self._edits.ref_of(member) if isinstance(member, Request) else None
         return found.model_copy(update={"request": str(ref)}) if ref else found
 
     def _subscribe(self, moves: OneStep, hop: Hop, is_head: bool) -> list[Edit]:
-        """OLM would take the default channel's head, under a name that no later step could know."""
+        """Create a dependency's Subscription, unless OLM's own would do and is never edited."""
         graph, entry, namespace = hop.new.owner, hop.entry, moves.scope.namespace
         assert isinstance(graph, Following)
-        request, is_held = (
-            graph.requests[hop.new.stage],
-            self._cautions.has_to_be_held(graph),
-        )
-        places = {(s.bundle, s.channels) for s, _ in self._plan.ways[graph] if s.bundle}
+        request, is_held = graph.requests[hop.new.stage], self._warnings.has_to_be_held(graph)
+        places = {(node.bundle, node.channels) for node, _ in self._plan.ways[graph] if node.bundle}
         sources = {c.catalog.name for r in graph.requests for c in r.candidates.catalogs}
         is_default = any(entry.channel == p.default_channel for p in request.packages())
         is_left_alone = len(places) == len(sources) == 1 and not is_held
         if namespace is None or (is_head and is_default and is_left_alone):
             return []
         source = self._plan.stages.families.get(entry.catalog, entry.catalog)
-        new = subscription.new_subscription(
-            self._upgrade.context, namespace, request.package, source
-        )
+        new = new_subscription(self._upgrade.context, namespace, request.package, source)
         data = new.data
         for field, value in (
             (subscriptions.SOURCE, entry.catalog),
@@ -135,7 +129,7 @@ class StageTeller:
         return [self._edits.create(request.ref, KubeObject(new.ref, data), entry.channel)]
 
     def _settle(self, node: Node) -> bool:
-        """Put the request on the stop's channel and catalog. Whether the channel changes."""
+        """Put the request on the node's channel and catalog. True if the channel changes."""
         graph, context = node.owner, self._upgrade.context
         if not isinstance(graph, Following):
             return False
@@ -150,7 +144,7 @@ class StageTeller:
 
     def _end(self, moves: OneStep, node: Node, before: Entry | None) -> Selection:
         graph, member = node.owner, node.owner.member
-        entry, kept = self._standing[graph], None
+        entry, kept = self._current[graph], None
         has_changed = self._settle(node)
         hops = [hop for hop in self._hops[graph] if hop.new.stage == node.stage]
         needs = self._needs(entry)
@@ -178,7 +172,7 @@ class StageTeller:
         return "Unmanaged" if isinstance(member, Orphan) else "Sufficient"
 
     def _needs(self, entry: Entry) -> list[Need]:
-        others = (other for other in self._standing.values() if other.bundle is not entry.bundle)
+        others = (other for other in self._current.values() if other.bundle is not entry.bundle)
         return [
             Need(other, requirement, (entry,))
             for other in others
@@ -188,17 +182,13 @@ class StageTeller:
 
 
 def _as_listed(graph: Following, node: Node, entry: Entry) -> Entry:
-    """With the channel that its request follows then, and that stage's catalog."""
+    """The entry with the channel that its request follows at that node, and the stage's catalog."""
     channels = graph.offer(node.stage, node.channels).channels
-    listing = (
-        one.entries[entry.bundle.name] for one in channels if entry.bundle.name in one.entries
-    )
-    listed = next(listing, None)
+    listed = next(filter(None, (one.entries.get(entry.bundle.name) for one in channels)), None)
     catalog = graph.requests[node.stage].packages()[0].catalog
     channel = node.channels[0] if node.channels else entry.channel
-    return Entry(
-        entry.bundle, *((listed.catalog, listed.channel) if listed else (catalog, channel))
-    )
+    home = (listed.catalog, listed.channel) if listed else (catalog, channel)
+    return Entry(entry.bundle, *home)
 
 
 def _shared_once(selections: Sequence[Selection]) -> list[Selection]:

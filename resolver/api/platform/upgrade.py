@@ -21,7 +21,7 @@ from resolver.kube.objects.catalog_objects import (
     called,
     catalog_objects,
     checked,
-    image_field,
+    image_of,
     is_lone,
 )
 from resolver.kube.objects.objects import KubeObject
@@ -59,7 +59,7 @@ def later_catalogs(cluster: Cluster, present: str, version: str) -> Supply:
     for catalog in (one for one in context.catalogs.all if one.name not in given):
         name = renamed(catalog.name, present, version)
         obj = objects.get(catalog.source) if catalog.source else None
-        image = obj and retagged(image_field(obj).or_default(obj.data), present, version)
+        image = obj and retagged(image_of(obj), present, version)
         if not (obj and image):
             catalogs.append(catalog)
         elif name == catalog.name or name not in taken:

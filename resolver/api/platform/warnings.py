@@ -12,8 +12,7 @@ from resolver.api.platform.upgrade import Upgrade
 from resolver.common.phrases import join_names, placed, title, version_of
 from resolver.common.results import Fix
 from resolver.common.warnings import CodedWarning, catalog_notes, warning
-from resolver.explain.fixes.offers import fix_for
-from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.explain.fixes.proposals import Harm, Proposal, fix_for, name_of
 from resolver.explain.report.hops import Hops, deprecations
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits

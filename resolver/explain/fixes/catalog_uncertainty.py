@@ -18,7 +18,7 @@ _NO_CATALOG = (faults.CatalogUnknown, faults.NoCatalogSelected)
 
 
 def lacks_catalog(context: Context, member: Member) -> bool:
-    """Whether it fails only because the content of its catalog was not supplied."""
+    """Whether the member fails only because the content of its catalog was not supplied."""
     fault = member.fault if isinstance(member, Request) else None
     if isinstance(fault, _NO_CATALOG):
         return not context.catalogs.all
@@ -31,12 +31,12 @@ def unread_catalogs(context: Context, cause: Cause) -> list[faults.CatalogNotSup
     staying = (request.fault for request in scope.requests if request.installed in cause.fixed)
     found = [fault for fault in staying if isinstance(fault, faults.CatalogNotSupplied)]
     if any(_is_unmet(rule) for _, rule in cause.rules):
-        found += context.catalogs.unread(scope.namespace)
+        found += context.catalogs.unread_by(scope.namespace)
     return list({fault.catalog: fault for fault in found}.values())
 
 
 def may_lack_catalog_source(context: Context, member: Member) -> bool:
-    """Whether its CatalogSource was found only elsewhere, and may be missing from the input."""
+    """Whether the member's CatalogSource was found only elsewhere, and the input may lack it."""
     fault = member.fault if isinstance(member, Request) else None
     if not isinstance(fault, faults.CatalogElsewhere) or context.settings.complete:
         return False
@@ -45,7 +45,7 @@ def may_lack_catalog_source(context: Context, member: Member) -> bool:
 
 
 def runs_as_written(context: Context, request: Request) -> bool:
-    """Whether OLM has installed it and does not complain, so that its catalog's name is no slip."""
+    """Whether OLM runs the request without complaint, so that its catalog's name is no typo."""
     obj = context.inventory[request.ref]
     installed = CONDITIONS.or_default(obj.data).get("Installed")
     is_running = is_run_by_olm(obj) or bool(installed and installed.status == "True")
@@ -67,15 +67,14 @@ def unnamed_catalog_lacks(cause: Cause) -> bool:
 
 
 def catalog_may_be_wrong(context: Context, cause: Cause) -> bool:
-    """Then the conflict is no ground for stopping an operator."""
+    """Whether the catalogs may be at fault. Such a conflict is no reason to stop an operator."""
     if not context.catalogs.all and any(_is_unmet(rule) for _, rule in cause.rules):
         return True
     faults_of = (member.fault for member in cause.members if isinstance(member, Request))
     if cause.stage and any(isinstance(fault, _NO_CATALOG) for fault in faults_of):
         return True
-    return unnamed_catalog_lacks(cause) or any(
-        _blames_the_catalog(context, m) for m in cause.members
-    )
+    blames = (_blames_the_catalog(context, member) for member in cause.members)
+    return unnamed_catalog_lacks(cause) or any(blames)
 
 
 def _is_unmet(rule: object) -> bool:
@@ -83,7 +82,7 @@ def _is_unmet(rule: object) -> bool:
 
 
 def _blames_the_catalog(context: Context, member: Member) -> bool:
-    """Whether it is the catalog that has to be mended, copied or supplied."""
+    """Whether the member's catalog has to be fixed, copied or supplied."""
     match member.fault if isinstance(member, Request) else None:
         case faults.CatalogNotServing():
             return True

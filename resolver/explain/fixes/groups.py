@@ -13,13 +13,19 @@ from resolver.kube.objects.operator_groups import SETTABLE_MODES
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import OPERATOR_GROUP
 from variables.model.bundles import Bundle, Entry
+from variables.model.moves import Cause
 from variables.model.scope import Scope
+from variables.sources.platform import WrongInstallMode
 
 _TARGETS = {"OwnNamespace": "its own namespace", "AllNamespaces": "all namespaces"}
 
 
+def is_about_install_modes(cause: Cause) -> bool:
+    return any(isinstance(rule.reason, WrongInstallMode) for _, rule in cause.rules)
+
+
 def keep_one(inventory: Inventory, scope: Scope) -> Iterator[Proposal]:
-    """Of several, the oldest that the most of what is installed supports."""
+    """Keep one of several groups: any that suits the most installed bundles, the oldest first."""
 
     def misfits(group: KubeObject) -> list[Bundle]:
         return lacking(operator_groups.install_modes(Reader(inventory), group), scope.installed)
@@ -59,19 +65,24 @@ def create(namespace: str, entries: Sequence[Entry]) -> Iterator[Proposal]:
 
 
 def dropped(inventory: Inventory, scope: Scope) -> Proposal:
-    """Not a fix: trying it shows what would be installed if any mode would do."""
+    """Delete the groups. This is no fix: its trial shows what any install mode would allow."""
     return Proposal(Harm.REMOVE, "", list(map(edits.delete, _groups(inventory, scope))))
 
 
 def lacking(modes: Sequence[str], entries: Iterable[Entry]) -> list[Bundle]:
-    """The bundles that declare their modes, and not all of these."""
+    """The bundles that declare their install modes, and lack one of ``modes``."""
     bundles = (entry.bundle for entry in entries)
     return [b for b in bundles if b.install_modes is not None and set(modes) - set(b.install_modes)]
 
 
+def modes_of(entries: Iterable[Entry]) -> dict[str, tuple[str, ...]]:
+    """The install modes of each bundle that declares them, by the bundle's title."""
+    return {title(e.bundle): m for e in entries if (m := e.bundle.install_modes) is not None}
+
+
 def without_common_mode(entries: Iterable[Entry]) -> dict[str, tuple[str, ...]]:
     """A minimal set of the bundles that no one mode suits, with their modes. Empty if one does."""
-    modes = {title(e.bundle): m for e in entries if (m := e.bundle.install_modes) is not None}
+    modes = modes_of(entries)
 
     def have_none(names: Sequence[str]) -> bool:
         return bool(names) and not set.intersection(*(set(modes[name]) for name in names))

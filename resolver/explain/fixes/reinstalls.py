@@ -15,13 +15,13 @@ from variables.model.requests import Request
 
 
 def leap(context: Context, request: Request) -> Iterator[Proposal]:
-    """Leave the installed bundle along no edge: by force or, where that is not obeyed, afresh."""
+    """Leave the installed bundle along no edge: by force if that is obeyed, else by a reinstall."""
     if KINDS[request.ref.kind].reads_annotations(context.inventory[request.ref]):
-        return force(context, request)
+        return _force(context, request)
     return reinstall(context, request) if request.range is None else iter(())
 
 
-def force(context: Context, request: Request) -> Iterator[Proposal]:
+def _force(context: Context, request: Request) -> Iterator[Proposal]:
     installed, obj = request.installed, context.inventory[request.ref]
     if installed and not request.force and not installed.holds:
         summary = (
@@ -43,22 +43,19 @@ def retry(context: Context, request: Request, name: str) -> Iterator[Proposal]:
 
 
 def resubscribe(context: Context, request: Request, start: str) -> Iterator[Proposal]:
-    """For a Subscription whose CSV is gone. Starting where it was skips no migration."""
+    """Recreate a Subscription whose CSV is gone. Starting at that CSV skips no migration."""
     obj = context.inventory[request.ref]
     if new := KINDS[request.ref.kind].recreate(obj, START.patch(start or None)):
-        summary = f"delete {name_of(request)} and create it again"
-        summary += (
-            f", starting at {start}" if start else ", which may skip the migrations of an upgrade"
-        )
-        yield Proposal(
-            Harm.FORCE, summary, [edits.delete(obj), edits.create(new)], reinstalls=request
-        )
+        how = f"starting at {start}" if start else "which may skip the migrations of an upgrade"
+        summary = f"delete {name_of(request)} and create it again, {how}"
+        changes = [edits.delete(obj), edits.create(new)]
+        yield Proposal(Harm.FORCE, summary, changes, reinstalls=request)
 
 
 def along_with(
     proposal: Proposal, context: Context, edited: Context, request: Request
 ) -> Iterator[Proposal]:
-    """The same change, but installed afresh. ``request`` is as the change has left it."""
+    """The proposal, combined with a reinstall. ``request`` is as the proposal has left it."""
     if not request.installed or request.installed.holds or not context.inventory.get(request.ref):
         return
     others = [edit for edit in proposal.edits if context.inventory.ref_of(edit) != request.ref]
@@ -70,18 +67,14 @@ def along_with(
 def _reinstall(
     context: Context, request: Request, wanted: KubeObject, verb: str, start: str = ""
 ) -> Iterator[Proposal]:
-    """Without its CSV among the objects there is no telling what has to be deleted."""
-    installed, new = (
-        request.installed,
-        KINDS[request.ref.kind].recreate(wanted, START.patch(start or None)),
-    )
+    """Proposes nothing unless the CSV is among the objects, because that has to be deleted."""
+    installed = request.installed
+    new = KINDS[request.ref.kind].recreate(wanted, START.patch(start or None))
     if installed and installed.objects and new:
         summary = (
             f"{verb}: delete {name_of(request)} and {title(installed.bundle)}, and create the "
             f"{request.ref.kind} again; the operator is down meanwhile, and skips the migrations "
             "of an upgrade, but its CRDs and their objects stay"
         )
-        deletions = [
-            edits.delete(context.inventory[ref]) for ref in (request.ref, *installed.objects)
-        ]
+        deletions = [edits.delete(context.inventory[r]) for r in (request.ref, *installed.objects)]
         yield Proposal(Harm.FORCE, summary, [*deletions, edits.create(new)], reinstalls=request)

@@ -1,4 +1,4 @@
-"""The most harmful proposals, which remove or uninstall, and those for a CSV that nothing names."""
+"""Proposals that remove or uninstall, and proposals for a CSV that no Subscription names."""
 
 from __future__ import annotations
 
@@ -28,10 +28,9 @@ def has_unreadable_status(member: Member) -> bool:
 
 
 def can_remove(member: Member) -> bool:
-    """Not if nothing is known to be wrong with what it runs, or if that is being deleted."""
-    return not has_unreadable_status(member) and not (
-        member.installed and member.installed.terminating
-    )
+    """False if the member's status is unreadable, or if its bundle is already being deleted."""
+    is_terminating = member.installed and member.installed.terminating
+    return not (is_terminating or has_unreadable_status(member))
 
 
 def removal(
@@ -54,8 +53,9 @@ def removal(
         harm = Harm.UNINSTALL_HELD
     refs = [*(member.ref for member in members), *(ref for e in running for ref in e.objects)]
     deletions = [edits.delete(inventory[ref]) for ref in dict.fromkeys(refs)]
-    summary = (_if_missing(cause) if running and cause else "") + ", and ".join(parts)
-    summary += "".join(_if_installed_afresh(cause)) if running and cause else ""
+    summary = ", and ".join(parts)
+    if running and cause:
+        summary = _if_missing(cause) + summary + "".join(_if_installed_afresh(cause))
     return Proposal(harm, summary, deletions, removes=members)
 
 
@@ -63,17 +63,15 @@ def duplicate(
     inventory: Inventory, request: Request, others: Sequence[Member]
 ) -> Iterator[Proposal]:
     """Remove one of two requests that have the same bundle installed, which the other keeps."""
-    keeper = next(
-        (o for o in others if o is not request and o.installed is request.installed), None
-    )
-    if keeper and request.installed:
+    keepers = [o for o in others if o is not request and o.installed is request.installed]
+    if keepers and request.installed:
         kept = title(request.installed.bundle)
-        summary = f"remove {name_of(request)}; {name_of(keeper)} keeps {kept}"
+        summary = f"remove {name_of(request)}; {name_of(keepers[0])} keeps {kept}"
         yield Proposal(Harm.REMOVE, summary, [edits.delete(inventory[request.ref])])
 
 
 def _if_installed_afresh(cause: Cause) -> Iterator[str]:
-    """For an operator that only a fresh install takes to the last stage of a platform upgrade."""
+    """The APIs that are lost if only a fresh install gets through a platform upgrade."""
     if any(isinstance(rule.reason, Unlisted) for _, rule in cause.rules):
         for request in (m for m in cause.members if isinstance(m, Request)):
             for new in replace(request, installed=None).offer().ranked[:1]:
@@ -81,7 +79,7 @@ def _if_installed_afresh(cause: Cause) -> Iterator[str]:
 
 
 def _if_missing(cause: Cause) -> str:
-    """Too narrow a mirror or choice of channels is likelier than an operator that has to go."""
+    """The start of a summary: advice to restore a package or change a channel instead."""
     for _, rule in cause.rules:
         if isinstance(fault := rule.reason, PackageUnknown):
             where = f"catalog {join_names(fault.catalogs)}"
@@ -116,22 +114,20 @@ def links(context: Context, moves: Moves, members: Sequence[Member]) -> Iterator
 def second_csv(
     inventory: Inventory, orphan: Orphan, members: Sequence[Member]
 ) -> Iterator[Proposal]:
-    """Delete it if a Subscription has another CSV of its package.
+    """Delete the orphan if a Subscription has another CSV of its package.
 
     Making one replace the other would wedge them both in OLM.
     """
     entry = orphan.installed
-    for member in members:
+    deletions = [edits.delete(inventory[ref]) for ref in entry.objects]
+    for member in () if entry.terminating else members:
         own = member.installed
         if isinstance(member, Request) and own and own.objects and member.package == orphan.package:
             summary = (
                 f"delete the CSV {entry.bundle.name}, which no Subscription names; "
                 f"{name_of(member)} keeps {title(own.bundle)}"
             )
-            if not entry.terminating:
-                yield Proposal(
-                    Harm.REPAIR, summary, [edits.delete(inventory[r]) for r in entry.objects]
-                )
+            yield Proposal(Harm.REPAIR, summary, deletions)
 
 
 def adoption(context: Context, moves: Moves, orphan: Orphan) -> Iterator[Proposal]:
@@ -142,10 +138,8 @@ def adoption(context: Context, moves: Moves, orphan: Orphan) -> Iterator[Proposa
         return
     source = entry.catalog
     if context.catalogs.is_lone:  # only other Subscriptions know what the cluster calls it
-        source = next(
-            filter(None, map(SOURCE.or_default, (context.inventory[r.ref].data for r in requests))),
-            source,
-        )
+        named = (SOURCE.or_default(context.inventory[request.ref].data) for request in requests)
+        source = next(filter(None, named), source)
     new = subscription.new_subscription(context, orphan.ref.namespace, orphan.package, source)
     new = KubeObject(new.ref, edits.merge(new.data, subscriptions.CHANNEL.patch(entry.channel)))
     link = subscription.link(new, entry.bundle.name, context.settings.now)

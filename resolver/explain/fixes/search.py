@@ -9,10 +9,17 @@ from constraints import Prohibited
 from resolver.common.phrases import title
 from resolver.common.results import Edit, Fix
 from resolver.explain.fixes import catalog_uncertainty, groups, reinstalls, removals
-from resolver.explain.fixes.offers import fix_for, risk_of, safest_first
-from resolver.explain.fixes.proposals import Harm, Proposal, Safeguard, Withheld
-from resolver.explain.fixes.repairs import Repairs
-from resolver.explain.fixes.retargets import retargets, short_of_loss
+from resolver.explain.fixes.catalog_uncertainty import lacks_catalog, may_lack_catalog_source
+from resolver.explain.fixes.proposals import (
+    Harm,
+    Proposal,
+    Safeguard,
+    Withheld,
+    fix_for,
+    risk_of,
+    safest_first,
+)
+from resolver.explain.fixes.repairs import Repairs, retargets, short_of_loss
 from resolver.explain.fixes.trials import TrialResult, Trials, refs_of
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
@@ -20,7 +27,6 @@ from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from variables.model.moves import Cause
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.failures import Failure
-from variables.sources.platform import WrongInstallMode
 
 
 class Proofs:
@@ -29,26 +35,25 @@ class Proofs:
         self._context = trials.context
         self._failure = failure
         self._is_in_doubt = catalog_uncertainty.catalog_may_be_wrong(trials.context, failure.cause)
-        self._lacks_catalogs = bool(
-            catalog_uncertainty.unread_catalogs(trials.context, failure.cause)
-        )
+        self._unread = catalog_uncertainty.unread_catalogs(trials.context, failure.cause)
 
     def prove(self, proposal: Proposal) -> list[Proposal]:
-        """The proposal as it can be offered, and any that goes beside it. Empty if it fails.
+        """The proposal as it can be offered, followed by its variants. Empty if its trial fails.
 
-        It has to leave fewer conflicts, and none that names the failure's members. A removal that
-        leaves others in conflict grows, by one member in each round.
+        A proposal has to leave fewer conflicts, and none that names the failure's members. A
+        removal that leaves others in conflict grows by one member in each round.
         """
         members = self._failure.members
         while self._is_allowed(proposal):
             until = () if proposal.harm == Harm.REPAIR else refs_of(members)
-            after = self._trials.run(proposal, self._failure.rules, members, until)
-            ours = after.conflicts_naming(members)
-            if not ours and len(after.conflicts) < len(after.before.conflicts):
-                return [] if after.has_new_hazard() else self._judged(proposal, after)
-            if ours and proposal.harm == Harm.REPAIR and self._lack_only_a_catalog(ours):
+            trial = self._trials.run(proposal, self._failure.rules, members, until)
+            ours = trial.conflicts_naming(members)
+            if not ours and len(trial.conflicts) < len(trial.conflicts_before):
+                return [] if trial.has_new_hazard() else self._judged(proposal, trial)
+            lacks_only_catalogs = all(lacks_catalog(self._context, some[0]) for some in ours)
+            if ours and proposal.harm == Harm.REPAIR and lacks_only_catalogs:
                 return [proposal]
-            new = (m for refs, m in after.conflicts.items() if refs not in after.before.conflicts)
+            new = (m for refs, m in trial.conflicts.items() if refs not in trial.conflicts_before)
             grown = self._grown(proposal, ours[0] if ours else next(new, ()))
             if grown is None:
                 break
@@ -64,58 +69,42 @@ class Proofs:
         return []
 
     def _is_allowed(self, proposal: Proposal) -> bool:
-        if any(
-            catalog_uncertainty.lacks_catalog(self._context, member) for member in proposal.removes
-        ):
+        if any(lacks_catalog(self._context, member) for member in proposal.removes):
             return False
-        if self._lacks_catalogs and proposal.harm >= Harm.REMOVE:
+        if self._unread and proposal.harm >= Harm.REMOVE:
             return False
         stops_one = proposal.reinstalls or any(member.installed for member in proposal.removes)
         return not (stops_one and self._is_in_doubt)
 
-    def _lack_only_a_catalog(self, conflicts: Sequence[Sequence[Member]]) -> bool:
-        return all(
-            catalog_uncertainty.lacks_catalog(self._context, members[0]) for members in conflicts
-        )
-
-    def _judged(self, proposal: Proposal, after: TrialResult) -> list[Proposal]:
+    def _judged(self, proposal: Proposal, trial: TrialResult) -> list[Proposal]:
         if (again := proposal.reinstalls) and again.installed:
-            new = after.arrival(again.ref)
+            new = trial.arrival(again.ref)
             if new and new.bundle.name == again.installed.bundle.name:
-                return []  # it would stop an operator only to install it again as it is
-        plain, proposal = proposal, after.proving(proposal)
+                return []  # the fix would stop an operator only to install the same bundle
+        plain, proposal = proposal, trial.proving(proposal)
         if proposal.harm > Harm.RETARGET:
             return [proposal]
         if safe := self._without_loss(plain._replace(losses=proposal.losses)):
             return [*safe, proposal]
-        for request, has_higher in after.stranded(
-            set(map(after.context.inventory.ref_of, proposal.edits))
-        ):
-            return self._stranding(proposal, after, request, has_higher)
-        return [proposal]
-
-    def _stranding(
-        self, proposal: Proposal, after: TrialResult, request: Request, has_higher: bool
-    ) -> list[Proposal]:
-        assert request.installed
+        edited = set(map(trial.context.inventory.ref_of, proposal.edits))
+        if not (stranded := next(trial.stranded(edited), None)):
+            return [proposal]
+        request, installed, has_higher = stranded
         why = "no upgrade edge leads on" if has_higher else "all that is on offer is lower"
-        summary = (
-            f"{proposal.summary}; this leaves {title(request.installed.bundle)} stranded: {why}"
-        )
+        summary = f"{proposal.summary}; this leaves {title(installed.bundle)} stranded: {why}"
         found = [proposal._replace(harm=Harm.STRAND, summary=summary)]
         if has_higher:
-            for afresh in reinstalls.along_with(proposal, self._context, after.context, request):
+            for afresh in reinstalls.along_with(proposal, self._context, trial.context, request):
                 found += self.prove(afresh)
         return found
 
     def _grown(self, proposal: Proposal, in_conflict: Sequence[Member]) -> Proposal | None:
-        inventory, members = self._context.inventory, self._failure.members
+        """The proposal, with the removal of one more of the members that are still in conflict."""
+        inventory, cause = self._context.inventory, self._failure.cause
+        members = self._failure.members
         if proposal.removes:
-            removable = filter(removals.can_remove, in_conflict)
-            cause = self._failure.cause
-            options = (
-                removals.removal(inventory, [*proposal.removes, m], cause) for m in removable
-            )
+            larger = ([*proposal.removes, m] for m in in_conflict if removals.can_remove(m))
+            options = (removals.removal(inventory, some, cause) for some in larger)
             return min(options, key=lambda option: option.harm, default=None)
         # A request whose status is unreadable is never removed. If its repair leaves it in
         # conflict with a request that has installed nothing, remove that one too.
@@ -125,7 +114,7 @@ class Proofs:
         rival = next((m for m in in_conflict if not m.installed and m.ref not in ours), None)
         if rival is None:
             return None
-        removal = removals.removal(inventory, [rival], self._failure.cause)
+        removal = removals.removal(inventory, [rival], cause)
         summary = f"{proposal.summary}, and {removal.summary}"
         return Proposal(removal.harm, summary, [*proposal.edits, *removal.edits], proposal.package)
 
@@ -134,22 +123,19 @@ _MOST_FIXES = 4
 _MOST_ALIKE = 2
 _MOST_STRANDING = 4  # after so many, the other channels are unlikely to do better
 
-Offer = list[Proposal]
-"""A proposal, and any that goes beside it."""
-
 
 class FixSearch:
-    """The search for the fixes of one conflict. It goes on where a Timeout has stopped it."""
+    """The search for the fixes of one conflict. After a Timeout it can be resumed."""
 
     def __init__(self, trials: Trials, failure: Failure, safeguard: Safeguard) -> None:
         self.failure = failure
         self.withheld: list[Withheld] = []
         self._safeguard = safeguard
-        self._context = context = trials.context
+        self._context = trials.context
         self._proofs = Proofs(trials, failure)
-        proposals = _proposals(context, failure.cause)
-        self._waiting = deque(sorted(proposals, key=_cost))
-        self._offers: list[Offer] = []
+        self._waiting = deque(sorted(_proposals(trials.context, failure.cause), key=_cost))
+        self._offers: list[list[Proposal]] = []
+        """Each is a proven proposal, followed by its variants."""
         self._tried: list[list[Edit]] = []
         self._tally: Counter[Harm] = Counter()
 
@@ -161,7 +147,7 @@ class FixSearch:
         return has_mild and self._waiting[0].harm >= Harm.UNINSTALL
 
     def find_one(self) -> None:
-        """Until there is a fix that strands nothing, and that sets off no loss of data."""
+        """Search until there is a fix that strands nothing, and that causes no loss of data."""
         while not self.is_over and self._tally.keys() <= {Harm.STRAND}:
             self._try_next()
 
@@ -171,7 +157,7 @@ class FixSearch:
 
     def fixes(self) -> list[Fix]:
         offers = _without_excess(self._offers)
-        # What deletes the evidence of a hold is a last resort.
+        # Uninstalling a held operator deletes the evidence of the hold, so it is a last resort.
         offers = [offer for offer in offers if offer[0].harm < Harm.UNINSTALL_HELD] or offers
         fixes = (fix_for(one, self._context) for offer in offers[:_MOST_FIXES] for one in offer)
         return safest_first(fixes, self._context)
@@ -186,14 +172,10 @@ class FixSearch:
             self.withheld += (one for one in found if isinstance(one, Withheld))
             if offer := [one for one in found if isinstance(one, Proposal)]:
                 self._offers.append(offer)
-                if not offer[0].losses:  # one that does must not keep a safer one from being tried
+                if not offer[0].losses:  # a fix that loses data must not crowd out a safer one
                     tally[offer[0].harm] += 1
             self._tried.append(proposal.edits)
         self._waiting.popleft()
-
-
-def is_about_install_modes(cause: Cause) -> bool:
-    return any(isinstance(rule.reason, WrongInstallMode) for _, rule in cause.rules)
 
 
 def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
@@ -201,15 +183,13 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
     if isinstance(first, Request):
         if not KINDS[first.ref.kind].has_fixes:
             return
-        if catalog_uncertainty.lacks_catalog(
-            context, first
-        ) or catalog_uncertainty.may_lack_catalog_source(context, first):
-            # Nothing is known to be wrong with the cluster, so only a slip is corrected.
+        if lacks_catalog(context, first) or may_lack_catalog_source(context, first):
+            # Nothing is known to be wrong with the cluster, so only a typo is corrected.
             yield from Repairs(context, moves, first).for_fault(first.fault)
             return
     faults = {v.id: rule.reason for v, rule in cause.rules if isinstance(rule, Prohibited)}
     yield from removals.links(context, moves, cause.members)
-    if is_about_install_modes(cause):
+    if groups.is_about_install_modes(cause):
         yield from groups.edit(inventory, moves.scope)
     for member in cause.members:
         if isinstance(member, Orphan):
@@ -218,7 +198,8 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
         else:
             yield from retargets(moves, inventory[member.ref], member)
             yield from Repairs(context, moves, member).for_fault(faults.get(member))
-            is_run_by_olm = cause.stage and member.ref.kind == SUBSCRIPTION.kind  # it is OpenShift
+            # Only OpenShift has stages, and there OLM runs every Subscription.
+            is_run_by_olm = cause.stage and member.ref.kind == SUBSCRIPTION.kind
             yield from (reinstalls.reinstall if is_run_by_olm else reinstalls.leap)(context, member)
             yield from removals.duplicate(inventory, member, cause.members)
         if removals.can_remove(member):
@@ -229,9 +210,9 @@ def _cost(proposal: Proposal) -> tuple[bool, Harm]:
     return risk_of(proposal) == "data-loss", proposal.harm
 
 
-def _without_excess(offers: list[Offer]) -> list[Offer]:
-    """Least harmful first. One that strands is enough, and so is the smaller of two removals."""
-    kept: list[Offer] = []
+def _without_excess(offers: list[list[Proposal]]) -> list[list[Proposal]]:
+    """Sort by harm. Keep one offer that strands, and no removal that includes another."""
+    kept: list[list[Proposal]] = []
     for offer in sorted(offers, key=lambda offer: (_cost(offer[0]), len(offer[0].removes))):
         new = offer[0]
         for old, *_ in kept:

@@ -10,8 +10,8 @@ from resolver.common.phrases import join_names, title, version_of
 from resolver.explain.fixes.proposals import Proposal
 from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects.crds import crds_in
-from resolver.kube.objects.hazards import Elsewhere, Hazards, operators_elsewhere
+from resolver.kube.objects.hazards import Hazards, dropped_versions, operators_elsewhere
+from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.resources import CATALOG_SOURCE
 from variables.model.bundles import Api, Entry, Installed
 from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_beyond
@@ -24,19 +24,19 @@ from variables.solving.rules import Rules
 from variables.solving.solution import Solution
 
 
-class EditedGroup(NamedTuple):
+class _EditedGroup(NamedTuple):
     scope: Scope
     """The members that no edit touches are the same objects as before."""
     refs: set[Ref]
     """The objects of the group before the edits."""
     is_plain: bool
-    """Whether it differs only in plain members."""
+    """Whether the edits touch only plain members."""
 
 
-def edited_group(
+def _edited_group(
     edited: Context, rules: Rules, proposal: Proposal, members: Sequence[Member]
-) -> EditedGroup | None:
-    """None if the edits can reach beyond the group of the members."""
+) -> _EditedGroup | None:
+    """The members' group after the edits. None if the edits can reach beyond that group."""
     group = rules.groups.around(*members, *filter(None, [proposal.package]))
     refs, inventory = _objects_of(group), edited.inventory
     changed = {inventory.ref_of(edit): edit for edit in proposal.edits}
@@ -51,7 +51,7 @@ def edited_group(
         return None
     new = [member for scope in scopes for member in scope.members]
     scope = rules.scope.with_members([*(m for m in group if m not in old), *new])
-    return EditedGroup(scope, refs, all(map(is_plain, [*old, *new])))
+    return _EditedGroup(scope, refs, all(map(is_plain, [*old, *new])))
 
 
 def _read_together(
@@ -74,47 +74,24 @@ def _setting(scope: Scope) -> object:
     return scope.namespace, scope.machine, scope.catalogs, scope.platform
 
 
-Endangered = set[tuple[str | None, str]]
-"""The namespace and name of each bundle that has a hazard."""
-
-
 def refs_of(members: Iterable[Member]) -> frozenset[Ref]:
     return frozenset(member.ref for member in members)
 
 
-def _selected(solutions: Iterable[Solution]) -> Iterator[tuple[Scope, Iterable[Entry]]]:
-    return ((solution.rules.scope, solution.entries) for solution in solutions)
-
-
-def endangered(hazards: Hazards, solutions: Iterable[Solution]) -> Endangered:
-    entries = ((s.rules.scope.namespace, entry) for s in solutions for entry in s.entries)
-    return {(place, e.bundle.name) for place, e in entries if any(hazards.of(place, e))}
-
-
-class Before(NamedTuple):
-    solutions: Sequence[Solution]
-    conflicts: Collection[frozenset[Ref]]
-    """Those in the part that is solved again."""
-    endangered: Endangered
-
-
 class TrialResult:
-    """``context`` has the edited objects, and ``solutions`` the part that was solved again.
-
-    ``elsewhere`` is None if no hazard is possible.
-    """
+    """``context`` has the edited objects. The rest covers only the part that was solved again."""
 
     def __init__(
         self,
+        trials: Trials,
         context: Context,
-        elsewhere: Elsewhere | None,
-        before: Before,
         solutions: Sequence[Solution],
+        conflicts_before: set[frozenset[Ref]],
     ) -> None:
         self.context = context
-        self.before = before
         self.conflicts = {refs_of(f.members): f.members for s in solutions for f in s.failures}
-        self._elsewhere = elsewhere
+        self.conflicts_before = conflicts_before
+        self._trials = trials
         self._solutions = solutions
 
     def conflicts_naming(self, members: Iterable[Member]) -> list[Sequence[Member]]:
@@ -123,7 +100,7 @@ class TrialResult:
 
     def spares(self, members: Iterable[Member]) -> bool:
         """Whether no conflict names the members, and there are no more conflicts than before."""
-        is_no_worse = len(self.conflicts) <= len(self.before.conflicts)
+        is_no_worse = len(self.conflicts) <= len(self.conflicts_before)
         return is_no_worse and not self.conflicts_naming(members)
 
     @cached_property
@@ -131,15 +108,15 @@ class TrialResult:
         return [s.with_picks(s.problem().prefer(s.anchors()) or {}) for s in self._solutions]
 
     def arrival(self, ref: Ref) -> Entry | None:
-        """What that request installs or moves to, if anything."""
+        """The entry that a request installs or moves to, if any."""
         for solution in self.preferred:
             for request in solution.rules.scope.requests:
                 if request.ref == ref and not isinstance(e := solution.chosen(request), Installed):
                     return e
         return None
 
-    def stranded(self, refs: Collection[Ref]) -> Iterator[tuple[Request, bool]]:
-        """Those that no edge leads on from, each with whether a higher version exists."""
+    def stranded(self, refs: Collection[Ref]) -> Iterator[tuple[Request, Installed, bool]]:
+        """The requests that no edge leads on from, each with whether a higher version exists."""
         for solution in self._solutions:
             moves = solution.rules.moves
             for request in solution.rules.scope.requests:
@@ -150,20 +127,21 @@ class TrialResult:
                 code = by_edges_alone(moves, request, installed, ahead).code
                 is_foreign = not ahead and installed.bundle.package not in (request.package, "")
                 if is_foreign or code in ("Stranded", "DowngradeRefused"):
-                    yield request, is_foreign or code == "Stranded"
+                    yield request, installed, is_foreign or code == "Stranded"
 
     def has_new_hazard(self) -> bool:
         """Whether a bundle would now fail in the cluster that was not going to before."""
-        if self._elsewhere is None:
+        trials = self._trials
+        if not trials.hazards.are_possible:
             return False
         solved = {solution.rules.scope.namespace for solution in self._solutions}
-        others = [s for s in self.before.solutions if s.rules.scope.namespace not in solved]
-        solutions = [*self.preferred, *others]
-        hazards = Hazards(self.context.inventory, self._elsewhere, _selected(solutions))
-        return not endangered(hazards, solutions) <= self.before.endangered
+        others = [s for s in trials.solutions if s.rules.scope.namespace not in solved]
+        selected = [(s.rules.scope, s.entries) for s in (*self.preferred, *others)]
+        hazards = Hazards(self.context.inventory, trials.hazards.elsewhere, selected)
+        return not hazards.endangered <= trials.hazards.endangered
 
     def proving(self, proposal: Proposal) -> Proposal:
-        """The proposal as proven, with what it has turned out to bring about."""
+        """The proposal, marked as proven, with the side effects that the trial has shown."""
         summary = proposal.summary + self._fresh_installs(proposal)
         if dropped := join_names(map(str, self._unchecked_versions(proposal)), "or"):
             summary += (
@@ -177,9 +155,8 @@ class TrialResult:
         request = proposal.reinstalls
         if not (request and request.installed and (new := self.arrival(request.ref))):
             return []
-        unseen = {api.crd for api in new.bundle.apis} - crds_in(self.context.inventory).keys()
-        lacking = set(request.installed.bundle.apis) - set(new.bundle.apis)
-        return sorted(api for api in lacking if api.crd in unseen)
+        dropped = dropped_versions(request.installed.bundle.apis, new.bundle)
+        return sorted(api for api in dropped if api.crd not in crds_in(self.context.inventory))
 
     def new_losses(self) -> list[DataLoss]:
         """The CRDs that OLM v1 would now delete, and was not going to before."""
@@ -187,46 +164,37 @@ class TrialResult:
             return []
         found = list(_losses_in(self.preferred, None))
         packages = {loss.new.package for loss in found}
-        before = {loss.new for loss in _losses_in(self.before.solutions, packages)}
+        before = {loss.new for loss in _losses_in(self._trials.solutions, packages)}
         return [loss for loss in found if loss.new not in before]
 
     def _fresh_installs(self, proposal: Proposal) -> str:
         """The end of a summary. An uninstalled package may come back, because another needs it."""
-        back: list[Entry] = []
-        if proposal.reinstalls:
-            back += filter(None, [self.arrival(proposal.reinstalls.ref)])
+        again = proposal.reinstalls
+        back = list(filter(None, [self.arrival(again.ref)])) if again else []
         if gone := {(m.ref.namespace or None, m.package) for m in proposal.removes if m.installed}:
             for solution in self.preferred:
-                new = (entry for entry in solution.entries if not isinstance(entry, Installed))
-                back += (
-                    e for e in new if (solution.rules.scope.namespace, e.bundle.package) in gone
-                )
+                namespace = solution.rules.scope.namespace
+                fresh = (entry for entry in solution.entries if not isinstance(entry, Installed))
+                back += (entry for entry in fresh if (namespace, entry.bundle.package) in gone)
         names = join_names(title(entry.bundle) for entry in back)
         text = f"; {names} is then installed afresh" if back else ""
-        was = filter(None, (m.installed for m in (proposal.reinstalls, *proposal.removes) if m))
-        pairs = ((old, new) for old in was for new in back if _is_same_operator(old, new, proposal))
-        return text + "".join(left_without_operator(old, new) for old, new in pairs)
-
-
-def _is_same_operator(old: Entry, new: Entry, proposal: Proposal) -> bool:
-    return bool(proposal.reinstalls) or old.bundle.package == new.bundle.package
+        for old in filter(None, (m.installed for m in (again, *proposal.removes) if m)):
+            same = (new for new in back if again or new.bundle.package == old.bundle.package)
+            text += "".join(left_without_operator(old, new) for new in same)
+        return text
 
 
 def left_without_operator(old: Entry, new: Entry) -> str:
     """The end of a summary. Empty unless installing afresh drops APIs."""
     dropped = join_names(map(str, dropped_crds(old, new)), "or", most=12)
-    if not dropped:
-        return ""
-    return (
-        f"; {version_of(new.bundle)} does not provide {dropped}, so those objects are left with "
-        "no operator"
-    )
+    cause = f"{version_of(new.bundle)} does not provide {dropped}"
+    return f"; {cause}, so those objects are left with no operator" if dropped else ""
 
 
 def _losses_in(
     solutions: Iterable[Solution], packages: Collection[str] | None
 ) -> Iterator[DataLoss]:
-    """Those of some packages, or of all."""
+    """The data losses of some packages, or of all if ``packages`` is None."""
     for solution in (s for s in solutions if s.rules.scope.namespace is None):
         scope = solution.rules.scope
         asked = (r for r in scope.requests if packages is None or r.package in packages)
@@ -237,7 +205,7 @@ def _losses_in(
 
 
 Solve = Callable[[Context, Scope, RegionCache | None, Collection[Ref]], Solution]
-"""Finds who fails in a scope, as far as the first of some members. It need not pick anything."""
+"""Finds the failures of a scope, up to the first that names one of the refs."""
 
 
 class Trials:
@@ -245,7 +213,7 @@ class Trials:
 
     def __init__(self, context: Context, solutions: Sequence[Solution], solve: Solve) -> None:
         self.context = context
-        self._solutions = solutions
+        self.solutions = solutions
         self._solve = solve
         self._region_caches: dict[Scope, RegionCache] = {}
 
@@ -258,62 +226,35 @@ class Trials:
     ) -> TrialResult:
         """``members`` are those that the proposal is for, and ``rules`` those of their scope.
 
-        A conflict that names one in ``until`` is the last that is looked for.
+        The search for conflicts stops at the first that names a member in ``until``.
         """
         self.context.settings.deadline.check()
         context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
         conflicts = self._conflicts
         # A plan solves each group apart, so it cannot tell where a new package belongs.
-        is_local = not (proposal.package and len(self._solutions) > 1)
-        edited = edited_group(context, rules, proposal, members) if is_local else None
+        is_local = not (proposal.package and len(self.solutions) > 1)
+        edited = _edited_group(context, rules, proposal, members) if is_local else None
         if edited:
             conflicts = {refs for refs in conflicts if refs <= edited.refs}
             region_cache = self._region_cache_of(rules) if edited.is_plain else None
-            after = [self._solve(context, edited.scope, region_cache, until)]
+            solutions = [self._solve(context, edited.scope, region_cache, until)]
         else:
             scopes = registry.read(context).scopes
             if _stays_within(proposal, home := rules.scope.namespace):
                 scopes = [scope for scope in scopes if scope.namespace == home]
                 conflicts = {refs for refs in conflicts if min(refs).namespace == home}
-            after = [self._solve(context, scope, None, until) for scope in scopes]
-        before = Before(self._solutions, conflicts, self._endangered)
-        return TrialResult(
-            context, self._elsewhere if self.hazards.are_possible else None, before, after
-        )
-
-    def that_work(
-        self, proposals: Iterable[Proposal], rules: Rules, members: Sequence[Member]
-    ) -> Iterator[tuple[Proposal, TrialResult]]:
-        """Those after which the members are met, and nothing else is worse than before."""
-        for proposal in proposals:
-            trial = self.run(proposal, rules, members, until=refs_of(members))
-            if trial.spares(members) and not trial.has_new_hazard():
-                yield trial.proving(proposal), trial
-
-    def harmless(
-        self, proposals: Iterable[Proposal], rules: Rules, members: Sequence[Member]
-    ) -> Iterator[Proposal]:
-        """Those that bring no new conflict and no new hazard."""
-        for proposal in proposals:
-            after = self.run(proposal, rules, members)
-            if after.conflicts.keys() <= set(after.before.conflicts) and not after.has_new_hazard():
-                yield proposal
+            solutions = [self._solve(context, scope, None, until) for scope in scopes]
+        return TrialResult(self, context, solutions, conflicts)
 
     @cached_property
     def _conflicts(self) -> set[frozenset[Ref]]:
-        return {refs_of(f.members) for solution in self._solutions for f in solution.failures}
+        return {refs_of(f.members) for solution in self.solutions for f in solution.failures}
 
     @cached_property
     def hazards(self) -> Hazards:
-        return Hazards(self.context.inventory, self._elsewhere, _selected(self._solutions))
-
-    @cached_property
-    def _elsewhere(self) -> Elsewhere:
-        return operators_elsewhere(self.context.inventory, self.context.invocation.other_csvs)
-
-    @cached_property
-    def _endangered(self) -> Endangered:
-        return endangered(self.hazards, self._solutions) if self.hazards.are_possible else set()
+        inventory = self.context.inventory
+        elsewhere = operators_elsewhere(inventory, self.context.invocation.other_csvs)
+        return Hazards(inventory, elsewhere, [(s.rules.scope, s.entries) for s in self.solutions])
 
     def _region_cache_of(self, rules: Rules) -> RegionCache:
         if rules.scope not in self._region_caches:
@@ -322,7 +263,7 @@ class Trials:
 
 
 def _stays_within(proposal: Proposal, namespace: str | None) -> bool:
-    """Of the objects of a namespace, only a catalog matters to another."""
+    """Whether the edits affect only this namespace. A catalog can affect others too."""
     return namespace is not None and all(
         edit.namespace == namespace and edit.kind != CATALOG_SOURCE.kind for edit in proposal.edits
     )

@@ -7,26 +7,17 @@ from contextlib import suppress
 from typing import cast
 
 from constraints import Timeout
-from resolver.common.phrases import (
-    join_names,
-    short,
-    title,
-)
+from resolver.common.codes import Verdict
+from resolver.common.phrases import join_names, short, title
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.conflicts.holds import held
 from resolver.explain.conflicts.outcomes import why_kept
-from resolver.explain.fixes import catalog_uncertainty
+from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Harm, Proposal
-from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
-from resolver.explain.problems.diagnoses import (
-    ApprovalNeeded,
-    ApprovalUnsafe,
-    Diagnosis,
-)
+from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis, NamespaceState
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.install_plans import InstallPlan
-from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.reading import RANGE_ANNOTATION
 from resolver.kube.objects.subscriptions import SOURCE
 from variables.model.bundles import Bundle, Entry, Installed
@@ -37,23 +28,50 @@ from variables.sources.platform import misfits, with_implied_kube
 _OUT_OF_DATE = "it is out of date: OLM never revises a plan that waits"
 
 
-def approvals(
-    inputs: DetectorInput, found: Sequence[Diagnosis]
-) -> Iterator[ApprovalNeeded | ApprovalUnsafe]:
-    """``found`` has the errors that a plan could run into."""
-    namespaces = {ns.namespace.name: ns for ns in inputs.namespaces}
+class WaitingPlan(Diagnosis):
+    plan: InstallPlan
+    verdict: Verdict
+    installs: str
+    """What the plan would install, beside what the next step does."""
+    remarks: Sequence[str]
+    """The objections to approving the plan, or else the caveats."""
+
+    def __post_init__(self) -> None:
+        self.objects = [self.plan.obj.ref]
+
+    def lines(self) -> Iterator[str]:
+        start = f"{self.subject} waits for approval"
+        if self.verdict == "safe":
+            yield f"{start}, and is safe to approve: {self.installs}."
+        else:
+            why = "should not be approved" if self.verdict == "unsafe" else "cannot be checked"
+            yield from (f"{start}, but {why}.", self.installs)
+        yield from self.remarks
+
+
+class ApprovalNeeded(WaitingPlan):
+    code = "approval-needed"
+    severity = "notice"
+
+
+class ApprovalUnsafe(WaitingPlan):
+    code = "approval-unsafe"
+    severity = "warning"
+
+
+def approvals(inputs: DetectorInput) -> Iterator[WaitingPlan]:
     for name, plans in inputs.plans.items():
         for plan in (plan for plan in plans if plan.is_waiting):
-            if name in namespaces and namespaces[name].scope.requests:
-                yield _Review(inputs, namespaces[name], plan).verdict(found)
+            if (state := inputs.namespace(name)) and state.scope.requests:
+                yield _Review(inputs, state, plan).verdict()
             elif name in inputs.unsolved:
                 yield _unchecked(plan, [], "a longer --timeout")
             elif inputs.context.settings.complete:
-                yield _unsafe(plan, [], [], [_OUT_OF_DATE], remedy="")
+                yield _unsafe(plan, [], [], [_OUT_OF_DATE], _deletion(plan))
             else:
                 yield _unchecked(plan, [], "the Subscriptions of its namespace")
-    for ns in () if inputs.context.settings.complete else inputs.namespaces:
-        inputs.reader.warnings += _absent_plans(ns)
+    for state in () if inputs.context.settings.complete else inputs.namespaces:
+        inputs.reader.warnings += _absent_plans(state)
 
 
 class _Review:
@@ -62,14 +80,14 @@ class _Review:
     That step is the first of ``plan`` if the InstallPlan holds just that, and else ``resolve``'s.
     """
 
-    def __init__(self, inputs: DetectorInput, ns: NamespaceState, plan: InstallPlan) -> None:
+    def __init__(self, inputs: DetectorInput, state: NamespaceState, plan: InstallPlan) -> None:
         self._inputs = inputs
-        self._ns = ns
+        self._state = state
         self._plan = plan
-        self._explained = explained = ns.explained
-        self._packages = set(map(ns.package_of, plan.bundles))
-        own = [request for request, current in ns.current_plans.items() if current is plan]
-        self._touched = set(explained.solution.rules.groups.around(*self._packages, *own))
+        explained = state.explained
+        self._packages = set(map(state.package_of, plan.bundles))
+        own = [request for request, current in state.current_plans.items() if current is plan]
+        self._touched = set(state.solution.rules.groups.around(*self._packages, *own))
         resolved = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
         self._planned = self._first_step_of_plan()
         self._is_planned = _names(self._planned or ()) == plan.bundles
@@ -77,42 +95,38 @@ class _Review:
         served = {
             m for e in resolved if e.bundle.name in plan.bundles for m in explained.served_by(e)
         }
-        self._platform = with_implied_kube(ns.scope.platform)
-        needs = (need for entry in self._step for need in explained.solution.rules.needs(entry))
+        self._platform = with_implied_kube(state.scope.platform)
+        needs = (need for entry in self._step for need in state.solution.rules.needs(entry))
         self._needed = [e for need in needs for e in need.candidates if isinstance(e, Installed)]
         self._requests = [
-            r for r in ns.scope.requests if r.package in self._packages or r in served
+            r for r in state.scope.requests if r.package in self._packages or r in served
         ]
 
-    def verdict(self, found: Sequence[Diagnosis]) -> ApprovalNeeded | ApprovalUnsafe:
+    def verdict(self) -> WaitingPlan:
         plan, requests, ours = self._plan, self._requests, _names(self._step)
-        objections = [*self._to_bundles(), *self._to_moves(), *self._to_needs(found)]
+        objections = [*self._against_bundles(), *self._against_moves(), *self._against_needs()]
         if missing := self._missing():
             return _unchecked(plan, requests, missing, objections)
         if later := self._later_plan():
-            return _unsafe(plan, requests, ours, [f"{short(later)} has taken its place"], remedy="")
+            objections = [f"{short(later)} has taken its place"]
+            return _unsafe(plan, requests, ours, objections, _deletion(plan))
         if objections:
             return _unsafe(plan, requests, ours, objections)
         if stale := [_OUT_OF_DATE] if ours != plan.bundles else list(self._other_sources()):
             then = "; OLM then makes a new one" if ours else ""
-            return _unsafe(plan, requests, ours, stale, remedy=then)
+            return _unsafe(plan, requests, ours, stale, _deletion(plan, then))
         caveats = list(self._caveats())
         summary = f"approve the InstallPlan {plan.obj.ref.name}"
-        return ApprovalNeeded(
-            plan,
-            "safe",
-            f"it installs {join_names(ours, most=12)}, which is just the next safe step",
-            [*self._why_it_waits(), *self._other_way(), *caveats],
-            objects=[plan.obj.ref],
-            members=requests,
-            remedies=[Proposal(Harm.REPAIR, summary, [plan.approval()], proven=not caveats)],
-        )
+        approval = Proposal(Harm.REPAIR, summary, [plan.approval()], proven=not caveats)
+        installs = f"it installs {join_names(ours, most=12)}, which is just the next safe step"
+        notes = [*self._why_it_waits(), *self._other_way(), *caveats]
+        return ApprovalNeeded(plan, "safe", installs, notes, members=requests, remedies=[approval])
 
     def _first_step_of_plan(self) -> list[Entry] | None:
-        """None if the time is too short to tell."""
+        """The bundles that ``plan`` installs first. None if the time is too short to tell."""
         from variables.planning.planner import plan_scope
 
-        scope = self._inputs.scopes_for_planning[self._ns.namespace.name]
+        scope = self._inputs.scopes_for_planning[self._state.name]
         refs, deadline = {m.ref for m in self._touched}, self._inputs.context.settings.deadline
         with suppress(Timeout), deadline.share(0.25):
             group = scope.with_members([m for m in scope.members if m.ref in refs])
@@ -122,35 +136,35 @@ class _Review:
 
     def _missing(self) -> str:
         """What would be needed to check the plan, if anything."""
-        context, ns = self._inputs.context, self._ns
+        context, state = self._inputs.context, self._state
         if not self._plan.bundles:
             return "its spec.clusterServiceVersionNames"
-        lacking = (catalog_uncertainty.lacks_catalog(context, m) for m in self._touched)
+        lacking = (lacks_catalog(context, m) for m in self._touched)
         if not context.catalogs.all or any(lacking):
             return "the catalog of its Subscriptions"
         # A dependency may come from any catalog that the namespace can see.
-        unknown = (name for name in self._plan.bundles if not ns.bundle(name))
-        absent = context.catalogs.not_supplied(ns.namespace.catalog_places)
+        unknown = (name for name in self._plan.bundles if not state.bundle(name))
+        absent = context.catalogs.not_supplied(state.namespace.catalog_places)
         own = {request.package for request in self._requests}
-        if absent and any(ns.package_of(name) not in own for name in unknown):
+        if absent and any(state.package_of(name) not in own for name in unknown):
             return f"the catalog {' or '.join(ref.name for ref in absent)}"
         is_open = self._planned is None and _names(self._step) != self._plan.bundles
         return "a longer --timeout" if is_open else ""
 
     def _later_plan(self) -> Ref | None:
-        current = (self._ns.current_plans.get(request) for request in self._requests)
+        current = (self._state.current_plans.get(request) for request in self._requests)
         others = (plan for plan in current if plan and plan is not self._plan and plan.is_live)
         return next((plan.obj.ref for plan in others if plan.age >= self._plan.age), None)
 
-    def _to_bundles(self) -> Iterator[str]:
-        ns, new = self._ns, list(filter(None, map(self._ns.bundle, self._plan.bundles)))
+    def _against_bundles(self) -> Iterator[str]:
+        state, new = self._state, list(filter(None, map(self._state.bundle, self._plan.bundles)))
         misfitting = [(bundle, fact) for bundle in new for fact in misfits(bundle, self._platform)]
-        if policy := ns.scope.policy:
-            misfitting += policy.broken_by(new, [entry.bundle for entry in ns.scope.installed])
+        if policy := state.scope.policy:
+            misfitting += policy.broken_by(new, [entry.bundle for entry in state.scope.installed])
         for bundle, fact in misfitting:
             yield about_bundles(title(bundle), cast(AnyBundleFact, fact))
         for bundle in new:
-            for hazard in self._inputs.trials.hazards.of(ns.namespace.name, Entry(bundle)):
+            for hazard in self._inputs.trials.hazards.of(state.name, Entry(bundle)):
                 yield f"{title(bundle)} {hazard}"
             yield from () if self._is_planned else self._outside_range(bundle)
 
@@ -161,8 +175,8 @@ class _Review:
             if wanted is not None and not wanted.contains(bundle.version):
                 yield f"{title(bundle)} is outside the range {wanted} of {short(request.ref)}"
 
-    def _to_moves(self) -> Iterator[str]:
-        explained, context = self._explained, self._inputs.context
+    def _against_moves(self) -> Iterator[str]:
+        explained, context = self._state.explained, self._inputs.context
         for request in (r for r in self._requests if r.package in self._packages):
             installed, kept = request.installed, explained.kept.get(request)
             name = short(request.ref)
@@ -174,32 +188,38 @@ class _Review:
             elif request.terminating:
                 yield f"{name} is being deleted"
             elif request in explained.solution.failed and not self._is_planned:
-                if not catalog_uncertainty.lacks_catalog(context, request):
+                if not lacks_catalog(context, request):
                     yield f"{name} is in a conflict"
             elif installed and request.force and not self._has_edge(request, installed):
                 yield f"only force would move {name} there, and OLM obeys no force"
-            elif installed and kept and is_blocked and not any(self._to_bundles()):
+            elif installed and kept and is_blocked and not any(self._against_bundles()):
                 why = why_kept(explained.moves, request, installed, kept)
                 yield f"{title(installed.bundle)} {why}"
 
     def _has_edge(self, request: Request, installed: Installed) -> bool:
-        offered = self._explained.moves.offer(request).ranked
-        graph = request.candidates.graph(offered, self._ns.scope.successors)
+        offered = self._state.explained.moves.offer(request).ranked
+        graph = request.candidates.graph(offered, self._state.scope.successors)
         return any(e.bundle.name in self._plan.bundles for e in graph.successors(installed.bundle))
 
-    def _to_needs(self, found: Sequence[Diagnosis]) -> Iterator[str]:
+    def _against_needs(self) -> Iterator[str]:
         """The errors of the plan's requests, and of the operators that its bundles need."""
         for entry in (entry for entry in self._needed if entry.terminating):
             yield f"it needs {title(entry.bundle)}, which is being deleted"
-        providers = (m for entry in self._needed for m in self._explained.members.get(entry, ()))
+        providers = (
+            m for entry in self._needed for m in self._state.explained.members.get(entry, ())
+        )
         concerned = {*self._requests, *providers}
-        for one in found:
-            is_hazard = one.code in ("api-owned-elsewhere", "stored-version")  # see _to_bundles
+        for one in self._inputs.found:
+            is_hazard = one.code in (
+                "api-owned-elsewhere",
+                "stored-version",
+            )  # see _against_bundles
             if one.severity == "error" and not is_hazard and not concerned.isdisjoint(one.members):
                 yield f"fix the error {one.code} of {short(one.objects[0])} first"
 
     def _other_sources(self) -> Iterator[str]:
-        asked = {r.package: SOURCE.or_default(obj.data) for r, obj in self._subscriptions()}
+        inventory = self._inputs.inventory
+        asked = {r.package: SOURCE.or_default(inventory[r.ref].data) for r in self._requests}
         for bundle in (entry.bundle for entry in self._step):
             catalog, image = self._plan.sources.get(bundle.name, ("", ""))
             start = f"it is out of date: it takes {title(bundle)} from"
@@ -208,11 +228,8 @@ class _Review:
             elif image and bundle.image and image != bundle.image:
                 yield f"{start} {image}, and not from {bundle.image}"
 
-    def _subscriptions(self) -> Iterator[tuple[Request, KubeObject]]:
-        return ((request, self._inputs.inventory[request.ref]) for request in self._requests)
-
     def _why_it_waits(self) -> Iterator[str]:
-        manual = [o.ref for o in self._ns.namespace.subscriptions if subscriptions.is_manual(o)]
+        manual = [o.ref for o in self._state.namespace.subscriptions if subscriptions.is_manual(o)]
         if not manual:
             yield "no Subscription here is Manual now, but a plan made earlier keeps waiting"
         elif any(request.ref not in manual for request in self._requests):
@@ -244,9 +261,7 @@ def _unchecked(
     plan: InstallPlan, requests: Sequence[Request], missing: str, objections: Sequence[str] = ()
 ) -> ApprovalUnsafe:
     remarks = list(dict.fromkeys([f"checking it needs {missing}", *objections]))
-    return ApprovalUnsafe(
-        plan, "unchecked", _would_install(plan), remarks, objects=[plan.obj.ref], members=requests
-    )
+    return ApprovalUnsafe(plan, "unchecked", _would_install(plan), remarks, members=requests)
 
 
 def _unsafe(
@@ -254,28 +269,27 @@ def _unsafe(
     requests: Sequence[Request],
     ours: Sequence[str],
     objections: Sequence[str],
-    remedy: str | None = None,
+    *remedies: Proposal,
 ) -> ApprovalUnsafe:
-    """``remedy`` ends the summary of the plan's deletion, which helps only if it is out of date."""
+    """``ours`` are the bundles of the next safe step."""
     beside = f"; the next safe step installs {join_names(ours, most=12) or 'nothing'}"
-    summary = f"delete the InstallPlan {plan.obj.ref.name}{remedy}"
-    return ApprovalUnsafe(
-        plan,
-        "unsafe",
-        _would_install(plan) + (", as resolving now does" if ours == plan.bundles else beside),
-        list(dict.fromkeys(objections)),
-        objects=[plan.obj.ref],
-        members=requests,
-        remedies=[]
-        if remedy is None
-        else [Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])],
+    installs = _would_install(plan) + (
+        ", as resolving now does" if ours == plan.bundles else beside
     )
+    remarks = list(dict.fromkeys(objections))
+    return ApprovalUnsafe(plan, "unsafe", installs, remarks, members=requests, remedies=remedies)
 
 
-def _absent_plans(ns: NamespaceState) -> Iterator[CodedWarning]:
-    for request, obj in ns.seen_by_olm:
+def _deletion(plan: InstallPlan, then: str = "") -> Proposal:
+    """Deleting a plan helps only if the plan is out of date."""
+    summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"
+    return Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
+
+
+def _absent_plans(state: NamespaceState) -> Iterator[CodedWarning]:
+    for request, obj in state.seen_by_olm:
         pending = subscriptions.true_condition(obj, "InstallPlanPending")
-        if pending and pending.reason == "RequiresApproval" and request not in ns.current_plans:
+        if pending and pending.reason == "RequiresApproval" and request not in state.current_plans:
             name = subscriptions.PLAN.or_default(obj.data)
             plan = f"the InstallPlan {name}" if name else "a plan"
             text = (

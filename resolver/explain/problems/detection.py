@@ -16,10 +16,9 @@ from resolver.explain.problems import (
     settings,
     upgrades,
 )
-from resolver.explain.problems.detector_input import DetectorInput
-from resolver.explain.problems.diagnoses import AnyDiagnosis
+from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
 
-_DETECTORS: tuple[Callable[[DetectorInput], Iterable[AnyDiagnosis]], ...] = (
+_DETECTORS: tuple[Callable[[DetectorInput], Iterable[Diagnosis]], ...] = (
     installs.failed_plans,
     installs.failed_subscriptions,
     installs.stopped_extensions,
@@ -37,29 +36,23 @@ _DETECTORS: tuple[Callable[[DetectorInput], Iterable[AnyDiagnosis]], ...] = (
     upgrades.platform_blockers,
     settings.ignored_annotations,
     settings.repeating_forces,
+    # The last two read ``inputs.found``.
+    olm_resolution.disagreements,
+    approvals.approvals,
 )
 
 
-def diagnose(inputs: DetectorInput) -> list[AnyDiagnosis]:
-    """The most severe first, and then by the object to act on."""
-    if inputs.is_blank:
-        return []
-    found = [diagnosis for detect in _DETECTORS for diagnosis in detect(inputs)]
-    # These two depend on what the others have found.
-    found += list(olm_resolution.disagreements(inputs, found))
-    found += list(approvals.approvals(inputs, found))
-    inputs.reader.warnings += installs.overdue(
-        inputs, {ref for one in found for ref in one.objects}
-    )
-    return sorted(found, key=_place)
+def diagnose(inputs: DetectorInput) -> list[Diagnosis]:
+    """Run every detector. The most severe diagnosis comes first."""
+    if not inputs.is_blank:
+        for detect in _DETECTORS:
+            inputs.found += list(detect(inputs))
+        inputs.reader.warnings += installs.overdue(inputs)
+        inputs.found.sort(key=_order)
+    return inputs.found
 
 
-def _place(one: AnyDiagnosis) -> tuple[int, str, int, str]:
-    first = one.objects[0]
+def _order(one: Diagnosis) -> tuple[int, str, int, str]:
+    first, codes = one.objects[0], get_args(ProblemCode)
     namespace = first.name if first.kind == "Namespace" else first.namespace
-    return (
-        SEVERITIES.index(one.severity),
-        namespace,
-        get_args(ProblemCode).index(one.code),
-        str(first),
-    )
+    return SEVERITIES.index(one.severity), namespace, codes.index(one.code), str(first)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from resolver.common.fields import Json
+from resolver.common.phrases import join_names, quoted, short, title
+from resolver.explain.conflicts.holds import evidence_of
+from resolver.explain.conflicts.sentences import no_common_mode
 from resolver.explain.fixes import groups
 from resolver.explain.fixes.proposals import Proposal
-from resolver.explain.problems import diagnoses as d
-from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis, NamespaceState
 from resolver.kube.objects import health, objects
+from resolver.kube.objects.conditions import timestamp
 from resolver.kube.objects.health import MESSAGE, PHASE, REASON, SINCE
 from resolver.kube.objects.objects import CREATED, DELETED, KubeObject
 from variables.model.bundles import Bundle, Installed
@@ -17,81 +21,86 @@ from variables.model.faults import BadField
 from variables.model.holds import CsvPhase, Hold
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
-from variables.solving.explained import ExplainedSolution
+from variables.model.scope import Scope
 
 _REQUIREMENTS = objects.mappings("status", "requirementStatus")
+_REQUIREMENT_KEYS = ("kind", "name", "status", "message")
+_MOST_UNMET = 8
 _DEPENDENTS = objects.mappings("dependents")
 _FINALIZERS = objects.texts("metadata", "finalizers")
 
 
-def unhealthy(inputs: DetectorInput) -> Iterator[d.Unhealthy]:
-    namespaces = {ns.explained: ns for ns in inputs.namespaces}
+class Unhealthy(Diagnosis):
+    code = "unhealthy"
+    stops_moves = False
+
+    bundle: Bundle
+    hold: Hold
+
+    def lines(self) -> Iterator[str]:
+        namespace = self.members[0].ref.namespace
+        where = f" in namespace {namespace}" if namespace else ""
+        yield f"{title(self.bundle)}{where} is applied, but failing."
+        yield evidence_of(self.hold) + quoted(self.hold.message)
+        yield from self.advice()
+
+    def advice(self) -> Iterator[str]:
+        yield f"look at {self.subject}"
+
+
+class WrongMode(Unhealthy):
+    """The operator does not support the install mode of its OperatorGroup, the first object."""
+
+    scope: Scope
+
+    def advice(self) -> Iterator[str]:
+        needed = join_names(self.scope.platform.install_modes) or "another install mode"
+        text = f"{short(self.objects[0])} calls for {needed}"
+        if (modes := self.bundle.install_modes) is not None:
+            text += f", and the operator supports {join_names(modes) or 'none'}"
+        yield text
+        if clash := groups.without_common_mode(self.scope.installed):
+            yield no_common_mode(clash)
+
+
+def unhealthy(inputs: DetectorInput) -> Iterator[Unhealthy]:
+    states = {state.explained: state for state in inputs.namespaces}
     for explained in inputs.solved_scopes:
         for entry, members in explained.members.items():
-            if isinstance(entry, Installed) and not _is_going(entry, members):
-                yield from _if_unhealthy(inputs, namespaces.get(explained), entry, members)
+            if isinstance(entry, Installed) and not _is_being_deleted(entry, members):
+                yield from _if_unhealthy(inputs, states.get(explained), entry, members)
 
 
-def unmet_requirements(inputs: DetectorInput) -> Iterator[d.RequirementsUnmet]:
-    reader = inputs.reader
-    for ns in inputs.namespaces:
-        for name in ns.namespace.csvs.standing():
-            csv = ns.namespace.csvs.by_name[name]
-            state = PHASE.or_default(csv.data), REASON.or_default(csv.data)
-            if state == ("Pending", "RequirementsNotMet") and not csv.terminating:
-                since = reader.get(csv, SINCE) or reader.get(csv, CREATED)
-                unmet = [one for item in reader.get(csv, _REQUIREMENTS) for one in _unmet(item)]
-                kind = d.RequirementsAwaited if inputs.is_recent(since) else d.RequirementsUnmet
-                message, members = reader.get(csv, MESSAGE), ns.members_with(csv.ref)
-                yield kind(unmet, message, since, objects=[csv.ref], members=members)
-
-
-def terminating(inputs: DetectorInput) -> Iterator[d.Terminating]:
-    going: dict[Ref, list[Member]] = {
-        request.ref: [request] for s in inputs.solved_scopes for request in s.scope.terminating
-    }
-    for ns in inputs.namespaces:
-        csvs = ns.namespace.csvs
-        for csv in (csv for csv in csvs.by_name.values() if csv.terminating):
-            is_replaced = csvs.current(csv.ref.name) != csv.ref.name  # as in every upgrade
-            if not (is_replaced and inputs.is_recent(DELETED.or_default(csv.data))):
-                going[csv.ref] = ns.members_with(csv.ref)
-    for ref, members in going.items():
-        obj = inputs.inventory[ref]
-        finalizers, since = inputs.reader.get(obj, _FINALIZERS), inputs.reader.get(obj, DELETED)
-        yield d.Terminating(finalizers, since, objects=[ref], members=members)
-
-
-def _is_going(entry: Installed, members: list[Member]) -> bool:
+def _is_being_deleted(entry: Installed, members: list[Member]) -> bool:
     """Deleting a Subscription leaves its CSV running. Deleting another request does not."""
     asked = (isinstance(m, Request) and m.terminating and not m.ref.namespace for m in members)
     return entry.terminating or all(asked)
 
 
 def _if_unhealthy(
-    inputs: DetectorInput, ns: NamespaceState | None, entry: Installed, members: list[Member]
-) -> Iterator[d.Unhealthy]:
+    inputs: DetectorInput, state: NamespaceState | None, entry: Installed, members: list[Member]
+) -> Iterator[Unhealthy]:
     bundle, hold = entry.bundle, next((h for h in entry.holds if h.kind == "Unhealthy"), None)
-    if ns and not hold:
-        bundle, hold = _failed_csv(inputs, ns, entry)
+    if state and not hold:
+        bundle, hold = _failed_csv(inputs, state, entry)
     if hold is None or isinstance(hold.evidence, BadField):
         return
     refs = [hold.evidence.source, *entry.objects[:1]]
-    if ns and bundle is entry.bundle and (wrong := _wrong_mode(ns, entry, hold)):
-        remedies = _other_modes(inputs, ns.explained, members)
-        refs.insert(0, wrong.group)
-        yield d.Unhealthy(bundle, hold, wrong, objects=refs, members=members, remedies=remedies)
+    if state and bundle is entry.bundle and _has_wrong_mode(state, entry, hold):
+        remedies = _other_modes(inputs, members)
+        refs.insert(0, state.namespace.groups[0].ref)
+        yield WrongMode(bundle, hold, state.scope, objects=refs, members=members, remedies=remedies)
     else:
-        yield d.Unhealthy(bundle, hold, objects=refs, members=members)
+        yield Unhealthy(bundle, hold, objects=refs, members=members)
 
 
 def _failed_csv(
-    inputs: DetectorInput, ns: NamespaceState, entry: Installed
+    inputs: DetectorInput, state: NamespaceState, entry: Installed
 ) -> tuple[Bundle, Hold | None]:
-    """One that is not held: under fail-forward, or because it is being replaced."""
-    csvs, name = ns.namespace.csvs, entry.bundle.name
+    """Find a failed CSV that has no hold: under fail-forward, or while it is being replaced."""
+    csvs, name = state.csvs, entry.bundle.name
     suspects: list[KubeObject] = []
-    if ns.namespace.policy.fail_forward and name in csvs.by_name:
+    if state.namespace.policy.fail_forward and name in csvs.by_name:
         suspects = [csvs.by_name[name]]
     elif csvs.outgoing(name) and PHASE.or_default(csvs.by_name[name].data) == "Pending":
         suspects = csvs.outgoing(name)  # the replacement waits until they say Replacing
@@ -102,29 +111,99 @@ def _failed_csv(
     return entry.bundle, None
 
 
-def _wrong_mode(ns: NamespaceState, entry: Installed, hold: Hold) -> d.WrongMode | None:
-    modes, evidence = ns.scope.platform.install_modes, hold.evidence
-    if len(ns.namespace.groups) != 1 or not isinstance(evidence, CsvPhase):
-        return None
-    if evidence.reason != "UnsupportedOperatorGroup" and not groups.lacking(modes, [entry]):
-        return None
-    clash = groups.without_common_mode(ns.scope.installed)
-    return d.WrongMode(ns.namespace.groups[0].ref, modes, clash)
+def _has_wrong_mode(state: NamespaceState, entry: Installed, hold: Hold) -> bool:
+    if len(state.namespace.groups) != 1 or not isinstance(hold.evidence, CsvPhase):
+        return False
+    is_reported = hold.evidence.reason == "UnsupportedOperatorGroup"
+    return is_reported or bool(groups.lacking(state.scope.platform.install_modes, [entry]))
 
 
-def _other_modes(
-    inputs: DetectorInput, explained: ExplainedSolution, members: list[Member]
-) -> Iterator[Proposal]:
-    """Only OLM can clear the phase Failed, so these are not proven."""
+def _other_modes(inputs: DetectorInput, members: list[Member]) -> Iterator[Proposal]:
+    """Only OLM can clear the phase Failed, so a change of mode cannot be proven."""
     installed = members[0].installed
     if installed and installed.bundle.install_modes is not None:
-        proposals = groups.edit(inputs.inventory, explained.scope)
-        yield from inputs.trials.harmless(proposals, explained.solution.rules, members)
+        proposals = groups.edit(inputs.inventory, inputs.rules_of(members[0]).scope)
+        yield from inputs.harmless(proposals, *members)
 
 
-def _unmet(item: Json) -> Iterator[d.Unmet]:
-    if item.get("status") in ("Present", "Satisfied"):
-        return
-    yield d.Unmet(*(str(item.get(key) or "") for key in d.Unmet._fields))
-    for dependent in _DEPENDENTS.or_default(item):
-        yield from _unmet(dependent)
+class RequirementsUnmet(Diagnosis):
+    code = "requirements-unmet"
+    stops_moves = False
+
+    unmet: Sequence[str]
+    said: str
+    since: datetime | None
+
+    def lines(self) -> Iterator[str]:
+        if self.severity == "notice":
+            yield f"{self.subject} waits for its requirements, which is usual for some minutes."
+        else:
+            yield f"{self.subject} is Pending{_since(self.since)}: its requirements are not met."
+        yield from self.unmet[:_MOST_UNMET]
+        if len(self.unmet) > _MOST_UNMET:
+            yield f"and {len(self.unmet) - _MOST_UNMET} more in its status.requirementStatus"
+        elif not self.unmet:
+            yield f"its status.requirementStatus names none{quoted(self.said)}"
+
+
+class RequirementsAwaited(RequirementsUnmet):
+    """Every install waits for its requirements for a short time."""
+
+    severity = "notice"
+
+
+def unmet_requirements(inputs: DetectorInput) -> Iterator[RequirementsUnmet]:
+    reader = inputs.reader
+    for state in inputs.namespaces:
+        for csv in (state.csvs.by_name[name] for name in state.csvs.standing()):
+            status = PHASE.or_default(csv.data), REASON.or_default(csv.data)
+            if status == ("Pending", "RequirementsNotMet") and not csv.terminating:
+                since = reader.get(csv, SINCE) or reader.get(csv, CREATED)
+                unmet = list(_unmet(reader.get(csv, _REQUIREMENTS)))
+                kind = RequirementsAwaited if inputs.is_recent(since) else RequirementsUnmet
+                said, members = reader.get(csv, MESSAGE), state.members_with(csv.ref)
+                yield kind(unmet, said, since, objects=[csv.ref], members=members)
+
+
+def _unmet(requirements: Sequence[Json]) -> Iterator[str]:
+    for item in (one for one in requirements if one.get("status") not in ("Present", "Satisfied")):
+        kind, name, status, said = (str(item.get(key) or "") for key in _REQUIREMENT_KEYS)
+        yield f"{kind} {name}".strip() + f" is {status or 'not met'}{quoted(said, 200)}"
+        yield from _unmet(_DEPENDENTS.or_default(item))
+
+
+class Terminating(Diagnosis):
+    code = "terminating"
+    severity = "warning"
+    stops_moves = False
+
+    finalizers: Sequence[str]
+    since: datetime | None
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.subject} is being deleted{_since(self.since)}."
+        if self.finalizers:
+            noun = "finalizer" if len(self.finalizers) == 1 else "finalizers"
+            yield f"it waits for the {noun} {join_names(self.finalizers)}"
+            yield (
+                "if that lasts, look at the controller that owns it; removing it by hand skips "
+                "its cleanup"
+            )
+
+
+def terminating(inputs: DetectorInput) -> Iterator[Terminating]:
+    requests = (request for one in inputs.solved_scopes for request in one.scope.terminating)
+    deleted: dict[Ref, list[Member]] = {request.ref: [request] for request in requests}
+    for state in inputs.namespaces:
+        for csv in (csv for csv in state.csvs.by_name.values() if csv.terminating):
+            is_replaced = state.csvs.current(csv.ref.name) != csv.ref.name  # as in every upgrade
+            if not (is_replaced and inputs.is_recent(DELETED.or_default(csv.data))):
+                deleted[csv.ref] = state.members_with(csv.ref)
+    for ref, members in deleted.items():
+        obj = inputs.inventory[ref]
+        finalizers, since = inputs.reader.get(obj, _FINALIZERS), inputs.reader.get(obj, DELETED)
+        yield Terminating(finalizers, since, objects=[ref], members=members)
+
+
+def _since(time: datetime | None) -> str:
+    return f", since {timestamp(time)}" if time else ""

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple
 
 from resolver.common.phrases import join_names, placed, short
-from resolver.explain.fixes import catalog_uncertainty
+from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Proposal, Withheld, name_of
-from resolver.explain.problems import diagnoses as d
-from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
-from resolver.explain.problems.diagnoses import AnyDiagnosis
+from resolver.explain.problems.diagnosis import DetectorInput, NamespaceState
 from resolver.explain.problems.olm_resolution import stopping_conflicts
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects import edits, objects, operator_groups, subscriptions
@@ -22,61 +19,54 @@ from variables.model.bundles import Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 
-_OF_THE_NAMESPACE = (d.CatalogDown, d.CatalogMissing, d.NoOperatorGroup, d.OlmDisagrees)
-_OF_AN_INSTALL = (d.PlanFailed, d.InstallReportedFailed)
-
 _UNPACK_TIMEOUT = objects.text(*objects.ANNOTATIONS, "operatorframework.io/bundle-unpack-timeout")
 _ACCOUNT = objects.text("spec", "serviceAccountName")
 _ACCOUNT_FOUND = objects.mapping("status", "serviceAccountRef")
 _GO_DURATION = re.compile(r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|\u00b5s|\u03bcs|ms|s|m|h))+)")
 
 
-def stoppages(
-    inputs: DetectorInput,
-    found: Sequence[d.Diagnosis],
-    ns: NamespaceState,
-    own: Ref,
-    cleared: Collection[Ref],
+def _stoppages(
+    inputs: DetectorInput, state: NamespaceState, own: Ref, cleared: Collection[Ref]
 ) -> Iterator[str]:
-    """Each completes "first ...". What is wrong with the ``cleared`` requests does not count.
+    """What would keep OLM from installing the Subscription ``own``. Each completes "first ...".
 
-    ``own`` is the Subscription that is to be installed.
+    What is wrong with the ``cleared`` requests does not count.
     """
-    for conflict in stopping_conflicts(inputs, ns):
+    for conflict in stopping_conflicts(inputs, state):
         if not any(member.ref in cleared for member in conflict.members):
             yield f"fix the conflict of {join_names(short(m.ref) for m in conflict.members)}"
-    for one in found:
-        refs = {m.ref for m in one.members if m.ref.namespace == ns.namespace.name}
-        is_stop = isinstance(one, _OF_AN_INSTALL) or one in inputs.also_stopped
-        if refs and (isinstance(one, _OF_THE_NAMESPACE) or (is_stop and own not in refs)):
+    for one in inputs.found:
+        refs = {m.ref for m in one.members if m.ref.namespace == state.name}
+        is_stop = one.code == "install-failed" or one in inputs.also_stopped
+        if refs and (one.stops_namespace or (is_stop and own not in refs)):
             yield f"fix the error {one.code} of {placed(one.objects[0])}"
-    for request in ns.requests:
+    for request in state.requests:
         obj = inputs.inventory[request.ref]
         is_unchecked = request.ref == own or not subscriptions.is_run_by_olm(obj)
-        if is_unchecked and catalog_uncertainty.lacks_catalog(inputs.context, request):
+        if is_unchecked and lacks_catalog(inputs.context, request):
             yield f"supply the catalog of {short(request.ref)}"
-    yield from _under_way(ns, cleared)
-    yield from _without_condition(inputs, ns, cleared)
+    yield from _under_way(state, cleared)
+    yield from _without_condition(inputs, state, cleared)
 
 
-def _under_way(ns: NamespaceState, cleared: Collection[Ref]) -> Iterator[str]:
+def _under_way(state: NamespaceState, cleared: Collection[Ref]) -> Iterator[str]:
     """An install that never ends looks the same as one that is about to."""
-    csvs = ns.namespace.csvs
-    for member in (m for m in ns.scope.members if m.ref not in cleared):
+    csvs = state.csvs
+    for member in (m for m in state.scope.members if m.ref not in cleared):
         if member.installed and csvs.outgoing(member.installed.bundle.name):
             yield f"let the upgrade to {member.installed.bundle.name} finish"
-    for request, obj in (pair for pair in ns.seen_by_olm if pair[0].ref not in cleared):
-        plan = ns.current_plans.get(request)
+    for request, obj in (pair for pair in state.seen_by_olm if pair[0].ref not in cleared):
+        plan = state.current_plans.get(request)
         is_installing = plan and plan.is_live and not plan.is_waiting
         if is_installing or subscriptions.true_condition(obj, "BundleUnpacking"):
             yield f"let the install for {short(request.ref)} finish"
 
 
 def _without_condition(
-    inputs: DetectorInput, ns: NamespaceState, cleared: Collection[Ref]
+    inputs: DetectorInput, state: NamespaceState, cleared: Collection[Ref]
 ) -> Iterator[str]:
     """The faults that OLM reports on no Subscription."""
-    for group in ns.namespace.groups:
+    for group in state.namespace.groups:
         timeout = _UNPACK_TIMEOUT.or_default(group.data)
         if timeout and not _GO_DURATION.fullmatch(timeout):
             yield f"correct the {_UNPACK_TIMEOUT.path[-1]} of {short(group.ref)}"
@@ -85,61 +75,53 @@ def _without_condition(
         account = _ACCOUNT.or_default(group.data)
         if account and "status" in group.data and not _ACCOUNT_FOUND.or_default(group.data):
             yield f"create the ServiceAccount {account} of {short(group.ref)}"
-    plans = {plan.obj.ref.name for plan in ns.plans}
+    plans = {plan.obj.ref.name for plan in state.plans}
     if inputs.context.settings.complete or INSTALL_PLAN.kind in inputs.inventory.kinds:
-        for obj in (obj for obj in ns.namespace.subscriptions if obj.ref not in cleared):
+        for obj in (obj for obj in state.namespace.subscriptions if obj.ref not in cleared):
             maker = subscriptions.GENERATED_BY.or_default(obj.data)
             if maker and maker not in plans and not subscriptions.PLAN.or_default(obj.data):
                 yield f"remove the annotation olm.generated-by from {short(obj.ref)}"
 
 
-class Findings(NamedTuple):
-    """What is known of the cluster as it is."""
+def safeguarded(
+    context: Context,
+    today: Callable[[], DetectorInput],
+    proposal: Proposal,
+    members: Sequence[Member],
+) -> Proposal | Withheld:
+    """Make a proposal for these members safe for the rest of their namespace, or withhold it.
 
-    inputs: DetectorInput
-    diagnoses: Sequence[AnyDiagnosis]
-
-
-class Safeguards:
-    """``findings`` is asked only if a fix needs them."""
-
-    def __init__(self, context: Context, findings: Callable[[], Findings]) -> None:
-        self._context = context
-        self._findings = findings
-
-    def applied_to(self, proposal: Proposal, members: Sequence[Member]) -> Proposal | Withheld:
-        """``members`` are those whose conflict or problem the proposal clears."""
-        inventory = self._context.inventory
-        refs = (inventory.ref_of(edit) for edit in proposal.edits if edit.op == "delete")
-        deleted = [ref for ref in refs if ref.kind == SUBSCRIPTION.kind]
-        if not (proposal.reinstalls or any(is_manual(inventory[ref]) for ref in deleted)):
-            return proposal
-        inputs, diagnoses = self._findings()
-        ns = next((s for s in inputs.namespaces if s.namespace.name == deleted[0].namespace), None)
-        if ns is None:
-            return Withheld(f"a fix that deletes {name_of(members[0])} needs a longer --timeout")
-        if proposal.reinstalls:
-            cleared = {*deleted, *(member.ref for member in members)}
-            if first := list(dict.fromkeys(stoppages(inputs, diagnoses, ns, deleted[0], cleared))):
-                return Withheld(
-                    "a reinstall is not offered yet, because OLM might not bring the operator "
-                    f"back; first {join_names(first, most=4)}"
-                )
-        return _Gap(inputs, ns, proposal, deleted).held()
+    ``today`` gives the cluster with its diagnoses. It is called only if the proposal needs them.
+    """
+    refs = (context.inventory.ref_of(edit) for edit in proposal.edits if edit.op == "delete")
+    deleted = [ref for ref in refs if ref.kind == SUBSCRIPTION.kind]
+    if not (proposal.reinstalls or any(is_manual(context.inventory[ref]) for ref in deleted)):
+        return proposal
+    inputs = today()
+    if not (state := inputs.namespace(deleted[0].namespace)):
+        return Withheld(f"a fix that deletes {name_of(members[0])} needs a longer --timeout")
+    if proposal.reinstalls:
+        cleared = {*deleted, *(member.ref for member in members)}
+        if first := list(dict.fromkeys(_stoppages(inputs, state, deleted[0], cleared))):
+            return Withheld(
+                "a reinstall is not offered yet, because OLM might not bring the operator back; "
+                f"first {join_names(first, most=4)}"
+            )
+    return _Gap(inputs, state, proposal, deleted).held()
 
 
 class _Gap:
     """The namespace once some Subscriptions are deleted, and until any is created again."""
 
     def __init__(
-        self, inputs: DetectorInput, ns: NamespaceState, proposal: Proposal, deleted: list[Ref]
+        self, inputs: DetectorInput, state: NamespaceState, proposal: Proposal, deleted: list[Ref]
     ) -> None:
         self._inputs = inputs
-        self._ns = ns
+        self._state = state
         self._proposal = proposal
-        self._gone = [request for request in ns.scope.requests if request.ref in deleted]
+        self._gone = [request for request in state.scope.requests if request.ref in deleted]
         absent = {*deleted, *inputs.context.invocation.invented}
-        self._others = [request for request in ns.requests if request.ref not in absent]
+        self._others = [request for request in state.requests if request.ref not in absent]
 
     def held(self) -> Proposal:
         """The proposal, after the edits that keep the other operators where they are."""
@@ -156,7 +138,7 @@ class _Gap:
         return proposal._replace(summary=summary, edits=[*holds, *proposal.edits])
 
     def _holders(self) -> list[Request]:
-        """One Manual Subscription holds a namespace. Git or a policy would undo a managed one."""
+        """The requests to make Manual. One is enough, but Git or a policy may undo the patch."""
         movers: set[Request] = set()
         if self._proposal.reinstalls:
             movers.update(self._held_back_unseen(), self._moving_in_gap())
@@ -169,8 +151,8 @@ class _Gap:
         return [request for request in ours if request in free] or (free or ours)[:1]
 
     def _held_back_unseen(self) -> Iterator[Request]:
-        """Those that the operator constrains, and that no trial moves: they are held, or fail."""
-        installed, failed = self._gone[0].installed, self._ns.explained.solution.failed
+        """The operator's dependencies that OLM may move, although they fail or are held."""
+        installed, failed = self._gone[0].installed, self._state.solution.failed
         needs = [n for n in installed.bundle.requirements if not n.defect()] if installed else []
         for other in (one for one in self._others if one in failed or one.hold):
             is_needed = other.installed and any(n.matches(other.installed.bundle) for n in needs)
@@ -178,9 +160,9 @@ class _Gap:
                 yield other
 
     def _moving_in_gap(self) -> list[Request]:
-        """Those for which OLM would install what the fix does not, or the operator itself."""
+        """The requests for which OLM would install what the fix does not, or the operator."""
         request = self._gone[0]
-        group = self._ns.explained.solution.rules.groups.around(request)
+        group = self._state.solution.rules.groups.around(request)
         if len(group) == 1:
             return []
         deletions = [edit for edit in self._proposal.edits if edit.op != "create"]
@@ -196,17 +178,15 @@ class _Gap:
         return [other for other in related if other.package in unwanted] or related[:1]
 
     def _arrivals(self, proposal: Proposal, request: Request) -> list[Entry]:
-        after = self._inputs.trials.run(proposal, self._ns.explained.solution.rules, [request])
-        ours = (s for s in after.preferred if s.rules.scope.namespace == request.ref.namespace)
+        trial = self._inputs.trials.run(proposal, self._state.solution.rules, [request])
+        ours = (s for s in trial.preferred if s.rules.scope.namespace == request.ref.namespace)
         return [entry for s in ours for entry in s.entries if not isinstance(entry, Installed)]
 
     def _may_move(self, request: Request) -> bool:
         """OLM knows none of our holds and limits, so any edge counts."""
-        if not request.installed or catalog_uncertainty.lacks_catalog(
-            self._inputs.context, request
-        ):
+        if not request.installed or lacks_catalog(self._inputs.context, request):
             return True
-        return bool(self._ns.explained.moves.connected(request))
+        return bool(self._state.explained.moves.connected(request))
 
     def _is_manual(self, request: Request) -> bool:
         return is_manual(self._inputs.inventory[request.ref])

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from resolver.common.phrases import join_names
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
-from resolver.explain.problems.detector_input import DetectorInput
-from resolver.explain.problems.diagnoses import ForceRepeats, IgnoredAnnotation
+from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.reading import FORCE_ANNOTATION, RANGE_ANNOTATION, our_annotations
+from variables.model.bundles import Bundle
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.solving.explained import ExplainedSolution
@@ -19,36 +20,28 @@ from variables.solving.explained import ExplainedSolution
 _RANGE, _FORCE = RANGE_ANNOTATION.path[-1], FORCE_ANNOTATION.path[-1]
 
 
+class IgnoredAnnotation(Diagnosis):
+    code = "ignored-annotation"
+    severity = "warning"
+    stops_moves = False
+
+    keys: Sequence[str]
+
+    def lines(self) -> Iterator[str]:
+        yield f"OLM runs {self.subject}, and does not read {join_names(self.keys)}."
+        yield "this answer ignores it too, so that it is true of the cluster"
+        yield "in OLM, manual approval does what a range would, and a reinstall what force would"
+
+
 def ignored_annotations(inputs: DetectorInput) -> Iterator[IgnoredAnnotation]:
     invocation = inputs.context.invocation
     from_flags = {_RANGE: invocation.pinned, _FORCE: invocation.forced}
-    for ns in inputs.namespaces:
-        for request, obj in ns.seen_by_olm:
+    for state in inputs.namespaces:
+        for request, obj in state.seen_by_olm:
             keys = [key for key in our_annotations(obj) if obj.ref not in from_flags.get(key, ())]
             if keys and subscriptions.is_run_by_olm(obj):
                 remedies = _manual_approval(request, obj) if _RANGE in keys else ()
-                yield IgnoredAnnotation(
-                    keys, objects=[obj.ref], members=[request], remedies=remedies
-                )
-
-
-def repeating_forces(inputs: DetectorInput) -> Iterator[ForceRepeats]:
-    forced: defaultdict[Ref, list[tuple[ExplainedSolution, Request]]] = defaultdict(list)
-    for explained, request in inputs.requests():
-        if request.force and request.ref not in inputs.context.invocation.forced:
-            forced[request.ref].append((explained, request))
-    for ref, found in forced.items():
-        again = [
-            (explained, request) for explained, request in found if _repeats(explained, request)
-        ]
-        if again and (installed := again[0][1].installed):
-            machines = [s.scope.machine for s, _ in again if s.scope.machine]
-            # Until every machine has the image, the force may still be needed.
-            remedies = _without_force(inputs, *again[0]) if len(again) == len(found) else ()
-            members = [request for _, request in again]
-            yield ForceRepeats(
-                installed.bundle, machines, objects=[ref], members=members, remedies=remedies
-            )
+                yield IgnoredAnnotation(keys, members=[request], remedies=remedies)
 
 
 def _manual_approval(request: Request, obj: KubeObject) -> Iterator[Proposal]:
@@ -61,18 +54,43 @@ def _manual_approval(request: Request, obj: KubeObject) -> Iterator[Proposal]:
         yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
 
 
+class ForceRepeats(Diagnosis):
+    code = "force-repeats"
+    severity = "warning"
+    stops_moves = False
+
+    bundle: Bundle
+    machines: Sequence[str]
+
+    def lines(self) -> Iterator[str]:
+        where = f" on {join_names(self.machines)}" if self.machines else ""
+        yield f"{self.subject} is still forced, and will reinstall on every run."
+        yield f"{self.bundle.name} is already installed{where}"
+
+
+def repeating_forces(inputs: DetectorInput) -> Iterator[ForceRepeats]:
+    forced: defaultdict[Ref, list[tuple[ExplainedSolution, Request]]] = defaultdict(list)
+    for explained, request in inputs.requests():
+        if request.force and request.ref not in inputs.context.invocation.forced:
+            forced[request.ref].append((explained, request))
+    for found in forced.values():
+        again = [pair for pair in found if _repeats(*pair)]
+        if again and (installed := again[0][1].installed):
+            members = [request for _, request in again]
+            machines = [one.scope.machine for one, _ in again if one.scope.machine]
+            # Until every machine has the image, the force may still be needed.
+            remedies = _without_force(inputs, members[0]) if len(again) == len(found) else ()
+            yield ForceRepeats(installed.bundle, machines, members=members, remedies=remedies)
+
+
 def _repeats(explained: ExplainedSolution, request: Request) -> bool:
     new, old = explained.solution.chosen(request), request.installed
     return bool(new and old and new is not old and request.reinstalls(old.bundle, new.bundle))
 
 
-def _without_force(
-    inputs: DetectorInput, explained: ExplainedSolution, request: Request
-) -> Iterator[Proposal]:
+def _without_force(inputs: DetectorInput, request: Request) -> Iterator[Proposal]:
     if edit := KINDS[request.ref.kind].clear_force(inputs.inventory, inputs.inventory[request.ref]):
         proposal = Proposal(Harm.REPAIR, f"remove the force from {name_of(request)}", [edit])
-        for proven, after in inputs.trials.that_work(
-            [proposal], explained.solution.rules, [request]
-        ):
-            if not after.arrival(request.ref):
+        for proven, trial in inputs.proven([proposal], request):
+            if not trial.arrival(request.ref):
                 yield proven

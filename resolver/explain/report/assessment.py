@@ -1,22 +1,22 @@
-"""One step, worked out for every scope, with the problems of the cluster."""
+"""One step for every scope, with the cluster's problems, and its part about some packages."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from resolver.common import results
+from resolver.common.codes import FROM_READING
+from resolver.common.phrases import did_you_mean, near_misses
 from resolver.common.schedule import Part
 from resolver.common.warnings import CodedWarning
 from resolver.explain.conflicts.messages import with_remarks
-from resolver.explain.fixes.offers import fix_for, safest_first
-from resolver.explain.fixes.proposals import Withheld
+from resolver.explain.fixes.proposals import Withheld, fix_for, safest_first
 from resolver.explain.fixes.trials import Trials
-from resolver.explain.problems import wording
 from resolver.explain.problems.detection import diagnose
-from resolver.explain.problems.detector_input import DetectorInput
-from resolver.explain.problems.diagnoses import AnyDiagnosis
-from resolver.explain.problems.safeguards import Findings, Safeguards
+from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
+from resolver.explain.problems.safeguards import safeguarded
 from resolver.explain.report.warnings import (
     about_step,
     is_policy_unenforced,
@@ -25,12 +25,15 @@ from resolver.explain.report.warnings import (
 )
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import read
+from resolver.kube.objects import listings
+from resolver.kube.objects.subscriptions import CURRENT_CSV, INSTALLED_CSV, PACKAGE, SUBSCRIPTION
+from variables.model.bundles import Entry
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
-from variables.model.requests import Request
+from variables.model.requests import Member, Request
 from variables.model.scope import Scope
 from variables.solving.explained import ExplainedSolution
-from variables.solving.failures import RegionCache
+from variables.solving.failures import Failure, RegionCache
 from variables.solving.rules import Rules
 from variables.solving.solution import Solution, solve, who_fails
 
@@ -43,31 +46,20 @@ class Assessment:
         self.reading = reading = read(context)
         self.schedule = context.schedule()
         self.warnings: list[CodedWarning] = []
-        solved_scopes = self.schedule.answers(
-            {s: Part.of(s) for s in reading.scopes}, self._explained
-        )
-        self.solved_scopes = list(solved_scopes.values())
-        """Those of the scopes that were solved and explained in time."""
+        parts = {scope: Part.of(scope) for scope in reading.scopes}
+        self.solved_scopes = list(self.schedule.answers(parts, self._explained).values())
+        """The scopes that were solved and explained in time."""
         solutions = [explained.solution for explained in self.solved_scopes]
         self.failures = [failure for solution in solutions for failure in solution.failures]
         self.trials = Trials(context, solutions, _any_step)
-        inputs = DetectorInput(self.trials, self.solved_scopes, reading)
+        self.inputs = inputs = DetectorInput(self.trials, self.solved_scopes, reading)
         self.diagnoses = diagnose(inputs)
-        self.current_plans = [pair for ns in inputs.namespaces for pair in ns.current_plans.items()]
-        self.also_stopped = inputs.also_stopped
-        self.findings = findings = Findings(inputs, self.diagnoses)
-        self.safeguard = Safeguards(context, lambda: findings).applied_to
-        self._fixes: dict[AnyDiagnosis, list[results.Fix]] = {}
-        self._withheld: defaultdict[AnyDiagnosis, list[str]] = defaultdict(list)
-        self.warnings += [
-            *missing_input(context, reading, self.failures),
-            *inputs.reader.warnings,
-            *(
-                warning
-                for explained in self.solved_scopes
-                for warning in about_step(context, explained, self.trials.hazards)
-            ),
-        ]
+        self.safeguard = partial(safeguarded, context, lambda: inputs)
+        self._fixes: dict[Diagnosis, list[results.Fix]] = {}
+        self._withheld: defaultdict[Diagnosis, list[str]] = defaultdict(list)
+        self.warnings += [*missing_input(context, reading, self.failures), *inputs.reader.warnings]
+        for explained in self.solved_scopes:
+            self.warnings += about_step(context, explained, self.trials.hazards)
 
     def _explained(self, scope: Scope) -> ExplainedSolution:
         solution = solve(Rules.of(OneStep(scope)), self.schedule.deadline)
@@ -79,22 +71,22 @@ class Assessment:
             self.warnings += policy_breaches(scope, [scope.installed, unaided.entries])
         return explained
 
-    def problems(self, diagnoses: Iterable[AnyDiagnosis]) -> list[results.Problem]:
+    def problems(self, diagnoses: Iterable[Diagnosis]) -> list[results.Problem]:
         return [self._problem(one) for one in diagnoses]
 
-    def _problem(self, diagnosis: AnyDiagnosis) -> results.Problem:
+    def _problem(self, diagnosis: Diagnosis) -> results.Problem:
         fixes = self.fixes(diagnosis)  # this also finds what is withheld
         return results.Problem(
             code=diagnosis.code,
             severity=diagnosis.severity,
             objects=list(dict.fromkeys(map(str, diagnosis.objects))),
             requests=sorted({str(m.ref) for m in diagnosis.members if isinstance(m, Request)}),
-            message=with_remarks(wording.message(diagnosis), self._withheld[diagnosis]),
+            message=with_remarks(diagnosis.message, self._withheld[diagnosis]),
             fixes=fixes,
         )
 
-    def fixes(self, diagnosis: AnyDiagnosis) -> list[results.Fix]:
-        """They are proven when they are first asked for."""
+    def fixes(self, diagnosis: Diagnosis) -> list[results.Fix]:
+        """The fixes of a diagnosis, which are proven when they are first asked for."""
         if diagnosis not in self._fixes:
             fixes = self._fixes[diagnosis] = []
             namespace = diagnosis.members[0].ref.namespace if diagnosis.members else ""
@@ -112,3 +104,102 @@ def _any_step(
     context: Context, scope: Scope, region_cache: RegionCache | None, until: Collection[Ref]
 ) -> Solution:
     return who_fails(Rules.of(OneStep(scope)), context.settings.deadline, region_cache, until)
+
+
+def names_of(member: Member) -> set[str]:
+    """The names by which a user may ask for a member: its package, itself, or its CSV."""
+    installed = member.installed
+    bundles = [installed.bundle.name, *(ref.name for ref in installed.objects)] if installed else []
+    return {member.package, member.ref.name, *bundles}
+
+
+def package_of_bundle(context: Context, name: str) -> str:
+    """The package of a CSV that is gone, or still to come. Any other name is returned as it is."""
+    if any(name in catalog.packages for catalog in context.catalogs.all):
+        return name
+    for obj in context.inventory.all(SUBSCRIPTION):
+        if name in (INSTALLED_CSV.or_default(obj.data), CURRENT_CSV.or_default(obj.data)):
+            return PACKAGE.or_default(obj.data)
+    listed = listings.in_any_package(context.catalogs.all, name)
+    return listed.bundle.package if listed else name
+
+
+class Focus:
+    """The named packages in each scope that has them, with all that they depend on."""
+
+    def __init__(self, assessment: Assessment, names: Collection[str]) -> None:
+        self.packages = {explained: set[str]() for explained in assessment.solved_scopes}
+        """The named packages of each scope, without their dependencies."""
+        self._also_stopped = assessment.inputs.also_stopped
+        unknown = [name for name in names if not self._find(assessment.context, name)]
+        self.unknown = [_unknown(assessment, name) for name in unknown]
+        """A sentence for each name that stands for nothing in any scope."""
+        self.entries: set[tuple[ExplainedSolution, Entry]] = set()
+        self._members: set[Member] = set()
+        for explained, packages in self.packages.items():
+            self._members.update(m for m in explained.scope.members if m.package in packages)
+            for entry in _with_dependencies(explained, packages):
+                self.entries.add((explained, entry))
+                self._members.update(explained.members.get(entry, ()))
+        self._names = {*names, *(entry.bundle.package for _, entry in self.entries)}
+        self.refs: set[Ref] = {member.ref for member in self._members}
+        self.refs.update(ref for m in self._members if m.installed for ref in m.installed.objects)
+        plans = (pair for one in assessment.inputs.namespaces for pair in one.current_plans.items())
+        self._plans = {plan.obj.ref for request, plan in plans if request in self._members}
+
+    def has_failure(self, failure: Failure) -> bool:
+        """A package that is only a dependency has the conflicts that its bundles are part of."""
+        if not self._members.isdisjoint(failure.members):
+            return True
+        ruled = (id for one, rule in failure.cause.rules for id in (one.id, *rule.mentions()))
+        packages = {id.bundle.package for id in ruled if isinstance(id, Entry)}
+        scope = failure.rules.scope
+        return any(s.scope is scope and packages & named for s, named in self.packages.items())
+
+    def has_diagnosis(self, diagnosis: Diagnosis) -> bool:
+        concerned = [*diagnosis.members, *self._also_stopped.get(diagnosis, ())]
+        if not self._members.isdisjoint(concerned):
+            return True
+        served = (m for explained, entry in self.entries for m in explained.served_by(entry))
+        return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops_moves
+
+    def has_warning(self, warning: CodedWarning) -> bool:
+        """A warning about what was not seen concerns every package."""
+        if warning.code in (*FROM_READING, "catalog-not-supplied", "no-namespace"):
+            return True
+        if warning.objects:
+            return any(ref in self.refs or ref in self._plans for ref in warning.objects)
+        return warning.package in self._names if warning.package else warning.code != "catalog-note"
+
+    def _find(self, context: Context, name: str) -> bool:
+        """Add the packages that a name stands for. It names a package, or else a request or CSV."""
+        is_package = any(name in _packages_in(explained) for explained in self.packages)
+        called = name if is_package else package_of_bundle(context, name)
+        members = ((one, one.scope.members) for one in self.packages)
+        named = {one: {m.package for m in some if name in names_of(m)} for one, some in members}
+        for explained, packages in self.packages.items():
+            if any(named.values()) and not is_package:
+                packages |= named[explained]
+            elif called in _packages_in(explained):
+                packages.add(called)
+        return any(named.values()) or any(called in some for some in self.packages.values())
+
+
+def _unknown(assessment: Assessment, name: str) -> str:
+    known = {package for one in assessment.solved_scopes for package in _packages_in(one)}
+    hint = did_you_mean(near_misses(name, known))
+    return f"nothing requests, needs or has installed {name}{hint}"
+
+
+def _packages_in(explained: ExplainedSolution) -> set[str]:
+    members = (member.package for member in explained.scope.members)
+    return {*members, *(entry.bundle.package for entry in explained.entries)}
+
+
+def _with_dependencies(explained: ExplainedSolution, packages: Collection[str]) -> list[Entry]:
+    found = [entry for entry in explained.entries if entry.bundle.package in packages]
+    found += (e for e, own in explained.members.items() if any(m.package in packages for m in own))
+    for entry in found:
+        needed = (e for e, needs in explained.needs.items() if any(n.owner is entry for n in needs))
+        found += [other for other in needed if other not in found]
+    return found

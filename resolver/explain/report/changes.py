@@ -20,13 +20,13 @@ class _Topic(NamedTuple):
     problem: str = ""
 
 
-class _Told(NamedTuple):
+class _Said(NamedTuple):
     text: str
     details: Mapping[str, str | None] = {}
-    """Each is mentioned only if it differs."""
+    """A detail is mentioned only if it differs between the two answers."""
     is_failure: bool = False
 
-    def beside(self, other: _Told | None) -> str:
+    def beside(self, other: _Said | None) -> str:
         theirs = other.details if other else {}
         differing = [
             f"{key} {value}"
@@ -42,18 +42,16 @@ def with_changes(result: R, before: R, after: R) -> R:
     """The result, with what some manifests have changed between two answers about one cluster."""
     warnings = coded_warnings(result)
     if before.unfinished:
-        warnings.append(
-            warning("timed-out", f"Without the manifests: {ran_out(before.unfinished)}")
-        )
+        text = f"Without the manifests: {ran_out(before.unfinished)}"
+        warnings.append(warning("timed-out", text))
     fields = warning_fields(warnings, result.ignored)
     return result.model_copy(update={"changes": changes_in(before, after), **fields})
 
 
 def changes_in(before: Result | Plan, after: Result | Plan) -> list[AnswerChange]:
-    """Of a plan, the ends are compared. A namespace that either lacks time for is left out."""
-    late = {
-        u.namespace or "" for u in (*before.unfinished, *after.unfinished) if u.phase != "fixing"
-    }
+    """Compare two steps, or the ends of two plans. A namespace that timed out is left out."""
+    unfinished = (*before.unfinished, *after.unfinished)
+    late = {one.namespace or "" for one in unfinished if one.phase != "fixing"}
     selections = (*before.selections, *after.selections)
     packages = {one.request: one.package for one in selections if one.request and one.package}
     old, new = dict(_answers(before, packages)), dict(_answers(after, packages))
@@ -74,23 +72,23 @@ def changes_in(before: Result | Plan, after: Result | Plan) -> list[AnswerChange
     return changes
 
 
-def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tuple[_Topic, _Told]]:
-    """A conflict comes last, and so takes the place of the selection that it leaves standing."""
+def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tuple[_Topic, _Said]]:
+    """A conflict comes last, so that it replaces the selection that stays because of it."""
     for one in result.selections:
         subject = (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
         details = {"channel": one.channel, "catalog": one.catalog, "image": one.image}
         text = _step(one) if isinstance(result, Result) else _end(one)
-        yield _Topic(one.namespace or "", subject), _Told(text, details, one.reason == "Stranded")
+        yield _Topic(one.namespace or "", subject), _Said(text, details, one.reason == "Stranded")
     for problem in result.problems if isinstance(result, Result) else ():
         refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
         names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)
         topic = _Topic(refs[0].namespace, ", ".join(names), problem.code)
         text = f"{problem.severity} ({problem.code}): {_headline(problem.message)}"
-        yield topic, _Told(text, is_failure=problem.severity == "error")
+        yield topic, _Said(text, is_failure=problem.severity == "error")
     for conflict in result.conflicts:
         for ref in map(Ref.parse, conflict.requests):
-            told = _Told(f"conflict: {_headline(conflict.message)}", is_failure=True)
-            yield _Topic(ref.namespace, packages.get(str(ref), ref.name)), told
+            answer = _Said(f"conflict: {_headline(conflict.message)}", is_failure=True)
+            yield _Topic(ref.namespace, packages.get(str(ref), ref.name)), answer
 
 
 def _step(selection: Selection) -> str:

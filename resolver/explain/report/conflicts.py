@@ -1,11 +1,11 @@
-"""From the failures of solutions to Conflicts: one fix for each, before a second for any."""
+"""From the failures of solutions to Conflicts with fixes."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from msgspec import Struct, structs
@@ -26,18 +26,16 @@ from resolver.explain.conflicts.statements import (
 )
 from resolver.explain.fixes import catalog_uncertainty, groups
 from resolver.explain.fixes.proposals import Safeguard
-from resolver.explain.fixes.search import FixSearch, is_about_install_modes
 from resolver.explain.fixes.trials import Trials
-from resolver.explain.problems.safeguards import Safeguards
+from resolver.explain.problems.safeguards import safeguarded
 from resolver.explain.report.assessment import Assessment
 from variables.model.bundles import Api, Requirement
 from variables.model.refs import Ref
-from variables.model.requests import Member
 from variables.solving.failures import Failure
 
 
 def distinct(failures: Iterable[Failure]) -> list[Failure]:
-    """The machines of one OS image fail alike."""
+    """One failure for each set of members. The machines of one OS image fail alike."""
     found: dict[tuple[Ref, ...], Failure] = {}
     for failure in failures:
         found.setdefault(tuple(member.ref for member in failure.members), failure)
@@ -45,7 +43,7 @@ def distinct(failures: Iterable[Failure]) -> list[Failure]:
 
 
 def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflict:
-    """It has no fixes yet."""
+    """The conflict with its facts and its message, but without fixes."""
     lines = list(narrate(failure.cause))
     unread = catalog_uncertainty.unread_catalogs(trials.context, failure.cause)
     lines += (Line(0, MayBeElsewhere(fault)) for fault in unread)
@@ -60,7 +58,7 @@ def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflic
 
 
 def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:
-    if is_about_install_modes(failure.cause):
+    if groups.is_about_install_modes(failure.cause):
         scope = failure.rules.scope
         proposal = groups.dropped(trials.context.inventory, scope)
         solutions = trials.run(proposal, failure.rules, failure.members).preferred
@@ -105,54 +103,45 @@ def _keys(kind: type[Struct]) -> list[str]:
     return [field.encode_name for field in structs.fields(kind)]
 
 
-MANY = 10
+_MANY_CONFLICTS = 10
 """In a group with more conflicts than this, each gets only its least harmful fix."""
 
 
-class Fixing:
-    def __init__(
-        self, trials: Trials, failures: Sequence[Failure], schedule: Schedule, safeguard: Safeguard
-    ) -> None:
-        self._searches = [FixSearch(trials, failure, safeguard) for failure in failures]
-        self._schedule = schedule
+def add_fixes(
+    conflicts: Sequence[Conflict],
+    failures: Sequence[Failure],
+    trials: Trials,
+    schedule: Schedule,
+    safeguard: Safeguard,
+) -> list[Conflict]:
+    """Find one fix for the conflict of each failure, before a second fix for any."""
+    if not failures:
+        return []
+    from resolver.explain.fixes.search import FixSearch  # only a run with a conflict pays for it
 
-    def find_first(self) -> None:
-        self._find(self._searches, FixSearch.find_one)
-
-    def find_rest(self) -> None:
-        groups = [_group_of(search.failure) for search in self._searches]
-        conflicts = Counter(groups)
-        few = [s for s, g in zip(self._searches, groups, strict=True) if conflicts[g] <= MANY]
-        self._find(few, FixSearch.find_all)
-
-    def added_to(self, conflicts: Sequence[Conflict]) -> list[Conflict]:
-        """``conflicts`` are those of the failures."""
-        found = []
-        for conflict, search in zip(conflicts, self._searches, strict=True):
-            message = with_remarks(conflict.message, (one.why for one in search.withheld))
-            found.append(conflict.model_copy(update={"fixes": search.fixes(), "message": message}))
-        return found
-
-    def _find(self, searches: Sequence[FixSearch], find: Callable[[FixSearch], None]) -> None:
+    def run(some: Iterable[FixSearch], find: Callable[[FixSearch], None]) -> None:
         by_scope = defaultdict(list)
-        for search in searches:
-            if not search.is_over:
-                by_scope[Part.of(search.failure.rules.scope)].append(search)
+        for search in (search for search in some if not search.is_over):
+            by_scope[Part.of(search.failure.rules.scope)].append(search)
         parts = {part: replace(part, size=len(some)) for part, some in by_scope.items()}
-        self._schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
+        schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
+
+    searches = [FixSearch(trials, failure, safeguard) for failure in failures]
+    run(searches, FixSearch.find_one)
+    group_of = {s: s.failure.rules.groups.around(s.failure.members[0])[0] for s in searches}
+    tally = Counter(group_of.values())
+    run((s for s in searches if tally[group_of[s]] <= _MANY_CONFLICTS), FixSearch.find_all)
+    found = []
+    for conflict, search in zip(conflicts, searches, strict=True):
+        message = with_remarks(conflict.message, (one.why for one in search.withheld))
+        found.append(conflict.model_copy(update={"fixes": search.fixes(), "message": message}))
+    return found
 
 
 def with_fixes(
     trials: Trials, failures: Sequence[Failure], schedule: Schedule, today: Callable[[], Assessment]
 ) -> list[Conflict]:
-    """For a plan. Whether a fix is safe depends on the cluster as it is ``today``."""
+    """The conflicts of a plan. Whether a fix is safe depends on the cluster as it is ``today``."""
     conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    safeguards = Safeguards(trials.context, lambda: today().findings)
-    fixing = Fixing(trials, failures, schedule, safeguards.applied_to)
-    fixing.find_first()
-    fixing.find_rest()
-    return fixing.added_to(conflicts)
-
-
-def _group_of(failure: Failure) -> Member:
-    return failure.rules.groups.around(failure.members[0])[0]
+    safeguard = partial(safeguarded, trials.context, lambda: today().inputs)
+    return add_fixes(conflicts, failures, trials, schedule, safeguard)

@@ -17,10 +17,10 @@ from resolver.common.phrases import (
 )
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
-from resolver.kube.kinds import cluster_extension
 from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere
+from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere, dropped_versions
 from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
 from variables.model.requests import ImplicitSubscription, Request
@@ -128,8 +128,7 @@ def _versions_that_may_be_stored(
     at_risk = {api for api in had if api.crd not in stored}
     for _, (entry, *_) in groupby(way.arrivals, lambda entry: entry.bundle.apis):
         bundle = entry.bundle
-        crds = {api.crd for api in bundle.apis}
-        if dropped := {api for api in at_risk - told - set(bundle.apis) if api.crd in crds}:
+        if dropped := dropped_versions(at_risk - told, bundle):
             told |= dropped
             text = f"{title(bundle)} drops the CRD version {join_names(map(str, sorted(dropped)))}"
             text += f", which the cluster may store by then. {_UNTIL_MIGRATED}"
@@ -146,7 +145,7 @@ def _under_olm_v1(way: Hops) -> Iterator[CodedWarning]:
         text = f"{name} is installed as a dependency, which OLM v1 would refuse."
         yield way.warning("cluster-dependency", text)
         return
-    is_extension = request.ref.kind == cluster_extension.RESOURCE.kind
+    is_extension = request.ref.kind == CLUSTER_EXTENSION.kind
     for bundle in (entry.bundle for entry in way.arrivals if is_extension):
         if bundle.install_modes is not None and "AllNamespaces" not in bundle.install_modes:
             yield way.warning(

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from resolver.common.results import Conflict, Edit, Result, Selection
-from resolver.explain.problems.diagnoses import AnyDiagnosis
-from resolver.explain.report.assessment import Assessment
-from resolver.explain.report.conflicts import Fixing, conflict_of, distinct
-from resolver.explain.report.focus import Focus
+from resolver.explain.problems.diagnosis import Diagnosis
+from resolver.explain.report.assessment import Assessment, Focus
+from resolver.explain.report.conflicts import add_fixes, conflict_of, distinct
 from resolver.explain.report.selections import in_order, selection_of
 from resolver.explain.report.warnings import Shown
 from resolver.kube.kinds.context import Context
@@ -41,13 +40,12 @@ def step_result(assessment: Assessment, focus: Focus | None = None) -> Result:
     result = _explained(assessment, failures, focus, shown)
     if not (failures or shown.diagnoses):
         return result
-    fixing = Fixing(assessment.trials, failures, assessment.schedule, assessment.safeguard)
-    problems = assessment.problems(shown.diagnoses)
-    fixing.find_first()
-    fixing.find_rest()
-    conflicts, unfinished = fixing.added_to(result.conflicts), assessment.schedule.unfinished
+    problems, schedule = assessment.problems(shown.diagnoses), assessment.schedule
+    conflicts = add_fixes(
+        result.conflicts, failures, assessment.trials, schedule, assessment.safeguard
+    )
     return result.model_copy(
-        update={"conflicts": conflicts, "problems": problems, "unfinished": unfinished}
+        update={"conflicts": conflicts, "problems": problems, "unfinished": schedule.unfinished}
     )
 
 
@@ -56,7 +54,7 @@ def status_result(assessment: Assessment) -> Result:
     return _explained(assessment, distinct(assessment.failures), None, shown_of(assessment, None))
 
 
-def shown_of(assessment: Assessment, focus: Focus | None) -> Shown[AnyDiagnosis]:
+def shown_of(assessment: Assessment, focus: Focus | None) -> Shown[Diagnosis]:
     warnings = (one for one in assessment.warnings if not focus or focus.has_warning(one))
     diagnoses = [one for one in assessment.diagnoses if not focus or focus.has_diagnosis(one)]
     return Shown(assessment.context, warnings, diagnoses)
@@ -66,7 +64,7 @@ def _explained(
     assessment: Assessment,
     failures: Sequence[Failure],
     focus: Focus | None,
-    shown: Shown[AnyDiagnosis],
+    shown: Shown[Diagnosis],
 ) -> Result:
     context, reading, schedule = assessment.context, assessment.reading, assessment.schedule
     scopes = [explained.scope for explained in assessment.solved_scopes]

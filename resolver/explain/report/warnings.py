@@ -21,7 +21,7 @@ from resolver.common.warnings import CodedWarning, catalog_notes, warning, warni
 from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.explain.conflicts.outcomes import why_outranked
 from resolver.explain.fixes import catalog_uncertainty
-from resolver.explain.problems.diagnoses import Diagnosis
+from resolver.explain.problems.diagnosis import Diagnosis
 from resolver.explain.report.hops import Hops, deprecations, doubts_along
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS

@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from resolver.common.errors import InputError
-from resolver.kube.catalogs.routes import Routes, image_of
+from resolver.kube.catalogs.routes import Routes
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import packages_in_play, read
+from resolver.kube.objects.catalog_objects import image_of
 from resolver.kube.objects.objects import KubeObject
 from resolver.readers.catalogs.loading import Origin
 from resolver.readers.catalogs.partial import PartialCatalog

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.kube.objects import edits, objects
-from resolver.kube.objects.catalog_objects import CONNECTION_STATE, image_field
+from resolver.kube.objects.catalog_objects import CONNECTION_STATE, image_field, image_of
 from resolver.kube.objects.health import PHASE
 from resolver.kube.objects.objects import LABELS, KubeObject
 from resolver.kube.objects.resources import (
@@ -113,10 +113,6 @@ class CatalogRoute(NamedTuple):
     """Raises InputError if the route does not exist."""
     caveat: str = ""
     """Why the catalog at the end of this route may differ from OLM's."""
-
-
-def image_of(obj: KubeObject) -> str:
-    return image_field(obj).or_default(obj.data)
 
 
 def content_version(obj: KubeObject) -> object:

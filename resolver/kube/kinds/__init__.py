@@ -1,1 +1,1 @@
-"""The kinds of request. Each module holds all that is known of one, and ``registry`` lists them."""
+"""The kinds of request. A kind's class holds all that is known of it; ``registry`` lists them."""

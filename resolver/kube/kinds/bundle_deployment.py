@@ -93,7 +93,7 @@ class _Described(NamedTuple):
     created: float = 0.0
     catalog: Catalog | None = None
     catalog_name: str = ""
-    """What that catalog calls it."""
+    """The name of the same bundle in that catalog."""
     annotated: bool = False
     replaces: str = ""
 
@@ -160,7 +160,7 @@ def _candidates(
 def _describe(
     reader: Reader, owner: KubeObject, ref: Ref, catalogs: Sequence[Catalog]
 ) -> _Described:
-    """By the catalog bundle with its image, else by its annotations, else only by its age."""
+    """Identify a Bundle by its image in a catalog, else by its annotations, else by its age."""
     obj = reader.inventory.get(ref) or KubeObject(ref, {})
     image, version = reader.get(obj, _IMAGE), reader.get(obj, _VERSION)
     provisioner = reader.get(obj, _PROVISIONER).replace("/", "-").rpartition("-")[2]
@@ -179,17 +179,15 @@ def _describe(
         text = f"{ref} cannot be selected: {problem}."
         reader.warnings.append(warning("bundle-unusable", text, owner.ref, ref))
         bundle = replace(bundle, defect=problem)
-    return _Described(
-        bundle, created, annotated=True, replaces=str(reader.get(obj, _REPLACES) or "")
-    )
+    replaces = str(reader.get(obj, _REPLACES) or "")
+    return _Described(bundle, created, annotated=True, replaces=replaces)
 
 
 def _entries(one: _Described, everyone: Sequence[_Described], owner: Ref) -> list[Given]:
-    """The Bundle with its edges. Those of a catalog are restated in names of Bundle objects."""
+    """The Bundle with its edges. A catalog's edges are restated in names of Bundle objects."""
     if one.catalog is None:
-        return [
-            Given(one.bundle, replaces=one.replaces, slots=(owner,), follows_any=not one.replaces)
-        ]
+        replaces = one.replaces
+        return [Given(one.bundle, replaces=replaces, slots=(owner,), follows_any=not replaces)]
     others = [other for other in everyone if other.catalog_name]
     channels = one.catalog.packages[one.bundle.package].channels.values()
     listed = [c.entries[one.catalog_name] for c in channels if one.catalog_name in c.entries]

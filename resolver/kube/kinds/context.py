@@ -1,4 +1,4 @@
-"""What the reading of every kind draws on, and what it gives."""
+"""The input of a run, from which every kind reads, and the result of that reading."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Invocation(NamedTuple):
     """The Subscriptions that exist only for this run."""
     pinned: Collection[Ref] = ()
     forced: Collection[Ref] = ()
-    """The ranges and the force of these count, even where OLM would not read them."""
+    """The requests whose range (``pinned``) or force counts, even where OLM would not read it."""
     applied: Mapping[Ref, bool] = {}
     """The objects that --apply has changed, each with whether it is new."""
     other_csvs: Sequence[KubeObject] = ()
@@ -46,9 +46,9 @@ class Invocation(NamedTuple):
     misses: Mapping[Ref, Miss] = {}
     """The catalogs that could not be fetched."""
     bars_incomplete_packages: bool = False
-    """Whether a catalog service that fails bars only the packages that it owes, and not the run."""
+    """Whether a failing catalog service only excludes the packages that were not fetched."""
     namespace: str | None = None
-    """The only one that is looked at."""
+    """The only namespace that is looked at, if there is one."""
     switch: tuple[str, ...] = ()
     """In a plan, the patterns of the channels that requests may change to."""
 
@@ -74,9 +74,8 @@ class Context(NamedTuple):
         invocation: Invocation,
     ) -> Context:
         platform = settings.platform
-        if not platform.openshift and (
-            version := openshift_version(inventory.all(CLUSTER_VERSION))
-        ):
+        version = None if platform.openshift else openshift_version(inventory.all(CLUSTER_VERSION))
+        if version:
             platform = replace(platform, openshift=version)
         places, misses = settings.global_namespaces, invocation.misses
         known = CatalogObjects(
@@ -96,7 +95,7 @@ class Context(NamedTuple):
         return self._replace(settings=settings, platform=platform)
 
     def for_planning(self, switch: tuple[str, ...] = ()) -> Context:
-        """In a plan a range is a goal, whoever carries the plan out."""
+        """The context of a plan, in which every range is a goal, even one that OLM ignores."""
         everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
         return self._replace(invocation=self.invocation._replace(pinned=everyone, switch=switch))
 

@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     selections: Sequence[Selection]
     """One or none, except that an OS image has one for each machine."""
     failure: str | None
-    """The message of its conflict."""
+    """The message of the request's conflict."""
 
 
 class RequestKind:
@@ -45,22 +45,22 @@ class RequestKind:
 
     resource: ClassVar[Resource]
     evidence: ClassVar[tuple[Resource, ...]] = ()
-    """The other resources that reading it looks at."""
+    """The other resources that decide a request of this kind."""
     symptoms: ClassVar[tuple[Resource, ...]] = ()
-    """Further resources that show its problems, but decide nothing."""
+    """Further resources that show a request's problems, but decide nothing."""
     installs: ClassVar[tuple[Resource, ...]] = ()
-    """Those of the evidence that count as installed even if no request names them."""
+    """The evidence whose objects count as installed even if no request names them."""
 
     package: ClassVar[Field[str] | None] = None
     channel: ClassVar[Field[Any] | None] = None
     range: ClassVar[Field[Range | None] | None] = None
 
     source: ClassVar[Field[str] | None] = None
-    """Where it names its one catalog, if it does."""
+    """The field in which a request names its one catalog, if there is one."""
     installed_at: ClassVar[str] = ""
-    """The path of the field in which its controller names the installed bundle, if there is one."""
+    """The path of the status field that names the installed bundle, if there is one."""
     has_fixes: ClassVar[bool] = True
-    """Whether its conflicts can be cleared by editing or removing requests."""
+    """Whether editing or removing requests can clear a conflict of this kind."""
 
     def read(self, context: Context) -> Reading:
         """Every request of this kind, each in its scope."""
@@ -80,11 +80,11 @@ class RequestKind:
         return None
 
     def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
-        """It changes whether the request moves, and nothing else about it."""
+        """Force the request, and change nothing else about it."""
         return FORCE_ANNOTATION.patch("true")
 
     def clear_force(self, inventory: Inventory, obj: KubeObject) -> Edit | None:
-        """For a kind whose force does harm if it is left on."""
+        """Remove the force. Only a kind whose force does harm if it is left on needs this."""
         return None
 
     def reads_annotations(self, obj: KubeObject) -> bool:
@@ -104,23 +104,18 @@ class RequestKind:
         return path[0] != "status"
 
     def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
-        """The patch of its status; empty if nothing would change."""
+        """The patch of the object's status. Empty if nothing would change."""
         generation = _GENERATION_AS_GIVEN.of(obj.data)
-        if outcome.failure:
-            resolved = Condition(
-                "Resolved", "False", "ResolutionFailed", outcome.failure, generation
-            )
-        else:
-            bundles = ", ".join(sorted({selection.bundle for selection in outcome.selections}))
-            resolved = Condition(
-                "Resolved", "True", "Success", f"resolved to {bundles}", generation
-            )
+        bundles = ", ".join(sorted({selection.bundle for selection in outcome.selections}))
+        status, reason = ("False", "ResolutionFailed") if outcome.failure else ("True", "Success")
+        message = outcome.failure or f"resolved to {bundles}"
+        resolved = Condition("Resolved", status, reason, message, generation)
         wanted = {"Resolved": resolved, "UpgradeHeld": upgrade_held(outcome, generation)}
         return set_conditions(obj, wanted, now)
 
 
 class ClusterKind(RequestKind):
-    """A kind whose requests share the cluster scope. It only has to read one request."""
+    """A kind whose requests share the cluster scope. A subclass only has to read one request."""
 
     evidence: ClassVar[tuple[Resource, ...]] = (
         resources.CATALOG_SOURCE,
@@ -133,7 +128,7 @@ class ClusterKind(RequestKind):
     def request(
         self, context: Context, reader: Reader, obj: KubeObject, visible: Catalogs
     ) -> Request:
-        """Whatever is wrong goes to the reader, whose fault is then the request's."""
+        """Read one request. Errors go to the reader, whose fault becomes the request's."""
         raise NotImplementedError
 
     def is_request(self, obj: KubeObject) -> bool:

@@ -29,13 +29,13 @@ from variables.versions.semantic import Key, version_or_unknown
 _SUFFIX = re.compile(r"(\.[A-Za-z~][A-Za-z0-9~]*)*$")
 
 
-class Image(NamedTuple):
+class _Image(NamedTuple):
     repository: str
     tag: str
     digest: str
 
     @classmethod
-    def parse(cls, reference: str) -> Image:
+    def parse(cls, reference: str) -> _Image:
         name, _, digest = reference.partition("@")
         repository, colon, tag = name.rpartition(":")
         if not colon or "/" in tag:  # that colon belongs to the registry's port
@@ -44,7 +44,7 @@ class Image(NamedTuple):
 
 
 def compare_tags(one: str, other: str) -> int:
-    """As semver if both parse, with or without a ``v``; else as ``sort -V``."""
+    """Compare as semver if both tags parse, with or without a ``v``, and else as ``sort -V``."""
     versions = [version_or_unknown(tag.removeprefix("v")) for tag in (one, other)]
     left, right = (
         (v.key for v in versions) if all(versions) else map(_version_sort_key, (one, other))
@@ -110,7 +110,7 @@ class ManagedOsImage(RequestKind):
         return Reading(scopes, warnings)
 
     def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
-        """A container of its own would hide that of its version, so that one is copied."""
+        """Copy the version's container, because a container on the image replaces it whole."""
         reader = Reader(inventory)
         holder = _container_holder(reader, obj, _version(reader, obj))
         envs = _ENVS.patch([*reader.get(holder, _ENVS), {"name": "FORCE", "value": "true"}])
@@ -130,7 +130,7 @@ class _TargetImage(InOwnOrder, frozen=True):
     """The one image that a machine can move to."""
 
     direction: int = 1
-    """Whether it is above, level with or below the machine's current image."""
+    """1, 0 or -1: the target is above, level with or below the machine's current image."""
 
     def offer(self, package: str, installed: Installed | None, force: bool) -> Offer:
         """The target comes first even if it is the current image, which force applies again."""
@@ -141,7 +141,7 @@ class _TargetImage(InOwnOrder, frozen=True):
         return self.direction * ((one is target) - (other is target))
 
 
-class _Target(NamedTuple):
+class _UpgradeSpec(NamedTuple):
     image: str
     force: bool
     min_version: str
@@ -166,12 +166,8 @@ def _request(reader: Reader, obj: KubeObject, machine: KubeObject | None) -> Req
     if reader.fault:
         return Request(obj.ref, obj.ref.name, AsGiven(), installed, fault=reader.fault)
     tag, veto = installed.bundle.tag if installed else "", None
-    if (
-        tag
-        and target.min_version
-        and not target.force
-        and compare_tags(tag, target.min_version) < 0
-    ):
+    is_too_old = tag and target.min_version and compare_tags(tag, target.min_version) < 0
+    if is_too_old and not target.force:
         veto = MinVersion(target.min_version, tag)
     entry = Given(_bundle(target.image), slots=(obj.ref,), veto=veto)
     candidates = _TargetImage((entry,), _direction(target.image, current or ""))
@@ -179,12 +175,12 @@ def _request(reader: Reader, obj: KubeObject, machine: KubeObject | None) -> Req
 
 
 def _bundle(reference: str) -> Bundle:
-    image = Image.parse(reference)
+    image = _Image.parse(reference)
     return Bundle(reference, image.repository, image=reference, format="", tag=image.tag)
 
 
 def _direction(target: str, current: str) -> int:
-    new, old = Image.parse(target), Image.parse(current)
+    new, old = _Image.parse(target), _Image.parse(current)
     if new.repository != old.repository:
         return 1
     if not (new.tag and old.tag):  # digests have no order
@@ -192,7 +188,7 @@ def _direction(target: str, current: str) -> int:
     return compare_tags(new.tag, old.tag)
 
 
-def _target(reader: Reader, obj: KubeObject) -> _Target:
+def _target(reader: Reader, obj: KubeObject) -> _UpgradeSpec:
     image = reader.get(obj, _CONTAINER_IMAGE) or reader.get(obj, _OS_IMAGE)
     version = _version(reader, obj)
     holder = _container_holder(reader, obj, version)
@@ -208,7 +204,7 @@ def _target(reader: Reader, obj: KubeObject) -> _Target:
     envs = reversed(reader.get(holder, _ENVS))
     force = next((env.get("value") for env in envs if env.get("name") == "FORCE"), None)
     is_forced = reader.is_forced(obj, "FORCE", force)
-    return _Target(image, is_forced, reader.get(version, _MIN_VERSION) if version else "")
+    return _UpgradeSpec(image, is_forced, reader.get(version, _MIN_VERSION) if version else "")
 
 
 def _version(reader: Reader, obj: KubeObject) -> KubeObject | None:

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from resolver.common.fields import Json
 from resolver.common.options import Options, Settings
 from resolver.kube.kinds.bundle_deployment import BundleDeployment
-from resolver.kube.kinds.cluster_extension import ClusterExtension
 from resolver.kube.kinds.context import LIBRARY, Context, Invocation, Reading
 from resolver.kube.kinds.kind import ClusterKind, RequestKind
-from resolver.kube.kinds.operator import Operator
+from resolver.kube.kinds.olm_v1 import ClusterExtension, Operator
 from resolver.kube.kinds.os_image import ManagedOsImage
 from resolver.kube.kinds.subscription import Subscription
 from resolver.kube.objects import catalog_objects, edits
@@ -33,10 +32,10 @@ _KINDS: tuple[RequestKind, ...] = (
 KINDS = {kind.resource.kind: kind for kind in _KINDS}
 
 RESOURCES = Resources(r for k in _KINDS for r in (k.resource, *k.symptoms, *k.evidence))
-"""All that is read. Objects of any other kind are ignored."""
+"""The resources that are read. Objects of any other kind are ignored."""
 
 MEMBER_RESOURCES = [resource for kind in _KINDS for resource in (kind.resource, *kind.installs)]
-"""Those whose objects become members of a scope. The others are only evidence."""
+"""The resources whose objects become members of a scope. The others are only evidence."""
 
 _MEMBER_KINDS = [(kind, {r.kind for r in (kind.resource, *kind.installs)}) for kind in _KINDS]
 
@@ -57,7 +56,7 @@ def sources_named(inventory: Inventory) -> set[str]:
 
 
 def catalog_names(inventory: Inventory) -> set[str]:
-    """Those that requests ask for, and those of the catalogs' own objects."""
+    """The catalog names that requests ask for, and the names of the catalog objects."""
     objects = catalog_objects.catalog_objects(inventory)
     return sources_named(inventory) | {obj.ref.name for obj in objects}
 
@@ -76,29 +75,29 @@ def context_of(
     options: Options,
     invocation: Invocation = LIBRARY,
 ) -> Context:
-    """The input, checked. The timeout runs from here."""
+    """Check the input, and start the timeout."""
     settings = Settings(options)
     inventory = Inventory(objects, RESOURCES)
     return completed(Context.of(catalog_objects.checked(catalogs), inventory, settings, invocation))
 
 
 def completed(context: Context) -> Context:
-    """With all that a catalog service has to say of the packages in play."""
+    """Fetch the details of the packages in play from each catalog service."""
     if not any(isinstance(catalog, PartialCatalog) for catalog in context.catalogs.all):
         return context
     names = packages_in_play(context)
 
-    def whole(outline: PartialCatalog) -> PartialCatalog:
+    def whole(partial: PartialCatalog) -> PartialCatalog:
         if context.invocation.bars_incomplete_packages:
-            return outline.completed_or_barred(names)
-        return outline.completed(names)
+            return partial.completed_or_barred(names)
+        return partial.completed(names)
 
     known = [whole(c) if isinstance(c, PartialCatalog) else c for c in context.catalogs.all]
     return context.with_catalogs(known)
 
 
 def packages_in_play(context: Context, members: Sequence[Member] | None = None) -> set[str]:
-    """For these members, or for all."""
+    """The packages that these members, or all members, may need."""
     members = members or [member for scope in read(context).scopes for member in scope.members]
     needs = (r for m in members if m.installed for r in m.installed.bundle.requirements)
     required = context.settings.policy.required if context.settings.policy else ()
@@ -113,9 +112,7 @@ def read(context: Context) -> Reading:
     warnings = [warning for reading in readings for warning in reading.warnings]
     scopes = _merged(scope for reading in readings for scope in reading.scopes)
     if policy := context.settings.policy:
-        scopes = [
-            scope if scope.machine is not None else scope.with_policy(policy) for scope in scopes
-        ]
+        scopes = [one.with_policy(policy) if one.machine is None else one for one in scopes]
     if switch := context.invocation.switch:
         scopes = [scope.with_switching(switch) for scope in scopes]
     return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])

@@ -32,6 +32,7 @@ from resolver.kube.objects.subscriptions import (
     PACKAGE,
     SOURCE,
     SOURCE_NAMESPACE,
+    START,
     SUBSCRIPTION,
 )
 from variables.model.bundles import Bundle, Installed
@@ -43,7 +44,7 @@ from variables.model.scope import Scope
 from variables.versions.ranges import Range
 
 
-class NamespaceScope:
+class _ScopeReader:
     def __init__(self, context: Context, namespace: Namespace) -> None:
         self.warnings: list[CodedWarning] = []
         self._context = context
@@ -77,13 +78,13 @@ class NamespaceScope:
             installed = self._installed(reader, obj, package)
         if is_annotated:
             force, versions = self._annotations(reader, obj)
-        start = reader.get(obj, subscriptions.START)
+        start = reader.get(obj, START)
         found = catalogs.named(reader, obj, source, self._visible, self._namespace.catalog_places)
         candidates = InChannelOrder(found, (channel,) if channel else (), (), start, source)
         self.warnings += reader.warnings
         fault = reader.fault or self._policy.fault
         if self._policy.fault and (isinstance(fault, CatalogNotSupplied) or not catalogs.all):
-            fault = self._policy.fault  # it needs no catalog to tell
+            fault = self._policy.fault  # a fault of the OperatorGroups needs no catalog
         return Request(
             obj.ref, package, candidates, installed, versions, force, fault, obj.terminating
         )
@@ -98,7 +99,7 @@ class NamespaceScope:
         return reader.required(obj, SOURCE)
 
     def _annotations(self, reader: Reader, obj: KubeObject) -> tuple[bool, Range | None]:
-        """OLM reads neither, so where it runs they count only if this run asks for them."""
+        """The force and the range. Where OLM runs, they count only if this run asks for them."""
         invocation, are_read = self._context.invocation, not subscriptions.is_run_by_olm(obj)
         force = (are_read or obj.ref in invocation.forced) and is_forced_by_annotation(reader, obj)
         has_range = are_read or obj.ref in invocation.pinned
@@ -166,7 +167,7 @@ class NamespaceScope:
         return Installed(bundle, holds=holds, objects=refs)
 
     def _bundle(self, name: str, package: str) -> Bundle:
-        """A CSV that cannot be read provides and needs what a catalog says that it does."""
+        """The bundle of a CSV. For a CSV that cannot be read, a catalog's bundle is used."""
         try:
             return self._csvs.bundle(name, package)
         except FieldError as error:
@@ -179,7 +180,7 @@ class NamespaceScope:
         return next((name for name in unclaimed if self._bundle(name, "").package == package), None)
 
     def _doubts_about_catalogs(self) -> Iterator[CodedWarning]:
-        """Where the catalogs that were given may not be those that the cluster has."""
+        """Warn where the catalogs that were given may not be those that the cluster has."""
         catalogs, namespace = self._context.catalogs, self._namespace
         if not namespace.subscriptions:
             return
@@ -210,14 +211,14 @@ class Subscription(RequestKind):
     symptoms = (resources.INSTALL_PLAN, resources.CLUSTER_VERSION, resources.NAMESPACE)
     installs = (resources.CSV,)
     package = PACKAGE
-    channel = subscriptions.CHANNEL
+    channel = CHANNEL
     range = RANGE_ANNOTATION
     source = SOURCE
     installed_at = "status.installedCSV"
 
     def read(self, context: Context) -> Reading:
         namespaces = namespaces_of(context.inventory, context.settings.global_namespaces)
-        readers = [NamespaceScope(context, namespace) for namespace in namespaces]
+        readers = [_ScopeReader(context, namespace) for namespace in namespaces]
         scopes = [reader.scope() for reader in readers]
         return Reading(scopes, [one for reader in readers for one in reader.warnings], namespaces)
 
@@ -232,13 +233,11 @@ class Subscription(RequestKind):
         return not subscriptions.is_run_by_olm(obj)
 
     def recreate(self, obj: KubeObject, change: Json) -> KubeObject:
-        """An old startingCSV would install an old version, and its InstallPlan may be gone."""
+        """Drop the startingCSV and olm.generated-by, which name an old version and an old plan."""
         dropped = [subscriptions.GENERATED_BY.path[-1]]
         if not self.reads_annotations(obj):
             dropped += our_annotations(obj)
-        cleaned = subscriptions.START.patch(None) | objects.nested(
-            ANNOTATIONS, dict.fromkeys(dropped)
-        )
+        cleaned = objects.nested(ANNOTATIONS, dict.fromkeys(dropped)) | START.patch(None)
         return edits.as_written(edits.as_written(obj, cleaned), change)
 
     def status(self, obj: KubeObject, outcome: Outcome, now: datetime) -> Json:
@@ -255,7 +254,7 @@ class Subscription(RequestKind):
 
 
 def new_subscription(context: Context, namespace: str, package: str, source: str) -> KubeObject:
-    """It is named after its package, and follows no particular channel."""
+    """A Subscription that is named after its package, and follows no particular channel."""
     home = context.catalogs.home_of(source, namespace) or context.settings.global_namespaces[0]
     data: Json = {"apiVersion": SUBSCRIPTION.api_version, "kind": SUBSCRIPTION.kind}
     data["metadata"] = {"name": package, "namespace": namespace}
@@ -266,7 +265,5 @@ def new_subscription(context: Context, namespace: str, package: str, source: str
 
 def link(obj: KubeObject, csv: str, now: datetime) -> Edit:
     """Make a Subscription name a CSV that is there, as OLM would have done."""
-    names = edits.merge(
-        subscriptions.INSTALLED_CSV.patch(csv), subscriptions.CURRENT_CSV.patch(csv)
-    )
+    names = edits.merge(INSTALLED_CSV.patch(csv), subscriptions.CURRENT_CSV.patch(csv))
     return edits.patch(obj, edits.merge(names, {"status": {"lastUpdated": timestamp(now)}}))

@@ -43,13 +43,12 @@ Catalogs = tuple[PrioritizedCatalog, ...]
 
 
 def checked(catalogs: Iterable[Catalog]) -> list[Catalog]:
-    """The catalogs in order of name. Their names, or the objects that they are for, must differ."""
+    """Sort catalogs by name. Raises InputError for two with the same name and source object."""
     known: dict[tuple[str, str], Catalog] = {}
     for catalog in [catalogs] if isinstance(catalogs, Catalog) else catalogs:
         if not isinstance(catalog, Catalog):
-            raise TypeError(
-                f"a catalog must come from load_catalog, not be a {type(catalog).__name__}"
-            )
+            kind = type(catalog).__name__
+            raise TypeError(f"a catalog must come from load_catalog, not be a {kind}")
         if known.setdefault((catalog.name, str(catalog.source)), catalog) is not catalog:
             raise InputError(f"two catalogs are called {catalog.name!r}; give each its own name")
     return [known[key] for key in sorted(known)]
@@ -68,14 +67,17 @@ def image_field(obj: KubeObject) -> objects.Field[str]:
     return _CLUSTER_IMAGE if obj.ref.kind == CLUSTER_CATALOG.kind else _IMAGE
 
 
+def image_of(obj: KubeObject) -> str:
+    return image_field(obj).or_default(obj.data)
+
+
 def catalog_objects(inventory: Inventory) -> list[KubeObject]:
     return [*inventory.all(CATALOG_SOURCE), *inventory.all(CLUSTER_CATALOG)]
 
 
 def catalog_images(inventory: Inventory) -> dict[str, str]:
-    """By the name of each catalog that has one."""
-    images = ((o.ref.name, image_field(o).or_default(o.data)) for o in catalog_objects(inventory))
-    return {name: image for name, image in images if image}
+    """The image of each catalog that has one, by name."""
+    return {obj.ref.name: image for obj in catalog_objects(inventory) if (image := image_of(obj))}
 
 
 def called(obj: KubeObject, name: str) -> KubeObject:
@@ -89,9 +91,9 @@ def is_default_of_openshift(name: str) -> bool:
 
 
 def follows_the_platform(obj: KubeObject) -> bool:
-    """Whether an upgrade of OpenShift changes its image."""
-    is_whole = obj.ref.kind == CLUSTER_CATALOG.kind
-    home = obj.ref.name.startswith("openshift-") if is_whole else obj.ref.namespace == _MARKETPLACE
+    """Whether an upgrade of OpenShift changes the catalog's image."""
+    is_v1 = obj.ref.kind == CLUSTER_CATALOG.kind
+    home = obj.ref.name.startswith("openshift-") if is_v1 else obj.ref.namespace == _MARKETPLACE
     is_default = home and is_default_of_openshift(obj.ref.name)
     return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
 
@@ -131,9 +133,9 @@ class CatalogObjects:
             self._sources[obj.ref.name][obj.ref.namespace] = obj
 
     def visible(self, namespace: str | None, places: Sequence[str] | None = None) -> Catalogs:
-        """By priority, then those of the namespace itself, then by name.
+        """The catalogs that a scope sees: by priority, then the namespace's own, then by name.
 
-        ``places`` are the namespaces whose CatalogSources count: by default, it and the global.
+        ``places`` are the namespaces whose CatalogSources count: by default its own and the global.
         """
         if self.is_lone:
             return (PrioritizedCatalog(self.all[0]),)
@@ -152,14 +154,14 @@ class CatalogObjects:
     def _holders(
         self, catalog: Catalog, namespace: str | None, places: Sequence[str]
     ) -> list[KubeObject] | None:
-        """The objects through which it is visible. None if it has none, and so is everywhere."""
-        homes, whole = self._sources.get(catalog.name, {}), self._cluster.get(catalog.name)
+        """The objects that make a catalog visible. None if it has none, and is seen everywhere."""
+        homes, of_cluster = self._sources.get(catalog.name, {}), self._cluster.get(catalog.name)
         near = [homes[place] for place in places if place in homes]
         if catalog.source:
             seen = near if namespace else self.of_cluster_scope()
             return [obj for obj in seen if obj.ref == catalog.source]
-        if whole and (namespace is None or not homes):
-            return [] if _is_unavailable(whole) else [whole]
+        if of_cluster and (namespace is None or not homes):
+            return [] if _is_unavailable(of_cluster) else [of_cluster]
         return near if homes else None
 
     def of_cluster_scope(self) -> list[KubeObject]:
@@ -175,19 +177,19 @@ class CatalogObjects:
         """The CatalogSources of these namespaces whose content is unknown."""
         return [obj.ref for obj in self.sources_in(places) if not self.is_supplied(obj.ref)]
 
-    def unread(self, namespace: str | None) -> list[faults.CatalogNotSupplied]:
-        """The catalogs that a scope may see, and whose content is unknown."""
+    def unread_by(self, namespace: str | None) -> list[faults.CatalogNotSupplied]:
+        """A scope's catalogs that were not supplied, including those that are only mentioned."""
         if namespace is None:
             known, named = {obj.ref for obj in self.of_cluster_scope()}, set[Ref]()
         else:
             places = (namespace, *self._global)
             seen, named = ({r for r in some if r.namespace in places} for some in self._mentioned)
-            known = {*(obj.ref for obj in self.sources_in(places)), *seen}
-        return [
-            faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref), exists=ref in known)
-            for ref in sorted(known | named)
-            if ref.name and not self.is_supplied(ref)
-        ]
+            known = {*self.not_supplied(places), *seen}
+        unread = (ref for ref in sorted(known | named) if ref.name and not self.is_supplied(ref))
+        return [self._fault(ref, exists=ref in known) for ref in unread]
+
+    def _fault(self, ref: Ref, exists: bool = True) -> faults.CatalogNotSupplied:
+        return faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref), exists=exists)
 
     @cached_property
     def _mentioned(self) -> tuple[set[Ref], set[Ref]]:
@@ -213,7 +215,10 @@ class CatalogObjects:
     def named(
         self, reader: Reader, obj: KubeObject, name: str, visible: Catalogs, places: Sequence[str]
     ) -> Catalogs:
-        """The catalog that a Subscription names, or none and a fault. It can see ``places``."""
+        """The catalog that a Subscription names, or none and a fault.
+
+        ``places`` are the namespaces whose CatalogSources the Subscription can see.
+        """
         home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
         homes, ref = self._sources.get(name), Ref(CATALOG_SOURCE.kind, home, name)
         if homes:
@@ -229,7 +234,7 @@ class CatalogObjects:
             if _serves(one.catalog, ref):
                 return (one,)
         if homes or (not self._is_complete and ref in subscriptions.catalogs_seen(obj)):
-            reader.fail(faults.CatalogNotSupplied(name, ref.kind, *self.miss(ref)))
+            reader.fail(self._fault(ref))
         elif self._is_complete or subscriptions.says_catalog_is_missing(obj):
             known = {*(catalog.name for catalog, _ in visible), *self._sources}
             reader.fail(faults.CatalogUnknown(name, tuple(sorted(known))))
@@ -238,7 +243,7 @@ class CatalogObjects:
         return ()
 
     def unseen_match(self, selector: Selector) -> faults.CatalogNotSupplied | None:
-        """For a selector that matches no supplied catalog. None if nothing else can match it."""
+        """The fault for a selector that matches no supplied catalog, if an unseen one may match."""
         labels = (_with_name(obj, LABELS.or_default(obj.data)) for obj in self._cluster.values())
         if self._is_complete or any(map(selector.matches, labels)):
             return None
@@ -262,7 +267,7 @@ class CatalogObjects:
                 reader.fail(faults.CatalogNotServing(name, next((c.message for c in failing), "")))
         wanted = [*(obj.ref for obj in chosen.values()), *self._missed_sources(reader, selector)]
         for ref in (ref for ref in wanted if not self.is_supplied(ref)):
-            reader.fail(faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref)))
+            reader.fail(self._fault(ref))
         return tuple(
             one
             for one in visible
@@ -278,7 +283,7 @@ class CatalogObjects:
                 yield obj
 
     def _missed_sources(self, reader: Reader, selector: Selector) -> Iterator[Ref]:
-        """Those that serve in place of ClusterCatalogs, and could not be fetched."""
+        """The CatalogSources that serve in place of ClusterCatalogs, and were not fetched."""
         for obj in () if self._cluster else self.of_cluster_scope():
             if obj.ref in self._misses and selector.matches(self._labels(reader, obj.ref.name)):
                 yield obj.ref

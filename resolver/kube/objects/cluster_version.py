@@ -1,4 +1,4 @@
-"""Which cluster the objects come from: its version of OpenShift, and that it is only one."""
+"""The cluster's version of OpenShift, and the check that the objects come from one cluster."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _DESIRED = objects.anything("status", "desired", "version")
 
 
 def openshift_version(given: Iterable[KubeObject]) -> ServerVersion | None:
-    """The last version reached or, during the first install, the one that it is heading for."""
+    """The last version reached or, during the first install, the desired version."""
     for obj in given:
         history = HISTORY.or_default(obj.data)
         reached = (entry.get("version") for entry in history if entry.get("state") == "Completed")
@@ -46,7 +46,7 @@ _CLUSTER_ID = objects.text("spec", "clusterID")
 
 
 def require_one_cluster(given: Iterable[tuple[KubeObject, str]]) -> None:
-    """Each object comes with its place, which is empty if it is not known. Raises InputError."""
+    """Raise InputError for objects of several clusters. Each comes with its place, or ""."""
     first: dict[Ref, tuple[object, str]] = {}
     versions = []
     for obj, place in given:

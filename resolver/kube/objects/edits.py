@@ -1,4 +1,4 @@
-"""Changes to objects."""
+"""Edits of objects, and JSON merge patches."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def create(obj: KubeObject) -> Edit:
 
 
 def as_written(obj: KubeObject, change: Json) -> KubeObject:
-    """The object with a patch applied, and without what the server adds. It can be created."""
+    """The object with a patch applied and without the server's fields, ready to be created."""
     data = obj.data
     own = ("name", "namespace", "labels", "annotations")
     written: Json = {key: data[key] for key in ("apiVersion", "kind", "spec") if key in data}
@@ -35,7 +35,7 @@ def as_written(obj: KubeObject, change: Json) -> KubeObject:
 
 
 def difference(old: Json, new: Json) -> Json:
-    """The merge patch that turns one into the other. It removes only the keys that it knows of."""
+    """The merge patch from ``old`` to ``new``. It removes only keys that ``old`` has."""
     change: Json = {}
     for key in {**old, **new}:
         before, after = old.get(key), new.get(key)

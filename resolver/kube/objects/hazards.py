@@ -10,10 +10,9 @@ from typing import NamedTuple
 from resolver.common.errors import FieldError
 from resolver.common.phrases import join_names
 from resolver.kube.objects import alongside, objects, operator_groups
-from resolver.kube.objects.crds import STORED_VERSIONS, crds_in
 from resolver.kube.objects.csvs import bundle_of
 from resolver.kube.objects.health import REASON
-from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.inventory import STORED_VERSIONS, Inventory, crds_in
 from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
 from resolver.kube.objects.operator_groups import ALL_NAMESPACES
 from resolver.kube.objects.reading import Reader
@@ -40,22 +39,28 @@ class DropsStoredVersion(NamedTuple):
         )
 
 
-class Owner(NamedTuple):
+def dropped_versions(apis: Iterable[Api], bundle: Bundle) -> set[Api]:
+    """The versions among ``apis`` that the bundle lacks, although it has their CRD."""
+    crds = {api.crd for api in bundle.apis}
+    return {api for api in apis if api.crd in crds and api not in bundle.apis}
+
+
+class ApiOwner(NamedTuple):
     """An operator that provides an API from a namespace of its own."""
 
     namespace: str
     bundle: str
-    """Empty if only its OperatorGroup tells of it."""
+    """Empty if the only evidence is an OperatorGroup."""
     evidence: Ref
     reach: frozenset[str]
-    """The namespaces that it serves."""
+    """The namespaces that the operator serves."""
     is_new: bool = False
-    """Whether it is only about to be installed."""
+    """Whether the operator is only about to be installed."""
 
 
 class OwnedElsewhere(NamedTuple):
     apis: Sequence[Api]
-    owner: Owner
+    owner: ApiOwner
 
     def __str__(self) -> str:
         """What completes "the bundle ..."."""
@@ -75,7 +80,7 @@ Elsewhere = dict[tuple[str, str], tuple[Sequence[Api], set[str]]]
 
 
 def operators_elsewhere(inventory: Inventory, others: Sequence[KubeObject]) -> Elsewhere:
-    """``others`` are the CSVs of namespaces that are left out. A copy shows one that is served."""
+    """The operators known from copied CSVs, and from ``others``: CSVs of namespaces left out."""
     found: Elsewhere = {}
     for csv in (*others, *filter(alongside.is_copy, inventory.all(CSV))):
         if (home := alongside.home_of(csv)) and not _has_lost(csv):
@@ -98,19 +103,24 @@ class Hazards:
         selected: Iterable[tuple[Scope, Iterable[Entry]]],
     ) -> None:
         self._inventory = inventory
-        self._elsewhere = elsewhere
-        self._selected = [
-            pair for pair in selected if pair[0].namespace and pair[0].machine is None
-        ]
+        self.elsewhere = elsewhere
+        self._selected = list(selected)
+        self._namespaces = [(s, e) for s, e in self._selected if s.namespace and s.machine is None]
         self._reader = Reader(inventory)
 
     @cached_property
     def are_possible(self) -> bool:
         """False if there is no CRD, and no sign of a second namespace."""
-        kinds, namespaces = self._inventory.kinds, {scope.namespace for scope, _ in self._selected}
+        kinds, namespaces = self._inventory.kinds, {s.namespace for s, _ in self._namespaces}
         if OPERATOR_GROUP.kind in kinds:
             namespaces.update(self._groups)
-        return CRD.kind in kinds or len(namespaces) > 1 or bool(self._elsewhere)
+        return CRD.kind in kinds or len(namespaces) > 1 or bool(self.elsewhere)
+
+    @cached_property
+    def endangered(self) -> set[tuple[str | None, str]]:
+        """The namespace and name of each selected bundle that has a hazard."""
+        entries = ((scope.namespace, entry) for scope, some in self._selected for entry in some)
+        return {(place, e.bundle.name) for place, e in entries if any(self.of(place, e))}
 
     def of(self, namespace: str | None, entry: Entry) -> Iterator[Hazard]:
         if not isinstance(entry, Installed):
@@ -126,13 +136,12 @@ class Hazards:
             versions[api.crd].append(api.version)
         for key, served in versions.items():
             crd = self._crds.get(key)
-            if crd and (
-                dropped := [v for v in STORED_VERSIONS.or_default(crd.data) if v not in served]
-            ):
+            stored = STORED_VERSIONS.or_default(crd.data) if crd else ()
+            if crd and (dropped := [version for version in stored if version not in served]):
                 yield DropsStoredVersion(crd.ref, dropped, sorted(served))
 
     def _other_owners(self, namespace: str, bundle: Bundle) -> Iterator[OwnedElsewhere]:
-        first: dict[str, Owner] = {}
+        first: dict[str, ApiOwner] = {}
         apis: defaultdict[str, dict[Api, None]] = defaultdict(dict)
         for api in bundle.apis:
             owners = self._owners.get(api, ())
@@ -158,44 +167,42 @@ class Hazards:
         return self._inventory.by_namespace(OPERATOR_GROUP)
 
     def _reach(self, namespace: str) -> frozenset[str]:
-        """As OLM counts it: a group's targets, and its own namespace."""
+        """The namespaces served from this one, as OLM counts: itself and its group's targets."""
         groups = self._groups.get(namespace, ())
         targets = (operator_groups.targets(self._reader, group) for group in groups)
         return frozenset({namespace}).union(*targets)
 
     @cached_property
-    def _owners(self) -> dict[Api, list[Owner]]:
-        """The best evidence first: what is installed, other CSVs, and then OperatorGroups."""
+    def _owners(self) -> dict[Api, list[ApiOwner]]:
+        """Each API's owners, best evidence first: bundles, other CSVs, then OperatorGroups."""
         found = defaultdict(list)
         for apis, owner in (*self._from_scopes(), *self._from_csvs(), *self._from_groups()):
             for api in apis:
                 found[api].append(owner)
         return found
 
-    def _from_scopes(self) -> Iterator[tuple[Iterable[Api], Owner]]:
-        for scope, entries in self._selected:
+    def _from_scopes(self) -> Iterator[tuple[Iterable[Api], ApiOwner]]:
+        for scope, entries in self._namespaces:
             namespace = scope.namespace or ""
             reach = self._reach(namespace)
             for entry in dict.fromkeys([*scope.installed, *entries]):
-                ref, is_new = (
-                    CSV.ref(namespace, entry.bundle.name),
-                    not isinstance(entry, Installed),
-                )
+                ref = CSV.ref(namespace, entry.bundle.name)
+                is_new = not isinstance(entry, Installed)
                 csv = self._inventory.get(ref) or KubeObject(ref, {})
                 if not _has_lost(csv):
                     seen = reach.union(alongside.targets(csv) or ())
-                    yield entry.bundle.apis, Owner(namespace, ref.name, ref, seen, is_new)
+                    yield entry.bundle.apis, ApiOwner(namespace, ref.name, ref, seen, is_new)
 
-    def _from_csvs(self) -> Iterator[tuple[Iterable[Api], Owner]]:
-        for (home, name), (apis, seen) in self._elsewhere.items():
-            yield apis, Owner(home, name, CSV.ref(home, name), self._reach(home) | seen)
+    def _from_csvs(self) -> Iterator[tuple[Iterable[Api], ApiOwner]]:
+        for (home, name), (apis, seen) in self.elsewhere.items():
+            yield apis, ApiOwner(home, name, CSV.ref(home, name), self._reach(home) | seen)
 
-    def _from_groups(self) -> Iterator[tuple[Iterable[Api], Owner]]:
+    def _from_groups(self) -> Iterator[tuple[Iterable[Api], ApiOwner]]:
         for group in self._inventory.all(OPERATOR_GROUP):
             names = (name.split(".", 2) for name in _PROVIDED.or_default(group.data).split(","))
             apis = [Api(parts[2], parts[1], parts[0]) for parts in names if len(parts) == 3]
             namespace = group.ref.namespace
-            yield apis, Owner(namespace, "", group.ref, self._reach(namespace))
+            yield apis, ApiOwner(namespace, "", group.ref, self._reach(namespace))
 
 
 def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:

@@ -20,27 +20,22 @@ _LOOKUP_CATALOG = objects.text("catalogSourceRef", "name")
 _LOOKUP_CONDITIONS = objects.conditions("conditions")
 
 
-class Lookup(NamedTuple):
-    catalog: str
-    image: str
-
-
 class InstallPlan(NamedTuple):
     obj: KubeObject
     bundles: Sequence[str]
     phase: str
     is_waiting: bool
-    """Whether it waits for approval."""
+    """Whether the plan waits for approval."""
     message: str
-    """Why it has failed, or why it cannot go on."""
+    """Why the plan has failed, or cannot go on."""
     generation: int
     created: float
-    sources: Mapping[str, Lookup]
-    """By bundle, where it takes each from."""
+    sources: Mapping[str, tuple[str, str]]
+    """The catalog and the image of each bundle."""
 
     @property
     def age(self) -> tuple[int, float]:
-        """A later plan has a higher one."""
+        """A sort key, which is higher for a later plan."""
         return self.generation, self.created
 
     @property
@@ -62,21 +57,16 @@ def read_plan(reader: Reader, obj: KubeObject) -> InstallPlan:
             phase, message = "Failed", message or f"{unpack.reason}: {unpack.message}"
     is_waiting = phase == "RequiresApproval" and reader.get(obj, _APPROVED) is not True
     created = reader.get(obj, CREATED)
-    return InstallPlan(
-        obj,
-        sorted(set(reader.get(obj, _BUNDLES))),
-        phase,
-        is_waiting,
-        message,
-        reader.get(obj, _GENERATION),
-        created.timestamp() if created else 0.0,
-        {
-            _LOOKUP_NAME.or_default(one): Lookup(
-                _LOOKUP_CATALOG.or_default(one), _LOOKUP_IMAGE.or_default(one)
-            )
-            for one in _LOOKUPS.or_default(obj.data)
-        },
-    )
+    bundles, generation = sorted(set(reader.get(obj, _BUNDLES))), reader.get(obj, _GENERATION)
+    sources = {
+        _LOOKUP_NAME.or_default(one): (
+            _LOOKUP_CATALOG.or_default(one),
+            _LOOKUP_IMAGE.or_default(one),
+        )
+        for one in _LOOKUPS.or_default(obj.data)
+    }
+    time = created.timestamp() if created else 0.0
+    return InstallPlan(obj, bundles, phase, is_waiting, message, generation, time, sources)
 
 
 def current_plan(
@@ -86,10 +76,8 @@ def current_plan(
 
     OLM creates a plan some seconds before it writes the reference.
     """
-    name, package = (
-        subscriptions.PLAN.or_default(obj.data),
-        subscriptions.PACKAGE.or_default(obj.data),
-    )
+    name = subscriptions.PLAN.or_default(obj.data)
+    package = subscriptions.PACKAGE.or_default(obj.data)
     named = next((plan for plan in plans if plan.obj.ref.name == name), None)
     own = [plan for plan in plans if package in map(package_of, plan.bundles)]
     if named:
@@ -97,7 +85,7 @@ def current_plan(
     elif name:
         known = subscriptions.PLAN_GENERATION.or_default(obj.data)
         later = [plan for plan in own if known and plan.generation > known]
-    else:  # a plan from before the Subscription was made for an earlier one
+    else:  # a plan that is older than the Subscription belongs to an earlier Subscription
         since = CREATED.or_default(obj.data)
         later = [p for p in own if not (since and p.created) or p.created >= since.timestamp()]
     return max(later, key=lambda plan: (plan.age, plan.phase != "Failed"), default=named)

@@ -1,4 +1,4 @@
-"""The objects that were given, indexed by kind and name. They are never modified."""
+"""The objects that were given, indexed by kind, name and owner. They are never modified."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
 from resolver.common.warnings import CodedWarning
-from resolver.kube.objects import acm, edits, management
+from resolver.kube.objects import edits, management, objects
 from resolver.kube.objects.cluster_version import UID, require_one_cluster
 from resolver.kube.objects.objects import LABELS, KubeObject, anything
 from resolver.kube.objects.resources import (
     CLUSTER_VERSION,
+    CRD,
     DEPLOYMENT,
     OLM_V1,
     Resource,
@@ -26,6 +27,7 @@ from resolver.kube.objects.resources import (
     ignored_kind,
     items_of,
 )
+from variables.model.bundles import Crd
 from variables.model.refs import Ref
 
 Objects = Iterable[Mapping[str, Any]]
@@ -34,7 +36,7 @@ _NONE: Mapping[Ref, KubeObject] = {}
 _OWNERS = anything("metadata", "ownerReferences")
 
 
-class Owner(NamedTuple):
+class OwnerReference(NamedTuple):
     ref: Ref
     uid: str
 
@@ -56,7 +58,7 @@ class Inventory:
 
     @property
     def kinds(self) -> KeysView[str]:
-        """There is no object of any other kind."""
+        """The kinds that may have objects."""
         return self._kinds.keys()
 
     def get(self, ref: Ref) -> KubeObject | None:
@@ -66,7 +68,7 @@ class Inventory:
         return self._kinds[ref.kind][ref]
 
     def all(self, resource: Resource) -> list[KubeObject]:
-        """In order of namespace and name."""
+        """The objects of a resource, in order of namespace and name."""
         found = self._kinds.get(resource.kind)
         return [found[ref] for ref in sorted(found)] if found else []
 
@@ -121,8 +123,8 @@ class Inventory:
                 self.ignored[ignored_kind(data, self.resources)] += 1
             for item in items or ():
                 self._add(item)
-            for one in acm.content_of(data) if acm.is_policy(data) else ():
-                if isinstance(one, acm.Enclosed):
+            for one in management.content_of(data) if management.is_policy(data) else ():
+                if isinstance(one, management.Enclosed):
                     self._add(one.data)
                 else:
                     self.notes.append(one)
@@ -136,7 +138,7 @@ class Inventory:
             objects[obj.ref] = self._one_of(*sorted((known, obj), key=_freshness))
 
     def _one_of(self, staler: KubeObject, fresher: KubeObject) -> KubeObject:
-        """A live object that is as its policy wants it does not differ from the policy's copy."""
+        """Keep the fresher copy. A live object that complies with its policy does not differ."""
         source, spec = management.WRITTEN_IN.or_default(staler.data), fresher.data.get("spec")
         if not source or edits.merge(spec, staler.data.get("spec")) != spec:
             self.differing.add(fresher.ref)
@@ -152,24 +154,21 @@ class Inventory:
         return owned
 
 
-def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[Owner]:
-    """Those of an object's owners that are of a known kind."""
+def owners_of(data: Json, namespace: str, resources: Resources) -> Iterator[OwnerReference]:
+    """The owners of an object that are of a known kind."""
     labels = LABELS.or_default(data)
     # Under OLM v1's Boxcutter runtime, only labels lead from a Deployment to its ClusterExtension.
     if labelled := resources.get(str(labels.get(f"{OLM_V1}/owner-kind"))):
-        yield Owner(labelled.ref(namespace, str(labels.get(f"{OLM_V1}/owner-name"))), "")
+        yield OwnerReference(labelled.ref(namespace, str(labels.get(f"{OLM_V1}/owner-name"))), "")
     owners = _OWNERS.of(data)
     if not isinstance(owners, list):
         return
     for owner in owners:
         resource = resources.get(str(owner.get("kind"))) if isinstance(owner, dict) else None
-        if (
-            resource
-            and str(owner.get("apiVersion", resource.group)).split("/")[0] == resource.group
-        ):
-            yield Owner(
-                resource.ref(namespace, str(owner.get("name"))), str(owner.get("uid") or "")
-            )
+        group = resource and str(owner.get("apiVersion", resource.group)).split("/")[0]
+        if resource and group == resource.group:
+            ref = resource.ref(namespace, str(owner.get("name")))
+            yield OwnerReference(ref, str(owner.get("uid") or ""))
 
 
 def _freshness(obj: KubeObject) -> tuple[int, str, bool, int, str]:
@@ -178,3 +177,26 @@ def _freshness(obj: KubeObject) -> tuple[int, str, bool, int, str]:
     digits = version.lstrip("0") if version.isdecimal() else ""
     text = json.dumps(obj.data, sort_keys=True, default=str)
     return len(digits), digits, "status" in obj.data, len(text), text
+
+
+STORED_VERSIONS = objects.texts("status", "storedVersions")
+
+_CRD_GROUP = objects.text("spec", "group")
+_CRD_KIND = objects.text("spec", "names", "kind")
+
+
+def crds_in(inventory: Inventory) -> dict[Crd, KubeObject]:
+    return {_crd(obj): obj for obj in inventory.all(CRD)}
+
+
+def crds_installed_for(inventory: Inventory, owner: Ref) -> tuple[Crd, ...]:
+    """The CRDs that OLM v1 has installed for a request."""
+    return tuple(
+        _crd(obj)
+        for obj in inventory.all(CRD)
+        if any(one.ref == owner for one in owners_of(obj.data, "", inventory.resources))
+    )
+
+
+def _crd(obj: KubeObject) -> Crd:
+    return Crd(_CRD_GROUP.or_default(obj.data), _CRD_KIND.or_default(obj.data))

@@ -31,7 +31,7 @@ class Kubectl(NamedTuple):
         return kubectl_line(self.connection, namespace, *words)
 
     def line(self, edit: Edit, *deletion_flags: str) -> str:
-        """For an edit that does not create again what an earlier one has deleted."""
+        """The line for one edit. A deleted object is recreated by ``saving`` and ``restoring``."""
         ref = self.inventory.ref_of(edit)
         if edit.patch is None:
             return self._about(edit, "delete", *deletion_flags)
@@ -62,9 +62,9 @@ class Kubectl(NamedTuple):
         return f'{self._create(creation)} "${variable}"'
 
     def _from_live(self, original: KubeObject, edit: Edit) -> str:
-        """A pipeline that prints what the edit creates. It fails if the original is gone."""
+        """A pipeline that prints what the edit creates, and fails if the original is gone."""
         change = edits.combined(_SET_BY_SERVER, _change(original, edit))
-        if original.ref != self.inventory.ref_of(edit):  # a copy is not its owners' to delete
+        if original.ref != self.inventory.ref_of(edit):  # the owners must not delete a copy
             change["metadata"] = change["metadata"] | {"ownerReferences": None}
         if channel := subscriptions.CHANNEL.or_default(edit.patch):  # --channel may have set it
             change = edits.combined(change, subscriptions.CHANNEL.patch(channel))
@@ -120,7 +120,7 @@ def kubectl_line(connection: Sequence[str], namespace: str | None, *words: str) 
 
 
 def chained(lines: Sequence[str]) -> list[str]:
-    """Each runs only if those before it have succeeded. A comment is passed over."""
+    """Make each line run only if those before it have succeeded. Comments are left alone."""
     last = max((at for at, line in enumerate(lines) if not is_comment(line)), default=0)
     return [
         f"{line} &&" if at < last and not is_comment(line) else line

@@ -15,11 +15,9 @@ from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.limits import TooLarge
-from resolver.common.phrases import (
-    clip,
-)
+from resolver.common.phrases import clip
 from resolver.common.warnings import CodedWarning, warning
-from resolver.kube.objects import acm, alongside, pruning
+from resolver.kube.objects import alongside, management, pruning
 from resolver.kube.objects.cluster_version import require_one_cluster
 from resolver.kube.objects.objects import LABELS, KubeObject
 from resolver.kube.objects.resources import (
@@ -40,8 +38,8 @@ from variables.model.refs import Ref
 Prune = Callable[[Json], Json]
 
 
-class Sifter:
-    """``prune`` applies to each object that plays a part, unless it is a copy."""
+class _Pruner:
+    """Shrinks objects as they are read: a copied CSV to a trace, and the others by ``prune``."""
 
     def __init__(self, resources: Resources, prune: Prune) -> None:
         copies = Bulk(("olm.copiedFrom", "reason: Copied"), pruning.OF_A_COPY, _is_copy)
@@ -55,12 +53,12 @@ class Sifter:
         return KubeObject(obj.ref, self._trace(obj.data) if is_copy else self._prune(obj.data))
 
     def _shrunk(self, item: Any) -> Any:
-        """An item that is wrong stays as it is, to be reported."""
+        """An invalid item is left as it is, so that its error can be reported."""
         if _is_copy(item):
             return self._trace(item)
         with suppress(FieldError):
             if isinstance(item, dict) and item.get("kind") and items_of(item) is None:
-                if acm.is_policy(item):
+                if management.is_policy(item):
                     return item
                 if self._resources.recognise(item):
                     return self._prune(item)
@@ -78,15 +76,17 @@ class Sifter:
         return self._shared.setdefault(msgspec.json.encode(value), value)
 
 
-def without_needless_copies(objects: Iterable[KubeObject]) -> list[KubeObject]:
-    """A copy tells nothing where its original is given, and says which namespaces it serves."""
+def _without_needless_copies(objects: Iterable[KubeObject]) -> list[KubeObject]:
+    """Drop each copied CSV whose original is given, and lists the namespaces that it serves."""
     objects = list(objects)
     csvs = (obj for obj in objects if obj.ref.kind == CSV.kind)
-    told = {c.ref for c in csvs if not alongside.is_copy(c) and alongside.targets(c) is not None}
+    originals = {
+        c.ref for c in csvs if not alongside.is_copy(c) and alongside.targets(c) is not None
+    }
 
     def is_needless(obj: KubeObject) -> bool:
         is_copy = obj.ref.kind == CSV.kind and alongside.is_copy(obj)
-        return is_copy and obj.ref._replace(namespace=alongside.home_of(obj)) in told
+        return is_copy and obj.ref._replace(namespace=alongside.home_of(obj)) in originals
 
     return [obj for obj in objects if not is_needless(obj)]
 
@@ -95,12 +95,14 @@ def _is_copy(item: Any) -> bool:
     """An item of a typed list may have no kind."""
     if isinstance(item, dict) and item.get("kind", CSV.kind) == CSV.kind:
         with suppress(FieldError):
-            return ("kind" in item or _says_so(item)) and alongside.is_copy(CSV.identify(item))
+            return ("kind" in item or _has_copy_label(item)) and alongside.is_copy(
+                CSV.identify(item)
+            )
     return False
 
 
-def _says_so(item: Json) -> bool:
-    """Other kinds have ``olm.operatorNamespace`` too."""
+def _has_copy_label(item: Json) -> bool:
+    """``olm.operatorNamespace`` proves nothing here, because other kinds have it too."""
     return "olm.copiedFrom" in LABELS.or_default(item)
 
 
@@ -109,18 +111,16 @@ SNAPSHOT_FORMAT = 1
 
 
 @dataclass
-class _Content:
-    """What one file holds."""
-
+class _FileContent:
     place: str
     path: PurePosixPath | None
     objects: list[KubeObject] = field(default_factory=list)
     ignored: set[str] = field(default_factory=set)
     snapshots: list[Document] = field(default_factory=list)
     has_objects: bool = False
-    """Of any kind."""
+    """Whether the file has objects of any kind, even of an ignored one."""
     other: str = ""
-    """The place of its first document that is no object."""
+    """The place of the file's first document that is no object."""
     error: InputError | None = None
     may_hold_ours: bool = True
 
@@ -137,17 +137,13 @@ class Manifests:
         self.empty: list[str] = []
         """The places that hold no object at all."""
         self.snapshots: list[Document] = []
-        """Their objects are among the others."""
+        """The snapshots that were read. Their items are among ``objects``."""
         self._resources = resources
-        self._sifter = Sifter(resources, prune)
+        self._pruner = _Pruner(resources, prune)
         found: dict[Ref, list[Json]] = {}
-        contents = [
-            content
-            for source in sources
-            for content in (
-                self._parsed(source) if isinstance(source, list) else self._contents(source)
-            )
-        ]
+        contents: list[_FileContent] = []
+        for source in sources:
+            contents += self._parsed(source) if isinstance(source, list) else self._contents(source)
         require_one_cluster((obj, one.place) for one in contents for obj in one.objects)
         for content in contents:
             self.ignored |= content.ignored
@@ -156,14 +152,14 @@ class Manifests:
                 if data not in found.setdefault(ref, []):
                     found[ref].append(data)
         objects = (KubeObject(ref, data) for ref, repeats in found.items() for data in repeats)
-        self.objects = [obj.data for obj in without_needless_copies(objects)]
+        self.objects = [obj.data for obj in _without_needless_copies(objects)]
 
-    def _parsed(self, objects: list[Json]) -> list[_Content]:
-        content, whole = _Content("objects", None), {"kind": "List", "items": objects}
+    def _parsed(self, objects: list[Json]) -> list[_FileContent]:
+        content, whole = _FileContent("objects", None), {"kind": "List", "items": objects}
         self._unwrap(Document(whole, lambda path: (Place(content.place), None)), content)
         return [content]
 
-    def _contents(self, location: Location) -> list[_Content]:
+    def _contents(self, location: Location) -> list[_FileContent]:
         """Errors wait until the end, because a Chart.yaml may come after its templates."""
         contents, charts, links = [], set(), []
         for file in location.files():
@@ -192,15 +188,14 @@ class Manifests:
             raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
         if not has_objects:  # this is what a pipe gives when the kubectl before it has failed
             self.empty.append(location.place)
-            self.warnings.append(
-                warning("input-empty", f"{location.place!r} has no objects in it.")
-            )
+            text = f"{location.place!r} has no objects in it."
+            self.warnings.append(warning("input-empty", text))
         return contents
 
-    def _read(self, file: File) -> _Content:
-        content = _Content(file.place, file.path)
+    def _read(self, file: File) -> _FileContent:
+        content = _FileContent(file.place, file.path)
         try:
-            for document in documents_in(file, self._sifter.sieve):
+            for document in documents_in(file, self._pruner.sieve):
                 if _is_object(document.value):
                     content.has_objects = True
                     self._unwrap(document, content)
@@ -219,7 +214,7 @@ class Manifests:
                     content.may_hold_ours = _may_hold(self._resources, str(file.path), data)
         return content
 
-    def _unwrap(self, document: Document, content: _Content) -> None:
+    def _unwrap(self, document: Document, content: _FileContent) -> None:
         data = document.value
         try:
             if SNAPSHOT_TYPE.items() <= data.items():
@@ -229,23 +224,22 @@ class Manifests:
             if (items := items_of(data)) is not None:
                 for index, item in enumerate(items):
                     self._unwrap(document.child(item, "items", index), content)
-            elif acm.is_policy(data):
+            elif management.is_policy(data):
                 self._unwrap_policy(document, content)
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
-                content.objects.append(self._sifter.kept(obj))
+                content.objects.append(self._pruner.kept(obj))
             else:
                 content.ignored.add(ignored_kind(data, self._resources))
         except FieldError as error:
             kind = document.value.get("kind")
-            raise _WrongObject(
-                document.error(error, kind if isinstance(kind, str) else "")
-            ) from None
+            placed = document.error(error, kind if isinstance(kind, str) else "")
+            raise _WrongObject(placed) from None
 
-    def _unwrap_policy(self, document: Document, content: _Content) -> None:
+    def _unwrap_policy(self, document: Document, content: _FileContent) -> None:
         content.ignored.add(document.value["kind"])
-        for one in acm.content_of(document.value):
-            if isinstance(one, acm.Enclosed):
+        for one in management.content_of(document.value):
+            if isinstance(one, management.Enclosed):
                 self._unwrap(document.child(one.data, *one.path), content)
             else:
                 self.warnings.append(one)
@@ -288,7 +282,7 @@ def _may_hold(resources: Resources, path: str, data: bytes) -> bool:
     names = set(re.split(r"[^a-z]+", path.lower()))
     if any(names & {one.plural, one.kind.lower()} for one in ours) or names & {"csv", "csvs"}:
         return True
-    return "apiversion" in text or "items" in text  # it was cut off before any kind
+    return "apiversion" in text or "items" in text  # the file was cut off before any kind
 
 
 def _is_kustomization(file: File) -> bool:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Reader:
-    """The first wrong field is the fault. Reading goes on, so that the others still count."""
+    """Reads fields. The first wrong one becomes the fault, and the others are still read."""
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
@@ -32,7 +32,7 @@ class Reader:
             return field.default
 
     def known(self, obj: KubeObject, field: Field[str]) -> str | None:
-        """For where absent and unknown differ: empty if it is absent, None if it is wrong."""
+        """The text of a field: empty if it is absent, and None if it is wrong."""
         try:
             return field.of(obj.data)
         except FieldError as error:
@@ -69,6 +69,4 @@ def is_forced_by_annotation(reader: Reader, obj: KubeObject) -> bool:
 
 
 def our_annotations(obj: KubeObject) -> list[str]:
-    return sorted(
-        key for key in map(str, _ALL.or_default(obj.data)) if key.startswith("opresolve/")
-    )
+    return sorted(k for k in map(str, _ALL.or_default(obj.data)) if k.startswith("opresolve/"))

@@ -20,7 +20,6 @@ GENERATED_BY = objects.anything(*ANNOTATIONS, "olm.generated-by")
 
 INSTALLED_CSV = objects.text("status", "installedCSV")
 CURRENT_CSV = objects.text("status", "currentCSV")
-STATE = objects.anything("status", "state")
 LAST_UPDATED = objects.time("status", "lastUpdated")
 PLAN = objects.text("status", "installPlanRef", "name")
 PLAN_GENERATION = objects.integer("status", "installPlanGeneration")
@@ -57,7 +56,7 @@ def true_condition(obj: KubeObject, name: str) -> Condition | None:
 
 
 def failure_from_olm(obj: KubeObject) -> Condition | None:
-    """Its ResolutionFailed condition, if OLM wrote that."""
+    """The Subscription's ResolutionFailed condition, if OLM has written it."""
     failure = true_condition(obj, "ResolutionFailed")
     if failure is None or failure.reason == "ErrorPreventedResolution":
         return failure
@@ -80,7 +79,7 @@ def catalogs_seen(obj: KubeObject) -> set[Ref]:
 
 
 def says_catalog_is_missing(obj: KubeObject) -> str:
-    """OLM's words for it, or empty. What OLM said of an earlier ``spec.source`` does not count."""
+    """OLM's message that the current ``spec.source`` is missing, or empty."""
     name = re.escape(SOURCE.or_default(obj.data))
     if said := true_condition(obj, "CatalogSourcesUnhealthy"):
         is_named = re.search(rf"[/ ]{name} missing$", said.message)

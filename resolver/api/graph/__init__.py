@@ -1,1 +1,0 @@
-"""``graph``: a package's upgrade graph, condensed so that it can be read."""

@@ -1,1 +1,0 @@
-"""``why``: a question about one package, answered with verdicts."""

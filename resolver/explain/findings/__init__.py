@@ -1,1 +1,0 @@
-"""What is wrong with a catalog as it is written, whatever is installed."""
