@@ -65,7 +65,7 @@ class DiagramNode(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """From the older node to the one that succeeds it, by their places among the nodes."""
+    """An edge from an older node to its successor. Both are indexes into the diagram's nodes."""
 
     old: int
     new: int

@@ -69,7 +69,7 @@ def located(found: Finding, catalog: Catalog, place: Place | None = None) -> Fin
 
 
 def _odd_head(channel: Channel) -> Entry | None:
-    """Of several heads, the one to look at: the highest that replaces no entry, or the highest."""
+    """The likely stray of several heads: the highest that replaces no entry, or the highest."""
     return max(
         (channel.entries[name] for name in channel.heads if len(channel.heads) > 1),
         key=lambda entry: (entry.replaces not in channel.entries, entry.bundle.rank),

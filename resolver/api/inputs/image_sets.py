@@ -181,7 +181,7 @@ def _filtered_with_warnings(catalog: Catalog, wanted: CatalogFilter, place: str)
 
 
 def new_faults(catalog: Catalog, result: Catalog) -> Iterator[tuple[str, str]]:
-    """By package, the validation rules that only the result breaks."""
+    """The validation rules that only the result breaks, each with its package."""
     for name, package in result.packages.items():
         if found := list(invalid(package)):
             old = {(f.channel, f.bundle) for f in invalid(catalog.packages[name])}

@@ -135,7 +135,7 @@ class FixSearch:
         self._proofs = Proofs(trials, failure)
         self._waiting = deque(sorted(_proposals(trials.context, failure.cause), key=_cost))
         self._offers: list[list[Proposal]] = []
-        """Each is a proven proposal, followed by its variants."""
+        """Each offer is a proven proposal, followed by its variants."""
         self._tried: list[list[Edit]] = []
         self._tally: Counter[Harm] = Counter()
 

@@ -1,4 +1,4 @@
-"""One step for every scope, with the cluster's problems, and its part about some packages."""
+"""The assessment of a cluster: one step and all problems. A focus narrows it to some packages."""
 
 from __future__ import annotations
 

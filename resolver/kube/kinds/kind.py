@@ -32,13 +32,13 @@ class Outcome(NamedTuple):
     """What a step means for one request."""
 
     selections: Sequence[Selection]
-    """One or none, except that an OS image has one for each machine."""
+    """At most one selection, except that an OS image has one for each machine."""
     failure: str | None
     """The message of the request's conflict."""
 
 
 class RequestKind:
-    """All that fixes, the command line, plans and the controller ask of any kind.
+    """The interface that fixes, the command line, plans and the controller use for any kind.
 
     A method that edits returns a merge patch, or None if the kind has no such setting.
     """

@@ -32,7 +32,7 @@ class DropsStoredVersion(NamedTuple):
     """The versions that the bundle has."""
 
     def __str__(self) -> str:
-        """What completes "the bundle ..."."""
+        """The end of the sentence "the bundle ..."."""
         return (
             f"has only {join_names(self.served)} of the CRD {self.crd.name}, and the cluster "
             f"stores {join_names(self.dropped)}"
@@ -63,7 +63,7 @@ class OwnedElsewhere(NamedTuple):
     owner: ApiOwner
 
     def __str__(self) -> str:
-        """What completes "the bundle ..."."""
+        """The end of the sentence "the bundle ..."."""
         owner = self.owner
         verb = "is about to provide" if owner.is_new else "already provides"
         return (
@@ -110,7 +110,7 @@ class Hazards:
 
     @cached_property
     def are_possible(self) -> bool:
-        """False if there is no CRD, and no sign of a second namespace."""
+        """No hazard is possible without a CRD or a sign of a second namespace."""
         kinds, namespaces = self._inventory.kinds, {s.namespace for s, _ in self._namespaces}
         if OPERATOR_GROUP.kind in kinds:
             namespaces.update(self._groups)

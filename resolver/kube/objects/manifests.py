@@ -296,7 +296,7 @@ def _is_object(value: object) -> bool:
 
 
 def _refuse_unquoted(obj: KubeObject, resources: Resources) -> None:
-    """Only the file shows that the number 4.1 was written as 4.10, so that is refused here."""
+    """Refuse a number in place of text. Only the file shows that 4.1 was written as 4.10."""
     for quoted in resources[obj.ref.kind].quoted:
         try:
             quoted.of(obj.data)
