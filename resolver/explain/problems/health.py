@@ -8,7 +8,7 @@ from datetime import datetime
 from resolver.common.fields import Json
 from resolver.common.phrases import join_names, quoted, short, title
 from resolver.explain.conflicts.holds import evidence_of
-from resolver.explain.conflicts.sentences import no_common_mode
+from resolver.explain.conflicts.messages import no_common_mode
 from resolver.explain.fixes import groups
 from resolver.explain.fixes.proposals import Proposal
 from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis, NamespaceState

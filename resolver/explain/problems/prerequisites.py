@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from resolver.common.phrases import join_names, placed, quoted
-from resolver.explain.conflicts.sentences import no_common_mode
+from resolver.explain.conflicts.messages import no_common_mode
 from resolver.explain.fixes import groups
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Harm, Proposal

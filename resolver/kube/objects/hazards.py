@@ -42,7 +42,7 @@ class DropsStoredVersion(NamedTuple):
 def dropped_versions(apis: Iterable[Api], bundle: Bundle) -> set[Api]:
     """The versions among ``apis`` that the bundle lacks, although it has their CRD."""
     crds = {api.crd for api in bundle.apis}
-    return {api for api in apis if api.crd in crds and api not in bundle.apis}
+    return {api for api in set(apis) - set(bundle.apis) if api.crd in crds}
 
 
 class ApiOwner(NamedTuple):
