@@ -11,7 +11,20 @@ import pytest
 import resolver
 from resolver.cli.main import main
 from running import install_plan, running, with_metadata
-from scenario import NOW, ROOT, catalog, flat, installed, machine, os_image, package, subscription
+from scenario import (
+    NOW,
+    ROOT,
+    catalog,
+    extension,
+    flat,
+    installed,
+    machine,
+    needs,
+    os_image,
+    package,
+    provides,
+    subscription,
+)
 
 DEMO = ROOT / "examples" / "demo"
 APP = catalog(package("app", "1.9.0 1.10.0 2.0.0", fast="3.0.0<1.9.0"))
@@ -73,6 +86,8 @@ def test_a_cluster_is_immutable():
     objects[0]["spec"]["channel"] = cluster.objects[0]["spec"]["channel"] = "gone"
     assert ends(resolver.plan(cluster)) == ends(resolver.plan(cluster)) == ["app.v1.10.0"]
     assert ends(resolver.plan(cluster, rules=[])) == ["app.v2.0.0"]
+    cluster.pin("app", "1.9.0").options["rules"] = []
+    assert ends(resolver.plan(cluster)) == ["app.v1.10.0"]
     with pytest.raises(dataclasses.FrozenInstanceError):
         cluster.catalogs = ()
 
@@ -193,7 +208,7 @@ def test_a_version_compares_as_semver():
     assert one.from_version < one.version < "2.0.0" and one.version == "1.10.0"
     again = resolver.Selection.model_validate_json(one.model_dump_json())
     assert again == one and again.version > "1.9.0"
-    assert type(one.model_dump(mode="json")["version"]) is str
+    assert {type(one.model_dump(mode=mode)["version"]) for mode in ("json", "python")} == {str}
     objects = [os_image(osImage="example.com/os:v1.10"), machine("edge", "example.com/os:v1.9")]
     [one] = pickle.loads(pickle.dumps(resolver.resolve([], objects))).selections
     assert (one.from_version < one.version, one.version) == (True, "v1.10")
@@ -218,3 +233,58 @@ def test_a_slip_in_a_code_fails_mypy(tmp_path):
         "5",
         "6",
     ]
+
+
+def test_a_call_cannot_change_the_version_that_the_catalogs_were_read_for():
+    folder = ROOT / "examples" / "platform"
+    cluster = resolver.load_cluster(
+        folder / "cluster.yaml", catalogs={"main": f"{folder}/v{{version}}.yaml"}
+    )
+    assert resolver.plan(cluster, openshift_version="4.16.9").resolved
+    with pytest.raises(
+        resolver.InputError, match=r"were read for 4\.16, so give 4\.17 to load_cluster"
+    ):
+        resolver.plan(cluster, openshift_version="4.17")
+
+
+def test_a_change_of_the_source_that_loses_data_says_so():
+    both = [provides("Widget"), provides("Gadget")]
+    app = catalog(
+        package("app", "1.0.0 1.1.0 2.0.0", props={"1.0.0": both, "1.1.0": both, "2.0.0": both[:1]})
+    )
+    own = with_metadata(extension("app", "1.0.0"), labels={"argocd.argoproj.io/instance": "ops"})
+    cluster = resolver.load_cluster(own, catalogs=app)
+    plan = resolver.plan(cluster)
+    first, second = (step[0].command.splitlines()[0] for step in plan.steps)
+    assert first.startswith("# in the Argo CD application ops")
+    assert second == "# STOP: the next change loses data"
+    assert (
+        "For step 2:\nSTOP: this deletes objects of app; back them up first.\n"
+        in resolver.format_result(plan)
+    )
+    assert resolver.resolve(cluster).fails("managed")
+
+
+def test_a_runbook_asks_for_the_approval_of_a_dependency_that_comes_alone():
+    need = needs("db", "1.0.0")
+    both = catalog(package("app", "1.0.0", every=[need]), package("db", "1.0.0"))
+    objects = installed("app", "1.0.0", need, installPlanApproval="Manual")
+    plan = resolver.plan_platform(
+        resolver.load_cluster(objects, catalogs=both, openshift_version="4.16"), to="4.17"
+    )
+    assert "first approve the InstallPlan for db.v1.0.0 in operators" in resolver.format_result(
+        plan
+    )
+
+
+def test_a_policy_that_gives_the_approvals_is_named():
+    own, csv = running(
+        "app", "1.9.0", current="1.10.0", plan="install-a", installPlanApproval="Manual"
+    )
+    own = with_metadata(
+        own, annotations={"operatorpolicy.policy.open-cluster-management.io/managed": "ops"}
+    )
+    [one] = resolver.approvals(
+        [APP], [own, csv, install_plan("install-a", "app.v1.10.0")]
+    ).approvals
+    assert one.note == "the OperatorPolicy ops manages Subscription app, so allow the version there"

@@ -10,15 +10,17 @@ from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import Named, PathOrUrl, SourceReader, catalogs_by_version, listed
 from resolver.api.plan.result import plan_result
 from resolver.common import phrases
+from resolver.common.codes import FROM_READING
 from resolver.common.errors import InputError
 from resolver.common.options import Options, reusable
 from resolver.common.phrases import count, join_names, quoted
 from resolver.common.results import CatalogChange, Difference
 from resolver.common.schedule import raise_if_partial
-from resolver.common.warnings import catalog_notes
+from resolver.common.warnings import catalog_notes, coded_warnings, warning_fields
 from resolver.explain.findings import differences
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.changes import changes_in
+from resolver.explain.report.selections import in_order
 from resolver.explain.report.step import step_result
 from resolver.explain.report.warnings import Shown
 from resolver.kube.kinds.context import Context
@@ -96,8 +98,8 @@ def two_catalogs(
 
 def _noticed(old: Context, new: Context) -> Difference:
     """A new release may leave the next step as it is, so the ends of the plans count too."""
-    assessments = [Assessment(context) for context in (old, new)]
-    steps, plans = list(map(step_result, assessments)), [plan_result(old), plan_result(new)]
+    steps = [step_result(Assessment(context)) for context in (old, new)]
+    plans = [plan_result(old), plan_result(new)]
     unfinished = list(dict.fromkeys(u for one in (*steps, *plans) for u in one.unfinished))
     changes = changes_in(*steps)
     told = {(change.namespace, change.subject, change.after) for change in changes}
@@ -105,9 +107,25 @@ def _noticed(old: Context, new: Context) -> Difference:
     changes.sort(key=lambda change: (change.namespace or "", change.subject))
     known = {tuple(conflict.requests) for conflict in steps[0].conflicts}
     conflicts = [c for c in steps[1].conflicts if tuple(c.requests) not in known]
-    fresh = {*assessments[1].warnings} - {*assessments[0].warnings}
-    fields = Shown(new, [*new.invocation.warnings, *fresh]).fields
-    return Difference(answers=changes, conflicts=conflicts, unfinished=unfinished, **fields)
+    had = {(one.code, *one.objects) for one in steps[0].problems}
+    stood = {
+        (s.namespace, s.bundle, s.reason) for s in (*steps[0].selections, *plans[0].selections)
+    }
+    stands = {
+        (s.namespace, s.bundle, s.reason): s for s in (*plans[1].selections, *steps[1].selections)
+    }
+    warned = {*steps[0].warnings, *plans[0].warnings}
+    every = (one for result in (steps[1], plans[1]) for one in coded_warnings(result))
+    fresh = (one for one in every if one.code in FROM_READING or one.message not in warned)
+    ignored = max(0, steps[1].ignored - steps[0].ignored, plans[1].ignored - plans[0].ignored)
+    return Difference(
+        answers=changes,
+        selections=in_order(one for key, one in stands.items() if key not in stood),
+        conflicts=conflicts,
+        problems=[one for one in steps[1].problems if (one.code, *one.objects) not in had],
+        unfinished=unfinished,
+        **warning_fields(fresh, ignored, new.settings.ignore),
+    )
 
 
 def _catalog_changes(old: Catalog, new: Catalog) -> list[CatalogChange]:

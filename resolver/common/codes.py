@@ -63,9 +63,10 @@ STALLS: Collection[WarningCode] = get_args(StallCode)
 
 
 def fail_on_word(text: str) -> str:
-    """A code, a severity, a reason or a verdict, in lower case. Raises InputError."""
-    words = (*CODES, *SEVERITIES, *get_args(Reason), *get_args(Verdict))
-    return _known(text, words, "code, severity or reason")
+    """A code, a severity or a reason, in lower case. Raises InputError."""
+    words = (*CODES, *SEVERITIES, *get_args(Reason))
+    is_verdict = text.lower() == "unsafe"  # as the table of approvals has it
+    return "approval-unsafe" if is_verdict else _known(text, words, "code, severity or reason")
 
 
 class Ignore(NamedTuple):
@@ -83,7 +84,7 @@ class Ignore(NamedTuple):
             raise InputError(f"{text!r} is not CODE, CODE:PKG or CODE:PKG/CHANNEL")
         return cls(_known(code, CODES, "code"), package or "*", channel or "*")
 
-    def covers(self, code: Code, packages: Iterable[str] = (), channel: str = "") -> bool:
+    def covers(self, code: str, packages: Iterable[str] = (), channel: str = "") -> bool:
         """What concerns several packages is ignored only if all of them are."""
         return (
             code == self.code

@@ -22,7 +22,7 @@ _current: ContextVar[Report] = ContextVar("progress", default=lambda label, done
 
 
 def reporter() -> Report:
-    """That of the bar which is shown. Only the command line shows one."""
+    """The function that updates the bar. Only the command line shows one."""
     return _current.get()
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValidation
 from pydantic_core import core_schema
 
 from resolver.common.codes import (
     SEVERITIES,
     FindingCode,
+    Ignore,
     ProblemCode,
     Reason,
     Severity,
@@ -41,7 +42,10 @@ def _version(text: str) -> Version:
     return version_or_unknown(text) or _Tag(text)
 
 
-_VERSION = core_schema.no_info_after_validator_function(_version, core_schema.str_schema())
+_AS_TEXT = core_schema.to_string_ser_schema(when_used="always")
+_VERSION = core_schema.no_info_after_validator_function(
+    _version, core_schema.str_schema(), serialization=_AS_TEXT
+)
 _Version = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
 
 
@@ -192,6 +196,7 @@ class Judgement(_Model):
     warning_details: list[WarningDetail] = Field([], alias="warningDetails")
     ignored: int = 0
     """How many problems, warnings and findings were left out at the caller's wish."""
+    ignoring: SkipValidation[tuple[Ignore, ...]] = Field((), exclude=True, repr=False)
     unfinished: list[Unfinished] = []
     """Empty, except in the ``result`` of a Timeout."""
 
@@ -205,20 +210,28 @@ class Judgement(_Model):
         found = (word.lower() for word in (*warned, *self._words()))
         return not wanted.isdisjoint(found) or self._has_failed()
 
+    def ignores(self, code: str, package: str | None) -> bool:
+        """Whether the option ``ignore`` covers this code for this package."""
+        return any(one.covers(code, [package or ""]) for one in self.ignoring)
+
     def _has_failed(self) -> bool:
         return False
 
     def _words(self) -> Iterable[str]:
         return ()
 
+    def _words_of(
+        self, selections: Iterable[Selection], problems: Iterable[Problem] = ()
+    ) -> Iterator[str]:
+        """A reason such as Stranded is ignored with the code of its name."""
+        for one in selections:
+            if one.reason and not self.ignores(one.reason.lower(), one.package):
+                yield one.reason
+        yield from (word for one in problems for word in _words(one.code, one.severity))
+
 
 def _words(code: str, severity: Severity) -> tuple[str, ...]:
     return code, *SEVERITIES[SEVERITIES.index(severity) :]
-
-
-def _words_of(selections: Iterable[Selection], problems: Iterable[Problem] = ()) -> Iterator[str]:
-    yield from (one.reason for one in selections if one.reason)
-    yield from (word for one in problems for word in _words(one.code, one.severity))
 
 
 class _Resolution(Judgement):
@@ -244,7 +257,7 @@ class Result(_Resolution):
     """A deletion for each replaced CSV that is safe to delete."""
 
     def _words(self) -> Iterable[str]:
-        return _words_of(self.selections, self.problems)
+        return self._words_of(self.selections, self.problems)
 
 
 class Answer(_Resolution):
@@ -255,11 +268,11 @@ class Answer(_Resolution):
     message: str
     """The whole answer, which ends with the problems and the warnings."""
     selections: list[Selection] = []
-    """Those of the package, and of what it needs."""
+    """The selections of the package, and of what it needs."""
     problems: list[Problem] = []
 
     def _words(self) -> Iterable[str]:
-        return _words_of(self.selections, self.problems)
+        return self._words_of(self.selections, self.problems)
 
 
 class Approval(_Model):
@@ -283,7 +296,6 @@ class Approvals(Judgement):
     def _words(self) -> Iterator[str]:
         for one in self.approvals:
             is_safe = one.verdict == "safe"
-            yield one.verdict
             yield from _words("approval-needed", "notice") if is_safe else ()
             yield from () if is_safe else _words("approval-unsafe", "warning")
 
@@ -298,7 +310,7 @@ class Plan(_Resolution):
     conflicts: list[Conflict]
 
     def _words(self) -> Iterable[str]:
-        return _words_of(self.selections)
+        return self._words_of(self.selections)
 
 
 class Blocker(_Model):
@@ -320,7 +332,7 @@ class Stage(_Model):
     catalogs: list[str] = []
     """The catalogs that have to be switched to this version. OpenShift switches its own."""
     edits: list[Edit]
-    """Those that switch the catalogs, where their images tell how. They come before the steps."""
+    """The edits that switch the catalogs before the steps, where their images tell how."""
     command: str = ""
     """The edits as kubectl lines."""
     steps: list[list[Move]]
@@ -345,8 +357,9 @@ class PlatformPlan(_Resolution):
     conflicts: list[Conflict]
 
     def _words(self) -> Iterator[str]:
-        yield from ["blocks-platform"] if self.blockers else ()
-        yield from _words_of(one for stage in self.stages for one in stage.selections)
+        code = "blocks-platform"
+        yield from (code for one in self.blockers if not self.ignores(code, one.package))
+        yield from self._words_of(one for stage in self.stages for one in stage.selections)
 
 
 class ClusterConflict(Conflict):
@@ -400,7 +413,7 @@ class ListedChannel(_Model):
     name: str
     head: str | None
     version: str | None
-    """That of the head."""
+    """The version of the head."""
     entries: int
     deprecated: bool
 
@@ -414,7 +427,7 @@ class ListedPackage(_Model):
     deprecated: bool
     channels: list[ListedChannel]
     versions: str
-    """Those that the search has found."""
+    """The versions that the search has found."""
     matches: list[str]
     """The APIs and the needs by which it has found them."""
 
@@ -437,9 +450,9 @@ class Finding(_Model):
     file: str | None = None
     line: int | None = None
     catalog: str | None = None
-    """Its source, if several are checked in one call."""
+    """The source of its catalog, if several are checked in one call."""
     subject: str = ""
-    """What it and the findings that read alike are about, such as a range of versions."""
+    """What this finding and those that read alike are about, such as a range of versions."""
 
 
 class Addition(_Model):
@@ -487,11 +500,16 @@ class CatalogChange(_Model):
 
 
 class Difference(Judgement):
-    """What ``diff`` returns: ``changes``, or for a cluster, its ``answers`` and new conflicts."""
+    """What ``diff`` returns: ``changes``, or for a cluster, the ``answers`` and what is new."""
 
     changes: list[CatalogChange] = []
     answers: list[AnswerChange] = []
+    selections: list[Selection] = []
     conflicts: list[Conflict] = []
+    problems: list[Problem] = []
+
+    def _words(self) -> Iterable[str]:
+        return self._words_of(self.selections, self.problems)
 
     def _has_failed(self) -> bool:
         return any(change.fails for change in self.answers)

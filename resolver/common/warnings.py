@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
-from resolver.common.codes import WarningCode
+from resolver.common.codes import Ignore, WarningCode
 from resolver.common.phrases import escape_controls
 from resolver.common.results import Judgement, WarningDetail
 from variables.model.refs import Ref
@@ -33,9 +33,12 @@ class WarningFields(TypedDict):
     warnings: list[str]
     warning_details: list[WarningDetail]
     ignored: int
+    ignoring: tuple[Ignore, ...]
 
 
-def warning_fields(warnings: Iterable[CodedWarning], ignored: int = 0) -> WarningFields:
+def warning_fields(
+    warnings: Iterable[CodedWarning], ignored: int = 0, ignoring: Iterable[Ignore] = ()
+) -> WarningFields:
     """The fields of a result: each sentence once, in order, with all the objects that it is for."""
     objects: defaultdict[tuple[str, WarningCode], dict[str, None]] = defaultdict(dict)
     for one in sorted(warnings):
@@ -45,10 +48,12 @@ def warning_fields(warnings: Iterable[CodedWarning], ignored: int = 0) -> Warnin
         for message, code in sorted(objects)
     ]
     sentences = [one.message for one in details]
-    return WarningFields(warnings=sentences, warning_details=details, ignored=ignored)
+    return WarningFields(
+        warnings=sentences, warning_details=details, ignored=ignored, ignoring=tuple(ignoring)
+    )
 
 
 def coded_warnings(result: Judgement) -> list[CodedWarning]:
-    """Those of a result, to go into another."""
+    """The warnings of one result, to go into another."""
     details = result.warning_details
     return [warning(one.code, one.message, *map(Ref.parse, one.objects)) for one in details]

@@ -87,7 +87,9 @@ def plan(result: Plan, is_wide: bool) -> Page:
     titled = [(f"For step {number}", moves) for number, moves in enumerate(result.steps, 1)]
     for title, moves in (*titled, ("Afterwards", result.selections)):
         if lines := [one for move in moves for one in move.command.splitlines()]:
-            sections.append([Heading(title), Commands(lines)])
+            lossy = join_names(m.package or m.bundle for m in moves if m.risk == "data-loss")
+            stop = line(f"STOP: this deletes objects of {lossy}; back them up first.", "bold red")
+            sections.append([Heading(title), *[stop] * bool(lossy), Commands(lines)])
     sections += conflicts.conflicts(result.conflicts)
     has_answer = result.selections or result.conflicts or not result.unfinished
     return Page(sections, moves_summary(result.steps, result.conflicts) if has_answer else "")
@@ -167,7 +169,7 @@ def _journeys(result: Plan) -> list[Row]:
 
 
 def _notes(hops: Sequence[tuple[int, Move]], end: Move) -> str:
-    """Those of the first hop that has one, of each hop that loses data, and of the end."""
+    """The notes of the first hop that has one, of each hop that loses data, and of the end."""
     noted = [(number, move) for number, move in hops if move.note not in ("", end.note)]
     notes = [f"step {n}: {m.note}" for n, m in noted if n == noted[0][0] or m.risk != "none"]
     if more := len(noted) - len(notes):

@@ -120,7 +120,7 @@ def _packages(found: Sequence[ListedPackage], is_wide: bool) -> Page:
 
 
 def _channels(found: Sequence[ListedPackage]) -> Page:
-    """Those of one package, from each catalog that has it."""
+    """The channels of one package, from each catalog that has it."""
     pairs = [(package, channel) for package in found for channel in package.channels]
     columns = _catalog_column(package.catalog for package, _ in pairs) | {
         "CHANNEL": [Span(channel.name, "bold") for _, channel in pairs],

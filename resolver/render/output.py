@@ -141,7 +141,7 @@ def _as_yaml(data: object) -> str:
     import yaml
 
     class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-        """It quotes the text that an implicit resolver would take for something else."""
+        """Quotes the text that an implicit resolver would take for something else."""
 
     Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NO_TEXT_TO_GO, None)
     # An argument that is not UTF-8 has lone surrogates, which YAML cannot hold.

@@ -88,6 +88,7 @@ class Runbook:
                 runs[operator_of(move)].append(move)
                 if self._is_wide or id(move) not in passing or move.command or move.note:
                     lines.append(self._run(runs.pop(operator_of(move))))
+            lines += _approvals_by_hand(moves)
             waits = (self._waiting(move) for move in moves if id(move) not in passing)
             commands = [*(move.command for move in moves), *self._approvals(moves), *waits]
             lossy = join_names(_subject(move) for move in moves if move.risk == "data-loss")
@@ -174,6 +175,15 @@ def _passing(stage: Stage) -> set[int]:
             found.add(id(move))
         following[operator_of(move)] = move
     return found
+
+
+def _approvals_by_hand(moves: Sequence[Move]) -> Iterator[str]:
+    """Where only dependencies come, no Subscription of the step refers to the InstallPlan."""
+    asked = {move.namespace for move in moves if move.request}
+    for name, one in {m.namespace: m.approval for m in moves if m.approval}.items():
+        if name not in asked:
+            what = f"the InstallPlan for {join_names(one.bundles)} in {name}"
+            yield f"first approve {what}; `opresolve approvals` has the command"
 
 
 def _qualified(ref: Ref) -> str:

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from running import install_plan, running, serving
-from scenario import flat, installed, package
+import resolver
+from running import crd, install_plan, running, serving
+from scenario import catalog, flat, installed, needs, package, prop
 
 DEPRECATED = [*package("shop", "1.0.0 1.1.0", deprecated=["1.1.0"]), *package("db", "1.0.0")]
 PLATFORM = "platform --to 4.17 --openshift-version 4.16"
@@ -95,3 +96,55 @@ def test_a_misspelt_package_gets_the_suggestion_without_a_catalog(bare, tmp_path
     for command in ("explain", "why", "plan"):
         status, out, err = bare(command, "shpo", "-f", "objects.json")
         assert (status in (1, 2), "did you mean shop?" in (out + err).lower()) == (True, True)
+
+
+def test_a_reason_or_a_blocker_is_ignored_with_its_code(run):
+    stranded = package("shop", "2.0.0")
+    for command in ("resolve", "explain", "plan"):
+        arguments = f"{command} --fail-on stranded --ignore stranded"
+        statuses = [
+            run(f"{arguments}:{name}", installed("shop", "1.0.0"), stranded)[0]
+            for name in ("shop", "db")
+        ]
+        assert statuses == [0, 1], command
+    limit = prop("maxOpenShiftVersion", "4.16")
+    blobs, objects = (
+        package("shop", "1.0.0 1.1.0", props={"1.0.0": [limit]}),
+        installed("shop", "1.0.0", limit),
+    )
+    arguments = f"{PLATFORM} --fail-on blocks-platform"
+    assert [
+        run(arguments + more, objects, blobs)[0] for more in ("", " --ignore blocks-platform")
+    ] == [1, 0]
+
+
+def test_diff_and_mirror_judge_the_later_hops_too():
+    def serving(version):
+        return [prop("gvk", {"group": "example.com", "version": version, "kind": "Widget"})]
+
+    props = {"1.0.0": serving("v1"), "1.1.0": serving("v1"), "2.0.0": serving("v2")}
+    old, new = (
+        catalog(package("shop", versions, props=props))
+        for versions in ("1.0.0 1.1.0", "1.0.0 1.1.0 2.0.0")
+    )
+    objects = [*installed("shop", "1.0.0", *serving("v1")), crd("Widget", "v1")]
+    cluster = resolver.load_cluster(objects, catalogs=new)
+    for result in (resolver.diff(old, new, cluster), resolver.mirror(clusters={"east": cluster})):
+        assert (result.fails(), result.fails("stored-version")) == (False, True)
+    assert not resolver.diff(new, new, cluster).fails("warning")
+
+
+def test_diff_fails_on_a_new_problem_or_reason_unless_that_is_ignored():
+    old, new = (catalog(package("shop", versions)) for versions in ("1.0.0", "2.0.0"))
+    cluster = resolver.load_cluster(installed("shop", "1.0.0"))
+    assert resolver.diff(old, new, cluster).fails()
+    assert not resolver.diff(old, new, cluster, ignore=["stranded"]).fails("warning", "Stranded")
+    blocked = catalog(package("shop", "1.0.0 2.0.0", props={"2.0.0": [needs("db", "1.0.0")]}))
+    found = resolver.diff(old, blocked, cluster)
+    assert (found.fails(), found.fails("blocked")) == (False, True)
+    waiting = [
+        *running("shop", "1.0.0", current="1.1.0", plan="install-a"),
+        install_plan("install-a", "shop.v1.1.0"),
+    ]
+    old, new = (catalog(package("shop", versions)) for versions in ("1.0.0 1.1.0", "1.0.0 1.2.0"))
+    assert resolver.diff(old, new, resolver.load_cluster(waiting)).fails("unsafe")

@@ -38,7 +38,7 @@ class _Below(Shared, frozen=True):
     above: Entry | None
 
 
-class MirroredChannel:
+class PrunedChannel:
     """One channel of a mirror. With ``as_written`` no edge is rewritten, so it has no gaps."""
 
     def __init__(self, channel: Channel, *, as_written: bool = False) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from constraints import Claim, Conflict, Constraint, Deadline, Dependency, Id, LazyProblem, Variable
-from variables.mirroring.listings import KeptBundle, KeptEntry, MirroredChannel, Shared
+from variables.mirroring.listings import KeptBundle, KeptEntry, PrunedChannel, Shared
 from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Catalog, Channel, Package, packages_named
 from variables.model.requests import Request
@@ -153,11 +153,11 @@ def smallest(
 def spanning(needs: Sequence[Needs]) -> Choice:
     """A mirror without any search: the entries that the plans use, and those between."""
     wanted = by_channel(needs, (entry for one in needs for entry in one.on_its_way()))
-    return {c: MirroredChannel(c).spanning(entries) for c, entries in wanted.items()}
+    return {c: PrunedChannel(c).spanning(entries) for c, entries in wanted.items()}
 
 
 def is_as_written(choice: Choice) -> bool:
-    return all(len(MirroredChannel(c).spanning(kept)) == len(kept) for c, kept in choice.items())
+    return all(len(PrunedChannel(c).spanning(kept)) == len(kept) for c, kept in choice.items())
 
 
 def whole(packages: Iterable[Package]) -> Choice:
@@ -190,7 +190,7 @@ class _Joint:
             encode = longest if one in timed else UntimedEncoding
             self._encodings[one] = encode(one.plan.end.rules.on_the_way(), one.subgraphs, deadline)
         self._channels = _channels(needs)
-        self._listing = cache(lambda channel: MirroredChannel(channel, as_written=as_written))
+        self._listing = cache(lambda channel: PrunedChannel(channel, as_written=as_written))
 
     def variable(self, id: Id) -> Variable:
         return Variable(id, self._constraints(id))
@@ -226,7 +226,7 @@ def mirrored(catalog: Catalog, choice: Choice) -> Catalog:
     packages = []
     for package in catalog.packages.values():
         channels = (channel for channel in package.channels.values() if channel in choice)
-        if entries := {c.name: MirroredChannel(c).spelt(choice[c]) for c in channels}:
+        if entries := {c.name: PrunedChannel(c).spelt(choice[c]) for c in channels}:
             names = {entry.bundle.name for some in entries.values() for entry in some}
             packages.append(pruned(package, entries, next(iter(entries)), names, entries))
     return with_packages(catalog, packages)

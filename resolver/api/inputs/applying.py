@@ -42,7 +42,7 @@ class Applied:
         self._before = Inventory([obj.data for obj in live], RESOURCES)
         self._objects = {obj.ref: obj for r in RESOURCES.values() for obj in self._before.all(r)}
         self.changed: dict[Ref, bool] = {}
-        """Each with whether it is new."""
+        """The objects whose spec changes, each with whether it is new."""
         # Deployments are evidence of what runs, which a manifest is not.
         manifests = [identify(d, namespace) for d in files.objects if d["kind"] != DEPLOYMENT.kind]
         self.warnings = [*files.warnings, *_doubts(manifests, files.ignored, namespace)]

@@ -21,7 +21,7 @@ from resolver.api.inputs.sources import (
 from resolver.api.inputs.versions import minor_name, openshift_of, renamed
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
-from resolver.common.options import Options
+from resolver.common.options import Options, reusable
 from resolver.common.phrases import count, did_you_mean, join_names, near_misses
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.report.assessment import names_of, package_of_bundle
@@ -76,7 +76,7 @@ class Cluster:
 
     catalogs: tuple[Catalog, ...]
     items: tuple[KubeObject, ...]
-    options: Options
+    _options: Options
     invocation: Invocation
     provenance: Provenance
     before: Cluster | None = field(default=None, kw_only=True)
@@ -90,6 +90,11 @@ class Cluster:
     def objects(self) -> list[dict[str, Any]]:
         """Copies of its objects, without the fields that no rule reads."""
         return [deepcopy(obj.data) for obj in self.items]
+
+    @property
+    def options(self) -> Options:
+        """A copy of its options, with what the server or the snapshot has said."""
+        return reusable(self._options)
 
     def apply(self, manifests: ObjectSource | Iterable[ObjectSource]) -> Cluster:
         """Lay manifests over the objects, as ``kubectl apply`` would: paths, or parsed objects.
@@ -194,7 +199,15 @@ class Cluster:
             other_subscriptions=[obj for obj in others if obj.ref.kind == SUBSCRIPTION.kind],
         )
         objects = [obj.data for obj in self.items if self._is_in_view(obj)]
-        return context_of(self.catalogs, objects, self.options | (options or {}), invocation)
+        context = context_of(self.catalogs, objects, self._options | (options or {}), invocation)
+        if options and options.get("openshift_version") and self.versioned:
+            own, asked = (minor_name(openshift_of(one)) for one in (self.context(), context))
+            if own != asked:
+                raise InputError(
+                    f"openshift_version: the catalogs with {VERSION} were read for {own}, so give "
+                    f"{asked} to load_cluster"
+                )
+        return context
 
     def with_fetched(self, namespaces: Collection[str] = ()) -> Cluster:
         """With the catalogs that its requests can see, and new ones in ``namespaces`` would."""

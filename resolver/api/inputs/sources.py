@@ -100,7 +100,7 @@ class SourceReader:
         return load(self.origin(named))
 
     def files(self, source: PathOrUrl) -> Location:
-        """Those of a catalog or a bundle, which may be in an image."""
+        """The files of a catalog or a bundle, which may be in an image."""
         return stored_at(self._once(os.fspath(source)), self.access)
 
     def manifests(

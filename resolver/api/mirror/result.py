@@ -14,7 +14,7 @@ from resolver.api.inputs.sources import VERSION, PathOrUrl, SourceReader
 from resolver.api.mirror import content
 from resolver.api.mirror.configuring import ImageSetBuilder, catalog_image
 from resolver.api.mirror.search import FleetCluster, MirrorSearch, with_common_catalogs
-from resolver.api.plan.result import conflicts_of, end_deprecations
+from resolver.api.plan.result import conflicts_of, end_deprecations, hops_in
 from resolver.common import results
 from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
@@ -23,6 +23,7 @@ from resolver.common.progress import timed
 from resolver.common.warnings import CodedWarning, warning, warning_fields
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.report.assessment import Assessment
+from resolver.explain.report.hops import check_hops
 from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import read
@@ -170,6 +171,8 @@ def _conflicts(cluster: FleetCluster) -> Iterator[results.ClusterConflict]:
 def _warnings(cluster: FleetCluster) -> Iterator[CodedWarning]:
     failures = [failure for plan in cluster.plans for failure in plan.end.failures]
     found = list(missing_input(cluster.context, read(cluster.context), failures))
+    ways = [way for plan in cluster.plans for way in hops_in(plan.routes.scope, plan)]
+    found += check_hops(cluster.context, ways)
     for plan in cluster.plans:
         found += end_deprecations(plan)
         for bundle in (entry.bundle for entry in plan.end.entries):
@@ -218,7 +221,7 @@ def _package(package: Package) -> results.MirroredPackage:
 
 
 def mirror(
-    catalogs: Iterable[Catalog] | Mapping[str, Cluster],
+    catalogs: Iterable[Catalog] | Mapping[str, Cluster] = (),
     clusters: Mapping[str, Cluster | Objects] | None = None,
     *,
     have: Iterable[PathOrUrl] = (),

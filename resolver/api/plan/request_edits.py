@@ -49,7 +49,7 @@ class RequestEdits:
         return (request.ref, "range") in self._settings
 
     def ref_of(self, request: Request) -> Ref | None:
-        """That of its object. None for a dependency that has not been given one."""
+        """The reference to its object. None for a dependency that has no Subscription yet."""
         return obj.ref if (obj := self._object(request)) else None
 
     def use_source(self, request: Request, name: str) -> None:

@@ -85,7 +85,7 @@ def plan_result(context: Context) -> Plan:
     failures = distinct(failure for plan in plans for failure in plan.end.failures)
     found += (*missing_input(context, reading, failures), *_unread_ranges(context, reading))
     found += (one for plan in plans for one in (*end_deprecations(plan), *_before_avoided(plan)))
-    ways = [way for scope, some in by_scope.items() for g in some for way in _ways(scope, g.plan)]
+    ways = [way for scope, some in by_scope.items() for g in some for way in hops_in(scope, g.plan)]
     found = steps.warnings(ways, found, adviser.advised)
     found += assumptions(today, context, by_scope, found)
     return Plan(
@@ -130,7 +130,7 @@ def _end_of(plan: GroupPlan, edits: RequestEdits) -> list[Selection]:
 def _ending(
     plan: GroupPlan, explained: ExplainedSolution, entry: Entry, edits: RequestEdits
 ) -> Selection:
-    """Its edits take back a pin that can go, and make a change of channel that no move needed."""
+    """The end of one operator. The edits lift a spare pin, or make a last change of channel."""
     found = selection_of(explained, entry, *_why_it_ends(plan, explained, entry))
     update: dict[str, object] = {}
     for request in (m for m in explained.members.get(entry, ()) if isinstance(m, Request)):
@@ -167,7 +167,7 @@ def _why_it_ends(
     return why, []
 
 
-def _ways(scope: Scope, plan: GroupPlan) -> Iterator[Hops]:
+def hops_in(scope: Scope, plan: GroupPlan) -> Iterator[Hops]:
     for request in dict.fromkeys([*plan.routes.scope.requests, *plan.places[-1]]):
         stops = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
         yield Hops(scope, request, [e for e in stops if e and not isinstance(e, Installed)])

@@ -15,17 +15,14 @@ from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.holds import held
 from resolver.explain.fixes.proposals import change_of_source
 from resolver.explain.report.assessment import Assessment
-from resolver.explain.report.hops import Hops, doubts_along, errors_along
+from resolver.explain.report.hops import Hops, check_hops, managed
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.edits import patch
-from resolver.kube.objects.hazards import Hazards, operators_elsewhere
 from resolver.kube.objects.kubectl import commented_out
-from resolver.kube.objects.management import manager_of
 from resolver.kube.objects.objects import Field
 from resolver.kube.objects.resources import CSV
 from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION, is_manual
-from variables.model.bundles import Entry
 from variables.model.refs import Ref
 from variables.model.scope import Scope
 
@@ -74,7 +71,10 @@ class Steps:
         context, lines = self._context, []
         for edit in edits:
             if (ref := context.inventory.ref_of(edit)) not in context.invocation.invented:
-                line = [change_of_source(edit, context) or context.kubectl.line(edit)]
+                source = change_of_source(edit, context)
+                if source and ref in self._losing:
+                    lines.append("# STOP: the next change loses data")
+                line = [source or context.kubectl.line(edit)]
                 lines += commented_out(line) if ref in self._losing else line
         return "\n".join(lines)
 
@@ -107,22 +107,11 @@ class Steps:
 
         ``advised`` are the requests that a message says to change.
         """
-        context, found = self._context, list(own)
-        inventory, selected = context.inventory, defaultdict[Scope, list[Entry]](list)
-        for way in ways:
-            selected[way.scope] += way.arrivals
-        elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
-        hazards = Hazards(inventory, elsewhere, selected.items())
-        for way in (way for way in ways if way.request or way.arrivals):
-            found += (*errors_along(way, hazards), *doubts_along(way, context, hazards))
-        edited = {*advised, *map(inventory.ref_of, self._edits)}
+        context = self._context
+        found = [*own, *check_hops(context, ways)]
+        edited = {*advised, *map(context.inventory.ref_of, self._edits)}
         edited.update(ref for one in found if one.code in _ASKING_FOR_EDITS for ref in one.objects)
-        for obj in filter(None, map(inventory.get, edited)):
-            if manager := manager_of(obj.data):
-                text = f"{obj.ref} {'comes' if manager.is_certain else 'may come'} from"
-                text += f" {manager.source}: change the source, or an edit will be undone."
-                found.append(warning("managed", text, obj.ref))
-        return found
+        return [*found, *managed(context, edited)]
 
     def _move(self, one: Selection, approval: StepApproval | None, waits: list[Wait]) -> Move:
         command = self.command(one.edits) if one.edits else ""

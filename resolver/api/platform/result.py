@@ -46,7 +46,7 @@ _OLM_V0 = "operator-lifecycle-manager"
 
 
 def _blockers(scopes: Sequence[Scope], versions: Sequence[str]) -> Iterator[Blocker]:
-    """Each with the first version that it keeps the cluster from, if it stays."""
+    """Each blocker, with the first version that it keeps the cluster from, if it stays."""
     told = set()
     for version, following in pairwise(versions):
         for scope in scopes:
@@ -110,7 +110,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
 
 
 def _ways(scope: Scope, plan: StagedPlan) -> Iterator[Hops]:
-    """Each has the request of the last stage, whose catalogs say where OLM would go on to."""
+    """The hops go with the last stage's request, whose catalogs say where OLM would go on to."""
     for graph, way in plan.ways.items():
         if isinstance(graph, Following):
             hops = list(hops_of(way))

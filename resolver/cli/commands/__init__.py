@@ -17,7 +17,7 @@ class Audience(StrEnum):
 
 class Command(NamedTuple):
     position: int
-    """Its place in the list of commands."""
+    """The place in the list of commands."""
     summary: str
     examples: Sequence[str]
     add_arguments: Callable[[ArgumentParser], None]

@@ -22,7 +22,7 @@ J = TypeVar("J", bound=Judgement)
 
 
 def options(args: Namespace) -> Options:
-    """Each has the name of its flag. A bad one is refused here, before anything is read."""
+    """The options that flags of the same names set. A bad one is refused before any reading."""
     given = {name: getattr(args, name, None) for name in Options.__optional_keys__}
     if paths := getattr(args, "policy", None):
         from resolver.api.inputs.policies import load_policy

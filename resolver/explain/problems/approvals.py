@@ -18,6 +18,7 @@ from resolver.explain.fixes.proposals import Harm, Proposal
 from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis, NamespaceState
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.install_plans import InstallPlan
+from resolver.kube.objects.management import manager_of
 from resolver.kube.objects.reading import RANGE_ANNOTATION
 from resolver.kube.objects.subscriptions import SOURCE
 from variables.model.bundles import Bundle, Entry, Installed
@@ -89,6 +90,7 @@ class _Review:
         own = [request for request, current in state.current_plans.items() if current is plan]
         self._touched = set(state.solution.rules.groups.around(*self._packages, *own))
         resolved = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
+        self._has_no_plan = False
         self._planned = self._first_step_of_plan()
         self._is_planned = _names(self._planned or ()) == plan.bundles
         self._step = self._planned if self._planned and self._is_planned else resolved
@@ -119,7 +121,7 @@ class _Review:
         summary = f"approve the InstallPlan {plan.obj.ref.name}"
         approval = Proposal(Harm.REPAIR, summary, [plan.approval()], proven=not caveats)
         installs = f"it installs {join_names(ours, most=12)}, which is just the next safe step"
-        notes = [*self._why_it_waits(), *self._other_way(), *caveats]
+        notes = [*self._why_it_waits(), *self._policies(), *self._other_way(), *caveats]
         return ApprovalNeeded(plan, "safe", installs, notes, members=requests, remedies=[approval])
 
     def _first_step_of_plan(self) -> list[Entry] | None:
@@ -130,7 +132,9 @@ class _Review:
         refs, deadline = {m.ref for m in self._touched}, self._inputs.context.settings.deadline
         with suppress(Timeout), deadline.share(0.25):
             group = scope.with_members([m for m in scope.members if m.ref in refs])
-            states = (plan.states[:2] for plan in plan_scope(group, deadline))
+            plans = plan_scope(group, deadline)
+            self._has_no_plan = any(plan.end.failures for plan in plans)
+            states = (plan.states[:2] for plan in plans)
             return [entry for some in states for entry in some[-1] if entry not in some[0]]
         return None
 
@@ -236,8 +240,17 @@ class _Review:
             names, verb = join_names(map(short, manual)), "is" if len(manual) == 1 else "are"
             yield f"{names} {verb} Manual, which makes every plan of the namespace wait"
 
+    def _policies(self) -> Iterator[str]:
+        """An OperatorPolicy gives the approvals of its Subscription. Git does not."""
+        for request in self._requests:
+            manager = manager_of(self._inputs.inventory[request.ref].data)
+            if manager and manager.spec_is:
+                yield f"{manager.source} manages {short(request.ref)}, so allow the version there"
+
     def _other_way(self) -> Iterator[str]:
-        if self._planned is not None and not self._is_planned:
+        if self._has_no_plan and not self._is_planned:
+            yield "`opresolve plan` has a conflict over these operators"
+        elif self._planned is not None and not self._is_planned:
             first = join_names(_names(self._planned), most=12) or "nothing"
             yield f"`opresolve plan` goes another way, and first installs {first}"
 

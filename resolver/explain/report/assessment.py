@@ -17,6 +17,7 @@ from resolver.explain.fixes.trials import Trials
 from resolver.explain.problems.detection import diagnose
 from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
 from resolver.explain.problems.safeguards import safeguarded
+from resolver.explain.report.hops import managed
 from resolver.explain.report.warnings import (
     about_step,
     is_policy_unenforced,
@@ -60,6 +61,8 @@ class Assessment:
         self.warnings += [*missing_input(context, reading, self.failures), *inputs.reader.warnings]
         for explained in self.solved_scopes:
             self.warnings += about_step(context, explained, self.trials.hazards)
+        to_pin = {ref for one in self.warnings if one.code == "data-loss" for ref in one.objects}
+        self.warnings += managed(context, to_pin)
 
     def _explained(self, scope: Scope) -> ExplainedSolution:
         solution = solve(Rules.of(OneStep(scope)), self.schedule.deadline)

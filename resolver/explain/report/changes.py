@@ -44,7 +44,7 @@ def with_changes(result: R, before: R, after: R) -> R:
     if before.unfinished:
         text = f"Without the manifests: {ran_out(before.unfinished)}"
         warnings.append(warning("timed-out", text))
-    fields = warning_fields(warnings, result.ignored)
+    fields = warning_fields(warnings, result.ignored, result.ignoring)
     return result.model_copy(update={"changes": changes_in(before, after), **fields})
 
 
@@ -78,7 +78,8 @@ def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tup
         subject = (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
         details = {"channel": one.channel, "catalog": one.catalog, "image": one.image}
         text = _step(one) if isinstance(result, Result) else _end(one)
-        yield _Topic(one.namespace or "", subject), _Said(text, details, one.reason == "Stranded")
+        fails = one.reason == "Stranded" and not result.ignores("stranded", one.package)
+        yield _Topic(one.namespace or "", subject), _Said(text, details, fails)
     for problem in result.problems if isinstance(result, Result) else ():
         refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
         names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)

@@ -1,8 +1,9 @@
-"""The checks of a hop. ``resolve``, ``plan`` and ``plan_platform`` all run them."""
+"""The checks of a hop. ``resolve`` and every planner run them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise, repeat
 from typing import NamedTuple, cast
 
@@ -20,9 +21,17 @@ from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundl
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects.hazards import Hazard, Hazards, OwnedElsewhere, dropped_versions
+from resolver.kube.objects.hazards import (
+    Hazard,
+    Hazards,
+    OwnedElsewhere,
+    dropped_versions,
+    operators_elsewhere,
+)
+from resolver.kube.objects.management import manager_of
 from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
+from variables.model.refs import Ref
 from variables.model.requests import ImplicitSubscription, Request
 from variables.model.scope import Platform, Scope
 from variables.sources.platform import misfits, with_implied_kube
@@ -51,8 +60,28 @@ class Hops(NamedTuple):
         return warning(code, message, *refs, package=package)
 
 
-def errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
-    """What is an error problem once its hop is the next. Each is told for its first hop."""
+def check_hops(context: Context, ways: Sequence[Hops]) -> Iterator[CodedWarning]:
+    """Every check of every hop of a plan. A scope that has no hops still needs one of ``ways``."""
+    inventory, selected = context.inventory, defaultdict[Scope, list[Entry]](list)
+    for way in ways:
+        selected[way.scope] += way.arrivals
+    elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
+    hazards = Hazards(inventory, elsewhere, selected.items())
+    for way in ways:
+        yield from (*_errors_along(way, hazards), *doubts_along(way, context, hazards))
+
+
+def managed(context: Context, edited: Iterable[Ref]) -> Iterator[CodedWarning]:
+    """For those of the objects to edit that a GitOps tool or a policy would change back."""
+    for obj in filter(None, map(context.inventory.get, edited)):
+        if manager := manager_of(obj.data):
+            text = f"{obj.ref} {'comes' if manager.is_certain else 'may come'} from"
+            text += f" {manager.source}: change the source, or an edit will be undone."
+            yield warning("managed", text, obj.ref)
+
+
+def _errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
+    """What is an error problem once its hop is the next. A hazard is told for its first hop."""
     told = set[object]()
     for entry in way.arrivals if hazards.are_possible and way.scope.machine is None else ():
         for hazard in hazards.of(way.scope.namespace, entry):

@@ -60,7 +60,7 @@ class Shown(Generic[D]):
         self.diagnoses = [d for d in diagnoses if is_shown(d.code, (m.ref for m in d.members))]
         hidden = {one.message for one in found} - {one.message for one in self.warnings}
         self.ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
-        self.fields = warning_fields(self.warnings, self.ignored)
+        self.fields = warning_fields(self.warnings, self.ignored, context.settings.ignore)
 
 
 def missing_input(
