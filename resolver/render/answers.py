@@ -104,7 +104,7 @@ def approvals(result: Approvals, is_wide: bool) -> Page:
         "NAMESPACE": [Span(one.namespace) for one in waiting],
         "PLAN": [Span(one.name, "bold") for one in waiting],
         "VERDICT": [Span(one.verdict, _VERDICTS[one.verdict]) for one in waiting],
-        "BUNDLES": [Span(join_names(one.bundles, most=99 if is_wide else 2)) for one in waiting],
+        "BUNDLES": [Span(", ".join(one.bundles)) for one in waiting],
         "REASON": [Span(one.reason if is_wide else one.note) for one in waiting],
     }
     labels = [] if is_wide else [f"{one.namespace}/{one.name}" for one in waiting]

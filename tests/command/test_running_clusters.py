@@ -87,9 +87,9 @@ def test_approvals_has_a_row_for_each_plan_that_waits(run):
     assert (status, out.splitlines()) == (
         0,
         [
-            "NAMESPACE  PLAN       VERDICT  BUNDLES                    REASON",
-            "data       install-z  unsafe   db.v1.0.0                  it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never revises a plan that waits",
-            "operators  install-a  safe     app.v1.1.0 and lib.v1.0.0",
+            "NAMESPACE  PLAN       VERDICT  BUNDLES                 REASON",
+            "data       install-z  unsafe   db.v1.0.0               it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never revises a plan that waits",
+            "operators  install-a  safe     app.v1.1.0, lib.v1.0.0",
             "",
             "To approve what is safe:",
             "  kubectl -n operators patch installplans.operators.coreos.com install-a "

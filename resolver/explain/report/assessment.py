@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import partial
+from functools import cached_property, partial
 
 from resolver.common import results
 from resolver.common.codes import FROM_READING
@@ -46,7 +46,7 @@ class Assessment:
         self.context = context
         self.reading = reading = read(context)
         self.schedule = context.schedule()
-        self.warnings: list[CodedWarning] = []
+        self._breaches: list[CodedWarning] = []
         parts = {scope: Part.of(scope) for scope in reading.scopes}
         self.solved_scopes = list(self.schedule.answers(parts, self._explained).values())
         """The scopes that were solved and explained in time."""
@@ -58,11 +58,15 @@ class Assessment:
         self.safeguard = partial(safeguarded, context, lambda: inputs)
         self._fixes: dict[Diagnosis, list[results.Fix]] = {}
         self._withheld: defaultdict[Diagnosis, list[str]] = defaultdict(list)
-        self.warnings += [*missing_input(context, reading, self.failures), *inputs.reader.warnings]
+
+    @cached_property
+    def warnings(self) -> list[CodedWarning]:
+        context, found = self.context, [*self._breaches, *self.inputs.reader.warnings]
+        found += missing_input(context, self.reading, self.failures)
         for explained in self.solved_scopes:
-            self.warnings += about_step(context, explained, self.trials.hazards)
-        to_pin = {ref for one in self.warnings if one.code == "data-loss" for ref in one.objects}
-        self.warnings += managed(context, to_pin)
+            found += about_step(context, explained, self.trials.hazards)
+        to_pin = {ref for one in found if one.code == "data-loss" for ref in one.objects}
+        return [*found, *managed(context, to_pin)]
 
     def _explained(self, scope: Scope) -> ExplainedSolution:
         solution = solve(Rules.of(OneStep(scope)), self.schedule.deadline)
@@ -71,7 +75,7 @@ class Assessment:
         explained.explain()
         if is_policy_unenforced(self.context, scope):
             unaided = solve(Rules.of(OneStep(scope.with_policy(None))), self.schedule.deadline)
-            self.warnings += policy_breaches(scope, [scope.installed, unaided.entries])
+            self._breaches += policy_breaches(scope, [scope.installed, unaided.entries])
         return explained
 
     def problems(self, diagnoses: Iterable[Diagnosis]) -> list[results.Problem]:
