@@ -36,7 +36,8 @@ def resolve(
     this with the same inputs. Raises InputError, and a Timeout whose ``result`` has the scopes
     that were resolved in time.
     """
-    options, names = reusable(options), [only] if isinstance(only, str) else list(only)
+    options = reusable(options) if options else options
+    names = [only] if isinstance(only, str) else list(only)
     assessment = Assessment(context_for(catalogs, objects, options))
     focus = Focus(assessment, names) if names else None
     if focus and focus.unknown and assessment.schedule.has_every_answer:

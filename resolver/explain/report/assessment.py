@@ -64,9 +64,9 @@ class Assessment:
         context, found = self.context, [*self._breaches, *self.inputs.reader.warnings]
         found += missing_input(context, self.reading, self.failures)
         for explained in self.solved_scopes:
-            found += about_step(context, explained, self.trials.hazards)
+            found += about_step(self.trials, explained)
         to_pin = {ref for one in found if one.code == "data-loss" for ref in one.objects}
-        return [*found, *managed(context, to_pin)]
+        return [*found, *managed(context, to_pin)] if to_pin else found
 
     def _explained(self, scope: Scope) -> ExplainedSolution:
         solution = solve(Rules.of(OneStep(scope)), self.schedule.deadline)

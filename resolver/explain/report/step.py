@@ -55,8 +55,10 @@ def status_result(assessment: Assessment) -> Result:
 
 
 def shown_of(assessment: Assessment, focus: Focus | None) -> Shown[Diagnosis]:
-    warnings = (one for one in assessment.warnings if not focus or focus.has_warning(one))
-    diagnoses = [one for one in assessment.diagnoses if not focus or focus.has_diagnosis(one)]
+    warnings, diagnoses = assessment.warnings, assessment.diagnoses
+    if focus:
+        warnings = list(filter(focus.has_warning, warnings))
+        diagnoses = list(filter(focus.has_diagnosis, diagnoses))
     return Shown(assessment.context, warnings, diagnoses)
 
 

@@ -21,12 +21,12 @@ from resolver.common.warnings import CodedWarning, catalog_notes, warning, warni
 from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.explain.conflicts.outcomes import why_outranked
 from resolver.explain.fixes import catalog_uncertainty
+from resolver.explain.fixes.trials import Trials
 from resolver.explain.problems.diagnosis import Diagnosis
 from resolver.explain.report.hops import Hops, deprecations, doubts_along
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.csvs import is_from_olm
-from resolver.kube.objects.hazards import Hazards
 from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_CONDITION
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.candidates import InChannelOrder
@@ -50,17 +50,22 @@ class Shown(Generic[D]):
     def __init__(
         self, context: Context, warnings: Iterable[CodedWarning], diagnoses: Sequence[D] = ()
     ) -> None:
-        def is_shown(code: Code, refs: Iterable[Ref], package: str = "") -> bool:
-            requests = (context.inventory.get(ref) for ref in refs if ref.kind in KINDS)
-            packages = {package, *(KINDS[o.ref.kind].name_of(o) for o in requests if o)} - {""}
-            return not any(one.covers(code, packages) for one in context.settings.ignore)
+        self._context = context
+        self.diagnoses, ignored, ignoring = diagnoses, 0, context.settings.ignore
+        if ignoring:
+            found = set(warnings)
+            warnings = [w for w in found if self._is_shown(w.code, w.objects, w.package)]
+            self.diagnoses = [
+                d for d in diagnoses if self._is_shown(d.code, (m.ref for m in d.members))
+            ]
+            hidden = {one.message for one in found} - {one.message for one in warnings}
+            ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
+        self.fields = warning_fields(warnings, ignored, ignoring)
 
-        found = set(warnings)
-        self.warnings = [one for one in found if is_shown(one.code, one.objects, one.package)]
-        self.diagnoses = [d for d in diagnoses if is_shown(d.code, (m.ref for m in d.members))]
-        hidden = {one.message for one in found} - {one.message for one in self.warnings}
-        self.ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
-        self.fields = warning_fields(self.warnings, self.ignored, context.settings.ignore)
+    def _is_shown(self, code: Code, refs: Iterable[Ref], package: str = "") -> bool:
+        requests = (self._context.inventory.get(ref) for ref in refs if ref.kind in KINDS)
+        packages = {package, *(KINDS[o.ref.kind].name_of(o) for o in requests if o)} - {""}
+        return not any(one.covers(code, packages) for one in self._context.settings.ignore)
 
 
 def missing_input(
@@ -68,12 +73,9 @@ def missing_input(
 ) -> Iterator[CodedWarning]:
     inventory = context.inventory
     yield from (*context.invocation.warnings, *inventory.notes)
-    yield from catalog_notes(text for catalog in context.catalogs.all for text in catalog.warnings)
-    faults = (m.fault for failure in failures for m in failure.members if isinstance(m, Request))
-    in_conflicts = {fault.catalog for fault in faults if isinstance(fault, CatalogNotSupplied)}
-    for one in reading.warnings:
-        if not (one.code == "catalog-not-supplied" and one.objects[0].name in in_conflicts):
-            yield one
+    for catalog in context.catalogs.all:
+        yield from catalog_notes(catalog.warnings)
+    yield from _not_in_conflicts(reading.warnings, failures) if failures else reading.warnings
     for ref in inventory.differing:
         text = (
             f"{ref} was given in differing copies; the one with the highest resourceVersion, or "
@@ -96,6 +98,17 @@ def missing_input(
                 "be its own. No uninstall is offered until the catalog has a name: -c NAME=SOURCE."
             )
             yield warning("catalog-unnamed", text, running[0])
+
+
+def _not_in_conflicts(
+    warnings: Iterable[CodedWarning], failures: Sequence[Failure]
+) -> Iterator[CodedWarning]:
+    """A catalog that a conflict says is missing needs no warning too."""
+    faults = (m.fault for failure in failures for m in failure.members if isinstance(m, Request))
+    told = {fault.catalog for fault in faults if isinstance(fault, CatalogNotSupplied)}
+    return (
+        w for w in warnings if not (w.code == "catalog-not-supplied" and w.objects[0].name in told)
+    )
 
 
 def _missing_evidence(context: Context, reading: Reading) -> Iterator[CodedWarning]:
@@ -129,9 +142,7 @@ def _unknown_in_policy(context: Context, reading: Reading) -> Iterator[CodedWarn
             yield warning("policy-unmatched", f"{text} The rule says{quoted(because, 200)}.")
 
 
-def about_step(
-    context: Context, explained: ExplainedSolution, hazards: Hazards
-) -> Iterator[CodedWarning]:
+def about_step(trials: Trials, explained: ExplainedSolution) -> Iterator[CodedWarning]:
     scope = explained.scope
     deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
     # In a namespace, a first install is in doubt only for the Kubernetes of its OpenShift.
@@ -143,7 +154,7 @@ def about_step(
             if has_doubts or entry.bundle.package in deprecated:
                 way = Hops(scope, request, [] if isinstance(entry, Installed) else [entry])
                 yield from deprecations(way, entry) if entry.bundle.package in deprecated else ()
-                yield from doubts_along(way, context, hazards)
+                yield from doubts_along(way, trials.context, trials.hazards)
             if request and request not in explained.solution.failed:
                 yield from _about_request(explained, request, entry)
 
@@ -189,9 +200,10 @@ def _tried_first_by_olm(
 
 def is_policy_unenforced(context: Context, scope: Scope) -> bool:
     """Whether the scope has a policy, and is run by OLM v0, which knows none."""
+    if scope.policy is None or scope.namespace is None:
+        return False
     objects = (context.inventory[request.ref] for request in scope.requests)
-    unread = (not KINDS[obj.ref.kind].reads_annotations(obj) for obj in objects)
-    return scope.policy is not None and scope.namespace is not None and any(unread)
+    return not all(KINDS[obj.ref.kind].reads_annotations(obj) for obj in objects)
 
 
 def policy_breaches(scope: Scope, states: Sequence[Iterable[Entry]]) -> Iterator[CodedWarning]:
