@@ -98,8 +98,9 @@ def two_catalogs(
 
 def _noticed(old: Context, new: Context) -> Difference:
     """A new release may leave the next step as it is, so the ends of the plans count too."""
-    steps = [step_result(Assessment(context)) for context in (old, new)]
-    plans = [plan_result(old), plan_result(new)]
+    assessments = [Assessment(old), Assessment(new)]
+    steps = [step_result(one) for one in assessments]
+    plans = [plan_result(one.context, one) for one in assessments]
     unfinished = list(dict.fromkeys(u for one in (*steps, *plans) for u in one.unfinished))
     changes = changes_in(*steps)
     told = {(change.namespace, change.subject, change.after) for change in changes}

@@ -36,7 +36,7 @@ def resolve(
     this with the same inputs. Raises InputError, and a Timeout whose ``result`` has the scopes
     that were resolved in time.
     """
-    options = reusable(options) if options else options
+    options = reusable(options)
     names = [only] if isinstance(only, str) else list(only)
     assessment = Assessment(context_for(catalogs, objects, options))
     focus = Focus(assessment, names) if names else None

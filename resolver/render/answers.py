@@ -88,7 +88,7 @@ def plan(result: Plan, is_wide: bool) -> Page:
     for title, moves in (*titled, ("Afterwards", result.selections)):
         if lines := [one for move in moves for one in move.command.splitlines()]:
             lossy = join_names(m.package or m.bundle for m in moves if m.risk == "data-loss")
-            stop = line(f"STOP: this deletes objects of {lossy}; back them up first.", "bold red")
+            stop = line(f"STOP: {operators.loss_notice(lossy)}.", "bold red")
             sections.append([Heading(title), *[stop] * bool(lossy), Commands(lines)])
     sections += conflicts.conflicts(result.conflicts)
     has_answer = result.selections or result.conflicts or not result.unfinished

@@ -49,10 +49,10 @@ def page(result: Judgement, output: str, *, overview: bool) -> Page:
 
 def _findings(report: Report, most: int | None) -> Page:
     """Findings that read alike are shown once."""
-    groups = {(f.catalog, f.code, f.subject or f.file, f.message): f for f in report.findings[::-1]}
-    firsts = [
-        f for f in report.findings if groups[f.catalog, f.code, f.subject or f.file, f.message] is f
-    ]
+    groups: dict[object, Finding] = {}
+    for one in report.findings:
+        groups.setdefault((one.catalog, one.code, one.subject or one.file, one.message), one)
+    firsts = list(groups.values())
     sections: list[Section] = []
     for source in report.catalogs:
         own = [one for one in firsts[:most] if one.catalog in (None, source)]

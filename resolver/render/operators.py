@@ -75,6 +75,10 @@ def versions(last: Selection, first: Selection | None = None, hops: int = 1) -> 
     return text + (f" ({hops} hops)" if hops > 1 else "")
 
 
+def loss_notice(operators: str) -> str:
+    return f"this deletes objects of {operators}; back them up first"
+
+
 def table(rows: Sequence[Row], is_wide: bool) -> Table:
     """Unless it is wide, it has only the columns that tell the rows apart."""
     selections = [row.selection for row in rows]

@@ -15,7 +15,7 @@ from resolver.kube.objects.resources import INSTALL_PLAN
 from resolver.render import conflicts
 from resolver.render.answers import moves_summary
 from resolver.render.diagrams import mermaid_text
-from resolver.render.operators import operator_of, versions
+from resolver.render.operators import loss_notice, operator_of, versions
 from resolver.render.page import (
     Block,
     Heading,
@@ -93,8 +93,7 @@ class Runbook:
             commands = [*(move.command for move in moves), *self._approvals(moves), *waits]
             lossy = join_names(_subject(move) for move in moves if move.risk == "data-loss")
             if lines:
-                stop = lossy and f"this deletes objects of {lossy}; back them up first"
-                yield self._task(lines, commands, stop)
+                yield self._task(lines, commands, lossy and loss_notice(lossy))
         for one in (one for one in stage.selections if one.edits):
             where = f"channel {one.channel} of catalog {one.catalog}"
             text = f"{_subject(one)}: stay at {one.version or one.bundle}, in {where}"

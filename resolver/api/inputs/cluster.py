@@ -229,12 +229,12 @@ class Cluster:
     def versioned(self) -> dict[str, Named]:
         """The catalogs that were given for each version of OpenShift, by their present names."""
         named = {name: one[0] for name, one in self.provenance.given.items() if one}
-        return {name: one for name, one in named.items() if VERSION in f"{one.name}{one.source}"}
+        return {name: one for name, one in named.items() if one.is_versioned}
 
     def for_version(self, named: Named, version: str = "") -> Named:
         """The name and the source of a catalog for a version of OpenShift, or the present one."""
         name, source = named
-        if VERSION not in f"{name}{source}":
+        if not named.is_versioned:
             return named
         context = replace(self, catalogs=()).context()
         present = minor_name(openshift_of(context))

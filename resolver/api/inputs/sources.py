@@ -59,6 +59,10 @@ class Named(NamedTuple):
         # The shell expands a tilde only at the start of a word.
         return cls(named[1], os.path.expanduser(named[2]))  # noqa: PTH111
 
+    @property
+    def is_versioned(self) -> bool:
+        return VERSION in f"{self.name}{self.source}"
+
 
 CatalogSources = (
     Catalog | PathOrUrl | Iterable[Catalog | PathOrUrl | Named] | Mapping[str, PathOrUrl]

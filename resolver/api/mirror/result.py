@@ -172,7 +172,7 @@ def _warnings(cluster: FleetCluster) -> Iterator[CodedWarning]:
     failures = [failure for plan in cluster.plans for failure in plan.end.failures]
     found = list(missing_input(cluster.context, read(cluster.context), failures))
     ways = [way for plan in cluster.plans for way in hops_in(plan.routes.scope, plan)]
-    found += check_hops(cluster.context, ways)
+    found += check_hops(cluster.context, (plan.routes.scope for plan in cluster.plans), ways)
     for plan in cluster.plans:
         found += end_deprecations(plan)
         for bundle in (entry.bundle for entry in plan.end.entries):

@@ -62,8 +62,9 @@ class _Told(NamedTuple):
     end: list[Selection]
 
 
-def plan_result(context: Context) -> Plan:
-    today = cache(partial(Assessment, context))
+def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
+    """Without the context's ``assessment``, one is made if the plan comes to need it."""
+    today = (lambda: assessment) if assessment else cache(partial(Assessment, context))
     context = context.for_planning(context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
     adviser, found = Adviser(context, reading), list[CodedWarning]()
@@ -86,7 +87,7 @@ def plan_result(context: Context) -> Plan:
     found += (*missing_input(context, reading, failures), *_unread_ranges(context, reading))
     found += (one for plan in plans for one in (*end_deprecations(plan), *_before_avoided(plan)))
     ways = [way for scope, some in by_scope.items() for g in some for way in hops_in(scope, g.plan)]
-    found = steps.warnings(ways, found, adviser.advised)
+    found = steps.warnings(by_scope, ways, found, adviser.advised)
     found += assumptions(today, context, by_scope, found)
     return Plan(
         resolved=not conflicts and schedule.has_every_answer,
@@ -171,13 +172,12 @@ def hops_in(scope: Scope, plan: GroupPlan) -> Iterator[Hops]:
     for request in dict.fromkeys([*plan.routes.scope.requests, *plan.places[-1]]):
         stops = (entry for entry, _ in groupby(places.get(request) for places in plan.places))
         yield Hops(scope, request, [e for e in stops if e and not isinstance(e, Installed)])
-    yield Hops(scope, None, [])  # what the scope has installed counts, even with no request
 
 
 def end_deprecations(plan: GroupPlan) -> Iterator[CodedWarning]:
     owners = {entry: request for request, entry in plan.places[-1].items()}
     for entry in plan.end.entries:
-        yield from deprecations(Hops(plan.routes.scope, owners.get(entry), []), entry)
+        yield from deprecations(plan.routes.scope, owners.get(entry), entry)
 
 
 def _unread_ranges(context: Context, reading: Reading) -> Iterator[CodedWarning]:

@@ -101,14 +101,18 @@ class Steps:
         )
 
     def warnings(
-        self, ways: Sequence[Hops], own: Iterable[CodedWarning], advised: Iterable[Ref] = ()
+        self,
+        scopes: Iterable[Scope],
+        ways: Sequence[Hops],
+        own: Iterable[CodedWarning],
+        advised: Iterable[Ref] = (),
     ) -> list[CodedWarning]:
         """The checks of every hop, beside the planner's ``own`` warnings.
 
         ``advised`` are the requests that a message says to change.
         """
         context = self._context
-        found = [*own, *check_hops(context, ways)]
+        found = [*own, *check_hops(context, scopes, ways)]
         edited = {*advised, *map(context.inventory.ref_of, self._edits)}
         edited.update(ref for one in found if one.code in _ASKING_FOR_EDITS for ref in one.objects)
         return [*found, *managed(context, edited)]
@@ -153,7 +157,8 @@ def assumptions(
             refs = (*one.objects, *(member.ref for member in one.members))
             yield warning(one.code, text, *dict.fromkeys(refs))
     planned = {ref.namespace or None for ref in members}
-    if late := [one for one in assessment.schedule.unfinished if one.namespace in planned]:
+    unassessed = (one for one in assessment.schedule.unfinished if one.phase != "fixing")
+    if late := [one for one in unassessed if one.namespace in planned]:
         yield warning("timed-out", f"In the search for present errors: {ran_out(late)}")
 
 

@@ -91,9 +91,9 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     steps.record(edit for fix in precautions for edit in fix.edits)
     numbers = range(len(upgrade.versions))
     stages = [_stage(upgrade, n, [one[n] for one in told], steps) for n in numbers]
-    ways = [way for scope, some in by_scope.items() for one in some for way in _ways(scope, one)]
+    ways = [way for plan in plans for way in _ways(plan)]
     found = [*missing_input(context, reading, failures), *cautions.warnings()]
-    found = steps.warnings(ways, found)
+    found = steps.warnings(by_scope, ways, found)
     found += assumptions(today, context, by_scope, found)
     return PlatformPlan(
         resolved=not conflicts and schedule.has_every_answer,
@@ -109,7 +109,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     )
 
 
-def _ways(scope: Scope, plan: StagedPlan) -> Iterator[Hops]:
+def _ways(plan: StagedPlan) -> Iterator[Hops]:
     """The hops go with the last stage's request, whose catalogs say where OLM would go on to."""
     for graph, way in plan.ways.items():
         if isinstance(graph, Following):
@@ -118,7 +118,6 @@ def _ways(scope: Scope, plan: StagedPlan) -> Iterator[Hops]:
             yield Hops(
                 plan.stages.scopes[-1], graph.requests[-1], [h.entry for h in hops], platforms
             )
-    yield Hops(scope, None, [])
 
 
 def _who_fails(

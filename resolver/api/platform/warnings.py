@@ -13,7 +13,7 @@ from resolver.common.phrases import join_names, placed, title, version_of
 from resolver.common.results import Fix
 from resolver.common.warnings import CodedWarning, catalog_notes, warning
 from resolver.explain.fixes.proposals import Harm, Proposal, fix_for, name_of
-from resolver.explain.report.hops import Hops, deprecations
+from resolver.explain.report.hops import deprecations
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
 from resolver.kube.objects.catalog_objects import catalog_images
@@ -131,10 +131,9 @@ class UpgradeWarnings:
                     yield warning("no-channel", f"{request.ref} {text}", request.ref)
             for graph, way in plan.ways.items():
                 if isinstance(graph, Following) and (end := way[-1][0]).bundle:
-                    last = Hops(plan.stages.scopes[-1], graph.requests[-1], [])
                     for package in graph.requests[-1].packages():
                         entry = Entry(end.bundle, package.catalog, next(iter(end.channels), ""))
-                        yield from deprecations(last, entry)
+                        yield from deprecations(plan.stages.scopes[-1], graph.requests[-1], entry)
 
     def _automatic(self) -> list[MemberGraph]:
         real = (one for one in self._drifts if not isinstance(one, Newcomer))

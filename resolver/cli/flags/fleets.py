@@ -6,12 +6,12 @@ from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Unpack, cast
+from typing import Unpack
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.loading import ClusterOptions, load_cluster
 from resolver.api.inputs.sources import Named, require_stdin_once
-from resolver.cli.flags.running import options, reading, split_package
+from resolver.cli.flags.running import cluster_options, split_package
 from resolver.common.errors import InputError, place_of
 from resolver.readers.transport.locate import locate
 from resolver.readers.transport.location import Access
@@ -20,7 +20,7 @@ from resolver.readers.transport.location import Access
 def read_fleet(args: Namespace) -> dict[str, Cluster]:
     """A catalog that one cluster brings along serves the later ones too. New sites come last."""
     require_stdin_once(Named.parse(text).source for text in (*args.filename, *args.catalog))
-    shared = cast(ClusterOptions, {**options(args), **reading(args)})
+    shared = cluster_options(args)
     fleet: dict[str, Cluster] = {}
 
     def add(name: str, load: Callable[..., Cluster], **own: Unpack[ClusterOptions]) -> None:

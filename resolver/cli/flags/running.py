@@ -38,6 +38,10 @@ def reading(args: Namespace) -> ReadingOptions:
     return cast(ReadingOptions, {name: value for name, value in given.items() if value is not None})
 
 
+def cluster_options(args: Namespace) -> ClusterOptions:
+    return cast(ClusterOptions, {**options(args), **reading(args)})
+
+
 def has_objects(args: Namespace) -> bool:
     return bool(args.filename or args.cluster or args.context or args.kubeconfig)
 
@@ -52,7 +56,7 @@ def read_cluster(args: Namespace, catalogs: CatalogSources | None = None) -> Clu
             kubeconfig=args.kubeconfig,
             live=bool(args.cluster or args.context or (args.kubeconfig and not args.filename)),
             namespace=None if args.all_namespaces else args.namespace,
-            **cast(ClusterOptions, {**options(args), **reading(args)}),
+            **cluster_options(args),
         )
 
 

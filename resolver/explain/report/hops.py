@@ -54,17 +54,29 @@ class Hops(NamedTuple):
         return [installed, *self.arrivals] if installed else [*self.arrivals]
 
     def warning(self, code: WarningCode, message: str) -> CodedWarning:
-        request = self.request
-        refs = [request.ref] if request and not isinstance(request, ImplicitSubscription) else []
-        package = request.package if request else self.arrivals[0].bundle.package
-        return warning(code, message, *refs, package=package)
+        package = self.request.package if self.request else self.arrivals[0].bundle.package
+        return _about(self.request, package, code, message)
 
 
-def check_hops(context: Context, ways: Sequence[Hops]) -> Iterator[CodedWarning]:
-    """Every check of every hop of a plan. A scope that has no hops still needs one of ``ways``."""
+def _written(request: Request | None) -> Request | None:
+    """The request, unless it only stands for the Subscription that OLM gives a dependency."""
+    return None if isinstance(request, ImplicitSubscription) else request
+
+
+def _about(request: Request | None, package: str, code: WarningCode, message: str) -> CodedWarning:
+    refs = [written.ref] if (written := _written(request)) else []
+    return warning(code, message, *refs, package=package)
+
+
+def check_hops(
+    context: Context, scopes: Iterable[Scope], ways: Sequence[Hops]
+) -> Iterator[CodedWarning]:
+    """Every check of every hop of a plan. What ``scopes`` have installed counts, even unmoved."""
     inventory, selected = context.inventory, defaultdict[Scope, list[Entry]](list)
     for way in ways:
         selected[way.scope] += way.arrivals
+    for scope in scopes:
+        selected.setdefault(scope, [])
     elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
     hazards = Hazards(inventory, elsewhere, selected.items())
     for way in ways:
@@ -117,10 +129,11 @@ def doubts_along(way: Hops, context: Context, hazards: Hazards) -> Iterator[Code
     yield from _versions_that_may_be_stored(way, hazards.stored_versions)
 
 
-def deprecations(way: Hops, entry: Entry) -> Iterator[CodedWarning]:
-    """``entry`` is where the way ends."""
+def deprecations(scope: Scope, request: Request | None, entry: Entry) -> Iterator[CodedWarning]:
+    """``entry`` is where the operator ends."""
     bundle = entry.bundle
-    for catalog, _ in way.scope.catalogs:
+    subject = request.package if request else bundle.package
+    for catalog, _ in scope.catalogs:
         package = catalog.packages.get(bundle.package)
         if package and package.deprecations and catalog.name == entry.catalog:
             for key, what in (
@@ -130,7 +143,7 @@ def deprecations(way: Hops, entry: Entry) -> Iterator[CodedWarning]:
             ):
                 if key in package.deprecations:
                     text = f"{what} is deprecated: {clip(package.deprecations[key], 600)}"
-                    yield way._replace(arrivals=[entry]).warning("deprecated", text)
+                    yield _about(request, subject, "deprecated", text)
 
 
 def _of_hazard(way: Hops, entry: Entry, hazard: Hazard) -> CodedWarning:
@@ -166,10 +179,10 @@ def _versions_that_may_be_stored(
 
 
 def _under_olm_v1(way: Hops) -> Iterator[CodedWarning]:
-    request, entries = way.request, way.entries
+    request, entries = _written(way.request), way.entries
     if not entries:
         return
-    if request is None or isinstance(request, ImplicitSubscription):
+    if request is None:
         name = title(entries[0].bundle)
         text = f"{name} is installed as a dependency, which OLM v1 would refuse."
         yield way.warning("cluster-dependency", text)
@@ -201,8 +214,7 @@ def _under_olm_v1(way: Hops) -> Iterator[CodedWarning]:
 
 
 def _loses_data(way: Hops, who: str, loss: DataLoss) -> CodedWarning:
-    is_named = way.request and not isinstance(way.request, ImplicitSubscription)
-    subject = way.request.ref if way.request and is_named else loss.old.package
+    subject = written.ref if (written := _written(way.request)) else loss.old.package
     return way.warning(
         "data-loss",
         f"{who} {subject} to a loss of data: {data_loss(loss)}. Back them up or migrate them "

@@ -151,9 +151,10 @@ def about_step(trials: Trials, explained: ExplainedSolution) -> Iterator[CodedWa
         members: Sequence[Member | None] = explained.members.get(entry, ())
         for member in members or [None]:
             request = member if isinstance(member, Request) else None
-            if has_doubts or entry.bundle.package in deprecated:
+            if entry.bundle.package in deprecated:
+                yield from deprecations(scope, request, entry)
+            if has_doubts:
                 way = Hops(scope, request, [] if isinstance(entry, Installed) else [entry])
-                yield from deprecations(way, entry) if entry.bundle.package in deprecated else ()
                 yield from doubts_along(way, trials.context, trials.hazards)
             if request and request not in explained.solution.failed:
                 yield from _about_request(explained, request, entry)
