@@ -11,7 +11,7 @@ from resolver.common.phrases import escape_controls
 from resolver.common.results import Approval, Approvals, Fix
 from resolver.common.schedule import raise_if_partial
 from resolver.common.warnings import warning
-from resolver.explain.problems.approvals import WaitingPlan
+from resolver.explain.problems.detectors.approvals import WaitingPlan
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.warnings import Shown
 from resolver.kube.objects.inventory import Objects

@@ -60,7 +60,7 @@ def diff(
         notes = catalog_notes((*old.warnings, *new.warnings))
         fields = Shown(context_of([], [], options), notes).fields
         return Difference(changes=_catalog_changes(old, new), **fields)
-    before, after = (cluster.with_catalogs(one) for one in (old, new))
+    before, after = (cluster.trying_catalog(one) for one in (old, new))
     context = before.context(options)
     names = catalog_names(context.inventory)
     if old.named and names and old.name not in names:

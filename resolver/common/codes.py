@@ -18,10 +18,12 @@ Reason = Literal[
 """Why a bundle stays."""
 
 ProblemCode = Literal[
-    "install-failed", "csv-missing", "unhealthy", "requirements-unmet", "catalog-down",
-    "catalog-missing", "no-operator-group", "api-owned-elsewhere", "stored-version", "data-loss",
-    "olm-disagrees", "neighbour-failed", "approval-needed", "approval-unsafe", "stranded",
-    "blocks-platform", "terminating", "ignored-annotation", "force-repeats",
+    "v1-refuses", "install-failed", "csv-missing", "plan-missing", "unhealthy",
+    "requirements-unmet", "catalog-down", "catalog-missing", "no-operator-group",
+    "bad-operator-group", "api-owned-elsewhere", "stored-version", "data-loss", "package-changed",
+    "image-clash", "stalled", "olm-disagrees", "neighbour-failed", "approval-needed",
+    "approval-unsafe", "v1-ignores", "stranded", "blocks-platform", "terminating",
+    "ignored-annotation", "force-repeats", "stale-condition",
 ]  # fmt: skip
 """Problems of one severity and namespace are reported in this order."""
 
@@ -36,15 +38,13 @@ ReadingCode = Literal[
 ]  # fmt: skip
 """Warnings from reading a cluster. They concern every package."""
 
-StallCode = Literal["overdue", "plan-absent", "retrying", "olm-waits"]
-"""Warnings that OLM may be stuck."""
-
 WarningCode = Literal[
-    ReadingCode, StallCode, ProblemCode,
+    ReadingCode, ProblemCode,
     # about the input
     "catalog-note", "catalog-unnamed", "catalog-not-supplied", "no-catalog-selected",
     "no-requests", "objects-missing", "differing-copies", "bad-evidence", "no-namespace",
-    "not-forced", "bundle-unusable", "policy-unmatched", "unchecked", "timed-out",
+    "not-forced", "bundle-unusable", "policy-unmatched", "unchecked", "timed-out", "plan-absent",
+    "cluster-targets", "olm-waits",
     # about a hop
     "deprecated", "downgrade", "outranked", "channel-broken", "cluster-dependency",
     "install-mode", "kube-version", "olm-differs", "olm-ignores-policy", "managed",
@@ -59,7 +59,6 @@ Code = Literal[WarningCode, FindingCode]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CODES: tuple[Code, ...] = get_args(Code)
 FROM_READING: Collection[WarningCode] = get_args(ReadingCode)
-STALLS: Collection[WarningCode] = get_args(StallCode)
 
 
 def fail_on_word(text: str) -> str:

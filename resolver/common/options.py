@@ -59,6 +59,8 @@ class Settings:
         self.policy = Policy(rules) if rules else None
         self.ignore = list(map(Ignore.parse, _names(options.get("ignore")) or ()))
         self.complete = bool(options.get("complete"))
+        self.is_dump = not options.get("now")
+        """Whether it is not known when the objects were read."""
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
         timeout = options.get("timeout")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from functools import lru_cache
 
 from variables.model.bundles import UNIDENTIFIED, Bundle, Crd, Requirement
@@ -52,6 +53,14 @@ def join_names(names: Iterable[str], last: str = "and", most: int = 6) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(time: timedelta) -> str:
+    """In the largest unit of which there are at least two."""
+    for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1))):
+        if time >= 2 * length:
+            return count(time // length, unit)
+    return count(time // timedelta(minutes=1), "minute")
 
 
 def version_of(bundle: Bundle) -> str:
@@ -181,6 +190,13 @@ def data_loss(loss: DataLoss) -> str:
     return (
         f"on the move from {title(loss.old)} to {version_of(loss.new)}, OLM v1 deletes "
         f"{crds_with_objects(loss.crds)}"
+    )
+
+
+def how_to_migrate(versions: Iterable[str]) -> str:
+    return (
+        "migrate the stored objects to another version, and only then remove "
+        f"{join_names(versions)} from the CRD's status.storedVersions"
     )
 
 

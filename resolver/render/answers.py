@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from resolver.common.codes import SEVERITIES, STALLS
+from resolver.common.codes import SEVERITIES
 from resolver.common.phrases import count, join_names
 from resolver.common.results import AnswerChange, Approvals, Conflict, Move, Plan, Result, Selection
 from resolver.render import conflicts, operators
@@ -53,12 +53,8 @@ def explanation(result: Result, is_wide: bool) -> Page:
         *conflicts.problems(result.problems, is_wide),
     ]
     if selections and not (result.conflicts or result.problems or result.unfinished):
-        if any(one.code in STALLS for one in result.warning_details):
-            text = "Nothing is in conflict, but OLM may be stuck: see the warnings."
-            sections.append([line(text, "bold yellow")])
-        else:
-            style = "bold" if result.ignored else "bold green"
-            sections.append([line("Nothing is in conflict.", style)])
+        is_in_doubt = result.ignored or any(w.code == "plan-absent" for w in result.warning_details)
+        sections.append([line("Nothing is in conflict.", "bold" if is_in_doubt else "bold green")])
     told = {(problem.code, request) for problem in result.problems for request in problem.requests}
     has_namespaces = len({one.namespace for one in selections}) > 1
     for one in selections:

@@ -22,6 +22,7 @@ STYLES = {
     "Pinned": "cyan",
     "failed": "bold red",
     "stuck": "bold red",
+    "clashes": "bold red",
     "loses data": "bold red",
     "waiting": "yellow",
 }
@@ -138,6 +139,8 @@ def _mark(selection: Selection, problems: Sequence[Problem]) -> str:
         return "failed"
     if selection.reason:
         return ""
+    if any(problem.code == "image-clash" for problem in own):
+        return "clashes"
     if any(problem.severity == "error" and problem.code != "unhealthy" for problem in own):
         return "stuck"
     return "waiting" if any(problem.code in _WAITING for problem in own) else ""

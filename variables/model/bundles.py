@@ -96,7 +96,13 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     """An OS image has this in place of a version."""
     deprecated: bool = False
     metadata_digest: str = ""
-    """A digest of ``olm.csv.metadata``, if that holds more than the fields above."""
+    """A digest of ``olm.csv.metadata``, if that holds more than the other fields."""
+    api_services: tuple[Api, ...] = ()
+    """The APIs that it serves through an APIService."""
+    native_apis: tuple[Api, ...] = ()
+    """The APIs that the server has to have, although no operator provides them."""
+    unmirrorable: str | None = None
+    """A related image that is no image reference, if there is one. It may be empty."""
 
     @property
     def rank(self) -> Key:

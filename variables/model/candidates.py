@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
@@ -166,6 +166,14 @@ class InVersionOrder(FromCatalogs, frozen=True):
         is_listed = installed in ranked
         ranked = list(dict.fromkeys([*ranked, installed]))
         return Offer(ranked, channels, stay_listed=is_listed, contenders=contenders)
+
+    def finalists(self, entries: Iterable[Entry]) -> list[Entry]:
+        """The first entry of each catalog, of those that then rank highest."""
+        best: dict[str, Entry] = {}
+        for entry in entries:
+            best.setdefault(entry.catalog, entry)
+        top = min(map(self.catalog_rank, best.values()), default=None)
+        return [entry for entry in best.values() if self.catalog_rank(entry) == top]
 
     def catalog_rank(self, entry: Entry) -> tuple[bool, int]:
         """Ranks entries across catalogs, lowest best: not deprecated, then by priority."""

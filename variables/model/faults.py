@@ -121,6 +121,8 @@ class StartUnknown(RequestFact, frozen=True, tag="start-unknown"):
     versions: Spans = ()
     elsewhere: Names = ()
     """Other channels that list the bundle."""
+    meant: str = ""
+    """The bundle of the requested channels that has the version which ``start`` ends in."""
 
 
 class ChannelBroken(RequestFact, frozen=True, tag="channel-broken"):

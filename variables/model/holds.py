@@ -33,6 +33,13 @@ class CsvPhase(_Observation, frozen=True):
     reason: str
 
 
+class FailsAgain(_Observation, frozen=True):
+    """A CSV has failed several times since it last succeeded."""
+
+    times: int
+    reason: str
+
+
 class Reported(_Observation, frozen=True):
     condition: Condition
 
@@ -86,6 +93,7 @@ class HandOver(_Observation, frozen=True):
 
 Evidence = (
     CsvPhase
+    | FailsAgain
     | Reported
     | Overridden
     | StaleStatus

@@ -111,6 +111,12 @@ def is_plain(member: Member) -> bool:
     return not entry or (entry.bundle.package == member.package and not takes_another_place)
 
 
+def has_other_package(request: Request) -> bool:
+    """Whether the request asks a catalog for another package than it has installed."""
+    installed = request.installed.bundle.package if request.installed else ""
+    return installed not in ("", request.package) and bool(request.packages())
+
+
 def cluster_entries(member: Member) -> list[Entry]:
     """The member's entries that come from no channel: the installed one, and given ones."""
     given = member.candidates.given if isinstance(member, Request) else ()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from variables.model.bundles import Bundle, Installed, Requirement
+from variables.model.bundles import Bundle, Crd, Installed, Requirement
 from variables.model.candidates import FromCatalogs
 from variables.model.catalog import PrioritizedCatalog
 from variables.model.policy import Policy
@@ -49,6 +49,8 @@ class Scope(Struct, frozen=True, eq=False):
     machine: str | None = None
     """For a scope that one OS image has to itself: the machine's name, or empty if it has none."""
     policy: Policy | None = None
+    crds: Mapping[Crd, str] = {}
+    """The names of the CRDs that the cluster has. No rule reads them, as OLM does not."""
 
     @property
     def members(self) -> tuple[Member, ...]:

@@ -86,14 +86,16 @@ class CatalogTies(Source):
         candidates = request.candidates
         if not isinstance(candidates, InVersionOrder) or len(candidates.catalogs) < 2:
             return ()
-        barred = set(self.moves.out_of_reach(request))
-        best: dict[str, Entry] = {}
-        for entry in self.moves.offer(request).contenders:
-            if entry not in barred and request.admits(entry.bundle):
-                best.setdefault(entry.catalog, entry)
-        top = min(map(candidates.catalog_rank, best.values()), default=(False, 0))
-        tied = [entry for entry in best.values() if candidates.catalog_rank(entry) == top]
+        barred, offered = (
+            set(self.moves.out_of_reach(request)),
+            self.moves.offer(request).contenders,
+        )
+        tied = candidates.finalists(
+            e for e in offered if e not in barred and request.admits(e.bundle)
+        )
         if len({entry.bundle.image for entry in tied}) < 2:
             return ()
         offers = {entry.catalog: entry.bundle.name for entry in tied}
-        return [Prohibited(reason=CatalogTie(offers, priority=-top[1]))]
+        return [
+            Prohibited(reason=CatalogTie(offers, priority=-candidates.catalog_rank(tied[0])[1]))
+        ]

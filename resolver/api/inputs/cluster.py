@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -178,7 +178,9 @@ class Cluster:
         kept = () if is_lone(new) else (c for c in self.catalogs if c.name not in names)
         together = tuple(checked([*new, *kept]))
         given = {c.name: given[c.name] for c in together if c.name in given}
-        return replace(self, catalogs=together, provenance=provenance._replace(given=given))
+        in_place = names if any(c not in together for c in self.catalogs) else ()
+        after = replace(self, catalogs=together, provenance=provenance._replace(given=given))
+        return after._with(given_catalogs={*self.invocation.given_catalogs, *in_place})
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
@@ -187,7 +189,7 @@ class Cluster:
         if self.versioned:
             raise InputError(f"an image set cannot be tried on catalogs with {VERSION}")
         images = catalog_images(self.context().inventory)
-        return replace(self, catalogs=tuple(as_mirrored(image_set, self.catalogs, images)))
+        return self._trying(as_mirrored(image_set, self.catalogs, images))
 
     # The rest serves the functions of this package.
 
@@ -220,6 +222,11 @@ class Cluster:
         fetched = fetch(context, wanted, self.provenance.routes, load)
         after = replace(self, catalogs=tuple(checked([*self.catalogs, *fetched.catalogs])))
         return after._with(misses={**misses, **fetched.misses})
+
+    def trying_catalog(self, catalog: Catalog) -> Cluster:
+        """As ``with_catalogs``, for content that the cluster is not known to have served."""
+        tried = {*self.invocation.tried_catalogs, catalog.name}
+        return self.with_catalogs(catalog)._with(tried_catalogs=tried)
 
     def with_catalogs_for(self, package: str) -> Cluster:
         """With the catalogs that a request for the package can see, or a new one would."""
@@ -329,7 +336,12 @@ class Cluster:
             c for c in self.catalogs if c.name != obj.ref.name or c.source not in (None, obj.ref)
         )
         misses = {ref: miss for ref, miss in self.invocation.misses.items() if ref != obj.ref}
-        return replace(self, catalogs=tuple(checked([*others, pulled])))._with(misses=misses)
+        return self._trying(checked([*others, pulled]))._with(misses=misses)
+
+    def _trying(self, catalogs: Sequence[Catalog]) -> Cluster:
+        new = (catalog.name for catalog in catalogs if catalog not in self.catalogs)
+        tried = {*self.invocation.tried_catalogs, *new}
+        return replace(self, catalogs=tuple(catalogs))._with(tried_catalogs=tried)
 
     def _edited(self, changes: Mapping[Ref, Json]) -> Cluster:
         items = (
@@ -338,7 +350,7 @@ class Cluster:
             else obj
             for obj in self.items
         )
-        return replace(self, items=tuple(items))
+        return replace(self, items=tuple(items))._with(tried={*self.invocation.tried, *changes})
 
     def _with(self, **changes: Any) -> Cluster:
         return replace(self, invocation=self.invocation._replace(**changes))

@@ -171,6 +171,7 @@ def _filtered_with_warnings(catalog: Catalog, wanted: CatalogFilter, place: str)
     """Filter, and warn of the mistakes that oc-mirror accepts in silence. Raises InputError."""
     try:
         result = filtered(catalog, wanted)
+        _require_related_images(result)
     except Refused as error:
         raise InputError(f"{place}: oc-mirror refuses it: {error}") from None
     found = [f"{text}; oc-mirror ignores that" for text in _misspellings(catalog, wanted)]
@@ -178,6 +179,15 @@ def _filtered_with_warnings(catalog: Catalog, wanted: CatalogFilter, place: str)
     found += _missing_dependencies(catalog, result)
     found += (f"opm would reject the result: {text}" for _, text in new_faults(catalog, result))
     return replace(result, warnings=(*catalog.warnings, *(f"{place}: {text}." for text in found)))
+
+
+def _require_related_images(result: Catalog) -> None:
+    """One related image that oc-mirror cannot parse fails the whole catalog. Raises Refused."""
+    bundles = (
+        bundle for package in result.packages.values() for bundle in package.bundles.values()
+    )
+    if bad := [f"{b.unmirrorable!r} of {b.name}" for b in bundles if b.unmirrorable is not None]:
+        raise Refused("", f"it cannot copy the related image {join_names(bad)}")
 
 
 def new_faults(catalog: Catalog, result: Catalog) -> Iterator[tuple[str, str]]:

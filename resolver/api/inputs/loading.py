@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Unpack, cast
 
 from resolver.api.inputs.cluster import Cluster, Provenance
@@ -26,8 +27,10 @@ from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.client.connection import Connection, require_extra
 from resolver.kube.kinds.context import Invocation
 from resolver.kube.kinds.registry import KINDS, RESOURCES, identify, needed_for
+from resolver.kube.objects import listings
 from resolver.kube.objects.catalog_objects import checked, is_lone
-from resolver.kube.objects.resources import Resources
+from resolver.kube.objects.install_plans import BUNDLES, is_waiting
+from resolver.kube.objects.resources import INSTALL_PLAN, Resources
 from variables.model.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -76,11 +79,14 @@ def load_cluster(
         snapshot = Snapshot.only_one(files.snapshots, namespace, is_alone=not live)
         chosen, warnings = snapshot.options | chosen, [*warnings, *snapshot.coded_warnings]
         namespace = namespace or snapshot.namespace
-        invocation = invocation._replace(namespace=namespace, misses=snapshot.misses)
+        invocation = invocation._replace(
+            namespace=namespace, misses=snapshot.misses, served=snapshot.served
+        )
     elif live:
         client = _connect(connection)
         objects += _listed(client, namespace, settings.global_namespaces, warnings)
         chosen["complete"] = True
+        chosen["now"] = chosen.get("now") or datetime.now(UTC)
         chosen["kube_version"] = chosen.get("kube_version") or client.kube_version()
     routes = None
     if fetches:
@@ -94,8 +100,20 @@ def load_cluster(
     if files.snapshots and not is_lone(cluster.catalogs):
         saved += snapshot.loaded_catalogs(files.snapshots[0], but=cluster.provenance.given)
     every = tuple(checked([*cluster.catalogs, *saved]))
-    invocation = invocation._replace(warnings=tuple(warnings))
-    return replace(cluster, catalogs=every, invocation=invocation).with_fetched()
+    in_place = [*cluster.provenance.given] if live or files.snapshots else []
+    invocation = invocation._replace(warnings=tuple(warnings), given_catalogs=in_place)
+    cluster = replace(cluster, catalogs=every, invocation=invocation).with_fetched()
+    return _with_native_apis(cluster, client) if client else cluster
+
+
+def _with_native_apis(cluster: Cluster, client: Client) -> Cluster:
+    """Ask the server for the APIs that the bundles of waiting InstallPlans need of it."""
+    plans = (obj for obj in cluster.items if obj.ref.kind == INSTALL_PLAN.kind)
+    names = {name for obj in plans if is_waiting(obj) for name in BUNDLES.or_default(obj.data)}
+    catalogs = cluster.context().catalogs.all if names else ()
+    listed = (listings.in_any_package([catalog], name) for catalog in catalogs for name in names)
+    apis = {api for entry in listed if entry for api in entry.bundle.native_apis}
+    return replace(cluster, invocation=cluster.invocation._replace(served=client.serves(apis)))
 
 
 def _resources(*, with_pods: bool) -> Resources:

@@ -37,6 +37,7 @@ from resolver.readers.catalogs.partial import PartialCatalog, SavedPartialCatalo
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
+from variables.model.bundles import Api
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
@@ -65,6 +66,13 @@ class _Miss(_Stored):
     image: str
 
 
+class _NativeApi(_Stored):
+    group: str
+    version: str
+    kind: str
+    served: bool
+
+
 class _Warning(_Stored):
     code: str
     message: str
@@ -75,6 +83,8 @@ class Snapshot(_Stored):
 
     written_by: str
     taken: datetime
+    is_dump: bool = False
+    """Whether the objects came from files, which may be much older than ``taken``."""
     namespace: str | None
     complete: bool
     kube_version: str | None
@@ -83,6 +93,7 @@ class Snapshot(_Stored):
     warnings: list[str]
     warning_details: list[_Warning] = []
     missing_catalogs: list[_Miss]
+    native_apis: list[_NativeApi] = []
     catalogs: list[_Catalog]
 
     @classmethod
@@ -118,7 +129,7 @@ class Snapshot(_Stored):
     @property
     def options(self) -> Options:
         return Options(
-            now=self.taken,
+            now=None if self.is_dump else self.taken,
             complete=self.complete,
             kube_version=self.kube_version,
             openshift_version=self.openshift_version,
@@ -131,6 +142,10 @@ class Snapshot(_Stored):
             Ref.parse(one.source): Miss(tuple(one.tried), one.image)
             for one in self.missing_catalogs
         }
+
+    @property
+    def served(self) -> dict[Api, bool]:
+        return {Api(one.group, one.version, one.kind): one.served for one in self.native_apis}
 
     def loaded_catalogs(self, document: Document, but: Collection[str]) -> Iterator[Catalog]:
         place = document.place().file
@@ -175,6 +190,7 @@ def _snapshot(context: Context) -> Snapshot:
     return Snapshot(
         written_by=f"opresolve {__version__}",
         taken=settings.now,
+        is_dump=settings.is_dump,
         namespace=invocation.namespace,
         complete=settings.complete,
         kube_version=kube.text if kube else None,
@@ -185,6 +201,10 @@ def _snapshot(context: Context) -> Snapshot:
         missing_catalogs=[
             _Miss(source=str(ref), tried=list(miss.tried), image=miss.image)
             for ref, miss in sorted(invocation.misses.items())
+        ],
+        native_apis=[
+            _NativeApi(**api._asdict(), served=is_served)
+            for api, is_served in sorted(invocation.served.items())
         ],
         catalogs=[
             _Catalog(

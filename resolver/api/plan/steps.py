@@ -8,7 +8,7 @@ from typing import Any
 
 from resolver.common import fields
 from resolver.common.codes import WarningCode
-from resolver.common.phrases import headline, title
+from resolver.common.phrases import headline, short, title
 from resolver.common.results import Edit, Fix, Move, Selection, StepApproval, Wait
 from resolver.common.schedule import ran_out
 from resolver.common.warnings import CodedWarning, warning
@@ -17,11 +17,12 @@ from resolver.explain.fixes.proposals import change_of_source
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.hops import Hops, check_hops, managed
 from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.edits import patch
 from resolver.kube.objects.kubectl import commented_out
-from resolver.kube.objects.objects import Field
-from resolver.kube.objects.resources import CSV
+from resolver.kube.objects.objects import Field, is_from_a_cluster
+from resolver.kube.objects.resources import CATALOG_SOURCE, CSV
 from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION, is_manual
 from variables.model.refs import Ref
 from variables.model.scope import Scope
@@ -144,16 +145,28 @@ def assumptions(
         if member.installed and member.hold:
             what = held(title(member.installed.bundle), member.hold)
             text = f"The plan assumes that this hold ends: {what}."
+            if member.ref.kind == CLUSTER_EXTENSION.kind:
+                version = member.installed.bundle.version
+                text += (
+                    f" OLM v1 ignores a hold, so keep {short(member.ref)} pinned to {version} "
+                    "until then."
+                )
             yield warning("hold", text, member.ref, package=member.package)
     if not _can_show_errors(context):
         return
     assessment, of_hops = today(), {(one.code, ref) for one in told for ref in one.objects}
     for one in assessment.diagnoses:
         is_told = (one.code, one.objects[0]) in of_hops
-        is_hold = one.code == "unhealthy" and any(member.hold for member in one.members)
-        if one.severity == "error" and not (is_told or is_hold):
-            what = headline(one.message)
-            text = f"{what} The plan assumes that this gets fixed; see `opresolve explain`."
+        is_hold = one.code in ("unhealthy", "v1-ignores") and any(
+            member.hold for member in one.members
+        )
+        if (one.severity == "error" or one.code == "v1-ignores") and not (is_told or is_hold):
+            rest = (
+                "The plan assumes that this gets fixed;"
+                if one.severity == "error"
+                else "For the pin,"
+            )
+            text = f"{headline(one.message)} {rest} see `opresolve explain`."
             refs = (*one.objects, *(member.ref for member in one.members))
             yield warning(one.code, text, *dict.fromkeys(refs))
     planned = {ref.namespace or None for ref in members}
@@ -163,10 +176,11 @@ def assumptions(
 
 
 def _can_show_errors(context: Context) -> bool:
-    """Every error but those of a hop rests on a status, or on an object that is known absent."""
+    """Mere manifests of Subscriptions and catalogs have no error but those of a hop."""
     inventory = context.inventory
     objects = (obj for kind in inventory.kinds for obj in inventory.all(inventory.resources[kind]))
-    return context.settings.complete or any("status" in obj.data for obj in objects)
+    has_others = not inventory.kinds <= {SUBSCRIPTION.kind, CATALOG_SOURCE.kind}
+    return context.settings.complete or has_others or any(map(is_from_a_cluster, objects))
 
 
 def _waits(move: Selection) -> Iterator[Wait]:

@@ -44,8 +44,17 @@ def completed(moves: Moves, request: Request, fault: RequestFact) -> RequestFact
                 return faults.CatalogUnknown(name, supplied, meant)
         case faults.StartUnknown(start):
             homes = _names(channel for channel in channels if start in channel.entries)
-            return faults.StartUnknown(start, *contents(moves.offer(request).channels), homes)
+            own = moves.offer(request).channels
+            release = "" if homes else _with_version_of(start, own)
+            return faults.StartUnknown(start, *contents(own), homes, release)
     return fault
+
+
+def _with_version_of(start: str, channels: Sequence[Channel]) -> str:
+    """The bundle that ``15.0.2``, ``v15.0.2`` or a misspelt ``app.v15.0.2`` stands for."""
+    version = re.search(r"\d+\.\d+\.\d+.*", start.strip())
+    bundles = (entry.bundle for channel in channels for entry in channel.entries.values())
+    return min((b.name for b in bundles if version and b.version == version[0]), default="")
 
 
 def _digits(name: str) -> list[str]:
@@ -109,6 +118,7 @@ def unsatisfied(scope: Scope, requirements: Sequence[Requirement]) -> Unsatisfie
     if unusable:
         return replace(found, skipped=by_package(entry for _, entry in unusable))
     if isinstance(target, Api):
+        found = replace(found, crd=scope.crds.get(target.crd))
         apis = (api for catalog in catalogs for p in catalog.packages.values() for api in p.apis)
         kin = {api.version for api in apis if (api.group, api.kind) == (target.group, target.kind)}
         return replace(found, api_versions=tuple(sorted(kin - {target.version})))

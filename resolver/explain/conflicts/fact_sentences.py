@@ -198,6 +198,8 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
             return f"there is no package {package} in {where}{other}{did_you_mean(similar)}"
         case faults.ChannelUnknown():
             return _channel_unknown(fact)
+        case faults.StartUnknown(start, meant=release) if release:
+            return f"the startingCSV {start} is not the name of a CSV{did_you_mean([release])}"
         case faults.StartUnknown(start, names, spans, elsewhere):
             where = f"is only in {channels(elsewhere)}" if elsewhere else "is not in the catalog"
             return f"the startingCSV {start} {where}; {contents(names, spans)}"

@@ -41,6 +41,11 @@ def _observed(evidence: Evidence) -> str:
         case holds.CsvPhase(_, phase, reason):
             state = f"is in phase {phase}" if phase else "has no phase yet"
             return f"its CSV {state}{bracketed(reason)}"
+        case holds.FailsAgain(_, times, reason):
+            return (
+                f"its CSV has been in phase Failed{bracketed(reason)} {times} times, and OLM keeps "
+                "trying"
+            )
         case holds.Reported(ref, condition):
             return f"{ref.kind} {ref.name} says {phrases.condition(condition)}"
         case holds.Overridden(ref, condition):

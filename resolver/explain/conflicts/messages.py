@@ -45,6 +45,8 @@ def _words(statement: st.Statement) -> str:
             return f"the CSV {bundle} has to stay: no Subscription's status.installedCSV names it"
         case st.Stays(subject, terminating=True):
             return f"{subject} counts until it is gone: its request is being deleted"
+        case st.Stays(subject, unmanaged=True):
+            return f"{subject} has to stay: no Subscription's status.installedCSV names it"
         case st.Stays(subject):
             return f"{subject} has to stay: its own request has failed"
         case st.ChosenFirst(subject):
@@ -156,6 +158,11 @@ def _unsatisfied(fact: st.Unsatisfied) -> str:
         return f"only {wording.packages(fact.skipped, 'and')} would do, {_SKIPPED}"
     if fact.api_versions is not None:
         other = f"; it comes only as {join_names(fact.api_versions)}" if fact.api_versions else ""
+        if fact.crd:
+            other += (
+                f"; the CRD {fact.crd} is on the cluster, but OLM counts only an operator in this "
+                "namespace that owns it"
+            )
         return f"nothing in {where} provides it{other}"
     if fact.versions is not None:
         return f"nothing matches; {fact.target} has {versions(fact.versions) or 'no bundles'}"

@@ -75,7 +75,8 @@ class _Narrator:
         if not isinstance(entry, Installed):
             return statements.ChosenFirst(phrases.title(entry.bundle))
         is_going = any(request.installed is entry for request in self._moves.scope.terminating)
-        return statements.Stays(phrases.title(entry.bundle), is_going)
+        is_orphan = any(orphan.installed is entry for orphan in self._moves.scope.orphans)
+        return statements.Stays(phrases.title(entry.bundle), is_going, is_orphan)
 
     def _request(self, request: Request, depth: int) -> None:
         own = self._untold.pop(request, [])

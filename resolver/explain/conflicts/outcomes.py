@@ -16,7 +16,7 @@ from variables.model.candidates import AsGiven, InOwnOrder
 from variables.model.catalog import Channel
 from variables.model.moves import Cause, Moves
 from variables.model.policy import Exclusive, Policy, RequiredByPolicy, fact_of
-from variables.model.requests import Member, Orphan, Request
+from variables.model.requests import Member, Orphan, Request, has_other_package
 from variables.model.requirements import NeedsPackage
 from variables.model.upgrade_graph import DeclaredEdges, EdgeKind
 from variables.solving import explained
@@ -96,6 +96,10 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
     others = phrases.versions(phrases.spans_of(entry.bundle for entry in reason.entries))
     if reason.cause:
         return f"cannot move to {others}: {one_line(narrate(reason.cause))}"
+    if has_other_package(member) and reason.code != "Pinned":
+        return (
+            f"no edge leads from {title(installed.bundle)} to {member.package}, which it asks for"
+        )
     if reason.code == "Pinned":
         return f"the range {member.range} excludes {others}"
     if reason.code == "DowngradeRefused":

@@ -44,6 +44,8 @@ class Stays(Fact, frozen=True, tag="stays"):
     subject: str
     terminating: bool
     """Whether the bundle's request is being deleted. If not, that request has failed."""
+    unmanaged: bool = False
+    """Whether the bundle has no request at all."""
 
 
 class ChosenFirst(Fact, frozen=True, tag="chosen"):
@@ -144,6 +146,8 @@ class Unsatisfied(Fact, frozen=True, tag="unsatisfied", omit_defaults=True):
     api_versions: Names | None = None
     versions: Spans | None = None
     similar: Names | None = None
+    crd: str | None = None
+    """The CRD of the missing API, if the cluster has it."""
 
 
 class MayBeElsewhere(Fact, frozen=True):

@@ -13,10 +13,13 @@ from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import ClusterKind
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import kubectl
+from resolver.kube.objects.conditions import timestamp
+from resolver.kube.objects.edits import patch
 from resolver.kube.objects.inventory import crds_installed_for
 from resolver.kube.objects.management import LACKS_ANNOTATIONS, Manager, manager_of
 from resolver.kube.objects.pruning import has_marker, may_hold_secret
 from resolver.kube.objects.resources import CRD, CSV, DEPLOYMENT, NAMESPACE
+from resolver.kube.objects.subscriptions import NUDGE
 from variables.model.dropped_crds import DataLoss, crds_of
 from variables.model.requests import Member, Request
 
@@ -43,6 +46,8 @@ class Proposal(NamedTuple):
     proven: bool = False
     losses: Sequence[DataLoss] = ()
     """The data losses of the upgrades that the edits set off."""
+    may_lose_data: bool = False
+    """Whether the edits take a safeguard of the data away. The summary says which."""
 
 
 class Withheld(NamedTuple):
@@ -57,6 +62,12 @@ Safeguard = Callable[[Proposal, Sequence[Member]], Proposal | Withheld]
 
 def name_of(member: Member) -> str:
     return f"the {member.ref.kind} {member.ref.name}"
+
+
+def nudge(context: Context, request: Request) -> Proposal:
+    change = NUDGE.patch(timestamp(context.settings.now))
+    summary = f"annotate {name_of(request)}, which makes OLM resolve its namespace again"
+    return Proposal(Harm.REPAIR, summary, [patch(context.inventory[request.ref], change)])
 
 
 def change_of_source(edit: Edit, context: Context) -> str:
@@ -92,8 +103,9 @@ def _caveat(edits: Iterable[Edit], context: Context) -> str:
 
 def _manager(edit: Edit, context: Context) -> Manager | None:
     obj = context.inventory.get(context.inventory.ref_of(edit))
-    is_status = edit.op == "patch" and "status" in (edit.patch or {})
-    return manager_of(obj.data) if obj and not is_status else None
+    change = (edit.patch or {}) if edit.op == "patch" else {}
+    needs_no_source = "status" in change or NUDGE.or_default(change)
+    return manager_of(obj.data) if obj and not needs_no_source else None
 
 
 def fix_for(proposal: Proposal, context: Context) -> Fix:
@@ -114,7 +126,7 @@ def fix_for(proposal: Proposal, context: Context) -> Fix:
 
 def risk_of(proposal: Proposal) -> Risk:
     deleted = [edit for edit in proposal.edits if edit.op == "delete"]
-    if proposal.losses or any(map(_loses_data, deleted)):
+    if proposal.losses or proposal.may_lose_data or any(map(_loses_data, deleted)):
         return "data-loss"
     return "downtime" if any(e.kind in (CSV.kind, DEPLOYMENT.kind) for e in deleted) else "none"
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from resolver.explain.fixes.trials import left_without_operator
 from resolver.kube.kinds import subscription
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects import edits, subscriptions
+from resolver.kube.objects.csvs import is_from_olm
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.subscriptions import SOURCE
@@ -96,19 +96,26 @@ def _if_missing(cause: Cause) -> str:
     return ""
 
 
-def links(context: Context, moves: Moves, members: Sequence[Member]) -> Iterator[Proposal]:
-    """Tie an orphan to a Subscription that has no CSV."""
-    for member, orphan in permutations(members, 2):
-        if not (isinstance(orphan, Orphan) and isinstance(member, Request)):
-            continue
-        has_csv = member.installed and member.installed.objects
-        if has_csv or orphan.installed.terminating or not _could_have(moves, member, orphan):
-            continue
-        obj, name = context.inventory[member.ref], orphan.installed.bundle.name
-        summary = f"link {name_of(member)} to the CSV {name}, which is already installed"
-        if subscriptions.is_run_by_olm(obj):
-            summary += "; OLM may overwrite this, so check it and repeat"
-        yield Proposal(Harm.REPAIR, summary, [subscription.link(obj, name, context.settings.now)])
+_MAY_BE_OVERWRITTEN = "; OLM may overwrite the status, so check it and repeat"
+
+
+def links(context: Context, cause: Cause) -> Iterator[Proposal]:
+    """Tie an orphan of the conflict to a Subscription that has no CSV, in the conflict or not."""
+    moves, scope = cause.moves, cause.moves.scope
+    orphans = (o for o in scope.orphans if o in cause.members or o.installed in cause.fixed)
+    for orphan in (one for one in orphans if not one.installed.terminating):
+        for request in (
+            r for r in scope.requests if r in cause.members or r.package == orphan.package
+        ):
+            has_csv = request.installed and request.installed.objects
+            if has_csv or request.terminating or not _could_have(moves, request, orphan):
+                continue
+            obj, name = context.inventory[request.ref], orphan.installed.bundle.name
+            summary = f"link {name_of(request)} to the CSV {name}, which is already installed"
+            summary += _MAY_BE_OVERWRITTEN if subscriptions.is_run_by_olm(obj) else ""
+            yield Proposal(
+                Harm.REPAIR, summary, [subscription.link(obj, name, context.settings.now)]
+            )
 
 
 def second_csv(
@@ -144,6 +151,7 @@ def adoption(context: Context, moves: Moves, orphan: Orphan) -> Iterator[Proposa
     new = KubeObject(new.ref, edits.merge(new.data, subscriptions.CHANNEL.patch(entry.channel)))
     link = subscription.link(new, entry.bundle.name, context.settings.now)
     summary = f"subscribe to {orphan.package} in channel {entry.channel}, so that it can upgrade"
+    summary += _MAY_BE_OVERWRITTEN if is_from_olm(context.inventory[orphan.ref]) else ""
     yield Proposal(Harm.RETARGET, summary, [edits.create(new), link])
 
 

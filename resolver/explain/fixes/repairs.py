@@ -74,7 +74,9 @@ class Repairs:
                 )
                 catalog = self._context.inventory[CLUSTER_CATALOG.ref(None, name)]
                 yield from self.other_catalogs(Harm.RETARGET)
-                yield Proposal(Harm.RETARGET, summary, [catalog_objects.set_aside(catalog)])
+                # OLM v1 also fails if every catalog that it selects is Unavailable.
+                if any(other.name != name for other, _ in self._request.candidates.catalogs):
+                    yield Proposal(Harm.RETARGET, summary, [catalog_objects.set_aside(catalog)])
                 return
             case CatalogTie() as tie:
                 yield from self._break_tie(tie)
@@ -82,8 +84,12 @@ class Repairs:
             case faults.ChannelUnknown() as unknown:
                 yield from self.other_catalogs(Harm.REPAIR, only=unknown.elsewhere)
                 yield from self._similar_channels(unknown)
-            case faults.StartUnknown():
-                yield self._patch(f"drop the startingCSV of {who}", subscriptions.START.patch(None))
+            case faults.StartUnknown(meant=name):
+                if name:
+                    yield self._patch(
+                        f"correct the startingCSV of {who} to {name}", START.patch(name)
+                    )
+                yield self._patch(f"drop the startingCSV of {who}", START.patch(None))
             case faults.SeveralOperatorGroups():
                 yield from groups.keep_one(self._context.inventory, self._moves.scope)
             case faults.BadField(ref, path) if ref == self._request.ref:

@@ -188,7 +188,7 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
             yield from Repairs(context, moves, first).for_fault(first.fault)
             return
     faults = {v.id: rule.reason for v, rule in cause.rules if isinstance(rule, Prohibited)}
-    yield from removals.links(context, moves, cause.members)
+    yield from removals.links(context, cause)
     if groups.is_about_install_modes(cause):
         yield from groups.edit(inventory, moves.scope)
     for member in cause.members:

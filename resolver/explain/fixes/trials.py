@@ -10,6 +10,8 @@ from resolver.common.phrases import join_names, title, version_of
 from resolver.explain.fixes.proposals import Proposal
 from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
+from resolver.kube.objects.extensions import refusals_for
 from resolver.kube.objects.hazards import Hazards, dropped_versions, operators_elsewhere
 from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.resources import CATALOG_SOURCE
@@ -18,6 +20,7 @@ from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_
 from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan, Request, is_plain
 from variables.model.scope import Scope
+from variables.model.v1_choice import v1_finalists
 from variables.solving.failures import RegionCache
 from variables.solving.keep_reasons import ahead_of, by_edges_alone
 from variables.solving.rules import Rules
@@ -142,13 +145,28 @@ class TrialResult:
 
     def proving(self, proposal: Proposal) -> Proposal:
         """The proposal, marked as proven, with the side effects that the trial has shown."""
-        summary = proposal.summary + self._fresh_installs(proposal)
+        summary = proposal.summary + self._fresh_installs(proposal) + self._v1_refusals(proposal)
         if dropped := join_names(map(str, self._unchecked_versions(proposal)), "or"):
             summary += (
                 f"; it does not provide {dropped}, and OLM cannot install it if the cluster stores "
                 "that version, so first add the CRDs to the input"
             )
         return proposal._replace(summary=summary, proven=not dropped, losses=self.new_losses())
+
+    def requests(self) -> Iterator[tuple[Scope, Request]]:
+        """The requests that were solved again, as the edits have left them."""
+        return ((s.rules.scope, r) for s in self._solutions for r in s.rules.scope.requests)
+
+    def _v1_refusals(self, proposal: Proposal) -> str:
+        """The end of a summary. Edits may clear a conflict, and still leave OLM v1 stuck."""
+        edited, inventory = {edit.name for edit in proposal.edits}, self.context.inventory
+        for scope, request in self.requests():
+            if request.ref.kind == CLUSTER_EXTENSION.kind and request.ref.name in edited:
+                old = request.installed.bundle if request.installed else None
+                for new in v1_finalists(scope, request)[:1]:
+                    for refusal in refusals_for(inventory[request.ref], old, new.bundle):
+                        return f"; but OLM v1 then refuses {title(new.bundle)}: {refusal.why}"
+        return ""
 
     def _unchecked_versions(self, proposal: Proposal) -> list[Api]:
         """The versions that a reinstall drops, of CRDs that are not among the objects."""

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from resolver.common.phrases import join_names, placed, short
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Proposal, Withheld, name_of
-from resolver.explain.problems.diagnosis import DetectorInput, NamespaceState
-from resolver.explain.problems.olm_resolution import stopping_conflicts
+from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.detectors.olm_resolution import stopping_conflicts
+from resolver.explain.problems.diagnosis import Stops
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects import edits, objects, operator_groups, subscriptions
+from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.management import manager_of
-from resolver.kube.objects.resources import INSTALL_PLAN
 from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION, is_manual
 from variables.model.bundles import Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
-
-_UNPACK_TIMEOUT = objects.text(*objects.ANNOTATIONS, "operatorframework.io/bundle-unpack-timeout")
-_ACCOUNT = objects.text("spec", "serviceAccountName")
-_ACCOUNT_FOUND = objects.mapping("status", "serviceAccountRef")
-_GO_DURATION = re.compile(r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|\u00b5s|\u03bcs|ms|s|m|h))+)")
 
 
 def _stoppages(
@@ -38,7 +32,11 @@ def _stoppages(
     for one in inputs.found:
         refs = {m.ref for m in one.members if m.ref.namespace == state.name}
         is_stop = one.code == "install-failed" or one in inputs.also_stopped
-        if refs and (one.stops_namespace or (is_stop and own not in refs)):
+        stops_all = one.stops == Stops.NAMESPACE and (one.code, one.objects[0]) != (
+            "plan-missing",
+            own,
+        )
+        if refs and (stops_all or (is_stop and own not in refs)):
             yield f"fix the error {one.code} of {placed(one.objects[0])}"
     for request in state.requests:
         obj = inputs.inventory[request.ref]
@@ -46,7 +44,6 @@ def _stoppages(
         if is_unchecked and lacks_catalog(inputs.context, request):
             yield f"supply the catalog of {short(request.ref)}"
     yield from _under_way(state, cleared)
-    yield from _without_condition(inputs, state, cleared)
 
 
 def _under_way(state: NamespaceState, cleared: Collection[Ref]) -> Iterator[str]:
@@ -60,27 +57,6 @@ def _under_way(state: NamespaceState, cleared: Collection[Ref]) -> Iterator[str]
         is_installing = plan and plan.is_live and not plan.is_waiting
         if is_installing or subscriptions.true_condition(obj, "BundleUnpacking"):
             yield f"let the install for {short(request.ref)} finish"
-
-
-def _without_condition(
-    inputs: DetectorInput, state: NamespaceState, cleared: Collection[Ref]
-) -> Iterator[str]:
-    """The faults that OLM reports on no Subscription."""
-    for group in state.namespace.groups:
-        timeout = _UNPACK_TIMEOUT.or_default(group.data)
-        if timeout and not _GO_DURATION.fullmatch(timeout):
-            yield f"correct the {_UNPACK_TIMEOUT.path[-1]} of {short(group.ref)}"
-        if "status" in group.data and not operator_groups.targets(inputs.reader, group):
-            yield f"make {short(group.ref)} select a namespace"
-        account = _ACCOUNT.or_default(group.data)
-        if account and "status" in group.data and not _ACCOUNT_FOUND.or_default(group.data):
-            yield f"create the ServiceAccount {account} of {short(group.ref)}"
-    plans = {plan.obj.ref.name for plan in state.plans}
-    if inputs.context.settings.complete or INSTALL_PLAN.kind in inputs.inventory.kinds:
-        for obj in (obj for obj in state.namespace.subscriptions if obj.ref not in cleared):
-            maker = subscriptions.GENERATED_BY.or_default(obj.data)
-            if maker and maker not in plans and not subscriptions.PLAN.or_default(obj.data):
-                yield f"remove the annotation olm.generated-by from {short(obj.ref)}"
 
 
 def safeguarded(

@@ -15,7 +15,8 @@ from resolver.explain.conflicts.messages import with_remarks
 from resolver.explain.fixes.proposals import Withheld, fix_for, safest_first
 from resolver.explain.fixes.trials import Trials
 from resolver.explain.problems.detection import diagnose
-from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
+from resolver.explain.problems.detector_input import DetectorInput
+from resolver.explain.problems.diagnosis import Diagnosis, Stops
 from resolver.explain.problems.safeguards import safeguarded
 from resolver.explain.report.hops import managed
 from resolver.explain.report.warnings import (
@@ -168,7 +169,7 @@ class Focus:
         if not self._members.isdisjoint(concerned):
             return True
         served = (m for explained, entry in self.entries for m in explained.served_by(entry))
-        return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops_moves
+        return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops > Stops.OPERATOR
 
     def has_warning(self, warning: CodedWarning) -> bool:
         """A warning about what was not seen concerns every package."""

@@ -30,6 +30,8 @@ from resolver.explain.fixes.trials import Trials
 from resolver.explain.problems.safeguards import safeguarded
 from resolver.explain.report.assessment import Assessment
 from variables.model.bundles import Api, Requirement
+from variables.model.faults import PackageUnknown
+from variables.model.openshift_limits import limit_of
 from variables.model.refs import Ref
 from variables.solving.failures import Failure
 
@@ -51,10 +53,30 @@ def conflict_of(trials: Trials, failure: Failure, schedule: Schedule) -> Conflic
         lines += _if_no_mode_suits(trials, failure)
     return Conflict(
         requests=[str(member.ref) for member in failure.members],
-        message=conflict_message(lines),
+        message=with_remarks(conflict_message(lines), _if_late(failure)),
         facts=list(map(_fact, lines)),
         fixes=[],
     )
+
+
+def _if_late(failure: Failure) -> Iterator[str]:
+    """Vendors often publish a package for a new OpenShift some time after its release."""
+    cause, request = failure.cause, failure.members[0]
+    is_missing = any(isinstance(rule.reason, PackageUnknown) for _, rule in cause.rules)
+    platform = cause.moves.scope.platform
+    if not (is_missing and request.installed and platform.openshift) or len(failure.members) > 1:
+        return
+    name, limit = (
+        phrases.title(request.installed.bundle),
+        limit_of(request.installed.bundle, platform),
+    )
+    if cause.stage and limit:
+        yield f"{name} has the maxOpenShiftVersion {limit.text}, and cannot be upgraded there"
+    elif cause.stage:
+        yield f"{name} does not block OpenShift, and keeps running there, but without updates"
+    if request.ref.namespace:
+        yield "OLM upgrades nothing else in its namespace while the package is missing"
+    yield "a vendor often publishes late for a new OpenShift, so waiting for that is the usual cure"
 
 
 def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, pairwise, repeat
+from itertools import groupby, islice, pairwise, repeat
 from typing import NamedTuple, cast
 
 from resolver.common.codes import WarningCode
@@ -18,9 +18,11 @@ from resolver.common.phrases import (
 )
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
+from resolver.explain.fixes import groups
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.extensions import refusals_for, watches_one_namespace
 from resolver.kube.objects.hazards import (
     Hazard,
     Hazards,
@@ -80,6 +82,7 @@ def check_hops(
     elsewhere = operators_elsewhere(inventory, context.invocation.other_csvs)
     hazards = Hazards(inventory, elsewhere, selected.items())
     for way in ways:
+        yield from islice(_refusals_along(way, context), 1)
         yield from (*_errors_along(way, hazards), *doubts_along(way, context, hazards))
 
 
@@ -105,11 +108,42 @@ def _errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
         yield _loses_data(way, "The plan takes", loss)
 
 
+def _refusals_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
+    request = way.request
+    if request and request.ref.kind == CLUSTER_EXTENSION.kind:
+        obj, old = (
+            context.inventory[request.ref],
+            request.installed.bundle if request.installed else None,
+        )
+        for bundle in (entry.bundle for entry in way.arrivals):
+            for refusal in refusals_for(obj, old, bundle):
+                text = f"OLM v1 refuses {title(bundle)} for {request.ref}: {refusal.why}."
+                yield way.warning("v1-refuses", text)
+
+
+def _needing_the_gate(way: Hops, context: Context) -> Iterator[CodedWarning]:
+    """A watchNamespace shows that the gate is on only once OLM has installed with it."""
+    request = way.request
+    if (
+        request
+        and request.ref.kind == CLUSTER_EXTENSION.kind
+        and watches_one_namespace(context.inventory[request.ref])
+    ):
+        lacking = groups.lacking(["AllNamespaces"], way.entries)
+        if lacking and not (request.installed and lacking[0] is request.installed.bundle):
+            text = (
+                f"{title(lacking[0])} lacks the install mode AllNamespaces, so OLM v1 installs "
+                "it for "
+                f"{request.ref} only with the feature gate SingleOwnNamespaceInstallSupport."
+            )
+            yield way.warning("install-mode", text)
+
+
 def doubts_along(way: Hops, context: Context, hazards: Hazards) -> Iterator[CodedWarning]:
     """What is a warning even for the next hop."""
     scope, request, entries = way.scope, way.request, way.entries
     if scope.namespace is None:
-        yield from _under_olm_v1(way)
+        yield from (*_under_olm_v1(way), *_needing_the_gate(way, context))
     for platform, entry in zip(way.platforms or repeat(scope.platform), way.arrivals, strict=False):
         if entry.bundle.min_kube and platform.openshift and not platform.kube:
             for fact in misfits(entry.bundle, with_implied_kube(platform)):
@@ -187,16 +221,6 @@ def _under_olm_v1(way: Hops) -> Iterator[CodedWarning]:
         text = f"{name} is installed as a dependency, which OLM v1 would refuse."
         yield way.warning("cluster-dependency", text)
         return
-    is_extension = request.ref.kind == CLUSTER_EXTENSION.kind
-    for bundle in (entry.bundle for entry in way.arrivals if is_extension):
-        if bundle.install_modes is not None and "AllNamespaces" not in bundle.install_modes:
-            yield way.warning(
-                "install-mode",
-                f"By default OLM v1 refuses {title(bundle)} for {request.ref}: it needs the "
-                "install mode AllNamespaces, and the bundle supports "
-                f"{join_names(bundle.install_modes) or 'none'}.",
-            )
-            break
     if request.terminating:
         return
     installed = request.installed

@@ -22,6 +22,7 @@ from resolver.kube.objects.resources import (
     OPERATOR_GROUP,
     Resource,
 )
+from variables.model.bundles import Api
 
 _PAGE = {CRD: "50"}  # a CRD is large, because of its schemas
 _USUAL_PAGE = "250"
@@ -69,6 +70,18 @@ class Client:
     def kube_version(self) -> str | None:
         version = self.server.get("/version").get("gitVersion")
         return version if isinstance(version, str) else None
+
+    def serves(self, apis: Collection[Api]) -> dict[Api, bool]:
+        """Whether the server has each API. One about which it gives no answer is left out."""
+        found = {}
+        for api in apis:
+            parts = ("apis", api.group, api.version) if api.group else ("api", api.version)
+            try:
+                page = self.server.get("".join(f"/{quote(part, safe='')}" for part in parts))
+                found[api] = any(one.get("kind") == api.kind for one in page.get("resources") or ())
+            except ApiError as error:
+                found |= {api: False} if error.status == HTTPStatus.NOT_FOUND else {}
+        return found
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         """The object, or None if it does not exist."""

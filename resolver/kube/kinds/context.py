@@ -19,6 +19,7 @@ from resolver.kube.objects.kubectl import Kubectl
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_VERSION
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
+from variables.model.bundles import Api
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
@@ -37,6 +38,14 @@ class Invocation(NamedTuple):
     """The requests whose range (``pinned``) or force counts, even where OLM would not read it."""
     applied: Mapping[Ref, bool] = {}
     """The objects that --apply has changed, each with whether it is new."""
+    tried: Collection[Ref] = ()
+    """The requests that --pin, --force or --channel has edited."""
+    tried_catalogs: Collection[str] = ()
+    """The catalogs whose content has been changed for this run, so that OLM has never seen it."""
+    given_catalogs: Collection[str] = ()
+    """The catalogs that were given in place of those that a live cluster or a snapshot has."""
+    served: Mapping[Api, bool] = {}
+    """Whether the API server has each API that it was asked about."""
     other_csvs: Sequence[KubeObject] = ()
     other_subscriptions: Sequence[KubeObject] = ()
     """The CSVs and Subscriptions of the namespaces that were left out."""
@@ -51,6 +60,10 @@ class Invocation(NamedTuple):
     """The only namespace that is looked at, if there is one."""
     switch: tuple[str, ...] = ()
     """In a plan, the patterns of the channels that requests may change to."""
+
+    def is_unseen(self, ref: Ref) -> bool:
+        """Whether the object has a spec for this run only, on which OLM cannot have acted."""
+        return ref in self.applied or ref in self.tried or ref in self.invented
 
 
 LIBRARY = Invocation()

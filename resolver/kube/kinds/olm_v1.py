@@ -13,7 +13,7 @@ from resolver.common.results import Edit
 from resolver.common.warnings import warning
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import ClusterKind, Outcome
-from resolver.kube.objects import edits, health, listings, objects
+from resolver.kube.objects import edits, extensions, health, listings, objects
 from resolver.kube.objects.catalog_objects import NAME_LABEL, Catalogs
 from resolver.kube.objects.inventory import Inventory, crds_installed_for
 from resolver.kube.objects.objects import Field, KubeObject, Selector
@@ -31,7 +31,6 @@ _CHANNELS = objects.texts(*_CATALOG, "channels")
 _RANGE = objects.version_range(*_CATALOG, "version")
 _POLICY = objects.text(*_CATALOG, "upgradeConstraintPolicy")
 _SELECTOR = objects.selector(*_CATALOG, "selector")
-_NAMESPACE = objects.text("spec", "namespace")
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _CHANNEL_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")  # the CRD refuses any other
 
@@ -92,6 +91,11 @@ class ClusterExtension(ClusterKind):
         return super().can_drop(path) or path in (_INSTALLED_VERSION.path, _INSTALLED_RELEASE.path)
 
 
+def only_unavailable(context: Context, obj: KubeObject) -> list[KubeObject]:
+    """The catalogs that a ClusterExtension selects, if all of them are Unavailable."""
+    return context.catalogs.only_unavailable(_SELECTOR.or_default(obj.data))
+
+
 def _installed_by_status(
     context: Context, reader: Reader, obj: KubeObject, package: str, channels: tuple[str, ...]
 ) -> Installed | None:
@@ -116,7 +120,7 @@ def _installed_by_status(
     )
     holds = (
         *health.extension(reader, obj),
-        *health.migration(reader, reader.get(obj, _NAMESPACE), [name]),
+        *health.migration(reader, reader.get(obj, extensions.NAMESPACE), [name]),
     )
     slots = listings.possible_apis(catalogs, package) if reader.fault and not listed else ()
     crds = () if listed else crds_installed_for(context.inventory, obj.ref)
@@ -146,6 +150,8 @@ def _check_has_catalog(
     can_stay = installed and (wanted is None or str(wanted) == installed.bundle.version)
     unseen = context.catalogs.unseen_match(selector)
     # Other labels than a name may match nothing on purpose, and then OLM v1 changes nothing.
+    if can_stay and context.catalogs.only_unavailable(selector):
+        return  # OLM v1 fails on that, which is reported as a problem
     if unseen and (unseen.catalog or not selector.terms or not can_stay):
         reader.fail(unseen)
     elif can_stay:

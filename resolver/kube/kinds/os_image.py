@@ -74,6 +74,7 @@ _OS_VERSION = Resource("ManagedOSVersion", _GROUP, "v1beta1", "managedosversions
 _MACHINE = Resource("MachineInventory", _GROUP, "v1beta1", "machineinventories", True)
 
 _SELECTOR = objects.selector("spec", "nodeSelector")
+_TARGETS = objects.mappings("spec", "clusterTargets")
 _OS_IMAGE = objects.text("spec", "osImage")
 _VERSION_NAME = objects.text("spec", "managedOSVersionName")
 _CURRENT_IMAGE = objects.text(*ANNOTATIONS, "elemental.cattle.io/os.image")
@@ -101,6 +102,14 @@ class ManagedOsImage(RequestKind):
             if not machines:
                 text = f"{obj.ref} matches no MachineInventory, so no version was compared."
                 warnings.append(warning("objects-missing", text, obj.ref))
+            elif _TARGETS.or_default(obj.data):
+                text = (
+                    f"The clusterTargets of {obj.ref} were not evaluated, because a "
+                    "MachineInventory "
+                    "does not name its cluster. Machines of other clusters are listed too, "
+                    "and stay."
+                )
+                warnings.append(warning("cluster-targets", text, obj.ref))
             for machine in machines or [None]:
                 reader = Reader(context.inventory)
                 request = replace(_request(reader, obj, machine), terminating=obj.terminating)
@@ -124,6 +133,15 @@ class ManagedOsImage(RequestKind):
         envs = _ENVS.or_default(obj.data)
         kept = [env for env in envs if env.get("name") != "FORCE"]
         return edits.patch(obj, _ENVS.patch(kept)) if kept != envs else None
+
+
+def share_a_cluster(one: KubeObject, other: KubeObject) -> bool | None:
+    """Whether two images go to a common cluster. None if a group or a selector decides that."""
+    first, second = (_TARGETS.or_default(obj.data) for obj in (one, other))
+    if not first or not second or any(target in second for target in first):
+        return True
+    names = [{str(target.get("clusterName") or "") for target in some} for some in (first, second)]
+    return None if "" in names[0] | names[1] else not names[0].isdisjoint(names[1])
 
 
 class _TargetImage(InOwnOrder, frozen=True):

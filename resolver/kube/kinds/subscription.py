@@ -64,8 +64,10 @@ class _ScopeReader:
         orphans = tuple(self._orphan(n) for n in self._csvs.standing() if n not in self._entries)
         self.warnings += self._doubts_about_catalogs()
         platform = replace(context.platform, install_modes=self._policy.install_modes)
-        successors = context.settings.successors
-        return Scope(namespace.name, requests, orphans, self._visible, platform, successors)
+        successors, crds = context.settings.successors, context.inventory.crd_names
+        return Scope(
+            namespace.name, requests, orphans, self._visible, platform, successors, crds=crds
+        )
 
     def _request(self, obj: KubeObject) -> Request:
         reader, catalogs = Reader(self._context.inventory), self._context.catalogs

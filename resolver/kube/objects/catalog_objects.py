@@ -58,6 +58,10 @@ def set_aside(catalog: KubeObject) -> Edit:
     return edits.patch(catalog, _AVAILABILITY.patch("Unavailable"))
 
 
+def made_available(catalog: KubeObject) -> Edit:
+    return edits.patch(catalog, _AVAILABILITY.patch("Available"))
+
+
 def is_lone(catalogs: Sequence[Catalog]) -> bool:
     """Whether there is one catalog without a name, which then serves every request."""
     return len(catalogs) == 1 and not catalogs[0].named
@@ -251,6 +255,12 @@ class CatalogObjects:
         if name in self._cluster or any(catalog.name == name for catalog in self.all):
             return None
         return faults.CatalogNotSupplied(name, kind, exists=False, selector=str(selector))
+
+    def only_unavailable(self, selector: Selector) -> list[KubeObject]:
+        """The ClusterCatalogs that a selector matches, unless any of them is available."""
+        every = self._cluster.values()
+        found = [o for o in every if selector.matches(_with_name(o, LABELS.or_default(o.data)))]
+        return found if all(map(_is_unavailable, found)) else []
 
     def selected(self, reader: Reader, selector: Selector, visible: Catalogs) -> Catalogs:
         """The catalogs that a request of the cluster scope selects."""

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 
+from resolver.common.fields import Json
 from resolver.kube.objects import objects
+from resolver.kube.objects.extensions import is_rolling_out
 from resolver.kube.objects.objects import CONDITIONS, GENERATION, KubeObject
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import OPERATOR_CONDITION
@@ -18,7 +21,7 @@ MESSAGE = objects.text("status", "message")
 SINCE = objects.time("status", "lastTransitionTime")
 
 _ABSENT = Condition()
-_REVISIONS = objects.mappings("status", "activeRevisions")
+_HISTORY = objects.mappings("status", "conditions")
 _OBSERVED = objects.integer("status", "observedGeneration")
 _OVERRIDES = objects.conditions("spec", "overrides")
 _DECLARED = objects.conditions("spec", "conditions")
@@ -64,6 +67,24 @@ def csv_phase(reader: Reader, csv: KubeObject) -> Iterator[Hold]:
         yield Hold(kind, evidence, reader.get(csv, MESSAGE))
 
 
+def phases_since_success(reader: Reader, csv: KubeObject) -> list[Json]:
+    """The phases that a CSV has gone through since it last succeeded, the oldest first."""
+    history = reversed(reader.get(csv, _HISTORY))
+    return list(takewhile(lambda one: one.get("phase") != "Succeeded", history))[::-1]
+
+
+def repeated_failures(reader: Reader, csv: KubeObject) -> Iterator[Hold]:
+    """OLM takes a CSV that it cannot install through Failed, Pending and InstallReady for ever."""
+    phases = (
+        ()
+        if PHASE.or_default(csv.data) in ("Succeeded", "Replacing", "Deleting")
+        else phases_since_success(reader, csv)
+    )
+    if len(failures := [one for one in phases if one.get("phase") == "Failed"]) > 1:
+        reason, message = (str(failures[-1].get(key) or "") for key in ("reason", "message"))
+        yield Hold("Unhealthy", holds.FailsAgain(csv.ref, len(failures), reason), message)
+
+
 def workloads(reader: Reader, *owners: KubeObject) -> list[Hold]:
     deployments = (obj for owner in owners for obj in reader.inventory.deployments_of(owner))
     return [hold for deployment in deployments for hold in _rollout(reader, deployment)]
@@ -91,11 +112,9 @@ def extension(reader: Reader, obj: KubeObject) -> Iterator[Hold]:
     known = reader.get(obj, CONDITIONS)
     yield from _applied(obj, known, workloads(reader, obj))
     progress = known.get("Progressing", _ABSENT)
-    # With one revision, Retrying may only be a resolution that failed.
-    is_retrying_rollout = progress.reason == "Retrying" and len(reader.get(obj, _REVISIONS)) > 1
     if progress.reason == "ProgressDeadlineExceeded":
         yield _reported("Unhealthy", obj, progress)
-    elif progress.reason == "RollingOut" or is_retrying_rollout:
+    elif is_rolling_out(obj):
         yield _reported("Progressing", obj, progress)
 
 

@@ -5,18 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from resolver.common.fields import Json
 from resolver.common.results import Edit
 from resolver.kube.objects import edits, objects, subscriptions
 from resolver.kube.objects.health import MESSAGE, PHASE
 from resolver.kube.objects.objects import CONDITIONS, CREATED, KubeObject
 from resolver.kube.objects.reading import Reader
+from resolver.kube.objects.resources import CATALOG_SOURCE
+from variables.model.holds import Condition
+from variables.model.refs import Ref
 
-_BUNDLES = objects.texts("spec", "clusterServiceVersionNames")
+BUNDLES = objects.texts("spec", "clusterServiceVersionNames")
+STARTED = objects.time("status", "startTime")
+
 _APPROVED = objects.anything("spec", "approved")
 _GENERATION = objects.integer("spec", "generation")
 _LOOKUPS = objects.mappings("status", "bundleLookups")
 _LOOKUP_NAME, _LOOKUP_IMAGE = objects.text("identifier"), objects.text("path")
 _LOOKUP_CATALOG = objects.text("catalogSourceRef", "name")
+_LOOKUP_NAMESPACE = objects.text("catalogSourceRef", "namespace")
 _LOOKUP_CONDITIONS = objects.conditions("conditions")
 
 
@@ -28,10 +35,12 @@ class InstallPlan(NamedTuple):
     """Whether the plan waits for approval."""
     message: str
     """Why the plan has failed, or cannot go on."""
+    cannot_start: bool
+    """Whether OLM has found no OperatorGroup or no ServiceAccount to install with."""
     generation: int
     created: float
-    sources: Mapping[str, tuple[str, str]]
-    """The catalog and the image of each bundle."""
+    sources: Mapping[str, tuple[Ref, str]]
+    """The CatalogSource and the image of each bundle."""
 
     @property
     def age(self) -> tuple[int, float]:
@@ -45,28 +54,45 @@ class InstallPlan(NamedTuple):
     def approval(self) -> Edit:
         return edits.patch(self.obj, _APPROVED.patch(True))
 
+    def restart(self) -> Edit:
+        """OLM takes a failed plan up again at the step that failed."""
+        status = {"phase": "Installing", "startTime": None, "conditions": None, "message": None}
+        return edits.patch(self.obj, {"status": status})
+
+
+def is_waiting(obj: KubeObject) -> bool:
+    is_approved = _APPROVED.or_default(obj.data) is True
+    return PHASE.or_default(obj.data) == "RequiresApproval" and not is_approved
+
 
 def read_plan(reader: Reader, obj: KubeObject) -> InstallPlan:
     phase, message = reader.get(obj, PHASE), reader.get(obj, MESSAGE)
-    installed = reader.get(obj, CONDITIONS).get("Installed")
-    if installed and installed.status == "False":
+    installed = reader.get(obj, CONDITIONS).get("Installed", Condition())
+    if installed.status == "False" and installed.reason != "Unknown":  # which OLM sets to clear it
         message = message or installed.message or installed.reason
     for lookup in reader.get(obj, _LOOKUPS):
         unpack = _LOOKUP_CONDITIONS.or_default(lookup).get("BundleLookupFailed")
         if unpack and unpack.status == "True" and phase != "Complete":
             phase, message = "Failed", message or f"{unpack.reason}: {unpack.message}"
-    is_waiting = phase == "RequiresApproval" and reader.get(obj, _APPROVED) is not True
     created = reader.get(obj, CREATED)
-    bundles, generation = sorted(set(reader.get(obj, _BUNDLES))), reader.get(obj, _GENERATION)
-    sources = {
-        _LOOKUP_NAME.or_default(one): (
-            _LOOKUP_CATALOG.or_default(one),
-            _LOOKUP_IMAGE.or_default(one),
-        )
-        for one in _LOOKUPS.or_default(obj.data)
-    }
-    time = created.timestamp() if created else 0.0
-    return InstallPlan(obj, bundles, phase, is_waiting, message, generation, time, sources)
+    return InstallPlan(
+        obj,
+        sorted(set(reader.get(obj, BUNDLES))),
+        phase,
+        is_waiting(obj) and phase != "Failed",
+        message,
+        cannot_start=(installed.status, installed.reason) == ("False", "InstallCheckFailed"),
+        generation=reader.get(obj, _GENERATION),
+        created=created.timestamp() if created else 0.0,
+        sources={
+            _LOOKUP_NAME.or_default(one): _source(one) for one in _LOOKUPS.or_default(obj.data)
+        },
+    )
+
+
+def _source(lookup: Json) -> tuple[Ref, str]:
+    namespace, name = _LOOKUP_NAMESPACE.or_default(lookup), _LOOKUP_CATALOG.or_default(lookup)
+    return Ref(CATALOG_SOURCE.kind, namespace, name), _LOOKUP_IMAGE.or_default(lookup)
 
 
 def current_plan(

@@ -87,6 +87,10 @@ class Inventory:
         found = {obj.ref: obj for obj, named in owned if not (uid and named) or uid == named}
         return list(found.values())
 
+    @cached_property
+    def crd_names(self) -> dict[Crd, str]:
+        return {crd: obj.ref.name for crd, obj in crds_in(self).items()}
+
     def edited(self, changes: Iterable[Edit]) -> Inventory:
         """A copy with the edits applied."""
         edited = self._copy()
@@ -112,7 +116,8 @@ class Inventory:
     def _copy(self) -> Inventory:
         other = copy.copy(self)
         other._kinds = dict(self._kinds)
-        other._deployments = self._deployments  # no edit touches a Deployment
+        other._deployments = self._deployments  # no trial has an edit of a Deployment or a CRD
+        other.crd_names = self.crd_names
         return other
 
     def _add(self, data: Json) -> None:
@@ -142,7 +147,7 @@ class Inventory:
         source, spec = management.WRITTEN_IN.or_default(staler.data), fresher.data.get("spec")
         if not source or edits.merge(spec, staler.data.get("spec")) != spec:
             self.differing.add(fresher.ref)
-        notes = management.WRITTEN_IN.patch(source) if source else {}
+        notes = management.notes_from_policy(staler.data) if source else {}
         return KubeObject(fresher.ref, notes | fresher.data)
 
     @cached_property

@@ -28,13 +28,15 @@ WRITTEN_IN = objects.text(NOTES, "writtenIn")
 REPLACES_SPEC = objects.anything(NOTES, "replacesSpec")
 HAS_DEFAULTS = objects.anything(NOTES, "hasDefaults")
 """An OperatorPolicy finds a catalog for its Subscription, and gives it an OperatorGroup."""
+ALLOWED_VERSIONS = objects.texts(NOTES, "versions")
+"""The only CSVs that a Subscription's OperatorPolicy approves. Empty if it sets no limit."""
 LACKS_ANNOTATIONS = objects.anything(NOTES, "lacksAnnotations")
 """A snapshot has left out some of the object's annotations."""
 
 OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
-HELM_RELEASE = "meta.helm.sh/release-name"
+HELM_RELEASE, HELM_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 _FLUX = {"kustomize.toolkit.fluxcd.io": "Kustomization", "helm.toolkit.fluxcd.io": "HelmRelease"}
 _ANNOTATIONS = objects.mapping(*ANNOTATIONS)
 _INSTANCE = "app.kubernetes.io/instance"
@@ -53,9 +55,8 @@ def manager_of(data: Json) -> Manager | None:
     field = "subscription" if data["kind"] == "Subscription" else "operatorGroup"
     if source := WRITTEN_IN.or_default(data):
         return Manager(source, spec_is=field if source.startswith("the OperatorPolicy") else "")
-    if OPERATOR_POLICY in labels or OPERATOR_POLICY in annotations:
-        source = f"the OperatorPolicy {annotations.get(OPERATOR_POLICY) or ''}"
-        return Manager(source.strip(), spec_is=field)
+    if source := operator_policy_of(data):
+        return Manager(source, spec_is=field)
     tracked = str(annotations.get(ARGO_TRACKING) or "").partition(":")[0]
     has_hooks = any(str(key).startswith("argocd.argoproj.io/") for key in annotations)
     name = tracked or labels.get("argocd.argoproj.io/instance")
@@ -72,6 +73,21 @@ def manager_of(data: Json) -> Manager | None:
     if _INSTANCE in labels and "app.kubernetes.io/managed-by" not in labels:
         return Manager(f"the Argo CD application {labels[_INSTANCE]}", is_certain=False)
     return None
+
+
+def operator_policy_of(data: Json) -> str:
+    """The OperatorPolicy that has marked a live object as its own. Empty if none has."""
+    annotations = _ANNOTATIONS.or_default(data)
+    is_marked = OPERATOR_POLICY in LABELS.or_default(data) or OPERATOR_POLICY in annotations
+    return (
+        f"the OperatorPolicy {annotations.get(OPERATOR_POLICY) or ''}".strip() if is_marked else ""
+    )
+
+
+def notes_from_policy(data: Json) -> Json:
+    """The notes on a policy's object that hold for the live one too."""
+    notes = ((field, field.or_default(data)) for field in (WRITTEN_IN, ALLOWED_VERSIONS))
+    return {NOTES: {field.path[-1]: value for field, value in notes if value}}
 
 
 _KINDS = ("Policy", "ConfigurationPolicy", "OperatorPolicy")
@@ -156,7 +172,11 @@ class _PolicyReader(NamedTuple):
         is_automatic = spec.get("upgradeApproval") == "Automatic" and not spec.get("versions")
         wanted["installPlanApproval"] = "Automatic" if is_automatic else "Manual"
         subscription = {"apiVersion": SUBSCRIPTION.api_version, "kind": SUBSCRIPTION.kind}
-        subscription |= HAS_DEFAULTS.patch(True)
+        versions = ",".join(fields.texts(spec, "versions", at=at)).split(",")  # as ACM reads them
+        allowed = list(filter(None, map(str.strip, versions)))
+        if allowed and (start := fields.text(spec, "subscription", "startingCSV", at=at)):
+            allowed = list(dict.fromkeys([*allowed, start]))
+        subscription |= edits.combined(HAS_DEFAULTS.patch(True), ALLOWED_VERSIONS.patch(allowed))
         whole = subscription | {"metadata": metadata, "spec": wanted}
         yield self._enclosed(whole, compliance, (*at, "subscription"))
         if group := dict(fields.mapping(spec, "operatorGroup", at=at)):

@@ -235,3 +235,8 @@ CREATED = time("metadata", "creationTimestamp")
 DELETED = time("metadata", "deletionTimestamp")
 GENERATION = integer("metadata", "generation")
 CONDITIONS = conditions("status", "conditions")
+
+
+def is_from_a_cluster(obj: KubeObject) -> bool:
+    """False for a manifest."""
+    return "status" in obj.data or bool(obj.data["metadata"].get("creationTimestamp"))

@@ -8,8 +8,14 @@ from typing import Any
 from resolver.common.fields import Json, Shape
 from resolver.kube.objects import edits, management, objects
 from resolver.kube.objects.edits import LAST_APPLIED
-from resolver.kube.objects.management import ARGO_TRACKING, HELM_RELEASE, OPERATOR_POLICY
+from resolver.kube.objects.management import (
+    ARGO_TRACKING,
+    HELM_NAMESPACE,
+    HELM_RELEASE,
+    OPERATOR_POLICY,
+)
 from resolver.kube.objects.resources import Resource
+from resolver.kube.objects.subscriptions import NUDGE
 
 
 def _all(*keys: str) -> Shape:
@@ -19,8 +25,9 @@ def _all(*keys: str) -> Shape:
 _METADATA = _all(
     *("name", "namespace", "uid", "resourceVersion", "generation", "labels", "annotations"),
     *("creationTimestamp", "deletionTimestamp", "finalizers", "ownerReferences"),
-)
+) | {"managedFields": _all("time", "subresource")}
 _APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
+_PHASE = _all("phase", "reason", "message", "lastTransitionTime")
 _IMAGE: Shape = {"source": {"image": _all("ref")}}
 _CONTAINER = _all("name", "image", "imageID", "ready", "restartCount")
 _CONTAINERS: Shape = {"containerStatuses": _CONTAINER, "initContainerStatuses": _CONTAINER}
@@ -30,11 +37,11 @@ _SHAPES: dict[str, Shape] = {
     "ClusterServiceVersion": {
         "spec": _all("version", "replaces", "installModes")
         | {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
-        "status": _all("phase", "reason", "message", "lastTransitionTime", "requirementStatus"),
+        "status": _PHASE | {"requirementStatus": None, "conditions": _PHASE},
     },
     "Deployment": {"spec": _all("replicas"), "status": None},
     "CustomResourceDefinition": {
-        "spec": {"group": None, "names": _all("kind")},
+        "spec": {"group": None, "names": _all("kind"), "conversion": _all("strategy")},
         "status": _all("storedVersions"),
     },
     "InstallPlan": {
@@ -56,12 +63,20 @@ _SHAPES: dict[str, Shape] = {
     },
     "MachineInventory": {},
     "ManagedOSImage": {
-        "spec": _all("nodeSelector", "osImage", "managedOSVersionName", "upgradeContainer"),
+        "spec": _all("nodeSelector", "osImage", "managedOSVersionName", "upgradeContainer")
+        | {
+            "clusterTargets": _all(
+                "clusterName", "clusterGroup", "clusterSelector", "clusterGroupSelector"
+            )
+        },
         "status": None,
     },
     "ManagedOSVersion": {
         "spec": _all("type", "minVersion", "upgradeContainer") | {"metadata": _all("upgradeImage")}
     },
+}
+_SHOWN_IN_PART: dict[str, Shape] = {
+    "ClusterExtension": {"config": {"configType": None, "inline": _all("watchNamespace")}}
 }
 OF_A_COPY: Shape = _all("apiVersion", "kind") | {
     "metadata": _all("name", "namespace")
@@ -81,9 +96,20 @@ _READ_ANNOTATIONS = {
     *("olm.generated-by", "olm.providedAPIs", "olm.catalogImageTemplate"),
     *("olm.operatorGroup", "olm.operatorNamespace", "olm.targetNamespaces"),
     "olm.operatorframework.io/exclude-global-namespace-resolution",
-    *("operatorframework.io/properties", "operatorframework.io/bundle-unpack-timeout"),
+    *("operatorframework.io/properties", "olm.operatorframework.io/watch-namespace"),
+    *(
+        "operatorframework.io/bundle-unpack-timeout",
+        "operatorframework.io/bundle-unpack-min-retry-interval",
+    ),
     *("opresolve/force", "opresolve/version", "opresolve/replaces"),
-    *("elemental.cattle.io/os.image", ARGO_TRACKING, HELM_RELEASE, OPERATOR_POLICY),
+    *(
+        "elemental.cattle.io/os.image",
+        ARGO_TRACKING,
+        HELM_RELEASE,
+        HELM_NAMESPACE,
+        OPERATOR_POLICY,
+        NUDGE.path[-1],
+    ),
 }
 
 
@@ -95,7 +121,8 @@ def _is_read(annotation: str) -> bool:
 
 def _known_fields(resource: Resource) -> Shape:
     """The fields that rules read, or that are known to hold no secret."""
-    own = _SHAPES.get(resource.kind, {"spec": _all(*resource.shown), "status": None})
+    spec = _all(*resource.shown) | _SHOWN_IN_PART.get(resource.kind, {})
+    own = _SHAPES.get(resource.kind, {"spec": spec, "status": None})
     return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
 
 

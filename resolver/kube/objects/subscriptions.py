@@ -17,6 +17,8 @@ SOURCE = objects.text("spec", "source")
 SOURCE_NAMESPACE = objects.text("spec", "sourceNamespace")
 APPROVAL = objects.text("spec", "installPlanApproval")
 GENERATED_BY = objects.anything(*ANNOTATIONS, "olm.generated-by")
+NUDGE = objects.text(*ANNOTATIONS, "opresolve-nudge")
+"""Nothing reads this annotation, but any change to a Subscription makes OLM resolve again."""
 
 INSTALLED_CSV = objects.text("status", "installedCSV")
 CURRENT_CSV = objects.text("status", "currentCSV")
@@ -34,6 +36,7 @@ SUBSCRIPTION = Resource(
     shown=("name", "channel", "startingCSV", "source", "sourceNamespace", "installPlanApproval"),
 )
 
+_STATE = objects.text("status", "state")
 _CATALOG_HEALTH = objects.mappings("status", "catalogHealth")
 _HEALTH_NAMESPACE = objects.text("catalogSourceRef", "namespace")
 _HEALTH_NAME = objects.text("catalogSourceRef", "name")
@@ -48,6 +51,10 @@ def is_run_by_olm(obj: KubeObject) -> bool:
 
 def is_manual(obj: KubeObject) -> bool:
     return APPROVAL.or_default(obj.data) == "Manual"
+
+
+def is_pending(obj: KubeObject) -> bool:
+    return _STATE.or_default(obj.data) == "UpgradePending"
 
 
 def true_condition(obj: KubeObject, name: str) -> Condition | None:

@@ -12,6 +12,7 @@ from resolver.readers.catalogs.properties import (
     REQUIREMENT_TYPES,
     identity_property,
     platform_property,
+    related_images,
 )
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog
@@ -47,7 +48,7 @@ def deprecations_blob(package: str, messages: Mapping[tuple[str, str], str]) -> 
 def bundle_blob(bundle: Bundle) -> Json:
     blob: Json = {"schema": "olm.bundle", "package": bundle.package, "name": bundle.name}
     properties = [{"type": kind, "value": value} for kind, value in _properties(bundle)]
-    return blob | {"image": bundle.image, "properties": properties}
+    return blob | {"image": bundle.image, "properties": properties} | related_images(bundle)
 
 
 def entry_blob(entry: Entry) -> Json:
@@ -70,7 +71,12 @@ def _properties(bundle: Bundle) -> Iterator[tuple[str, Any]]:
         else:
             yield next(unusual)
     yield from (other for other in others if other[0] not in REQUIREMENT_TYPES)
-    if bundle.min_kube or bundle.install_modes is not None:
+    if (
+        bundle.min_kube
+        or bundle.api_services
+        or bundle.native_apis
+        or bundle.install_modes is not None
+    ):
         yield "olm.csv.metadata", platform_property(bundle)
     if bundle.defect:
         yield DEFECT, bundle.defect

@@ -197,7 +197,8 @@ def _implied(csv: Document, crds: list[Document], warnings: list[str]) -> Iterat
                 problem = f"names the CRD {item.get('name')}, which is not in manifests/"
                 raise FieldError((*owned, index), problem)
         yield from properties.csv_properties(found, owned_crds=False)
-        needs = {key: fields.get(found, "spec", key) for key in ("minKubeVersion", "installModes")}
+        needs = {key: fields.get(found, "spec", key) for key in properties.PLATFORM_KEYS}
+        needs["apiServiceDefinitions"] = fields.get(found, "spec", "apiservicedefinitions")
         yield {"type": "olm.csv.metadata", "value": needs}
         listed = fields.text(found, "metadata", "annotations", "olm.properties")
     try:

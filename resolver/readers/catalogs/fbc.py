@@ -26,6 +26,7 @@ from resolver.readers.catalogs.properties import (
     INLINE_OBJECTS,
     BundleReader,
     platform_property,
+    related_images,
 )
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Flaw, Package, Place, Subject
@@ -147,6 +148,7 @@ class CatalogBuilder:
             metadata = platform_property(bundle)
             metadata |= {DIGEST: bundle.metadata_digest} if bundle.metadata_digest else {}
             slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
+            slim |= related_images(bundle)
             if _has_inline_objects(blob):
                 slim["properties"].append(INLINE_OBJECTS)
         return slim
@@ -192,10 +194,13 @@ class CatalogBuilder:
         except FieldError:
             usable = list(self._usable(properties, faults))
             self._last = self._reader.read(name, usable, package, image)
-        self.packages[package].bundles.append(self._last)
         self.faults = faults + self._reader.faults
         if "relatedImages" in blob:
-            self.faults += opm_rules.related_image_faults(blob)
+            bad_images, refused = opm_rules.check_related_images(blob)
+            self.faults += refused
+            if bad_images:
+                self._last = replace(self._last, unmirrorable=bad_images[0])
+        self.packages[package].bundles.append(self._last)
         if not image and not _has_inline_objects(blob):
             self.faults.append("it has no image and no inline objects")
 
@@ -263,7 +268,11 @@ class CatalogBuilder:
             first = settled.setdefault(bundle.name, bundle)
             if first is not bundle:
                 self._flaws.append(Flaw(bundle.package, None, bundle.name, _REPEATED))
-                if repr(first) != repr(replace(bundle, metadata_digest=first.metadata_digest)):
+                unread = {
+                    "metadata_digest": first.metadata_digest,
+                    "unmirrorable": first.unmirrorable,
+                }
+                if repr(first) != repr(replace(bundle, **unread)):
                     settled[bundle.name] = replace(first, defect="its definitions differ")
         return settled
 

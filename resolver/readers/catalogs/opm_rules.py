@@ -81,13 +81,14 @@ def blob_faults(blob: Json) -> Iterator[str]:
         yield _described(error, "")
 
 
-def related_image_faults(blob: Json) -> Iterator[str]:
+def check_related_images(blob: Json) -> tuple[list[str], list[str]]:
+    """The related images that are no image references, and what opm refuses: not an empty one."""
     try:
-        for one in convert(blob, _BUNDLE).relatedImages or ():
-            if one and one.image and not _is_related_image(one.image):
-                yield f"its related image {one.image!r} is not an image reference"
+        images = [one.image or "" for one in convert(blob, _BUNDLE).relatedImages or () if one]
     except ValidationError as error:
-        yield _described(error, "")
+        return [], [_described(error, "")]
+    bad = [image for image in images if not _is_related_image(image)]
+    return bad, [f"its related image {image!r} is not an image reference" for image in bad if image]
 
 
 def property_faults(kind: str, value: Any) -> Iterator[str]:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from resolver.common.errors import InputError
-from variables.model.bundles import Bundle, Entry, Requirement
+from variables.model.bundles import Api, Bundle, Entry, Requirement
 from variables.model.catalog import Catalog, Channel, Package
 
 
 class PlatformNeeds(NamedTuple):
     min_kube: str = ""
     install_modes: tuple[str, ...] | None = None
+    api_services: tuple[Api, ...] = ()
+    native_apis: tuple[Api, ...] = ()
 
 
 Fetch = Callable[[Sequence[Entry]], Mapping[tuple[str, str], PlatformNeeds]]

@@ -26,7 +26,10 @@ from variables.model.requirements import (
 from variables.versions.semantic import UNKNOWN, parse_version
 
 BULKY = ("olm.csv.metadata", "olm.bundle.object")
-"""Large properties, of which only the Kubernetes version and the install modes are read."""
+"""Large properties, of which only ``PLATFORM_KEYS`` are read."""
+
+PLATFORM_KEYS = ("minKubeVersion", "installModes", "nativeAPIs", "apiServiceDefinitions")
+"""What ``olm.csv.metadata`` says that a bundle needs of the cluster."""
 
 MAX_OPENSHIFT = "olm.maxOpenShiftVersion"
 """In a CSV and in a catalog service, OLM reads this number as text, so 4.20 stays 4.20."""
@@ -231,9 +234,24 @@ def _strings(value: Any, at: Path, *keys: str) -> Any:
 
 
 def platform_needs(spec: Any, at: Path) -> Json:
+    """``spec`` is a CSV's, or an ``olm.csv.metadata``. They spell one key differently."""
     least = fields.get(spec, "minKubeVersion", at=at)
+    services = fields.get(spec, "apiServiceDefinitions") or fields.get(
+        spec, "apiservicedefinitions"
+    )
     modes = supported_modes(fields.mappings(spec, "installModes", at=at))
-    return {"min_kube": str(least or ""), "install_modes": modes}
+    return {
+        "min_kube": str(least or ""),
+        "install_modes": modes,
+        "api_services": _apis_in(services.get("owned") if isinstance(services, dict) else None),
+        "native_apis": _apis_in(fields.get(spec, "nativeAPIs")),
+    }
+
+
+def _apis_in(listed: Any) -> tuple[Api, ...]:
+    """A wrong type is one of opm's faults, and rules out no bundle."""
+    items = (one for one in listed if isinstance(one, dict)) if isinstance(listed, list) else ()
+    return tuple(Api(*(str(one.get(key) or "") for key in Api._fields)) for one in items)
 
 
 def supported_modes(modes: list[Json]) -> tuple[str, ...] | None:
@@ -243,7 +261,7 @@ def supported_modes(modes: list[Json]) -> tuple[str, ...] | None:
 
 
 def _digest(metadata: Any, at: Path) -> Json:
-    if not metadata or metadata.keys() <= {"minKubeVersion", "installModes"}:
+    if not metadata or metadata.keys() <= set(PLATFORM_KEYS):
         return {}
     if isinstance(known := metadata.get(DIGEST), str):
         return {"metadata_digest": known}
@@ -256,7 +274,18 @@ def platform_property(bundle: Bundle) -> Json:
     modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
     if bundle.install_modes == ():
         modes = [{"supported": False}]
-    return {"minKubeVersion": bundle.min_kube, "installModes": modes}
+    metadata: Json = {"minKubeVersion": bundle.min_kube, "installModes": modes}
+    if bundle.api_services:
+        metadata["apiServiceDefinitions"] = {"owned": list(map(Api._asdict, bundle.api_services))}
+    if bundle.native_apis:
+        metadata["nativeAPIs"] = list(map(Api._asdict, bundle.native_apis))
+    return metadata
+
+
+def related_images(bundle: Bundle) -> Json:
+    """The smallest ``relatedImages`` with which oc-mirror treats the bundle alike."""
+    image = bundle.unmirrorable
+    return {} if image is None else {"relatedImages": [{"image": image}]}
 
 
 def _inline_csv(value: Any, at: Path) -> Json | None:

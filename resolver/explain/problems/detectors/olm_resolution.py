@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from constraints import Claim
 from resolver.common import phrases
 from resolver.common.phrases import join_names, quoted, short
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
-from resolver.explain.problems.diagnosis import (
-    GRACE_PERIOD,
-    DetectorInput,
-    Diagnosis,
-    NamespaceState,
-)
-from resolver.kube.objects import subscriptions
+from resolver.explain.fixes.proposals import nudge
+from resolver.explain.problems.detector_input import GRACE_PERIOD, DetectorInput, NamespaceState
+from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector, member_names
 from resolver.kube.objects.alongside import REPLACES
 from resolver.kube.objects.objects import CREATED
 from resolver.kube.objects.subscriptions import INSTALLED_CSV, LAST_UPDATED
-from variables.model.bundles import Installed
 from variables.model.holds import Condition
 from variables.model.moves import Limit
 from variables.model.policy import ByPolicy, Exclusive, RequiredByPolicy
@@ -42,67 +37,79 @@ _OUR_FACTS = (
 )
 
 
-class OlmDisagrees(Diagnosis):
-    code = "olm-disagrees"
-    stops_namespace = True
-
-    condition: Condition
-    is_checked: bool
-    """False if a catalog was not supplied."""
-
-    def lines(self) -> Iterator[str]:
-        start = f"OLM cannot resolve namespace {self.objects[0].namespace}"
-        if self.is_checked:
-            yield f"{start}, and nothing here accounts for it."
-        else:
-            yield f"{start}, and the cause cannot be found without its catalogs."
-        verb, said = "says" if len(self.members) == 1 else "say", self.condition
-        yield f"{self.member_names} {verb} {phrases.condition(said)}{quoted(said.message)}"
-        if self.is_checked:
-            yield (
-                "OLM may see other catalogs or objects than were given; if not, its status is "
-                "stale, so read the log of catalog-operator"
-            )
-
-
-def disagreements(inputs: DetectorInput) -> Iterator[OlmDisagrees]:
+@detector(Round.RESOLUTION)
+def disagreements(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """Report each ResolutionFailed that no conflict, earlier diagnosis or hand-over explains."""
     for state in inputs.namespaces:
-        failing = _failing(state)
+        failing = state.failures_from_olm
         if not failing or _real_conflicts(inputs, state):
             continue
         requests, condition = list(failing), next(iter(failing.values()))
-        if causes := [one for one in inputs.found if _accounts_for(one, state, condition)]:
+        errors = inputs.errors_of(*state.scope.members)
+        if causes := [one for one in errors if _accounts_for(one, state, condition)]:
             for cause in causes:
                 inputs.also_stopped[cause] += requests
+        elif gone := state.csvs_gone_since(condition):
+            yield from (
+                ()
+                if any(one.code == "stalled" for one in errors)
+                else [_left_over(inputs, requests, gone)]
+            )
         elif _is_about_csvs(condition) and _is_in_transit(inputs, state):
             inputs.reader.warnings += (_olm_waits(one.ref, condition) for one in requests)
         else:
-            yield OlmDisagrees(condition, not state.solution.failures, members=requests)
+            yield _disagreement(state, requests, condition)
 
 
-class NeighbourFailed(Diagnosis):
-    code = "neighbour-failed"
-    severity = "warning"
+def _left_over(
+    inputs: DetectorInput, requests: Sequence[Request], gone: Sequence[str]
+) -> Diagnosis:
+    lines = [
+        f"The ResolutionFailed in namespace {requests[0].ref.namespace} is left over, and is no "
+        "failure.",
+        f"it names the CSV {join_names(gone)}, which is gone",
+        "OLM clears it when it next resolves, which may take a quarter of an hour",
+    ]
+    remedy = nudge(inputs.context, requests[0])
+    return Diagnosis("stale-condition", lines, requests, (), [remedy], "notice", Stops.OPERATOR)
 
-    def lines(self) -> Iterator[str]:
-        namespace, names = self.objects[0].namespace, join_names(map(short, self.objects))
-        yield f"OLM will not move {self.member_names}, although nothing is wrong there."
-        yield f"it resolves namespace {namespace} as a whole, so fix the conflict of {names} first"
+
+def _disagreement(state: NamespaceState, requests: Sequence[Request], said: Condition) -> Diagnosis:
+    start, verb = (
+        f"OLM cannot resolve namespace {state.name}",
+        "says" if len(requests) == 1 else "say",
+    )
+    evidence = f"{member_names(requests)} {verb} {phrases.condition(said)}{quoted(said.message)}"
+    if state.solution.failures:  # a catalog was not supplied
+        lines = [f"{start}, and the cause cannot be found without its catalogs.", evidence]
+    else:
+        lines = [
+            f"{start}, and nothing here accounts for it.",
+            evidence,
+            "OLM may see other catalogs or objects than were given; if not, its status is "
+            "stale, so read the log of catalog-operator",
+        ]
+    return Diagnosis("olm-disagrees", lines, requests, stops=Stops.NAMESPACE)
 
 
-def stopped_neighbours(inputs: DetectorInput) -> Iterator[NeighbourFailed]:
+@detector()
+def stopped_neighbours(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for state in inputs.namespaces:
         conflicts = stopping_conflicts(inputs, state)
-        if conflicts and (waiting := [r for r in state.requests if _needs_a_new_plan(state, r)]):
+        if conflicts and (waiting := [r for r in state.requests if state.needs_a_new_plan(r)]):
             refs = [member.ref for conflict in conflicts for member in conflict.members]
-            yield NeighbourFailed(objects=refs, members=waiting)
+            lines = [
+                f"OLM will not move {member_names(waiting)}, although nothing is wrong there.",
+                f"it resolves namespace {state.name} as a whole, so fix the conflict of "
+                f"{join_names(map(short, refs))} first",
+            ]
+            yield Diagnosis("neighbour-failed", lines, waiting, refs, severity="warning")
 
 
 def stopping_conflicts(inputs: DetectorInput, state: NamespaceState) -> list[Failure]:
     """The conflicts on which OLM's own resolver fails too."""
     conflicts = _real_conflicts(inputs, state)
-    return conflicts if _failing(state) else list(filter(_would_stop_olm, conflicts))
+    return conflicts if state.failures_from_olm else list(filter(_would_stop_olm, conflicts))
 
 
 def _olm_waits(ref: Ref, condition: Condition) -> CodedWarning:
@@ -111,11 +118,6 @@ def _olm_waits(ref: Ref, condition: Condition) -> CodedWarning:
         f"ends, it moves nothing else in {ref.namespace}{quoted(condition.message, 400)}"
     )
     return warning("olm-waits", text, ref)
-
-
-def _failing(state: NamespaceState) -> dict[Request, Condition]:
-    said = ((request, subscriptions.failure_from_olm(obj)) for request, obj in state.seen_by_olm)
-    return {request: condition for request, condition in said if condition}
 
 
 def _real_conflicts(inputs: DetectorInput, state: NamespaceState) -> list[Failure]:
@@ -131,19 +133,10 @@ def _would_stop_olm(failure: Failure) -> bool:
     return not any(isinstance(reason, _OUR_FACTS) or reason in _OUR_LIMITS for reason in reasons)
 
 
-def _needs_a_new_plan(state: NamespaceState, request: Request) -> bool:
-    entry, plan = state.solution.chosen(request), state.current_plans.get(request)
-    if entry is None or isinstance(entry, Installed):
-        return False
-    return not (plan and plan.is_live and entry.bundle.name in plan.bundles)
-
-
-def _accounts_for(diagnosis: Diagnosis, state: NamespaceState, condition: Condition) -> bool:
-    members = [m for m in diagnosis.members if m.ref.namespace == state.name]
-    if diagnosis.fails_resolution:
-        return bool(members)
+def _accounts_for(error: Diagnosis, state: NamespaceState, condition: Condition) -> bool:
+    members = (member for member in error.members if member.ref.namespace == state.name)
     names = (member.installed.bundle.name for member in members if member.installed)
-    return diagnosis.severity == "error" and any(name in condition.message for name in names)
+    return error.stops >= Stops.RESOLUTION or any(name in condition.message for name in names)
 
 
 def _is_about_csvs(condition: Condition) -> bool:

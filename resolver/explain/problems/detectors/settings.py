@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from resolver.common.phrases import join_names
+from resolver.common.phrases import join_names, placed
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
-from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
+from resolver.explain.problems.detector_input import DetectorInput
+from resolver.explain.problems.diagnosis import Diagnosis, Stops, detector
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.reading import FORCE_ANNOTATION, RANGE_ANNOTATION, our_annotations
-from variables.model.bundles import Bundle
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.solving.explained import ExplainedSolution
@@ -20,20 +20,8 @@ from variables.solving.explained import ExplainedSolution
 _RANGE, _FORCE = RANGE_ANNOTATION.path[-1], FORCE_ANNOTATION.path[-1]
 
 
-class IgnoredAnnotation(Diagnosis):
-    code = "ignored-annotation"
-    severity = "warning"
-    stops_moves = False
-
-    keys: Sequence[str]
-
-    def lines(self) -> Iterator[str]:
-        yield f"OLM runs {self.subject}, and does not read {join_names(self.keys)}."
-        yield "this answer ignores it too, so that it is true of the cluster"
-        yield "in OLM, manual approval does what a range would, and a reinstall what force would"
-
-
-def ignored_annotations(inputs: DetectorInput) -> Iterator[IgnoredAnnotation]:
+@detector()
+def ignored_annotations(inputs: DetectorInput) -> Iterator[Diagnosis]:
     invocation = inputs.context.invocation
     from_flags = {_RANGE: invocation.pinned, _FORCE: invocation.forced}
     for state in inputs.namespaces:
@@ -41,7 +29,15 @@ def ignored_annotations(inputs: DetectorInput) -> Iterator[IgnoredAnnotation]:
             keys = [key for key in our_annotations(obj) if obj.ref not in from_flags.get(key, ())]
             if keys and subscriptions.is_run_by_olm(obj):
                 remedies = _manual_approval(request, obj) if _RANGE in keys else ()
-                yield IgnoredAnnotation(keys, members=[request], remedies=remedies)
+                lines = [
+                    f"OLM runs {placed(obj.ref)}, and does not read {join_names(keys)}.",
+                    "this answer ignores it too, so that it is true of the cluster",
+                    "in OLM, manual approval does what a range would, and a reinstall what "
+                    "force would",
+                ]
+                yield Diagnosis(
+                    "ignored-annotation", lines, [request], (), remedies, "warning", Stops.OPERATOR
+                )
 
 
 def _manual_approval(request: Request, obj: KubeObject) -> Iterator[Proposal]:
@@ -54,21 +50,8 @@ def _manual_approval(request: Request, obj: KubeObject) -> Iterator[Proposal]:
         yield Proposal(Harm.RETARGET, summary, [edits.patch(obj, change)])
 
 
-class ForceRepeats(Diagnosis):
-    code = "force-repeats"
-    severity = "warning"
-    stops_moves = False
-
-    bundle: Bundle
-    machines: Sequence[str]
-
-    def lines(self) -> Iterator[str]:
-        where = f" on {join_names(self.machines)}" if self.machines else ""
-        yield f"{self.subject} is still forced, and will reinstall on every run."
-        yield f"{self.bundle.name} is already installed{where}"
-
-
-def repeating_forces(inputs: DetectorInput) -> Iterator[ForceRepeats]:
+@detector()
+def repeating_forces(inputs: DetectorInput) -> Iterator[Diagnosis]:
     forced: defaultdict[Ref, list[tuple[ExplainedSolution, Request]]] = defaultdict(list)
     for explained, request in inputs.requests():
         if request.force and request.ref not in inputs.context.invocation.forced:
@@ -80,7 +63,14 @@ def repeating_forces(inputs: DetectorInput) -> Iterator[ForceRepeats]:
             machines = [one.scope.machine for one, _ in again if one.scope.machine]
             # Until every machine has the image, the force may still be needed.
             remedies = _without_force(inputs, members[0]) if len(again) == len(found) else ()
-            yield ForceRepeats(installed.bundle, machines, members=members, remedies=remedies)
+            where = f" on {join_names(machines)}" if machines else ""
+            lines = [
+                f"{placed(members[0].ref)} is still forced, and will reinstall on every run.",
+                f"{installed.bundle.name} is already installed{where}",
+            ]
+            yield Diagnosis(
+                "force-repeats", lines, members, (), remedies, "warning", Stops.OPERATOR
+            )
 
 
 def _repeats(explained: ExplainedSolution, request: Request) -> bool:

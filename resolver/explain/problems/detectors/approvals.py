@@ -8,28 +8,46 @@ from typing import cast
 
 from constraints import Timeout
 from resolver.common.codes import Verdict
-from resolver.common.phrases import join_names, short, title
+from resolver.common.phrases import join_names, placed, quoted, short, title
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.conflicts.holds import held
 from resolver.explain.conflicts.outcomes import why_kept
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Harm, Proposal
-from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis, NamespaceState
+from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.diagnosis import Diagnosis, Round, detector
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.install_plans import InstallPlan
-from resolver.kube.objects.management import manager_of
+from resolver.kube.objects.management import (
+    ALLOWED_VERSIONS,
+    WRITTEN_IN,
+    manager_of,
+    operator_policy_of,
+)
+from resolver.kube.objects.objects import CREATED
 from resolver.kube.objects.reading import RANGE_ANNOTATION
 from resolver.kube.objects.subscriptions import SOURCE
-from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.bundles import Api, Bundle, Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.sources.platform import misfits, with_implied_kube
 
 _OUT_OF_DATE = "it is out of date: OLM never revises a plan that waits"
+_KUBERNETES_GROUPS = {
+    *("", "apps", "autoscaling", "batch", "policy"),
+    *(
+        f"{name}.k8s.io"
+        for name in (
+            *("admissionregistration", "apiextensions", "apiregistration", "authentication"),
+            *("authorization", "certificates", "coordination", "discovery", "events", "networking"),
+            *("node", "rbac.authorization", "scheduling", "storage"),
+        )
+    ),
+}
 
 
-class WaitingPlan(Diagnosis):
+class WaitingPlan(Diagnosis, kw_only=True):
     plan: InstallPlan
     verdict: Verdict
     installs: str
@@ -37,29 +55,38 @@ class WaitingPlan(Diagnosis):
     remarks: Sequence[str]
     """The objections to approving the plan, or else the caveats."""
 
-    def __post_init__(self) -> None:
-        self.objects = [self.plan.obj.ref]
 
-    def lines(self) -> Iterator[str]:
-        start = f"{self.subject} waits for approval"
-        if self.verdict == "safe":
-            yield f"{start}, and is safe to approve: {self.installs}."
-        else:
-            why = "should not be approved" if self.verdict == "unsafe" else "cannot be checked"
-            yield from (f"{start}, but {why}.", self.installs)
-        yield from self.remarks
+def _waiting(
+    plan: InstallPlan,
+    requests: Sequence[Request],
+    verdict: Verdict,
+    installs: str,
+    remarks: Iterable[str],
+    remedies: Sequence[Proposal] = (),
+) -> WaitingPlan:
+    start, remarks = f"{placed(plan.obj.ref)} waits for approval", list(dict.fromkeys(remarks))
+    is_safe = verdict == "safe"
+    why = "should not be approved" if verdict == "unsafe" else "cannot be checked"
+    lines = (
+        [f"{start}, and is safe to approve: {installs}."]
+        if is_safe
+        else [f"{start}, but {why}.", installs]
+    )
+    return WaitingPlan(
+        "approval-needed" if is_safe else "approval-unsafe",
+        [*lines, *remarks],
+        requests,
+        [plan.obj.ref],
+        remedies,
+        "notice" if is_safe else "warning",
+        plan=plan,
+        verdict=verdict,
+        installs=installs,
+        remarks=remarks,
+    )
 
 
-class ApprovalNeeded(WaitingPlan):
-    code = "approval-needed"
-    severity = "notice"
-
-
-class ApprovalUnsafe(WaitingPlan):
-    code = "approval-unsafe"
-    severity = "warning"
-
-
+@detector(Round.APPROVALS)
 def approvals(inputs: DetectorInput) -> Iterator[WaitingPlan]:
     for name, plans in inputs.plans.items():
         for plan in (plan for plan in plans if plan.is_waiting):
@@ -71,7 +98,7 @@ def approvals(inputs: DetectorInput) -> Iterator[WaitingPlan]:
                 yield _unsafe(plan, [], [], [_OUT_OF_DATE], _deletion(plan))
             else:
                 yield _unchecked(plan, [], "the Subscriptions of its namespace")
-    for state in () if inputs.context.settings.complete else inputs.namespaces:
+    for state in () if inputs.has_plans else inputs.namespaces:
         inputs.reader.warnings += _absent_plans(state)
 
 
@@ -107,6 +134,8 @@ class _Review:
     def verdict(self) -> WaitingPlan:
         plan, requests, ours = self._plan, self._requests, _names(self._step)
         objections = [*self._against_bundles(), *self._against_moves(), *self._against_needs()]
+        objections += self._against_policies()
+        objections += [f"it cannot start{quoted(plan.message)}"] if plan.cannot_start else []
         if missing := self._missing():
             return _unchecked(plan, requests, missing, objections)
         if later := self._later_plan():
@@ -117,12 +146,14 @@ class _Review:
         if stale := [_OUT_OF_DATE] if ours != plan.bundles else list(self._other_sources()):
             then = "; OLM then makes a new one" if ours else ""
             return _unsafe(plan, requests, ours, stale, _deletion(plan, then))
+        if unknown := next(self._unknowns(), ""):
+            return _unchecked(plan, requests, unknown)
         caveats = list(self._caveats())
         summary = f"approve the InstallPlan {plan.obj.ref.name}"
         approval = Proposal(Harm.REPAIR, summary, [plan.approval()], proven=not caveats)
         installs = f"it installs {join_names(ours, most=12)}, which is just the next safe step"
-        notes = [*self._why_it_waits(), *self._policies(), *self._other_way(), *caveats]
-        return ApprovalNeeded(plan, "safe", installs, notes, members=requests, remedies=[approval])
+        notes = [*self._why_it_waits(), *self._other_way(), *caveats]
+        return _waiting(plan, requests, "safe", installs, notes, [approval])
 
     def _first_step_of_plan(self) -> list[Entry] | None:
         """The bundles that ``plan`` installs first. None if the time is too short to tell."""
@@ -171,6 +202,9 @@ class _Review:
             for hazard in self._inputs.trials.hazards.of(state.name, Entry(bundle)):
                 yield f"{title(bundle)} {hazard}"
             yield from () if self._is_planned else self._outside_range(bundle)
+            served = self._inputs.context.invocation.served
+            if absent := [str(api) for api in bundle.native_apis if served.get(api) is False]:
+                yield f"{title(bundle)} needs the API {join_names(absent)}, which the cluster lacks"
 
     def _outside_range(self, bundle: Bundle) -> Iterator[str]:
         """OLM does not read a range, but the range says what the administrator wants."""
@@ -212,25 +246,27 @@ class _Review:
         providers = (
             m for entry in self._needed for m in self._state.explained.members.get(entry, ())
         )
-        concerned = {*self._requests, *providers}
-        for one in self._inputs.found:
-            is_hazard = one.code in (
-                "api-owned-elsewhere",
-                "stored-version",
-            )  # see _against_bundles
-            if one.severity == "error" and not is_hazard and not concerned.isdisjoint(one.members):
+        concerned = [*self._requests, *providers]
+        for one in self._inputs.errors_of(*concerned):
+            if one.code not in ("api-owned-elsewhere", "stored-version"):  # see _against_bundles
                 yield f"fix the error {one.code} of {short(one.objects[0])} first"
 
     def _other_sources(self) -> Iterator[str]:
         inventory = self._inputs.inventory
         asked = {r.package: SOURCE.or_default(inventory[r.ref].data) for r in self._requests}
         for bundle in (entry.bundle for entry in self._step):
-            catalog, image = self._plan.sources.get(bundle.name, ("", ""))
-            start = f"it is out of date: it takes {title(bundle)} from"
+            source, image = self._plan.sources.get(bundle.name, (Ref("", "", ""), ""))
+            start, catalog = f"it is out of date: it takes {title(bundle)} from", source.name
+            created = CREATED.or_default(obj.data) if (obj := inventory.get(source)) else None
             if catalog and asked.get(bundle.package) not in (None, "", catalog):
                 yield f"{start} catalog {catalog}, and not from {asked[bundle.package]}"
             elif image and bundle.image and image != bundle.image:
                 yield f"{start} {image}, and not from {bundle.image}"
+            elif created and 0 < self._plan.created < created.timestamp():
+                yield (
+                    f"{start} an earlier CatalogSource {catalog}, with which the unpacked bundle "
+                    "was deleted"
+                )
 
     def _why_it_waits(self) -> Iterator[str]:
         manual = [o.ref for o in self._state.namespace.subscriptions if subscriptions.is_manual(o)]
@@ -240,12 +276,45 @@ class _Review:
             names, verb = join_names(map(short, manual)), "is" if len(manual) == 1 else "are"
             yield f"{names} {verb} Manual, which makes every plan of the namespace wait"
 
-    def _policies(self) -> Iterator[str]:
-        """An OperatorPolicy gives the approvals of its Subscription. Git does not."""
+    def _against_policies(self) -> Iterator[str]:
+        """An OperatorPolicy keeps a plan waiting on purpose, unless it lists the version."""
         for request in self._requests:
-            manager = manager_of(self._inputs.inventory[request.ref].data)
-            if manager and manager.spec_is:
-                yield f"{manager.source} manages {short(request.ref)}, so allow the version there"
+            data = self._inputs.inventory[request.ref].data
+            allowed, manager = ALLOWED_VERSIONS.or_default(data), manager_of(data)
+            own = (
+                name
+                for name in self._plan.bundles
+                if self._state.package_of(name) == request.package
+            )
+            if manager and allowed and (others := [name for name in own if name not in allowed]):
+                yield (
+                    f"{manager.source} allows only {join_names(allowed)}; to upgrade, add "
+                    f"{join_names(others)} to its versions instead"
+                )
+
+    def _unknowns(self) -> Iterator[str]:
+        """What would be needed to check a plan against which nothing is known."""
+        for request in self._requests:
+            data = self._inputs.inventory[request.ref].data
+            if (policy := operator_policy_of(data)) and not WRITTEN_IN.or_default(data):
+                yield (
+                    f"{policy}, which manages {short(request.ref)} and may allow only some "
+                    "versions; give it with -f"
+                )
+        running = (
+            entry for entry in self._state.scope.installed if not entry.holds and entry.objects
+        )
+        listings = (self._state.bundle(entry.bundle.name) for entry in running)
+        known = {api for bundle in listings if bundle for api in bundle.native_apis}
+        known.update(self._inputs.context.invocation.served)
+        for bundle in (entry.bundle for entry in self._step):
+            if apis := [
+                str(a) for a in bundle.native_apis if a not in known and not _is_everywhere(a)
+            ]:
+                yield (
+                    f"--cluster, to see whether it has the API {join_names(apis)}, which "
+                    f"{title(bundle)} needs"
+                )
 
     def _other_way(self) -> Iterator[str]:
         if self._has_no_plan and not self._is_planned:
@@ -262,6 +331,11 @@ class _Review:
                 yield f"a full check needs the CSV {request.installed.bundle.name}"
 
 
+def _is_everywhere(api: Api) -> bool:
+    """Kubernetes removes no stable version of its own groups."""
+    return api.version in ("v1", "v2") and api.group in _KUBERNETES_GROUPS
+
+
 def _names(entries: Iterable[Entry]) -> list[str]:
     return sorted(entry.bundle.name for entry in entries)
 
@@ -272,9 +346,9 @@ def _would_install(plan: InstallPlan) -> str:
 
 def _unchecked(
     plan: InstallPlan, requests: Sequence[Request], missing: str, objections: Sequence[str] = ()
-) -> ApprovalUnsafe:
-    remarks = list(dict.fromkeys([f"checking it needs {missing}", *objections]))
-    return ApprovalUnsafe(plan, "unchecked", _would_install(plan), remarks, members=requests)
+) -> WaitingPlan:
+    remarks = [f"checking it needs {missing}", *objections]
+    return _waiting(plan, requests, "unchecked", _would_install(plan), remarks)
 
 
 def _unsafe(
@@ -283,14 +357,13 @@ def _unsafe(
     ours: Sequence[str],
     objections: Sequence[str],
     *remedies: Proposal,
-) -> ApprovalUnsafe:
+) -> WaitingPlan:
     """``ours`` are the bundles of the next safe step."""
     beside = f"; the next safe step installs {join_names(ours, most=12) or 'nothing'}"
     installs = _would_install(plan) + (
         ", as resolving now does" if ours == plan.bundles else beside
     )
-    remarks = list(dict.fromkeys(objections))
-    return ApprovalUnsafe(plan, "unsafe", installs, remarks, members=requests, remedies=remedies)
+    return _waiting(plan, requests, "unsafe", installs, objections, remedies)
 
 
 def _deletion(plan: InstallPlan, then: str = "") -> Proposal:

@@ -10,22 +10,23 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from resolver.common.fields import Json
-from resolver.common.phrases import title, version_of
+from resolver.common.phrases import placed, title, version_of
 from resolver.explain.conflicts.outcomes import why_kept
 from resolver.explain.fixes import reinstalls
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
-from resolver.explain.problems.diagnosis import DetectorInput, Diagnosis
+from resolver.explain.problems.detector_input import DetectorInput
+from resolver.explain.problems.diagnosis import Diagnosis, Stops, detector
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
 from resolver.kube.objects.cluster_version import unfinished_upgrade
 from resolver.kube.objects.resources import CLUSTER_VERSION
-from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.bundles import Entry, Installed
 from variables.model.candidates import FromCatalogs
 from variables.model.catalog import Package, packages_named
 from variables.model.moves import Moves
-from variables.model.openshift_limits import OpenShiftLimit, blocking_limit
-from variables.model.requests import Member, Request
+from variables.model.openshift_limits import blocking_limit
+from variables.model.requests import Member, Request, has_other_package
 from variables.model.scope import Platform
 from variables.solving.explained import ExplainedSolution
 from variables.sources.platform import misfits
@@ -33,51 +34,26 @@ from variables.sources.platform import misfits
 _MOST_CHANNELS = 2
 
 
-class Stranded(Diagnosis):
-    code = "stranded"
-    severity = "warning"
-    stops_moves = False
-
-    bundle: Bundle
-    why: str
-
-    def lines(self) -> Iterator[str]:
-        yield f"{title(self.bundle)} is stranded: {self.subject} will never upgrade it."
-        yield self.why
-
-
-def stranded(inputs: DetectorInput) -> Iterator[Stranded]:
+@detector()
+def stranded(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for explained in inputs.solved_scopes:
         for member, kept in explained.kept.items():
-            if kept.code == "Stranded" and isinstance(member, Request) and member.installed:
-                why = why_kept(explained.moves, member, member.installed, kept)
+            if kept.code != "Stranded" or not isinstance(member, Request) or not member.installed:
+                continue
+            if not (member.ref.namespace and has_other_package(member)):  # that is package-changed
+                lines = [
+                    f"{title(member.installed.bundle)} is stranded: {placed(member.ref)} will "
+                    "never upgrade it.",
+                    why_kept(explained.moves, member, member.installed, kept),
+                ]
                 remedies = _ways_on(inputs, member)
-                yield Stranded(member.installed.bundle, why, members=[member], remedies=remedies)
+                yield Diagnosis(
+                    "stranded", lines, [member], (), remedies, "warning", Stops.OPERATOR
+                )
 
 
-class BlocksPlatform(Diagnosis):
-    code = "blocks-platform"
-    severity = "warning"
-    stops_moves = False
-
-    bundle: Bundle
-    limit: OpenShiftLimit
-    cluster: str
-    """The cluster's version, as the end of "the cluster ..."."""
-    outlook: str
-    """Which version lifts the limit, and whether an upgrade leads there."""
-
-    def lines(self) -> Iterator[str]:
-        yield f"{title(self.bundle)} blocks the next minor upgrade of OpenShift."
-        text = f"{self.subject} runs it; its maxOpenShiftVersion is {self.limit.text}"
-        if flaw := self.limit.flaw:
-            yield f"{text}, which is invalid, because {flaw}; that blocks every minor upgrade"
-        else:
-            yield f"{text}, and the cluster {self.cluster}"
-        yield self.outlook
-
-
-def platform_blockers(inputs: DetectorInput) -> Iterator[BlocksPlatform]:
+@detector()
+def platform_blockers(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """OLM judges by its own release, which is the new one early in an upgrade of OpenShift."""
     is_given = inputs.context.settings.platform.openshift
     heading = None if is_given else unfinished_upgrade(inputs.inventory.all(CLUSTER_VERSION))
@@ -94,14 +70,17 @@ def platform_blockers(inputs: DetectorInput) -> Iterator[BlocksPlatform]:
                 refs = [*(member.ref for member in members), *entry.objects[:1]]
                 outlook, channels = _outlook(explained, members[0], entry, platform)
                 remedies = _along(inputs, members[0], channels)
-                yield BlocksPlatform(
-                    entry.bundle,
-                    limit,
-                    version,
+                text = f"{placed(refs[0])} runs it; its maxOpenShiftVersion is {limit.text}"
+                lines = [
+                    f"{title(entry.bundle)} blocks the next minor upgrade of OpenShift.",
+                    f"{text}, which is invalid, because {limit.flaw}; that blocks every minor "
+                    "upgrade"
+                    if limit.flaw
+                    else f"{text}, and the cluster {version}",
                     outlook,
-                    objects=refs,
-                    members=members,
-                    remedies=remedies,
+                ]
+                yield Diagnosis(
+                    "blocks-platform", lines, members, refs, remedies, "warning", Stops.OPERATOR
                 )
 
 
@@ -118,7 +97,8 @@ def _along(
     if isinstance(member, Request):
         proposals = (p for one in channels for p in _follow(inputs.context, member, one))
         for proposal, arrival in _upgrading(inputs, member, proposals):
-            summary = f"{proposal.summary}, where an edge leads to {version_of(arrival.bundle)}"
+            move, mark, effects = proposal.summary.partition(";")
+            summary = f"{move}, where an edge leads to {version_of(arrival.bundle)}{mark}{effects}"
             yield proposal._replace(summary=summary)
 
 

@@ -1,0 +1,26 @@
+"""Proposals that pin a request of OLM v1, which waits for nothing else."""
+
+from __future__ import annotations
+
+from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects import edits
+from resolver.kube.objects.inventory import Inventory
+from variables.model.bundles import Bundle
+from variables.model.requests import Request
+
+
+def pin(inventory: Inventory, request: Request, bundle: Bundle, purpose: str) -> list[Proposal]:
+    """``purpose`` ends the summary. Empty if the bundle has no version, or is pinned already."""
+    version = str(bundle.version)
+    change = KINDS[request.ref.kind].set_range(version)
+    if not (version and change) or is_pinned(request, bundle):
+        return []
+    summary = f"pin {name_of(request)} to {version}{purpose}"
+    if not request.admits(bundle):
+        summary += f"; that is outside its range {request.range}"
+    return [Proposal(Harm.RETARGET, summary, [edits.patch(inventory[request.ref], change)])]
+
+
+def is_pinned(request: Request, bundle: Bundle) -> bool:
+    return request.range is not None and str(request.range).lstrip("=v ") == bundle.version

@@ -1,0 +1,1 @@
+"""Each function here that is marked ``@detector`` has a condition, its words and its remedy."""

@@ -1,0 +1,191 @@
+"""ClusterExtensions on which OLM v1 reports an error, or that it would move in spite of us."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from resolver.common import phrases
+from resolver.common.phrases import how_to_migrate, placed, quoted, title, version_of
+from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
+from resolver.explain.conflicts.holds import held, wait_for
+from resolver.explain.fixes import pins
+from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
+from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.explain.problems.detector_input import DetectorInput, Extension
+from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector
+from resolver.kube.objects import edits, extensions, objects
+from resolver.kube.objects.objects import CONDITIONS
+from variables.model.bundles import Bundle
+from variables.model.facts import BundleFact
+from variables.model.holds import Condition
+from variables.sources.platform import KubeTooOld, misfits, with_implied_kube
+
+_RESOLVED = re.compile(r'(?:error for resolved|validating) bundle "([^"]+)"')
+_CRD_CHECK = re.compile(r'validating upgrade for CRD "([^"]+)"')
+_CRD_SAFETY = objects.text("spec", "install", "preflight", "crdUpgradeSafety", "enforcement")
+
+# The first pattern that OLM's message has gives the advice, which may name its groups.
+_ADVICE = {
+    r'CRD "([^"]+)".*stored ?versions? ?remov': (
+        "the CRD {0} stores a version that the bundle drops; " + how_to_migrate(["it"])
+    ),
+    _CRD_CHECK.pattern: (
+        "the bundle changes the CRD {0} in a way that may not suit its objects, so no retry can "
+        "succeed; stay pinned, or switch crdUpgradeSafety off knowingly"
+    ),
+    r'service ?accounts? "([^"]+)" not found': (
+        "create the ServiceAccount {0} in the extension's namespace, which has to exist, with the "
+        "right to create all that the bundle holds"
+    ),
+    r"unsupported (?:bundle|resource)|only supported for|has a dependency": (
+        "this OLM v1 can never install that bundle; use OLM v0, a newer OLM v1 or another version"
+    ),
+    r"already exists|cannot be imported|object collisions": (
+        "another installer has made that object, and OLM v1 does not take it over; deleting a CRD "
+        "to get past this would delete all its objects"
+    ),
+    r"pre-authorization failed|is forbidden": "grant the extension's ServiceAccount those rights",
+    r"image source|reading manifest": "look at the bundle's image, and at the global pull secret",
+}
+
+
+@detector(Round.SYMPTOMS)
+def failed_extensions(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """Nearly every refusal of OLM v1 is Retrying, for ever."""
+    for one in inputs.extensions:
+        said = _failure(one)
+        if not said or one.is_unseen:
+            continue
+        retries = "keeps retrying it" if said.reason == "Retrying" else "does not retry it"
+        installed = CONDITIONS.or_default(one.obj.data).get("Installed", Condition())
+        more = installed.message if installed.status == "Unknown" else ""
+        lines = [
+            f"The install for {placed(one.obj.ref)} has failed"
+            + (f", and OLM {retries}." if said.type == "Progressing" else "."),
+            f"it says {phrases.condition(said)}{quoted(said.message)}",
+            f"and {phrases.condition(installed)}{quoted(more, 300)}"
+            if more not in said.message
+            else "",
+        ]
+        if any(error.code == "v1-refuses" for error in inputs.errors_of(one.request)):
+            yield Diagnosis("install-failed", [*lines, "see the error v1-refuses"], [one.request])
+            continue
+        if one.request not in one.explained.solution.failed or lacks_catalog(
+            inputs.context, one.request
+        ):
+            lines.append(_advice(f"{said.message}\n{more}"))
+        if said.type == "Progressing" and said.status == "False":
+            lines.append("fix the cause; a change to its spec makes OLM try again")
+        yield Diagnosis(
+            "install-failed", lines, [one.request], (), _remedies(inputs, one, said.message)
+        )
+
+
+def _failure(one: Extension) -> Condition | None:
+    """A failure of what is installed is reported as unhealthy."""
+    progress, conditions = one.progress, CONDITIONS.or_default(one.obj.data)
+    if progress.reason == "ProgressDeadlineExceeded":
+        return None if one.installed else progress
+    if progress.reason == "Retrying":
+        return None if extensions.is_rolling_out(one.obj) else progress
+    if progress.status == "False" and progress.reason != "Succeeded":
+        return progress
+    installed = conditions.get("Installed", Condition())  # early releases have no Progressing
+    is_current = "Progressing" not in conditions and not extensions.is_about_earlier_spec(
+        one.obj, installed
+    )
+    return (
+        installed
+        if is_current and installed.reason.endswith("Failed") and not one.installed
+        else None
+    )
+
+
+def _advice(message: str) -> str:
+    for pattern, advice in _ADVICE.items():
+        if found := re.search(pattern, message, re.IGNORECASE | re.DOTALL):
+            return advice.format(*found.groups())
+    return ""
+
+
+def _remedies(inputs: DetectorInput, one: Extension, message: str) -> Iterator[Proposal]:
+    resolved = _RESOLVED.search(message)
+    if resolved and one.installed and resolved[1] != one.installed.name:
+        yield from inputs.staying(one.request, f", so that OLM stops trying {resolved[1]}")
+    if (crd := _CRD_CHECK.search(message)) and "stored" not in message.lower():
+        summary = (
+            f"back up the objects of {crd[1]}, and switch the CRD check of {name_of(one.request)} "
+            "off; fields that the new CRD lacks are then lost, so switch it on again afterwards"
+        )
+        change = edits.patch(one.obj, _CRD_SAFETY.patch("None"))
+        yield Proposal(Harm.FORCE, summary, [change], may_lose_data=True)
+
+
+@detector(Round.SYMPTOMS)
+def ignored_holds(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """The Boxcutter runtime waits for a rollout. Nothing else makes OLM v1 wait, but a pin."""
+    for one in inputs.extensions:
+        hold, installed, winner = one.request.hold, one.installed, one.winner
+        if (
+            not (hold and installed)
+            or extensions.is_rolling_out(one.obj)
+            or pins.is_pinned(one.request, installed)
+        ):
+            continue
+        moves = winner and not one.has(winner)
+        if (moves or hold.kind == "NotUpgradeable") and not _is_stopped(inputs, one):
+            what = (
+                f"moves it to {version_of(winner)} at once"
+                if winner and moves
+                else "takes any new version at once"
+            )
+            lines = [
+                f"OLM v1 ignores the hold on {placed(one.obj.ref)}, and {what}.",
+                held(title(installed), hold),
+            ]
+            pin = inputs.staying(
+                one.request, f", so that OLM waits; lift the pin once {wait_for(hold)}"
+            )
+            yield Diagnosis("v1-ignores", lines, [one.request], (), pin, "warning", Stops.OPERATOR)
+
+
+@detector(Round.SYMPTOMS)
+def ignored_limits(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM v1 reads no minKubeVersion, and none of the user's rules."""
+    for one in inputs.extensions:
+        winner = one.winner
+        if not winner or one.has(winner) or _is_stopped(inputs, one):
+            continue
+        if facts := _limits_of(one, winner):
+            what = "minKubeVersion" if isinstance(facts[0], KubeTooOld) else "limit"
+            lines = [
+                f"OLM v1 ignores the {what} of {title(winner)}, and installs it for "
+                f"{placed(one.obj.ref)}.",
+                *(about_bundles(title(winner), cast(AnyBundleFact, fact)) for fact in facts),
+            ]
+            fitting = (
+                bundle
+                for bundle in one.acceptable()
+                if one.has(bundle) or not _limits_of(one, bundle)
+            )
+            remedies = inputs.pin_to_first(one.request, fitting, ", so that OLM waits")
+            yield Diagnosis(
+                "v1-ignores", lines, [one.request], (), remedies, "warning", Stops.OPERATOR
+            )
+
+
+def _limits_of(one: Extension, bundle: Bundle) -> list[BundleFact]:
+    scope = one.explained.scope
+    facts = list(misfits(bundle, with_implied_kube(scope.platform)))
+    if scope.policy:
+        facts += (
+            fact
+            for _, fact in scope.policy.broken_by([bundle], [e.bundle for e in scope.installed])
+        )
+    return facts
+
+
+def _is_stopped(inputs: DetectorInput, one: Extension) -> bool:
+    return any(error.code == "v1-refuses" for error in inputs.errors_of(one.request))

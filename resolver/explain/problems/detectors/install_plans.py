@@ -1,0 +1,249 @@
+"""InstallPlans and unpacks that have failed, cannot go on, or are gone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from resolver.common import phrases
+from resolver.common.phrases import how_to_migrate, join_names, placed, quoted
+from resolver.explain.fixes import reinstalls
+from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.diagnosis import (
+    Diagnosis,
+    Round,
+    Stops,
+    detector,
+    member_names,
+    says,
+)
+from resolver.kube.objects import edits, objects
+from resolver.kube.objects.conditions import timestamp
+from resolver.kube.objects.install_plans import InstallPlan
+from resolver.kube.objects.inventory import crds_in
+from resolver.kube.objects.objects import CREATED, KubeObject
+from resolver.kube.objects.subscriptions import (
+    CURRENT_CSV,
+    GENERATED_BY,
+    INSTALLED_CSV,
+    LAST_UPDATED,
+    PLAN,
+    is_pending,
+    true_condition,
+)
+from variables.model.bundles import Crd
+from variables.model.requests import Request
+
+_FAILED_UNPACK = (
+    "a failed unpack is not retried: fix the cause, and delete its Job and ConfigMap in the "
+    "namespace of the CatalogSource"
+)
+_STORED_VERSION = re.compile(
+    r'risk of data loss updating "?([^\s":]+)"?: new CRD removes version (\S+)'
+)
+_WEBHOOK = re.compile(r"conversion webhook for ([^\s/]+)/\S+, Kind=(\w+) failed")
+_LOST_SERVICE = re.compile(r'service "([^"]+)" not found')
+_CONVERSION = objects.mapping("spec", "conversion")
+_ONCE_FIXED = "once the cause is fixed"
+
+
+@detector()
+def failed_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    for state, plan, requests in inputs.current_plans():
+        stopped = [
+            r for r in requests if plan.phase == "Failed" and _still_counts(inputs, state, r)
+        ]
+        if stopped:
+            made = [name for name in plan.bundles if name in state.csvs.by_name]
+            lines = [
+                f"{placed(plan.obj.ref)} has failed, and OLM does not retry it.",
+                f"it was to install {join_names(plan.bundles) or 'bundles'} for "
+                f"{member_names(stopped)}",
+                f"it says{quoted(plan.message, 600)}" if plan.message else "it does not say why",
+                *_known_cause(inputs, plan.message),
+                f"it has already created the CSV {join_names(made)}" if made else "",
+            ]
+            remedies = _retries(inputs, plan, stopped, made)
+            yield Diagnosis(
+                "install-failed", lines, stopped, [plan.obj.ref], remedies, stops=Stops.RESOLUTION
+            )
+
+
+def _still_counts(inputs: DetectorInput, state: NamespaceState, request: Request) -> bool:
+    """False if the operator has got past its failed plan in some other way."""
+    data, plan = inputs.inventory[request.ref].data, state.current_plans[request]
+    if not request.installed or CURRENT_CSV.or_default(data) in plan.bundles:
+        return True
+    if own := [b for b in map(state.bundle, plan.bundles) if b and b.package == request.package]:
+        return any(request.compare(bundle, request.installed.bundle) > 0 for bundle in own)
+    return PLAN.or_default(data) == plan.obj.ref.name
+
+
+def _known_cause(inputs: DetectorInput, message: str) -> Iterator[str]:
+    if "unpack" in message.lower():
+        yield _FAILED_UNPACK
+    if stored := _STORED_VERSION.search(message):
+        yield f"the CRD {stored[1]} still stores {stored[2]}; {how_to_migrate([stored[2]])}"
+    if webhook := _WEBHOOK.search(message):
+        crd = _converted_crd(inputs, message)
+        name = crd.ref.name if crd else Crd(*webhook.groups())
+        if service := _LOST_SERVICE.search(message):
+            yield (
+                f"the CRD {name} converts through the Service {service[1]}, which is gone, as "
+                "after "
+                "an uninstall; every retry fails until its spec.conversion is fixed"
+            )
+        else:
+            yield f"the CRD {name} converts through a webhook that does not answer; look at its pod"
+        yield "its objects need not be deleted, and deleting the CRD would delete them all"
+
+
+def _converted_crd(inputs: DetectorInput, message: str) -> KubeObject | None:
+    webhook = _WEBHOOK.search(message)
+    return crds_in(inputs.inventory).get(Crd(*webhook.groups())) if webhook else None
+
+
+def _retries(
+    inputs: DetectorInput, plan: InstallPlan, requests: Sequence[Request], made: Sequence[str]
+) -> Iterator[Proposal]:
+    """Reinstalling one operator of several would repair only that one, and delete the plan."""
+    retry = _retry(plan, made)
+    yield retry._replace(summary=f"{_ONCE_FIXED}, {retry.summary}")
+    crd = _converted_crd(inputs, plan.message)
+    if crd and _LOST_SERVICE.search(plan.message):
+        summary = (
+            f"back up the objects of {crd.ref.name}, switch its conversion off, and "
+            f"{retry.summary}; until the operator has set its webhook again, an object that is "
+            "written in another version than it is stored in can lose fields"
+        )
+        off = edits.patch(crd, _CONVERSION.patch({"strategy": "None", "webhook": None}))
+        yield Proposal(Harm.REPAIR, summary, [off, *retry.edits], may_lose_data=True)
+    entry = requests[0].installed
+    if entry and plan.bundles == [entry.bundle.name] and entry.holds and len(entry.objects) == 1:
+        for proposal in reinstalls.retry(inputs.context, requests[0], entry.bundle.name):
+            yield proposal._replace(summary=f"{_ONCE_FIXED}, {proposal.summary}")
+
+
+def _retry(plan: InstallPlan, made: Sequence[str]) -> Proposal:
+    name = plan.obj.ref.name
+    if not made:
+        summary = f"delete the InstallPlan {name}; OLM then tries again"
+        return Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
+    summary = f"restart the InstallPlan {name}; OLM then finishes all of it, and deletes nothing"
+    return Proposal(Harm.REPAIR, summary, [plan.restart()])
+
+
+@detector()
+def failed_subscriptions(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """An unpack comes before any plan, and a dump may have no plans at all."""
+    for state in inputs.namespaces:
+        for request, obj in state.seen_by_olm:
+            said, advice = true_condition(obj, "BundleUnpackFailed"), [_FAILED_UNPACK]
+            if not said and request not in state.current_plans:
+                said, name = true_condition(obj, "InstallPlanFailed"), PLAN.or_default(obj.data)
+                plan = f"the InstallPlan {name}" if name else "its InstallPlan"
+                advice = [
+                    *_known_cause(inputs, said.message if said else ""),
+                    f"{plan} is not among the objects; add installplans to the dump for a fix",
+                ]
+            if said:
+                lines = [
+                    f"The install for {placed(obj.ref)} has failed, and OLM does not retry it.",
+                    f"it says {phrases.condition(said)}{quoted(said.message)}",
+                    *advice,
+                ]
+                yield Diagnosis("install-failed", lines, [request])
+
+
+@detector(Round.SYMPTOMS)
+def refused_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM fails a plan after a minute of other errors, but never for these."""
+    for _, plan, requests in inputs.current_plans():
+        is_forbidden = plan.phase == "Installing" and "forbidden" in plan.message
+        is_told = any(one.code.endswith("operator-group") for one in inputs.errors_of(*requests))
+        if plan.is_live and (is_forbidden or (plan.cannot_start and not is_told)):
+            lines = [
+                f"{placed(plan.obj.ref)} cannot go on, although OLM keeps trying.",
+                f"it is to install {join_names(plan.bundles) or 'bundles'} for "
+                f"{member_names(requests)}",
+                says(plan.message),
+                "grant that right or raise that quota; OLM then goes on by itself"
+                if is_forbidden
+                else "look at the OperatorGroup of its namespace; OLM then goes on by itself",
+            ]
+            yield Diagnosis("install-failed", lines, requests, [plan.obj.ref])
+
+
+@detector()
+def skipped_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM writes a plan's status just after creating it, and never again if that fails."""
+    for _, plan, requests in inputs.current_plans():
+        ref, created = plan.obj.ref, CREATED.or_default(plan.obj.data)
+        if not plan.obj.data.get("status") and created and not inputs.is_recent(created):
+            lines = [
+                f"{placed(ref)} has no status, and OLM skips such a plan for good.",
+                f"it was created at {timestamp(created)}, for {member_names(requests)}",
+            ]
+            summary = f"delete the InstallPlan {ref.name}; OLM then makes a new one"
+            deletion = Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
+            yield Diagnosis("install-failed", lines, requests, [ref], [deletion])
+
+
+@detector()
+def lost_generators(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM looks that plan up until the Subscription's status refers to one."""
+    for state in inputs.namespaces if inputs.has_plans else ():
+        plans = {plan.obj.ref.name for plan in state.plans}
+        for obj in state.namespace.subscriptions:
+            name = GENERATED_BY.or_default(obj.data)
+            if name and str(name) not in plans and not PLAN.or_default(obj.data) and state.requests:
+                lines = [
+                    f"{placed(obj.ref)} keeps OLM from installing anything in its namespace.",
+                    f"its annotation olm.generated-by names the InstallPlan {name}, which does "
+                    "not exist",
+                    "that happens when an exported Subscription is applied; OLM says so only in "
+                    "its log",
+                ]
+                summary = f"remove that annotation from the Subscription {obj.ref.name}"
+                removal = Proposal(
+                    Harm.REPAIR, summary, [edits.patch(obj, GENERATED_BY.patch(None))]
+                )
+                yield Diagnosis(
+                    "plan-missing",
+                    lines,
+                    state.requests,
+                    [obj.ref],
+                    [removal],
+                    stops=Stops.NAMESPACE,
+                )
+
+
+@detector(Round.SYMPTOMS)
+def lost_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM makes no plan for the CSV that a Subscription's status has as its currentCSV."""
+    for state in inputs.namespaces if inputs.has_plans else ():
+        for request, obj in state.seen_by_olm:
+            name, plan = CURRENT_CSV.or_default(obj.data), PLAN.or_default(obj.data)
+            is_awaited = plan and is_pending(obj) and name not in ("", *state.csvs.by_name)
+            if not is_awaited or request in state.current_plans or inputs.errors_of(request):
+                continue
+            if not inputs.is_recent(LAST_UPDATED.or_default(obj.data)):
+                lines = [
+                    f"{placed(obj.ref)} waits for {name}, which no InstallPlan will install.",
+                    f"its InstallPlan {plan} is gone, and OLM makes no other while "
+                    "status.currentCSV names that CSV",
+                ]
+                yield Diagnosis("plan-missing", lines, [request], (), _forgetting(inputs, request))
+
+
+def _forgetting(inputs: DetectorInput, request: Request) -> Iterator[Proposal]:
+    obj = inputs.inventory[request.ref]
+    if installed := INSTALLED_CSV.or_default(obj.data):
+        summary = (
+            f"set the currentCSV of {name_of(request)} back to {installed}; OLM then makes a "
+            "new plan"
+        )
+        yield Proposal(Harm.REPAIR, summary, [edits.patch(obj, CURRENT_CSV.patch(installed))])
+    else:
+        yield from reinstalls.resubscribe(inputs.context, request, CURRENT_CSV.or_default(obj.data))

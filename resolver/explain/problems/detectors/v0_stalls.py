@@ -1,0 +1,239 @@
+"""What OLM v0 has yet to finish, and its signs of progress."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from resolver.common import phrases
+from resolver.common.phrases import join_names, placed, quoted, title
+from resolver.explain.conflicts.holds import evidence_of
+from resolver.explain.fixes.proposals import nudge
+from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.detectors.olm_resolution import stopping_conflicts
+from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector, member_names
+from resolver.explain.problems.stalls import (
+    OF_THE_CATALOG,
+    READ_THE_LOG,
+    OpenTask,
+    is_as_olm_sees_it,
+    is_given,
+    judged,
+    progress_of_workloads,
+)
+from resolver.kube.objects import health, objects, subscriptions, times
+from resolver.kube.objects.health import PHASE, SINCE
+from resolver.kube.objects.install_plans import STARTED
+from resolver.kube.objects.objects import CREATED, DELETED, KubeObject, is_from_a_cluster
+from resolver.kube.objects.resources import OPERATOR_CONDITION
+from resolver.kube.objects.subscriptions import (
+    CURRENT_CSV,
+    INSTALLED_CSV,
+    LAST_UPDATED,
+    true_condition,
+)
+from variables.model.faults import BadField
+from variables.model.holds import StaleStatus
+from variables.model.requests import Member, Request
+
+_CONNECTED = objects.time("status", "connectionState", "lastConnect")
+_PHASE_SINCE = objects.time("lastTransitionTime")
+
+
+@detector(Round.STALLS)
+def stalled_namespaces(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """Each operator is judged by the first of: its plan, its CSV, its status, its next step."""
+    for state in inputs.namespaces:
+        members: list[Member] = [*state.requests, *state.scope.orphans]
+        errors = inputs.errors_of(*members)
+        busy = {member for error in errors for member in error.members}
+        for tasks in (_plans, _csvs, _statuses, _next_steps):
+            found = list(tasks(inputs, state, [member for member in members if member not in busy]))
+            busy.update(member for task in found for member in task.members)
+            yield from judged(inputs, found)
+
+
+def _plans(
+    inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
+) -> Iterator[OpenTask]:
+    for plan in (plan for plan in state.plans if plan.is_live and not plan.is_waiting):
+        requests = [
+            r for r, current in state.current_plans.items() if current is plan and r in members
+        ]
+        if not requests:
+            continue
+        obj, started = plan.obj, STARTED.or_default(plan.obj.data)
+        pending = (true_condition(inputs.inventory[r.ref], "InstallPlanPending") for r in requests)
+        has_waited = "RequiresApproval" in (plan.phase, *(said.reason for said in pending if said))
+        is_undated = has_waited and not started and not any(times.edits_of(obj))
+        evidence = [
+            f"its phase is {plan.phase or 'empty'}{quoted(plan.message)}",
+            f"it is to install {join_names(plan.bundles) or 'bundles'} for "
+            f"{member_names(requests)}",
+            READ_THE_LOG.format("catalog-operator"),
+        ]
+        doubt = "it does not say when it was approved" if is_undated else ""
+        yield OpenTask(
+            placed(obj.ref), requests, [obj.ref], evidence, [started, *times.changes_of(obj)], doubt
+        )
+
+
+def _csvs(
+    inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
+) -> Iterator[OpenTask]:
+    """OLM rightly waits for as long as an operator migrates."""
+    for entry in dict.fromkeys(m.installed for m in members if m.installed and m.installed.holds):
+        holds = [hold for hold in entry.holds if not isinstance(hold.evidence, BadField)]
+        unfinished = [hold for hold in holds if hold.kind == "Progressing"]
+        is_migrating = any(
+            h.kind == "NotUpgradeable" and not isinstance(h.evidence, StaleStatus) for h in holds
+        )
+        if not unfinished or is_migrating or entry.terminating or not entry.objects:
+            continue
+        csvs = [inputs.inventory[ref] for ref in entry.objects]
+        changes = [time for csv in csvs for time in _progress_of_csv(inputs, csv)]
+        if any(changes) or state.namespace.is_run_by_olm:
+            evidence = [
+                *(evidence_of(hold) + quoted(hold.message, 400) for hold in holds[:2]),
+                READ_THE_LOG.format("olm-operator"),
+            ]
+            own = [member for member in members if member.installed is entry]
+            yield OpenTask(placed(csvs[0].ref), own, entry.objects, evidence, changes)
+
+
+def _progress_of_csv(inputs: DetectorInput, csv: KubeObject) -> Iterator[datetime | None]:
+    """Going through a phase again is no progress."""
+    phases = health.phases_since_success(inputs.reader, csv)
+    arrivals = {str(one.get("phase")): _PHASE_SINCE.or_default(one) for one in reversed(phases)}
+    yield from (CREATED.or_default(csv.data), DELETED.or_default(csv.data), *arrivals.values())
+    if PHASE.or_default(csv.data) not in arrivals:
+        yield SINCE.or_default(csv.data)
+    yield from progress_of_workloads(inputs, csv)
+    if condition := inputs.inventory.get(csv.ref._replace(kind=OPERATOR_CONDITION.kind)):
+        yield from times.within(condition.data)  # a migration may have just ended
+
+
+def _statuses(
+    inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
+) -> Iterator[OpenTask]:
+    """A Subscription that waits for a plan which is not given, or that lags behind its CSV."""
+    is_manual = any(map(subscriptions.is_manual, state.namespace.subscriptions))
+    for request, obj in state.seen_by_olm:
+        plan, entry = state.current_plans.get(request), request.installed
+        if request not in members or (plan and plan.is_waiting) or (entry and entry.holds):
+            continue
+        said, current = true_condition(obj, "InstallPlanPending"), CURRENT_CSV.or_default(obj.data)
+        changes = _progress_of_subscription(obj)
+        if entry and entry.objects and entry.bundle.name != INSTALLED_CSV.or_default(obj.data):
+            evidence = f"its CSV {entry.bundle.name} has succeeded, but its status does not say so"
+            changes += _progress_of_csv(inputs, inputs.inventory[entry.objects[0]])
+        elif subscriptions.is_pending(obj) and current not in ("", *state.csvs.by_name):
+            if not plan and (said.reason == "RequiresApproval" if said else is_manual):
+                continue
+            evidence = f"it is UpgradePending for {current}"
+            evidence += (
+                f", and says {phrases.condition(said)}{quoted(said.message)}" if said else ""
+            )
+        else:
+            continue
+        if subscriptions.is_run_by_olm(obj) and not inputs.context.invocation.is_unseen(obj.ref):
+            lines = [evidence, READ_THE_LOG.format("catalog-operator")]
+            yield OpenTask(
+                placed(obj.ref),
+                [request],
+                [obj.ref],
+                lines,
+                changes,
+                remedies=[nudge(inputs.context, request)],
+            )
+
+
+def _progress_of_subscription(obj: KubeObject) -> list[datetime | None]:
+    return [LAST_UPDATED.or_default(obj.data), *times.changes_of(obj)]
+
+
+def _next_steps(
+    inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
+) -> Iterator[OpenTask]:
+    """Steps that are due, and in no plan. OLM plans for a whole namespace at once."""
+    context, inventory = inputs.context, inputs.inventory
+    due = [r for r in state.requests if r in members and _is_due(inputs, state, r)]
+    if not due or not _can_resolve(inputs, state):
+        return
+    asking = [inventory[request.ref] for request in due]
+    sources = [inventory.get(subscriptions.source_of(obj)) for obj in asking]
+    changes = [
+        time for obj in state.namespace.subscriptions for time in _progress_of_subscription(obj)
+    ]
+    others = (*state.namespace.groups, *(plan.obj for plan in state.plans))
+    changes += (time for obj in others for time in times.changes_of(obj))
+    changes += (
+        SINCE.or_default(csv.data)
+        for csv in state.csvs.by_name.values()
+        if PHASE.or_default(csv.data) == "Succeeded"
+    )
+    connected = [_CONNECTED.or_default(source.data) if source else None for source in sources]
+    is_dated = any(
+        not request.installed or (time and not is_given(context, request))
+        for request, time in zip(due, connected, strict=True)
+    )
+    steps = join_names(title(entry.bundle) for entry in map(state.solution.chosen, due) if entry)
+    evidence = [
+        f"{steps} is due for {member_names(due)}, and no InstallPlan has it",
+        *_why_no_plan(state, asking),
+    ]
+    yield OpenTask(
+        f"the next step in namespace {state.name}",
+        due,
+        [],
+        evidence,
+        [*changes, *connected],
+        "" if is_dated else OF_THE_CATALOG,
+        [nudge(context, due[0])],
+    )
+
+
+def _is_due(inputs: DetectorInput, state: NamespaceState, request: Request) -> bool:
+    obj, plan = inputs.inventory[request.ref], state.current_plans.get(request)
+    if (
+        not state.needs_a_new_plan(request)
+        or subscriptions.is_pending(obj)
+        or (plan and plan.is_live)
+    ):
+        return False
+    is_olm_s = subscriptions.is_run_by_olm(obj) or (
+        "status" not in obj.data and is_from_a_cluster(obj)
+    )
+    return is_olm_s and not request.force and is_as_olm_sees_it(inputs.context, request)
+
+
+def _can_resolve(inputs: DetectorInput, state: NamespaceState) -> bool:
+    """False if something else tells why OLM makes no plan, or if OLM has not seen the namespace."""
+    csvs, namespace = state.csvs, state.namespace
+    failures = state.failures_from_olm.values()
+    return not (
+        len(csvs.standing()) < len(csvs.by_name)
+        or stopping_conflicts(inputs, state)
+        or not all(map(state.csvs_gone_since, failures))
+        or any(one.stops >= Stops.RESOLUTION for one in inputs.errors_of(*state.scope.members))
+        or any(
+            inputs.context.invocation.is_unseen(obj.ref)
+            for obj in (*namespace.subscriptions, *namespace.groups)
+        )
+    )
+
+
+def _why_no_plan(state: NamespaceState, asking: Sequence[KubeObject]) -> Iterator[str]:
+    unpacks = list(filter(None, (true_condition(obj, "BundleUnpacking") for obj in asking)))
+    if state.failures_from_olm:
+        yield "its ResolutionFailed is left over, and names a CSV that is gone"
+    elif not any("status" in obj.data for obj in asking):
+        yield "OLM has written no status at all; see whether catalog-operator runs"
+    elif unpacks:
+        yield f"OLM says {phrases.condition(unpacks[0])}{quoted(unpacks[0].message)}"
+        yield "look at the unpack Job and its pod, in the namespace of the CatalogSource"
+    else:
+        yield (
+            "OLM only logs some causes, such as a quota that forbids the unpack Job; read the log "
+            "of catalog-operator"
+        )

@@ -1,0 +1,96 @@
+"""What OLM v1 will refuse, as far as the catalogs and the objects show it beforehand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from resolver.common.phrases import join_names, placed, title
+from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.explain.problems.detector_input import DetectorInput, Extension
+from resolver.explain.problems.diagnosis import Diagnosis, detector
+from resolver.kube.kinds.olm_v1 import only_unavailable
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects import catalog_objects, edits
+from resolver.kube.objects.resources import CLUSTER_CATALOG
+
+_FOR_GOOD = "OLM v1 tries no other bundle, and retries this one for ever"
+_WITH_THE_GATE = (
+    "with the feature gate SingleOwnNamespaceInstallSupport, setting "
+    "spec.config.inline.watchNamespace would do too"
+)
+
+
+@detector()
+def refused_bundles(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    for one in inputs.extensions:
+        if not (winner := one.winner) or one.is_rolling_out:
+            continue
+        if refusals := one.refusals(winner):
+            has_other = any(one.acceptable())
+            lines = [
+                f"OLM v1 refuses {title(winner)} for {placed(one.obj.ref)}.",
+                *(refusal.why for refusal in refusals),
+                _FOR_GOOD,
+                ""
+                if has_other
+                else "no version that it can get to would do, so this operator needs OLM v0",
+                _WITH_THE_GATE
+                if [refusal.kind for refusal in refusals] == ["install-mode"]
+                and {"OwnNamespace", "SingleNamespace"} & {*(winner.install_modes or ())}
+                else "",
+            ]
+            pin = inputs.pin_to_first(one.request, one.acceptable(), ", which has none of that")
+            yield Diagnosis("v1-refuses", lines, [one.request], (), pin)
+
+
+@detector()
+def tied_catalogs(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """A tie between different images is a conflict."""
+    for one in inputs.extensions:
+        tied = [entry.catalog for entry in one.finalists]
+        if len(tied) < 2 or one.explained.solution.in_conflict(one.request):
+            continue
+        are_known = all(inputs.inventory.get(CLUSTER_CATALOG.ref(None, name)) for name in tied)
+        if are_known or one.progress.reason not in ("Succeeded", "RollingOut"):
+            lines = [
+                f"OLM v1 refuses to choose a catalog for {placed(one.obj.ref)}.",
+                f"{join_names(tied)} have the same priority, and each offers "
+                f"{title(one.finalists[0].bundle)}",
+                "it fails on a tie even if the image is the same",
+            ]
+            yield Diagnosis("v1-refuses", lines, [one.request], (), _selecting(inputs, one, tied))
+
+
+def _selecting(inputs: DetectorInput, one: Extension, names: Sequence[str]) -> Iterator[Proposal]:
+    for name in names[:2]:
+        if change := KINDS[one.obj.ref.kind].set_catalog(inputs.context, one.obj, name):
+            summary = f"select catalog {name} in {name_of(one.request)}"
+            proposal = Proposal(Harm.RETARGET, summary, [edits.patch(one.obj, change)])
+            yield from (proven for proven, _ in inputs.proven([proposal], one.request))
+
+
+@detector()
+def unavailable_catalogs(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    """OLM v1 keeps what is installed without a catalog only if it selects none at all."""
+    for one in inputs.extensions:
+        catalogs = only_unavailable(inputs.context, one.obj)
+        if catalogs and not one.request.candidates.catalogs:
+            lines = [
+                f"OLM v1 cannot resolve {placed(one.obj.ref)}: every catalog that it selects is "
+                "Unavailable.",
+                f"it selects {join_names(catalog.ref.name for catalog in catalogs)}",
+                f"{title(one.installed)} keeps running; make one Available, or select another"
+                if one.installed
+                else "",
+            ]
+            remedies = [
+                Proposal(
+                    Harm.RETARGET,
+                    f"make the ClusterCatalog {catalog.ref.name} Available; every extension that "
+                    "selects it may then upgrade at once",
+                    [catalog_objects.made_available(catalog)],
+                )
+                for catalog in catalogs[:2]
+            ]
+            refs = [one.obj.ref, *(catalog.ref for catalog in catalogs)]
+            yield Diagnosis("v1-refuses", lines, [one.request], refs, remedies)
