@@ -44,7 +44,7 @@ WarningCode = Literal[
     "catalog-note", "catalog-unnamed", "catalog-not-supplied", "no-catalog-selected",
     "no-requests", "objects-missing", "differing-copies", "bad-evidence", "no-namespace",
     "not-forced", "bundle-unusable", "policy-unmatched", "unchecked", "timed-out", "plan-absent",
-    "cluster-targets", "olm-waits",
+    "cluster-targets", "olm-waits", "undated-dump",
     # about a hop
     "deprecated", "downgrade", "outranked", "channel-broken", "cluster-dependency",
     "install-mode", "kube-version", "olm-differs", "olm-ignores-policy", "managed",

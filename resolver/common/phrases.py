@@ -97,6 +97,11 @@ def condition(said: Condition) -> str:
     return f"{said.type}={said.status}{bracketed(said.reason)}"
 
 
+def reported(said: Condition) -> str:
+    """A condition with its message."""
+    return condition(said) + quoted(said.message)
+
+
 def bracketed(reason: str) -> str:
     return f" ({reason})" if reason else ""
 

@@ -53,7 +53,8 @@ def explanation(result: Result, is_wide: bool) -> Page:
         *conflicts.problems(result.problems, is_wide),
     ]
     if selections and not (result.conflicts or result.problems or result.unfinished):
-        is_in_doubt = result.ignored or any(w.code == "plan-absent" for w in result.warning_details)
+        codes = {one.code for one in result.warning_details}
+        is_in_doubt = result.ignored or codes & {"plan-absent", "undated-dump"}
         sections.append([line("Nothing is in conflict.", "bold" if is_in_doubt else "bold green")])
     told = {(problem.code, request) for problem in result.problems for request in problem.requests}
     has_namespaces = len({one.namespace for one in selections}) > 1

@@ -178,9 +178,7 @@ class Cluster:
         kept = () if is_lone(new) else (c for c in self.catalogs if c.name not in names)
         together = tuple(checked([*new, *kept]))
         given = {c.name: given[c.name] for c in together if c.name in given}
-        in_place = names if any(c not in together for c in self.catalogs) else ()
-        after = replace(self, catalogs=together, provenance=provenance._replace(given=given))
-        return after._with(given_catalogs={*self.invocation.given_catalogs, *in_place})
+        return replace(self, catalogs=together, provenance=provenance._replace(given=given))
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""

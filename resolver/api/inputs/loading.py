@@ -100,8 +100,7 @@ def load_cluster(
     if files.snapshots and not is_lone(cluster.catalogs):
         saved += snapshot.loaded_catalogs(files.snapshots[0], but=cluster.provenance.given)
     every = tuple(checked([*cluster.catalogs, *saved]))
-    in_place = [*cluster.provenance.given] if live or files.snapshots else []
-    invocation = invocation._replace(warnings=tuple(warnings), given_catalogs=in_place)
+    invocation = invocation._replace(warnings=tuple(warnings))
     cluster = replace(cluster, catalogs=every, invocation=invocation).with_fetched()
     return _with_native_apis(cluster, client) if client else cluster
 

@@ -74,9 +74,9 @@ class Repairs:
                 )
                 catalog = self._context.inventory[CLUSTER_CATALOG.ref(None, name)]
                 yield from self.other_catalogs(Harm.RETARGET)
-                # OLM v1 also fails if every catalog that it selects is Unavailable.
-                if any(other.name != name for other, _ in self._request.candidates.catalogs):
-                    yield Proposal(Harm.RETARGET, summary, [catalog_objects.set_aside(catalog)])
+                if all(other.name == name for other, _ in self._request.candidates.catalogs):
+                    summary += ", and OLM v1 reports an error while it has no other"
+                yield Proposal(Harm.RETARGET, summary, [catalog_objects.set_aside(catalog)])
                 return
             case CatalogTie() as tie:
                 yield from self._break_tie(tie)

@@ -167,10 +167,9 @@ class DetectorInput:
 
     def staying(self, request: Request, purpose: str) -> Iterator[Proposal]:
         """A pin holds even if no catalog lists the version: OLM v1 then fails, and stays."""
-        installed = request.installed
-        for pin in (
-            pins.pin(self.inventory, request, installed.bundle, purpose) if installed else ()
-        ):
+        if not request.installed:
+            return
+        for pin in pins.pin(self.inventory, request, request.installed.bundle, purpose):
             trial = self.trials.run(pin, self.rules_of(request), [request])
             if not trial.arrival(request.ref):
                 yield pin._replace(proven=trial.spares([request]))
@@ -182,10 +181,8 @@ class DetectorInput:
         proposals = (
             p for bundle in bundles for p in pins.pin(self.inventory, request, bundle, purpose)
         )
-        safe = (
-            pin for pin, _ in self.proven(islice(proposals, _MOST_PINS), request) if not pin.losses
-        )
-        yield from islice(safe, 1)
+        proven = self.proven(islice(proposals, _MOST_PINS), request)
+        yield from islice((pin for pin, _ in proven if not pin.losses), 1)
 
     def requests(self) -> Iterator[tuple[ExplainedSolution, Request]]:
         return ((one, request) for one in self.solved_scopes for request in one.scope.requests)

@@ -42,8 +42,6 @@ class Invocation(NamedTuple):
     """The requests that --pin, --force or --channel has edited."""
     tried_catalogs: Collection[str] = ()
     """The catalogs whose content has been changed for this run, so that OLM has never seen it."""
-    given_catalogs: Collection[str] = ()
-    """The catalogs that were given in place of those that a live cluster or a snapshot has."""
     served: Mapping[Api, bool] = {}
     """Whether the API server has each API that it was asked about."""
     other_csvs: Sequence[KubeObject] = ()

@@ -281,11 +281,7 @@ class _Review:
         for request in self._requests:
             data = self._inputs.inventory[request.ref].data
             allowed, manager = ALLOWED_VERSIONS.or_default(data), manager_of(data)
-            own = (
-                name
-                for name in self._plan.bundles
-                if self._state.package_of(name) == request.package
-            )
+            own = (b for b in self._plan.bundles if self._state.package_of(b) == request.package)
             if manager and allowed and (others := [name for name in own if name not in allowed]):
                 yield (
                     f"{manager.source} allows only {join_names(allowed)}; to upgrade, add "
@@ -301,16 +297,13 @@ class _Review:
                     f"{policy}, which manages {short(request.ref)} and may allow only some "
                     "versions; give it with -f"
                 )
-        running = (
-            entry for entry in self._state.scope.installed if not entry.holds and entry.objects
-        )
+        running = (e for e in self._state.scope.installed if e.objects and not e.holds)
         listings = (self._state.bundle(entry.bundle.name) for entry in running)
         known = {api for bundle in listings if bundle for api in bundle.native_apis}
         known.update(self._inputs.context.invocation.served)
         for bundle in (entry.bundle for entry in self._step):
-            if apis := [
-                str(a) for a in bundle.native_apis if a not in known and not _is_everywhere(a)
-            ]:
+            unknown = (api for api in bundle.native_apis if api not in known)
+            if apis := [str(api) for api in unknown if not _is_everywhere(api)]:
                 yield (
                     f"--cluster, to see whether it has the API {join_names(apis)}, which "
                     f"{title(bundle)} needs"

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
-from resolver.common import phrases
-from resolver.common.phrases import how_to_migrate, placed, quoted, title, version_of
+from resolver.common.phrases import (
+    condition,
+    how_to_migrate,
+    placed,
+    quoted,
+    reported,
+    title,
+    version_of,
+)
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.conflicts.holds import held, wait_for
 from resolver.explain.fixes import pins
@@ -58,29 +65,32 @@ def failed_extensions(inputs: DetectorInput) -> Iterator[Diagnosis]:
         said = _failure(one)
         if not said or one.is_unseen:
             continue
-        retries = "keeps retrying it" if said.reason == "Retrying" else "does not retry it"
-        installed = CONDITIONS.or_default(one.obj.data).get("Installed", Condition())
-        more = installed.message if installed.status == "Unknown" else ""
-        lines = [
-            f"The install for {placed(one.obj.ref)} has failed"
-            + (f", and OLM {retries}." if said.type == "Progressing" else "."),
-            f"it says {phrases.condition(said)}{quoted(said.message)}",
-            f"and {phrases.condition(installed)}{quoted(more, 300)}"
-            if more not in said.message
-            else "",
-        ]
-        if any(error.code == "v1-refuses" for error in inputs.errors_of(one.request)):
+        lines = list(_what_olm_says(one, said))
+        if _is_stopped(inputs, one):
             yield Diagnosis("install-failed", [*lines, "see the error v1-refuses"], [one.request])
             continue
-        if one.request not in one.explained.solution.failed or lacks_catalog(
-            inputs.context, one.request
-        ):
-            lines.append(_advice(f"{said.message}\n{more}"))
+        is_in_conflict = one.request in one.explained.solution.failed
+        if not is_in_conflict or lacks_catalog(inputs.context, one.request):
+            lines.append(_advice(f"{said.message}\n{_unknown_install(one).message}"))
         if said.type == "Progressing" and said.status == "False":
             lines.append("fix the cause; a change to its spec makes OLM try again")
-        yield Diagnosis(
-            "install-failed", lines, [one.request], (), _remedies(inputs, one, said.message)
-        )
+        remedies = _remedies(inputs, one, said.message)
+        yield Diagnosis("install-failed", lines, [one.request], (), remedies)
+
+
+def _what_olm_says(one: Extension, said: Condition) -> Iterator[str]:
+    retries = "keeps retrying it" if said.reason == "Retrying" else "does not retry it"
+    end = f", and OLM {retries}." if said.type == "Progressing" else "."
+    yield f"The install for {placed(one.obj.ref)} has failed{end}"
+    yield f"it says {reported(said)}"
+    if (more := _unknown_install(one)).message not in said.message:
+        yield f"and {condition(more)}{quoted(more.message, 300)}"
+
+
+def _unknown_install(one: Extension) -> Condition:
+    """Installed=Unknown may have a cause that Progressing leaves out."""
+    installed = CONDITIONS.or_default(one.obj.data).get("Installed")
+    return installed if installed and installed.status == "Unknown" else Condition()
 
 
 def _failure(one: Extension) -> Condition | None:
@@ -93,14 +103,9 @@ def _failure(one: Extension) -> Condition | None:
     if progress.status == "False" and progress.reason != "Succeeded":
         return progress
     installed = conditions.get("Installed", Condition())  # early releases have no Progressing
-    is_current = "Progressing" not in conditions and not extensions.is_about_earlier_spec(
-        one.obj, installed
-    )
-    return (
-        installed
-        if is_current and installed.reason.endswith("Failed") and not one.installed
-        else None
-    )
+    if "Progressing" in conditions or extensions.is_about_earlier_spec(one.obj, installed):
+        return None
+    return installed if installed.reason.endswith("Failed") and not one.installed else None
 
 
 def _advice(message: str) -> str:
@@ -128,27 +133,19 @@ def ignored_holds(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """The Boxcutter runtime waits for a rollout. Nothing else makes OLM v1 wait, but a pin."""
     for one in inputs.extensions:
         hold, installed, winner = one.request.hold, one.installed, one.winner
-        if (
-            not (hold and installed)
-            or extensions.is_rolling_out(one.obj)
-            or pins.is_pinned(one.request, installed)
-        ):
+        if not (hold and installed) or pins.is_pinned(one.request, installed):
             continue
-        moves = winner and not one.has(winner)
-        if (moves or hold.kind == "NotUpgradeable") and not _is_stopped(inputs, one):
-            what = (
-                f"moves it to {version_of(winner)} at once"
-                if winner and moves
-                else "takes any new version at once"
-            )
+        if extensions.is_rolling_out(one.obj) or _is_stopped(inputs, one):
+            continue
+        new = winner if winner and not one.has(winner) else None
+        if new or hold.kind == "NotUpgradeable":
+            what = f"moves it to {version_of(new)}" if new else "takes any new version"
             lines = [
-                f"OLM v1 ignores the hold on {placed(one.obj.ref)}, and {what}.",
+                f"OLM v1 ignores the hold on {placed(one.obj.ref)}, and {what} at once.",
                 held(title(installed), hold),
             ]
-            pin = inputs.staying(
-                one.request, f", so that OLM waits; lift the pin once {wait_for(hold)}"
-            )
-            yield Diagnosis("v1-ignores", lines, [one.request], (), pin, "warning", Stops.OPERATOR)
+            purpose = f", so that OLM waits; lift the pin once {wait_for(hold)}"
+            yield _ignored(one, lines, inputs.staying(one.request, purpose))
 
 
 @detector(Round.SYMPTOMS)
@@ -165,26 +162,20 @@ def ignored_limits(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"{placed(one.obj.ref)}.",
                 *(about_bundles(title(winner), cast(AnyBundleFact, fact)) for fact in facts),
             ]
-            fitting = (
-                bundle
-                for bundle in one.acceptable()
-                if one.has(bundle) or not _limits_of(one, bundle)
-            )
-            remedies = inputs.pin_to_first(one.request, fitting, ", so that OLM waits")
-            yield Diagnosis(
-                "v1-ignores", lines, [one.request], (), remedies, "warning", Stops.OPERATOR
-            )
+            fitting = (b for b in one.acceptable() if one.has(b) or not _limits_of(one, b))
+            pin = inputs.pin_to_first(one.request, fitting, ", so that OLM waits")
+            yield _ignored(one, lines, pin)
+
+
+def _ignored(one: Extension, lines: Sequence[str], pin: Iterable[Proposal]) -> Diagnosis:
+    return Diagnosis("v1-ignores", lines, [one.request], (), pin, "warning", Stops.OPERATOR)
 
 
 def _limits_of(one: Extension, bundle: Bundle) -> list[BundleFact]:
     scope = one.explained.scope
-    facts = list(misfits(bundle, with_implied_kube(scope.platform)))
-    if scope.policy:
-        facts += (
-            fact
-            for _, fact in scope.policy.broken_by([bundle], [e.bundle for e in scope.installed])
-        )
-    return facts
+    installed = [entry.bundle for entry in scope.installed]
+    broken = scope.policy.broken_by([bundle], installed) if scope.policy else ()
+    return [*misfits(bundle, with_implied_kube(scope.platform)), *(fact for _, fact in broken)]
 
 
 def _is_stopped(inputs: DetectorInput, one: Extension) -> bool:

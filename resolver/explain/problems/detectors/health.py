@@ -58,15 +58,12 @@ def _if_unhealthy(
     inputs: DetectorInput, state: NamespaceState | None, entry: Installed, members: list[Member]
 ) -> Iterator[Diagnosis]:
     own = ((entry.bundle, hold) for hold in entry.holds if hold.kind == "Unhealthy")
-    bundle, hold = next(
-        chain(own, _unheld_failures(inputs, state, entry) if state else ()), (entry.bundle, None)
-    )
+    failures = chain(own, _unheld_failures(inputs, state, entry) if state else ())
+    bundle, hold = next(failures, (entry.bundle, None))
     if hold is None or isinstance(hold.evidence, BadField):
         return
-    refs, where = (
-        [hold.evidence.source, *entry.objects[:1]],
-        f" in namespace {state.name}" if state else "",
-    )
+    refs = [hold.evidence.source, *entry.objects[:1]]
+    where = f" in namespace {state.name}" if state else ""
     lines = [
         f"{title(bundle)}{where} is applied, but failing.",
         evidence_of(hold) + quoted(hold.message),
@@ -113,17 +110,10 @@ def _for_invalid_deployment(
     """Only a Deployment that is seen to be the operator's own is deleted."""
     inventory = inputs.inventory
     if not _IMMUTABLE_SELECTOR.search(why):
-        configured = [m for m in members if _CONFIG.or_default(inventory[m.ref].data)]
-        if configured:
-            return (
-                f"the Deployment {name} is refused; look at the spec.config of "
-                f"{member_names(configured)}",
-                [],
-            )
-        return (
-            f"the Deployment {name} is refused as the bundle has it, which its vendor has to fix",
-            [],
-        )
+        start = f"the Deployment {name} is refused"
+        if configured := [m for m in members if _CONFIG.or_default(inventory[m.ref].data)]:
+            return f"{start}; look at the spec.config of {member_names(configured)}", []
+        return f"{start} as the bundle has it, which its vendor has to fix", []
     text = f"the selector of the Deployment {name} has changed, and cannot be edited"
     owned = (one for ref in entry.objects for one in inventory.deployments_of(inventory[ref]))
     if deployment := next((one for one in owned if one.ref.name == name), None):
@@ -168,10 +158,8 @@ def unmet_requirements(inputs: DetectorInput) -> Iterator[Diagnosis]:
             status = PHASE.or_default(csv.data), REASON.or_default(csv.data)
             if status != ("Pending", "RequirementsNotMet") or csv.terminating:
                 continue
-            members, unmet = (
-                state.members_with(csv.ref),
-                list(_unmet(reader.get(csv, _REQUIREMENTS))),
-            )
+            members = state.members_with(csv.ref)
+            unmet = list(_unmet(reader.get(csv, _REQUIREMENTS)))
             if _follows_from(inputs.errors_of(*members), unmet):
                 continue
             since = reader.get(csv, SINCE) or reader.get(csv, CREATED)

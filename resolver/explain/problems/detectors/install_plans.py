@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from resolver.common import phrases
-from resolver.common.phrases import how_to_migrate, join_names, placed, quoted
+from resolver.common.phrases import how_to_migrate, join_names, placed, quoted, reported
 from resolver.explain.fixes import reinstalls
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
@@ -45,16 +44,17 @@ _STORED_VERSION = re.compile(
 _WEBHOOK = re.compile(r"conversion webhook for ([^\s/]+)/\S+, Kind=(\w+) failed")
 _LOST_SERVICE = re.compile(r'service "([^"]+)" not found')
 _CONVERSION = objects.mapping("spec", "conversion")
+_IF_FORBIDDEN = "grant that right or raise that quota"
+_IF_NOT_STARTED = "look at the OperatorGroup of its namespace"
 _ONCE_FIXED = "once the cause is fixed"
 
 
 @detector()
 def failed_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for state, plan, requests in inputs.current_plans():
-        stopped = [
-            r for r in requests if plan.phase == "Failed" and _still_counts(inputs, state, r)
-        ]
-        if stopped:
+        if plan.phase != "Failed":
+            continue
+        if stopped := [r for r in requests if _still_counts(inputs, state, r)]:
             made = [name for name in plan.bundles if name in state.csvs.by_name]
             lines = [
                 f"{placed(plan.obj.ref)} has failed, and OLM does not retry it.",
@@ -91,8 +91,7 @@ def _known_cause(inputs: DetectorInput, message: str) -> Iterator[str]:
         if service := _LOST_SERVICE.search(message):
             yield (
                 f"the CRD {name} converts through the Service {service[1]}, which is gone, as "
-                "after "
-                "an uninstall; every retry fails until its spec.conversion is fixed"
+                "after an uninstall; every retry fails until its spec.conversion is fixed"
             )
         else:
             yield f"the CRD {name} converts through a webhook that does not answer; look at its pod"
@@ -150,7 +149,7 @@ def failed_subscriptions(inputs: DetectorInput) -> Iterator[Diagnosis]:
             if said:
                 lines = [
                     f"The install for {placed(obj.ref)} has failed, and OLM does not retry it.",
-                    f"it says {phrases.condition(said)}{quoted(said.message)}",
+                    f"it says {reported(said)}",
                     *advice,
                 ]
                 yield Diagnosis("install-failed", lines, [request])
@@ -168,9 +167,7 @@ def refused_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"it is to install {join_names(plan.bundles) or 'bundles'} for "
                 f"{member_names(requests)}",
                 says(plan.message),
-                "grant that right or raise that quota; OLM then goes on by itself"
-                if is_forbidden
-                else "look at the OperatorGroup of its namespace; OLM then goes on by itself",
+                f"{_IF_FORBIDDEN if is_forbidden else _IF_NOT_STARTED}; OLM then goes on by itself",
             ]
             yield Diagnosis("install-failed", lines, requests, [plan.obj.ref])
 
@@ -206,16 +203,10 @@ def lost_generators(inputs: DetectorInput) -> Iterator[Diagnosis]:
                     "its log",
                 ]
                 summary = f"remove that annotation from the Subscription {obj.ref.name}"
-                removal = Proposal(
-                    Harm.REPAIR, summary, [edits.patch(obj, GENERATED_BY.patch(None))]
-                )
+                change = edits.patch(obj, GENERATED_BY.patch(None))
+                fixes = [Proposal(Harm.REPAIR, summary, [change])]
                 yield Diagnosis(
-                    "plan-missing",
-                    lines,
-                    state.requests,
-                    [obj.ref],
-                    [removal],
-                    stops=Stops.NAMESPACE,
+                    "plan-missing", lines, state.requests, [obj.ref], fixes, stops=Stops.NAMESPACE
                 )
 
 

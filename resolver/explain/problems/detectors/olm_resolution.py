@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from constraints import Claim
-from resolver.common import phrases
-from resolver.common.phrases import join_names, quoted, short
+from resolver.common.phrases import join_names, quoted, reported, short
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import nudge
@@ -50,11 +49,8 @@ def disagreements(inputs: DetectorInput) -> Iterator[Diagnosis]:
             for cause in causes:
                 inputs.also_stopped[cause] += requests
         elif gone := state.csvs_gone_since(condition):
-            yield from (
-                ()
-                if any(one.code == "stalled" for one in errors)
-                else [_left_over(inputs, requests, gone)]
-            )
+            if not any(one.code == "stalled" for one in errors):
+                yield _left_over(inputs, requests, gone)
         elif _is_about_csvs(condition) and _is_in_transit(inputs, state):
             inputs.reader.warnings += (_olm_waits(one.ref, condition) for one in requests)
         else:
@@ -75,11 +71,9 @@ def _left_over(
 
 
 def _disagreement(state: NamespaceState, requests: Sequence[Request], said: Condition) -> Diagnosis:
-    start, verb = (
-        f"OLM cannot resolve namespace {state.name}",
-        "says" if len(requests) == 1 else "say",
-    )
-    evidence = f"{member_names(requests)} {verb} {phrases.condition(said)}{quoted(said.message)}"
+    start = f"OLM cannot resolve namespace {state.name}"
+    verb = "says" if len(requests) == 1 else "say"
+    evidence = f"{member_names(requests)} {verb} {reported(said)}"
     if state.solution.failures:  # a catalog was not supplied
         lines = [f"{start}, and the cause cannot be found without its catalogs.", evidence]
     else:

@@ -128,10 +128,8 @@ def empty_selectors(inputs: DetectorInput) -> Iterator[Diagnosis]:
 @detector()
 def missing_accounts(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for state, group in _groups(inputs):
-        account, reported = (
-            _ACCOUNT.or_default(group.data),
-            true_condition(group, "OperatorGroupServiceAccount"),
-        )
+        account = _ACCOUNT.or_default(group.data)
+        reported = true_condition(group, "OperatorGroupServiceAccount")
         if not account or (_ACCOUNT_FOUND.or_default(group.data) == account and not reported):
             continue
         said = _plan_complaint(state, f"sa={account} ") or (reported.message if reported else "")
@@ -139,10 +137,8 @@ def missing_accounts(inputs: DetectorInput) -> Iterator[Diagnosis]:
             lines = [
                 f"it names the ServiceAccount {account}, which does not exist in {state.name}",
                 says(said, "OLM"),
-                (
-                    "create it, with the right to create all that the bundles hold; or drop "
-                    "spec.serviceAccountName, so that OLM installs with its own, unlimited rights"
-                ),
+                "create it, with the right to create all that the bundles hold; or drop "
+                "spec.serviceAccountName, so that OLM installs with its own, unlimited rights",
             ]
             yield _stopped_by(group, state, lines)
 
@@ -158,10 +154,8 @@ def _is_settled(inputs: DetectorInput, group: KubeObject, complaint: str) -> boo
     """Whether OLM has had time to write the status for the group's present spec."""
     if inputs.context.invocation.is_unseen(group.ref):
         return False
-    is_new = inputs.is_recent(
-        times.latest([CREATED.or_default(group.data), *times.edits_of(group)])
-    )
-    return bool(complaint) or (is_from_a_cluster(group) and not is_new)
+    changed = times.latest([CREATED.or_default(group.data), *times.edits_of(group)])
+    return bool(complaint) or (is_from_a_cluster(group) and not inputs.is_recent(changed))
 
 
 def _stopped_by(

@@ -96,8 +96,7 @@ def changed_packages(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 lines = [
                     f"{placed(obj.ref)} asks for {request.package}, but has {title(has.bundle)}.",
                     f"no edge leads from one to the other, so OLM keeps {has.bundle.package} "
-                    "without "
-                    f"updates, and never installs {request.package}",
+                    f"without updates, and never installs {request.package}",
                 ]
                 remedies = _one_package(inputs, request, has.bundle.package)
                 yield Diagnosis("package-changed", lines, [request], (), remedies)

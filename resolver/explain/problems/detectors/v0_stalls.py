@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from resolver.common import phrases
-from resolver.common.phrases import join_names, placed, quoted, title
+from resolver.common.phrases import join_names, placed, quoted, reported, title
 from resolver.explain.conflicts.holds import evidence_of
 from resolver.explain.fixes.proposals import nudge
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
@@ -17,7 +16,7 @@ from resolver.explain.problems.stalls import (
     READ_THE_LOG,
     OpenTask,
     is_as_olm_sees_it,
-    is_given,
+    is_from_the_cluster,
     judged,
     progress_of_workloads,
 )
@@ -33,7 +32,7 @@ from resolver.kube.objects.subscriptions import (
     true_condition,
 )
 from variables.model.faults import BadField
-from variables.model.holds import StaleStatus
+from variables.model.holds import Condition, StaleStatus
 from variables.model.requests import Member, Request
 
 _CONNECTED = objects.time("status", "connectionState", "lastConnect")
@@ -42,40 +41,39 @@ _PHASE_SINCE = objects.time("lastTransitionTime")
 
 @detector(Round.STALLS)
 def stalled_namespaces(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    return judged(inputs, (task for one in inputs.namespaces for task in _tasks(inputs, one)))
+
+
+def _tasks(inputs: DetectorInput, state: NamespaceState) -> Iterator[OpenTask]:
     """Each operator is judged by the first of: its plan, its CSV, its status, its next step."""
-    for state in inputs.namespaces:
-        members: list[Member] = [*state.requests, *state.scope.orphans]
-        errors = inputs.errors_of(*members)
-        busy = {member for error in errors for member in error.members}
-        for tasks in (_plans, _csvs, _statuses, _next_steps):
-            found = list(tasks(inputs, state, [member for member in members if member not in busy]))
-            busy.update(member for task in found for member in task.members)
-            yield from judged(inputs, found)
+    members: list[Member] = [*state.requests, *state.scope.orphans]
+    busy = {member for error in inputs.errors_of(*members) for member in error.members}
+    for tasks in (_plans, _csvs, _statuses, _next_steps):
+        for task in tasks(inputs, state, [member for member in members if member not in busy]):
+            busy.update(task.members)
+            yield task
 
 
 def _plans(
     inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
 ) -> Iterator[OpenTask]:
     for plan in (plan for plan in state.plans if plan.is_live and not plan.is_waiting):
-        requests = [
-            r for r, current in state.current_plans.items() if current is plan and r in members
-        ]
+        requests = [r for r, its in state.current_plans.items() if its is plan and r in members]
         if not requests:
             continue
         obj, started = plan.obj, STARTED.or_default(plan.obj.data)
         pending = (true_condition(inputs.inventory[r.ref], "InstallPlanPending") for r in requests)
         has_waited = "RequiresApproval" in (plan.phase, *(said.reason for said in pending if said))
         is_undated = has_waited and not started and not any(times.edits_of(obj))
+        bundles = join_names(plan.bundles) or "bundles"
         evidence = [
             f"its phase is {plan.phase or 'empty'}{quoted(plan.message)}",
-            f"it is to install {join_names(plan.bundles) or 'bundles'} for "
-            f"{member_names(requests)}",
+            f"it is to install {bundles} for {member_names(requests)}",
             READ_THE_LOG.format("catalog-operator"),
         ]
         doubt = "it does not say when it was approved" if is_undated else ""
-        yield OpenTask(
-            placed(obj.ref), requests, [obj.ref], evidence, [started, *times.changes_of(obj)], doubt
-        )
+        changes = [started, *times.changes_of(obj)]
+        yield OpenTask(placed(obj.ref), requests, [obj.ref], evidence, changes, doubt)
 
 
 def _csvs(
@@ -131,21 +129,13 @@ def _statuses(
             if not plan and (said.reason == "RequiresApproval" if said else is_manual):
                 continue
             evidence = f"it is UpgradePending for {current}"
-            evidence += (
-                f", and says {phrases.condition(said)}{quoted(said.message)}" if said else ""
-            )
+            evidence += f", and says {reported(said)}" if said else ""
         else:
             continue
         if subscriptions.is_run_by_olm(obj) and not inputs.context.invocation.is_unseen(obj.ref):
             lines = [evidence, READ_THE_LOG.format("catalog-operator")]
-            yield OpenTask(
-                placed(obj.ref),
-                [request],
-                [obj.ref],
-                lines,
-                changes,
-                remedies=[nudge(inputs.context, request)],
-            )
+            remedies = [nudge(inputs.context, request)]
+            yield OpenTask(placed(obj.ref), [request], [], lines, changes, remedies=remedies)
 
 
 def _progress_of_subscription(obj: KubeObject) -> list[datetime | None]:
@@ -162,49 +152,47 @@ def _next_steps(
         return
     asking = [inventory[request.ref] for request in due]
     sources = [inventory.get(subscriptions.source_of(obj)) for obj in asking]
-    changes = [
-        time for obj in state.namespace.subscriptions for time in _progress_of_subscription(obj)
-    ]
-    others = (*state.namespace.groups, *(plan.obj for plan in state.plans))
-    changes += (time for obj in others for time in times.changes_of(obj))
-    changes += (
-        SINCE.or_default(csv.data)
-        for csv in state.csvs.by_name.values()
-        if PHASE.or_default(csv.data) == "Succeeded"
-    )
     connected = [_CONNECTED.or_default(source.data) if source else None for source in sources]
-    is_dated = any(
-        not request.installed or (time and not is_given(context, request))
+    is_known_to_olm = state.failures_from_olm or any(map(_unpacking, asking))
+    is_dated = is_known_to_olm or any(
+        not request.installed or (time and is_from_the_cluster(request))
         for request, time in zip(due, connected, strict=True)
     )
     steps = join_names(title(entry.bundle) for entry in map(state.solution.chosen, due) if entry)
-    evidence = [
-        f"{steps} is due for {member_names(due)}, and no InstallPlan has it",
-        *_why_no_plan(state, asking),
-    ]
+    evidence = f"{steps} is due for {member_names(due)}, and no InstallPlan has it"
     yield OpenTask(
-        f"the next step in namespace {state.name}",
-        due,
-        [],
-        evidence,
-        [*changes, *connected],
-        "" if is_dated else OF_THE_CATALOG,
-        [nudge(context, due[0])],
+        what=f"the next step in namespace {state.name}",
+        members=due,
+        objects=[],
+        evidence=[evidence, *_why_no_plan(state, asking)],
+        times=[*_progress_of_namespace(state), *connected],
+        doubt="" if is_dated else OF_THE_CATALOG,
+        remedies=[nudge(context, due[0])],
     )
+
+
+def _progress_of_namespace(state: NamespaceState) -> Iterator[datetime | None]:
+    for obj in state.namespace.subscriptions:
+        yield from _progress_of_subscription(obj)
+    for obj in (*state.namespace.groups, *(plan.obj for plan in state.plans)):
+        yield from times.changes_of(obj)
+    for csv in state.csvs.by_name.values():
+        if PHASE.or_default(csv.data) == "Succeeded":
+            yield SINCE.or_default(csv.data)
+
+
+def _unpacking(subscription: KubeObject) -> Condition | None:
+    return true_condition(subscription, "BundleUnpacking")
 
 
 def _is_due(inputs: DetectorInput, state: NamespaceState, request: Request) -> bool:
     obj, plan = inputs.inventory[request.ref], state.current_plans.get(request)
-    if (
-        not state.needs_a_new_plan(request)
-        or subscriptions.is_pending(obj)
-        or (plan and plan.is_live)
-    ):
+    has_begun = subscriptions.is_pending(obj) or (plan and plan.is_live)
+    if has_begun or not state.needs_a_new_plan(request):
         return False
-    is_olm_s = subscriptions.is_run_by_olm(obj) or (
-        "status" not in obj.data and is_from_a_cluster(obj)
-    )
-    return is_olm_s and not request.force and is_as_olm_sees_it(inputs.context, request)
+    is_new = "status" not in obj.data and is_from_a_cluster(obj)
+    is_up_to_olm = is_new or subscriptions.is_run_by_olm(obj)
+    return is_up_to_olm and not request.force and is_as_olm_sees_it(inputs.context, request)
 
 
 def _can_resolve(inputs: DetectorInput, state: NamespaceState) -> bool:
@@ -224,13 +212,13 @@ def _can_resolve(inputs: DetectorInput, state: NamespaceState) -> bool:
 
 
 def _why_no_plan(state: NamespaceState, asking: Sequence[KubeObject]) -> Iterator[str]:
-    unpacks = list(filter(None, (true_condition(obj, "BundleUnpacking") for obj in asking)))
+    unpacks = list(filter(None, map(_unpacking, asking)))
     if state.failures_from_olm:
         yield "its ResolutionFailed is left over, and names a CSV that is gone"
     elif not any("status" in obj.data for obj in asking):
         yield "OLM has written no status at all; see whether catalog-operator runs"
     elif unpacks:
-        yield f"OLM says {phrases.condition(unpacks[0])}{quoted(unpacks[0].message)}"
+        yield f"OLM says {reported(unpacks[0])}"
         yield "look at the unpack Job and its pod, in the namespace of the CatalogSource"
     else:
         yield (

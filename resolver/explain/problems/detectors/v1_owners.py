@@ -36,11 +36,8 @@ def taken_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
         taken = {crd: owner for crd in crds if (owner := owners.of(crd, one))}
         if taken:
             owner = next(iter(taken.values()))
-            names = join_names(
-                inputs.inventory.crd_names.get(crd, str(crd))
-                for crd in taken
-                if taken[crd] == owner
-            )
+            its_own = (crd for crd in taken if taken[crd] == owner)
+            names = join_names(inputs.inventory.crd_names.get(crd, str(crd)) for crd in its_own)
             lines = [
                 f"OLM v1 refuses {title(winner)} for {placed(one.obj.ref)}: its CRDs have another "
                 "owner.",
@@ -48,12 +45,10 @@ def taken_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 owner.advice,
                 "deleting a CRD to get past this would delete all its objects",
             ]
-            is_left = all(other is _LEFT_BY_V0 for other in taken.values())
-            remedies = (
-                _hand_over(inputs, one, taken)
-                if is_left
-                else inputs.staying(one.request, ", which does not ship it")
-            )
+            if all(other is _LEFT_BY_V0 for other in taken.values()):
+                remedies = _hand_over(inputs, one, taken)
+            else:
+                remedies = inputs.staying(one.request, ", which does not ship it")
             yield Diagnosis("v1-refuses", lines, [one.request], (), remedies)
 
 
@@ -132,10 +127,8 @@ class _Owners:
 def _extension_named_by(inventory: Inventory, crd: KubeObject) -> str:
     """OLM v1's Helm runtime names a release after its ClusterExtension."""
     owners = (owner.ref for owner in owners_of(crd.data, "", inventory.resources))
-    return next(
-        (ref.name for ref in owners if ref.kind == CLUSTER_EXTENSION.kind),
-        _RELEASE.or_default(crd.data),
-    )
+    names = (ref.name for ref in owners if ref.kind == CLUSTER_EXTENSION.kind)
+    return next(names, _RELEASE.or_default(crd.data))
 
 
 def _is_from_v0(crd: KubeObject) -> bool:
@@ -156,9 +149,8 @@ def _hand_over(inputs: DetectorInput, one: Extension, crds: Iterable[Crd]) -> It
         found = crds_in(inputs.inventory)
         summary = (
             "once no operator of OLM v0 runs them, mark the CRDs as those of "
-            f"{name_of(one.request)}; "
-            "their objects stay, but from then on deleting the ClusterExtension deletes them all"
+            f"{name_of(one.request)}; their objects stay, but from then on deleting the "
+            "ClusterExtension deletes them all"
         )
-        yield Proposal(
-            Harm.REPAIR, summary, [edits.patch(found[crd], {"metadata": marks}) for crd in crds]
-        )
+        patches = [edits.patch(found[crd], {"metadata": marks}) for crd in crds]
+        yield Proposal(Harm.REPAIR, summary, patches)

@@ -11,9 +11,9 @@ from resolver.explain.problems.diagnosis import Diagnosis, detector
 from resolver.kube.kinds.olm_v1 import only_unavailable
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import catalog_objects, edits
+from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_CATALOG
 
-_FOR_GOOD = "OLM v1 tries no other bundle, and retries this one for ever"
 _WITH_THE_GATE = (
     "with the feature gate SingleOwnNamespaceInstallSupport, setting "
     "spec.config.inline.watchNamespace would do too"
@@ -26,19 +26,18 @@ def refused_bundles(inputs: DetectorInput) -> Iterator[Diagnosis]:
         if not (winner := one.winner) or one.is_rolling_out:
             continue
         if refusals := one.refusals(winner):
-            has_other = any(one.acceptable())
             lines = [
                 f"OLM v1 refuses {title(winner)} for {placed(one.obj.ref)}.",
                 *(refusal.why for refusal in refusals),
-                _FOR_GOOD,
-                ""
-                if has_other
-                else "no version that it can get to would do, so this operator needs OLM v0",
-                _WITH_THE_GATE
-                if [refusal.kind for refusal in refusals] == ["install-mode"]
-                and {"OwnNamespace", "SingleNamespace"} & {*(winner.install_modes or ())}
-                else "",
+                "OLM v1 tries no other bundle, and retries this one for ever",
             ]
+            if not any(one.acceptable()):
+                lines.append(
+                    "no version that it can get to would do, so this operator needs OLM v0"
+                )
+            can_watch_one = {"OwnNamespace", "SingleNamespace"} & {*(winner.install_modes or ())}
+            if can_watch_one and [refusal.kind for refusal in refusals] == ["install-mode"]:
+                lines.append(_WITH_THE_GATE)
             pin = inputs.pin_to_first(one.request, one.acceptable(), ", which has none of that")
             yield Diagnosis("v1-refuses", lines, [one.request], (), pin)
 
@@ -79,18 +78,18 @@ def unavailable_catalogs(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"OLM v1 cannot resolve {placed(one.obj.ref)}: every catalog that it selects is "
                 "Unavailable.",
                 f"it selects {join_names(catalog.ref.name for catalog in catalogs)}",
-                f"{title(one.installed)} keeps running; make one Available, or select another"
-                if one.installed
-                else "",
             ]
-            remedies = [
-                Proposal(
-                    Harm.RETARGET,
-                    f"make the ClusterCatalog {catalog.ref.name} Available; every extension that "
-                    "selects it may then upgrade at once",
-                    [catalog_objects.made_available(catalog)],
-                )
-                for catalog in catalogs[:2]
-            ]
+            if one.installed:
+                name = title(one.installed)
+                lines.append(f"{name} keeps running; make one Available, or select another")
+            remedies = map(_making_available, catalogs[:2])
             refs = [one.obj.ref, *(catalog.ref for catalog in catalogs)]
             yield Diagnosis("v1-refuses", lines, [one.request], refs, remedies)
+
+
+def _making_available(catalog: KubeObject) -> Proposal:
+    summary = (
+        f"make the ClusterCatalog {catalog.ref.name} Available; every extension that selects it "
+        "may then upgrade at once"
+    )
+    return Proposal(Harm.RETARGET, summary, [catalog_objects.made_available(catalog)])

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from datetime import datetime
 
-from resolver.common import phrases
-from resolver.common.phrases import placed, quoted, title
+from resolver.common.phrases import placed, quoted, reported, short, title
 from resolver.explain.conflicts.holds import evidence_of
 from resolver.explain.problems.detector_input import DetectorInput, Extension
 from resolver.explain.problems.diagnosis import Diagnosis, Round, detector
@@ -15,7 +14,7 @@ from resolver.explain.problems.stalls import (
     READ_THE_LOG,
     OpenTask,
     is_as_olm_sees_it,
-    is_given,
+    is_from_the_cluster,
     judged,
     progress_of_workloads,
 )
@@ -24,74 +23,73 @@ from resolver.kube.objects.objects import CONDITIONS, CREATED
 from resolver.kube.objects.resources import CLUSTER_CATALOG
 from resolver.kube.objects.times import Times
 from variables.model.bundles import Installed
-from variables.model.holds import RollingOut
+from variables.model.holds import Condition, RollingOut
 
 _UNPACKED = objects.time("status", "lastUnpacked")
 
 
 @detector(Round.STALLS)
 def stalled_extensions(inputs: DetectorInput) -> Iterator[Diagnosis]:
-    for one in inputs.extensions:
-        if not (one.is_unseen or inputs.errors_of(one.request)):
-            yield from judged(inputs, islice(_tasks_of_extension(inputs, one), 1))
-
-
-def _tasks_of_extension(inputs: DetectorInput, one: Extension) -> Iterator[OpenTask]:
-    """The time of Progressing stays as it is when a rollout begins, so it dates no upgrade."""
-    obj, request, hold = one.obj, one.request, one.request.hold
-    conditions, written = (
-        CONDITIONS.or_default(obj.data),
-        list(times.within(obj.data["metadata"].get("managedFields"))),
+    """Each extension is judged by the first of: its rollout, its spec, its next step."""
+    tasks = (
+        _rollout(inputs, one) or _changed_spec(one) or _next_step(inputs, one)
+        for one in inputs.extensions
+        if not (one.is_unseen or inputs.errors_of(one.request))
     )
-    said, changes = conditions.get("Progressing"), [*times.changes_of(obj), *written]
-    log = READ_THE_LOG.format("operator-controller")
+    return judged(inputs, filter(None, tasks))
 
-    def task(evidence: str, more: Times = (), doubt: str = "") -> OpenTask:
-        return OpenTask(
-            placed(obj.ref), [request], [obj.ref], [evidence, log], [*changes, *more], doubt
-        )
 
-    workloads = list(progress_of_workloads(inputs, obj))
-    if said and extensions.is_rolling_out(obj):
-        revisions = list(times.within(extensions.REVISIONS.or_default(obj.data)))
-        is_moving = (
-            any(isinstance(h.evidence, RollingOut) for h in request.installed.holds)
-            if request.installed
-            else False
-        )
-        is_dated = (
-            not one.installed or any((*written, *revisions)) or (is_moving and any(workloads))
+def _task(one: Extension, evidence: str, more: Times = (), doubt: str = "") -> OpenTask:
+    lines = [evidence, READ_THE_LOG.format("operator-controller")]
+    changes = [*times.changes_of(one.obj), *_writes(one), *more]
+    return OpenTask(placed(one.obj.ref), [one.request], [], lines, changes, doubt)
+
+
+def _writes(one: Extension) -> list[datetime | None]:
+    return list(times.within(one.obj.data["metadata"].get("managedFields")))
+
+
+def _progressing(one: Extension) -> Condition | None:
+    return CONDITIONS.or_default(one.obj.data).get("Progressing")
+
+
+def _rollout(inputs: DetectorInput, one: Extension) -> OpenTask | None:
+    """The time of Progressing stays as it is when a rollout begins, so it dates no upgrade."""
+    said, installed, hold = _progressing(one), one.request.installed, one.request.hold
+    workloads = list(progress_of_workloads(inputs, one.obj))
+    if said and extensions.is_rolling_out(one.obj):
+        revisions = list(times.within(extensions.REVISIONS.or_default(one.obj.data)))
+        is_moving = installed and any(isinstance(h.evidence, RollingOut) for h in installed.holds)
+        is_dated = not installed or any(
+            (*_writes(one), *revisions, *(workloads if is_moving else ()))
         )
         doubt = "" if is_dated else "OLM v1 does not record when a rollout began"
-        yield task(
-            f"it says {phrases.condition(said)}{quoted(said.message)}",
-            [*revisions, *workloads],
-            doubt,
-        )
+        return _task(one, f"it says {reported(said)}", [*revisions, *workloads], doubt)
     if hold and isinstance(hold.evidence, RollingOut) and (said or any(workloads)):
-        yield task(evidence_of(hold) + quoted(hold.message), workloads)
-    if said and extensions.is_about_earlier_spec(obj, said):
-        doubt = "" if any(written) else "it does not say when its spec was changed"
-        yield task("OLM has not acted on the latest change of its spec", doubt=doubt)
-    new = one.explained.solution.chosen(request)
-    if not new or isinstance(new, Installed) or not is_as_olm_sees_it(inputs.context, request):
-        return
-    if (
-        not one.installed
-        and CREATED.or_default(obj.data)
-        and not conditions.keys() & {"Progressing", "Installed"}
-    ):
-        yield task(f"{title(new.bundle)} is due, and OLM has written no status at all")
-    if said:
-        catalog = inputs.inventory.get(CLUSTER_CATALOG.ref(None, new.catalog))
-        unpacked = _UNPACKED.or_default(catalog.data) if catalog else None
-        is_dated = not one.installed or bool(unpacked and not is_given(inputs.context, request))
-        evidence = (
-            f"{title(new.bundle)} is due, and it says "
-            f"{phrases.condition(said)}{quoted(said.message)}"
-        )
-        yield task(
-            evidence,
-            [unpacked, *(times.changes_of(catalog) if catalog else ())],
-            "" if is_dated else OF_THE_CATALOG,
-        )
+        return _task(one, evidence_of(hold) + quoted(hold.message), workloads)
+    return None
+
+
+def _changed_spec(one: Extension) -> OpenTask | None:
+    said = _progressing(one)
+    if not (said and extensions.is_about_earlier_spec(one.obj, said)):
+        return None
+    doubt = "" if any(_writes(one)) else "it does not say when its spec was changed"
+    return _task(one, "OLM has not acted on the latest change of its spec", doubt=doubt)
+
+
+def _next_step(inputs: DetectorInput, one: Extension) -> OpenTask | None:
+    new = one.explained.solution.chosen(one.request)
+    if not new or isinstance(new, Installed) or not is_as_olm_sees_it(inputs.context, one.request):
+        return None
+    due = f"{title(new.bundle)} is due for {short(one.obj.ref)}"
+    if not (said := _progressing(one)):
+        has_status = one.installed or "Installed" in CONDITIONS.or_default(one.obj.data)
+        is_waiting = not has_status and CREATED.or_default(one.obj.data)
+        return _task(one, f"{due}, and OLM has written no status at all") if is_waiting else None
+    catalog = inputs.inventory.get(CLUSTER_CATALOG.ref(None, new.catalog))
+    unpacked = _UNPACKED.or_default(catalog.data) if catalog else None
+    changes = [unpacked, *(times.changes_of(catalog) if catalog else ())]
+    is_dated = not one.installed or (unpacked and is_from_the_cluster(one.request))
+    doubt = "" if is_dated else OF_THE_CATALOG
+    return _task(one, f"{due}, which says {reported(said)}", changes, doubt)
