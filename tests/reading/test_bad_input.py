@@ -58,7 +58,7 @@ def message(load, data, tmp_path, **options):
             archive(b"a: 1\nb: c: d"),
             "dir/c.yaml: line 2, column 5: not valid YAML: mapping values are not allowed in this context",
         ),
-        (b"PK\x03\x04", "zip is not supported; use gzip or tar, or unpack it"),
+        (b"BZh91AY", "bzip2 is not supported; use gzip or xz, or unpack it"),
         (b"[" * 100_000, "line 1: nested more deeply than the limit of 200 levels"),
         (
             b'{"a":' * 201 + b"1" + b"}" * 201,

@@ -10,11 +10,11 @@ from resolver.common.errors import InputError
 from resolver.readers.documents.parsing import decode
 from resolver.readers.transport.files import File
 
-_DATA = re.compile(r".*\.(ya?ml|json|jsonl|ndjson)(\.gz)?", re.IGNORECASE | re.DOTALL)
+_DATA = re.compile(r".*\.(ya?ml|json|jsonl|ndjson)(\.(gz|xz|zst))?", re.IGNORECASE | re.DOTALL)
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|notice|changelog|makefile|owners|dockerfile|containerfile).*|.*~"
     r"|.*\.(md|rst|adoc|html?|log(\.[\w-]+)?|sh|py|go|tpl|tmpl|j2|dockerfile|png|jpe?g|svg"
-    r"|bak|orig|rej|sw[op]|patch|diff|tar|tgz|zip)(\.gz)?",
+    r"|bak|orig|rej|sw[op]|patch|diff|tar|tgz|txz|zip)(\.(gz|xz|zst))?",
     re.IGNORECASE | re.DOTALL,
 )
 _KEYS = "apiVersion|schema|defaultChannel|entries|properties"

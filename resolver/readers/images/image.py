@@ -13,7 +13,7 @@ from resolver.common import fields, limits
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json, Record, Required
 from resolver.readers.images.references import DIGEST
-from resolver.readers.transport.archives import SQLITE_ADVICE, TarMember, inner_path, members
+from resolver.readers.transport.archives import SQLITE_ADVICE, TarMember, members
 from resolver.readers.transport.files import (
     File,
     Opener,
@@ -22,6 +22,7 @@ from resolver.readers.transport.files import (
     Stream,
     Tapped,
     expanded,
+    inner_path,
     is_skipped_folder,
 )
 from resolver.readers.transport.location import Access, Location, Progress

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import lzma
 import re
 import tarfile
 import zlib
@@ -61,7 +62,7 @@ class _StoredImage(ImageLocation):
                 yield content
         except OSError as error:
             raise unreadable(str(error.filename or self.place), error) from None
-        except (tarfile.TarError, EOFError, KeyError, zlib.error):
+        except (tarfile.TarError, EOFError, KeyError, zlib.error, lzma.LZMAError):
             raise ReadError(f"{self.place}: this is not a tar archive, or is damaged") from None
 
 

@@ -1,4 +1,4 @@
-"""Tar archives, which are read member by member and never unpacked to disk."""
+"""Telling an archive from a file, and tar archives, which are never unpacked to disk."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from resolver.readers.transport.files import (
     Guarded,
     ReadError,
     Stream,
+    inner_path,
     is_skipped_folder,
     replaying,
 )
@@ -25,7 +26,8 @@ from resolver.readers.transport.files import (
 if TYPE_CHECKING:
     import tarfile
 
-_UNSUPPORTED = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh9": "bzip2"}
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # a member, or the end of an archive that has none
+_BZIP2 = b"BZh9"
 _SQLITE = b"SQLite format 3\0"
 _BLOCK = 512
 
@@ -43,12 +45,15 @@ class TarMember(NamedTuple):
 
 
 def unpack(file: File) -> Iterator[File]:
-    """The members of the file if it is a tar archive, else the file itself."""
+    """The members of the file if it is a tar or zip archive, else the file itself."""
     head = file.head(_BLOCK)
-    for magic, name in _UNSUPPORTED.items():
-        if head.startswith(magic):
-            advice = "use gzip or tar, or unpack it"
-            raise InputError(f"{file.place}: {name} is not supported; {advice}")
+    if head.startswith(_ZIP):
+        from resolver.readers.transport import zips  # zipfile is slow to import
+
+        yield from zips.members(file)
+        return
+    if head.startswith(_BZIP2):
+        raise InputError(f"{file.place}: bzip2 is not supported; use gzip or xz, or unpack it")
     if head.startswith(_SQLITE):
         raise InputError(f"{file.place}: this {SQLITE_ADVICE}")
     if head[257:262] != b"ustar" or b"\0" not in head[:257]:
@@ -77,10 +82,6 @@ def members(stream: Stream, place: str) -> Iterator[TarMember]:
             path = inner_path(info.name)
             file = _file(archive, info, path, f"{place}: {path}", stream.limit)
             yield TarMember(path, file, info.isdir())
-
-
-def inner_path(name: str) -> PurePosixPath:
-    return PurePosixPath(posixpath.normpath(name).lstrip("/"))
 
 
 def _file(

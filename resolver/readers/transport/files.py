@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import os
+import posixpath
 import re
 import sys
 import zlib
@@ -19,6 +20,7 @@ from resolver.common import limits
 from resolver.common.errors import InputError
 
 _GZIP = b"\x1f\x8b"
+_XZ = b"\xfd7zXZ\0"
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
 
 
@@ -98,8 +100,7 @@ class Stream:
         return True
 
     def check_room(self, position: int) -> None:
-        if position > self.limit * limits.WHOLE_FACTOR:
-            raise ReadError(limits.too_large_in_all(self.place, self.limit))
+        check_room(position, self.place, self.limit)
 
     def check_projected_size(self, after: int) -> None:
         """Refuse a compression bomb once ``after`` bytes show that it will pass the limit."""
@@ -129,11 +130,21 @@ class Stream:
             raise unreadable(self.place, error) from None
 
 
+def check_room(size: int, place: str, limit: int) -> None:
+    """``size`` is that of a whole file or archive, once expanded."""
+    if size > limit * limits.WHOLE_FACTOR:
+        raise ReadError(limits.too_large_in_all(place, limit))
+
+
 def expanded(stream: Stream) -> Stream:
-    """The stream itself, unless it is compressed with gzip or zstd."""
-    magic, raw = stream.peek(4), cast(IO[bytes], stream)
+    """The stream itself, unless it is compressed with gzip, xz or zstd."""
+    magic, raw = stream.peek(len(_XZ)), cast(IO[bytes], stream)
     if magic.startswith(_GZIP):
         return _expanding(stream, gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error)
+    if magic == _XZ:
+        import lzma
+
+        return _expanding(stream, lzma.LZMAFile(raw), "xz", lzma.LZMAError)
     if not _ZSTD.match(magic):
         return stream
     if sys.version_info >= (3, 14):
@@ -255,6 +266,10 @@ def replaying(
     """An opener that replays the first ``size`` bytes. It reads nothing until it is called."""
     first = cache(lambda: source.read(size) if head is None else head)
     return lambda: nullcontext(Stream(source, place, limit, first()))
+
+
+def inner_path(name: str) -> PurePosixPath:
+    return PurePosixPath(posixpath.normpath(name).lstrip("/"))
 
 
 def is_skipped_folder(name: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from resolver.common import limits
 from resolver.readers.transport.files import File
 
-_EXTENSIONS = re.compile(r"(\.(gz|tgz|zst|tar|ya?ml|jsonl?|ndjson))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(r"(\.(t?gz|t?xz|zst|tar|zip|ya?ml|jsonl?|ndjson))+$", re.IGNORECASE)
 
 Progress = Callable[[int, int], None]
 """A callback that takes the units of work done, and their total."""
