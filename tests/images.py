@@ -135,6 +135,19 @@ def self_signed(folder):
     return certificate, key
 
 
+def issued(folder):
+    """The path of a CA that is no root, and those of a certificate from it and of its key."""
+    openssl = [shutil.which("openssl", path=SEARCH_PATH), "req", "-x509", "-nodes"]
+    for name, issuer in (("root", None), ("issuing", "root"), ("leaf", "issuing")):
+        command = [*openssl, "-newkey", "rsa:2048", "-subj", f"/CN={name}"]
+        command += ["-keyout", f"{name}.key", "-out", f"{name}.crt"]
+        command += ["-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key"] if issuer else []
+        use = "subjectAltName=IP:127.0.0.1" if name == "leaf" else "keyUsage=keyCertSign"
+        command += ["-addext", "basicConstraints=CA:FALSE"] if name == "leaf" else []
+        subprocess.run([*command, "-addext", use], cwd=folder, check=True, capture_output=True)
+    return folder / "issuing.crt", (folder / "leaf.crt", folder / "leaf.key")
+
+
 class Registry:
     """Debian's docker-registry on loopback, with TLS and a password."""
 
@@ -198,7 +211,7 @@ class Registry:
 
 
 @contextmanager
-def web_server(answer, certificate=None):
+def web_server(answer, certificate=None, client_ca=None):
     """``answer(request)`` gives (status, headers, body). Yields the host, and (path, Authorization)s."""
     seen = []
 
@@ -223,6 +236,9 @@ def web_server(answer, certificate=None):
         if certificate:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(*certificate)
+            if client_ca:
+                tls.load_verify_locations(client_ca)
+                tls.verify_mode = ssl.CERT_OPTIONAL
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

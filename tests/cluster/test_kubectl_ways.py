@@ -68,7 +68,8 @@ def test_a_busy_server_is_asked_again(plane, resolve):
         assert resolve(cluster={"server": f"http://{host}"}).returncode == 0
 
 
-def test_catalogd_is_read_through_the_proxy(plane, resolve):
+@pytest.mark.parametrize("followers", [0, 15])
+def test_catalogd_is_read_through_the_proxy(plane, resolve, followers):
     """No Service can have an endpoint on loopback, so a front stands in for the proxy."""
     path = (
         "/api/v1/namespaces/olm/services/https:catalogd-service:443/proxy/catalogs/main/api/v1/all"
@@ -78,8 +79,8 @@ def test_catalogd_is_read_through_the_proxy(plane, resolve):
         "urls": {"base": "https://catalogd-service.olm.svc/catalogs/main"},
     }
     plane.create(cluster_catalog("main", status=status), extension("app"))
-    served = (200, {}, lines(package("app", "1.0.0")))
-    with web_server(lambda r: served if r.path == path else passing_on(plane, r)) as (host, _):
+    left = [(200, {}, lines(package("app", "1.0.0"))), *[(404, {}, b"Not Found")] * followers]
+    with web_server(lambda r: left.pop() if r.path == path else passing_on(plane, r)) as (host, _):
         done = resolve("-o", "json", cluster={"server": f"http://{host}"})
     assert [selection["bundle"] for selection in json.loads(done.stdout)["selections"]] == [
         "app.v1.0.0"

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -373,4 +374,40 @@ def test_wrong_credentials_name_their_entry_and_no_value():
             packages(f"docker://{host}/index")
     assert str(error.value) == (
         f"{path}: cannot be used for credentials: auths.{host} must be a mapping of texts"
+    )
+
+
+@pytest.mark.parametrize(
+    ("helpers", "refusal"),
+    [
+        ('"absent", "test", "containers-auth.json"', ""),
+        ('"containers-auth.json", "test"', "it refuses the credentials from"),
+        ('"absent"', "docker-credential-absent gave no credentials"),
+        ("1", "cannot be used: credential-helpers[0] must be text"),
+    ],
+)
+def test_the_helpers_of_registries_conf_are_asked_in_order(helpers, refusal, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    helper = tmp_path / "docker-credential-test"
+    helper.write_text("""#!/bin/sh\necho '{"Username": "alice", "Secret": "sesame"}'\n""")
+    helper.chmod(0o700)
+    Path(os.environ["CONTAINERS_REGISTRIES_CONF"]).write_text(f"credential-helpers = [{helpers}]")
+    with web_server(with_password(catalog_image(APP))) as (host, _):
+        write_credentials({host: "alice:wrong"})
+        if refusal:
+            with pytest.raises(resolver.InputError, match=re.escape(refusal)):
+                packages(f"docker://{host}/index")
+        else:
+            assert packages(f"docker://{host}/index") == ["app"]
+
+
+def test_the_manifest_of_a_tag_is_checked_against_the_digest_that_comes_with_it():
+    digest, image = f"sha256:{'0' * 64}", serving_image(catalog_image(APP))
+    with (
+        web_server(lambda r: (200, {"Docker-Content-Digest": digest}, image(r)[2])) as (host, _),
+        pytest.raises(resolver.InputError) as error,
+    ):
+        packages(f"docker://{host}/index")
+    assert str(error.value) == (
+        f"docker://{host}/index:latest: the manifest is damaged: it does not match its digest {digest}"
     )

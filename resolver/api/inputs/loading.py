@@ -28,6 +28,7 @@ from resolver.kube.kinds.context import Invocation
 from resolver.kube.kinds.registry import KINDS, RESOURCES, identify, needed_for
 from resolver.kube.objects.catalog_objects import checked, is_lone
 from resolver.kube.objects.resources import Resources
+from resolver.readers.transport.location import Patience
 from variables.model.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def load_cluster(
         namespace = namespace or snapshot.namespace
         invocation = invocation._replace(namespace=namespace, misses=snapshot.misses)
     elif live:
-        client = _connect(connection)
+        client = _connect(connection, reader.access.patience)
         objects += _listed(client, namespace, settings.global_namespaces, warnings)
         chosen["complete"] = True
         chosen["kube_version"] = chosen.get("kube_version") or client.kube_version()
@@ -107,12 +108,12 @@ def _resources(*, with_pods: bool) -> Resources:
     return Resources([*RESOURCES.values(), *routes.RESOURCES])
 
 
-def _connect(connection: Connection) -> Client:
+def _connect(connection: Connection, patience: Patience) -> Client:
     require_extra("kubernetes")
     from resolver.kube.client.api_server import ApiServer
     from resolver.kube.client.client import Client
 
-    return Client(ApiServer(connection))
+    return Client(ApiServer(connection, patience))
 
 
 def _listed(

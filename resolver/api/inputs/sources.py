@@ -24,7 +24,7 @@ from resolver.readers.catalogs.loading import Origin, StoredCatalog, catalog_of
 from resolver.readers.catalogs.origins import openshift_version, origin_of, stored_at
 from resolver.readers.catalogs.templates import TemplateBundles
 from resolver.readers.transport.locate import STDIN, locate
-from resolver.readers.transport.location import Access, Location
+from resolver.readers.transport.location import Access, Location, Patience
 from variables.model.catalog import Catalog
 from variables.versions import ranges
 from variables.versions.ranges import Dialect, Range
@@ -78,14 +78,15 @@ def listed(catalogs: CatalogSources) -> list[Catalog | Named]:
 
 
 class SourceReader:
-    """Reads sources within the caller's limits. A short timeout also cuts a stalled download."""
+    """Reads sources within the caller's limits. The timeout also bounds stalls and retries."""
 
     def __init__(self, options: ReadingOptions, timeout: float | None = None) -> None:
         if unknown := sorted(options.keys() - ReadingOptions.__optional_keys__):
             raise TypeError(f"there is no option {unknown[0]!r}")
         stall_timeout = min(limits.STALL_TIMEOUT, max(1.0, timeout or limits.STALL_TIMEOUT))
         files = options.get("ca_file"), options.get("token_file")
-        self.access = Access(options.get("max_size", limits.MAX_SIZE), *files, stall_timeout)
+        max_size = options.get("max_size", limits.MAX_SIZE)
+        self.access = Access(max_size, *files, stall_timeout, Patience(timeout))
         self.cached = options.get("cache", True)
         self.used = {os.fspath(file) for file in files if file}
         """Every source that has been named, so that none is overwritten."""

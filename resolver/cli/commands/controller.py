@@ -37,8 +37,10 @@ def run(args: Namespace) -> int:
     from resolver.api.inputs.sources import Named, SourceReader
     from resolver.cli.flags.running import options, reading
     from resolver.controller.daemon import Config, serve
+    from resolver.readers.transport.location import Patience
 
     reader = SourceReader(reading(args), args.timeout)
+    reader.access = reader.access._replace(patience=Patience())  # it reads for as long as it runs
     origins = [reader.origin(Named.parse(text)) for text in args.catalog]
     config = Config(
         kinds=[_kind(name) for name in args.kinds or [""]],

@@ -17,7 +17,7 @@ import urllib3
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, MaxRetryError
 
 from resolver.common import limits
 from resolver.common.errors import InputError, without_secrets
@@ -25,11 +25,13 @@ from resolver.common.fields import Json
 from resolver.kube.client.connection import Connection
 from resolver.readers.transport import web
 from resolver.readers.transport.files import ReadError
+from resolver.readers.transport.location import Patience
+from resolver.readers.transport.retries import BusyRetry
 
 Header = tuple[str, str]
 
 _CONNECT_SECONDS, _SILENCE_SECONDS = 5, 60
-_RETRY = web.BusyRetry.of(retries=10, longest_wait=30).new(backoff_max=1)
+_MOST_RETRIES = 10
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", **web.USER_AGENT}
 _NONE: Mapping[str, str] = {}
 
@@ -54,6 +56,16 @@ class Login(NamedTuple):
         if not (token.isascii() and token.isprintable()):
             raise config.ConfigException("the login has failed: a token is one line of ASCII")
         return [*([("Authorization", token)] if token else []), *self.impersonation]
+
+    def tls(self) -> ssl.SSLContext:
+        """With the kubeconfig's CA and its client certificate. Raises OSError."""
+        settings = self.settings
+        tls = web.tls_context(settings.ssl_ca_cert)
+        if not settings.verify_ssl:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        if settings.cert_file:
+            tls.load_cert_chain(settings.cert_file, settings.key_file)
+        return tls
 
 
 def log_in(connection: Connection) -> Login:
@@ -117,12 +129,9 @@ def _save_tokens(oidc: Mapping[str, Any], source: Path, name: str) -> None:
 
 def _use_proxy_as_kubectl(settings: Any) -> None:
     """Like kubectl, send an HTTP proxy its password, and let a SOCKS proxy resolve names."""
+    settings.proxy = settings.proxy and web.checked_proxy(settings.proxy)
     proxy = urlsplit(settings.proxy or "")
-    if "@" in proxy.path + proxy.query + proxy.fragment:
-        raise ValueError("the password in the URL of its proxy has to be percent-encoded")
-    if proxy.scheme == "socks5":
-        settings.proxy = proxy._replace(scheme="socks5h").geturl()
-    elif proxy.username and not proxy.scheme.startswith("socks"):
+    if proxy.username and not proxy.scheme.startswith("socks"):
         settings.proxy, settings.proxy_headers = web.split_proxy_login(settings.proxy)
 
 
@@ -144,6 +153,18 @@ def _impersonation(user: Mapping[str, Any]) -> Iterator[Header]:
         yield from ((f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values)
 
 
+def _use_own_tls(pool: Any, login: Login) -> None:
+    """Each connection gets a new context, because the files of certificates are rotated."""
+
+    class OwnTls(pool.ConnectionCls):  # type: ignore[misc]
+        def connect(self) -> None:
+            self.ssl_context = login.tls()
+            super().connect()
+
+    if pool.scheme == "https":
+        pool.ConnectionCls = OwnTls
+
+
 class ApiError(ReadError):
     """``status`` is the HTTP status, or None if the server could not be reached."""
 
@@ -155,12 +176,14 @@ class ApiError(ReadError):
 class ApiServer:
     """A logged-in connection to an API server. Each method raises ApiError."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, patience: Patience | None = None) -> None:
         self.login = log_in(connection)
+        self.retry = BusyRetry.of(_MOST_RETRIES, patience or Patience()).new(backoff_max=1)
         self.host = without_secrets(self.login.settings.host).rstrip("/")
         self.login.settings.connection_pool_maxsize = 32
         with self.reaching():  # a proxy's URL may be wrong
             self._pool = client.rest.RESTClientObject(self.login.settings).pool_manager
+            _use_own_tls(self._pool.connection_from_url(self.host), self.login)
 
     def get(
         self, path: str, query: Mapping[str, str] = _NONE, headers: Mapping[str, str] = _NONE
@@ -184,10 +207,11 @@ class ApiServer:
         headers: Mapping[str, str] = _NONE,
         body: Json | None = None,
         silence: float = _SILENCE_SECONDS,
+        retry: BusyRetry | None = None,
     ) -> Iterator[urllib3.BaseHTTPResponse]:
-        """A successful response. A 429 is retried here, so that each try gets the current token."""
+        """A successful response. It is retried here, so that each try gets the current token."""
         url = self.host + path + (f"?{urlencode(query)}" if query else "")
-        sent, retry = {**_HEADERS, **headers}.items(), _RETRY
+        sent, retry = {**_HEADERS, **headers}.items(), retry or self.retry
         with self.reaching():
             while True:
                 response = self._pool.request(
@@ -203,9 +227,12 @@ class ApiServer:
                     break
                 refusal = self.refusal(response.status, response.read(limits.MIB), response.reason)
                 response.close()
-                if not (retry.status and retry.is_retry(method, response.status)):
+                if not retry.is_retry(method, response.status):
                     raise refusal
-                retry = retry.increment(method, response=response)
+                try:
+                    retry = retry.increment(method, response=response)
+                except MaxRetryError:
+                    raise refusal from None
                 retry.sleep(response)
             try:
                 yield response
@@ -227,5 +254,5 @@ class ApiServer:
         except InputError:
             raise
         except (HTTPError, OSError, ValueError, ImportError, config.ConfigException) as error:
-            cause = error.__cause__ or getattr(error, "reason", None) or error
+            cause = error.__cause__ or getattr(error, "reason", None) or web.cause_of(error)
             raise ApiError(f"{self.host}: cannot reach the API server: {cause}") from None

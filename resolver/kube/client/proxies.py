@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import socket
-import ssl
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -19,6 +19,12 @@ from resolver.readers.transport.location import Access, Location, Progress
 from variables.model.refs import Ref
 
 _TUNNEL = {"subprotocols": ["v4.channel.k8s.io"], "timeout": 10, "redirect_limit": 0}
+# The proxy picks one of catalogd's replicas at random, and all but the leader answer 404.
+_FOR_REPLICAS = {
+    "status": 15,
+    "status_forcelist": [HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS],
+    "backoff_max": 0.1,
+}
 
 
 class Catalogd(Location):
@@ -45,7 +51,8 @@ class Catalogd(Location):
         self._limit = access.max_size
 
     def files(self, progress: Progress | None = None) -> Iterator[File]:
-        with self._server.open("GET", self._path, headers={"Accept": "*/*"}) as response:
+        retry, headers = self._server.retry.new(**_FOR_REPLICAS), {"Accept": "*/*"}
+        with self._server.open("GET", self._path, headers=headers, retry=retry) as response:
             body = Guarded(response, self._server.reaching)
             yield from unpack(from_stream(body, self.place, self._limit))
 
@@ -68,9 +75,10 @@ def port_forward(server: ApiServer, pod: Ref, port: int) -> socket.socket:
     settings = server.login.settings
     path = f"/api/v1/namespaces/{quote(pod.namespace, safe='')}/pods/{quote(pod.name, safe='')}"
     url = f"ws{server.host.removeprefix('http')}{path}/portforward?ports={port}"
-    tunnel = websocket.WebSocket(sslopt=_tls(settings))
     try:
         with server.reaching():
+            name = {"server_hostname": settings.tls_server_name} if settings.tls_server_name else {}
+            tunnel = websocket.WebSocket(sslopt={"context": server.login.tls(), **name})
             options = {"header": [f"{key}: {value}" for key, value in server.login.headers()]}
             options = websocket_proxycare(options, settings, url, None) | _socks(settings)
             tunnel.connect(url, **_TUNNEL, **options)  # type: ignore[no-untyped-call]
@@ -91,14 +99,3 @@ def _socks(settings: Any) -> dict[str, Any]:
         return {}
     login = (unquote(proxy.username), unquote(proxy.password or "")) if proxy.username else None
     return {"proxy_type": proxy.scheme, "http_proxy_auth": login}
-
-
-def _tls(settings: Any) -> dict[str, Any]:
-    options = {
-        "ca_certs": settings.ssl_ca_cert,
-        "certfile": settings.cert_file,
-        "keyfile": settings.key_file,
-        "server_hostname": settings.tls_server_name,
-    }
-    unchecked = {} if settings.verify_ssl else {"cert_reqs": ssl.CERT_NONE, "check_hostname": False}
-    return {key: value for key, value in options.items() if value} | unchecked

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from resolver.common import fields
-from resolver.common.errors import FieldError, InputError
+from resolver.common.errors import FieldError
 from resolver.common.fields import Json, Record, Required
+from resolver.readers.images import registries_conf
 from resolver.readers.images.references import Reference
 
 
@@ -78,25 +76,8 @@ def _most_specific(rules: Iterable[RegistryRule], name: str) -> list[RegistryRul
 
 def _configured() -> list[RegistryRule]:
     """A later file's rule for a prefix replaces an earlier one's."""
-    rules: dict[str, RegistryRule] = {}
-    for path in _files():
-        try:
-            settings = tomllib.loads(path.read_text("utf-8-sig"))
-            rules |= {rule.prefix: rule for rule in _rules_in(settings)}
-        except (OSError, ValueError, FieldError) as error:
-            raise InputError(f"{path}: cannot be used: {error}") from None
-    return list(rules.values())
-
-
-def _files() -> Iterator[Path]:
-    own, system = Path(os.path.expanduser("~/.config/containers")), Path("/etc/containers")  # noqa: PTH111
-    named = os.environ.get("CONTAINERS_REGISTRIES_CONF") or os.environ.get("REGISTRIES_CONFIG_PATH")
-    folders = [own] if os.access(own / "registries.conf", os.R_OK) else [system, own]
-    main = Path(named) if named else folders[0] / "registries.conf"
-    if named or os.access(main, os.R_OK):
-        yield main
-    for folder in folders:
-        yield from sorted((folder / "registries.conf.d").glob("*.conf"))
+    files = registries_conf.read(lambda settings: list(_rules_in(settings)))
+    return list({rule.prefix: rule for rules in files for rule in rules}.values())
 
 
 def _rules_in(settings: Json) -> Iterator[RegistryRule]:

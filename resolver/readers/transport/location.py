@@ -16,6 +16,20 @@ Progress = Callable[[int, int], None]
 """A callback that takes the units of work done, and their total."""
 
 
+class Patience:
+    """The seconds for which a run may still wait, in all, to ask servers again."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._left = float("inf") if seconds is None else seconds
+
+    def spend(self, seconds: float) -> bool:
+        """Take the seconds, if so many are left."""
+        if seconds > self._left:
+            return False
+        self._left -= seconds
+        return True
+
+
 class Access(NamedTuple):
     """How locations are read."""
 
@@ -24,6 +38,7 @@ class Access(NamedTuple):
     token_file: str | os.PathLike[str] | None = None
     stall_timeout: float = limits.STALL_TIMEOUT
     """The seconds for which a server may be silent, or slower than ``limits.SLOWEST``."""
+    patience: Patience = Patience()
 
 
 class Location:

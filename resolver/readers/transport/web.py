@@ -26,11 +26,12 @@ from resolver.common.fields import Json
 from resolver.readers.transport.archives import unpack
 from resolver.readers.transport.files import File, ReadError, from_stream
 from resolver.readers.transport.location import Access, Location, Progress, name_from
+from resolver.readers.transport.retries import BusyRetry
 
 USER_AGENT = {"User-Agent": f"opresolve/{__version__}"}
 DENIED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
-_MOST_REDIRECTS, _MOST_RETRIES = 10, 4
+_MOST_RETRIES = 4
 _CONNECT_SECONDS = 10
 
 
@@ -40,33 +41,27 @@ class WebError(ReadError):
         self.cause = cause
 
 
-class BusyRetry(urllib3.Retry):
-    """Follows redirects and retries after a 429, but retries no failure."""
+def cause_of(error: BaseException) -> object:
+    """The error that urllib3 has wrapped. It does not chain that of a SOCKS proxy."""
+    if isinstance(error, exceptions.NewConnectionError) and not error.__cause__:
+        return f"the proxy failed: {error.__context__}"
+    return error.__cause__ or error
 
-    @classmethod
-    def of(cls, retries: int, longest_wait: float) -> BusyRetry:
-        never = cls(None, connect=0, read=0, other=0, allowed_methods=None, raise_on_status=False)
-        return never.new(
-            redirect=_MOST_REDIRECTS,
-            status=retries,
-            status_forcelist=[HTTPStatus.TOO_MANY_REQUESTS],
-            backoff_factor=1,
-            backoff_max=longest_wait,
-            retry_after_max=longest_wait,
-        )
 
-    def parse_retry_after(self, retry_after: str) -> float:
-        try:
-            return super().parse_retry_after(retry_after)
-        except exceptions.InvalidHeader:
-            return 0  # the backoff applies
+def tls_context(ca_file: str | os.PathLike[str] | None = None) -> ssl.SSLContext:
+    """Trusts the file, or else the system. As in Go and curl, a CA need not be a root."""
+    tls = ssl.create_default_context(cafile=ca_file)
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return tls
 
 
 class HttpClient(NamedTuple):
     place: str
     """The source's name in messages."""
-    tls: ssl.SSLContext | None
-    stall_timeout: float
+    access: Access
+    tls: ssl.SSLContext
+    tls_with_login: ssl.SSLContext | None = None
+    """The same with a client certificate, which follows no redirect to another origin."""
 
     def request(
         self, url: str, headers: Mapping[str, str], authorization: str = "", form: str | None = None
@@ -75,15 +70,16 @@ class HttpClient(NamedTuple):
         sent = {**USER_AGENT, "Connection": "close", **headers}
         sent |= {"Authorization": authorization} if authorization else {}
         sent |= {"Content-Type": "application/x-www-form-urlencoded"} if form else {}
-        pools, seconds = _Pools(self.tls), self.stall_timeout
+        seconds = self.access.stall_timeout
         with self.guard():
+            pools = _Pools(self.tls, {_origin(url): self.tls_with_login})
             raw = pools.urlopen(
                 "POST" if form else "GET",
                 url,
                 redirect=not form,
                 body=form,
                 headers=sent,
-                retries=BusyRetry.of(_MOST_RETRIES, seconds),
+                retries=BusyRetry.of(_MOST_RETRIES, self.access.patience),
                 timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
                 preload_content=False,
                 decode_content=False,  # File.stream expands it, within the limits
@@ -94,6 +90,8 @@ class HttpClient(NamedTuple):
     def guard(self) -> Iterator[None]:
         try:
             yield
+        except InputError:
+            raise
         except (exceptions.HTTPError, http.client.HTTPException, OSError, ValueError) as error:
             raise WebError(self.place, self._cause(error)) from None
 
@@ -107,14 +105,62 @@ class HttpClient(NamedTuple):
             case exceptions.ResponseError():
                 return "there are too many redirects"
             case exceptions.ReadTimeoutError():
-                return f"it timed out: next to nothing came for {self.stall_timeout:g} s"
+                return f"it timed out: next to nothing came for {self.access.stall_timeout:g} s"
             case http.client.IncompleteRead():
                 return "the download is truncated"
             case exceptions.LocationParseError() | http.client.InvalidURL() | UnicodeError():
                 return "the URL is not valid"
             case exceptions.HTTPError(args=[*_, Exception() as inner]):
                 return self._cause(inner)
-        return error.__cause__ or error
+        return cause_of(error)
+
+
+Resume = Callable[[Mapping[str, str]], "Response"]
+"""Repeats a request with these further headers. Raises InputError."""
+
+
+class _Body(io.RawIOBase):
+    """urllib3 retries no download that has begun, so one that is cut is resumed here."""
+
+    def __init__(self, raw: Any) -> None:
+        self.resume: Resume | None = None
+        self.raw = raw
+        self._rest: Response | None = None
+        self._cut: Exception | None = None
+        self._position, self._tries_left = 0, _MOST_RETRIES
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._cut:  # a further read would look like the end
+            raise self._cut
+        try:
+            data = (self._rest.body if self._rest else self).raw.read1(min(len(buffer), limits.MIB))
+        except exceptions.ProtocolError as error:
+            self._cut = error
+            self._resume()
+            return self.readinto(buffer)
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def _resume(self) -> None:
+        if not (self.resume and self._tries_left):
+            return
+        self._tries_left -= 1
+        rest = self.resume({"Range": f"bytes={self._position}-"})
+        is_next = rest.headers.get("Content-Range", "").startswith(f"bytes {self._position}-")
+        if rest.status == HTTPStatus.PARTIAL_CONTENT and is_next:
+            self._rest, self._cut = rest, None
+        else:
+            rest.close()
+
+    def close(self) -> None:
+        self.raw.close()
+        if self._rest:
+            self._rest.close()
+        super().close()
 
 
 class Response(AbstractContextManager["Response"]):
@@ -124,8 +170,8 @@ class Response(AbstractContextManager["Response"]):
         self.url = url
         self.is_elsewhere = is_elsewhere
         """Whether a redirect led to another origin."""
-        raw.auto_close = False
-        self._client, self._reason, self._body = client, raw.reason, io.BufferedReader(raw)
+        self.body = _Body(raw)
+        self._client, self._reason, self._body = client, raw.reason, io.BufferedReader(self.body)
         self._is_html = self.headers.get("Content-Type", "").lower().startswith("text/html")
 
     def read(self, size: int, /) -> bytes:
@@ -186,17 +232,21 @@ class Url(Location):
         try:
             if urlsplit(self._url).username:
                 raise ValueError("a user name in the URL is not supported")
-            tls = ssl.create_default_context(cafile=access.ca_file) if access.ca_file else None
+            tls = tls_context(access.ca_file)
             token = _bearer(Path(access.token_file)) if access.token_file else ""
         except (OSError, ValueError) as error:
             raise WebError(self.place, error) from None
         headers = {"Accept-Encoding": "gzip"} | ({"If-Modified-Since": since} if since else {})
-        client = HttpClient(self.place, tls, access.stall_timeout)
+        client = HttpClient(self.place, access, tls)
         response = client.request(self._url, headers, token)
         is_unchanged = since and response.status == HTTPStatus.NOT_MODIFIED
         if response.status >= HTTPStatus.MULTIPLE_CHOICES and not is_unchanged:
             response.close()
             raise InputError(f"{self.place}: {response.refusal()}")
+        tag = response.headers.get("ETag", "")  # a weak one begins with W/
+        if tag.startswith('"') and "Content-Encoding" not in response.headers:
+            same = {"If-Range": tag}
+            response.body.resume = lambda more: client.request(self._url, {**same, **more}, token)
         return response
 
 
@@ -216,7 +266,10 @@ def json_object(data: bytes) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _origin(url: str) -> tuple[str | None, str | None, int]:
+_Origin = tuple[str | None, str | None, int]
+
+
+def _origin(url: str) -> _Origin:
     parts = urllib3.util.parse_url(url)
     return parts.scheme, parts.host, parts.port or (443 if parts.scheme == "https" else 80)
 
@@ -229,22 +282,39 @@ def split_proxy_login(url: str) -> tuple[str, dict[str, str]]:
     return bare, urllib3.make_headers(proxy_basic_auth=login)
 
 
+def checked_proxy(url: str) -> str:
+    """As in Go, a SOCKS 5 proxy resolves the names. Raises ValueError."""
+    proxy = urlsplit(url)
+    if "@" in proxy.path + proxy.query + proxy.fragment:
+        raise ValueError("the password in the URL of its proxy has to be percent-encoded")
+    return proxy._replace(scheme="socks5h").geturl() if proxy.scheme == "socks5" else url
+
+
+def _through(proxy: str, tls: ssl.SSLContext) -> urllib3.PoolManager:
+    if (proxy := checked_proxy(proxy)).startswith("socks"):
+        from urllib3.contrib.socks import SOCKSProxyManager
+
+        return SOCKSProxyManager(proxy, ssl_context=tls)
+    proxy, login = split_proxy_login(proxy)
+    return urllib3.ProxyManager(proxy, proxy_headers=login, ssl_context=tls)
+
+
 class _Pools(urllib3.PoolManager):
     """Serves one request. urllib3 calls ``urlopen`` again for each redirect."""
 
-    def __init__(self, tls: ssl.SSLContext | None) -> None:
+    def __init__(self, tls: ssl.SSLContext, own: Mapping[_Origin, ssl.SSLContext | None]) -> None:
         super().__init__()
-        self._tls = tls
+        self._tls, self._own = tls, own
 
     def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Each hop gets the proxy that the environment names for it."""
         self.url, target = url, urllib3.util.parse_url(url)
         if target.scheme not in ("http", "https"):
             raise ValueError(f"{place_of(url)} is not an http or https URL")
-        self._hop = urllib3.PoolManager(ssl_context=self._tls)
+        tls = self._own.get(_origin(url)) or self._tls
+        self._hop = urllib3.PoolManager(ssl_context=tls)
         if (proxy := getproxies().get(target.scheme)) and not proxy_bypass(target.netloc or ""):
-            proxy, login = split_proxy_login(proxy if "://" in proxy else f"http://{proxy}")
-            self._hop = urllib3.ProxyManager(proxy, proxy_headers=login, ssl_context=self._tls)
+            self._hop = _through(proxy if "://" in proxy else f"http://{proxy}", tls)
         self.proxy, self.proxy_config = self._hop.proxy, self._hop.proxy_config
         return super().urlopen(method, url, redirect, **options)
 
