@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+import resolver
 from images import catalog_image, web_server
 from resolver.cli.main import main
 from scenario import ROOT, catalog_source, installed, merge, package, prop
@@ -94,3 +95,44 @@ def test_a_catalog_that_is_tagged_for_the_present_minor_is_pulled_for_each(platf
         del content["v4.18"]
         status, out, _ = platform("--fetch", "-f", path)
         assert (status, "could not be fetched" in out, "uninstall" in out) == (1, True, False)
+
+
+def planned(name, spec, catalogs):
+    """From 4.20 to 4.22, with a Subscription to a catalog in openshift-marketplace."""
+    home = "openshift-marketplace"
+    objects = installed("app", "1.0.0", source=name, sourceNamespace=home)
+    objects += [merge(catalog_source(name, home), {"spec": spec})] if spec else []
+    cluster = resolver.load_cluster(objects, catalogs={name: catalogs}, openshift_version="4.20")
+    plan = resolver.plan_platform(cluster, to="4.22")
+    return plan, [w.message for w in plan.warning_details if "catalog" in w.code]
+
+
+@pytest.fixture
+def catalogs(tmp_path):
+    for minor in ("4.20", "4.21", "4.22"):
+        (tmp_path / minor).write_text(json.dumps(package("app", "1.0.0")))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "spec", [{"address": "redhat-operators:50051"}, {"image": f"a/b@sha256:{'0' * 64}"}, None]
+)
+def test_one_default_catalog_for_every_minor_gets_a_warning(spec, catalogs):
+    assert planned("redhat-operators", spec, catalogs / "4.20")[1] == [
+        "Catalog redhat-operators is made for OpenShift 4.20, but that content has served every version. Give each its own, with {version} in -c."
+    ]
+    assert planned("redhat-operators", spec, catalogs / "{version}")[1] == []
+    assert planned("own", spec, catalogs / "4.20")[1] == []
+
+
+@pytest.mark.parametrize("address", [{}, {"address": "index:50051"}])
+def test_redhat_marketplace_is_moved_on_by_hand_from_4_22(address, catalogs):
+    spec = {"image": "example.com/index:v4.20", **address}
+    plan, warnings = planned("redhat-marketplace", spec, catalogs / "{version}")
+    assert [stage.catalogs for stage in plan.stages] == [[], [], ["redhat-marketplace"]]
+    assert [edit.patch for stage in plan.stages for edit in stage.edits] == (
+        [] if address else [{"spec": {"image": "example.com/index:v4.22"}}]
+    )
+    assert warnings == [
+        "From OpenShift 4.22, redhat-marketplace is no default catalog, so nothing moves it to a later image. Do that yourself, or take its operators from another."
+    ]

@@ -15,7 +15,7 @@ from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS, RESOURCES, identify
 from resolver.kube.objects import edits, management, operator_groups
 from resolver.kube.objects.alongside import is_copy
-from resolver.kube.objects.catalog_objects import catalog_objects, image_field
+from resolver.kube.objects.catalog_objects import catalog_objects, served_image
 from resolver.kube.objects.edits import LAST_APPLIED
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.manifests import Manifests
@@ -66,8 +66,8 @@ class Applied:
     def new_images(self) -> Iterator[tuple[KubeObject, str]]:
         """The catalogs that are to be served from another image."""
         for old in catalog_objects(self._before):
-            new, field = self._objects[old.ref], image_field(old)
-            if (image := field.or_default(new.data)) not in ("", field.or_default(old.data)):
+            new = self._objects[old.ref]
+            if (image := served_image(new)) not in ("", served_image(old)):
                 yield new, image
 
     def _apply(self, ref: Ref, manifest: Json) -> None:

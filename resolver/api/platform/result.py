@@ -155,22 +155,22 @@ def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage], steps: S
 
 def _replaced_by_hand(upgrade: Upgrade, stage: int, selections: Sequence[Selection]) -> set[str]:
     """The catalogs in use whose content changes with this stage, but for OpenShift's own."""
-    context = upgrade.context
+    context, minor = upgrade.context, upgrade.versions[stage]
     objects = catalog_objects.catalog_objects(context.inventory)
-    own = {obj.ref.name for obj in objects if catalog_objects.follows_the_platform(obj)}
+    own = {obj.ref.name for obj in objects if catalog_objects.follows_the_platform(obj, minor)}
     used = {one.catalog for one in selections}
     names = {c.name for c in context.catalogs.all if upgrade.source_at(stage, c.name) in used}
     if context.catalogs.is_lone and used - {None}:  # its own name is only that of a file
         names = sources_named(context.inventory) or {context.catalogs.all[0].name}
-    names = {name for name in names - own if not catalog_objects.is_default_of_openshift(name)}
+    names = {n for n in names - own if not catalog_objects.is_default_of_openshift(n, minor)}
     return {upgrade.source_at(stage, n) for n in names if stage and upgrade.is_replaced(stage, n)}
 
 
 def _next_catalog(upgrade: Upgrade, stage: int, obj: KubeObject) -> Iterator[Edit]:
     """OpenShift changes the tag of its own catalogs. Any other has to be moved on by hand."""
     field, versions = catalog_objects.image_field(obj), upgrade.versions
-    image = retagged(field.or_default(obj.data), versions[0], versions[stage])
-    if not image or catalog_objects.follows_the_platform(obj):
+    image = retagged(catalog_objects.served_image(obj), versions[0], versions[stage])
+    if not image or catalog_objects.follows_the_platform(obj, versions[stage]):
         return
     name = upgrade.source_at(stage, obj.ref.name)
     if not upgrade.is_replaced(stage, obj.ref.name):

@@ -21,8 +21,8 @@ from resolver.kube.objects.catalog_objects import (
     called,
     catalog_objects,
     checked,
-    image_of,
     is_lone,
+    served_image,
 )
 from resolver.kube.objects.objects import KubeObject
 from variables.model.catalog import Catalog
@@ -59,7 +59,7 @@ def later_catalogs(cluster: Cluster, present: str, version: str) -> Supply:
     for catalog in (one for one in context.catalogs.all if one.name not in given):
         name = renamed(catalog.name, present, version)
         obj = objects.get(catalog.source) if catalog.source else None
-        image = obj and retagged(image_of(obj), present, version)
+        image = obj and retagged(served_image(obj), present, version)
         if not (obj and image):
             catalogs.append(catalog)
         elif name == catalog.name or name not in taken:

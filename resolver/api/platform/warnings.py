@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from resolver.api.inputs.versions import retagged
@@ -14,9 +15,14 @@ from resolver.common.results import Fix
 from resolver.common.warnings import CodedWarning, catalog_notes, warning
 from resolver.explain.fixes.proposals import Harm, Proposal, fix_for, name_of
 from resolver.explain.report.hops import deprecations
-from resolver.kube.kinds.registry import KINDS
+from resolver.kube.kinds.registry import KINDS, sources_named
 from resolver.kube.objects import edits
-from resolver.kube.objects.catalog_objects import catalog_images
+from resolver.kube.objects.catalog_objects import (
+    catalog_objects,
+    follows_the_platform,
+    image_of,
+    is_default_of_openshift,
+)
 from resolver.kube.objects.cluster_version import unfinished_upgrade
 from resolver.kube.objects.resources import CLUSTER_VERSION
 from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION
@@ -123,7 +129,8 @@ class UpgradeWarnings:
             text = f"Only namespace {namespace} was looked at. Any other can block the upgrade too."
             yield warning("one-namespace", text)
         yield from catalog_notes(text for c in self._upgrade.catalogs for text in c.warnings)
-        yield from (*self._unchanged_catalogs(), *self._departures(), *self._shared_plans())
+        yield from (*self._unchanged_catalogs(), *self._dropped_defaults())
+        yield from (*self._departures(), *self._shared_plans())
         for plan in self._plans:
             for request in plan.stages.scopes[0].requests:
                 if isinstance(request.candidates, AsGiven):
@@ -141,16 +148,40 @@ class UpgradeWarnings:
 
     def _unchanged_catalogs(self) -> Iterator[CodedWarning]:
         upgrade, is_lone = self._upgrade, self._context.catalogs.is_lone
-        present, *later = upgrade.versions
-        for name, image in catalog_images(self._context.inventory).items() if later else ():
+        for name, how in self._tied_to_the_version().items() if upgrade.versions[1:] else ():
             is_supplied = is_lone or any(catalog.name == name for catalog in upgrade.catalogs)
-            is_tagged = retagged(image, present, later[0])
-            if is_supplied and is_tagged and not upgrade.is_replaced(1, name):
+            if is_supplied and not upgrade.is_replaced(1, name):
                 yield warning(
                     "same-catalog",
-                    f"Catalog {name} is tagged for OpenShift {present}, but that content has "
-                    "served every version. Give each its own, with {version} in -c.",
+                    f"Catalog {name} is {how} for OpenShift {upgrade.versions[0]}, but that "
+                    "content has served every version. Give each its own, with {version} in -c.",
                 )
+
+    def _tied_to_the_version(self) -> dict[str, str]:
+        """The catalogs that have other content on the next version, each with a word for why."""
+        (present, following, *_), inventory = self._upgrade.versions, self._context.inventory
+        objects = catalog_objects(inventory)
+        only_named = sources_named(inventory) - {obj.ref.name for obj in objects}
+        found = {name: "made" for name in only_named if is_default_of_openshift(name, present)}
+        for obj in objects:
+            if retagged(image_of(obj), present, following):
+                found[obj.ref.name] = "tagged"
+            elif follows_the_platform(obj, present):
+                found[obj.ref.name] = "made"
+        return found
+
+    def _dropped_defaults(self) -> Iterator[CodedWarning]:
+        """A request of OLM v1 may select every catalog, and needs only those with its package."""
+        requests = (r for plan in self._plans for r in plan.stages.scopes[0].requests)
+        used = {package.catalog for request in requests for package in request.packages()}
+        for name in used | sources_named(self._context.inventory):
+            for old, new in pairwise(self._upgrade.versions):
+                if is_default_of_openshift(name, old) and not is_default_of_openshift(name, new):
+                    yield warning(
+                        "catalog-note",
+                        f"From OpenShift {new}, {name} is no default catalog, so nothing moves it "
+                        "to a later image. Do that yourself, or take its operators from another.",
+                    )
 
     def _departures(self) -> Iterator[CodedWarning]:
         versions = self._upgrade.versions

@@ -10,7 +10,7 @@ from resolver.common.errors import InputError
 from resolver.kube.catalogs.routes import Routes
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import packages_in_play, read
-from resolver.kube.objects.catalog_objects import image_of
+from resolver.kube.objects.catalog_objects import default_index, image_of
 from resolver.kube.objects.objects import KubeObject
 from resolver.readers.catalogs.loading import Origin
 from resolver.readers.catalogs.partial import PartialCatalog
@@ -51,10 +51,11 @@ def fetch(context: Context, sources: Sequence[KubeObject], routes: Routes, load:
         del found[failed]
         if catalog := next(attempts[failed], None):
             found[failed] = catalog
-    misses = {}
+    misses, openshift = {}, context.platform.openshift
+    minor = ".".join(map(str, openshift.version.key[:2])) if openshift else ""
     for obj in (obj for obj in sources if obj.ref not in found):
         causes = tuple(dict.fromkeys(tried[obj.ref])) or ("it names no image and no address",)
-        misses[obj.ref] = Miss(causes, image_of(obj))
+        misses[obj.ref] = Miss(causes, image_of(obj) or default_index(obj, minor))
     return Fetched(list(found.values()), misses)
 
 

@@ -14,7 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.kube.objects import edits, objects
-from resolver.kube.objects.catalog_objects import CONNECTION_STATE, image_field, image_of
+from resolver.kube.objects.catalog_objects import (
+    CONNECTION_STATE,
+    address_of,
+    image_field,
+    image_of,
+)
 from resolver.kube.objects.health import PHASE
 from resolver.kube.objects.objects import LABELS, KubeObject
 from resolver.kube.objects.resources import (
@@ -71,15 +76,17 @@ class CatalogPods:
         pods = (_catalog_pod(pod) for pod in own if not pod.terminating)
         return min(pods, key=lambda pod: (not pod.is_ready, pod.ref), default=None)
 
-    def mirror_rules(self, is_tagged: bool, by_digest: bool) -> Iterator[RegistryRule]:
-        """The cluster's mirror sets. Tag mirrors hold a tagged image under its digest too."""
-        for resource, field in _MIRROR_SETS.items():
-            if not (is_tagged if resource is _TAG_MIRRORS else by_digest):
-                continue
-            for entry in (e for obj in self._list(resource) for e in field.or_default(obj.data)):
+    def mirror_rules(self, resource: Resource, with_mirrors: bool) -> Iterator[RegistryRule]:
+        """The entries of one kind of mirror set. Raises InputError.
+
+        NeverContactSource blocks the source for tags and digests alike, whichever has the mirrors.
+        """
+        for obj in self._list(resource):
+            for entry in _MIRROR_SETS[resource].or_default(obj.data):
                 mirrors = [RegistryMirror(location) for location in _MIRRORS.or_default(entry)]
                 is_blocked = entry.get("mirrorSourcePolicy") == "NeverContactSource"
-                yield RegistryRule(_SOURCE.or_default(entry), mirrors, blocked=is_blocked)
+                source = _SOURCE.or_default(entry)
+                yield RegistryRule(source, mirrors if with_mirrors else [], blocked=is_blocked)
 
     def _list(self, resource: Resource, namespace: str = "", labels: str = "") -> list[KubeObject]:
         found = [data for data in self._given if data["kind"] == resource.kind]
@@ -101,7 +108,6 @@ def _catalog_pod(pod: KubeObject) -> CatalogPod:
     return CatalogPod(pod.ref, is_ready, image if "@" in image else "", version)
 
 
-_ADDRESS = objects.text("spec", "address")
 _SERVICE_ADDRESS = objects.text("status", "connectionState", "address")
 _CATALOG_DIR = objects.text("spec", "grpcPodConfig", "extractContent", "catalogDir")
 _UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
@@ -132,13 +138,22 @@ class Routes:
 
     def to(self, obj: KubeObject, tried: list[str]) -> Iterator[CatalogRoute]:
         """The routes to the object's catalog. Why a route is missing is added to ``tried``."""
+        if not (address := address_of(obj)):
+            yield from self._to_own(obj, tried)
+            return
+        yield self._at(address, obj, None)
+        caveat = f"OLM reads its address {address}, which could not be read, so its image was used"
+        for route in self._to_own(obj, tried) if image_of(obj) else ():
+            yield route._replace(caveat=caveat)
+
+    def _to_own(self, obj: KubeObject, tried: list[str]) -> Iterator[CatalogRoute]:
+        """The routes to what the cluster serves from the object's image or ConfigMap."""
         if obj.ref.kind == CLUSTER_CATALOG.kind:
             running = _UNPACKED_IMAGE.or_default(obj.data)
             if self._client and _BASE_URL.or_default(obj.data):
                 yield CatalogRoute(partial(self._catalogd, self._client, obj))
         else:
-            has_pod = image_of(obj) or not _ADDRESS.or_default(obj.data)
-            pod = self._pod_of(obj, tried) if has_pod else None
+            pod = self._pod_of(obj, tried)
             running = pod.image if pod else ""
             yield from self._served(obj, pod)
         yield from self._pulled(obj, running, tried)
@@ -159,16 +174,17 @@ class Routes:
         return pod
 
     def _served(self, obj: KubeObject, pod: CatalogPod | None) -> Iterator[CatalogRoute]:
-        from resolver.readers.catalogs.grpc_catalog import ServedCatalog
-
-        address = "" if image_of(obj) else _ADDRESS.or_default(obj.data)
-        if self._client and self._client.server.login.is_in_pod:
-            address = address or _SERVICE_ADDRESS.or_default(obj.data)
-        if address:
-            name, version = obj.ref.name, pod.version if pod else None
-            yield CatalogRoute(partial(ServedCatalog.at, address, name, self._access, version))
+        address = _SERVICE_ADDRESS.or_default(obj.data)
+        is_in_pod = self._client and self._client.server.login.is_in_pod
+        if is_in_pod and address not in ("", address_of(obj)):
+            yield self._at(address, obj, pod.version if pod else None)
         if self._client and pod and pod.is_ready:
             yield CatalogRoute(partial(self._forwarded, self._client, obj, pod))
+
+    def _at(self, address: str, obj: KubeObject, version: bytes | None) -> CatalogRoute:
+        from resolver.readers.catalogs.grpc_catalog import ServedCatalog
+
+        return CatalogRoute(partial(ServedCatalog.at, address, obj.ref.name, self._access, version))
 
     def _forwarded(self, client: Client, obj: KubeObject, pod: CatalogPod) -> Origin:
         from resolver.kube.client.proxies import port_forward
@@ -209,9 +225,11 @@ class Routes:
         named = Reference.parse(image_of(obj))
         reference = Reference.parse(f"{named.repository}@{digest}") if digest else named
         rules: list[RegistryRule] = []
-        try:
-            rules += self._catalog_pods.mirror_rules(bool(named.tag), bool(reference.digest))
-        except InputError as error:
-            tried.append(f"the mirror sets: {error}")
+        for resource in _MIRROR_SETS:  # tag mirrors hold a tagged image under its digest too
+            applies = named.tag if resource is _TAG_MIRRORS else reference.digest
+            try:
+                rules += self._catalog_pods.mirror_rules(resource, bool(applies))
+            except InputError as error:
+                tried.append(f"the mirror sets: {error}")
         image = RemoteImage(reference, self._access, rules, _CATALOG_DIR.or_default(obj.data))
         return StoredCatalog(image, obj.ref.name, self._cached)

@@ -26,17 +26,19 @@ PRIORITY = objects.integer("spec", "priority")
 CONNECTION_STATE = objects.text("status", "connectionState", "lastObservedState")
 SECRETS = objects.texts("spec", "secrets")
 
+_ADDRESS = objects.text("spec", "address")
 _CONFIG_MAP = objects.anything("spec", "configMap")
 _IMAGE = objects.text("spec", "image")
 _CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
 _IMAGE_TEMPLATE = objects.text(*objects.ANNOTATIONS, "olm.catalogImageTemplate")
 _MARKETPLACE = "openshift-marketplace"
-_DEFAULT_CATALOGS = (
-    "redhat-operators",
-    "certified-operators",
-    "community-operators",
-    "redhat-marketplace",
-)
+_DEFAULT_INDEXES = {
+    "redhat-operators": "redhat-operator-index",
+    "certified-operators": "certified-operator-index",
+    "community-operators": "community-operator-index",
+    "redhat-marketplace": "redhat-marketplace-index",
+}
+_NO_DEFAULT_FROM = {"redhat-marketplace": (4, 22)}
 _AVAILABILITY = objects.anything("spec", "availabilityMode")
 
 Catalogs = tuple[PrioritizedCatalog, ...]
@@ -71,6 +73,23 @@ def image_of(obj: KubeObject) -> str:
     return image_field(obj).or_default(obj.data)
 
 
+def address_of(obj: KubeObject) -> str:
+    return _ADDRESS.or_default(obj.data)
+
+
+def served_image(obj: KubeObject) -> str:
+    """The image that OLM reads. It connects to ``spec.address`` whenever there is one."""
+    return "" if address_of(obj) else image_of(obj)
+
+
+def default_index(obj: KubeObject, minor: str) -> str:
+    """The image behind a default CatalogSource that names none, as with a hosted control plane."""
+    if obj.ref.namespace != _MARKETPLACE or not is_default_of_openshift(obj.ref.name, minor):
+        return ""
+    index = _DEFAULT_INDEXES[obj.ref.name.removeprefix("openshift-")]
+    return f"registry.redhat.io/redhat/{index}:v{minor or 'X.Y'}"
+
+
 def catalog_objects(inventory: Inventory) -> list[KubeObject]:
     return [*inventory.all(CATALOG_SOURCE), *inventory.all(CLUSTER_CATALOG)]
 
@@ -86,15 +105,18 @@ def called(obj: KubeObject, name: str) -> KubeObject:
     return KubeObject(obj.ref._replace(name=name), edits.as_written(obj, change).data)
 
 
-def is_default_of_openshift(name: str) -> bool:
-    return name.removeprefix("openshift-") in _DEFAULT_CATALOGS
+def is_default_of_openshift(name: str, minor: str) -> bool:
+    """``minor`` is a version such as 4.18, or empty for any."""
+    name, version = name.removeprefix("openshift-"), tuple(int(n) for n in minor.split(".") if n)
+    is_dropped = name in _NO_DEFAULT_FROM and version >= _NO_DEFAULT_FROM[name]
+    return name in _DEFAULT_INDEXES and not is_dropped
 
 
-def follows_the_platform(obj: KubeObject) -> bool:
-    """Whether an upgrade of OpenShift changes the catalog's image."""
+def follows_the_platform(obj: KubeObject, minor: str) -> bool:
+    """Whether the upgrade of OpenShift to that minor changes the catalog's image."""
     is_v1 = obj.ref.kind == CLUSTER_CATALOG.kind
     home = obj.ref.name.startswith("openshift-") if is_v1 else obj.ref.namespace == _MARKETPLACE
-    is_default = home and is_default_of_openshift(obj.ref.name)
+    is_default = home and is_default_of_openshift(obj.ref.name, minor)
     return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
 
 
