@@ -36,7 +36,7 @@ from resolver.kube.kinds.registry import (
     identify,
     read,
 )
-from resolver.kube.objects import edits
+from resolver.kube.objects import edits, insights
 from resolver.kube.objects.catalog_objects import catalog_images, checked, is_lone
 from resolver.kube.objects.inventory import Objects
 from resolver.kube.objects.objects import KubeObject
@@ -178,7 +178,7 @@ class Cluster:
         kept = () if is_lone(new) else (c for c in self.catalogs if c.name not in names)
         together = tuple(checked([*new, *kept]))
         given = {c.name: given[c.name] for c in together if c.name in given}
-        return replace(self, catalogs=together, provenance=provenance._replace(given=given))
+        return replace(self._having(together), provenance=provenance._replace(given=given))
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
@@ -218,7 +218,7 @@ class Cluster:
         context, misses = self.context(), self.invocation.misses
         wanted = [obj for obj in wanted_sources(context, namespaces) if obj.ref not in misses]
         fetched = fetch(context, wanted, self.provenance.routes, load)
-        after = replace(self, catalogs=tuple(checked([*self.catalogs, *fetched.catalogs])))
+        after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
         return after._with(misses={**misses, **fetched.misses})
 
     def with_catalogs_for(self, package: str) -> Cluster:
@@ -330,6 +330,10 @@ class Cluster:
         )
         misses = {ref: miss for ref, miss in self.invocation.misses.items() if ref != obj.ref}
         return replace(self, catalogs=tuple(checked([*others, pulled])))._with(misses=misses)
+
+    def _having(self, catalogs: tuple[Catalog, ...]) -> Cluster:
+        items = tuple(insights.with_csv_name(obj, catalogs) for obj in self.items)
+        return replace(self, catalogs=catalogs, items=items)
 
     def _edited(self, changes: Mapping[Ref, Json]) -> Cluster:
         items = (

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -17,8 +16,9 @@ from resolver.common.fields import Json
 from resolver.common.limits import TooLarge
 from resolver.common.phrases import clip
 from resolver.common.warnings import CodedWarning, warning
-from resolver.kube.objects import alongside, management, pruning
+from resolver.kube.objects import alongside, insights, management, policy_inputs, pruning
 from resolver.kube.objects.cluster_version import require_one_cluster
+from resolver.kube.objects.file_content import FileContent, WrongObject, placing
 from resolver.kube.objects.objects import LABELS, KubeObject
 from resolver.kube.objects.resources import (
     CSV,
@@ -27,12 +27,12 @@ from resolver.kube.objects.resources import (
     ignored_kind,
     items_of,
 )
+from resolver.readers.catalogs.catalog_files import PACKAGE_MANIFESTS
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.documents.text import Bulk, Sieve
 from resolver.readers.transport.files import SMALL, File, ReadError
 from resolver.readers.transport.location import Location
-from variables.model.catalog import Place
 from variables.model.refs import Ref
 
 Prune = Callable[[Json], Json]
@@ -110,21 +110,6 @@ SNAPSHOT_TYPE = {"apiVersion": "opresolve", "kind": "Snapshot"}
 SNAPSHOT_FORMAT = 1
 
 
-@dataclass
-class _FileContent:
-    place: str
-    path: PurePosixPath | None
-    objects: list[KubeObject] = field(default_factory=list)
-    ignored: set[str] = field(default_factory=set)
-    snapshots: list[Document] = field(default_factory=list)
-    has_objects: bool = False
-    """Whether the file has objects of any kind, even of an ignored one."""
-    other: str = ""
-    """The place of the file's first document that is no object."""
-    error: InputError | None = None
-    may_hold_ours: bool = True
-
-
 class Manifests:
     """The objects of some resources, from locations or as data. An exact repeat is kept once."""
 
@@ -141,7 +126,7 @@ class Manifests:
         self._resources = resources
         self._pruner = _Pruner(resources, prune)
         found: dict[Ref, list[Json]] = {}
-        contents: list[_FileContent] = []
+        contents: list[FileContent] = []
         for source in sources:
             contents += self._parsed(source) if isinstance(source, list) else self._contents(source)
         require_one_cluster((obj, one.place) for one in contents for obj in one.objects)
@@ -154,12 +139,13 @@ class Manifests:
         objects = (KubeObject(ref, data) for ref, repeats in found.items() for data in repeats)
         self.objects = [obj.data for obj in _without_needless_copies(objects)]
 
-    def _parsed(self, objects: list[Json]) -> list[_FileContent]:
-        content, whole = _FileContent("objects", None), {"kind": "List", "items": objects}
-        self._unwrap(Document(whole, lambda path: (Place(content.place), None)), content)
+    def _parsed(self, objects: list[Json]) -> list[FileContent]:
+        content = FileContent("objects", None)
+        self._unwrap(content.document({"kind": "List", "items": objects}), content)
+        self._settle([content], content.place)
         return [content]
 
-    def _contents(self, location: Location) -> list[_FileContent]:
+    def _contents(self, location: Location) -> list[FileContent]:
         """Errors wait until the end, because a Chart.yaml may come after its templates."""
         contents, charts, links = [], set(), []
         for file in location.files():
@@ -183,6 +169,8 @@ class Manifests:
                 error = clip(str(content.error), 400)
                 text = f"Skipped a broken file that has no kind of ours: {error}"
                 self.warnings.append(warning("input-skipped", text))
+        self._settle(contents, location.place)
+        self.warnings += _about_package_manifests(contents, location.place)
         if not has_objects and (other := next((one for one in contents if one.other), None)):
             place = location.place if other.path else other.other
             raise InputError(f"{place}: no Kubernetes objects found; expected apiVersion and kind")
@@ -192,13 +180,22 @@ class Manifests:
             self.warnings.append(warning("input-empty", text))
         return contents
 
-    def _read(self, file: File) -> _FileContent:
-        content = _FileContent(file.place, file.path)
+    def _read(self, file: File) -> FileContent:
+        content = FileContent(file.place, file.path)
         try:
             for document in documents_in(file, self._pruner.sieve):
                 if _is_object(document.value):
                     content.has_objects = True
-                    self._unwrap(document, content)
+                    if file.path and _is_kindless(document.value):
+                        content.kindless.append(document)
+                    else:
+                        self._unwrap(document, content)
+                elif policy_inputs.is_raw(document.value):
+                    content.has_objects = True
+                    policy = policy_inputs.policy_of(f"of {file.place}", document.value)
+                    self._unwrap(document.replaced(policy), content)
+                elif file.path and file.path.name == insights.OPERATORS_FILE:
+                    content.operators.append(document.value)
                 elif _is_kustomization(file):  # its kind is optional
                     content.has_objects = True
                     content.ignored.add("Kustomization")
@@ -208,15 +205,27 @@ class Manifests:
             raise
         except InputError as error:
             content.error = error
-            if file.path and file.is_rereadable and not isinstance(error, _WrongObject | TooLarge):
+            if file.path and file.is_rereadable and not isinstance(error, WrongObject | TooLarge):
                 data = file.head(SMALL)
                 if len(data) < SMALL:
                     content.may_hold_ours = _may_hold(self._resources, str(file.path), data)
         return content
 
-    def _unwrap(self, document: Document, content: _FileContent) -> None:
+    def _settle(self, contents: list[FileContent], place: str) -> None:
+        """Read what has no kind or no name, if the other files explain it. The rest is an error."""
+        self.warnings += insights.settle(contents, place, self._unwrap)
+        for content in contents:
+            for document in content.kindless:
+                self._unwrap(document, content)
+        self.warnings += policy_inputs.settle(contents, self._unwrap)
+        for content in contents:
+            for document in content.nameless:
+                with placing(document):
+                    self._resources.recognise(document.value)
+
+    def _unwrap(self, document: Document, content: FileContent) -> None:
         data = document.value
-        try:
+        with placing(document):
             if SNAPSHOT_TYPE.items() <= data.items():
                 _require_known_format(data)
                 content.snapshots.append(document)
@@ -226,17 +235,23 @@ class Manifests:
                     self._unwrap(document.child(item, "items", index), content)
             elif management.is_policy(data):
                 self._unwrap_policy(document, content)
+            elif policy_inputs.is_generator(data):
+                content.ignored.add(data["kind"])
+                content.generators.append(document)
+            elif policy_inputs.is_nameless(data) and self._is_ours(data):
+                content.nameless.append(document)
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
                 content.objects.append(self._pruner.kept(obj))
             else:
                 content.ignored.add(ignored_kind(data, self._resources))
-        except FieldError as error:
-            kind = document.value.get("kind")
-            placed = document.error(error, kind if isinstance(kind, str) else "")
-            raise _WrongObject(placed) from None
 
-    def _unwrap_policy(self, document: Document, content: _FileContent) -> None:
+    def _is_ours(self, nameless: Json) -> bool:
+        """Raises FieldError."""
+        named = nameless | {"metadata": {"name": "-", "labels": LABELS.or_default(nameless)}}
+        return bool(nameless.get("kind") and self._resources.recognise(named))
+
+    def _unwrap_policy(self, document: Document, content: FileContent) -> None:
         content.ignored.add(document.value["kind"])
         for one in management.content_of(document.value):
             if isinstance(one, management.Enclosed):
@@ -245,8 +260,11 @@ class Manifests:
                 self.warnings.append(one)
 
 
-class _WrongObject(InputError):
-    pass
+def _about_package_manifests(contents: list[FileContent], place: str) -> Iterator[CodedWarning]:
+    """A whole dump may have them too, so they matter only if they were given by themselves."""
+    has_any = any("PackageManifest" in one.ignored for one in contents)
+    if has_any and not any(one.objects for one in contents):
+        yield warning("input-skipped", f"{place} was skipped: {PACKAGE_MANIFESTS}.")
 
 
 def _unfollowed(links: list[File], read: list[PurePosixPath]) -> Iterator[CodedWarning]:
@@ -293,6 +311,11 @@ def _is_object(value: object) -> bool:
     if not isinstance(value, dict):
         return False
     return "kind" in value or "apiVersion" in value or has_lost_its_kind(value)
+
+
+def _is_kindless(data: Json) -> bool:
+    """A list without a kind is truncated, wherever it is."""
+    return not data.get("kind") and "items" not in data and has_lost_its_kind(data)
 
 
 def _refuse_unquoted(obj: KubeObject, resources: Resources) -> None:

@@ -23,6 +23,12 @@ from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.files import File, HashedFile, ReadError
 from variables.model.catalog import Place
 
+PACKAGE_MANIFESTS = (
+    "PackageManifests have no upgrade edges and no dependencies, so they cannot stand for a "
+    "catalog. Let --cluster fetch the catalogs, or pass -c NAME=docker://IMAGE with the image that "
+    "`kubectl get catalogsources -A -o yaml` shows, or save the output of `opm render IMAGE`"
+)
+
 _TEMPLATE = re.compile(r"olm\.(template\..+|semver|composite)")
 _COMMENTS_ALONE = re.compile(
     r"(?:\A|^---\s*?\n)\s*+(?P<first>#)(?:.*+\s*+#)*+.*+\s*+(?:^---|\Z)", re.M
@@ -126,11 +132,20 @@ def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
 
 def _non_blob(value: Any, begun: bool) -> NonBlob | None:
     if not begun or value == {}:
+        if _has_package_manifests(value):
+            return NonBlob.PACKAGE_MANIFEST
         is_csv = isinstance(value, dict) and value.get("kind") == "ClusterServiceVersion"
         return NonBlob.CSV if is_csv else NonBlob.FOREIGN
     if template_schema(value):
         return NonBlob.TEMPLATE
     return NonBlob.BARE_BUNDLE if is_bare_bundle(value) else None
+
+
+def _has_package_manifests(value: Any) -> bool:
+    items = value.get("items") if isinstance(value, dict) else None
+    each = (value, *(items if isinstance(items, list) else ()))
+    kinds = (one.get("kind") for one in each if isinstance(one, dict))
+    return any(kind in ("PackageManifest", "PackageManifestList") for kind in kinds)
 
 
 def _non_blobs_at_start(file: File) -> dict[NonBlob, int]:

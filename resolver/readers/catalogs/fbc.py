@@ -42,6 +42,7 @@ class NonBlob(StrEnum):
     BARE_BUNDLE = auto()
     """An olm.bundle with only an image, as the older form of a basic template has them."""
     CSV = auto()
+    PACKAGE_MANIFEST = auto()
     FOREIGN = auto()
     COMMENT = auto()
     LIST = auto()

@@ -15,7 +15,13 @@ from resolver.common.fields import Json
 from resolver.readers.catalogs import fbc
 from resolver.readers.catalogs.bundle_folders import BundleFolders
 from resolver.readers.catalogs.cache import Cache
-from resolver.readers.catalogs.catalog_files import add_document, add_file, buffered, replayed
+from resolver.readers.catalogs.catalog_files import (
+    PACKAGE_MANIFESTS,
+    add_document,
+    add_file,
+    buffered,
+    replayed,
+)
 from resolver.readers.catalogs.fbc import KEY, NonBlob
 from resolver.readers.documents import file_types
 from resolver.readers.transport.files import File
@@ -34,8 +40,9 @@ _REFUSED = {
     NonBlob.COMMENT: "opm refuses a document that has only comments; put them below the ---",
     NonBlob.LIST: "opm refuses a list at the top of a file; write the objects one after another",
 }
-_REFUSED[NonBlob.CSV] = _REFUSED[NonBlob.FOREIGN]
+_REFUSED[NonBlob.CSV] = _REFUSED[NonBlob.PACKAGE_MANIFEST] = _REFUSED[NonBlob.FOREIGN]
 _PASSED_OVER = {
+    NonBlob.PACKAGE_MANIFEST: f"this was passed over: {PACKAGE_MANIFESTS}",
     NonBlob.TEMPLATE: "this template was passed over; name its file to check it",
     NonBlob.CSV: "this CSV was passed over, because it is in no bundle directory: one that has "
     "manifests/ and metadata/annotations.yaml",
@@ -189,6 +196,8 @@ def builder_of(blobs: Iterable[Mapping[str, Any]], place: str) -> fbc.CatalogBui
 
 def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> Catalog:
     if not builder.packages:
+        if dump := dict(builder.non_blobs).get(NonBlob.PACKAGE_MANIFEST):
+            raise InputError(f"{dump.file}: {PACKAGE_MANIFESTS}")
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"
