@@ -86,6 +86,19 @@ def test_a_catalog_gives_the_name_of_the_csv_and_a_snapshot_keeps_it():
         assert outcome(resolver.resolve(one)) == ["other.v2.0.0 upgrade"]
 
 
+def test_a_skip_range_covers_an_installed_version_that_the_catalog_lacks():
+    cluster = resolver.load_cluster(
+        folder(INSIGHTS), catalogs=catalog(package("app", "2.0.0,range=<2.0.0"))
+    )
+    resolver.snapshot(cluster, "saved")
+    for one in (cluster, resolver.load_cluster("saved"), cluster.with_catalogs(APP)):
+        result = resolver.resolve(one)
+        assert (outcome(result), result.problems) == (["app.v2.0.0 upgrade"], [])
+    assert "ClusterServiceVersion" not in {
+        one["kind"] for one in cluster.with_catalogs(APP).objects
+    }
+
+
 def test_what_the_list_of_operators_shows_beyond_the_answer_is_told():
     listed = [
         operator("app", "v2.0.0", "Failed"),
@@ -248,6 +261,9 @@ def test_a_disabled_policy_asks_for_nothing():
 def test_a_wrong_generator_names_its_field():
     assert failure(read, folder({"g.yaml": generator({"name": "a"})})) == (
         "in/g.yaml: line 5: PolicyGenerator: policies[0].manifests[0].path is missing"
+    )
+    assert failure(read, folder({"g.yaml": generator() | {"kind": "policyGenerator"}})) == (
+        "in/g.yaml: line 2: policyGenerator: kind is 'policyGenerator'; did you mean 'PolicyGenerator'?"
     )
 
 

@@ -332,8 +332,7 @@ class Cluster:
         return replace(self, catalogs=tuple(checked([*others, pulled])))._with(misses=misses)
 
     def _having(self, catalogs: tuple[Catalog, ...]) -> Cluster:
-        items = tuple(insights.with_csv_name(obj, catalogs) for obj in self.items)
-        return replace(self, catalogs=catalogs, items=items)
+        return replace(self, catalogs=catalogs, items=insights.with_csvs(self.items, catalogs))
 
     def _edited(self, changes: Mapping[Ref, Json]) -> Cluster:
         items = (

@@ -13,10 +13,11 @@ from resolver.kube.objects import edits, objects
 from resolver.kube.objects.file_content import FileContent, Unwrap
 from resolver.kube.objects.management import NOTES
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.resources import CATALOG_POD, CLUSTER_VERSION, CRD, OLM_V0, OLM_V1
+from resolver.kube.objects.resources import CATALOG_POD, CLUSTER_VERSION, CRD, CSV, OLM_V0, OLM_V1
 from resolver.kube.objects.subscriptions import INSTALLED_CSV, PACKAGE, SUBSCRIPTION
 from resolver.readers.documents.parsing import Document
 from variables.model.catalog import Catalog
+from variables.model.refs import Ref
 
 OPERATORS_FILE = "olm_operators.json"
 
@@ -136,13 +137,32 @@ def _phase(operator: Json) -> str:
     return next(map(_PHASE.or_default, reversed(_CONDITIONS.or_default(operator))), "")
 
 
-def with_csv_name(obj: KubeObject, catalogs: Iterable[Catalog]) -> KubeObject:
-    """A CSV need not be named after its package, so a catalog completes the archive's name."""
-    if NOTES not in obj.data or not (ending := _CSV_ENDING.or_default(obj.data)):
-        return obj
-    package = PACKAGE.or_default(obj.data)
-    names = [n for c in catalogs if package in c.packages for n in c.packages[package].bundles]
-    listed = (name for name in names if name.partition(".")[2] == ending)
-    alike = (f"{name.partition('.')[0]}.{ending}" for name in names)
-    name = next(listed, None) or next(alike, None)
-    return KubeObject(obj.ref, edits.merge(obj.data, INSTALLED_CSV.patch(name))) if name else obj
+def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple[KubeObject, ...]:
+    """A CSV need not be named after its package, so catalogs complete the archive's names.
+
+    A bundle that none lists gets a CSV with its version, which a skipRange may cover.
+    """
+    changed: dict[Ref, KubeObject | None] = {}
+    for obj in (obj for obj in items if NOTES in obj.data):
+        package, ending = PACKAGE.or_default(obj.data), _CSV_ENDING.or_default(obj.data)
+        names = [n for c in catalogs if package in c.packages for n in c.packages[package].bundles]
+        if not (ending and names):
+            continue
+        listed = next((name for name in names if name.partition(".")[2] == ending), None)
+        name = listed or f"{names[0].partition('.')[0]}.{ending}"
+        changed[obj.ref] = KubeObject(obj.ref, edits.merge(obj.data, INSTALLED_CSV.patch(name)))
+        changed[CSV.ref(obj.ref.namespace, INSTALLED_CSV.or_default(obj.data))] = None
+        if not listed:
+            csv = _stand_in(CSV.ref(obj.ref.namespace, name), ending.removeprefix("v"))
+            changed[csv.ref] = csv
+    if not changed:
+        return tuple(items)
+    kept = [obj for obj in items if not (obj.ref in changed and NOTES in obj.data)]
+    given = {obj.ref for obj in kept if obj.ref.kind == CSV.kind}
+    return (*kept, *(obj for ref, obj in changed.items() if obj and ref not in given))
+
+
+def _stand_in(csv: Ref, version: str) -> KubeObject:
+    data: Json = {"apiVersion": CSV.api_version, "kind": CSV.kind, NOTES: {}}
+    data["metadata"] = {"name": csv.name, "namespace": csv.namespace}
+    return KubeObject(csv, data | {"spec": {"version": version}, "status": {"phase": "Succeeded"}})

@@ -293,7 +293,7 @@ def _may_hold(resources: Resources, path: str, data: bytes) -> bool:
     ours = [resource for resource in resources.values() if resource.group]
     text = data.replace(b"\0", b"").decode(errors="ignore").lower()
     kinds = set(re.findall(r"""\bkind["']?\s*:\s*["']?(\w+?)(?:list)?\b""", text))
-    if kinds & {"operatorpolicy", *(resource.kind.lower() for resource in ours)}:
+    if kinds & {"operatorpolicy", "policygenerator", *(resource.kind.lower() for resource in ours)}:
         return True
     if kinds - {"list"}:
         return False

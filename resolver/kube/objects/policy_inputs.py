@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from resolver.common import fields
+from resolver.common.errors import FieldError
 from resolver.common.fields import Json
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import objects
@@ -24,12 +25,14 @@ from resolver.kube.objects.resources import (
     NAMESPACE,
     OPERATOR_CONDITION,
     OPERATOR_GROUP,
+    letters,
 )
 from resolver.readers.documents.parsing import Document
 from resolver.readers.transport.files import inner_path
 
 _RENDER = "Render it with `kustomize build --enable-alpha-plugins DIR`."
 _API_VERSION = "policy.open-cluster-management.io/v1"
+_GENERATOR = "PolicyGenerator"
 _RAW = "object-templates-raw"
 _METADATA = objects.mapping("metadata")
 _NAME = objects.text("metadata", "name")
@@ -42,7 +45,13 @@ _CATALOGS = {CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind}
 
 
 def is_generator(data: Json) -> bool:
-    return (data.get("apiVersion"), data.get("kind")) == (_API_VERSION, "PolicyGenerator")
+    """Raises FieldError for a typo in the kind, which would hide what its policies say."""
+    kind = data.get("kind")
+    if data.get("apiVersion") != _API_VERSION or letters(str(kind)) != letters(_GENERATOR):
+        return False
+    if kind != _GENERATOR:
+        raise FieldError(("kind",), f"is {kind!r}; did you mean {_GENERATOR!r}?")
+    return True
 
 
 def is_raw(value: object) -> bool:
