@@ -31,6 +31,7 @@ from resolver.kube.objects import listings
 from resolver.kube.objects.catalog_objects import checked, is_lone
 from resolver.kube.objects.install_plans import BUNDLES, is_waiting
 from resolver.kube.objects.resources import INSTALL_PLAN, Resources
+from resolver.readers.transport.location import Patience
 from variables.model.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def load_cluster(
             namespace=namespace, misses=snapshot.misses, served=snapshot.served
         )
     elif live:
-        client = _connect(connection)
+        client = _connect(connection, reader.access.patience)
         objects += _listed(client, namespace, settings.global_namespaces, warnings)
         chosen["complete"] = True
         chosen["now"] = chosen.get("now") or datetime.now(UTC)
@@ -124,12 +125,12 @@ def _resources(*, with_pods: bool) -> Resources:
     return Resources([*RESOURCES.values(), *routes.RESOURCES])
 
 
-def _connect(connection: Connection) -> Client:
+def _connect(connection: Connection, patience: Patience) -> Client:
     require_extra("kubernetes")
     from resolver.kube.client.api_server import ApiServer
     from resolver.kube.client.client import Client
 
-    return Client(ApiServer(connection))
+    return Client(ApiServer(connection, patience))
 
 
 def _listed(

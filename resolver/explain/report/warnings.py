@@ -86,6 +86,7 @@ def missing_input(
         text = "Nothing in the input is a request."
         if ignored := sorted({*inventory.ignored, *context.invocation.ignored}):
             text += f" These were ignored: {join_names(ignored, most=8)}."
+        if "Kustomization" in ignored:
             text += " Render a kustomization first, with `kubectl kustomize DIR`."
         yield warning("no-requests", text)
     yield from _missing_evidence(context, reading)
