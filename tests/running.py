@@ -91,3 +91,12 @@ def codes(result):
 
 def edits_of(fix):
     return [f"{edit.op} {edit.kind} {edit.name}" for edit in fix.edits]
+
+
+def errors(result):
+    return [problem.code for problem in result.problems if problem.severity == "error"]
+
+
+def only(result, code):
+    (problem,) = (problem for problem in result.problems if problem.code == code)
+    return problem

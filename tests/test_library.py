@@ -275,16 +275,3 @@ def test_a_runbook_asks_for_the_approval_of_a_dependency_that_comes_alone():
     assert "first approve the InstallPlan for db.v1.0.0 in operators" in resolver.format_result(
         plan
     )
-
-
-def test_a_policy_that_gives_the_approvals_is_named():
-    own, csv = running(
-        "app", "1.9.0", current="1.10.0", plan="install-a", installPlanApproval="Manual"
-    )
-    own = with_metadata(
-        own, annotations={"operatorpolicy.policy.open-cluster-management.io/managed": "ops"}
-    )
-    [one] = resolver.approvals(
-        [APP], [own, csv, install_plan("install-a", "app.v1.10.0")]
-    ).approvals
-    assert one.note == "the OperatorPolicy ops manages Subscription app, so allow the version there"

@@ -49,7 +49,9 @@ def opresolve(tmp_path_factory):
         "from resolver.kube.kinds.addon import Addon",
         ("    Operator(),", "Addon(),"),
     )
-    (root / "catalog.json").write_text(json.dumps(package("app", "1.0.0 1.1.0 2.0.0-rc1")))
+    (root / "catalog.json").write_text(
+        json.dumps(package("app", "1.0.0 1.1.0 2.0.0-rc1", trial="1.0.0"))
+    )
 
     def run(*arguments, objects=()):
         (root / "objects.json").write_text(json.dumps(flat(objects)))
@@ -69,6 +71,12 @@ def test_a_rule(opresolve):
         "If app were removed, no other operator would break.\n"
     )
     assert "1 move in 1 step." in opresolve("plan", objects=installed("app", "1.0.0"))
+
+
+def test_a_detector(opresolve):
+    assert opresolve("explain", objects=installed("app", "1.0.0", channel="trial")).startswith(
+        "Error (stranded): The channel trial will end.\nFix: move the Subscription app to stable\n"
+    )
 
 
 def test_a_kind(opresolve):

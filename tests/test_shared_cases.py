@@ -35,6 +35,8 @@ def real(name):
         "explanations.jsonl",
         "plans.jsonl.gz",
         "running.jsonl.gz",
+        "running-v1.jsonl.gz",
+        "stuck.jsonl.gz",
         "reported.jsonl.gz",
         "channels.jsonl.gz",
         "platform.jsonl.gz",

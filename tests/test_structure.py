@@ -89,7 +89,7 @@ def test_no_arguments_leave_the_command_line():
 def test_the_reference_has_every_code_in_one_table():
     reference = (ROOT / "docs" / "reference.md").read_text()
     table = reference.partition("\n## Codes\n")[2].partition("\n## ")[0]
-    listed = re.findall(r"^\| `([a-z-]+)` \|", table, re.MULTILINE)
+    listed = re.findall(r"^\| `([a-z0-9-]+)` \|", table, re.MULTILINE)
     assert sorted(listed) == sorted(get_args(resolver.Code))
     source = "".join(path.read_text() for name, path in MODULES.items() if "codes" not in name)
     assert [code for code in listed if f'"{code}"' not in source] == []

@@ -8,8 +8,17 @@ import sys
 import pytest
 import yaml
 
-from running import running, with_metadata
-from scenario import catalog_source, machine, operator_group, os_image, subscription
+from running import install_plan, olm_fails, run_by_olm, running, with_metadata, with_status
+from scenario import (
+    EARLIER,
+    catalog_source,
+    condition,
+    csv,
+    machine,
+    operator_group,
+    os_image,
+    subscription,
+)
 
 ENV = [{"name": "PASSWORD", "value": "hunter2"}]
 NOTES = {"example.com/token": "hunter2"}
@@ -40,9 +49,11 @@ def paste(plane, tmp_path):
 def test_a_reinstall_keeps_all_that_the_subscription_has(
     plane, first_fix, paste, catalog_file, tmp_path, is_from_snapshot
 ):
-    own, csv = running("db", "0.5.0", config={"env": ENV}, startingCSV="db.v0.5.0")
+    own, installed = running(
+        "db", "0.5.0", plan="gone", config={"env": ENV}, startingCSV="db.v0.5.0"
+    )
     own = with_metadata(own, annotations=NOTES | {"olm.generated-by": "gone"}, labels={"a": "b"})
-    plane.create(own, csv, operator_group(), catalog_source("main"))
+    plane.create(own, installed, operator_group(), catalog_source("main"))
     inputs = ()
     if is_from_snapshot:
         inputs = "-f", tmp_path / "saved"
@@ -69,12 +80,12 @@ def test_a_reinstall_keeps_all_that_the_subscription_has(
 
 
 def test_nothing_is_deleted_if_the_subscription_cannot_be_saved(plane, first_fix, paste, tmp_path):
-    own, csv = running("db", "0.5.0")
-    plane.create(own, csv, operator_group(), catalog_source("main"))
+    own, installed = running("db", "0.5.0")
+    plane.create(own, installed, operator_group(), catalog_source("main"))
     command = first_fix()
     (tmp_path / "temporary").rmdir()
     assert paste(command) != 0
-    assert plane.get(own)["status"] and plane.get(csv)["status"]
+    assert plane.get(own)["status"] and plane.get(installed)["status"]
 
 
 def test_a_catalog_source_is_copied_from_the_live_one(plane, first_fix, paste):
@@ -98,21 +109,39 @@ def test_only_the_force_is_taken_out_of_an_environment(plane, first_fix, paste):
 def test_a_reinstall_survives_a_csv_that_is_gone_and_a_stale_context(
     plane, first_fix, paste, catalog_file, tmp_path
 ):
-    own, csv = running("db", "0.5.0", config={"env": ENV})
-    plane.create(own, csv, operator_group(), catalog_source("main"))
+    own, installed = running("db", "0.5.0", config={"env": ENV})
+    plane.create(own, installed, operator_group(), catalog_source("main"))
     config = yaml.safe_load(plane.kubeconfig.read_text())
     (path := tmp_path / "config").write_text(yaml.safe_dump(config | {"current-context": "gone"}))
     flags = "--kubeconfig", path, "--context", config["current-context"]
     command = first_fix(*flags, "-c", f"main={catalog_file}")
-    plane.delete(csv)
+    plane.delete(installed)
     assert paste(f"export KUBECONFIG={path}\n{command}") == 0
     assert "status" not in plane.get(own) and plane.get(own)["spec"]["config"] == {"env": ENV}
 
 
 def test_nothing_is_deleted_if_the_subscription_is_gone(plane, first_fix, paste):
-    own, csv = running("db", "0.5.0")
-    plane.create(own, csv, operator_group(), catalog_source("main"))
+    own, installed = running("db", "0.5.0")
+    plane.create(own, installed, operator_group(), catalog_source("main"))
     command = first_fix()
     plane.delete(own)
     assert paste(command) != 0
-    assert plane.get(csv)["status"]
+    assert plane.get(installed)["status"]
+
+
+def test_a_failed_plan_is_restarted(plane, first_fix, paste):
+    failed = install_plan("a", "app.v0.2.0", phase="Failed", message="quota exceeded")
+    failed = with_status(failed, startTime=EARLIER, conditions=[condition("Installed", "False")])
+    made = csv("app", "0.2.0", phase="Pending")
+    plane.create(run_by_olm("app", None, "0.2.0", "a"), made, failed)
+    plane.create(operator_group(), catalog_source("main"))
+    assert paste(first_fix()) == 0
+    assert plane.get(failed)["status"] == {"phase": "Installing", "catalogSources": []}
+
+
+def test_a_subscription_is_annotated_to_make_olm_resolve(plane, first_fix, paste):
+    stale = olm_fails("constraints not satisfiable: @existing/operators//db.v0.5.0 and more")
+    own, installed = running("db", "1.0.0", conditions=stale)
+    plane.create(own, installed, operator_group(), catalog_source("main"))
+    assert paste(first_fix()) == 0
+    assert list(plane.get(own)["metadata"]["annotations"]) == ["opresolve-nudge"]

@@ -8,7 +8,17 @@ import pytest
 
 import resolver
 from running import install_plan, run_by_olm, serving
-from scenario import csv, extension, installed, migrating, operator_group, subscription
+from scenario import (
+    catalog,
+    csv,
+    extension,
+    installed,
+    migrating,
+    operator_group,
+    package,
+    prop,
+    subscription,
+)
 
 
 @pytest.fixture
@@ -123,3 +133,20 @@ def test_the_fix_of_a_problem_reaches_the_same_cluster(plane, opresolve, objects
 def test_a_namespace_that_does_not_exist_gets_a_warning(opresolve):
     assert "No namespace operator was found" in opresolve("explain", "-n", "operator").stderr
     assert "No namespace" not in opresolve("explain", "-n", "default").stderr
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "verdict"),
+    [("route.openshift.io", "Route", "unsafe"), ("operators.coreos.com", "OperatorGroup", "safe")],
+)
+def test_the_server_is_asked_for_a_native_api(plane, tmp_path, group, kind, verdict):
+    native = prop("csv.metadata", {"nativeAPIs": [{"group": group, "version": "v1", "kind": kind}]})
+    own = run_by_olm("app", None, "1.0.0", "a", installPlanApproval="Manual")
+    plane.create(operator_group(), serving(), own, install_plan("a", "app.v1.0.0"))
+    cluster = resolver.load_cluster(
+        catalogs=catalog(package("app", "1.0.0", every=[native])),
+        kubeconfig=plane.kubeconfig,
+    )
+    resolver.snapshot(cluster, tmp_path / "saved")
+    for one in (cluster, resolver.load_cluster(tmp_path / "saved")):
+        assert [plan.verdict for plan in resolver.approvals(one).approvals] == [verdict]

@@ -191,12 +191,10 @@ STALLED = {
 
 @pytest.mark.parametrize("objects", STALLED.values(), ids=STALLED)
 def test_an_install_that_takes_long_is_no_all_clear(run, objects):
-    status, out, err = run("explain", "db", "--fail-on", "warning", objects=objects)
-    assert (status, "OLM may be stuck" in out, "since 2025-06-01" in err) == (1, True, True)
-    assert (
-        run("explain", "--fail-on", "warning", "--now", "2025-06-01T00:10:00Z", objects=objects)[0]
-        == 0
-    )
+    status, out, _ = run("explain", "db", "--now", "2025-06-01T00:20:00Z", objects=objects)
+    assert (status, "for 20 minutes, since" in out) == (1, True)
+    earlier = ("--fail-on", "warning", "--now", "2025-06-01T00:19:59Z")
+    assert run("explain", *earlier, objects=objects)[0] == 0
 
 
 def test_a_package_is_shown_what_olm_s_failure_on_it_comes_from(run):

@@ -106,3 +106,19 @@ def test_a_channel_never_keeps_only_what_the_platform_rules_out(channel, too_old
     kept = resolver.filter_catalog(main, mirror.image_set).packages["app"].bundles
     assert sorted(bundle.version for bundle in kept.values()) == expected
     assert any("stays at a bundle that could not be installed again" in w for w in mirror.warnings)
+
+
+def test_a_related_image_that_oc_mirror_cannot_parse_fails_the_catalog(tmp_path):
+    blobs = package("app", "1.0.0 1.1.0")
+    blobs[2]["relatedImages"] = [{"name": "operand", "image": ""}]
+    (path := tmp_path / "catalog.json").write_bytes(lines(blobs))
+
+    def kept(least):
+        channels = [{"name": "stable", "minVersion": least}]
+        wanted = {"catalog": "example.com/a:1", "packages": [{"name": "app", "channels": channels}]}
+        config = {"kind": "ImageSetConfiguration", "mirror": {"operators": [wanted]}}
+        return resolver.filter_catalog(resolver.load_catalog(path), config).packages["app"].bundles
+
+    assert list(kept("1.1.0")) == ["app.v1.1.0"]  # from here on, the catalog is in the cache
+    with pytest.raises(resolver.InputError, match=r"the related image '' of app\.v1\.0\.0"):
+        kept("1.0.0")

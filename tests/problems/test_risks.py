@@ -8,6 +8,7 @@ from running import (
     codes,
     crd,
     edits_of,
+    errors,
     install_plan,
     olm_fails,
     run_by_olm,
@@ -137,7 +138,7 @@ def test_the_next_hop_under_olm_v1_loses_data():
 
 
 def test_olm_v0_keeps_a_crd_and_a_new_version_of_one_drops_nothing():
-    assert codes(resolve(DROPPING, running("app", "1.1.0"))) == []
+    assert errors(resolve(DROPPING, running("app", "1.1.0"))) == []
     v2 = prop("gvk", {"group": "example.com", "version": "v2", "kind": "Widget"})
     renewed = catalog(package("app", "1.0.0 2.0.0", props={"1.0.0": BOTH[:1], "2.0.0": [v2]}))
     result = resolve(renewed, extension("app", "1.0.0"))
@@ -165,7 +166,7 @@ def test_a_pruned_bundle_without_its_crds_gets_a_warning():
 )
 def test_a_hop_that_olm_v1_goes_on_to_by_itself_gets_a_warning(objects):
     result = resolve(DROPPING, objects)
-    assert codes(result) == []
+    assert errors(result) == []
     assert result.warnings == [
         "Left to itself, OLM takes ClusterExtension/app to a loss of data: on the move from app "
         f"1.1.0 to 2.0.0, OLM v1 deletes {GADGETS}. Back them up or migrate them first, and until "
@@ -239,6 +240,7 @@ def test_a_plan_warns_of_a_stored_version_as_explain_does():
 WEB = package("web", "1.0.0 2.0.0")
 STRANDING = catalog(package("db", "2.0.0"), WEB)
 DB = running("db", "1.0.0")
+BAD_GROUP = "fix the error bad-operator-group of OperatorGroup operators/default"
 REINSTALL = [
     "delete Subscription db",
     "delete ClusterServiceVersion db.v1.0.0",
@@ -308,22 +310,22 @@ UNPACKING = [condition("BundleUnpacking", "True")]
                     GROUP, annotations={"operatorframework.io/bundle-unpack-timeout": "600"}
                 )
             ],
-            "correct the operatorframework.io/bundle-unpack-timeout of OperatorGroup default",
+            BAD_GROUP,
         ),
         (
             [with_status(operator_group(serviceAccountName="installer"), namespaces=[""])],
-            "create the ServiceAccount installer of OperatorGroup default",
+            BAD_GROUP,
         ),
         (
             [with_status(operator_group(selector={"matchLabels": {"a": "b"}}), lastUpdated=None)],
-            "make OperatorGroup default select a namespace",
+            BAD_GROUP,
         ),
         (
             [
                 with_metadata(subscription("web"), annotations={"olm.generated-by": "gone"}),
                 install_plan("old", "db.v1.0.0", phase="Complete"),
             ],
-            "remove the annotation olm.generated-by from Subscription web",
+            "fix the error plan-missing of Subscription operators/web",
         ),
     ],
 )

@@ -74,7 +74,7 @@ def test_an_insights_archive_gives_the_version_and_what_is_installed(form):
     assert outcome(result) == ["app.v2.0.0 upgrade"]
     assert [b.bundle for b in resolver.plan_platform(cluster, to="4.23").blockers] == ["app.v1.0.0"]
     assert told(result, "Insights") == [
-        f"The Insights archive in {form} has no CSVs, InstallPlans, OperatorGroups or CatalogSources, so holds and most problems do not show, and only a catalog tells what blocks an upgrade of OpenShift. What olm_operators.json does not list counts as not installed. A must-gather or --cluster has it all."
+        f"The Insights archive in {form} has no CSVs, InstallPlans, OperatorGroups or CatalogSources, so most holds and problems do not show, and only a catalog tells what blocks an upgrade of OpenShift. What olm_operators.json does not list counts as not installed. A must-gather or --cluster has it all."
     ]
 
 
@@ -103,14 +103,15 @@ def test_what_the_list_of_operators_shows_beyond_the_answer_is_told():
     listed = [
         operator("app", "v2.0.0", "Failed"),
         operator("app", "v1.0.0", "Replacing"),
-        operator("db", "v1.0.0"),
+        operator("db", "v1.0.0", "Failed"),
         {"name": "gone.operators", "csv_conditions": None},
     ]
     result = read(folder(INSIGHTS | {"config/olm_operators.json": listed}))
-    assert outcome(result) == ["app.v3.0.0 upgrade"]
+    assert outcome(result) == ["app.v2.0.0 Unhealthy"]
+    assert [problem.code for problem in result.problems] == ["unhealthy"]
     assert told(result, ".operators") == [
         "The Insights archive in in has no Subscription for these, so they were not checked: db.operators.",
-        "The Insights archive in in says that the CSV of app.operators is Failed, which the answer leaves out.",
+        "The Insights archive in in says that the CSV of db.operators is Failed, which the answer leaves out.",
     ]
 
 
