@@ -183,9 +183,7 @@ def _filtered_with_warnings(catalog: Catalog, wanted: CatalogFilter, place: str)
 
 def _require_related_images(result: Catalog) -> None:
     """One related image that oc-mirror cannot parse fails the whole catalog. Raises Refused."""
-    bundles = (
-        bundle for package in result.packages.values() for bundle in package.bundles.values()
-    )
+    bundles = (b for package in result.packages.values() for b in package.bundles.values())
     if bad := [f"{b.unmirrorable!r} of {b.name}" for b in bundles if b.unmirrorable is not None]:
         raise Refused("", f"it cannot copy the related image {join_names(bad)}")
 

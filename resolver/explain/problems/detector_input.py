@@ -297,6 +297,12 @@ class NamespaceState:
             return False
         return not (plan and plan.is_live and entry.bundle.name in plan.bundles)
 
+    def awaited_csv(self, subscription: KubeObject) -> str:
+        """The CSV that OLM has chosen for a Subscription, and has yet to create."""
+        name = subscriptions.CURRENT_CSV.or_default(subscription.data)
+        is_awaited = subscriptions.is_pending(subscription) and name not in self.csvs.by_name
+        return name if is_awaited else ""
+
     def members_with(self, csv: Ref) -> list[Member]:
         return [m for m in self.scope.members if m.installed and csv in m.installed.objects]
 

@@ -133,8 +133,7 @@ def _needing_the_gate(way: Hops, context: Context) -> Iterator[CodedWarning]:
         if lacking and not (request.installed and lacking[0] is request.installed.bundle):
             text = (
                 f"{title(lacking[0])} lacks the install mode AllNamespaces, so OLM v1 installs "
-                "it for "
-                f"{request.ref} only with the feature gate SingleOwnNamespaceInstallSupport."
+                f"it for {request.ref} only with the feature gate SingleOwnNamespaceInstallSupport."
             )
             yield way.warning("install-mode", text)
 

@@ -105,9 +105,8 @@ class ManagedOsImage(RequestKind):
             elif _TARGETS.or_default(obj.data):
                 text = (
                     f"The clusterTargets of {obj.ref} were not evaluated, because a "
-                    "MachineInventory "
-                    "does not name its cluster. Machines of other clusters are listed too, "
-                    "and stay."
+                    "MachineInventory does not name its cluster. Machines of other clusters are "
+                    "listed too, although the image does not reach them."
                 )
                 warnings.append(warning("cluster-targets", text, obj.ref))
             for machine in machines or [None]:

@@ -37,14 +37,17 @@ def progress_of(obj: KubeObject) -> Condition:
 def is_rolling_out(obj: KubeObject) -> bool:
     """With one revision, Retrying may only be a resolution that has failed."""
     reason = CONDITIONS.or_default(obj.data).get("Progressing", Condition()).reason
-    return reason == "RollingOut" or (
-        reason == "Retrying" and len(REVISIONS.or_default(obj.data)) > 1
-    )
+    has_two = len(REVISIONS.or_default(obj.data)) > 1
+    return reason == "RollingOut" or (reason == "Retrying" and has_two)
 
 
 def watches_one_namespace(obj: KubeObject) -> bool:
     """That works only with the feature gate SingleOwnNamespaceInstallSupport."""
     return any(field.or_default(obj.data) for field in _WATCHED)
+
+
+def can_watch_one_namespace(bundle: Bundle) -> bool:
+    return not {"OwnNamespace", "SingleNamespace"}.isdisjoint(bundle.install_modes or ())
 
 
 class Refusal(NamedTuple):
@@ -59,10 +62,8 @@ def refusals_of(bundle: Bundle) -> Iterator[Refusal]:
         why = f"it needs {what}, and OLM v1 supports no dependency, even one that is met"
         yield Refusal("dependency", why)
     if (modes := bundle.install_modes) is not None and "AllNamespaces" not in modes:
-        why = (
-            f"it supports {join_names(modes) or 'no install mode'}, and OLM v1 needs AllNamespaces"
-        )
-        yield Refusal("install-mode", why)
+        supported = join_names(modes) or "no install mode"
+        yield Refusal("install-mode", f"it supports {supported}, and OLM v1 needs AllNamespaces")
     if bundle.api_services:
         apis = join_names(map(str, bundle.api_services), most=3)
         yield Refusal("api-service", f"it owns the APIService {apis}, and OLM v1 supports none")
@@ -75,8 +76,6 @@ def refusals_for(obj: KubeObject, installed: Bundle | None, bundle: Bundle) -> l
         accepted.update(one.kind for one in refusals_of(installed))
     if installed and installed.rank == bundle.rank:  # only dependencies are checked on every run
         accepted.update(("install-mode", "api-service"))
-    if watches_one_namespace(obj) and {"OwnNamespace", "SingleNamespace"} & {
-        *(bundle.install_modes or ())
-    }:
+    if watches_one_namespace(obj) and can_watch_one_namespace(bundle):
         accepted.add("install-mode")
     return [one for one in refusals_of(bundle) if one.kind not in accepted]

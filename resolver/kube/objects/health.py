@@ -75,11 +75,9 @@ def phases_since_success(reader: Reader, csv: KubeObject) -> list[Json]:
 
 def repeated_failures(reader: Reader, csv: KubeObject) -> Iterator[Hold]:
     """OLM takes a CSV that it cannot install through Failed, Pending and InstallReady for ever."""
-    phases = (
-        ()
-        if PHASE.or_default(csv.data) in ("Succeeded", "Replacing", "Deleting")
-        else phases_since_success(reader, csv)
-    )
+    if PHASE.or_default(csv.data) in ("Succeeded", "Replacing", "Deleting"):
+        return
+    phases = phases_since_success(reader, csv)
     if len(failures := [one for one in phases if one.get("phase") == "Failed"]) > 1:
         reason, message = (str(failures[-1].get(key) or "") for key in ("reason", "message"))
         yield Hold("Unhealthy", holds.FailsAgain(csv.ref, len(failures), reason), message)

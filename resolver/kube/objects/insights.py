@@ -37,7 +37,8 @@ _OF_OTHER_KINDS = re.compile(
 _ONLY_IN_OURS = {"sourceNamespace", "sourceType", "installModes", "clusterServiceVersionNames"}
 
 _SPEC = objects.mapping("spec")
-_NAME, _VERSION, _PHASE = objects.text("name"), objects.text("version"), objects.text("phase")
+_NAME, _VERSION = objects.text("name"), objects.text("version")
+_STATUS_KEYS = ("phase", "reason", "message", "lastTransitionTime")
 _CONDITIONS = objects.mappings("csv_conditions")
 _CSV_ENDING = objects.text(NOTES, "csvEnding")
 """What follows the first dot in the name of a Subscription's CSV. The archive has no more of it."""
@@ -54,7 +55,9 @@ def settle(contents: Sequence[FileContent], place: str, unwrap: Unwrap) -> list[
                 kindless, content.kindless = content.kindless, []
                 for document in filter(None, (archive.with_kind(path, one) for one in kindless)):
                     unwrap(document, content)
-                content.objects = [archive.with_status(path, obj) for obj in content.objects]
+                content.objects = [
+                    o for obj in content.objects for o in archive.completed(path, obj)
+                ]
         warnings += archive.warnings()
     return warnings
 
@@ -73,6 +76,7 @@ class _Archive:
         self._config = config
         self._unknown: list[str] = []
         self._subscribed: set[str] = set()
+        self._with_csv: set[str] = set()
         # During an upgrade an operator is listed twice, and the CSV that takes over counts.
         ranked = sorted(operators, key=lambda one: _phase(one) not in ("Replacing", "Deleting"))
         self._installed = {_NAME.or_default(o): o for o in ranked if _VERSION.or_default(o)}
@@ -92,26 +96,29 @@ class _Archive:
             self._unknown.append(str(path))
         return None
 
-    def with_status(self, path: PurePosixPath, obj: KubeObject) -> KubeObject:
-        """The archive leaves out a Subscription's status, but lists what is installed."""
+    def completed(self, path: PurePosixPath, obj: KubeObject) -> list[KubeObject]:
+        """A Subscription gets its status from the list, and its CSV if that has not succeeded."""
         if obj.ref.kind != SUBSCRIPTION.kind:
-            return obj
+            return [obj]
         package = PACKAGE.or_default(obj.data)
         self._subscribed.add(name := f"{package}.{obj.ref.namespace}")
         is_stripped = path.is_relative_to(self._config) and "status" not in obj.data
         if not is_stripped or name not in self._installed:
-            return obj
-        ending = _VERSION.of(self._installed[name])
+            return [obj]
+        ending, status = _VERSION.of(self._installed[name]), _status(self._installed[name])
         change = INSTALLED_CSV.patch(f"{package}.{ending}") | _CSV_ENDING.patch(ending)
-        return KubeObject(obj.ref, edits.merge(obj.data, change))
+        csv = _stand_in(CSV.ref(obj.ref.namespace, f"{package}.{ending}"), ending, status)
+        own = KubeObject(obj.ref, edits.merge(obj.data, change))
+        self._with_csv.add(name)
+        return [own] if status["phase"] == "Succeeded" else [own, csv]
 
     def warnings(self) -> Iterator[CodedWarning]:
         """Call it once every object has been seen."""
         start = f"The Insights archive in {self._place}"
         yield warning(
             "objects-missing",
-            f"{start} has no CSVs, InstallPlans, OperatorGroups or CatalogSources, so holds and "
-            "most problems do not show, and only a catalog tells what blocks an upgrade of "
+            f"{start} has no CSVs, InstallPlans, OperatorGroups or CatalogSources, so most holds "
+            "and problems do not show, and only a catalog tells what blocks an upgrade of "
             f"OpenShift. What {OPERATORS_FILE} does not list counts as not installed. A "
             "must-gather or --cluster has it all.",
         )
@@ -119,7 +126,7 @@ class _Archive:
             text = f"has no Subscription for these, so they were not checked: {join_names(alone)}."
             yield warning("objects-missing", f"{start} {text}")
         for name, one in self._installed.items():
-            if (phase := _phase(one)) not in ("", "Succeeded"):
+            if (phase := _phase(one)) != "Succeeded" and name not in self._with_csv:
                 text = f"says that the CSV of {name} is {phase}, which the answer leaves out."
                 yield warning("objects-missing", f"{start} {text}")
         if files := sorted(set(self._unknown)):
@@ -133,8 +140,15 @@ def _looks_like_olm(data: Json) -> bool:
     return has_group or not _ONLY_IN_OURS.isdisjoint(_SPEC.or_default(data))
 
 
+def _status(operator: Json) -> Json:
+    """The status of an operator's CSV, which is its last condition."""
+    last = next(reversed(_CONDITIONS.or_default(operator)), {})
+    said = {key: str(last[key]) for key in _STATUS_KEYS if last.get(key)}
+    return {"phase": "Succeeded"} | said
+
+
 def _phase(operator: Json) -> str:
-    return next(map(_PHASE.or_default, reversed(_CONDITIONS.or_default(operator))), "")
+    return str(_status(operator)["phase"])
 
 
 def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple[KubeObject, ...]:
@@ -143,7 +157,13 @@ def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple
     A bundle that none lists gets a CSV with its version, which a skipRange may cover.
     """
     changed: dict[Ref, KubeObject | None] = {}
-    for obj in (obj for obj in items if NOTES in obj.data):
+    noted = [obj for obj in items if NOTES in obj.data]
+    statuses = {
+        obj.ref: obj.data["status"]
+        for obj in noted
+        if _CSV_ENDING.or_default(obj.data) and obj.ref.kind == CSV.kind
+    }
+    for obj in (obj for obj in noted if obj.ref.kind == SUBSCRIPTION.kind):
         package, ending = PACKAGE.or_default(obj.data), _CSV_ENDING.or_default(obj.data)
         names = [n for c in catalogs if package in c.packages for n in c.packages[package].bundles]
         if not (ending and names):
@@ -151,9 +171,10 @@ def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple
         listed = next((name for name in names if name.partition(".")[2] == ending), None)
         name = listed or f"{names[0].partition('.')[0]}.{ending}"
         changed[obj.ref] = KubeObject(obj.ref, edits.merge(obj.data, INSTALLED_CSV.patch(name)))
-        changed[CSV.ref(obj.ref.namespace, INSTALLED_CSV.or_default(obj.data))] = None
-        if not listed:
-            csv = _stand_in(CSV.ref(obj.ref.namespace, name), ending.removeprefix("v"))
+        before = CSV.ref(obj.ref.namespace, INSTALLED_CSV.or_default(obj.data))
+        changed[before], status = None, statuses.get(before, {"phase": "Succeeded"})
+        if not listed or status["phase"] != "Succeeded":
+            csv = _stand_in(CSV.ref(obj.ref.namespace, name), ending, status)
             changed[csv.ref] = csv
     if not changed:
         return tuple(items)
@@ -162,7 +183,7 @@ def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple
     return (*kept, *(obj for ref, obj in changed.items() if obj and ref not in given))
 
 
-def _stand_in(csv: Ref, version: str) -> KubeObject:
-    data: Json = {"apiVersion": CSV.api_version, "kind": CSV.kind, NOTES: {}}
+def _stand_in(csv: Ref, ending: str, status: Json) -> KubeObject:
+    data: Json = {"apiVersion": CSV.api_version, "kind": CSV.kind, **_CSV_ENDING.patch(ending)}
     data["metadata"] = {"name": csv.name, "namespace": csv.namespace}
-    return KubeObject(csv, data | {"spec": {"version": version}, "status": {"phase": "Succeeded"}})
+    return KubeObject(csv, data | {"spec": {"version": ending.removeprefix("v")}, "status": status})

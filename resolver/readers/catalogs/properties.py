@@ -236,9 +236,8 @@ def _strings(value: Any, at: Path, *keys: str) -> Any:
 def platform_needs(spec: Any, at: Path) -> Json:
     """``spec`` is a CSV's, or an ``olm.csv.metadata``. They spell one key differently."""
     least = fields.get(spec, "minKubeVersion", at=at)
-    services = fields.get(spec, "apiServiceDefinitions") or fields.get(
-        spec, "apiservicedefinitions"
-    )
+    key = "apiServiceDefinitions"
+    services = fields.get(spec, key) or fields.get(spec, key.lower())
     modes = supported_modes(fields.mappings(spec, "installModes", at=at))
     return {
         "min_kube": str(least or ""),

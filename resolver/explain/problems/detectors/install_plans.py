@@ -28,7 +28,6 @@ from resolver.kube.objects.subscriptions import (
     INSTALLED_CSV,
     LAST_UPDATED,
     PLAN,
-    is_pending,
     true_condition,
 )
 from variables.model.bundles import Crd
@@ -215,9 +214,8 @@ def lost_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """OLM makes no plan for the CSV that a Subscription's status has as its currentCSV."""
     for state in inputs.namespaces if inputs.has_plans else ():
         for request, obj in state.seen_by_olm:
-            name, plan = CURRENT_CSV.or_default(obj.data), PLAN.or_default(obj.data)
-            is_awaited = plan and is_pending(obj) and name not in ("", *state.csvs.by_name)
-            if not is_awaited or request in state.current_plans or inputs.errors_of(request):
+            name, plan = state.awaited_csv(obj), PLAN.or_default(obj.data)
+            if not (name and plan) or request in state.current_plans or inputs.errors_of(request):
                 continue
             if not inputs.is_recent(LAST_UPDATED.or_default(obj.data)):
                 lines = [

@@ -26,7 +26,6 @@ from resolver.kube.objects.install_plans import STARTED
 from resolver.kube.objects.objects import CREATED, DELETED, KubeObject, is_from_a_cluster
 from resolver.kube.objects.resources import OPERATOR_CONDITION
 from resolver.kube.objects.subscriptions import (
-    CURRENT_CSV,
     INSTALLED_CSV,
     LAST_UPDATED,
     true_condition,
@@ -120,12 +119,12 @@ def _statuses(
         plan, entry = state.current_plans.get(request), request.installed
         if request not in members or (plan and plan.is_waiting) or (entry and entry.holds):
             continue
-        said, current = true_condition(obj, "InstallPlanPending"), CURRENT_CSV.or_default(obj.data)
+        said = true_condition(obj, "InstallPlanPending")
         changes = _progress_of_subscription(obj)
         if entry and entry.objects and entry.bundle.name != INSTALLED_CSV.or_default(obj.data):
             evidence = f"its CSV {entry.bundle.name} has succeeded, but its status does not say so"
             changes += _progress_of_csv(inputs, inputs.inventory[entry.objects[0]])
-        elif subscriptions.is_pending(obj) and current not in ("", *state.csvs.by_name):
+        elif current := state.awaited_csv(obj):
             if not plan and (said.reason == "RequiresApproval" if said else is_manual):
                 continue
             evidence = f"it is UpgradePending for {current}"
@@ -187,7 +186,7 @@ def _unpacking(subscription: KubeObject) -> Condition | None:
 
 def _is_due(inputs: DetectorInput, state: NamespaceState, request: Request) -> bool:
     obj, plan = inputs.inventory[request.ref], state.current_plans.get(request)
-    has_begun = subscriptions.is_pending(obj) or (plan and plan.is_live)
+    has_begun = state.awaited_csv(obj) or (plan and plan.is_live)
     if has_begun or not state.needs_a_new_plan(request):
         return False
     is_new = "status" not in obj.data and is_from_a_cluster(obj)

@@ -10,7 +10,7 @@ from resolver.explain.problems.detector_input import DetectorInput, Extension
 from resolver.explain.problems.diagnosis import Diagnosis, detector
 from resolver.kube.kinds.olm_v1 import only_unavailable
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects import catalog_objects, edits
+from resolver.kube.objects import catalog_objects, edits, extensions
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_CATALOG
 
@@ -35,8 +35,8 @@ def refused_bundles(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 lines.append(
                     "no version that it can get to would do, so this operator needs OLM v0"
                 )
-            can_watch_one = {"OwnNamespace", "SingleNamespace"} & {*(winner.install_modes or ())}
-            if can_watch_one and [refusal.kind for refusal in refusals] == ["install-mode"]:
+            kinds = [refusal.kind for refusal in refusals]
+            if kinds == ["install-mode"] and extensions.can_watch_one_namespace(winner):
                 lines.append(_WITH_THE_GATE)
             pin = inputs.pin_to_first(one.request, one.acceptable(), ", which has none of that")
             yield Diagnosis("v1-refuses", lines, [one.request], (), pin)
