@@ -189,6 +189,7 @@ def as_taken(tmp_path):
         saved["catalogs"][0]["source"] = (
             "ClusterCatalog/main" if is_v1 else "CatalogSource/olm/main"
         )
+        saved["catalogs"][0]["isAsServed"] = True
         path.write_text(json.dumps(saved))
         return resolver.resolve(resolver.load_cluster(path, now=now))
 
@@ -287,3 +288,46 @@ def test_a_left_over_condition_is_an_error_only_if_a_step_has_waited_behind_it()
     (problem,) = resolve(MAIN, running("web", "1.0.0", conditions=stale)).problems
     assert (problem.code, problem.severity) == ("stalled", "error")
     assert list(map(edits_of, problem.fixes)) == [["patch Subscription web"]]
+
+
+def warned(result):
+    return [one.code for one in result.warning_details]
+
+
+def test_a_step_that_is_due_in_a_dump_without_its_time_is_no_all_clear():
+    assert "undated-dump" in warned(resolver.resolve([MAIN], running("web", "1.0.0")))
+
+
+def test_a_present_before_the_objects_hides_no_stall_in_silence():
+    result = resolver.resolve([MAIN], UNDER_WAY, now=NOW - timedelta(days=300))
+    assert any("Correct --now" in text for text in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("phase", "held", "expected"),
+    [
+        ("Pending", "web.v1.0.0", []),
+        ("Pending", "web.v1.1.0", ["stalled"]),
+        ("Installing", "web.v1.0.0", ["stalled"]),
+        ("Installing", "web.v1.1.0", ["stalled"]),
+    ],
+)
+def test_only_the_outgoing_csv_s_migration_excuses_a_wait(phase, held, expected):
+    taking_over = csv("web", "1.1.0", phase=phase, replaces="1.0.0")
+    csvs = [csv("web", "1.0.0", phase="Replacing"), taking_over]
+    assert errors(resolve(MAIN, run_by_olm("web", "1.1.0"), csvs, migrating(held))) == expected
+
+
+def test_a_deployment_that_was_just_edited_is_no_error():
+    own = extension("web", "1.1.0", conditions=[condition("Progressing", "True", "Succeeded")])
+    edited = with_metadata(workload(own), generation=2)
+    assert codes(resolve(MAIN, own, edited)) == ["stalled warning"]
+    dated = with_metadata(edited, managedFields=[{"time": EARLIER}])
+    assert codes(resolve(MAIN, own, dated)) == ["stalled error"]
+
+
+def test_one_more_failure_of_a_rollout_is_no_progress():
+    own = extension("web", "1.0.0", conditions=[condition("Progressing", "True", "Retrying")])
+    own = with_status(own, activeRevisions=[{"name": "web-1"}, {"name": "web-2"}])
+    writes = [{"time": EARLIER}, {"time": JUST_NOW, "subresource": "status"}]
+    assert errors(resolve(MAIN, with_metadata(own, managedFields=writes))) == ["stalled"]

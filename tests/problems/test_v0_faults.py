@@ -228,3 +228,10 @@ def test_two_images_clash_on_a_machine_of_a_cluster_that_both_reach(targets, exp
     spec = {"osImage": "example.com/os:3.0.0", "clusterTargets": [targets]}
     other = merge(one, {"metadata": {"name": "other"}, "spec": spec})
     assert codes(resolve([], one, other, machine("m", "example.com/os:1.0.0"))) == expected
+
+
+def test_the_plans_of_one_namespace_say_nothing_of_another():
+    elsewhere = install_plan("b", "db.v1.0.0", phase="Complete", namespace="far")
+    assert "plan-missing" not in errors(resolve(MAIN, waiting()[:2], elsewhere))
+    here = install_plan("b", "db.v1.0.0", phase="Complete")
+    assert errors(resolve(MAIN, waiting()[:2], here)) == ["plan-missing"]

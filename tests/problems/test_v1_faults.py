@@ -98,7 +98,9 @@ def test_an_extension_needs_one_catalog_that_is_available():
     assert codes(resolve(PLAIN, apply(objects, fix.edits))) == []
 
 
+RELEASE = {"meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": "far"}
 OWNERS = {
+    "Helm release app in namespace far": [with_metadata(crd("Widget", "v1"), annotations=RELEASE)],
     "which OLM v0 runs in namespace operators": running("app", "1.1.0", provides("Widget")),
     "belongs to the ClusterExtension first": [extension("app", "1.1.0", name="first")],
     "was installed for gone": [
@@ -125,12 +127,14 @@ def retrying(message):
     return extension("app", "1.0.0", conditions=[said])
 
 
-def test_retrying_is_a_failure_unless_a_rollout_is_under_way():
+def test_retrying_is_a_failure_unless_a_rollout_may_still_end_well():
     own = retrying('service account "installer" not found')
     problem = only(resolve(PLAIN, own), "install-failed")
     assert "create the ServiceAccount installer" in problem.message
     rolling = with_status(own, activeRevisions=[{"name": "app-1"}, {"name": "app-2"}])
-    assert errors(resolve(PLAIN, rolling)) == []
+    assert errors(resolve(PLAIN, rolling)) == ["install-failed"]
+    busy = condition("Progressing", "True", "Retrying", "the object has been modified")
+    assert errors(resolve(PLAIN, with_status(rolling, conditions=[busy]))) == []
 
 
 def test_a_crd_check_is_pinned_away_first_and_switched_off_only_knowingly():

@@ -78,6 +78,12 @@ def test_an_insights_archive_gives_the_version_and_what_is_installed(form):
     ]
 
 
+def test_an_insights_archive_is_never_complete():
+    assert told(read(folder(INSIGHTS)), "--complete") == []
+    with pytest.raises(resolver.InputError, match="--complete cannot hold"):
+        resolver.resolve([], resolver.load_objects(folder(INSIGHTS)), complete=True)
+
+
 def test_a_catalog_gives_the_name_of_the_csv_and_a_snapshot_keeps_it():
     blobs = json.loads(json.dumps(package("app", "1.0.0 2.0.0 3.0.0")).replace("app.v", "other.v"))
     cluster = resolver.load_cluster(folder(INSIGHTS), catalogs=catalog(blobs))

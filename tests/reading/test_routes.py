@@ -5,8 +5,8 @@ import pytest
 import resolver
 from catalog_service import catalog_service, from_blobs
 from images import catalog_image, serving_image, web_server
-from running import cluster_version
-from scenario import catalog_source, merge, obj, outcome, package, subscription
+from running import cluster_version, codes, running, with_status
+from scenario import EARLIER, NOW, catalog_source, merge, obj, outcome, package, subscription
 
 IMAGE = catalog_image(package("app", "1.0.0"))
 
@@ -74,3 +74,13 @@ def test_a_source_that_is_never_to_be_contacted_is_not(kind, field, ending, by):
         assert f"must not be contacted, and no mirror serves a {by}" in conflict.message
         assert seen == []
         assert outcome(with_mirrors()) == ["app.v1.0.0 install"]
+
+
+@pytest.mark.parametrize(("is_by_tag", "severity"), [(True, "warning"), (False, "error")])
+def test_only_the_catalog_that_the_cluster_serves_can_date_a_step(is_by_tag, severity):
+    image = catalog_image(package("app", "1.0.0 1.1.0"))
+    with web_server(serving_image(image)) as (host, _):
+        own = source(image=f"{host}/index" + (":latest" if is_by_tag else f"@{image.digest}"))
+        objects = [with_status(own, connectionState={"lastConnect": EARLIER})]
+        cluster = resolver.load_cluster([*objects, *running("app", "1.0.0")], fetch=True, now=NOW)
+    assert codes(resolver.resolve(cluster)) == [f"stalled {severity}"]

@@ -166,6 +166,8 @@ class Catalog(_ReadOnly):
     warnings: tuple[str, ...] = ()
     source: Ref | None = None
     """The object that the catalog was fetched for. With None, it serves any of its name."""
+    is_as_served: bool = False
+    """Whether it is known to be just what the cluster serves. An image's tag may have moved."""
     image: str = ""
     """The image that the catalog was read from, as oc-mirror spells it."""
     places: Mapping[Subject, Place] = field(default_factory=dict)

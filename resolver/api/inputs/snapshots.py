@@ -58,6 +58,7 @@ class _Catalog(_Stored):
     blobs: list[Any]
     incomplete: list[str] = []
     """The packages whose install modes and minKubeVersion were not fetched."""
+    is_as_served: bool = False
 
 
 class _Miss(_Stored):
@@ -154,7 +155,9 @@ class Snapshot(_Stored):
                 one.name, one.named
             )
             source = Ref.parse(one.source) if one.source else None
-            catalog = dataclasses.replace(catalog, source=source, warnings=tuple(one.warnings))
+            catalog = dataclasses.replace(
+                catalog, source=source, is_as_served=one.is_as_served, warnings=tuple(one.warnings)
+            )
             yield SavedPartialCatalog.like(catalog, one.incomplete) if one.incomplete else catalog
 
 
@@ -211,6 +214,7 @@ def _snapshot(context: Context) -> Snapshot:
                 name=catalog.name,
                 named=catalog.named,
                 source=str(catalog.source) if catalog.source else None,
+                is_as_served=catalog.is_as_served,
                 warnings=list(catalog.warnings),
                 blobs=list(blobs_of(catalog)),
                 incomplete=sorted(catalog.incomplete)

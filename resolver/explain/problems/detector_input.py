@@ -106,16 +106,15 @@ class DetectorInput:
 
     @cached_property
     def present(self) -> datetime | None:
-        """When the objects were read. A dump does not say, so its newest timestamp stands in."""
+        """The clock of stalls. A dump does not say when it was taken, so its end stands in."""
         settings = self.context.settings
         return times.newest_in(self.inventory) if settings.is_dump else settings.now
 
-    @cached_property
-    def has_plans(self) -> bool:
-        """Whether an InstallPlan that is not among the objects does not exist."""
+    def has_plans(self, state: NamespaceState) -> bool:
+        """Whether an InstallPlan of the namespace that is not among the objects does not exist."""
         refused = (w.message for w in self.context.invocation.warnings if w.code == "not-permitted")
         is_listed = not any(INSTALL_PLAN.qualified_name in message for message in refused)
-        return bool(self.plans) or (self.context.settings.complete and is_listed)
+        return bool(state.plans) or (self.context.settings.complete and is_listed)
 
     @cached_property
     def csvs_by_name(self) -> dict[str, list[KubeObject]]:
@@ -198,6 +197,7 @@ class DetectorInput:
         return self._by_name.get(name)
 
     def is_recent(self, time: datetime | None) -> bool:
+        """The clock of known causes is ``now``: a dump rarely catches one that lasts seconds."""
         return time is not None and self.context.settings.now - time < GRACE_PERIOD
 
 

@@ -71,8 +71,9 @@ def _attempts(obj: KubeObject, routes: Routes, load: Load, tried: list[str]) -> 
             tried.append(str(error) if is_placed else f"{place}: {error}")
             continue
         caveat = f"Catalog {obj.ref.name} may not be what OLM sees: {route.caveat}."
-        caveats = [caveat] if route.caveat else []
-        yield dataclasses.replace(catalog, source=obj.ref, warnings=(*catalog.warnings, *caveats))
+        warnings = (*catalog.warnings, caveat) if route.caveat else catalog.warnings
+        is_exact = not (route.caveat or route.is_by_tag)
+        yield dataclasses.replace(catalog, source=obj.ref, is_as_served=is_exact, warnings=warnings)
 
 
 def _first_to_fail(

@@ -119,6 +119,7 @@ class CatalogRoute(NamedTuple):
     """Raises InputError if the route does not exist."""
     caveat: str = ""
     """Why the catalog at the end of this route may differ from OLM's."""
+    is_by_tag: bool = False
 
 
 def content_version(obj: KubeObject) -> object:
@@ -217,7 +218,7 @@ class Routes:
             moved = f"may have moved since the cluster pulled {digest}"
             caveat = f"its image was pulled by its tag, which {moved}"
         if named:
-            yield CatalogRoute(partial(self._image, obj, "", tried), caveat)
+            yield CatalogRoute(partial(self._image, obj, "", tried), caveat, "@" not in named)
 
     def _image(self, obj: KubeObject, digest: str, tried: list[str]) -> Origin:
         from resolver.readers.images.registry import RemoteImage

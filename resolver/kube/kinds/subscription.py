@@ -8,13 +8,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from resolver.common.errors import FieldError
+from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.kind import Outcome, RequestKind, upgrade_held
-from resolver.kube.objects import edits, listings, objects, resources, subscriptions
+from resolver.kube.objects import edits, insights, listings, objects, resources, subscriptions
 from resolver.kube.objects.catalog_objects import is_down, without_catalog
 from resolver.kube.objects.conditions import set_conditions, timestamp
 from resolver.kube.objects.csvs import Namespace, namespaces_of
@@ -70,6 +70,8 @@ class _ScopeReader:
         )
 
     def _request(self, obj: KubeObject) -> Request:
+        if self._context.settings.complete and insights.is_from_an_archive(obj):
+            raise InputError("an Insights archive lacks most kinds, so --complete cannot hold")
         reader, catalogs = Reader(self._context.inventory), self._context.catalogs
         package = reader.required(obj, PACKAGE)
         channel = reader.get(obj, CHANNEL)
@@ -120,7 +122,7 @@ class _ScopeReader:
             holds = self._csvs.holds(reader, name, self._policy.fail_forward)
         elif self._context.settings.complete:
             return None
-        else:
+        elif not insights.is_from_an_archive(obj):
             text = (
                 f"{obj.ref} names the installed CSV {name}, which is not among the objects. It "
                 "counts as installed and healthy; pass --complete if it is really gone."

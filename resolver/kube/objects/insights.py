@@ -36,7 +36,7 @@ _OF_OTHER_KINDS = re.compile(
 )
 _ONLY_IN_OURS = {"sourceNamespace", "sourceType", "installModes", "clusterServiceVersionNames"}
 
-_SPEC = objects.mapping("spec")
+_SPEC, _NOTES = objects.mapping("spec"), objects.mapping(NOTES)
 _NAME, _VERSION = objects.text("name"), objects.text("version")
 _STATUS_KEYS = ("phase", "reason", "message", "lastTransitionTime")
 _CONDITIONS = objects.mappings("csv_conditions")
@@ -60,6 +60,10 @@ def settle(contents: Sequence[FileContent], place: str, unwrap: Unwrap) -> list[
                 ]
         warnings += archive.warnings()
     return warnings
+
+
+def is_from_an_archive(subscription: KubeObject) -> bool:
+    return _CSV_ENDING.path[-1] in _NOTES.or_default(subscription.data)
 
 
 def _is_in_config(content: FileContent) -> bool:
@@ -103,8 +107,10 @@ class _Archive:
         package = PACKAGE.or_default(obj.data)
         self._subscribed.add(name := f"{package}.{obj.ref.namespace}")
         is_stripped = path.is_relative_to(self._config) and "status" not in obj.data
-        if not is_stripped or name not in self._installed:
+        if not is_stripped:
             return [obj]
+        if name not in self._installed:
+            return [KubeObject(obj.ref, edits.merge(obj.data, _CSV_ENDING.patch("")))]
         ending, status = _VERSION.of(self._installed[name]), _status(self._installed[name])
         change = INSTALLED_CSV.patch(f"{package}.{ending}") | _CSV_ENDING.patch(ending)
         csv = _stand_in(CSV.ref(obj.ref.namespace, f"{package}.{ending}"), ending, status)

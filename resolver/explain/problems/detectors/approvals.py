@@ -98,7 +98,7 @@ def approvals(inputs: DetectorInput) -> Iterator[WaitingPlan]:
                 yield _unsafe(plan, [], [], [_OUT_OF_DATE], _deletion(plan))
             else:
                 yield _unchecked(plan, [], "the Subscriptions of its namespace")
-    for state in () if inputs.has_plans else inputs.namespaces:
+    for state in (state for state in inputs.namespaces if not inputs.has_plans(state)):
         inputs.reader.warnings += _absent_plans(state)
 
 

@@ -13,9 +13,12 @@ from resolver.explain.problems.diagnosis import Diagnosis, Stops, detector, says
 from resolver.kube.objects import subscriptions
 from resolver.kube.objects.catalog_objects import CONNECTION_STATE
 from resolver.kube.objects.health import MESSAGE, REASON
+from resolver.kube.objects.objects import CREATED
 from resolver.kube.objects.subscriptions import SOURCE
 from variables.model.refs import Ref
 from variables.model.requests import Request
+
+_STARTING = ("", "IDLE", "CONNECTING", "TRANSIENT_FAILURE")
 
 
 @detector()
@@ -33,13 +36,16 @@ def catalogs_down(inputs: DetectorInput) -> Iterator[Diagnosis]:
         # A source without a status is new, or only a manifest. It is down only if OLM says so.
         complaint = next((text for state in namespaces for text in _complaints(state, ref)), "")
         if status or complaint:
+            is_new = inputs.is_recent(CREATED.or_default(source.data)) and status in _STARTING
             where = join_names(state.name for state in namespaces)
             evidence = f"its state is {status}" if status else "it has no status"
             lines = [
                 f"{placed(ref)} is not ready, so OLM resolves nothing in {where}.",
                 evidence + quoted(reader.get(source, MESSAGE) or complaint),
                 "one such catalog stops every Subscription that can see it, whichever it uses",
-                "look at its pod and its image, or delete it if nothing needs it",
+                "it is new, and its pod may take some minutes to start"
+                if is_new
+                else "look at its pod and its image, or delete it if nothing needs it",
             ]
             stopped = [request for state in namespaces for request in state.requests]
             yield Diagnosis("catalog-down", lines, stopped, [ref], stops=Stops.NAMESPACE)

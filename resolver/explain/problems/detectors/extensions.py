@@ -99,7 +99,8 @@ def _failure(one: Extension) -> Condition | None:
     if progress.reason == "ProgressDeadlineExceeded":
         return None if one.installed else progress
     if progress.reason == "Retrying":
-        return None if extensions.is_rolling_out(one.obj) else progress
+        may_end_well = extensions.is_rolling_out(one.obj) and not _advice(progress.message)
+        return None if may_end_well else progress
     if progress.status == "False" and progress.reason != "Succeeded":
         return progress
     installed = conditions.get("Installed", Condition())  # early releases have no Progressing

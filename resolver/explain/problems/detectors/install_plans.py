@@ -43,6 +43,7 @@ _STORED_VERSION = re.compile(
 _WEBHOOK = re.compile(r"conversion webhook for ([^\s/]+)/\S+, Kind=(\w+) failed")
 _LOST_SERVICE = re.compile(r'service "([^"]+)" not found')
 _CONVERSION = objects.mapping("spec", "conversion")
+_WITHOUT_THE_PLAN = "OLM makes a new one only if that one had created no CSV"
 _IF_FORBIDDEN = "grant that right or raise that quota"
 _IF_NOT_STARTED = "look at the OperatorGroup of its namespace"
 _ONCE_FIXED = "once the cause is fixed"
@@ -143,7 +144,9 @@ def failed_subscriptions(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 plan = f"the InstallPlan {name}" if name else "its InstallPlan"
                 advice = [
                     *_known_cause(inputs, said.message if said else ""),
-                    f"{plan} is not among the objects; add installplans to the dump for a fix",
+                    f"{plan} is gone, so it cannot be restarted; {_WITHOUT_THE_PLAN}"
+                    if inputs.has_plans(state)
+                    else f"{plan} is not among the objects; add installplans to the dump for a fix",
                 ]
             if said:
                 lines = [
@@ -189,7 +192,7 @@ def skipped_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
 @detector()
 def lost_generators(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """OLM looks that plan up until the Subscription's status refers to one."""
-    for state in inputs.namespaces if inputs.has_plans else ():
+    for state in filter(inputs.has_plans, inputs.namespaces):
         plans = {plan.obj.ref.name for plan in state.plans}
         for obj in state.namespace.subscriptions:
             name = GENERATED_BY.or_default(obj.data)
@@ -212,7 +215,7 @@ def lost_generators(inputs: DetectorInput) -> Iterator[Diagnosis]:
 @detector(Round.SYMPTOMS)
 def lost_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """OLM makes no plan for the CSV that a Subscription's status has as its currentCSV."""
-    for state in inputs.namespaces if inputs.has_plans else ():
+    for state in filter(inputs.has_plans, inputs.namespaces):
         for request, obj in state.seen_by_olm:
             name, plan = state.awaited_csv(obj), PLAN.or_default(obj.data)
             if not (name and plan) or request in state.current_plans or inputs.errors_of(request):

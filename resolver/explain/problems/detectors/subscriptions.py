@@ -104,8 +104,8 @@ def changed_packages(inputs: DetectorInput) -> Iterator[Diagnosis]:
 
 def _one_package(inputs: DetectorInput, request: Request, installed: str) -> Iterator[Proposal]:
     summary = (
-        f"set {name_of(request)} back to {installed}; {request.package} needs a Subscription of "
-        "its own"
+        f"set the package of {name_of(request)} back to {installed}; {request.package} needs a "
+        "Subscription of its own"
     )
     change = edits.patch(inputs.inventory[request.ref], PACKAGE.patch(installed))
     proposals = [

@@ -12,11 +12,12 @@ from resolver.explain.problems.detector_input import DetectorInput, NamespaceSta
 from resolver.explain.problems.detectors.olm_resolution import stopping_conflicts
 from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector, member_names
 from resolver.explain.problems.stalls import (
-    OF_THE_CATALOG,
     READ_THE_LOG,
+    Doubt,
     OpenTask,
+    doubt_about_workloads,
+    has_served_catalogs,
     is_as_olm_sees_it,
-    is_from_the_cluster,
     judged,
     progress_of_workloads,
 )
@@ -31,7 +32,7 @@ from resolver.kube.objects.subscriptions import (
     true_condition,
 )
 from variables.model.faults import BadField
-from variables.model.holds import Condition, StaleStatus
+from variables.model.holds import Condition, Hold, StaleStatus
 from variables.model.requests import Member, Request
 
 _CONNECTED = objects.time("status", "connectionState", "lastConnect")
@@ -70,7 +71,7 @@ def _plans(
             f"it is to install {bundles} for {member_names(requests)}",
             READ_THE_LOG.format("catalog-operator"),
         ]
-        doubt = "it does not say when it was approved" if is_undated else ""
+        doubt = Doubt.UNRECORDED if is_undated else None
         changes = [started, *times.changes_of(obj)]
         yield OpenTask(placed(obj.ref), requests, [obj.ref], evidence, changes, doubt)
 
@@ -78,24 +79,36 @@ def _plans(
 def _csvs(
     inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
 ) -> Iterator[OpenTask]:
-    """OLM rightly waits for as long as an operator migrates."""
     for entry in dict.fromkeys(m.installed for m in members if m.installed and m.installed.holds):
         holds = [hold for hold in entry.holds if not isinstance(hold.evidence, BadField)]
-        unfinished = [hold for hold in holds if hold.kind == "Progressing"]
-        is_migrating = any(
-            h.kind == "NotUpgradeable" and not isinstance(h.evidence, StaleStatus) for h in holds
-        )
-        if not unfinished or is_migrating or entry.terminating or not entry.objects:
-            continue
         csvs = [inputs.inventory[ref] for ref in entry.objects]
+        if not (csvs and any(hold.kind == "Progressing" for hold in holds)) or entry.terminating:
+            continue
         changes = [time for csv in csvs for time in _progress_of_csv(inputs, csv)]
-        if any(changes) or state.namespace.is_run_by_olm:
-            evidence = [
-                *(evidence_of(hold) + quoted(hold.message, 400) for hold in holds[:2]),
-                READ_THE_LOG.format("olm-operator"),
-            ]
+        is_up_to_olm = any(changes) or state.namespace.is_run_by_olm
+        if is_up_to_olm and not _awaits_a_migration(csvs[0], holds):
             own = [member for member in members if member.installed is entry]
-            yield OpenTask(placed(csvs[0].ref), own, entry.objects, evidence, changes)
+            evidence, doubt = (
+                list(_why_unfinished(csvs, holds)),
+                doubt_about_workloads(inputs, *csvs),
+            )
+            yield OpenTask(placed(csvs[0].ref), own, entry.objects, evidence, changes, doubt)
+
+
+def _awaits_a_migration(csv: KubeObject, holds: Sequence[Hold]) -> bool:
+    """OLM keeps a CSV Pending for as long as the one that it replaces is not Upgradeable."""
+    said = (hold.evidence for hold in holds if hold.kind == "NotUpgradeable")
+    names = {one.source.name for one in said if not isinstance(one, StaleStatus | BadField)}
+    return PHASE.or_default(csv.data) in ("", "Pending") and bool(names - {csv.ref.name})
+
+
+def _why_unfinished(csvs: Sequence[KubeObject], holds: Sequence[Hold]) -> Iterator[str]:
+    if leaving := [csv.ref.name for csv in csvs if csv.terminating]:
+        yield f"it has replaced {join_names(leaving)}, whose deletion does not end"
+        return
+    telling = sorted(holds, key=lambda hold: hold.kind != "Progressing")[:2]
+    yield from (evidence_of(hold) + quoted(hold.message, 400) for hold in telling)
+    yield READ_THE_LOG.format("olm-operator")
 
 
 def _progress_of_csv(inputs: DetectorInput, csv: KubeObject) -> Iterator[datetime | None]:
@@ -154,7 +167,7 @@ def _next_steps(
     connected = [_CONNECTED.or_default(source.data) if source else None for source in sources]
     is_known_to_olm = state.failures_from_olm or any(map(_unpacking, asking))
     is_dated = is_known_to_olm or any(
-        not request.installed or (time and is_from_the_cluster(request))
+        not request.installed or (time and has_served_catalogs(request))
         for request, time in zip(due, connected, strict=True)
     )
     steps = join_names(title(entry.bundle) for entry in map(state.solution.chosen, due) if entry)
@@ -165,7 +178,7 @@ def _next_steps(
         objects=[],
         evidence=[evidence, *_why_no_plan(state, asking)],
         times=[*_progress_of_namespace(state), *connected],
-        doubt="" if is_dated else OF_THE_CATALOG,
+        doubt=None if is_dated else Doubt.CATALOG,
         remedies=[nudge(context, due[0])],
     )
 

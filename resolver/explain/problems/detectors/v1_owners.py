@@ -20,8 +20,15 @@ from variables.model.bundles import Crd
 from variables.model.dropped_crds import crds_of
 
 _RELEASE = objects.text(*ANNOTATIONS, HELM_RELEASE)
+_RELEASE_NAMESPACE = objects.text(*ANNOTATIONS, HELM_NAMESPACE)
 _ANNOTATIONS = objects.mapping(*ANNOTATIONS)
 _MARKS_OF_V0 = ("olm.managed", "operators.coreos.com/", "operatorframework.io/installed-alongside-")
+
+
+_WITH_BOXCUTTER = (
+    "with the Boxcutter runtime that takes a ClusterObjectSet of the live objects, as revision 1 "
+    "and with collisionProtection IfNoController"
+)
 
 
 @detector()
@@ -47,6 +54,8 @@ def taken_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
             ]
             if all(other is _LEFT_BY_V0 for other in taken.values()):
                 remedies = _hand_over(inputs, one, taken)
+                if extensions.REVISIONS.or_default(one.obj.data):
+                    lines.insert(3, _WITH_BOXCUTTER)
             else:
                 remedies = inputs.staying(one.request, ", which does not ship it")
             yield Diagnosis("v1-refuses", lines, [one.request], (), remedies)
@@ -72,7 +81,11 @@ class _Owners:
         obj = self._objects.get(crd)
         named = _extension_named_by(self._inputs.inventory, obj) if obj else ""
         if named == one.obj.ref.name:
-            return None
+            home = _RELEASE_NAMESPACE.or_default(obj.data) if obj else ""
+            if home in ("", extensions.NAMESPACE.or_default(one.obj.data)):
+                return None
+            advice = f"OLM v1 takes it only for a ClusterExtension whose spec.namespace is {home}"
+            return _Owner(f"belongs to the Helm release {named} in namespace {home}", advice)
         if crd in self._of_v0:
             bundle, namespace = self._of_v0[crd]
             return _Owner(

@@ -10,11 +10,12 @@ from resolver.explain.conflicts.holds import evidence_of
 from resolver.explain.problems.detector_input import DetectorInput, Extension
 from resolver.explain.problems.diagnosis import Diagnosis, Round, detector
 from resolver.explain.problems.stalls import (
-    OF_THE_CATALOG,
     READ_THE_LOG,
+    Doubt,
     OpenTask,
+    doubt_about_workloads,
+    has_served_catalogs,
     is_as_olm_sees_it,
-    is_from_the_cluster,
     judged,
     progress_of_workloads,
 )
@@ -39,13 +40,16 @@ def stalled_extensions(inputs: DetectorInput) -> Iterator[Diagnosis]:
     return judged(inputs, filter(None, tasks))
 
 
-def _task(one: Extension, evidence: str, more: Times = (), doubt: str = "") -> OpenTask:
+def _task(one: Extension, evidence: str, more: Times = (), doubt: Doubt | None = None) -> OpenTask:
     lines = [evidence, READ_THE_LOG.format("operator-controller")]
     changes = [*times.changes_of(one.obj), *_writes(one), *more]
     return OpenTask(placed(one.obj.ref), [one.request], [], lines, changes, doubt)
 
 
 def _writes(one: Extension) -> list[datetime | None]:
+    """A write to the status is progress too, unless it reports one more failure."""
+    if one.progress.reason == "Retrying":
+        return times.edits_of(one.obj)
     return list(times.within(one.obj.data["metadata"].get("managedFields")))
 
 
@@ -63,10 +67,11 @@ def _rollout(inputs: DetectorInput, one: Extension) -> OpenTask | None:
         is_dated = not installed or any(
             (*_writes(one), *revisions, *(workloads if is_moving else ()))
         )
-        doubt = "" if is_dated else "OLM v1 does not record when a rollout began"
+        doubt = doubt_about_workloads(inputs, one.obj) if is_dated else Doubt.UNRECORDED
         return _task(one, f"it says {reported(said)}", [*revisions, *workloads], doubt)
     if hold and isinstance(hold.evidence, RollingOut) and (said or any(workloads)):
-        return _task(one, evidence_of(hold) + quoted(hold.message), workloads)
+        doubt = doubt_about_workloads(inputs, one.obj)
+        return _task(one, evidence_of(hold) + quoted(hold.message), workloads, doubt)
     return None
 
 
@@ -74,7 +79,7 @@ def _changed_spec(one: Extension) -> OpenTask | None:
     said = _progressing(one)
     if not (said and extensions.is_about_earlier_spec(one.obj, said)):
         return None
-    doubt = "" if any(_writes(one)) else "it does not say when its spec was changed"
+    doubt = None if any(_writes(one)) else Doubt.UNRECORDED
     return _task(one, "OLM has not acted on the latest change of its spec", doubt=doubt)
 
 
@@ -90,6 +95,6 @@ def _next_step(inputs: DetectorInput, one: Extension) -> OpenTask | None:
     catalog = inputs.inventory.get(CLUSTER_CATALOG.ref(None, new.catalog))
     unpacked = _UNPACKED.or_default(catalog.data) if catalog else None
     changes = [unpacked, *(times.changes_of(catalog) if catalog else ())]
-    is_dated = not one.installed or (unpacked and is_from_the_cluster(one.request))
-    doubt = "" if is_dated else OF_THE_CATALOG
+    is_dated = not one.installed or (unpacked and has_served_catalogs(one.request))
+    doubt = None if is_dated else Doubt.CATALOG
     return _task(one, f"{due}, which says {reported(said)}", changes, doubt)
