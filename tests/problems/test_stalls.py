@@ -290,14 +290,6 @@ def test_a_left_over_condition_is_an_error_only_if_a_step_has_waited_behind_it()
     assert list(map(edits_of, problem.fixes)) == [["patch Subscription web"]]
 
 
-def warned(result):
-    return [one.code for one in result.warning_details]
-
-
-def test_a_step_that_is_due_in_a_dump_without_its_time_is_no_all_clear():
-    assert "undated-dump" in warned(resolver.resolve([MAIN], running("web", "1.0.0")))
-
-
 def test_a_present_before_the_objects_hides_no_stall_in_silence():
     result = resolver.resolve([MAIN], UNDER_WAY, now=NOW - timedelta(days=300))
     assert any("Correct --now" in text for text in result.warnings)

@@ -66,7 +66,7 @@ def judged(inputs: DetectorInput, tasks: Iterable[OpenTask]) -> Iterator[Diagnos
         if since and idle is not None and idle < PATIENCE:
             if since - now > GRACE_PERIOD:
                 inputs.reader.warnings.append(_from_the_future(task, since, now))
-            elif now - since >= PATIENCE:
+            elif now - since >= PATIENCE and task.doubt is not Doubt.CATALOG:  # --now cannot help
                 recent.append(task)
         elif task.doubt is Doubt.CATALOG:
             not_begun.append(task)
