@@ -82,6 +82,10 @@ def with_implied_kube(platform: Platform) -> Platform:
     return replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
 
 
+def minor_name(version: ServerVersion) -> str:
+    return ".".join(map(str, version.version.key[:2]))
+
+
 def minors(first: ServerVersion, last: ServerVersion) -> list[str]:
     """The minor versions from ``first`` to ``last``, inclusive. Empty if no upgrade does that."""
     found, end = [first.version.key[:2]], minor_of(last.version)

@@ -18,7 +18,7 @@ from resolver.api.inputs.sources import (
     listed,
     load,
 )
-from resolver.api.inputs.versions import minor_name, openshift_of, renamed
+from resolver.api.inputs.versions import openshift_of, renamed
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.options import Options, reusable
@@ -52,6 +52,7 @@ from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from resolver.readers.catalogs.loading import Origin
 from variables.model.catalog import Catalog
 from variables.model.refs import Ref
+from variables.sources.platform import minor_name
 
 if TYPE_CHECKING:
     from resolver.kube.catalogs.routes import Routes

@@ -10,7 +10,7 @@ from resolver.common.options import server_version
 from resolver.common.phrases import join_names
 from resolver.kube.kinds.context import Context
 from variables.model.scope import ServerVersion
-from variables.sources.platform import minors
+from variables.sources.platform import minor_name, minors
 
 
 def parsed(what: str, text: str) -> ServerVersion:
@@ -24,10 +24,6 @@ def openshift_of(context: Context) -> ServerVersion:
     if not context.platform.openshift:
         raise InputError("there is no ClusterVersion among the objects; give --openshift-version")
     return context.platform.openshift
-
-
-def minor_name(version: ServerVersion) -> str:
-    return ".".join(map(str, version.version.key[:2]))
 
 
 def between(present: ServerVersion, target: ServerVersion) -> list[str]:

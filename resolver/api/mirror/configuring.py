@@ -15,7 +15,6 @@ from resolver.api.inputs.image_sets import (
     filtered,
     new_faults,
 )
-from resolver.api.inputs.versions import minor_name
 from resolver.common.fields import Json
 from resolver.common.phrases import join_names
 from resolver.common.warnings import CodedWarning, warning
@@ -27,6 +26,7 @@ from resolver.readers.catalogs.origins import Target, openshift_version
 from variables.mirroring.smallest import Choice, with_packages
 from variables.model.bundles import Entry
 from variables.model.catalog import Catalog, Channel, Package
+from variables.sources.platform import minor_name
 
 _MINOR = re.compile(r"(?<![\d.])([45])[.-](\d{1,2})(?!\d)")
 

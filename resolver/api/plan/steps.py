@@ -178,9 +178,10 @@ def assumptions(
 def _can_show_errors(context: Context) -> bool:
     """Mere manifests of Subscriptions and catalogs have no error but those of a hop."""
     inventory = context.inventory
-    objects = (obj for kind in inventory.kinds for obj in inventory.all(inventory.resources[kind]))
     has_others = not inventory.kinds <= {SUBSCRIPTION.kind, CATALOG_SOURCE.kind}
-    return context.settings.complete or has_others or any(map(is_from_a_cluster, objects))
+    return (
+        context.settings.complete or has_others or any(map(is_from_a_cluster, inventory.objects()))
+    )
 
 
 def _waits(move: Selection) -> Iterator[Wait]:

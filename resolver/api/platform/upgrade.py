@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import load
-from resolver.api.inputs.versions import minor_name, parsed, renamed, retagged
+from resolver.api.inputs.versions import parsed, renamed, retagged
 from resolver.common.errors import InputError
 from resolver.common.results import Edit
 from resolver.kube.kinds import registry
@@ -30,7 +30,7 @@ from variables.model.faults import Miss, NoCatalogSelected
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
-from variables.sources.platform import with_implied_kube
+from variables.sources.platform import minor_name, with_implied_kube
 from variables.staged_planning.stages import Stages
 
 _ANY_CHANNEL = ("*",)

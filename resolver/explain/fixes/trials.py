@@ -162,9 +162,8 @@ class TrialResult:
         edited, inventory = {edit.name for edit in proposal.edits}, self.context.inventory
         for scope, request in self.requests():
             if request.ref.kind == CLUSTER_EXTENSION.kind and request.ref.name in edited:
-                old = request.installed.bundle if request.installed else None
                 for new in v1_finalists(scope, request)[:1]:
-                    for refusal in refusals_for(inventory[request.ref], old, new.bundle):
+                    for refusal in refusals_for(inventory[request.ref], request, new.bundle):
                         return f"; but OLM v1 then refuses {title(new.bundle)}: {refusal.why}"
         return ""
 

@@ -28,6 +28,7 @@ from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CSV, INSTALL_PLAN
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.catalog import Catalog
+from variables.model.facts import BundleFact
 from variables.model.holds import Condition
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
@@ -35,6 +36,7 @@ from variables.model.scope import Scope
 from variables.model.v1_choice import v1_finalists
 from variables.solving.explained import ExplainedSolution
 from variables.solving.rules import Rules
+from variables.sources.platform import misfits, with_implied_kube
 
 GRACE_PERIOD = timedelta(minutes=5)
 """How long a state may last that a healthy install or upgrade passes through."""
@@ -190,7 +192,7 @@ class DetectorInput:
         """Each InstallPlan that is the current one of some requests, with those."""
         for state in self.namespaces:
             for plan in state.plans:
-                if requests := [r for r, current in state.current_plans.items() if current is plan]:
+                if requests := state.requests_of(plan):
                     yield state, plan, requests
 
     def namespace(self, name: str) -> NamespaceState | None:
@@ -199,6 +201,13 @@ class DetectorInput:
     def is_recent(self, time: datetime | None) -> bool:
         """The clock of known causes is ``now``: a dump rarely catches one that lasts seconds."""
         return time is not None and self.context.settings.now - time < GRACE_PERIOD
+
+
+def broken_limits(scope: Scope, new: Sequence[Bundle]) -> list[tuple[Bundle, BundleFact]]:
+    """What the platform and the user's rules have against bundles that OLM would install."""
+    platform, installed = with_implied_kube(scope.platform), [e.bundle for e in scope.installed]
+    found = [(bundle, fact) for bundle in new for fact in misfits(bundle, platform)]
+    return [*found, *(scope.policy.broken_by(new, installed) if scope.policy else ())]
 
 
 class Extension:
@@ -227,7 +236,7 @@ class Extension:
         return bool(self.installed and not self.request.compare(bundle, self.installed))
 
     def refusals(self, bundle: Bundle) -> list[Refusal]:
-        return refusals_for(self.obj, self.installed, bundle)
+        return refusals_for(self.obj, self.request, bundle)
 
     def acceptable(self) -> Iterator[Bundle]:
         """What a pin could lead to and OLM v1 accepts, best first, and first within the range."""
@@ -284,6 +293,14 @@ class NamespaceState:
     def failures_from_olm(self) -> dict[Request, Condition]:
         said = ((request, subscriptions.failure_from_olm(obj)) for request, obj in self.seen_by_olm)
         return {request: condition for request, condition in said if condition}
+
+    @property
+    def has_hand_over(self) -> bool:
+        return len(self.csvs.standing()) < len(self.csvs.by_name)
+
+    def requests_of(self, plan: InstallPlan) -> list[Request]:
+        """The requests whose current plan this is."""
+        return [request for request, current in self.current_plans.items() if current is plan]
 
     def csvs_gone_since(self, failure: Condition) -> list[str]:
         """The installed CSVs that a ResolutionFailed names, and that are no longer there."""

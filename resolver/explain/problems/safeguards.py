@@ -32,10 +32,8 @@ def _stoppages(
     for one in inputs.found:
         refs = {m.ref for m in one.members if m.ref.namespace == state.name}
         is_stop = one.code == "install-failed" or one in inputs.also_stopped
-        stops_all = one.stops == Stops.NAMESPACE and (one.code, one.objects[0]) != (
-            "plan-missing",
-            own,
-        )
+        goes_with_it = one.code == "plan-missing" and one.objects[0] == own
+        stops_all = one.stops == Stops.NAMESPACE and not goes_with_it
         if refs and (stops_all or (is_stop and own not in refs)):
             yield f"fix the error {one.code} of {placed(one.objects[0])}"
     for request in state.requests:

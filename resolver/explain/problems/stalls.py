@@ -13,8 +13,9 @@ from resolver.explain.fixes.proposals import Proposal
 from resolver.explain.problems.detector_input import GRACE_PERIOD, DetectorInput
 from resolver.explain.problems.diagnosis import Diagnosis
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects import objects, times
+from resolver.kube.objects import times
 from resolver.kube.objects.conditions import timestamp
+from resolver.kube.objects.health import OBSERVED
 from resolver.kube.objects.objects import GENERATION, KubeObject
 from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
 from resolver.kube.objects.times import Times
@@ -26,7 +27,6 @@ PATIENCE = timedelta(minutes=20)
 
 READ_THE_LOG = "no cause is known; read the log of {}"
 _MOST_STEPS = 5
-_OBSERVED = objects.integer("status", "observedGeneration")
 
 
 class Doubt(StrEnum):
@@ -126,7 +126,7 @@ def _from_the_future(task: OpenTask, since: datetime, now: datetime) -> CodedWar
 def doubt_about_workloads(inputs: DetectorInput, *owners: KubeObject) -> Doubt | None:
     """A Deployment that has just been edited has only old times in its status."""
     for one in (one for owner in owners for one in inputs.inventory.deployments_of(owner)):
-        is_ahead = 0 < _OBSERVED.or_default(one.data) < GENERATION.or_default(one.data)
+        is_ahead = 0 < OBSERVED.or_default(one.data) < GENERATION.or_default(one.data)
         if is_ahead and not any(times.edits_of(one)):
             return Doubt.UNRECORDED
     return None

@@ -111,12 +111,8 @@ def _errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
 def _refusals_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
     request = way.request
     if request and request.ref.kind == CLUSTER_EXTENSION.kind:
-        obj, old = (
-            context.inventory[request.ref],
-            request.installed.bundle if request.installed else None,
-        )
         for bundle in (entry.bundle for entry in way.arrivals):
-            for refusal in refusals_for(obj, old, bundle):
+            for refusal in refusals_for(context.inventory[request.ref], request, bundle):
                 text = f"OLM v1 refuses {title(bundle)} for {request.ref}: {refusal.why}."
                 yield way.warning("v1-refuses", text)
 

@@ -17,6 +17,7 @@ from resolver.readers.catalogs.partial import PartialCatalog
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
+from variables.sources.platform import minor_name
 
 Load = Callable[[Origin, str], Catalog]
 """Loads the origin of the catalog that has this name."""
@@ -52,7 +53,7 @@ def fetch(context: Context, sources: Sequence[KubeObject], routes: Routes, load:
         if catalog := next(attempts[failed], None):
             found[failed] = catalog
     misses, openshift = {}, context.platform.openshift
-    minor = ".".join(map(str, openshift.version.key[:2])) if openshift else ""
+    minor = minor_name(openshift) if openshift else ""
     for obj in (obj for obj in sources if obj.ref not in found):
         causes = tuple(dict.fromkeys(tried[obj.ref])) or ("it names no image and no address",)
         misses[obj.ref] = Miss(causes, image_of(obj) or default_index(obj, minor))

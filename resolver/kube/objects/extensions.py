@@ -11,6 +11,7 @@ from resolver.kube.objects import objects
 from resolver.kube.objects.objects import ANNOTATIONS, CONDITIONS, GENERATION, KubeObject
 from variables.model.bundles import Bundle
 from variables.model.holds import Condition
+from variables.model.requests import Request
 from variables.model.requirements import NeedsLabel
 
 NAMESPACE = objects.text("spec", "namespace")
@@ -28,15 +29,19 @@ def is_about_earlier_spec(obj: KubeObject, condition: Condition) -> bool:
     return isinstance(seen, int) and 0 < seen < GENERATION.or_default(obj.data)
 
 
+def progressing(obj: KubeObject) -> Condition | None:
+    return CONDITIONS.or_default(obj.data).get("Progressing")
+
+
 def progress_of(obj: KubeObject) -> Condition:
     """The condition Progressing. An empty one if OLM has not reported on the present spec."""
-    said = CONDITIONS.or_default(obj.data).get("Progressing")
+    said = progressing(obj)
     return said if said and not is_about_earlier_spec(obj, said) else Condition()
 
 
 def is_rolling_out(obj: KubeObject) -> bool:
     """With one revision, Retrying may only be a resolution that has failed."""
-    reason = CONDITIONS.or_default(obj.data).get("Progressing", Condition()).reason
+    reason = (progressing(obj) or Condition()).reason
     has_two = len(REVISIONS.or_default(obj.data)) > 1
     return reason == "RollingOut" or (reason == "Retrying" and has_two)
 
@@ -69,9 +74,9 @@ def refusals_of(bundle: Bundle) -> Iterator[Refusal]:
         yield Refusal("api-service", f"it owns the APIService {apis}, and OLM v1 supports none")
 
 
-def refusals_for(obj: KubeObject, installed: Bundle | None, bundle: Bundle) -> list[Refusal]:
+def refusals_for(obj: KubeObject, request: Request, bundle: Bundle) -> list[Refusal]:
     """The refusals, less those that this cluster's OLM does not make, to judge by the object."""
-    accepted = set[str]()
+    installed, accepted = request.installed.bundle if request.installed else None, set[str]()
     if installed and progress_of(obj).reason == "Succeeded":
         accepted.update(one.kind for one in refusals_of(installed))
     if installed and installed.rank == bundle.rank:  # only dependencies are checked on every run

@@ -19,10 +19,10 @@ PHASE = objects.text("status", "phase")
 REASON = objects.text("status", "reason")
 MESSAGE = objects.text("status", "message")
 SINCE = objects.time("status", "lastTransitionTime")
+OBSERVED = objects.integer("status", "observedGeneration")
 
 _ABSENT = Condition()
 _HISTORY = objects.mappings("status", "conditions")
-_OBSERVED = objects.integer("status", "observedGeneration")
 _OVERRIDES = objects.conditions("spec", "overrides")
 _DECLARED = objects.conditions("spec", "conditions")
 _WANTED_REPLICAS = objects.integer("spec", "replicas", default=1)
@@ -143,7 +143,7 @@ def _applied(obj: KubeObject, known: Mapping[str, Condition], owned: list[Hold])
 
 
 def _is_observed(reader: Reader, obj: KubeObject) -> bool:
-    return reader.get(obj, _OBSERVED) >= reader.get(obj, GENERATION)
+    return reader.get(obj, OBSERVED) >= reader.get(obj, GENERATION)
 
 
 def _reported(kind: holds.HoldKind, obj: KubeObject, condition: Condition) -> Hold:

@@ -72,6 +72,9 @@ class Inventory:
         found = self._kinds.get(resource.kind)
         return [found[ref] for ref in sorted(found)] if found else []
 
+    def objects(self) -> Iterator[KubeObject]:
+        return (obj for kind in self.kinds for obj in self.all(self.resources[kind]))
+
     def by_namespace(self, resource: Resource) -> defaultdict[str, list[KubeObject]]:
         found = defaultdict(list)
         for obj in self.all(resource):

@@ -14,9 +14,11 @@ from resolver.kube.objects.resources import CSV
 
 Times = Iterable[datetime | None]
 
+CHANGED = objects.time("lastTransitionTime")
+"""Of one condition."""
+
 _WRITES = objects.mappings("metadata", "managedFields")
 _WRITTEN = objects.time("time")
-_CHANGED = objects.time("lastTransitionTime")
 _CONDITIONS = objects.mappings("status", "conditions")
 
 # Other times, such as that of a certificate's rotation, may lie in the future.
@@ -35,7 +37,7 @@ def latest(times: Times) -> datetime | None:
 
 def newest_in(inventory: Inventory) -> datetime | None:
     """The newest timestamp of all the objects, among the fields that every way of reading keeps."""
-    every = (obj for kind in inventory.kinds for obj in inventory.all(inventory.resources[kind]))
+    every = inventory.objects()
     kept = (pruned(obj.data) for obj in every if not (obj.ref.kind == CSV.kind and is_copy(obj)))
     return latest(time for data in kept for time in within([data["metadata"], data.get("status")]))
 
@@ -59,5 +61,5 @@ def edits_of(obj: KubeObject) -> list[datetime | None]:
 
 def changes_of(obj: KubeObject) -> list[datetime | None]:
     """When the object was created or edited, and when each of its conditions changed."""
-    conditions = map(_CHANGED.or_default, _CONDITIONS.or_default(obj.data))
+    conditions = map(CHANGED.or_default, _CONDITIONS.or_default(obj.data))
     return [CREATED.or_default(obj.data), *edits_of(obj), *conditions]

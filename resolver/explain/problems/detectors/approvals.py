@@ -15,9 +15,10 @@ from resolver.explain.conflicts.holds import held
 from resolver.explain.conflicts.outcomes import why_kept
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Harm, Proposal
-from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.detector_input import DetectorInput, NamespaceState, broken_limits
+from resolver.explain.problems.detectors.install_plans import deletion
 from resolver.explain.problems.diagnosis import Diagnosis, Round, detector
-from resolver.kube.objects import edits, subscriptions
+from resolver.kube.objects import subscriptions
 from resolver.kube.objects.install_plans import InstallPlan
 from resolver.kube.objects.management import (
     ALLOWED_VERSIONS,
@@ -31,7 +32,7 @@ from resolver.kube.objects.subscriptions import SOURCE
 from variables.model.bundles import Api, Bundle, Entry, Installed
 from variables.model.refs import Ref
 from variables.model.requests import Request
-from variables.sources.platform import misfits, with_implied_kube
+from variables.sources.platform import with_implied_kube
 
 _OUT_OF_DATE = "it is out of date: OLM never revises a plan that waits"
 _KUBERNETES_GROUPS = {
@@ -95,7 +96,7 @@ def approvals(inputs: DetectorInput) -> Iterator[WaitingPlan]:
             elif name in inputs.unsolved:
                 yield _unchecked(plan, [], "a longer --timeout")
             elif inputs.context.settings.complete:
-                yield _unsafe(plan, [], [], [_OUT_OF_DATE], _deletion(plan))
+                yield _unsafe(plan, [], [], [_OUT_OF_DATE], deletion(plan))
             else:
                 yield _unchecked(plan, [], "the Subscriptions of its namespace")
     for state in (state for state in inputs.namespaces if not inputs.has_plans(state)):
@@ -114,7 +115,7 @@ class _Review:
         self._plan = plan
         explained = state.explained
         self._packages = set(map(state.package_of, plan.bundles))
-        own = [request for request, current in state.current_plans.items() if current is plan]
+        own = state.requests_of(plan)
         self._touched = set(state.solution.rules.groups.around(*self._packages, *own))
         resolved = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
         self._has_no_plan = False
@@ -140,12 +141,12 @@ class _Review:
             return _unchecked(plan, requests, missing, objections)
         if later := self._later_plan():
             objections = [f"{short(later)} has taken its place"]
-            return _unsafe(plan, requests, ours, objections, _deletion(plan))
+            return _unsafe(plan, requests, ours, objections, deletion(plan))
         if objections:
             return _unsafe(plan, requests, ours, objections)
         if stale := [_OUT_OF_DATE] if ours != plan.bundles else list(self._other_sources()):
             then = "; OLM then makes a new one" if ours else ""
-            return _unsafe(plan, requests, ours, stale, _deletion(plan, then))
+            return _unsafe(plan, requests, ours, stale, deletion(plan, then))
         if unknown := next(self._unknowns(), ""):
             return _unchecked(plan, requests, unknown)
         caveats = list(self._caveats())
@@ -193,10 +194,7 @@ class _Review:
 
     def _against_bundles(self) -> Iterator[str]:
         state, new = self._state, list(filter(None, map(self._state.bundle, self._plan.bundles)))
-        misfitting = [(bundle, fact) for bundle in new for fact in misfits(bundle, self._platform)]
-        if policy := state.scope.policy:
-            misfitting += policy.broken_by(new, [entry.bundle for entry in state.scope.installed])
-        for bundle, fact in misfitting:
+        for bundle, fact in broken_limits(state.scope, new):
             yield about_bundles(title(bundle), cast(AnyBundleFact, fact))
         for bundle in new:
             for hazard in self._inputs.trials.hazards.of(state.name, Entry(bundle)):
@@ -357,12 +355,6 @@ def _unsafe(
         ", as resolving now does" if ours == plan.bundles else beside
     )
     return _waiting(plan, requests, "unsafe", installs, objections, remedies)
-
-
-def _deletion(plan: InstallPlan, then: str = "") -> Proposal:
-    """Deleting a plan helps only if the plan is out of date."""
-    summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"
-    return Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
 
 
 def _absent_plans(state: NamespaceState) -> Iterator[CodedWarning]:

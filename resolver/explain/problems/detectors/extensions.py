@@ -20,14 +20,14 @@ from resolver.explain.conflicts.holds import held, wait_for
 from resolver.explain.fixes import pins
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
-from resolver.explain.problems.detector_input import DetectorInput, Extension
+from resolver.explain.problems.detector_input import DetectorInput, Extension, broken_limits
 from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector
 from resolver.kube.objects import edits, extensions, objects
 from resolver.kube.objects.objects import CONDITIONS
 from variables.model.bundles import Bundle
 from variables.model.facts import BundleFact
 from variables.model.holds import Condition
-from variables.sources.platform import KubeTooOld, misfits, with_implied_kube
+from variables.sources.platform import KubeTooOld
 
 _RESOLVED = re.compile(r'(?:error for resolved|validating) bundle "([^"]+)"')
 _CRD_CHECK = re.compile(r'validating upgrade for CRD "([^"]+)"')
@@ -173,10 +173,7 @@ def _ignored(one: Extension, lines: Sequence[str], pin: Iterable[Proposal]) -> D
 
 
 def _limits_of(one: Extension, bundle: Bundle) -> list[BundleFact]:
-    scope = one.explained.scope
-    installed = [entry.bundle for entry in scope.installed]
-    broken = scope.policy.broken_by([bundle], installed) if scope.policy else ()
-    return [*misfits(bundle, with_implied_kube(scope.platform)), *(fact for _, fact in broken)]
+    return [fact for _, fact in broken_limits(one.explained.scope, [bundle])]
 
 
 def _is_stopped(inputs: DetectorInput, one: Extension) -> bool:

@@ -49,6 +49,16 @@ _IF_NOT_STARTED = "look at the OperatorGroup of its namespace"
 _ONCE_FIXED = "once the cause is fixed"
 
 
+def contents(plan: InstallPlan, requests: Sequence[Request]) -> str:
+    return f"{join_names(plan.bundles) or 'bundles'} for {member_names(requests)}"
+
+
+def deletion(plan: InstallPlan, then: str = "") -> Proposal:
+    """Deleting a plan helps only if it is out of date, or has created nothing."""
+    summary = f"delete the InstallPlan {plan.obj.ref.name}{then}"
+    return Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
+
+
 @detector()
 def failed_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for state, plan, requests in inputs.current_plans():
@@ -58,8 +68,7 @@ def failed_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
             made = [name for name in plan.bundles if name in state.csvs.by_name]
             lines = [
                 f"{placed(plan.obj.ref)} has failed, and OLM does not retry it.",
-                f"it was to install {join_names(plan.bundles) or 'bundles'} for "
-                f"{member_names(stopped)}",
+                f"it was to install {contents(plan, stopped)}",
                 f"it says{quoted(plan.message, 600)}" if plan.message else "it does not say why",
                 *_known_cause(inputs, plan.message),
                 f"it has already created the CSV {join_names(made)}" if made else "",
@@ -125,10 +134,9 @@ def _retries(
 
 
 def _retry(plan: InstallPlan, made: Sequence[str]) -> Proposal:
-    name = plan.obj.ref.name
     if not made:
-        summary = f"delete the InstallPlan {name}; OLM then tries again"
-        return Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
+        return deletion(plan, "; OLM then tries again")
+    name = plan.obj.ref.name
     summary = f"restart the InstallPlan {name}; OLM then finishes all of it, and deletes nothing"
     return Proposal(Harm.REPAIR, summary, [plan.restart()])
 
@@ -138,23 +146,24 @@ def failed_subscriptions(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """An unpack comes before any plan, and a dump may have no plans at all."""
     for state in inputs.namespaces:
         for request, obj in state.seen_by_olm:
-            said, advice = true_condition(obj, "BundleUnpackFailed"), [_FAILED_UNPACK]
-            if not said and request not in state.current_plans:
-                said, name = true_condition(obj, "InstallPlanFailed"), PLAN.or_default(obj.data)
-                plan = f"the InstallPlan {name}" if name else "its InstallPlan"
-                advice = [
-                    *_known_cause(inputs, said.message if said else ""),
-                    f"{plan} is gone, so it cannot be restarted; {_WITHOUT_THE_PLAN}"
-                    if inputs.has_plans(state)
-                    else f"{plan} is not among the objects; add installplans to the dump for a fix",
-                ]
-            if said:
-                lines = [
-                    f"The install for {placed(obj.ref)} has failed, and OLM does not retry it.",
-                    f"it says {reported(said)}",
-                    *advice,
-                ]
-                yield Diagnosis("install-failed", lines, [request])
+            has_plan = request in state.current_plans
+            if said := true_condition(obj, "BundleUnpackFailed"):
+                advice = [_FAILED_UNPACK]
+            elif not has_plan and (said := true_condition(obj, "InstallPlanFailed")):
+                advice = [*_known_cause(inputs, said.message), _about_absence(inputs, state, obj)]
+            else:
+                continue
+            start = f"The install for {placed(obj.ref)} has failed, and OLM does not retry it."
+            lines = [start, f"it says {reported(said)}", *advice]
+            yield Diagnosis("install-failed", lines, [request])
+
+
+def _about_absence(inputs: DetectorInput, state: NamespaceState, subscription: KubeObject) -> str:
+    name = PLAN.or_default(subscription.data)
+    plan = f"the InstallPlan {name}" if name else "its InstallPlan"
+    if inputs.has_plans(state):
+        return f"{plan} is gone, so it cannot be restarted; {_WITHOUT_THE_PLAN}"
+    return f"{plan} is not among the objects; add installplans to the dump for a fix"
 
 
 @detector(Round.SYMPTOMS)
@@ -166,8 +175,7 @@ def refused_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
         if plan.is_live and (is_forbidden or (plan.cannot_start and not is_told)):
             lines = [
                 f"{placed(plan.obj.ref)} cannot go on, although OLM keeps trying.",
-                f"it is to install {join_names(plan.bundles) or 'bundles'} for "
-                f"{member_names(requests)}",
+                f"it is to install {contents(plan, requests)}",
                 says(plan.message),
                 f"{_IF_FORBIDDEN if is_forbidden else _IF_NOT_STARTED}; OLM then goes on by itself",
             ]
@@ -184,9 +192,8 @@ def skipped_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"{placed(ref)} has no status, and OLM skips such a plan for good.",
                 f"it was created at {timestamp(created)}, for {member_names(requests)}",
             ]
-            summary = f"delete the InstallPlan {ref.name}; OLM then makes a new one"
-            deletion = Proposal(Harm.REPAIR, summary, [edits.delete(plan.obj)])
-            yield Diagnosis("install-failed", lines, requests, [ref], [deletion])
+            remedy = deletion(plan, "; OLM then makes a new one")
+            yield Diagnosis("install-failed", lines, requests, [ref], [remedy])
 
 
 @detector()

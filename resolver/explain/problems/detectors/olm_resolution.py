@@ -142,7 +142,7 @@ def _is_about_csvs(condition: Condition) -> bool:
 def _is_in_transit(inputs: DetectorInput, state: NamespaceState) -> bool:
     """OLM says ResolutionFailed during a hand-over, and until its status has caught up."""
     csvs = state.csvs
-    if len(csvs.standing()) < len(csvs.by_name):
+    if state.has_hand_over:
         return True
     for csv in csvs.by_name.values():
         if REPLACES.or_default(csv.data) and inputs.is_recent(CREATED.or_default(csv.data)):

@@ -9,6 +9,7 @@ from resolver.common.phrases import join_names, placed, quoted, reported, title
 from resolver.explain.conflicts.holds import evidence_of
 from resolver.explain.fixes.proposals import nudge
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
+from resolver.explain.problems.detectors.install_plans import contents
 from resolver.explain.problems.detectors.olm_resolution import stopping_conflicts
 from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector, member_names
 from resolver.explain.problems.stalls import (
@@ -36,7 +37,6 @@ from variables.model.holds import Condition, Hold, StaleStatus
 from variables.model.requests import Member, Request
 
 _CONNECTED = objects.time("status", "connectionState", "lastConnect")
-_PHASE_SINCE = objects.time("lastTransitionTime")
 
 
 @detector(Round.STALLS)
@@ -58,17 +58,16 @@ def _plans(
     inputs: DetectorInput, state: NamespaceState, members: Sequence[Member]
 ) -> Iterator[OpenTask]:
     for plan in (plan for plan in state.plans if plan.is_live and not plan.is_waiting):
-        requests = [r for r, its in state.current_plans.items() if its is plan and r in members]
+        requests = [request for request in state.requests_of(plan) if request in members]
         if not requests:
             continue
         obj, started = plan.obj, STARTED.or_default(plan.obj.data)
         pending = (true_condition(inputs.inventory[r.ref], "InstallPlanPending") for r in requests)
         has_waited = "RequiresApproval" in (plan.phase, *(said.reason for said in pending if said))
         is_undated = has_waited and not started and not any(times.edits_of(obj))
-        bundles = join_names(plan.bundles) or "bundles"
         evidence = [
             f"its phase is {plan.phase or 'empty'}{quoted(plan.message)}",
-            f"it is to install {bundles} for {member_names(requests)}",
+            f"it is to install {contents(plan, requests)}",
             READ_THE_LOG.format("catalog-operator"),
         ]
         doubt = Doubt.UNRECORDED if is_undated else None
@@ -88,10 +87,8 @@ def _csvs(
         is_up_to_olm = any(changes) or state.namespace.is_run_by_olm
         if is_up_to_olm and not _awaits_a_migration(csvs[0], holds):
             own = [member for member in members if member.installed is entry]
-            evidence, doubt = (
-                list(_why_unfinished(csvs, holds)),
-                doubt_about_workloads(inputs, *csvs),
-            )
+            evidence = list(_why_unfinished(csvs, holds))
+            doubt = doubt_about_workloads(inputs, *csvs)
             yield OpenTask(placed(csvs[0].ref), own, entry.objects, evidence, changes, doubt)
 
 
@@ -114,7 +111,7 @@ def _why_unfinished(csvs: Sequence[KubeObject], holds: Sequence[Hold]) -> Iterat
 def _progress_of_csv(inputs: DetectorInput, csv: KubeObject) -> Iterator[datetime | None]:
     """Going through a phase again is no progress."""
     phases = health.phases_since_success(inputs.reader, csv)
-    arrivals = {str(one.get("phase")): _PHASE_SINCE.or_default(one) for one in reversed(phases)}
+    arrivals = {str(one.get("phase")): times.CHANGED.or_default(one) for one in reversed(phases)}
     yield from (CREATED.or_default(csv.data), DELETED.or_default(csv.data), *arrivals.values())
     if PHASE.or_default(csv.data) not in arrivals:
         yield SINCE.or_default(csv.data)
@@ -209,10 +206,9 @@ def _is_due(inputs: DetectorInput, state: NamespaceState, request: Request) -> b
 
 def _can_resolve(inputs: DetectorInput, state: NamespaceState) -> bool:
     """False if something else tells why OLM makes no plan, or if OLM has not seen the namespace."""
-    csvs, namespace = state.csvs, state.namespace
-    failures = state.failures_from_olm.values()
+    namespace, failures = state.namespace, state.failures_from_olm.values()
     return not (
-        len(csvs.standing()) < len(csvs.by_name)
+        state.has_hand_over
         or stopping_conflicts(inputs, state)
         or not all(map(state.csvs_gone_since, failures))
         or any(one.stops >= Stops.RESOLUTION for one in inputs.errors_of(*state.scope.members))

@@ -24,7 +24,7 @@ from resolver.kube.objects.objects import CONDITIONS, CREATED
 from resolver.kube.objects.resources import CLUSTER_CATALOG
 from resolver.kube.objects.times import Times
 from variables.model.bundles import Installed
-from variables.model.holds import Condition, RollingOut
+from variables.model.holds import RollingOut
 
 _UNPACKED = objects.time("status", "lastUnpacked")
 
@@ -53,13 +53,9 @@ def _writes(one: Extension) -> list[datetime | None]:
     return list(times.within(one.obj.data["metadata"].get("managedFields")))
 
 
-def _progressing(one: Extension) -> Condition | None:
-    return CONDITIONS.or_default(one.obj.data).get("Progressing")
-
-
 def _rollout(inputs: DetectorInput, one: Extension) -> OpenTask | None:
     """The time of Progressing stays as it is when a rollout begins, so it dates no upgrade."""
-    said, installed, hold = _progressing(one), one.request.installed, one.request.hold
+    said, installed, hold = extensions.progressing(one.obj), one.request.installed, one.request.hold
     workloads = list(progress_of_workloads(inputs, one.obj))
     if said and extensions.is_rolling_out(one.obj):
         revisions = list(times.within(extensions.REVISIONS.or_default(one.obj.data)))
@@ -76,7 +72,7 @@ def _rollout(inputs: DetectorInput, one: Extension) -> OpenTask | None:
 
 
 def _changed_spec(one: Extension) -> OpenTask | None:
-    said = _progressing(one)
+    said = extensions.progressing(one.obj)
     if not (said and extensions.is_about_earlier_spec(one.obj, said)):
         return None
     doubt = None if any(_writes(one)) else Doubt.UNRECORDED
@@ -88,7 +84,7 @@ def _next_step(inputs: DetectorInput, one: Extension) -> OpenTask | None:
     if not new or isinstance(new, Installed) or not is_as_olm_sees_it(inputs.context, one.request):
         return None
     due = f"{title(new.bundle)} is due for {short(one.obj.ref)}"
-    if not (said := _progressing(one)):
+    if not (said := extensions.progressing(one.obj)):
         has_status = one.installed or "Installed" in CONDITIONS.or_default(one.obj.data)
         is_waiting = not has_status and CREATED.or_default(one.obj.data)
         return _task(one, f"{due}, and OLM has written no status at all") if is_waiting else None
