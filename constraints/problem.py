@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 
 from constraints.deadline import Deadline
 from constraints.encoding import Encoding
@@ -56,17 +56,34 @@ class LazyProblem:
     def prefer_fewest(
         self, anchors: Sequence[Id], objectives: Iterable[Callable[[Id], bool]]
     ) -> Picks | None:
-        """The preferred of the solutions with the fewest variables that each objective counts.
+        """As ``prefer_cheapest``, where each variable that an objective counts is one cost."""
 
-        An earlier objective outweighs all later ones. The formula stays narrowed afterwards.
+        def costs(counts: Callable[[Id], bool]) -> Callable[[Id], Iterable[Hashable]]:
+            return lambda id: [id] if counts(id) else ()
+
+        return self.prefer_cheapest(anchors, map(costs, objectives))
+
+    def prefer_cheapest(
+        self, anchors: Sequence[Id], objectives: Iterable[Callable[[Id], Iterable[Hashable]]]
+    ) -> Picks | None:
+        """The preferred of the solutions with the fewest costs by each objective.
+
+        An objective gives the costs of a variable, and one that several share counts once. An
+        earlier objective outweighs all later ones. The formula stays narrowed afterwards.
         """
         encoding = self._encode(self._reachable(anchors))
         assumed = [encoding.added[anchor] for anchor in anchors]
         if not encoding.sat.solve(assumed):
             return None
-        for counts in objectives:
-            costs = [literal for id, literal in encoding.added.items() if counts(id)]
-            keep_fewest(encoding.sat, assumed, costs)
+        for costs_of in objectives:
+            costs: dict[Hashable, int] = defaultdict(encoding.sat.fresh)
+            for id, literal in encoding.added.items():
+                for cost in costs_of(id):
+                    if cost is id:
+                        costs[cost] = literal
+                    else:
+                        encoding.sat.clause([-literal, costs[cost]])
+            keep_fewest(encoding.sat, assumed, list(costs.values()))
         return self.prefer(anchors)
 
     def satisfiable(self, anchors: Sequence[Id]) -> bool:

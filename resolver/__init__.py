@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from resolver.api.plan.result import plan
     from resolver.api.platform.result import blockers, plan_platform
     from resolver.api.resolve import annotate_crd, resolve
+    from resolver.api.upgrade.result import upgrade
     from resolver.api.why import why
     from resolver.common import __version__ as __version__
     from resolver.common.codes import Code, Reason, Severity
@@ -51,16 +52,20 @@ if TYPE_CHECKING:
         Result,
         Saved,
         Selection,
+        Skipped,
         Stage,
         StepApproval,
         Unfinished,
+        UpgradeEvent,
+        UpgradePlan,
         Wait,
         WarningDetail,
+        Write,
     )
     from resolver.render.output import format_result
     from variables.model.bundles import Api, Bundle, Entry, Requirement
     from variables.model.catalog import Catalog, Channel, Package
-    from variables.model.policy import Avoid, Exclusive, Forbid, Require
+    from variables.model.policy import Avoid, Exclusive, Forbid, Require, Target
     from variables.model.upgrade_graph import legacy_successors, semver_successors
 
 __all__ = [
@@ -68,11 +73,12 @@ __all__ = [
     "Catalog", "Channel", "Cluster", "Code", "Conflict", "Difference", "Drawing", "Edit", "Entry",
     "Exclusive", "Fact", "Finding", "Fix", "Forbid", "InputError", "Judgement", "Listing", "Mirror",
     "Move", "Package", "Plan", "PlatformPlan", "Problem", "Reason", "Report", "Require",
-    "Requirement", "Result", "Saved", "Selection", "Severity", "Stage", "StepApproval", "Timeout",
-    "Unfinished", "Wait", "WarningDetail", "annotate_crd", "approvals", "blockers", "check", "diff",
-    "filter_catalog", "format_result", "graph", "legacy_successors", "list_packages",
-    "load_catalog", "load_cluster", "load_objects", "load_policy", "mirror", "parse_range", "plan",
-    "plan_platform", "resolve", "semver_successors", "snapshot", "why",
+    "Requirement", "Result", "Saved", "Selection", "Severity", "Skipped", "Stage", "StepApproval",
+    "Target", "Timeout", "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait", "WarningDetail",
+    "Write", "annotate_crd", "approvals", "blockers", "check", "diff", "filter_catalog",
+    "format_result", "graph", "legacy_successors", "list_packages", "load_catalog", "load_cluster",
+    "load_objects", "load_policy", "mirror", "parse_range", "plan", "plan_platform", "resolve",
+    "semver_successors", "snapshot", "upgrade", "why",
 ]  # fmt: skip
 
 # Any other name is a model of a result.
@@ -94,13 +100,14 @@ _HOMES = {
     "resolver.api.plan.result": "plan",
     "resolver.api.platform.result": "blockers plan_platform",
     "resolver.api.resolve": "annotate_crd resolve",
+    "resolver.api.upgrade.result": "upgrade",
     "resolver.api.why": "why",
     "resolver.common.codes": "Code Reason Severity",
     "resolver.common.errors": "InputError",
     "resolver.render.output": "format_result",
     "variables.model.bundles": "Api Bundle Entry Requirement",
     "variables.model.catalog": "Catalog Channel Package",
-    "variables.model.policy": "Avoid Exclusive Forbid Require",
+    "variables.model.policy": "Avoid Exclusive Forbid Require Target",
     "variables.model.upgrade_graph": "legacy_successors semver_successors",
 }
 

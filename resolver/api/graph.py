@@ -17,7 +17,7 @@ from resolver.common.results import Judgement
 from resolver.common.schedule import Part, raise_if_partial
 from resolver.common.warnings import catalog_notes, warning
 from resolver.explain.report.warnings import Shown
-from resolver.kube.kinds.registry import read
+from resolver.kube.kinds.registry import for_planning, read
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.catalog import Catalog, Channel, Package
 from variables.model.moves import OneStep
@@ -226,7 +226,7 @@ def graph(
         group = Rules.of(OneStep(scope)).groups.around(name)
         return plan_scope(scope.with_members(group), schedule.deadline)
 
-    scopes = {scope: Part.of(scope) for scope in read(context.for_planning()).scopes}
+    scopes = {scope: Part.of(scope) for scope in read(for_planning(context)).scopes}
     with schedule.deadline.share(0.8):
         plans = [plan for some in schedule.answers(scopes, planned).values() for plan in some]
     paths = [path for plan in plans if (path := _PlannedPath.of(plan, name))]

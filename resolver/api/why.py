@@ -37,7 +37,7 @@ from resolver.explain.report.assessment import Assessment, Focus
 from resolver.explain.report.selections import in_order, selection_of, why_not_better, why_stands
 from resolver.explain.report.step import shown_of
 from resolver.kube.objects.inventory import Objects
-from variables.model.bundles import Bundle, Entry, Installed
+from variables.model.bundles import Bundle, Entry, Guard, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.catalog import Catalog, Channel, packages_named
 from variables.model.policy import Policy
@@ -190,7 +190,9 @@ class _Question:
             need = next((n for n in dependents if n.owner is chooser), dependents[0])
             yield outcomes.why_needed(need)
         for origin in explained.members.get(entry, [])[:1]:
-            if isinstance(origin, Orphan):
+            if isinstance(origin.installed, Guard):
+                yield f"{phrases.guard(origin.installed)} is no operator, and only holds versions"
+            elif isinstance(origin, Orphan):
                 yield f"{origin.installed.bundle.name} is installed without a Subscription"
             else:
                 yield f"{short(origin.ref)} asks for {origin.package}"
@@ -198,7 +200,8 @@ class _Question:
     def _if_removed(self) -> str:
         """Both what is installed today and what the next step installs can break."""
         present = dict.fromkeys([*self.scope.installed, *self.explained.entries])
-        needs = [need for entry in present for need in self._solution.rules.needs(entry)]
+        operators = (entry for entry in present if not isinstance(entry, Guard))
+        needs = [need for entry in operators for need in self._solution.rules.needs(entry)]
         gone, broken = {self.package}, dict[str, Need]()
 
         def dependent(need: Need) -> str:

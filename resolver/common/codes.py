@@ -23,7 +23,7 @@ ProblemCode = Literal[
     "bad-operator-group", "api-owned-elsewhere", "stored-version", "data-loss", "package-changed",
     "image-clash", "stalled", "olm-disagrees", "neighbour-failed", "approval-needed",
     "approval-unsafe", "v1-ignores", "stranded", "blocks-platform", "terminating",
-    "ignored-annotation", "force-repeats", "stale-condition",
+    "ignored-annotation", "force-repeats", "stale-condition", "guarded",
 ]  # fmt: skip
 """Problems of one severity and namespace are reported in this order."""
 

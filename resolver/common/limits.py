@@ -1,4 +1,4 @@
-"""How much input is too much."""
+"""How much input is too much, and how long to wait."""
 
 from __future__ import annotations
 
@@ -23,6 +23,9 @@ LONG = MIB
 
 MANY, TINY = 50_000, 24
 """Beyond MANY documents or items, their average length must be at least TINY characters."""
+
+SOAK, STEP_TIMEOUT = 30.0, 900.0
+"""The seconds for which a hop has to stay healthy, and within which it has to finish."""
 
 STALL_TIMEOUT = 30.0
 SLOWEST = 16 << 10

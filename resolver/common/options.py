@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     now: datetime | None
     timeout: float | None
     switch_channels: Iterable[str] | None
+    least: bool | None
     rules: Iterable[AnyRule] | None
     ignore: Iterable[str] | None
 
@@ -54,6 +55,7 @@ class Settings:
         )
         self.global_namespaces = _names(options.get("global_namespace")) or GLOBAL_NAMESPACES
         self.switch_channels = _names(options.get("switch_channels"))
+        self.least = bool(options.get("least"))
         rules = options.get("rules")
         rules = [rules] if isinstance(rules, AnyRule) else list(rules or ())
         self.policy = Policy(rules) if rules else None

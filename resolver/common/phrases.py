@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from functools import lru_cache
 
-from variables.model.bundles import UNIDENTIFIED, Bundle, Crd, Requirement
+from variables.model.bundles import UNIDENTIFIED, Bundle, Crd, Guard, Requirement
 from variables.model.dropped_crds import DataLoss
 from variables.model.faults import Spans
 from variables.model.holds import Condition
 from variables.model.policy import RequiredByPolicy
 from variables.model.refs import Ref
+from variables.model.requests import Request
 from variables.model.requirements import (
     CelRule,
     Compound,
@@ -61,6 +62,14 @@ def duration(time: timedelta) -> str:
         if time >= 2 * length:
             return count(time // length, unit)
     return count(time // timedelta(minutes=1), "minute")
+
+
+def clock(seconds: float) -> str:
+    """As a flag takes it: ``45s``, ``15m`` or ``2m05s``."""
+    minutes, rest = divmod(round(seconds), 60)
+    if not minutes:
+        return f"{round(seconds, 1) if seconds < 1 else rest:g}s"
+    return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
 
 
 def version_of(bundle: Bundle) -> str:
@@ -180,6 +189,16 @@ def _trait(requirement: Requirement, holds: bool = True) -> str:
                 "exists" if every else "cannot exist"
             )
     return "is not described"
+
+
+def limits(request: Request) -> str:
+    """Such as "the range <2.0.0 and the target 1.1.0"."""
+    own = [] if request.range is None else [f"the range {request.range}"]
+    return join_names([*own, *(f"the target {target.range}" for target in request.targets)])
+
+
+def guard(entry: Guard) -> str:
+    return f"the {'lock' if entry.is_lock else 'guard'} {entry.bundle.name}"
 
 
 def crds_with_objects(crds: Iterable[Crd]) -> str:

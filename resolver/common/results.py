@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -335,6 +336,8 @@ class Stage(_Model):
     """The edits that switch the catalogs before the steps, where their images tell how."""
     command: str = ""
     """The edits as kubectl lines."""
+    sources: str = ""
+    """The kubectl lines for just those edits of the moves that name a renamed catalog."""
     steps: list[list[Move]]
     selections: list[Move]
     gates: list[str] = []
@@ -360,6 +363,63 @@ class PlatformPlan(_Resolution):
         code = "blocks-platform"
         yield from (code for one in self.blockers if not self.ignores(code, one.package))
         yield from self._words_of(one for stage in self.stages for one in stage.selections)
+
+
+class Skipped(_Model):
+    """A step that ``upgrade`` will not take, and so none that follows it in that place."""
+
+    namespace: str | None
+    requests: list[str]
+    message: str
+    command: str = ""
+    """What to commit or to run instead, if anything."""
+
+
+class Write(_Model):
+    """A kind of write that ``upgrade`` may make, in the words of RBAC."""
+
+    verb: Literal["create", "patch", "delete"]
+    resource: str
+    namespace: str | None
+    purpose: str
+
+
+class UpgradePlan(_Resolution):
+    """What ``upgrade`` is about to do. It is not ``resolved`` if anything is left undone."""
+
+    steps: list[list[Move]]
+    """In the order in which they are taken. Each is for one namespace or one ClusterExtension."""
+    kept: list[Selection] = []
+    """The operators that do not get to the head of their channel, each with the reason."""
+    notes: list[str] = []
+    """What is waited for or finished first, and the guards and pins that change."""
+    skipped: list[Skipped] = []
+    writes: list[Write] = []
+    conflicts: list[Conflict] = []
+
+
+EventType = Literal[
+    "planned", "started", "wrote", "waiting", "finished", "healthy", "skipped", "locked",
+    "done", "failed", "timed-out",
+]  # fmt: skip
+
+
+class UpgradeEvent(_Model):
+    """What ``upgrade`` yields. The last one is ``done``, ``failed`` or ``timed-out``."""
+
+    type: EventType
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    subject: str = ""
+    """A namespace, or ``ClusterExtension/NAME``. Empty if the event is about the whole run."""
+    requests: list[str] = []
+    bundles: list[str] = []
+    """The bundles of the step."""
+    message: str
+    command: str = ""
+    edit: Edit | None = None
+    plan: UpgradePlan | None = None
+    explanation: Result | None = None
+    """What ``explain`` says of the place where the run has stopped."""
 
 
 class ClusterConflict(Conflict):

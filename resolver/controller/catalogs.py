@@ -89,9 +89,13 @@ class FollowedCatalogs:
         self._routes = routes
         self._notify = notify
         self._followed: dict[Ref, _Followed] = {}
+        self._lock = threading.Lock()
 
     def current(self, objects: Sequence[Json], options: Options) -> Fetched:
-        context = context_of([], objects, options | {"timeout": None})
+        with self._lock:  # the status and the upgrades each have a thread
+            return self._current(context_of([], objects, options | {"timeout": None}))
+
+    def _current(self, context: Context) -> Fetched:
         followed = {}
         for obj in wanted_sources(context):
             known = self._followed.get(obj.ref) or _Followed(self._routes, self._notify)

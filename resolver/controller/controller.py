@@ -16,7 +16,7 @@ from resolver.controller.store import Objects, by_ref, selection_of
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.step import status_result
 from resolver.kube.client.api_server import ApiError
-from resolver.kube.client.client import Client
+from resolver.kube.client.client import MOST_TO_GET, Client
 from resolver.kube.kinds.context import Invocation
 from resolver.kube.kinds.kind import RequestKind
 from resolver.kube.kinds.registry import RESOURCES, context_of
@@ -24,8 +24,6 @@ from resolver.kube.objects.inventory import owners_of
 from resolver.kube.objects.resources import DEPLOYMENT, Resource
 from resolver.readers.catalogs.partial import SavedPartialCatalog
 from variables.model.refs import Ref
-
-_MOST_TO_GET = 50  # beyond this, one list is cheaper
 
 
 def _reread(
@@ -68,7 +66,7 @@ def _deployments(client: Client, seen: Objects, owners: Collection[tuple[str, st
         if (owner.namespace, owner.name) in owners
     ]
     try:
-        if len(refs) <= _MOST_TO_GET:
+        if len(refs) <= MOST_TO_GET:
             now = filter(None, (client.get(DEPLOYMENT, ref.namespace, ref.name) for ref in refs))
             return {ref: seen[ref] for ref in seen.keys() - refs} | by_ref(DEPLOYMENT, list(now))
     except ApiError as error:

@@ -13,18 +13,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from resolver.api.upgrade.run import Pace
 from resolver.common.errors import InputError
 from resolver.common.options import Options
 from resolver.common.phrases import escape_controls
 from resolver.controller.catalogs import Catalogs, FollowedCatalogs, NamedCatalogs
 from resolver.controller.controller import Controller, Seen
 from resolver.controller.store import Watcher
+from resolver.controller.upgrades import Upgrader
 from resolver.kube.catalogs.routes import CatalogPods, Routes
 from resolver.kube.client.api_server import ApiServer
 from resolver.kube.client.client import Client
 from resolver.kube.client.connection import Connection
 from resolver.kube.kinds.kind import RequestKind
-from resolver.kube.kinds.registry import needed_for
+from resolver.kube.kinds.registry import KINDS, needed_for
 from resolver.readers.catalogs.loading import Origin
 from resolver.readers.transport.location import Access
 
@@ -63,6 +65,8 @@ _LONGEST_RETRY = 8.0
 _STUCK = 600.0
 _GRACE = 5.0
 
+_STEERED = (KINDS["Subscription"], KINDS["ClusterExtension"])
+
 
 class Config(NamedTuple):
     kinds: Sequence[RequestKind]
@@ -76,6 +80,8 @@ class Config(NamedTuple):
     reload_interval: float
     resync: float
     liveness: str | None
+    upgrade: Pace | None = None
+    """The pace of the upgrades, if it carries any out."""
 
 
 class Daemon:
@@ -93,8 +99,17 @@ class Daemon:
             self._catalogs = NamedCatalogs(config.catalogs, self._changed.set)
         self._watchers = [
             Watcher(client, resource, config.resync, self._changed.set)
-            for resource in needed_for(config.kinds)
+            for resource in needed_for([*config.kinds, *(_STEERED if config.upgrade else ())])
         ]
+        self._upgrader = config.upgrade and Upgrader(
+            client,
+            self._catalogs,
+            self._seen,
+            config.options,
+            config.upgrade,
+            config.dry_run,
+            self._stop,
+        )
         self._controller = Controller(
             client, self._catalogs, config.kinds, config.options, config.dry_run, self._stop
         )
@@ -105,14 +120,15 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
         _log.info("watching %s", ", ".join(watcher.resource.kind for watcher in self._watchers))
-        deciding = _start(self._decide)
+        writing = [_start(self._decide), *([_start(self._upgrader.run)] if self._upgrader else ())]
         watching = (_start(partial(watcher.run, self._stop)) for watcher in self._watchers)
-        threads = [deciding, _start(self._reload), *watching]
+        threads = [*writing, _start(self._reload), *watching]
         while not self._stop.is_set() and all(thread.is_alive() for thread in threads):
             time.sleep(0.1)
         asked = self._stop.is_set()
         self._stop.set()
-        deciding.join(_GRACE)  # the other threads write nothing to the cluster
+        for thread in writing:  # the others write nothing to the cluster
+            thread.join(_GRACE)
         _log.info("stopped")
         return 0 if asked else 1
 
@@ -129,7 +145,7 @@ class Daemon:
             try:
                 if (seen := self._seen()) is None:
                     continue
-                is_settled = self._controller.reconcile(seen)
+                is_settled = not self._config.kinds or self._controller.reconcile(seen)
                 if failure:
                     _log.info("deciding again")
                 failure = ""

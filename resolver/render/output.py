@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Literal
 
 from resolver.common import results
@@ -19,7 +20,7 @@ from resolver.render.page import Page, Tree
 
 Output = Literal[
     "text", "wide", "markdown", "json", "yaml", "sarif", "github", "mermaid", "dot", "imageset",
-    "images",
+    "images", "lock",
 ]  # fmt: skip
 
 # Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
@@ -35,38 +36,54 @@ def format_result(
     *,
     overview: bool = True,
     kubectl: Sequence[str] = (),
+    upgrade_flags: Sequence[str] = (),
 ) -> str:
     """A result as the command line prints it with ``-o``, but for what goes to standard error.
 
     Without ``overview``, a Result is shown as by ``explain``, and a Listing of one package by its
-    channels. ``kubectl`` are the flags with which a runbook's commands reach the cluster.
+    channels. ``kubectl`` are the flags with which a runbook's commands reach the cluster, and
+    ``upgrade_flags`` those that its ``upgrade`` needs to make the same plan, such as ``--policy``.
     """
+    page = partial(_page, result, output, overview, kubectl, upgrade_flags)
     if output in ("text", "wide"):
         from resolver.render.terminal import Terminal
 
-        Terminal(text := io.StringIO()).print(_page(result, output, overview, kubectl))
+        Terminal(text := io.StringIO()).print(page())
         return text.getvalue()
     if output == "markdown":
         from resolver.render.markdown import as_markdown
 
-        return as_markdown(_page(result, output, overview, kubectl)) + "\n"
+        return as_markdown(page()) + "\n"
     if output == "yaml":
         return _as_yaml(result.model_dump(mode="json"))
     if output == "imageset" and isinstance(result, results.Mirror):
         return _as_yaml(result.image_set)
+    if output == "lock" and isinstance(result, results.Plan):
+        from resolver.render.locks import locks
+
+        return "".join(f"---\n{_as_yaml(lock)}" for lock in locks(result.selections))
     return "".join(f"{line}\n" for line in _lines(result, output))
 
 
 def print_result(
-    result: Judgement, output: Output, *, overview: bool = True, kubectl: Sequence[str] = ()
+    result: Judgement,
+    output: Output,
+    *,
+    overview: bool = True,
+    kubectl: Sequence[str] = (),
+    upgrade_flags: Sequence[str] = (),
 ) -> None:
     """With its warnings on standard error, unless the output has them for a person to read."""
     if output in ("text", "wide"):
         from resolver.render.terminal import Terminal
 
-        Terminal().print(_page(result, output, overview, kubectl))
+        Terminal().print(_page(result, output, overview, kubectl, upgrade_flags))
     else:
-        sys.stdout.write(format_result(result, output, overview=overview, kubectl=kubectl))
+        sys.stdout.write(
+            format_result(
+                result, output, overview=overview, kubectl=kubectl, upgrade_flags=upgrade_flags
+            )
+        )
     warnings = result.warnings
     if output in ("markdown", "github") or isinstance(result, results.Answer):
         warnings = []
@@ -74,6 +91,10 @@ def print_result(
         warnings = [one.message for one in result.warning_details if one.code in FROM_READING]
     elif output in ("images", "imageset") and isinstance(result, results.Mirror):
         warnings = [*(f"left out: {headline(c.message)}" for c in result.conflicts), *warnings]
+    elif output == "lock" and isinstance(result, results.Plan):
+        from resolver.render.locks import lock_warnings
+
+        warnings = list(lock_warnings(result))
     print_warnings(warnings)
 
 
@@ -89,7 +110,13 @@ _ABOUT_A_CLUSTER = (
 )
 
 
-def _page(result: Judgement, output: Output, overview: bool, kubectl: Sequence[str]) -> Page:
+def _page(
+    result: Judgement,
+    output: Output,
+    overview: bool,
+    kubectl: Sequence[str],
+    upgrade_flags: Sequence[str],
+) -> Page:
     """Each printer is imported when it is needed."""
     from resolver.render import answers
 
@@ -99,6 +126,10 @@ def _page(result: Judgement, output: Output, overview: bool, kubectl: Sequence[s
             page = (answers.step if overview else answers.explanation)(result, is_wide)
         case results.Plan():
             page = answers.plan(result, is_wide)
+        case results.UpgradePlan():
+            from resolver.render.upgrades import plan_page
+
+            page = plan_page(result)
         case results.Answer():
             return Page([[Tree(result.message)]], "")
         case results.Approvals():
@@ -106,7 +137,7 @@ def _page(result: Judgement, output: Output, overview: bool, kubectl: Sequence[s
         case results.PlatformPlan():
             from resolver.render.runbook import Runbook
 
-            page = Runbook(result, is_wide, kubectl).page()
+            page = Runbook(result, is_wide, kubectl, upgrade_flags).page()
         case _:
             from resolver.render import catalogs
 

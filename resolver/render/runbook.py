@@ -9,11 +9,11 @@ from itertools import zip_longest
 
 from resolver.common.phrases import bracketed, count, join_names, placed
 from resolver.common.results import Blocker, Edit, Move, PlatformPlan, Selection, Stage
-from resolver.kube.kinds.registry import KINDS, RESOURCES
-from resolver.kube.objects.kubectl import chained, kubectl_line, shell_line
-from resolver.kube.objects.resources import INSTALL_PLAN
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.kubectl import awaiting_gates, shell_line
 from resolver.render import conflicts
 from resolver.render.answers import moves_summary
+from resolver.render.by_hand import ByHand
 from resolver.render.diagrams import mermaid_text
 from resolver.render.operators import loss_notice, operator_of, versions
 from resolver.render.page import (
@@ -30,18 +30,23 @@ from resolver.render.page import (
 )
 from variables.model.refs import Ref
 
-_TIMEOUT = "--timeout=15m"
-_APPROVE = ("--type=merge", "-p", '{"spec":{"approved":true}}')
 _MOST_IN_A_BOX = 12
 
 
 class Runbook:
-    """``kubectl`` are the flags that choose the cluster."""
+    """Each stage is one run of ``upgrade`` with the ``flags`` or, if it is wide, kubectl lines.
 
-    def __init__(self, plan: PlatformPlan, is_wide: bool, kubectl: Sequence[str]) -> None:
+    ``kubectl`` are the flags that choose the cluster, which both programs take.
+    """
+
+    def __init__(
+        self, plan: PlatformPlan, is_wide: bool, kubectl: Sequence[str], flags: Sequence[str]
+    ) -> None:
         self._plan = plan
         self._is_wide = is_wide
-        self._flags = kubectl
+        self._kubectl = kubectl
+        self._flags = flags
+        self._by_hand = ByHand(kubectl)
         self._numbers = counter(1)
 
     def page(self) -> Page:
@@ -52,23 +57,18 @@ class Runbook:
             blockers(plan.blockers, way, self._is_wide),
         ]
         sections += (*conflicts.conflicts(plan.conflicts), [Warnings()])
-        if first := plan.precautions:
-            lines = [fix.summary for fix in first]
-            if len(first) > 1 and not self._is_wide:
-                lines = [f"hold {len(first)} operators, so that OLM does not run past the plan"]
-            task = self._task(lines, [fix.command for fix in first])
+        if self._is_wide and (first := plan.precautions):
+            task = self._task([fix.summary for fix in first], [fix.command for fix in first])
             sections.append([Heading("Before you start"), task])
         for stage, following in zip_longest(plan.stages, plan.stages[1:]):
             tasks: list[Block] = [
-                *self._tasks(stage),
+                *self._catalogs(stage),
+                *(self._each_step(stage) if self._is_wide else self._one_run(stage)),
                 *([self._upgrade(following)] if following else ()),
             ]
             tasks = tasks or [line("nothing to do", "dim", indent=2)] * plan.resolved
             sections.append([Heading(f"On OpenShift {stage.openshift_version}"), *tasks])
-        last = [self._task([fix.summary], [fix.command]) for fix in filter(None, [plan.afterwards])]
-        if kept := join_names(placed(Ref.parse(ref)) for ref in plan.keep_pinned):
-            text = f"leave {kept} pinned: a later hop loses data, as the warnings say"
-            last.append(self._task([text]))
+        last = list(self._afterwards())
         sections.append([Heading("Afterwards"), *last] if last else [])
         title = f"Upgrade of OpenShift from {minors[0]} to {minors[-1]}"
         return Page(sections, _summary(plan), title=title)
@@ -77,34 +77,37 @@ class Runbook:
         spans = [*([Span(f"STOP: {stop}", "bold red")] if stop else ()), *map(Span, lines)]
         return Task(next(self._numbers), spans, [one for c in commands for one in c.splitlines()])
 
-    def _tasks(self, stage: Stage) -> Iterator[Task]:
+    def _catalogs(self, stage: Stage) -> Iterator[Task]:
         if stage.catalogs:
             what = f"catalog {join_names(stage.catalogs)} to its {stage.openshift_version} image"
             yield self._task([f"switch {what}"], [stage.command])
-        passing, runs = _passing(stage), defaultdict(list)
-        for moves in stage.steps:
-            lines = []
-            for move in moves:
-                runs[operator_of(move)].append(move)
-                if self._is_wide or id(move) not in passing or move.command or move.note:
-                    lines.append(self._run(runs.pop(operator_of(move))))
-            lines += _approvals_by_hand(moves)
-            waits = (self._waiting(move) for move in moves if id(move) not in passing)
-            commands = [*(move.command for move in moves), *self._approvals(moves), *waits]
-            lossy = join_names(_subject(move) for move in moves if move.risk == "data-loss")
-            if lines:
-                yield self._task(lines, commands, lossy and loss_notice(lossy))
-        for one in (one for one in stage.selections if one.edits):
-            where = f"channel {one.channel} of catalog {one.catalog}"
-            text = f"{_subject(one)}: stay at {one.version or one.bundle}, in {where}"
-            yield self._task([text], [one.command])
+        if stage.sources and not self._is_wide:
+            yield self._task(["give each request the new name of its catalog"], [stage.sources])
 
-    def _run(self, hops: Sequence[Move]) -> str:
-        first, last = hops[0], hops[-1]
-        way = versions(last, first, len(hops))
-        if not first.from_:
-            way = f"install {versions(first)}" + (f", then {versions(last)}" if hops[1:] else "")
-        return f"{_subject(last)}: {way}{bracketed(last.message if self._is_wide else last.note)}"
+    def _one_run(self, stage: Stage) -> Iterator[Task]:
+        plan, runs = self._plan, defaultdict(list)
+        for move in (move for moves in stage.steps for move in moves):
+            runs[operator_of(move)].append(move)
+        lines = list(map(_journey, runs.values()))
+        lines += (
+            _staying(one) for one in stage.selections if any(map(_changes_channel, one.edits))
+        )
+        if not lines and stage is not plan.stages[-1]:
+            holding = "hold what OLM would take past the plan"
+            lines = [f"nothing moves; {holding if plan.precautions else 'check that this is so'}"]
+        if lines:
+            to = plan.stages[-1].openshift_version
+            run = ["opresolve", "upgrade", "--to", to, "--cluster", *self._kubectl, *self._flags]
+            lossy = _lossy(move for moves in stage.steps for move in moves)
+            stop = lossy and f"{loss_notice(lossy)}. The command stops before that; -o wide has it"
+            yield self._task(lines, [shell_line(run)], stop)
+
+    def _each_step(self, stage: Stage) -> Iterator[Task]:
+        for moves, commands in zip(stage.steps, self._by_hand.stage(stage), strict=True):
+            lines = [f"{_way([move])}{bracketed(move.message)}" for move in moves]
+            yield self._task(lines, commands, (lossy := _lossy(moves)) and loss_notice(lossy))
+        for one in (one for one in stage.selections if one.edits):
+            yield self._task([_staying(one)], [one.command])
 
     def _upgrade(self, to: Stage) -> Task:
         text, plan = f"upgrade OpenShift to {to.openshift_version}", self._plan
@@ -112,39 +115,46 @@ class Runbook:
             return self._task([], stop=f"fix what is in conflict and plan again, before you {text}")
         if plan.namespace or not plan.resolved:
             return self._task([], stop=f"plan the whole cluster, before you {text}")
-        gates = [f"clusteroperator/{gate}" for gate in to.gates]
-        ready = self._kubectl(None, "wait", "--for=condition=Upgradeable", *gates, _TIMEOUT)
-        return self._task([f"{text}, once this succeeds"], [ready])
+        return self._task(
+            [f"{text}, once this succeeds"], [awaiting_gates(self._kubectl, to.gates)]
+        )
 
-    def _approvals(self, moves: Sequence[Move]) -> Iterator[str]:
-        """One InstallPlan serves a namespace. It is approved only once it is for this step."""
-        asking = [(Ref.parse(m.request), m.bundle) for m in moves if m.approval and m.request]
-        for namespace in sorted({ref.namespace for ref, _ in asking}):
-            own = [(ref, bundle) for ref, bundle in asking if ref.namespace == namespace]
-            waits = [self._until(ref, "status.currentCSV", bundle) for ref, bundle in own]
-            path = "--output=jsonpath={.status.installPlanRef.name}"
-            plan = self._kubectl(namespace, "get", _qualified(own[0][0]), path)
-            start = self._kubectl(namespace, "patch", INSTALL_PLAN.qualified_name)
-            yield from chained([*waits, f'{start} "$({plan})" {shell_line(_APPROVE)}'])
+    def _afterwards(self) -> Iterator[Task]:
+        plan, fix = self._plan, self._plan.afterwards
+        if self._is_wide:
+            ends = (one for stage in plan.stages for one in stage.selections)
+            edits = [*(fix.edits if fix else ()), *(edit for one in ends for edit in one.edits)]
+            lines = list(self._by_hand.letting_go(filter(None, (e.namespace for e in edits))))
+            yield from [self._task([fix.summary], [fix.command])] if fix else ()
+            text = "delete the guards and the InstallPlans that wait, so that OLM resolves afresh"
+            yield from [self._task([text], lines)] if lines else ()
+        elif plan.precautions or any(one.code == "runs-past" for one in plan.warning_details):
+            text = "if OLM is to go on by itself, lift each lock and pin as the last run has said"
+            yield self._task([text])
+        if kept := join_names(placed(Ref.parse(ref)) for ref in plan.keep_pinned):
+            yield self._task([f"leave {kept} pinned: a later hop loses data, as the warnings say"])
 
-    def _waiting(self, move: Move) -> str:
-        """The CSV of a new dependency has no Subscription to announce it."""
-        lines = []
-        for wait in move.waits:
-            ref = Ref(wait.kind, wait.namespace or "", wait.name)
-            if not move.request:
-                lines.append(
-                    self._kubectl(ref.namespace, "wait", "--for=create", _qualified(ref), _TIMEOUT)
-                )
-            lines.append(self._until(ref, wait.field, wait.value))
-        return "\n".join(chained(lines))
 
-    def _until(self, ref: Ref, path: str, value: str) -> str:
-        condition = f"--for=jsonpath={{.{path}}}={value}"
-        return self._kubectl(ref.namespace, "wait", condition, _qualified(ref), _TIMEOUT)
+def _way(hops: Sequence[Move]) -> str:
+    first, last = hops[0], hops[-1]
+    way = versions(last, first, len(hops))
+    if not first.from_:
+        way = f"install {versions(first)}" + (f", then {versions(last)}" if hops[1:] else "")
+    return f"{_subject(last)}: {way}"
 
-    def _kubectl(self, namespace: str | None, *words: str) -> str:
-        return kubectl_line(self._flags, namespace, *words)
+
+def _journey(hops: Sequence[Move]) -> str:
+    notes = (move.note.removesuffix(" first") for move in hops if move.note)
+    return _way(hops) + bracketed("; ".join(dict.fromkeys(notes)))
+
+
+def _staying(one: Selection) -> str:
+    where = f"channel {one.channel} of catalog {one.catalog}"
+    return f"{_subject(one)}: stay at {one.version or one.bundle}, in {where}"
+
+
+def _lossy(moves: Iterable[Move]) -> str:
+    return join_names(dict.fromkeys(_subject(move) for move in moves if move.risk == "data-loss"))
 
 
 def blockers(found: Sequence[Blocker], where: str, is_wide: bool = False) -> Section:
@@ -163,30 +173,6 @@ def blockers(found: Sequence[Blocker], where: str, is_wide: bool = False) -> Sec
     optional = ["NAMESPACE"] * (len({one.package for one in found}) == len(found) and not is_wide)
     heading = Heading(f"{count(len(found), 'operator blocks', 'operators block')} {way}")
     return [heading, table_of(columns, optional=optional)._replace(indent=2)]
-
-
-def _passing(stage: Stage) -> set[int]:
-    """The ids of the hops that OLM leaves again by itself, so that a wait for one may miss it."""
-    found, following = set(), dict[object, Move]()
-    for move in (move for step in reversed(stage.steps) for move in step):
-        later = following.get(operator_of(move))
-        if later and not (later.edits or later.approval):
-            found.add(id(move))
-        following[operator_of(move)] = move
-    return found
-
-
-def _approvals_by_hand(moves: Sequence[Move]) -> Iterator[str]:
-    """Where only dependencies come, no Subscription of the step refers to the InstallPlan."""
-    asked = {move.namespace for move in moves if move.request}
-    for name, one in {m.namespace: m.approval for m in moves if m.approval}.items():
-        if name not in asked:
-            what = f"the InstallPlan for {join_names(one.bundles)} in {name}"
-            yield f"first approve {what}; `opresolve approvals` has the command"
-
-
-def _qualified(ref: Ref) -> str:
-    return f"{RESOURCES[ref.kind].qualified_name}/{ref.name}"
 
 
 def _subject(one: Selection) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import accumulate
 from typing import IO, assert_never
 
@@ -48,13 +49,31 @@ class Terminal:
         wraps = self._console.is_terminal or os.environ.get("COLUMNS", "").isdecimal()
         self._width = self._console.width if wraps else None
 
-    def print(self, page: Page) -> None:
+    @property
+    def is_live(self) -> bool:
+        """Whether lines can be drawn again."""
+        return self._console.is_terminal and not self._console.is_dumb_terminal
+
+    @contextmanager
+    def live(self, lines: Callable[[], Iterable[str]]) -> Iterator[None]:
+        """Keep these lines up to date below all that is printed meanwhile."""
+        from rich.live import Live
+
+        def drawn() -> Text:
+            text = "\n".join(map(escape_controls, lines()))
+            return Text(text, "cyan", no_wrap=True, overflow="ellipsis")
+
+        live = Live(console=self._console, get_renderable=drawn, transient=True)
+        with live if self.is_live else nullcontext():
+            yield
+
+    def print(self, page: Page, *, after_a_gap: bool = False) -> None:
         end = [line(page.summary, "bold")] if page.summary else []
         end += [line(page.lateness, "bold yellow")] if page.summary and page.lateness else []
         sections = [*page.sections, end]
         shown = ([b for b in one if not isinstance(b, Picture | Warnings)] for one in sections)
         for number, section in enumerate(filter(None, shown)):
-            if number:
+            if number or after_a_gap:
                 self._console.print()
             for block in section:
                 self._block(block)

@@ -150,6 +150,19 @@ class Installed(ClusterEntry, frozen=True):
         return any(isinstance(hold.evidence, BeingDeleted) for hold in self.holds)
 
 
+class Guard(Installed, frozen=True):
+    """One of our own CSVs. It is no operator: only its requirements count, which OLM meets."""
+
+    is_lock: bool = False
+    """Whether it comes from ``plan -o lock``. If not, ``upgrade`` has written it."""
+
+    def limits(self, package: str) -> list[Requirement]:
+        return [one for one in self.bundle.requirements if one.target() == package]
+
+    def allows(self, bundle: Bundle) -> bool:
+        return all(limit.matches(bundle) for limit in self.limits(bundle.package))
+
+
 class Unidentified(Installed, frozen=True):
     """Something is installed, but the status that names it cannot be read."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -51,6 +51,13 @@ def has_loss_ahead(scope: Scope, request: Request, way: Sequence[Entry]) -> bool
     return any(losses(scope, way)) or any(losses_beyond(scope, request, way[-1]))
 
 
+def runs_on(scope: Scope, request: Request, start: Entry) -> Entry | None:
+    """The hop that OLM v1 takes from ``start`` unless it is pinned, if there is one."""
+    if scope.namespace is not None or request.fault:
+        return None
+    return next(islice(_unattended(scope, request, start), 1, None), None)
+
+
 def _unattended(scope: Scope, request: Request, start: Entry) -> Iterator[Entry]:
     own = request.candidates
     if isinstance(own, FromCatalogs) and own.switch:  # a plan changes channels, but OLM does not
@@ -63,4 +70,4 @@ def _unattended(scope: Scope, request: Request, start: Entry) -> Iterator[Entry]
         yield at
         old = at.bundle
         higher = (e for e in graph.successors(old) if request.compare(e.bundle, old) > 0)
-        at = next((entry for entry in higher if request.admits(entry.bundle)), None)
+        at = next((entry for entry in higher if request.in_range(entry.bundle)), None)

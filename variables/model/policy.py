@@ -83,14 +83,38 @@ class Require(_PolicyRule):
             _range(self.range)
 
 
-AnyRule = Forbid | Avoid | Exclusive | Require
+@dataclass(frozen=True, eq=False)
+class Target(_PolicyRule):
+    """Wherever ``package`` is requested, plans end within ``range``.
+
+    The range is in the dialect of a request's own. One that does not parse raises ValueError.
+    """
+
+    package: str
+    range: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.package, str) and isinstance(self.range, str)):
+            raise TypeError("package and range must be text")
+        parse_range(self.range, "request")
+
+    def contains(self, bundle: Bundle) -> bool:
+        return parse_range(self.range, "request").contains(bundle.version)
+
+    @property
+    def fact(self) -> ByPolicy:
+        return ByPolicy("target", self.because, (self.package,), self.range)
+
+
+AnyRule = Forbid | Avoid | Exclusive | Require | Target
 
 
 class ByPolicy(BundleFact, frozen=True, tag="policy"):
-    rule: Literal["forbid", "exclusive", "require"]
+    rule: Literal["forbid", "exclusive", "require", "target"]
     because: str
     packages: tuple[str, ...] = ()
-    """The packages that exclude one another, or the one that is required."""
+    """The packages that exclude one another, or the one that is required or has a target."""
     range: str = ""
 
 
@@ -118,7 +142,7 @@ class Policy:
         self._rules = list(rules)
         for rule in self._rules:
             if not isinstance(rule, AnyRule):
-                raise TypeError(f"{rule!r} is none of Forbid, Exclusive, Require and Avoid")
+                raise TypeError(f"{rule!r} is none of Forbid, Exclusive, Require, Avoid and Target")
         self.avoids = any(isinstance(rule, Avoid) for rule in self._rules)
         self.forbidding = cache(self._forbidding)
         self.avoiding = cache(self._avoiding)
@@ -129,6 +153,12 @@ class Policy:
     def required(self) -> list[str]:
         return [rule.other for rule in self._rules if isinstance(rule, Require)]
 
+    def targets(self, package: str) -> tuple[Target, ...]:
+        return tuple(r for r in self._rules if isinstance(r, Target) and r.package == package)
+
+    def without_targets(self) -> list[AnyRule]:
+        return [rule for rule in self._rules if not isinstance(rule, Target)]
+
     def patterns(self) -> Iterator[tuple[str, str]]:
         """Each name or glob of a package that a rule is known to have, with the rule's reason."""
         for rule in self._rules:
@@ -136,6 +166,8 @@ class Policy:
                 names = rule.packages
             elif isinstance(rule, Require):
                 names = (rule.package, rule.other)
+            elif isinstance(rule, Target):
+                names = (rule.package,)
             else:
                 names = rule.test.patterns if isinstance(rule.test, TestOfPackages) else ()
             yield from ((name, rule.because) for name in names)

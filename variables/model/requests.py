@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,10 +13,20 @@ from variables.model.candidates import Candidates, InChannelOrder, Offer
 from variables.model.catalog import Package, packages_named
 from variables.model.facts import RequestFact
 from variables.model.holds import HOLD_ORDER, Hold
-from variables.model.policy import Policy
+from variables.model.policy import Policy, Target
 from variables.model.refs import Ref
 from variables.model.upgrade_graph import ForcedEdges, Successors, UpgradeGraph
 from variables.versions.ranges import Range
+
+
+class Ambition(Enum):
+    """How far a plan takes a request."""
+
+    BEST = auto()
+    LEAST = auto()
+    """Into its range and its targets, and no further."""
+    NONE = auto()
+    """Only as far as another request needs, even if it is outside its range or its targets."""
 
 
 class Request(Struct, frozen=True, eq=False, gc=False):
@@ -33,6 +44,10 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     """Whether the object is being deleted. It then asks for nothing, and its bundle stays."""
     policy: Policy | None = None
     """The scope's policy, which may avoid some candidates."""
+    targets: tuple[Target, ...] = ()
+    on_the_way: frozenset[Bundle] = frozenset()
+    """For a single step: the bundles that count as within the targets, since edges lead there."""
+    ambition: Ambition = Ambition.BEST
 
     @property
     def start(self) -> str:
@@ -64,8 +79,25 @@ class Request(Struct, frozen=True, eq=False, gc=False):
         """The edges that the request may follow to these entries."""
         return ForcedEdges(entries) if self.force else self.candidates.graph(entries, successors)
 
-    def admits(self, bundle: Bundle) -> bool:
+    @property
+    def is_limited(self) -> bool:
+        return self.range is not None or bool(self.targets)
+
+    def in_range(self, bundle: Bundle) -> bool:
+        """Whether the object's own range has the bundle. OLM v1 knows no other limit."""
         return self.range is None or self.range.contains(bundle.version)
+
+    def missed_targets(self, bundle: Bundle) -> list[Target]:
+        if bundle in self.on_the_way:
+            return []
+        return [target for target in self.targets if not target.contains(bundle)]
+
+    def admits(self, bundle: Bundle) -> bool:
+        """Whether the request may end at the bundle."""
+        if self.in_range(bundle) and not (self.targets and self.missed_targets(bundle)):
+            return True
+        stays = self.installed is not None and bundle is self.installed.bundle
+        return stays and self.ambition is Ambition.NONE
 
     def compare(self, one: Bundle, other: Bundle) -> int:
         return self.candidates.compare(one, other)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from variables.model.bundles import Bundle, Crd, Installed, Requirement
-from variables.model.candidates import FromCatalogs
+from variables.model import paths
+from variables.model.bundles import Bundle, Crd, Guard, Installed, Requirement
+from variables.model.candidates import FromCatalogs, InChannelOrder
 from variables.model.catalog import PrioritizedCatalog
 from variables.model.policy import Policy
-from variables.model.requests import Member, Orphan, Request
+from variables.model.requests import Ambition, Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
 from variables.versions.semantic import Version
 
@@ -62,6 +63,10 @@ class Scope(Struct, frozen=True, eq=False):
         return list(dict.fromkeys(m.installed for m in self.members if m.installed))
 
     @property
+    def guards(self) -> list[Guard]:
+        return [one.installed for one in self.orphans if isinstance(one.installed, Guard)]
+
+    @property
     def terminating(self) -> list[Request]:
         return [request for request in self.requests if request.terminating]
 
@@ -72,8 +77,32 @@ class Scope(Struct, frozen=True, eq=False):
         return (*bundle.requirements, *self.policy.requirements(bundle.package))
 
     def with_policy(self, policy: Policy | None) -> Scope:
-        requests = tuple(replace(request, policy=policy) for request in self.requests)
+        """Its targets bind as they do at the end of a plan."""
+        requests = tuple(
+            replace(r, policy=policy, targets=policy.targets(r.package) if policy else ())
+            for r in self.requests
+        )
         return replace(self, requests=requests, policy=policy)
+
+    def for_one_step(self) -> Scope:
+        """Each request may also stay, or take any hop from which edges lead into its targets."""
+        return replace(self, requests=tuple(map(self.heading_for_targets, self.requests)))
+
+    def heading_for_targets(self, request: Request) -> Request:
+        if not request.targets:
+            return request
+        own = request.candidates
+        whole = replace(own, start="") if isinstance(own, InChannelOrder) else own
+        entries = replace(request, candidates=whole).offer().ranked
+        graph = request.graph(entries, self.successors)
+        before = paths.predecessors({entry: graph.successors(entry.bundle) for entry in entries})
+        within = (e for e in entries if all(t.contains(e.bundle) for t in request.targets))
+        leading = [*paths.explore(within, before.__getitem__), *filter(None, [request.installed])]
+        return replace(request, on_the_way=frozenset(entry.bundle for entry in leading))
+
+    def with_ambitions(self, ambition_of: Callable[[Request], Ambition]) -> Scope:
+        requests = (replace(request, ambition=ambition_of(request)) for request in self.requests)
+        return replace(self, requests=tuple(requests))
 
     def with_switching(self, patterns: tuple[str, ...]) -> Scope:
         """Each request may change to these channels, unless another shares its package."""

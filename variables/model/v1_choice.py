@@ -22,7 +22,7 @@ def v1_finalists(scope: Scope, request: Request) -> list[Entry]:
         old = request.installed.bundle
         onward = set(_successors(scope, request, listed, old))
         listed = [e for e in listed if e in onward or not request.compare(e.bundle, old)]
-    return candidates.finalists(entry for entry in listed if request.admits(entry.bundle))
+    return candidates.finalists(entry for entry in listed if request.in_range(entry.bundle))
 
 
 def _successors(

@@ -15,7 +15,7 @@ from variables.model.bundles import Bundle, ClusterEntry, Entry, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.faults import Names
 from variables.model.moves import OneStep
-from variables.model.requests import ImplicitSubscription, Member, Request, is_plain
+from variables.model.requests import Ambition, ImplicitSubscription, Member, Request, is_plain
 from variables.planning.group_plan import GroupPlan, Places
 from variables.solving.failures import RegionCache
 from variables.solving.rules import Rules
@@ -140,6 +140,7 @@ class _Rehearsal:
         if request.candidates.switch:
             channels = channels or request.candidates.channels
             copy = replace(copy, candidates=replace(copy.candidates, channels=channels, switch=()))
+        copy = self.plan.routes.scope.heading_for_targets(replace(copy, ambition=Ambition.BEST))
         return replace(copy, range=parse_range(pin.bundle.version, "request")) if pin else copy
 
 
@@ -215,7 +216,9 @@ def _is_first_choice(
     This exists for the benchmark row "plan community".
     """
     offer, current = plan.routes.offer(request), before.get(request)
-    if current is None or entry is None or offer.contenders or not request.admits(entry.bundle):
+    if current is None or entry is None or offer.contenders or request.targets:
+        return False
+    if not request.admits(entry.bundle):
         return False
     successors = plan.routes.graph(request).successors(current.bundle)
     onward = [successor for successor in successors if request.admits(successor.bundle)]

@@ -10,9 +10,10 @@ from constraints import Deadline, Id, LazyProblem, Picks
 from variables.model.bundles import Entry, Installed
 from variables.model.moves import AnyOf, OneStep
 from variables.model.refs import Ref
-from variables.model.requests import Member, Request, is_plain
+from variables.model.requests import Ambition, Member, Request, is_plain
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan, State, without_early_installs
+from variables.planning.least import least
 from variables.planning.path_exclusions import PathExclusions
 from variables.planning.routes import GroupRoutes, ManySteps, has_to_travel
 from variables.planning.step_search import StepSearch
@@ -49,7 +50,8 @@ def plan_scope(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
     rules = Rules.of(OneStep(scope))
     region_cache = RegionCache(rules)
     groups = map(scope.with_members, rules.groups.all())
-    return [_GroupPlanner(group, deadline, best, region_cache).plan() for group in groups]
+    aim = best if all(r.ambition is Ambition.BEST for r in scope.requests) else least
+    return [_GroupPlanner(group, deadline, aim, region_cache).plan() for group in groups]
 
 
 def plan_group(scope: Scope, deadline: Deadline, aim: Aim) -> GroupPlan:

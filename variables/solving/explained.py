@@ -13,7 +13,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from constraints import Claim, Id
-from variables.model.bundles import Entry, Installed, Requirement
+from variables.model.bundles import Entry, Guard, Installed, Requirement
 from variables.model.moves import Cause
 from variables.model.requests import Member, Request
 from variables.solving.keep_reasons import KEEP_ORDER, KeepReason, keep_reason
@@ -179,6 +179,11 @@ class ExplainedSolution:
         """Run every search that the messages need, so that none can time out during wording."""
         self.solution.find_causes()
         self._passed_over = {entry: self.passed_over(entry) for entry in self.entries}
+
+    @property
+    def operators(self) -> list[Entry]:
+        """The entries without our guards."""
+        return [entry for entry in self.entries if not isinstance(entry, Guard)]
 
     @property
     def arrivals(self) -> list[Entry]:

@@ -3,14 +3,14 @@
 from variables.sources.dependencies import Dependencies
 from variables.sources.exclusions import Defects
 from variables.sources.platform import PlatformFit
-from variables.sources.requests import CatalogTies, Holds, Offers, Targets, UpgradeEdges
+from variables.sources.requests import CatalogTies, Holds, Offers, Ranges, UpgradeEdges
 from variables.sources.source import Source
 from variables.sources.uniqueness import Uniqueness
 
 # Where several rules could explain a failure, the earlier one is told.
 SOURCES: tuple[type[Source], ...] = (
     Offers,
-    Targets,
+    Ranges,
     Holds,
     UpgradeEdges,
     CatalogTies,

@@ -10,7 +10,7 @@ from variables.model.bundles import Entry
 from variables.model.candidates import InVersionOrder
 from variables.model.facts import RequestFact
 from variables.model.moves import Limit, Moves
-from variables.model.requests import Request
+from variables.model.requests import Ambition, Request
 from variables.sources.source import Source
 
 
@@ -22,7 +22,7 @@ class Offers(Source):
         return [Dependency(*offer.ranked, reason=Limit.OFFER)]
 
 
-class Targets(Source):
+class Ranges(Source):
     holds_on_the_way = False
 
     def __init__(self, moves: Moves) -> None:
@@ -36,10 +36,10 @@ class Targets(Source):
         offer = self.moves.offer(request)
         if offer.fault:
             return
-        if request.range is not None:
+        if request.is_limited:
             outside = [entry for entry in offer.ranked if not request.admits(entry.bundle)]
             yield Conflict(*outside, reason=Limit.RANGE)
-        if not offer.stay_listed:
+        if not offer.stay_listed and request.ambition is not Ambition.NONE:
             yield Conflict(request.installed, reason=Limit.CHANNELS)
         followers = self._followers.get(request.package, ())
         if len(followers) > 1 and request in followers:

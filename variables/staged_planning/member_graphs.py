@@ -288,8 +288,10 @@ def objection(scopes: Sequence[Scope], graph: MemberGraph, node: Node) -> Bundle
     if node.stage < graph.last or not isinstance(graph, Following):
         return blocking(scopes, node.stage, node.bundle)
     request = graph.requests[-1]
-    if not request.admits(node.bundle):
+    if not request.in_range(node.bundle):
         return OutOfRange(str(request.range))
+    if missed := request.missed_targets(node.bundle):
+        return missed[0].fact
     return None if graph.lists(node) else Unlisted()
 
 

@@ -29,7 +29,7 @@ from variables.model.scope import Scope
 from variables.solving.rules import Rules
 from variables.solving.waivers import whole_resource
 from variables.sources.platform import misfits
-from variables.sources.requests import CatalogTies, Targets
+from variables.sources.requests import CatalogTies, Ranges
 from variables.sources.uniqueness import resources
 from variables.staged_planning.cheapest import longest
 from variables.staged_planning.encodings import Subgraphs, UntimedEncoding
@@ -52,7 +52,7 @@ class StageConflict(NamedTuple):
 def of_today(scopes: Sequence[Scope], failed: Collection[Member]) -> Iterator[StageConflict]:
     """Requests that disagree on their channel, or whose catalogs are tied."""
     moves = OneStep(scopes[0])
-    sources = Targets(moves), CatalogTies(moves)
+    sources = Ranges(moves), CatalogTies(moves)
     for request in moves.scope.requests:
         for rule in (rule for source in sources for rule in source.for_request(request)):
             is_clash = rule.reason is Limit.SAME_CHANNEL

@@ -36,7 +36,7 @@ from resolver.kube.kinds.registry import (
     identify,
     read,
 )
-from resolver.kube.objects import edits, insights
+from resolver.kube.objects import edits, guards, insights
 from resolver.kube.objects.catalog_objects import catalog_images, checked, is_lone
 from resolver.kube.objects.inventory import Objects
 from resolver.kube.objects.objects import KubeObject
@@ -56,6 +56,7 @@ from variables.sources.platform import minor_name
 
 if TYPE_CHECKING:
     from resolver.kube.catalogs.routes import Routes
+    from resolver.kube.client.client import Client
 
 
 class Provenance(NamedTuple):
@@ -66,6 +67,8 @@ class Provenance(NamedTuple):
     """None unless catalogs are fetched."""
     given: Mapping[str, tuple[Named, Origin] | None] = {}
     """The caller's catalogs, by name. One that was read here has its source and its origin."""
+    client: Client | None = None
+    """None unless all of the objects are from a running cluster."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,18 +123,18 @@ class Cluster:
 
     def pin(self, package: str, range: str) -> Cluster:
         """Set the version range of the requests for a package."""
-        return self._pinned(self._requests("--pin", package), package, range)
+        return self._pinned(self.requests("--pin", package), package, range)
 
     def force(self, package: str) -> Cluster:
         """Let the requests for a package leave the upgrade edges."""
-        requests, inventory = self._requests("--force", package), self.context().inventory
+        requests, inventory = self.requests("--force", package), self.context().inventory
         changes = {o.ref: KINDS[o.ref.kind].set_force(inventory, o) for o in requests}
         return self._edited(changes)._with(forced={*self.invocation.forced, *changes})
 
     def with_channel(self, package: str, channel: str) -> Cluster:
         """Set the channel of the requests for a package."""
         changes = {}
-        for ref, _ in self._requests("--channel", package):
+        for ref, _ in self.requests("--channel", package):
             if (change := KINDS[ref.kind].set_channel(channel)) is None:
                 problem = f"a {ref.kind} cannot have the channel {channel}"
                 raise InputError(f"--channel {package}: {problem}")
@@ -190,6 +193,11 @@ class Cluster:
         images = catalog_images(self.context().inventory)
         return self._trying(as_mirrored(image_set, self.catalogs, images))
 
+    def unlocked(self) -> Cluster:
+        """Without the locks from ``plan -o lock``, for the plan from which new ones are made."""
+        items = tuple(obj for obj in self.items if guards.role_of(obj) != "lock")
+        return replace(self, items=items, before=self.before and self.before.unlocked())
+
     # The rest serves the functions of this package.
 
     def context(self, options: Options | None = None) -> Context:
@@ -209,6 +217,17 @@ class Cluster:
                     f"{asked} to load_cluster"
                 )
         return context
+
+    def requests(self, flag: str, package: str) -> list[KubeObject]:
+        """The requests for a package. ``flag`` begins the InputError if there is none."""
+        if found := self._named(package):
+            return found
+        hint = did_you_mean(near_misses(package, {name for name, _ in self._names()} - {""}))
+        raise InputError(f"{flag} {package}: no request asks for that package{hint}")
+
+    def within(self, namespace: str) -> Cluster:
+        """As if only this namespace had been asked for."""
+        return self._with(namespace=namespace)
 
     def with_fetched(self, namespaces: Collection[str] = ()) -> Cluster:
         """With the catalogs that its requests can see, and new ones in ``namespaces`` would."""
@@ -274,12 +293,6 @@ class Cluster:
     def _named(self, package: str) -> list[KubeObject]:
         return [obj for name, obj in self._names() if name == package]
 
-    def _requests(self, flag: str, package: str) -> list[KubeObject]:
-        if found := self._named(package):
-            return found
-        hint = did_you_mean(near_misses(package, {name for name, _ in self._names()} - {""}))
-        raise InputError(f"{flag} {package}: no request asks for that package{hint}")
-
     def _homes_for_a_subscription(self) -> set[str]:
         def namespaces_of(*resources: Resource) -> set[str]:
             return {ref.namespace for ref, _ in self.items if RESOURCES[ref.kind] in resources}
@@ -322,7 +335,7 @@ class Cluster:
 
     def _with_image(self, obj: KubeObject, image: str) -> Cluster:
         """What the cluster serves today must not pass for a new image. A given catalog may."""
-        _, routes, given = self.provenance
+        routes, given = self.provenance.routes, self.provenance.given
         if not routes or is_lone(self.catalogs) or obj.ref.name in given:
             text = (
                 f"{obj.ref} gets the image {image}, which was not read: both answers come from "

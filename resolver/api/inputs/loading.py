@@ -85,7 +85,7 @@ def load_cluster(
         )
     elif live:
         client = _connect(connection, reader.access.patience)
-        objects += _listed(client, namespace, settings.global_namespaces, warnings)
+        objects += listed_objects(client, namespace, settings.global_namespaces, warnings)
         chosen["complete"] = True
         chosen["now"] = chosen.get("now") or datetime.now(UTC)
         chosen["kube_version"] = chosen.get("kube_version") or client.kube_version()
@@ -95,7 +95,9 @@ def load_cluster(
 
         routes = Routes(client, CatalogPods(client, files.objects), reader.access, reader.cached)
     items = tuple(identify(data, namespace) for data in objects)
-    cluster = Cluster((), items, chosen, invocation, Provenance(reader, routes))
+    cluster = Cluster(
+        (), items, chosen, invocation, Provenance(reader, routes, {}, None if sources else client)
+    )
     warnings += cluster.unknown_namespace() if sources or live else ()
     cluster = cluster.with_catalogs(given)
     if files.snapshots and not is_lone(cluster.catalogs):
@@ -133,15 +135,16 @@ def _connect(connection: Connection, patience: Patience) -> Client:
     return Client(ApiServer(connection, patience))
 
 
-def _listed(
+def listed_objects(
     client: Client,
     namespace: str | None,
     global_namespaces: Sequence[str],
     warnings: list[CodedWarning],
+    crds: Sequence[Json] = (),
 ) -> list[Json]:
-    from resolver.kube.client.client import LiveObjects
+    from resolver.kube.client.listing import LiveObjects
 
-    listing = LiveObjects(client, list(RESOURCES.values()), needed_for(KINDS.values()))
+    listing = LiveObjects(client, list(RESOURCES.values()), needed_for(KINDS.values()), crds)
     reporter()(f"Reading {client.server.host}", 0, 0)
     with timed("reading", client.server.host):
         found = listing.within(namespace, global_namespaces) if namespace else listing.everywhere()

@@ -23,7 +23,15 @@ from resolver.readers.documents.parsing import decode
 from resolver.readers.documents.settings import read_settings
 from resolver.readers.documents.yaml_values import refuse_repeated_keys
 from variables.model.bundles import Bundle
-from variables.model.policy import AnyRule, Avoid, Exclusive, Forbid, Require, TestOfPackages
+from variables.model.policy import (
+    AnyRule,
+    Avoid,
+    Exclusive,
+    Forbid,
+    Require,
+    Target,
+    TestOfPackages,
+)
 from variables.versions.ranges import parse_range
 
 
@@ -84,6 +92,11 @@ class _RequireSpec(_PolicyModel):
     range: _RangeText | None = None
 
 
+class _TargetSpec(_PolicyModel):
+    package: _Name
+    version: _RangeText
+
+
 _Tests = Annotated[list[_BundleTest], BeforeValidator(_listed)]
 
 
@@ -94,11 +107,15 @@ class _RuleSpec(_PolicyModel):
     avoid: _Tests | None = None
     exclusive: Annotated[list[_Name], Field(min_length=2)] | None = None
     require: _RequireSpec | None = None
+    target: _TargetSpec | None = None
 
     @model_validator(mode="after")
     def _is_one_rule(self) -> _RuleSpec:
         if len(self.model_fields_set) != 2:
-            raise ValueError("needs exactly one of forbid, allow, avoid, exclusive and require")
+            kinds = "forbid, allow, avoid, exclusive, require and target"
+            raise ValueError(f"needs exactly one of {kinds}")
+        if empty := [name for name in self.model_fields_set if getattr(self, name) is None]:
+            raise ValueError(f"has nothing after {empty[0]}:")
         return self
 
     def rule(self) -> AnyRule:
@@ -106,6 +123,8 @@ class _RuleSpec(_PolicyModel):
             return Exclusive(*self.exclusive, because=self.because)
         if self.require:
             return Require(**self.require.model_dump(), because=self.because)
+        if self.target:
+            return Target(self.target.package, self.target.version, because=self.because)
         tests = self.avoid or self.forbid or self.allow or []
         patterns = tuple(glob for test in tests for glob in test.package or ())
         passes = partial(_passes_any, tests)

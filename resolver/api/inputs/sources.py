@@ -201,6 +201,13 @@ def load_objects(*paths: PathOrUrl, max_size: int = limits.MAX_SIZE) -> list[dic
     return found.objects
 
 
+def split_package(text: str, what: str = "RANGE") -> tuple[str, str]:
+    package, at, versions = text.partition("@")
+    if not package or (at and not versions):
+        raise InputError(f"{text!r} is not PKG or PKG@{what}")
+    return package, versions
+
+
 def parse_range(text: str, dialect: Dialect = "catalog") -> Range:
     """Parse a version range. The result has ``contains(version)``. Raises InputError.
 

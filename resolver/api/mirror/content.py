@@ -166,7 +166,7 @@ def location_of(name: str, clusters: Iterable[Cluster]) -> Location:
     """Where the whole objects of a catalog can be read."""
     origins: list[Origin] = []
     for cluster in clusters:
-        reader, routes, given = cluster.provenance
+        reader, routes, given, _ = cluster.provenance
         if known := given.get(name):
             origins = [known[1], *origins]
         elif routes and (image := catalog_images(cluster.context().inventory).get(name)):

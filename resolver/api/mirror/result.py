@@ -26,7 +26,7 @@ from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.hops import check_hops
 from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.registry import read
+from resolver.kube.kinds.registry import for_planning, read
 from resolver.kube.objects.catalog_objects import checked
 from resolver.kube.objects.inventory import Objects
 from resolver.readers.catalogs.blobs import entry_blob
@@ -162,7 +162,7 @@ def _image_in_doubt(name: str, image: str, others: Sequence[str]) -> CodedWarnin
 
 def _conflicts(cluster: FleetCluster) -> Iterator[results.ClusterConflict]:
     context = cluster.context
-    today = cache(lambda: Assessment(context.for_planning()))
+    today = cache(lambda: Assessment(for_planning(context)))
     for conflict in conflicts_of(context, cluster.plans, context.schedule(), today):
         message = f"In cluster {escape_controls(cluster.name)}: {conflict.message}"
         yield results.ClusterConflict(**dict(conflict) | {"message": message}, cluster=cluster.name)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from constraints import Deadline, Timeout
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
-from resolver.kube.kinds.registry import packages_in_play, read
+from resolver.kube.kinds.registry import for_planning, packages_in_play, read
 from resolver.kube.objects.resources import CSV
 from resolver.readers.catalogs.partial import PartialCatalog
 from variables.mirroring import smallest
@@ -32,7 +32,7 @@ class FleetCluster(NamedTuple):
 
     @classmethod
     def planned(cls, name: str, context: Context, deadline: Deadline) -> FleetCluster:
-        context = context.for_planning(context.settings.switch_channels or ())
+        context = for_planning(context, context.settings.switch_channels or ())
         with suppress(Timeout):
             plans = list(_plans(context, deadline))
             for plan in plans:

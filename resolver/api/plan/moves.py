@@ -14,9 +14,9 @@ from resolver.explain.report.selections import in_order, selection, why_arrives,
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.registry import KINDS
 from variables.model.bundles import Entry, Installed
-from variables.model.dropped_crds import has_loss_ahead
+from variables.model.dropped_crds import has_loss_ahead, runs_on
 from variables.model.refs import Ref
-from variables.model.requests import ImplicitSubscription, Request
+from variables.model.requests import Ambition, ImplicitSubscription, Request
 from variables.model.scope import Scope
 from variables.planning.advice import Advice, FixFirst, Pin, Postpone, RequestDependency, Steering
 from variables.planning.group_plan import GroupPlan, Places
@@ -57,10 +57,7 @@ def advice_for_olm(advice: Pin | RequestDependency, scope: Scope) -> str:
             f"needs a Subscription to {package} in namespace {scope.namespace}, with the "
             f"startingCSV {advice.entry.bundle.name} and installPlanApproval: Manual"
         )
-    text = (
-        f"needs manual approval: set installPlanApproval: Manual on {advice.request.ref}, and "
-        f"approve only a plan that leaves {package} at {version}"
-    )
+    text = f"needs `opresolve upgrade`, which holds {package} to {version}"
     unaided = advice.unaided
     if unaided and unaided.bundle is not advice.entry.bundle:
         verb = "keep" if isinstance(unaided, Installed) else "take"
@@ -79,7 +76,7 @@ def steps_of(plan: GroupPlan, adviser: Adviser, edits: RequestEdits) -> GroupSte
     moves = [
         list(_moves(steering, number, adviser, edits)) for number in range(1, len(plan.states))
     ]
-    advice = steering.advice(-1, -1) if plan.end.failures else []
+    advice = steering.advice(-1, -1) if plan.end.failures and adviser.is_needed else []
     return GroupSteps(moves, "; ".join(adviser.sentence(a, plan.routes.scope) for a in advice))
 
 
@@ -97,6 +94,7 @@ class Adviser:
 
     def __init__(self, context: Context, reading: Reading) -> None:
         self._inventory = context.inventory
+        self.is_needed = not context.invocation.is_steered
         self.advised: set[Ref] = set()
         """The requests that it has said to change."""
         self._run_by_olm = {one.name for one in reading.namespaces if one.is_run_by_olm}
@@ -133,7 +131,7 @@ def _moves(
     needs = needs_among(plan.end.rules, plan.states[number])
     notes: defaultdict[Entry, list[str]] = defaultdict(list)
     pins: defaultdict[Entry, list[Pin]] = defaultdict(list)
-    for advice in steering.advice(number - 1, number):
+    for advice in steering.advice(number - 1, number) if adviser.is_needed else ():
         # Advice that makes an operator wait is told beside a move that it makes room for.
         own = None if isinstance(advice, FixFirst) else after[advice.request]
         beside = own if own in movers else next(iter(movers))
@@ -144,7 +142,7 @@ def _moves(
         pinned = {pin.request for pin in pins[entry]}
         for mover in (r for r in after if after[r] is entry and r not in pinned):
             way = (place for later in plan.places[number:] if (place := later.get(mover)))
-            is_held = moves.scope.namespace is None and has_loss_ahead(moves.scope, mover, [*way])
+            is_held = has_to_stay_pinned(moves.scope, mover, [*way])
             edits.pin(mover, str(entry.bundle.version) if is_held else None)
         for pin in pins[entry]:
             edits.pin(pin.request, str(pin.entry.bundle.version))
@@ -154,6 +152,16 @@ def _moves(
         owner = request if request in before else None  # a new dependency has no request yet
         why = why_arrives(moves, owner, old, entry, needed)
         yield selection(moves, owner, old, entry, needed, why, notes[entry], edits=edits.take())
+
+
+def has_to_stay_pinned(scope: Scope, request: Request, way: Sequence[Entry]) -> bool:
+    """Whether OLM v1 would lose data on the way or after it, or go past a goal of the plan."""
+    if scope.namespace is not None:
+        return False
+    stops_short = request.targets or request.ambition is not Ambition.BEST
+    return has_loss_ahead(scope, request, way) or bool(
+        stops_short and (way[1:] or runs_on(scope, request, way[-1]))
+    )
 
 
 def _movers(before: Places, after: Places) -> dict[Entry, Request]:

@@ -8,9 +8,10 @@ from itertools import groupby, pairwise
 from typing import NamedTuple, Unpack
 
 from resolver.api.inputs.cluster import Cluster, context_for
-from resolver.api.plan.moves import Adviser, GroupSteps, side_by_side, steps_of
+from resolver.api.plan.departures import departures
+from resolver.api.plan.moves import Adviser, GroupSteps, has_to_stay_pinned, side_by_side, steps_of
 from resolver.api.plan.request_edits import RequestEdits
-from resolver.api.plan.steps import Steps, assumptions
+from resolver.api.plan.steps import Steps, assumptions, left_by_upgrade
 from resolver.common import phrases
 from resolver.common.options import Options, reusable
 from resolver.common.phrases import title, version_of
@@ -25,7 +26,9 @@ from resolver.explain.report.changes import with_changes
 from resolver.explain.report.conflicts import distinct, with_fixes
 from resolver.explain.report.hops import Hops, deprecations
 from resolver.explain.report.selections import (
+    NO_MOVE,
     in_order,
+    selection,
     selection_of,
     why_stands,
     with_remark,
@@ -37,19 +40,18 @@ from resolver.explain.report.warnings import (
     policy_breaches,
 )
 from resolver.kube.kinds.context import Context, Reading
-from resolver.kube.kinds.registry import KINDS, read
+from resolver.kube.kinds.registry import KINDS, for_planning, read
 from resolver.kube.objects.inventory import Objects
 from variables.model.bundles import Entry, Installed
 from variables.model.catalog import Catalog
-from variables.model.dropped_crds import has_loss_ahead
 from variables.model.refs import Ref
-from variables.model.requests import Request
+from variables.model.requests import Ambition, Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
 from variables.planning.planner import plan_scope, who_fails_to_plan
 from variables.solving.explained import ExplainedSolution
 from variables.solving.failures import RegionCache
-from variables.solving.keep_reasons import ahead_of
+from variables.solving.keep_reasons import KeepReason, ahead_of
 from variables.solving.solution import Solution
 from variables.staged_planning.cheapest import with_fewest_switches
 
@@ -65,9 +67,10 @@ class _Told(NamedTuple):
 def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
     """Without the context's ``assessment``, one is made if the plan comes to need it."""
     today = (lambda: assessment) if assessment else cache(partial(Assessment, context))
-    context = context.for_planning(context.settings.switch_channels or ())
+    found = list(left_by_upgrade(context))
+    context = for_planning(context, context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
-    adviser, found = Adviser(context, reading), list[CodedWarning]()
+    adviser = Adviser(context, reading)
 
     def told(scope: Scope) -> list[_Told]:
         plans = list(map(with_fewest_switches, plan_scope(scope, schedule.deadline)))
@@ -85,6 +88,7 @@ def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
     conflicts = conflicts_of(context, plans, schedule, today)
     failures = distinct(failure for plan in plans for failure in plan.end.failures)
     found += (*missing_input(context, reading, failures), *_unread_ranges(context, reading))
+    found += departures(context, reading, plans)
     found += (one for plan in plans for one in (*end_deprecations(plan), *_before_avoided(plan)))
     ways = [way for scope, some in by_scope.items() for g in some for way in hops_in(scope, g.plan)]
     found = steps.warnings(by_scope, ways, found, adviser.advised)
@@ -125,17 +129,22 @@ def _who_fails(
 def _end_of(plan: GroupPlan, edits: RequestEdits) -> list[Selection]:
     plan.end.find_causes()
     explained = ExplainedSolution(plan.end)
-    return [_ending(plan, explained, entry, edits) for entry in explained.entries]
+    return [_ending(plan, explained, entry, edits) for entry in explained.operators]
 
 
 def _ending(
     plan: GroupPlan, explained: ExplainedSolution, entry: Entry, edits: RequestEdits
 ) -> Selection:
     """The end of one operator. The edits lift a spare pin, or make a last change of channel."""
-    found = selection_of(explained, entry, *_why_it_ends(plan, explained, entry))
+    if _is_sufficient(explained, entry):
+        member, needs = explained.member_of(entry), explained.needs.get(entry, ())
+        kept = KeepReason("Sufficient")
+        found = selection(explained.moves, member, entry, entry, needs, NO_MOVE, kept=kept)
+    else:
+        found = selection_of(explained, entry, *_why_it_ends(plan, explained, entry))
     update: dict[str, object] = {}
     for request in (m for m in explained.members.get(entry, ()) if isinstance(m, Request)):
-        if not has_loss_ahead(explained.scope, request, [entry]):
+        if not has_to_stay_pinned(explained.scope, request, [entry]):
             edits.pin(request, None)
         if request.candidates.switch and (channels := plan.last_channels.get(request.ref)):
             last = plan.places[-1][request]
@@ -145,6 +154,15 @@ def _ending(
     if changes := edits.take():
         update["edits"] = changes
     return found.model_copy(update=update) if update else found
+
+
+def _is_sufficient(explained: ExplainedSolution, entry: Entry) -> bool:
+    """Whether the entry stays only because its request asks for no more."""
+    request = explained.member_of(entry)
+    if not isinstance(request, Request) or request.ambition is Ambition.BEST:
+        return False
+    kept = explained.kept.get(request)
+    return bool(kept and kept.entries and kept.code in ("UpToDate", "Blocked"))
 
 
 def _why_it_ends(
@@ -162,7 +180,12 @@ def _why_it_ends(
         why = f"{hops} hops from {version_of(request.installed.bundle)}"
     moves = plan.end.rules.moves
     better = [e for e in ahead_of(moves, request, entry) if request.admits(e.bundle)]
-    if better and (cause := explained.obstacles.to_choice(better, request, before=entry)):
+    is_eager = request.ambition is Ambition.BEST
+    if (
+        better
+        and is_eager
+        and (cause := explained.obstacles.to_choice(better, request, before=entry))
+    ):
         further = phrases.versions(phrases.spans_of(e.bundle for e in better))
         return why, [f"cannot go on to {further}: {one_line(narrate(cause))}"]
     return why, []
@@ -184,8 +207,8 @@ def _unread_ranges(context: Context, reading: Reading) -> Iterator[CodedWarning]
     for request in (r for scope in reading.scopes for r in scope.requests if r.range is not None):
         if not KINDS[request.ref.kind].reads_annotations(context.inventory[request.ref]):
             text = (
-                f"OLM does not read the range {request.range} of {request.ref}. Set its "
-                "installPlanApproval to Manual, and approve only the steps of this plan."
+                f"OLM does not read the range {request.range} of {request.ref}. "
+                "`opresolve upgrade` holds it to this plan, which Manual approval alone cannot."
             )
             yield warning("olm-differs", text, request.ref)
 

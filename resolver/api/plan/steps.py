@@ -17,9 +17,10 @@ from resolver.explain.fixes.proposals import change_of_source
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.hops import Hops, check_hops, managed
 from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION, pinned_by_upgrade
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.edits import patch
+from resolver.kube.objects.guards import role_of
 from resolver.kube.objects.kubectl import commented_out
 from resolver.kube.objects.objects import Field, is_from_a_cluster
 from resolver.kube.objects.resources import CATALOG_SOURCE, CSV
@@ -173,6 +174,20 @@ def assumptions(
     unassessed = (one for one in assessment.schedule.unfinished if one.phase != "fixing")
     if late := [one for one in unassessed if one.namespace in planned]:
         yield warning("timed-out", f"In the search for present errors: {ran_out(late)}")
+
+
+def left_by_upgrade(context: Context) -> Iterator[CodedWarning]:
+    """A plan goes past the guards and the pins of ``upgrade``, as that command does."""
+    inventory, then = context.inventory, "which `opresolve upgrade` has left, and moves by itself"
+    for csv in (csv for csv in inventory.all(CSV) if role_of(csv) == "guard"):
+        text = f"The plan goes past the guard {csv.ref.name}, {then}."
+        yield warning(
+            "guarded", f"{text} Until then it holds namespace {csv.ref.namespace}.", csv.ref
+        )
+    for obj in inventory.all(CLUSTER_EXTENSION):
+        if (pin := pinned_by_upgrade(obj)) and obj.ref not in context.invocation.pinned:
+            text = f"The plan goes past the pin of {obj.ref} to {pin}, {then}."
+            yield warning("guarded", text, obj.ref)
 
 
 def _can_show_errors(context: Context) -> bool:

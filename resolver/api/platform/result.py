@@ -12,7 +12,7 @@ from msgspec import structs
 
 from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed, retagged
-from resolver.api.plan.steps import Steps, assumptions
+from resolver.api.plan.steps import Steps, assumptions, left_by_upgrade
 from resolver.api.platform.selections import GroupStage, StageSelections
 from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
 from resolver.api.platform.warnings import UpgradeWarnings
@@ -26,7 +26,7 @@ from resolver.explain.report.hops import Hops
 from resolver.explain.report.selections import in_order
 from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.kinds.context import Context
-from resolver.kube.kinds.registry import read, sources_named
+from resolver.kube.kinds.registry import KINDS, read, sources_named
 from resolver.kube.objects import catalog_objects, edits
 from resolver.kube.objects.catalog_objects import checked
 from resolver.kube.objects.inventory import Objects
@@ -93,6 +93,7 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     stages = [_stage(upgrade, n, [one[n] for one in told], steps) for n in numbers]
     ways = [way for plan in plans for way in _ways(plan)]
     found = [*missing_input(context, reading, failures), *cautions.warnings()]
+    found += left_by_upgrade(upgrade.today)
     found = steps.warnings(by_scope, ways, found)
     found += assumptions(today, context, by_scope, found)
     return PlatformPlan(
@@ -148,9 +149,18 @@ def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage], steps: S
         catalogs=sorted(switched),
         edits=changes,
         command=steps.command(changes),
+        sources=steps.command(_changes_of_source(upgrade.context, groups)),
         steps=[steps.step(in_order(move for moves in step for move in moves)) for step in together],
         selections=steps.end(selections),
     )
+
+
+def _changes_of_source(context: Context, groups: Sequence[GroupStage]) -> Iterator[Edit]:
+    every = (one for group in groups for some in (*group.steps, group.selections) for one in some)
+    for edit in (edit for one in every for edit in one.edits):
+        obj, field = context.inventory.get(context.inventory.ref_of(edit)), KINDS[edit.kind].source
+        if obj and field and (name := field.or_default(edit.patch)):
+            yield edits.patch(obj, field.patch(name))
 
 
 def _replaced_by_hand(upgrade: Upgrade, stage: int, selections: Sequence[Selection]) -> set[str]:

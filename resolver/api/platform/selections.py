@@ -12,12 +12,12 @@ from resolver.api.platform.warnings import UpgradeWarnings, first_choice
 from resolver.common import phrases
 from resolver.common.results import Edit, Selection
 from resolver.explain.conflicts import outcomes
-from resolver.explain.report.selections import selection, why_arrives
+from resolver.explain.report.selections import NO_MOVE, selection, why_arrives
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.kinds.subscription import new_subscription
 from resolver.kube.objects import edits, subscriptions
 from resolver.kube.objects.objects import KubeObject
-from variables.model.bundles import Entry
+from variables.model.bundles import Entry, Guard
 from variables.model.moves import OneStep
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.keep_reasons import KeepCode, KeepReason
@@ -30,7 +30,7 @@ _WHY_KEPT: dict[KeepCode, str] = {
     "ResolutionFailed": "it is in a conflict",
     "Terminating": "its request is being deleted",
     "Unmanaged": "no Subscription names it",
-    "Sufficient": "it needs no move",
+    "Sufficient": NO_MOVE,
 }
 
 
@@ -62,7 +62,8 @@ class StageSelections:
             steps = [self._step(moves, by_step[step]) for step in sorted(by_step)]
             nodes = (node for way in self._plan.ways.values() for node, _ in way)
             leaving = (n for n in nodes if n.kind is Kind.LEAVING and n.stage == stage and n.bundle)
-            selections = [self._end(moves, node, before.get(node.owner)) for node in leaving]
+            operators = (n for n in leaving if not isinstance(n.owner.member.installed, Guard))
+            selections = [self._end(moves, node, before.get(node.owner)) for node in operators]
             yield GroupStage(steps, _shared_once(selections))
 
     def _step(self, moves: OneStep, hops: Sequence[Hop]) -> list[Selection]:

@@ -48,7 +48,7 @@ def later_catalogs(cluster: Cluster, present: str, version: str) -> Supply:
 
     Today's catalog never stands in for one that cannot be had.
     """
-    reader, routes, _ = cluster.provenance
+    reader, routes = cluster.provenance.reader, cluster.provenance.routes
     catalogs = [
         reader.read(cluster.for_version(one, version)) for one in cluster.versioned.values()
     ]
@@ -87,7 +87,7 @@ class Upgrade:
         switch = context.settings.switch_channels
         self._switch = _ANY_CHANNEL if switch is None else switch
         platform = replace(context.platform, openshift=parsed("catalogs", present))
-        self.context = context.on(with_implied_kube(platform)).for_planning(self._switch)
+        self.context = registry.for_planning(context.on(with_implied_kube(platform)), self._switch)
         self._supplies = [Supply(context.catalogs.all, context.invocation.misses)]
         for supply in later.values():
             whole = registry.completed(self.context.with_catalogs(checked(supply.catalogs)))

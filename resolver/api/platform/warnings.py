@@ -8,9 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from resolver.api.inputs.versions import retagged
+from resolver.api.plan.departures import how_to_hold, never_offered, running_past
 from resolver.api.plan.steps import manual_namespaces
 from resolver.api.platform.upgrade import Upgrade
-from resolver.common.phrases import join_names, placed, title, version_of
+from resolver.common.phrases import join_names, placed
 from resolver.common.results import Fix
 from resolver.common.warnings import CodedWarning, catalog_notes, warning
 from resolver.explain.fixes.proposals import Harm, Proposal, fix_for, name_of
@@ -68,7 +69,7 @@ def first_choice(graph: Following, node: Node) -> Bundle | None:
     if isinstance(request.candidates, InChannelOrder):
         return next(offered, None)
     higher = (b for b in offered if not node.bundle or request.compare(b, node.bundle) > 0)
-    return next(filter(request.admits, higher), None)
+    return next(filter(request.in_range, higher), None)
 
 
 def _losing_data(plans: Sequence[StagedPlan]) -> Iterator[tuple[MemberGraph, bool]]:
@@ -186,27 +187,19 @@ class UpgradeWarnings:
     def _departures(self) -> Iterator[CodedWarning]:
         versions = self._upgrade.versions
         for graph in self._automatic():
-            drift, ref = self._drifts[graph][0], graph.member.ref
-            is_v0 = ref.kind == SUBSCRIPTION.kind
-            remedy = "Set its installPlanApproval to Manual" if is_v0 else "Pin its version"
+            drift, member = self._drifts[graph][0], graph.member
+            where = f"on OpenShift {versions[drift.node.stage]} "
             when = "once the plan has ended"
-            when = when if drift.is_after_the_end else f"past the plan. {remedy} first"
-            text = (
-                f"{ref} {'has automatic approval' if is_v0 else 'upgrades automatically'}, so on "
-                f"OpenShift {versions[drift.node.stage]} OLM would take {title(drift.bundle)} on "
-                f"to {version_of(drift.taken)}, {when}."
-            )
-            yield warning("runs-past", text, ref)
+            when = when if drift.is_after_the_end else f"past the plan. {how_to_hold(member)}"
+            text = f"{running_past(member, drift.bundle, drift.taken, where)}, {when}."
+            yield warning("runs-past", text, member.ref)
         for graph, found in self._drifts.items():
             request = graph.member
             is_v0 = isinstance(request, Request) and request.candidates.follows_one_channel
             for node, at, taken, planned in found:
                 if planned and isinstance(request, Request) and is_v0 and not request.force:
                     text = (
-                        f"On OpenShift {versions[node.stage]}, OLM offers {version_of(taken)} "
-                        f"after {title(at)}, and cannot be told to take {version_of(planned)}. "
-                        "Unless the former fails to resolve, that step needs a channel or a mirror "
-                        "that ends at the latter."
+                        f"On OpenShift {versions[node.stage]}, {never_offered(at, taken, planned)}"
                     )
                     yield warning("olm-differs", text, package=request.package)
 
@@ -223,6 +216,6 @@ class UpgradeWarnings:
             yield warning(
                 "shared-install-plan",
                 f"OLM puts all upgrades of namespace {namespace} in one InstallPlan, so approving "
-                f"a step may also take {join_names(sorted(packages))} past the plan. Check each "
-                "with opresolve approvals, and plan again after it.",
+                f"what it offers may also take {join_names(sorted(packages))} past the plan. The "
+                "runbook's commands prevent that, with a guard.",
             )

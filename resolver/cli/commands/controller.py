@@ -19,7 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     arguments.catalogs(parser)
     kinds = "the kinds of request whose status is written"
-    add("--kinds", required=True, type=arguments.words, metavar="KIND,...", help=kinds)
+    add("--kinds", default=[], type=arguments.words, metavar="KIND,...", help=kinds)
+    about = "carry out the upgrades of the namespaces with the label opresolve/upgrade=true"
+    add("--upgrade", action="store_true", help=about)
     add("--dry-run", action="store_true", help="log the decisions, and write nothing")
     interval = "how often to look for changed catalogs (default: 30)"
     add("--reload-interval", type=_seconds, default=30.0, metavar="SECONDS", help=interval)
@@ -27,14 +29,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--resync", type=_seconds_or_never, default=60.0, metavar="SECONDS", help=resync)
     add("--no-fetch", action="store_true", help="without -c, do not follow the cluster's catalogs")
     add("--liveness", metavar="[HOST:]PORT", help="serve /healthz there (default: off)")
+    arguments.pace(parser)
+    arguments.switch_channels(parser, default="none")
     arguments.kube_context(parser)
     arguments.resolution(parser)
     arguments.reading(parser)
 
 
 def run(args: Namespace) -> int:
+    if not (args.kinds or args.upgrade):
+        raise InputError("there is nothing to do: give --kinds, --upgrade or both")
     require_extra("kubernetes")
     from resolver.api.inputs.sources import Named, SourceReader
+    from resolver.api.upgrade.run import Pace
     from resolver.cli.flags.running import options, reading
     from resolver.controller.daemon import Config, serve
     from resolver.readers.transport.location import Patience
@@ -42,8 +49,9 @@ def run(args: Namespace) -> int:
     reader = SourceReader(reading(args), args.timeout)
     reader.access = reader.access._replace(patience=Patience())  # it reads for as long as it runs
     origins = [reader.origin(Named.parse(text)) for text in args.catalog]
+    pace = Pace(args.soak, args.step_timeout, args.parallel, waits_for_holds=False)
     config = Config(
-        kinds=[_kind(name) for name in args.kinds or [""]],
+        kinds=[_kind(name) for name in args.kinds],
         catalogs=origins if origins or args.no_fetch else None,
         access=reader.access,
         cached=reader.cached,
@@ -53,6 +61,7 @@ def run(args: Namespace) -> int:
         reload_interval=args.reload_interval,
         resync=args.resync,
         liveness=args.liveness,
+        upgrade=pace if args.upgrade else None,
     )
     return serve(config)
 
@@ -80,8 +89,11 @@ def _seconds(text: str) -> float:
 COMMAND = Command(
     audience=Audience.CONTROLLER,
     position=70,
-    summary="watch a cluster, and keep the status of its requests up to date",
-    examples=["opresolve controller --kinds Subscription --dry-run"],
+    summary="watch a cluster, keep its requests' status up to date, and upgrade them if asked",
+    examples=[
+        "opresolve controller --kinds Subscription --dry-run",
+        "opresolve controller --upgrade --policy targets.yaml",
+    ],
     add_arguments=add_arguments,
     run=run,
 )

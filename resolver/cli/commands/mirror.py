@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--have", action="append", default=[], metavar="OLD", help=about)
     arguments.output(parser, (*arguments.EVERY_FORM, "imageset", "images"))
     arguments.switch_channels(parser, default="none")
+    arguments.least(parser)
     arguments.judging(parser)
     arguments.resolution(parser)
     arguments.reading(parser)

@@ -8,7 +8,8 @@ from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    arguments.packages_and_cluster(parser)
+    arguments.packages_and_cluster(parser, (*arguments.EVERY_FORM, "lock"))
+    arguments.least(parser)
     arguments.image_set(parser)
     arguments.switch_channels(parser, default="none")
 
@@ -17,6 +18,8 @@ def run(args: Namespace) -> int:
     from resolver.cli.flags.running import cluster_to_judge, shown, status
 
     cluster = cluster_to_judge(args, resolver.Cluster.subscribe)
+    if args.output == "lock":
+        cluster = cluster.unlocked()
     return status(args, shown(args, "Planning", lambda: resolver.plan(cluster)))
 
 
@@ -27,6 +30,7 @@ COMMAND = Command(
         "opresolve plan -c catalog/ -f cluster.yaml",
         "opresolve plan -c catalog/ -f cluster.yaml --pin etcd=0.9.4",
         "opresolve plan --cluster --switch-channels 'stable*'",
+        "opresolve plan --cluster --policy targets.yaml --least -o lock > lock.yaml",
     ],
     add_arguments=add_arguments,
     run=run,

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import resolver
 from resolver.cli.commands import Command
 from resolver.cli.flags import arguments
+from resolver.common.errors import without_secrets
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +25,8 @@ def run(args: Namespace) -> int:
 
     cluster = cluster_to_judge(args)
     try:
-        plan = shown(args, "Planning", lambda: resolver.plan_platform(cluster, to=args.to))
+        work = partial(resolver.plan_platform, cluster, to=args.to)
+        plan = shown(args, "Planning", work, upgrade_flags=list(_for_the_same_plan(args)))
     except resolver.InputError:  # the blockers are known without the later catalogs
         if not args.output and (known := resolver.blockers(cluster, args.to)):
             from resolver.render.page import Page
@@ -32,6 +36,23 @@ def run(args: Namespace) -> int:
             Terminal().print(Page([blockers(known, f"to OpenShift {args.to}")], ""))
         raise
     return status(args, plan)
+
+
+def _for_the_same_plan(args: Namespace) -> Iterator[str]:
+    """The flags that ``upgrade`` needs too. The cluster itself tells its versions."""
+    given: dict[str, Iterable[str | None]] = {
+        "-c": [without_secrets(source) for source in args.catalog],
+        "-n": [] if args.all_namespaces else [args.namespace],
+        "--policy": map(without_secrets, args.policy or ()),
+        "--pin": map("=".join, args.pin),
+        "--switch-channels": [args.switch_channels and ",".join(args.switch_channels)],
+        "--successors": [args.successors],
+        "--global-namespace": args.global_namespace or (),
+        "--ca-file": [args.ca_file],
+        "--token-file": [args.token_file],
+    }
+    yield from (word for flag, values in given.items() for v in values if v for word in (flag, v))
+    yield from ["--switch-channels="] if args.switch_channels == [] else ()
 
 
 COMMAND = Command(

@@ -15,7 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import cluster_to_judge, shown, split_package, status
+    from resolver.api.inputs.sources import split_package
+    from resolver.cli.flags.running import cluster_to_judge, shown, status
 
     (name, version), cluster = split_package(args.subject, "VERSION"), cluster_to_judge(args)
     answer = shown(args, "Resolving", lambda: resolver.why(cluster, name, version or None))

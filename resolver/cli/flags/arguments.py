@@ -17,11 +17,12 @@ from datetime import datetime
 from functools import partial
 
 from resolver.common.errors import InputError
-from resolver.common.limits import MAX_SIZE
+from resolver.common.limits import MAX_SIZE, SOAK, STEP_TIMEOUT
 
 DATA = ("json", "yaml")
 EVERY_FORM = (*DATA, "markdown", "wide")
 
+_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600}
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 
@@ -37,14 +38,14 @@ class Once(Action):
         setattr(args, self.dest, value)
 
 
-def packages_and_cluster(parser: ArgumentParser) -> None:
+def packages_and_cluster(parser: ArgumentParser, outputs: Sequence[str] = EVERY_FORM) -> None:
     about = "add a Subscription, for this run only"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
-    cluster_with_changes(parser)
+    cluster_with_changes(parser, outputs)
 
 
-def cluster_with_changes(parser: ArgumentParser) -> None:
-    cluster(parser, EVERY_FORM)
+def cluster_with_changes(parser: ArgumentParser, outputs: Sequence[str] = EVERY_FORM) -> None:
+    cluster(parser, outputs)
     judging(parser)
     channel(parser)
     about = "lay manifests over the objects as kubectl apply would, and say what that changes"
@@ -68,12 +69,33 @@ def switch_channels(parser: ArgumentParser, default: str) -> None:
 def cluster(parser: ArgumentParser, outputs: Sequence[str]) -> None:
     """All that a question about a cluster takes."""
     inputs(parser)
-    add = parser.add_argument
-    about = "set a request's range, for this run only"
-    add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
+    pin(parser)
     about = "force a request, for this run only"
-    add("--force", action="append", default=[], metavar="PKG", help=about)
+    parser.add_argument("--force", action="append", default=[], metavar="PKG", help=about)
     output(parser, outputs)
+
+
+def pin(parser: ArgumentParser) -> None:
+    about = "set a request's range, for this run only"
+    add = parser.add_argument
+    add("--pin", action="append", default=[], type=_pin, metavar="PKG=RANGE", help=about)
+
+
+def least(parser: ArgumentParser) -> None:
+    about = "end at the nearest state that meets the targets and pins, and move nothing else"
+    parser.add_argument("--least", action="store_true", default=None, help=about)
+
+
+def pace(parser: ArgumentParser) -> None:
+    """How an upgrade is carried out."""
+    least(parser)
+    add = parser.add_argument
+    about = "how long a finished hop has to stay healthy (default: 30s)"
+    add("--soak", type=_duration, default=SOAK, metavar="DURATION", help=about)
+    about = "how long to wait for a hop to finish, or for a hold to end (default: 15m)"
+    add("--step-timeout", type=_duration, default=STEP_TIMEOUT, metavar="DURATION", help=about)
+    about = "how many independent namespaces may move together (default: 1)"
+    add("--parallel", type=_positive, default=1, metavar="N", help=about)
 
 
 def inputs(parser: ArgumentParser) -> None:
@@ -219,6 +241,20 @@ def _size(text: str) -> int:
     if not match:
         raise ArgumentTypeError(f"{text!r} is not a size such as 800MiB or 2GiB")
     return int(match[1]) * _UNITS[(match[2] or "").lower()]
+
+
+def _duration(text: str) -> float:
+    """As kubectl takes it, or a number of seconds."""
+    parts = re.findall(r"(\d{1,8}(?:\.\d+)?)(ms|[hms]|$)", text)
+    if not parts or "".join(map("".join, parts)) != text or (parts[1:] and not parts[-1][1]):
+        raise ArgumentTypeError(f"{text!r} is not a duration such as 30s, 15m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
+        raise ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
 
 
 def _time(text: str) -> datetime:

@@ -10,8 +10,8 @@ from typing import Unpack
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.loading import ClusterOptions, load_cluster
-from resolver.api.inputs.sources import Named, require_stdin_once
-from resolver.cli.flags.running import cluster_options, split_package
+from resolver.api.inputs.sources import Named, require_stdin_once, split_package
+from resolver.cli.flags.running import cluster_options
 from resolver.common.errors import InputError, place_of
 from resolver.readers.transport.locate import locate
 from resolver.readers.transport.location import Access

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar, cast
 
 from constraints import Timeout
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.loading import ClusterOptions, load_cluster
-from resolver.api.inputs.sources import CatalogSources, ReadingOptions
+from resolver.api.inputs.sources import CatalogSources, ReadingOptions, split_package
 from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
 from resolver.common.progress import progress_bar
@@ -89,17 +89,23 @@ def overridden(args: Namespace, cluster: Cluster) -> Cluster:
     return cluster
 
 
-def split_package(text: str, what: str = "RANGE") -> tuple[str, str]:
-    package, at, versions = text.partition("@")
-    if not package or (at and not versions):
-        raise InputError(f"{text!r} is not PKG or PKG@{what}")
-    return package, versions
-
-
-def shown(args: Namespace, label: str, work: Callable[[], J], *, overview: bool = True) -> J:
+def shown(
+    args: Namespace,
+    label: str,
+    work: Callable[[], J],
+    *,
+    overview: bool = True,
+    upgrade_flags: Sequence[str] = (),
+) -> J:
     """Do the work and print its result, or as much of it as there was time for."""
     flags = Connection(getattr(args, "kubeconfig", None), getattr(args, "context", None)).flags
-    show = partial(print_result, output=args.output or "text", overview=overview, kubectl=flags)
+    show = partial(
+        print_result,
+        output=args.output or "text",
+        overview=overview,
+        kubectl=flags,
+        upgrade_flags=upgrade_flags,
+    )
     try:
         with progress_bar(label):
             result = work()

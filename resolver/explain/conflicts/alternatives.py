@@ -91,7 +91,7 @@ def no_version(request: Request, offer: Offer) -> NoVersion:
     channels, versions = contents(offer.channels)
     return NoVersion(
         request.package,
-        str(request.range),
+        " and ".join(map(str, filter(None, [request.range, *(t.range for t in request.targets)]))),
         request.start,
         channels,
         versions or phrases.inventory_of(entry.bundle for entry in request.candidates.given),

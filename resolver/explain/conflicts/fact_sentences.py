@@ -112,6 +112,8 @@ def _by_policy(bundles: str, fact: ByPolicy) -> str:
         return f"policy allows only one of {join_names(fact.packages)}"
     if fact.rule == "require":
         return f"{bundles} needs {f'{fact.packages[0]} {fact.range}'.strip()} by policy"
+    if fact.rule == "target":
+        return f"{bundles} misses the policy's target {fact.range}"
     return f"{bundles} is forbidden by policy"
 
 

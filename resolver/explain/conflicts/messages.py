@@ -13,6 +13,7 @@ from resolver.common.phrases import (
     did_you_mean,
     escape_controls,
     join_names,
+    quoted,
     short,
     versions,
 )
@@ -43,6 +44,9 @@ def _words(statement: st.Statement) -> str:
             return f"the CSV {bundle} is being deleted, and counts until it is gone"
         case st.Orphaned(bundle=bundle):
             return f"the CSV {bundle} has to stay: no Subscription's status.installedCSV names it"
+        case st.Guarded(ref, is_lock):
+            origin = "" if is_lock else ", which `opresolve upgrade` has left,"
+            return f"{_guard(statement)}{origin} holds namespace {ref.namespace}"
         case st.Stays(subject, terminating=True):
             return f"{subject} counts until it is gone: its request is being deleted"
         case st.Stays(subject, unmanaged=True):
@@ -68,6 +72,8 @@ def _words(statement: st.Statement) -> str:
             return f"{held(subject, hold)}; wait until {wait_for(hold)}"
         case st.Pinned(subject, text):
             return f"{subject} is pinned to {text}"
+        case st.Targeted(package, text, because):
+            return f"the policy's target for {package} is {text}{quoted(because, 400)}"
         case st.Downgrade(subject, spans):
             return (
                 f"{versions(spans, 'or')} would be a downgrade from {subject}, and it is not forced"
@@ -172,17 +178,24 @@ def _unsatisfied(fact: st.Unsatisfied) -> str:
 
 
 def conflict_message(lines: Sequence[Line]) -> str:
-    outermost = (line.statement for line in lines if not line.depth)
-    members = [s for s in outermost if isinstance(s, Requested | Orphaned)]
+    statements = [line.statement for line in lines if not line.depth]
+    members = [s for s in statements if isinstance(s, Requested | Orphaned)]
     last = lines[-1].statement
     fault = last.fact if isinstance(last, st.AboutRequest) and len(members) == 1 else None
     if isinstance(stage := lines[0].statement, st.OnStage):
-        names = join_names(dict.fromkeys(map(_name, members)))
+        names = join_names(dict.fromkeys(map(_name, members))) or "the namespace"
         if _is_unchecked(fault):
             return tree(f"{names} cannot be checked on OpenShift {stage.subject}.", lines[1:])
         together = " together" if len(members) > 1 else ""
         return tree(f"{names} cannot get through OpenShift {stage.subject}{together}.", lines[1:])
+    if guards := [_guard(s) for s in statements if isinstance(s, st.Guarded)]:
+        names = join_names(dict.fromkeys(map(_name, members))) or "the namespace"
+        return tree(f"{names} cannot be resolved under {join_names(guards)}.", lines)
     return tree(_headline(members, fault), lines)
+
+
+def _guard(one: st.Guarded) -> str:
+    return f"the {'lock' if one.lock else 'guard'} {one.subject.name}"
 
 
 def tree(headline: str, facts: Sequence[Line]) -> str:

@@ -11,7 +11,7 @@ from constraints import AtMost, Claim, Conflict, Constraint, Dependency, Id, Pro
 from resolver.common import phrases
 from resolver.explain.conflicts import alternatives, statements
 from resolver.explain.conflicts.statements import Line, Statement
-from variables.model.bundles import Api, Entry, Installed, Requirement
+from variables.model.bundles import Api, Entry, Guard, Installed, Requirement
 from variables.model.candidates import InChannelOrder
 from variables.model.facts import BundleFact, EndsAt, RequestFact, WithinReach
 from variables.model.moves import Cause, Limit
@@ -49,8 +49,7 @@ class _Narrator:
         self._entries(self._wanted, depth)
         for member in self._cause.members:
             if isinstance(member, Orphan):
-                name, is_going = member.installed.bundle.name, member.installed.terminating
-                self._say(depth, statements.Orphaned(member.ref, member.package, name, is_going))
+                self._say(depth, _orphaned(member))
                 self._entries([member.installed], depth + 1)
             else:
                 self._request(member, depth)
@@ -72,6 +71,8 @@ class _Narrator:
         self._lines.append(Line(depth, statement))
 
     def _fixed(self, entry: Entry) -> Statement:
+        if isinstance(entry, Guard):
+            return statements.Guarded(entry.objects[0], entry.is_lock)
         if not isinstance(entry, Installed):
             return statements.ChosenFirst(phrases.title(entry.bundle))
         is_going = any(request.installed is entry for request in self._moves.scope.terminating)
@@ -122,6 +123,8 @@ class _Narrator:
         admitted = [entry for entry in offer.ranked if request.admits(entry.bundle)]
         subject = phrases.title(installed.bundle) if installed else request.package
         must_move = installed is not None and installed not in left
+        for target in request.targets if Limit.RANGE in limits else ():
+            self._say(depth, statements.Targeted(request.package, target.range, target.because))
         if not admitted:
             self._say(depth, alternatives.no_version(request, offer))
         elif must_move and installed in admitted:
@@ -138,7 +141,7 @@ class _Narrator:
                 self._out_of_reach(request, subject, aims, depth)
             if not aims or (must_move and left):
                 self._reach(request, subject, admitted, not must_move, depth)
-        elif installed and not must_move and not aims and Limit.RANGE in limits:
+        elif installed and not must_move and not aims and Limit.RANGE in limits and request.range:
             self._say(depth, statements.Pinned(subject, str(request.range)))
 
     def _reach(
@@ -215,6 +218,13 @@ class _Narrator:
         if isinstance(resource, Exclusive):
             return statements.AboutBundles(resource.packages[0], (), (), fact_of(resource))
         return statements.OneVersion(resource if isinstance(resource, str) else "Bundle")
+
+
+def _orphaned(member: Orphan) -> Statement:
+    entry = member.installed
+    if isinstance(entry, Guard):
+        return statements.Guarded(member.ref, entry.is_lock)
+    return statements.Orphaned(member.ref, member.package, entry.bundle.name, entry.terminating)
 
 
 def _likeness(rule: Constraint) -> Hashable:

@@ -94,6 +94,10 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
     if reason.hold:
         return held(title(installed.bundle), reason.hold)
     others = phrases.versions(phrases.spans_of(entry.bundle for entry in reason.entries))
+    for guard in moves.scope.guards if reason.cause else ():
+        if not any(guard.allows(entry.bundle) for entry in reason.entries):
+            held_to = join_names(map(phrases.needs, guard.limits(member.package)))
+            return f"cannot move to {others}: {phrases.guard(guard)} holds {held_to}"
     if reason.cause:
         return f"cannot move to {others}: {one_line(narrate(reason.cause))}"
     if has_other_package(member) and reason.code != "Pinned":
@@ -101,6 +105,10 @@ def why_kept(moves: Moves, member: Member, installed: Entry, reason: KeepReason)
             f"no edge leads from {title(installed.bundle)} to {member.package}, which it asks for"
         )
     if reason.code == "Pinned":
+        excluded = (entry.bundle for entry in reason.entries)
+        if target := next((t for bundle in excluded for t in member.missed_targets(bundle)), None):
+            limits = phrases.limits(member)
+            return f"{others} would not lead into {limits}{phrases.quoted(target.because, 400)}"
         return f"the range {member.range} excludes {others}"
     if reason.code == "DowngradeRefused":
         old = version_of(installed.bundle)

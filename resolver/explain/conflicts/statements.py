@@ -40,6 +40,12 @@ class Orphaned(Fact, frozen=True, tag="orphan"):
     terminating: bool
 
 
+class Guarded(Fact, frozen=True, tag="guard"):
+    subject: Ref
+    lock: bool
+    """Whether it comes from ``plan -o lock``, and not from ``upgrade``."""
+
+
 class Stays(Fact, frozen=True, tag="stays"):
     subject: str
     terminating: bool
@@ -106,6 +112,12 @@ class Held(Fact, frozen=True, tag="held"):
 class Pinned(Fact, frozen=True, tag="pinned"):
     subject: str
     range: str
+
+
+class Targeted(Fact, frozen=True, tag="target"):
+    subject: str
+    range: str
+    because: str
 
 
 class Downgrade(Fact, frozen=True, tag="downgrade"):
@@ -175,6 +187,7 @@ Statement = (
     OnStage
     | Requested
     | Orphaned
+    | Guarded
     | Stays
     | ChosenFirst
     | AboutRequest
@@ -184,6 +197,7 @@ Statement = (
     | NotInChannel
     | Held
     | Pinned
+    | Targeted
     | Downgrade
     | NoEdge
     | Reach

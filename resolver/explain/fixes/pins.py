@@ -17,7 +17,7 @@ def pin(inventory: Inventory, request: Request, bundle: Bundle, purpose: str) ->
     if not (version and change) or is_pinned(request, bundle):
         return []
     summary = f"pin {name_of(request)} to {version}{purpose}"
-    if not request.admits(bundle):
+    if not request.in_range(bundle):
         summary += f"; that is outside its range {request.range}"
     return [Proposal(Harm.RETARGET, summary, [edits.patch(inventory[request.ref], change)])]
 

@@ -48,6 +48,8 @@ class Proposal(NamedTuple):
     """The data losses of the upgrades that the edits set off."""
     may_lose_data: bool = False
     """Whether the edits take a safeguard of the data away. The summary says which."""
+    lifts_a_guard: bool = False
+    """Whether the only CSV that the edits delete is a guard, which runs nothing."""
 
 
 class Withheld(NamedTuple):
@@ -128,7 +130,8 @@ def risk_of(proposal: Proposal) -> Risk:
     deleted = [edit for edit in proposal.edits if edit.op == "delete"]
     if proposal.losses or proposal.may_lose_data or any(map(_loses_data, deleted)):
         return "data-loss"
-    return "downtime" if any(e.kind in (CSV.kind, DEPLOYMENT.kind) for e in deleted) else "none"
+    stops_one = any(edit.kind in (CSV.kind, DEPLOYMENT.kind) for edit in deleted)
+    return "downtime" if stops_one and not proposal.lifts_a_guard else "none"
 
 
 def safest_first(fixes: Iterable[Fix], context: Context) -> list[Fix]:

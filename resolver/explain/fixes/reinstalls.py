@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resolver.common.phrases import title, version_of
+from resolver.common.phrases import join_names, title, version_of
+from resolver.common.results import Edit
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects import edits
+from resolver.kube.objects import edits, guards
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.subscriptions import START
 from variables.model.requests import Request
@@ -48,8 +49,7 @@ def resubscribe(context: Context, request: Request, start: str) -> Iterator[Prop
     if new := KINDS[request.ref.kind].recreate(obj, START.patch(start or None)):
         how = f"starting at {start}" if start else "which may skip the migrations of an upgrade"
         summary = f"delete {name_of(request)} and create it again, {how}"
-        changes = [edits.delete(obj), edits.create(new)]
-        yield Proposal(Harm.FORCE, summary, changes, reinstalls=request)
+        yield _unguarded(context, request, summary, [edits.delete(obj), edits.create(new)])
 
 
 def along_with(
@@ -77,4 +77,12 @@ def _reinstall(
             "of an upgrade, but its CRDs and their objects stay"
         )
         deletions = [edits.delete(context.inventory[r]) for r in (request.ref, *installed.objects)]
-        yield Proposal(Harm.FORCE, summary, [*deletions, edits.create(new)], reinstalls=request)
+        yield _unguarded(context, request, summary, [*deletions, edits.create(new)])
+
+
+def _unguarded(context: Context, request: Request, summary: str, changes: list[Edit]) -> Proposal:
+    """While the Subscription is gone, OLM would give a package that a guard names another."""
+    releases = guards.releasing(context.inventory, request.ref.namespace, [request.package])
+    if releases:
+        summary += f"; {join_names(edit.name for edit in releases)} no longer holds it afterwards"
+    return Proposal(Harm.FORCE, summary, [*releases, *changes], reinstalls=request)

@@ -11,11 +11,12 @@ from resolver.explain.fixes.proposals import Harm, Proposal, name_of
 from resolver.explain.fixes.trials import left_without_operator
 from resolver.kube.kinds import subscription
 from resolver.kube.kinds.context import Context
-from resolver.kube.objects import edits, subscriptions
+from resolver.kube.objects import edits, guards, subscriptions
 from resolver.kube.objects.csvs import is_from_olm
 from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.subscriptions import SOURCE
+from variables.model.bundles import Guard
 from variables.model.facts import Unlisted, WithinReach
 from variables.model.faults import BadField, ChannelUnknown, PackageUnknown
 from variables.model.moves import Cause, Moves
@@ -28,9 +29,11 @@ def has_unreadable_status(member: Member) -> bool:
 
 
 def can_remove(member: Member) -> bool:
-    """False if the member's status is unreadable, or if its bundle is already being deleted."""
+    """False for a guard, an unreadable status, and a bundle that is already being deleted."""
     is_terminating = member.installed and member.installed.terminating
-    return not (is_terminating or has_unreadable_status(member))
+    return not (
+        is_terminating or isinstance(member.installed, Guard) or has_unreadable_status(member)
+    )
 
 
 def removal(
@@ -56,7 +59,8 @@ def removal(
     summary = ", and ".join(parts)
     if running and cause:
         summary = _if_missing(cause) + summary + "".join(_if_installed_afresh(cause))
-    return Proposal(harm, summary, deletions, removes=members)
+    releases = guards.releasing(inventory, members[0].ref.namespace, {m.package for m in members})
+    return Proposal(harm, summary, [*releases, *deletions], removes=members)
 
 
 def duplicate(

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from constraints import Prohibited
 from resolver.common.phrases import title
 from resolver.common.results import Edit, Fix
-from resolver.explain.fixes import catalog_uncertainty, groups, reinstalls, removals
+from resolver.explain.fixes import catalog_uncertainty, groups, guard_edits, reinstalls, removals
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog, may_lack_catalog_source
 from resolver.explain.fixes.proposals import (
     Harm,
@@ -24,7 +25,8 @@ from resolver.explain.fixes.trials import TrialResult, Trials, refs_of
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
-from variables.model.moves import Cause
+from variables.model.moves import Cause, Limit
+from variables.model.policy import ByPolicy
 from variables.model.requests import Member, Orphan, Request
 from variables.solving.failures import Failure
 
@@ -36,6 +38,14 @@ class Proofs:
         self._failure = failure
         self._is_in_doubt = catalog_uncertainty.catalog_may_be_wrong(trials.context, failure.cause)
         self._unread = catalog_uncertainty.unread_catalogs(trials.context, failure.cause)
+
+    @cached_property
+    def _is_about_a_target(self) -> bool:
+        return any(
+            (rule.reason is Limit.RANGE and isinstance(one.id, Request) and one.id.targets)
+            or (isinstance(rule.reason, ByPolicy) and rule.reason.rule == "target")
+            for one, rule in self._failure.cause.rules
+        )
 
     def prove(self, proposal: Proposal) -> list[Proposal]:
         """The proposal as it can be offered, followed by its variants. Empty if its trial fails.
@@ -73,6 +83,8 @@ class Proofs:
             return False
         if self._unread and proposal.harm >= Harm.REMOVE:
             return False
+        if proposal.harm >= Harm.FORCE and self._is_about_a_target:
+            return False  # the cluster is sound, and it is the target that is out of reach
         stops_one = proposal.reinstalls or any(member.installed for member in proposal.removes)
         return not (stops_one and self._is_in_doubt)
 
@@ -187,6 +199,11 @@ def _proposals(context: Context, cause: Cause) -> Iterator[Proposal]:
             # Nothing is known to be wrong with the cluster, so only a typo is corrected.
             yield from Repairs(context, moves, first).for_fault(first.fault)
             return
+    if guards := guard_edits.guards_in(cause):
+        yield from (
+            one for guard in guards for one in guard_edits.loosenings(context, cause, guard)
+        )
+        return
     faults = {v.id: rule.reason for v, rule in cause.rules if isinstance(rule, Prohibited)}
     yield from removals.links(context, cause)
     if groups.is_about_install_modes(cause):

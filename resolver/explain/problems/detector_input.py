@@ -18,7 +18,7 @@ from resolver.explain.fixes.trials import TrialResult, Trials, refs_of
 from resolver.explain.problems.diagnosis import Diagnosis
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
-from resolver.kube.kinds.registry import read
+from resolver.kube.kinds.registry import for_planning, read
 from resolver.kube.objects import extensions, listings, subscriptions, times
 from resolver.kube.objects.csvs import Namespace
 from resolver.kube.objects.extensions import Refusal, refusals_for
@@ -140,7 +140,7 @@ class DetectorInput:
     @cached_property
     def scopes_for_planning(self) -> dict[str | None, Scope]:
         """The scopes by namespace, as ``plan`` reads them: every range is a goal."""
-        scopes = read(self.context.for_planning()).scopes
+        scopes = read(for_planning(self.context)).scopes
         return {scope.namespace: scope for scope in scopes if scope.machine is None}
 
     @cached_property
@@ -207,6 +207,9 @@ def broken_limits(scope: Scope, new: Sequence[Bundle]) -> list[tuple[Bundle, Bun
     """What the platform and the user's rules have against bundles that OLM would install."""
     platform, installed = with_implied_kube(scope.platform), [e.bundle for e in scope.installed]
     found = [(bundle, fact) for bundle in new for fact in misfits(bundle, platform)]
+    for request in (r for r in scope.requests if r.targets):
+        own = (bundle for bundle in new if bundle.package == request.package)
+        found += ((bundle, one.fact) for bundle in own for one in request.missed_targets(bundle))
     return [*found, *(scope.policy.broken_by(new, installed) if scope.policy else ())]
 
 

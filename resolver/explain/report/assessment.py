@@ -205,8 +205,9 @@ def _packages_in(explained: ExplainedSolution) -> set[str]:
 
 
 def _with_dependencies(explained: ExplainedSolution, packages: Collection[str]) -> list[Entry]:
-    found = [entry for entry in explained.entries if entry.bundle.package in packages]
-    found += (e for e, own in explained.members.items() if any(m.package in packages for m in own))
+    found = [entry for entry in explained.operators if entry.bundle.package in packages]
+    members = ((entry, explained.members.get(entry, ())) for entry in explained.operators)
+    found += (entry for entry, own in members if any(m.package in packages for m in own))
     for entry in found:
         needed = (e for e, needs in explained.needs.items() if any(n.owner is entry for n in needs))
         found += [other for other in needed if other not in found]

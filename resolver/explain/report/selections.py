@@ -8,13 +8,15 @@ from typing import TypeVar
 from resolver.common.phrases import clip, crds_with_objects, escape_controls
 from resolver.common.results import Action, Edit, Selection
 from resolver.explain.conflicts import outcomes
-from variables.model.bundles import Bundle, Entry
+from variables.model.bundles import Bundle, Entry, Guard
 from variables.model.dropped_crds import losses
 from variables.model.moves import Moves
 from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.solving.explained import ExplainedSolution
 from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
+
+NO_MOVE = "it needs no move"
 
 S = TypeVar("S", bound=Selection)
 _ROUTINE: Collection[KeepCode] = ("ResolutionFailed", "Unmanaged", "UpToDate", "Sufficient")
@@ -89,7 +91,7 @@ def selection(
         "from": replaced.name if replaced else None,
         "fromVersion": (replaced.version or replaced.tag or None) if replaced else None,
         "request": str(member.ref) if member and is_requested else None,
-        "requiredBy": sorted({need.owner.bundle.name for need in needs}) if needs else [],
+        "requiredBy": _dependents(needs) if needs else [],
         "message": clip(escape_controls(why)),
         "note": note and clip(escape_controls(note)),
         "machine": scope.machine or None,
@@ -98,6 +100,10 @@ def selection(
     }
     # Calling the class would take half as long again, and a warm resolve does little else.
     return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]
+
+
+def _dependents(needs: Sequence[Need]) -> list[str]:
+    return sorted({need.owner.bundle.name for need in needs if not isinstance(need.owner, Guard)})
 
 
 def with_remark(one: Selection, remark: str) -> Selection:

@@ -81,7 +81,7 @@ def _explained(
     selections: list[Selection] = []
     by_request: dict[Ref, list[Selection]] = {ref: [] for ref in requests}
     for explained in assessment.solved_scopes:
-        for entry in explained.entries:
+        for entry in explained.operators:
             if focus is None or (explained, entry) in focus.entries:
                 selections.append(selection_of(explained, entry))
                 for member in explained.members.get(entry, ()):

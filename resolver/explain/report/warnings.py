@@ -11,6 +11,7 @@ from resolver.common.codes import Code
 from resolver.common.phrases import (
     did_you_mean,
     join_names,
+    limits,
     near_misses,
     quoted,
     short,
@@ -175,7 +176,7 @@ def _about_request(
         for defect in filter(None, (c.defect for c in channels if len(channels) > 1)):
             text = f"{ref} passes over a channel that OLM would fail on: {broken_channel(defect)}."
             yield warning("channel-broken", text, ref)
-        if request.installed or request.range is not None or moves.scope.platform != _UNKNOWN:
+        if request.installed or request.is_limited or moves.scope.platform != _UNKNOWN:
             for tried, why in islice(_tried_first_by_olm(moves, request, entry), 1):
                 yield warning(
                     "olm-differs", f"For {ref}, OLM would try {title(tried)}: {why}.", ref
@@ -195,7 +196,7 @@ def _tried_first_by_olm(
                 why = f"its skipRange includes {version_of(current.bundle)}, but it is not higher"
                 yield entry.bundle, why
         elif not request.admits(entry.bundle):
-            yield entry.bundle, f"OLM does not read the range {request.range}"
+            yield entry.bundle, f"OLM does not read {limits(request)}"
         elif any(misfits(entry.bundle, moves.scope.platform)):
             yield entry.bundle, "OLM does not check that it fits this cluster until it installs it"
 

@@ -1,4 +1,4 @@
-"""Requests to a cluster: listing and watching objects, and patching a status."""
+"""Requests to a cluster: listing, watching and writing objects."""
 
 from __future__ import annotations
 
@@ -11,18 +11,17 @@ from urllib.parse import quote
 from resolver.common.fields import Json
 from resolver.common.results import Edit
 from resolver.kube.client.api_server import ApiError, ApiServer
-from resolver.kube.objects.alongside import REPLACES
+from resolver.kube.objects.edits import combined
 from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import (
-    CATALOG_SOURCE,
-    CLUSTER_VERSION,
     CRD,
     CSV,
-    NAMESPACE,
-    OPERATOR_GROUP,
     Resource,
 )
 from variables.model.bundles import Api
+
+MOST_TO_GET = 50
+"""For more objects than this, one list is cheaper."""
 
 _PAGE = {CRD: "50"}  # a CRD is large, because of its schemas
 _USUAL_PAGE = "250"
@@ -85,7 +84,7 @@ class Client:
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         """The object, or None if it does not exist."""
-        with _suppress_status(HTTPStatus.NOT_FOUND):
+        with suppress_status(HTTPStatus.NOT_FOUND):
             return pruned(self.server.get(_path(resource, resource.api_version, namespace, name)))
         return None
 
@@ -94,7 +93,7 @@ class Client:
         resource = wanted.resource
         for version in self._versions(resource):
             try:
-                with _suppress_status(HTTPStatus.GONE):  # a page token has expired
+                with suppress_status(HTTPStatus.GONE):  # a page token has expired
                     return self._pages(wanted, version)
                 return self._pages(wanted, version)
             except ApiError as error:
@@ -130,10 +129,39 @@ class Client:
     def patch_status(self, resource: Resource, update: Edit, resource_version: str) -> None:
         """Fails with 409 Conflict if the object has changed since that version."""
         path = _path(resource, update.api_version, update.namespace, update.name) + "/status"
-        body = (update.patch or {}) | {"metadata": {"resourceVersion": resource_version}}
-        headers = {"Content-Type": "application/merge-patch+json"}
-        with self.server.open("PATCH", path, {"fieldManager": "opresolve"}, headers, body) as reply:
-            reply.read()
+        self._send("PATCH", path, _only_at(resource_version, update.patch or {}))
+
+    def write(self, resource: Resource, edit: Edit, resource_version: str = "") -> None:
+        """Given a version, it fails with 409 Conflict if the object has changed since."""
+        name = "" if edit.op == "create" else edit.name
+        path = _path(resource, edit.api_version, edit.namespace, name)
+        if edit.op == "create":
+            self._send("POST", path, edit.patch or {})
+        elif edit.op == "patch":
+            self._send("PATCH", path, _only_at(resource_version, edit.patch or {}))
+        else:
+            check = {"resourceVersion": resource_version} if resource_version else {}
+            self._send("DELETE", path, {"preconditions": check})
+
+    def is_allowed(self, verb: str, resource: str, namespace: str | None, name: str = "") -> bool:
+        """``resource`` is a qualified name. No namespace stands for all."""
+        plural, _, group = resource.partition(".")
+        asked = {"verb": verb, "group": group, "resource": plural}
+        spec = {"resourceAttributes": asked | {"namespace": namespace or "", "name": name}}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        return bool(self._send("POST", path, {"spec": spec}).get("status", {}).get("allowed"))
+
+    def refreshed(self, resource: Resource, known: Sequence[Json]) -> Sequence[Json]:
+        """All objects of a resource. Only those that differ from ``known`` are read in full."""
+        by_version = {_version_of(one): one for one in known}
+        brief = self.list(ListQuery(resource, metadata_only=True)).objects
+        changed = [_version_of(one) for one in brief if _version_of(one) not in by_version]
+        if len(changed) <= MOST_TO_GET:
+            with suppress_status(HTTPStatus.FORBIDDEN):
+                new = [self.get(resource, namespace, name) for namespace, name, _ in changed]
+                same = (by_version.get(_version_of(one)) for one in brief)
+                return list(filter(None, (*same, *new)))
+        return self.list(ListQuery(resource)).objects
 
     def require_ready(self) -> None:
         """A server that is still starting may deny knowing a CRD, or deny access to it."""
@@ -143,6 +171,12 @@ class Client:
         except ApiError as error:
             if error.status is None or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise
+
+    def _send(self, method: str, path: str, body: Json) -> Json:
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        query = {} if method == "DELETE" else {"fieldManager": "opresolve"}
+        with self.server.open(method, path, query, {"Content-Type": kind}, body) as reply:
+            return self.server.parsed(reply.read())
 
     def _versions(self, resource: Resource) -> Iterator[str]:
         """The resource's own API version, and then the others of its group."""
@@ -175,6 +209,15 @@ class Client:
             query["continue"] = metadata["continue"]
 
 
+def _only_at(version: str, patch: Json) -> Json:
+    return combined(patch, {"metadata": {"resourceVersion": version}}) if version else patch
+
+
+def _version_of(data: Json) -> tuple[str | None, str, str]:
+    metadata = data["metadata"]
+    return metadata.get("namespace"), metadata["name"], metadata["resourceVersion"]
+
+
 def _typed(item: Json, resource: Resource, version: str) -> Json:
     return pruned(item | {"apiVersion": version, "kind": resource.kind})
 
@@ -192,59 +235,8 @@ def _path(resource: Resource, version: str, namespace: str | None, name: str = "
     return f"{path}/{quote(name, safe='')}" if name else path
 
 
-class LiveObjects:
-    """Lists a cluster's objects. Only for the ``deciding`` resources is a 403 an error."""
-
-    def __init__(
-        self, client: Client, resources: Sequence[Resource], deciding: Collection[Resource]
-    ) -> None:
-        self.forbidden: list[str] = []
-        """The other resources, for which permission was refused."""
-        self._client = client
-        self._resources = [resource for resource in resources if resource is not NAMESPACE]
-        self._deciding = deciding
-
-    def everywhere(self) -> list[Json]:
-        return [obj for resource in self._resources for obj in self._list(resource, None)]
-
-    def within(self, namespace: str, global_namespaces: Sequence[str]) -> list[Json]:
-        """A namespace's objects, and the CatalogSources and OperatorGroups readable elsewhere."""
-        found = self._namespace(namespace)
-        for resource in self._resources:
-            if resource in (CATALOG_SOURCE, OPERATOR_GROUP):
-                places = {namespace, *(global_namespaces if resource is CATALOG_SOURCE else ())}
-                found += self._wherever_allowed(resource, sorted(places))
-            elif resource.namespaced:
-                found += self._list(resource, namespace)
-        csvs = {obj["metadata"]["name"]: obj for obj in found if obj["kind"] == CSV.kind}
-        is_handing_over = any(REPLACES.or_default(csv) in csvs for csv in csvs.values())
-        found += self._list(CRD, None) if is_handing_over else self._if_allowed(CRD, None)
-        return [*found, *self._if_allowed(CLUSTER_VERSION, None)]
-
-    def _namespace(self, name: str) -> list[Json]:
-        with _suppress_status(HTTPStatus.FORBIDDEN):
-            return list(filter(None, [self._client.get(NAMESPACE, None, name)]))
-        return []
-
-    def _list(self, resource: Resource, namespace: str | None) -> list[Json]:
-        if resource in self._deciding:
-            return self._client.list(ListQuery(resource, namespace)).objects
-        return self._if_allowed(resource, namespace)
-
-    def _if_allowed(self, resource: Resource, namespace: str | None) -> list[Json]:
-        with _suppress_status(HTTPStatus.FORBIDDEN):
-            return self._client.list(ListQuery(resource, namespace)).objects
-        self.forbidden.append(resource.qualified_name)
-        return []
-
-    def _wherever_allowed(self, resource: Resource, places: Sequence[str]) -> list[Json]:
-        with _suppress_status(HTTPStatus.FORBIDDEN):
-            return self._list(resource, None)
-        return [obj for place in places for obj in self._list(resource, place)]
-
-
 @contextmanager
-def _suppress_status(status: HTTPStatus) -> Iterator[None]:
+def suppress_status(status: HTTPStatus) -> Iterator[None]:
     try:
         yield
     except ApiError as error:

@@ -18,7 +18,6 @@ from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.kubectl import Kubectl
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_VERSION
-from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from variables.model.bundles import Api
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
@@ -58,6 +57,11 @@ class Invocation(NamedTuple):
     """The only namespace that is looked at, if there is one."""
     switch: tuple[str, ...] = ()
     """In a plan, the patterns of the channels that requests may change to."""
+    is_plan: bool = False
+    moving: Collection[str] = ()
+    """If there are any: the only packages that a plan moves for their own sake."""
+    is_steered: bool = False
+    """Whether ``upgrade`` makes OLM follow the plan, so that nobody needs advice on that."""
 
     def is_unseen(self, ref: Ref) -> bool:
         """Whether the object has a spec for this run only, on which OLM cannot have acted."""
@@ -104,11 +108,6 @@ class Context(NamedTuple):
         settings = copy.copy(self.settings)
         settings.platform = platform
         return self._replace(settings=settings, platform=platform)
-
-    def for_planning(self, switch: tuple[str, ...] = ()) -> Context:
-        """The context of a plan, in which every range is a goal, even one that OLM ignores."""
-        everyone = {obj.ref for obj in self.inventory.all(SUBSCRIPTION)}
-        return self._replace(invocation=self.invocation._replace(pinned=everyone, switch=switch))
 
     @property
     def kubectl(self) -> Kubectl:

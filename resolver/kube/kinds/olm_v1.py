@@ -15,8 +15,9 @@ from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import ClusterKind, Outcome
 from resolver.kube.objects import edits, extensions, health, listings, objects
 from resolver.kube.objects.catalog_objects import NAME_LABEL, Catalogs
+from resolver.kube.objects.guards import STEP
 from resolver.kube.objects.inventory import Inventory, crds_installed_for
-from resolver.kube.objects.objects import Field, KubeObject, Selector
+from resolver.kube.objects.objects import ANNOTATIONS, Field, KubeObject, Selector
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import BUNDLE_DEPLOYMENT, OLM_V1, Resource
 from variables.model.bundles import Bundle, Installed
@@ -29,10 +30,14 @@ _CATALOG = ("spec", "source", "catalog")
 _PACKAGE = objects.text(*_CATALOG, "packageName")
 _CHANNELS = objects.texts(*_CATALOG, "channels")
 _RANGE = objects.version_range(*_CATALOG, "version")
-_POLICY = objects.text(*_CATALOG, "upgradeConstraintPolicy")
+_RANGE_AS_TEXT = objects.text(*_RANGE.path)
+POLICY = objects.text(*_CATALOG, "upgradeConstraintPolicy")
 _SELECTOR = objects.selector(*_CATALOG, "selector")
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _CHANNEL_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")  # the CRD refuses any other
+
+PINNED_TO = objects.text(*ANNOTATIONS, "opresolve/pinned-to")
+RANGE_BEFORE = objects.text(*ANNOTATIONS, "opresolve/range-before")
 
 _BUNDLE = ("status", "install", "bundle")
 _INSTALLED = objects.mapping(*_BUNDLE)
@@ -66,7 +71,7 @@ class ClusterExtension(ClusterKind):
         package = reader.required(obj, _PACKAGE)
         channels = tuple(sorted(set(reader.get(obj, _CHANNELS))))
         installed = _installed_by_status(context, reader, obj, package, channels)
-        force, versions = _is_forced(reader, obj, _POLICY), reader.get(obj, _RANGE)
+        force, versions = _is_forced(reader, obj, POLICY), reader.get(obj, _RANGE)
         selector = reader.get(obj, _SELECTOR)
         candidates = InVersionOrder(context.catalogs.selected(reader, selector, visible), channels)
         request = Request(obj.ref, package, candidates, installed, versions, force)
@@ -80,7 +85,7 @@ class ClusterExtension(ClusterKind):
         return _SELECTOR.patch({"matchLabels": {NAME_LABEL: name}, "matchExpressions": None})
 
     def set_force(self, inventory: Inventory, obj: KubeObject) -> Json:
-        return _POLICY.patch("SelfCertified")
+        return POLICY.patch("SelfCertified")
 
     def change_package(self, obj: KubeObject, change: Json) -> list[Edit]:
         """packageName is immutable."""
@@ -89,6 +94,23 @@ class ClusterExtension(ClusterKind):
     def can_drop(self, path: Path) -> bool:
         """The bundle's name identifies what is installed, even without its version and release."""
         return super().can_drop(path) or path in (_INSTALLED_VERSION.path, _INSTALLED_RELEASE.path)
+
+
+def pinned_by_upgrade(obj: KubeObject) -> str:
+    """The version to which ``upgrade`` has pinned an extension. An edit of the range voids that."""
+    pin = PINNED_TO.or_default(obj.data)
+    return pin if pin == _RANGE_AS_TEXT.or_default(obj.data) else ""
+
+
+def own_range(obj: KubeObject) -> str:
+    """The range that the extension's owner has given it. Empty if it has none."""
+    return (RANGE_BEFORE if pinned_by_upgrade(obj) else _RANGE_AS_TEXT).or_default(obj.data)
+
+
+def unpinning(obj: KubeObject) -> Json:
+    """The patch that takes back a pin of ``upgrade``."""
+    notes = {field.path[-1]: None for field in (PINNED_TO, RANGE_BEFORE, STEP)}
+    return _RANGE.patch(own_range(obj) or None) | objects.nested(ANNOTATIONS, notes)
 
 
 def only_unavailable(context: Context, obj: KubeObject) -> list[KubeObject]:

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from resolver.common.fields import Json
 from resolver.common.options import Options, Settings
 from resolver.kube.kinds.bundle_deployment import BundleDeployment
 from resolver.kube.kinds.context import LIBRARY, Context, Invocation, Reading
 from resolver.kube.kinds.kind import ClusterKind, RequestKind
-from resolver.kube.kinds.olm_v1 import ClusterExtension, Operator
+from resolver.kube.kinds.olm_v1 import (
+    CLUSTER_EXTENSION,
+    ClusterExtension,
+    Operator,
+    pinned_by_upgrade,
+    unpinning,
+)
 from resolver.kube.kinds.os_image import ManagedOsImage
 from resolver.kube.kinds.subscription import Subscription
 from resolver.kube.objects import catalog_objects, edits
+from resolver.kube.objects.guards import role_of
 from resolver.kube.objects.inventory import Inventory, Objects
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.resources import Resource, Resources
+from resolver.kube.objects.resources import CSV, Resource, Resources
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from resolver.readers.catalogs.partial import PartialCatalog, packages_that_matter
 from variables.model.catalog import Catalog
-from variables.model.requests import Member
+from variables.model.requests import Ambition, Member, Request
 from variables.model.scope import Scope
 
 _KINDS: tuple[RequestKind, ...] = (
@@ -107,15 +116,40 @@ def packages_in_play(context: Context, members: Sequence[Member] | None = None) 
 
 def read(context: Context) -> Reading:
     """The cluster scope, each namespace and each machine, as far as they hold anything."""
-    present = context.inventory.kinds
+    present, invocation = context.inventory.kinds, context.invocation
     readings = [kind.read(context) for kind, own in _MEMBER_KINDS if not present.isdisjoint(own)]
     warnings = [warning for reading in readings for warning in reading.warnings]
     scopes = _merged(scope for reading in readings for scope in reading.scopes)
     if policy := context.settings.policy:
         scopes = [one.with_policy(policy) if one.machine is None else one for one in scopes]
-    if switch := context.invocation.switch:
+        scopes = scopes if invocation.is_plan else [one.for_one_step() for one in scopes]
+    if invocation.is_plan and (context.settings.least or invocation.moving):
+        scopes = [one.with_ambitions(partial(_ambition, context)) for one in scopes]
+    if switch := invocation.switch:
         scopes = [scope.with_switching(switch) for scope in scopes]
     return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])
+
+
+def _ambition(context: Context, request: Request) -> Ambition:
+    if context.invocation.moving and request.package not in context.invocation.moving:
+        return Ambition.NONE
+    return Ambition.LEAST if context.settings.least else Ambition.BEST
+
+
+def for_planning(context: Context, switch: tuple[str, ...] = ()) -> Context:
+    """The context of a plan. Every range is a goal, even one that OLM ignores.
+
+    The guards and the pins of ``upgrade`` are gone, since it moves them along with any plan.
+    """
+    inventory, pinned = context.inventory, context.invocation.pinned
+    undone = [edits.delete(csv) for csv in inventory.all(CSV) if role_of(csv) == "guard"]
+    for obj in inventory.all(CLUSTER_EXTENSION):
+        if pinned_by_upgrade(obj) and obj.ref not in pinned:
+            undone.append(edits.patch(obj, unpinning(obj)))
+    everyone = {*pinned, *(obj.ref for obj in inventory.all(SUBSCRIPTION))}
+    invocation = context.invocation._replace(pinned=everyone, switch=switch, is_plan=True)
+    context = context._replace(invocation=invocation)
+    return context.with_inventory(inventory.edited(undone)) if undone else context
 
 
 def _merged(scopes: Iterable[Scope]) -> list[Scope]:

@@ -14,7 +14,15 @@ from resolver.common.results import Edit
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.kind import Outcome, RequestKind, upgrade_held
-from resolver.kube.objects import edits, insights, listings, objects, resources, subscriptions
+from resolver.kube.objects import (
+    edits,
+    guards,
+    insights,
+    listings,
+    objects,
+    resources,
+    subscriptions,
+)
 from resolver.kube.objects.catalog_objects import is_down, without_catalog
 from resolver.kube.objects.conditions import set_conditions, timestamp
 from resolver.kube.objects.csvs import Namespace, namespaces_of
@@ -35,11 +43,12 @@ from resolver.kube.objects.subscriptions import (
     START,
     SUBSCRIPTION,
 )
-from variables.model.bundles import Bundle, Installed
+from variables.model.bundles import Bundle, Guard, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.faults import BadField, CatalogNotSupplied
 from variables.model.holds import Condition, Hold
 from variables.model.requests import Orphan, Request
+from variables.model.requirements import CelRule
 from variables.model.scope import Scope
 from variables.versions.ranges import Range
 
@@ -148,6 +157,8 @@ class _ScopeReader:
         return replace(entry, slots=(*slots, *entry.slots)) if slots else entry
 
     def _orphan(self, name: str) -> Orphan:
+        if role := guards.role_of(csv := self._csvs.by_name[name]):
+            return Orphan(csv.ref, self._guard(csv, role))
         reader = Reader(self._context.inventory)
         holds = self._csvs.holds(reader, name, self._policy.fail_forward)
         if isinstance(reader.fault, BadField):
@@ -155,6 +166,13 @@ class _ScopeReader:
         bundle = self._bundle(name, "")
         listed = listings.by_name(self._context.catalogs.all, bundle.package, name)
         return Orphan(self._csvs.by_name[name].ref, self._present(bundle, listed, holds))
+
+    def _guard(self, csv: KubeObject, role: guards.Role) -> Guard:
+        """Its phase does not matter to OLM's resolver. A CEL rule only refines a range."""
+        bundle = self._bundle(csv.ref.name, "")
+        ranges = tuple(one for one in bundle.requirements if not isinstance(one, CelRule))
+        bundle = Bundle(bundle.name, "", requirements=ranges, defect=bundle.defect)
+        return Guard(bundle, objects=(csv.ref,), is_lock=role == "lock")
 
     def _present(
         self, bundle: Bundle, listed: Installed | None, holds: tuple[Hold, ...]

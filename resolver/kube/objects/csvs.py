@@ -29,7 +29,7 @@ from variables.model.holds import HandOver, Hold
 from variables.model.refs import Ref
 from variables.versions.semantic import version_or_unknown
 
-_PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
+PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
 _GROUP = objects.anything(*ANNOTATIONS, "olm.operatorGroup")
 _MODES = objects.mappings("spec", "installModes")
 _VERSION = objects.anything("spec", "version")
@@ -105,12 +105,12 @@ def bundle_of(csv: KubeObject, package: str, reader: BundleReader) -> Bundle:
     """Raises FieldError. ``package`` is used only if the CSV has no properties annotation."""
     name, data = csv.ref.name, csv.data
     version = version_or_unknown(str(_VERSION.of(data)))
-    annotation = _PROPERTIES.of(data)
+    annotation = PROPERTIES.of(data)
     if annotation is None:
         found = reader.read(name, list(csv_properties(data)))
         found = replace(found, package=package, version=version)
     else:
-        found = reader.read(name, _annotated(annotation))
+        found = reader.read(name, annotated_properties(annotation))
         version = version or found.version
     return replace(found, version=version, install_modes=supported_modes(_MODES.or_default(data)))
 
@@ -119,8 +119,8 @@ def is_from_olm(csv: KubeObject) -> bool:
     return bool(_GROUP.or_default(csv.data) or "olm.managed" in LABELS.or_default(csv.data))
 
 
-def _annotated(annotation: object) -> list[Json]:
-    at = _PROPERTIES.path
+def annotated_properties(annotation: object) -> list[Json]:
+    at = PROPERTIES.path
     try:
         parsed = json.loads(text := fields.text(annotation, at=at))
     except (ValueError, RecursionError):

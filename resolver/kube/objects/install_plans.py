@@ -51,6 +51,10 @@ class InstallPlan(NamedTuple):
     def is_live(self) -> bool:
         return self.phase not in ("Complete", "Failed")
 
+    @property
+    def is_approved(self) -> bool:
+        return _APPROVED.or_default(self.obj.data) is True
+
     def approval(self) -> Edit:
         return edits.patch(self.obj, _APPROVED.patch(True))
 

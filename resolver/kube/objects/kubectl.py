@@ -19,6 +19,8 @@ from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.pruning import masked, may_hold_secret
 from variables.model.refs import Ref
 
+TIMEOUT = "--timeout=15m"
+
 _SET_BY_SERVER: Json = {"metadata": {"resourceVersion": None, "uid": None}, "status": None}
 
 
@@ -37,17 +39,17 @@ class Kubectl(NamedTuple):
             return self._about(edit, "delete", *deletion_flags)
         is_plain = not may_hold_secret(edit.patch, self.inventory.resources[edit.kind])
         if edit.op == "create" and is_plain:
-            return f"printf %s {_quote(_json(edit.patch))} | {self._create(edit)} -"
+            return f"printf %s {_quote(compact(edit.patch))} | {self._create(edit)} -"
         if edit.op == "create":
             return f"{self._from_live(self._original_of(edit), edit)} | {self._create(edit)} -"
         flags = ["--subresource=status"] if "status" in edit.patch else []
         if is_plain:
-            return self._about(edit, "patch", *flags, "--type=merge", "-p", _json(edit.patch))
+            return self._about(edit, "patch", *flags, "--type=merge", "-p", compact(edit.patch))
         live = self.inventory.get(ref)
         removals = list(_removals(live and live.data, edit.patch, ""))
         if None in removals:
             return "# the patch is only in the edits of -o json, because it may hold a secret"
-        return self._about(edit, "patch", *flags, "--type=json", "-p", _json(removals))
+        return self._about(edit, "patch", *flags, "--type=json", "-p", compact(removals))
 
     def saving(self, creation: Edit, variable: str) -> list[str]:
         """The lines that put the live object, ready to be created again, in a private file."""
@@ -69,7 +71,7 @@ class Kubectl(NamedTuple):
         if channel := subscriptions.CHANNEL.or_default(edit.patch):  # --channel may have set it
             change = edits.combined(change, subscriptions.CHANNEL.patch(channel))
         change = masked(change, self.inventory.resources[edit.kind])
-        flags = ["--local", "-f", "-", "--type=merge", "-p", _json(change), "-o", "json"]
+        flags = ["--local", "-f", "-", "--type=merge", "-p", compact(change), "-o", "json"]
         patch = self.command(None, "patch", *flags)
         return f"{self._about(original.ref, 'get', '-o', 'json')} | {patch}"
 
@@ -79,7 +81,7 @@ class Kubectl(NamedTuple):
 
         def distance(obj: KubeObject) -> tuple[bool, int]:
             change = _change(obj, edit)
-            return may_hold_secret(change, resource), len(_json(change))
+            return may_hold_secret(change, resource), len(compact(change))
 
         return min(self.inventory.all(resource), key=distance)
 
@@ -111,12 +113,18 @@ def _removals(live: Any, wanted: Any, path: str) -> Iterator[Json | None]:
             yield {"op": "remove", "path": f"{path}/{index}"}
 
 
-def _json(value: object) -> str:
+def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), sort_keys=True, default=str)
 
 
 def kubectl_line(connection: Sequence[str], namespace: str | None, *words: str) -> str:
     return shell_line(["kubectl", *connection, *(["-n", namespace] if namespace else []), *words])
+
+
+def awaiting_gates(connection: Sequence[str], gates: Iterable[str]) -> str:
+    """The line that succeeds once these ClusterOperators let OpenShift be upgraded."""
+    names = (f"clusteroperator/{gate}" for gate in gates)
+    return kubectl_line(connection, None, "wait", "--for=condition=Upgradeable", *names, TIMEOUT)
 
 
 def chained(lines: Sequence[str]) -> list[str]:

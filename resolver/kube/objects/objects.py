@@ -233,6 +233,7 @@ ANNOTATIONS = ("metadata", "annotations")
 LABELS = mapping("metadata", "labels")
 CREATED = time("metadata", "creationTimestamp")
 DELETED = time("metadata", "deletionTimestamp")
+RESOURCE_VERSION = text("metadata", "resourceVersion")
 GENERATION = integer("metadata", "generation")
 CONDITIONS = conditions("status", "conditions")
 

@@ -102,6 +102,7 @@ _READ_ANNOTATIONS = {
         "operatorframework.io/bundle-unpack-min-retry-interval",
     ),
     *("opresolve/force", "opresolve/version", "opresolve/replaces"),
+    *("opresolve/step", "opresolve/pinned-to", "opresolve/range-before"),
     *(
         "elemental.cattle.io/os.image",
         ARGO_TRACKING,

@@ -73,6 +73,9 @@ CATALOG_POD_LABEL = "olm.catalogSource"
 CRD = Resource(
     "CustomResourceDefinition", "apiextensions.k8s.io", "v1", "customresourcedefinitions", False
 )
+LEASE = Resource("Lease", "coordination.k8s.io", "v1", "leases", True)
+UPGRADE_LEASE = Ref(LEASE.kind, DEFAULT_NAMESPACE, "opresolve-upgrade")
+"""Every cluster has that namespace, so that the command and the controller always meet there."""
 
 
 class Resources(dict[str, Resource]):

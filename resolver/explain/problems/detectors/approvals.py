@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import cast
 
 from constraints import Timeout
+from resolver.common import phrases
 from resolver.common.codes import Verdict
 from resolver.common.phrases import join_names, placed, quoted, short, title
 from resolver.common.warnings import CodedWarning, warning
@@ -197,6 +198,8 @@ class _Review:
         for bundle, fact in broken_limits(state.scope, new):
             yield about_bundles(title(bundle), cast(AnyBundleFact, fact))
         for bundle in new:
+            for guard in (one for one in state.scope.guards if not one.allows(bundle)):
+                yield f"{phrases.guard(guard)} does not allow {title(bundle)}"
             for hazard in self._inputs.trials.hazards.of(state.name, Entry(bundle)):
                 yield f"{title(bundle)} {hazard}"
             yield from () if self._is_planned else self._outside_range(bundle)

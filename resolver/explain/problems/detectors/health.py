@@ -43,7 +43,8 @@ _FINALIZERS = objects.texts("metadata", "finalizers")
 def unhealthy(inputs: DetectorInput) -> Iterator[Diagnosis]:
     states = {state.explained: state for state in inputs.namespaces}
     for explained in inputs.solved_scopes:
-        for entry, members in explained.members.items():
+        for entry in explained.operators:
+            members = explained.members.get(entry, [])
             if isinstance(entry, Installed) and not _is_being_deleted(entry, members):
                 yield from _if_unhealthy(inputs, states.get(explained), entry, members)
 

@@ -39,8 +39,11 @@ def groups_missing(inputs: DetectorInput) -> Iterator[Diagnosis]:
         said = next(_csv_complaints(state), "") or _plan_complaint(state, _NO_GROUP)
         will_get_one = any(HAS_DEFAULTS.or_default(s.data) for s in state.namespace.subscriptions)
         is_missing = said or (inputs.context.settings.complete and not will_get_one)
-        orphans = (orphan for orphan in state.scope.orphans if not orphan.installed.terminating)
-        members: list[Member] = [*state.requests, *orphans]
+        orphans = (one for one in state.scope.orphans if one.installed not in state.scope.guards)
+        members: list[Member] = [
+            *state.requests,
+            *(o for o in orphans if not o.installed.terminating),
+        ]
         if is_missing and members:
             lines = [
                 f"Namespace {state.name} has no OperatorGroup, so OLM does nothing for "

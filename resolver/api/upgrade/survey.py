@@ -1,0 +1,280 @@
+"""From the plan for a cluster as it is now to the steps of each track."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from resolver.api.inputs.live import LiveCluster
+from resolver.api.inputs.versions import between, openshift_of, parsed
+from resolver.api.plan.result import plan_result
+from resolver.api.platform.result import platform_result
+from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
+from resolver.api.upgrade.extensions import ExtensionTrack
+from resolver.api.upgrade.namespaces import NamespaceTrack
+from resolver.api.upgrade.tracks import Refusal, Step, Track
+from resolver.common.codes import WarningCode
+from resolver.common.fields import Json
+from resolver.common.options import Options, Settings
+from resolver.common.phrases import escape_controls
+from resolver.common.results import Conflict, Move, Plan, PlatformPlan, Selection, Skipped
+from resolver.common.schedule import raise_if_partial
+from resolver.common.warnings import CodedWarning, coded_warnings
+from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION, POLICY, pinned_by_upgrade
+from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects import edits, extensions
+from resolver.kube.objects.guards import role_of
+from resolver.kube.objects.reading import FORCE_ANNOTATION
+from resolver.kube.objects.resources import CSV
+from resolver.kube.objects.subscriptions import SUBSCRIPTION
+from variables.model.refs import Ref
+
+# These warn that OLM would not follow the plan by itself, or that an edit would be undone.
+_TAKEN_CARE_OF: Collection[WarningCode] = (
+    *("olm-differs", "olm-ignores-policy", "runs-past", "shared-install-plan", "avoided"),
+    *("managed", "guarded", "v1-ignores", "hold", "data-loss", "stalled"),
+)
+
+
+class Goal(NamedTuple):
+    packages: Collection[str] = ()
+    """With none, every request moves."""
+    ranges: Mapping[Ref, str] = {}
+    """The ranges that some requests have for this run, in place of their own."""
+    to: str | None = None
+    namespaces: Callable[[], Collection[str]] | None = None
+    """Gives the only namespaces to work in. An extension is in the one that it installs to."""
+
+
+@dataclass(eq=False)
+class Way:
+    """What is left to do on one track."""
+
+    track: Track
+    steps: list[Step] = field(default_factory=list)
+    skipped: Skipped | None = None
+    """The step after those, if it is not taken."""
+    is_held_for_later: bool = False
+    """Whether a later stage of a platform upgrade needs the track to stay where this one ends."""
+
+    def cut(self, at: int, refusal: Refusal) -> None:
+        step, track = self.steps[at], self.track
+        self.skipped = Skipped(
+            namespace=track.scope.namespace,
+            requests=[str(request.ref) for request in track.movers(step)],
+            message=escape_controls(f"{step} is not taken: {refusal.why}."),
+            command=refusal.command,
+        )
+        del self.steps[at:]
+
+
+class Survey(NamedTuple):
+    ways: Sequence[Way]
+    """For each track with a step, a guard or a pin of ours, or a part in this run so far."""
+    plan: Plan | PlatformPlan
+    ends: Sequence[Selection]
+    conflicts: Sequence[Conflict]
+    unsteerable: Sequence[Skipped]
+    warnings: Sequence[CodedWarning]
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        return [*filter(None, (way.skipped for way in self.ways)), *self.unsteerable]
+
+    @property
+    def moves(self) -> set[object]:
+        """Each hop and each change of channel, as something to compare."""
+        steps = [(way.track, step) for way in self.ways for step in way.steps]
+        hops: set[object] = {(track, name) for track, step in steps for name in step.bundles}
+        return hops | {(ref, str(to)) for _, step in steps for ref, to in step.channels.items()}
+
+
+class Surveyor:
+    def __init__(self, live: LiveCluster, goal: Goal, options: Options) -> None:
+        self._live = live
+        self._goal = goal
+        self._options = options
+        self._tracks: dict[str, Track] = {}
+        self._refused: dict[Track, tuple[Sequence[str], Refusal]] = {}
+        self._later: dict[str, Supply] = {}
+        policy = Settings(live.cluster.options | options).policy
+        self._for_one_step = options | {"rules": policy.without_targets() if policy else ()}
+        """A hop may be outside a target, and the guard or the pin says which it is."""
+
+    def survey(self) -> Survey:
+        """Raises InputError and Timeout."""
+        context = self._context()
+        plan = self._plan(context)
+        part = plan.stages[0] if isinstance(plan, PlatformPlan) else plan
+        is_ours = _Reach(context, self._goal)
+        steps: defaultdict[str, list[Step]] = defaultdict(list)
+        unsteerable: dict[object, Skipped] = {}
+        for moves in (*part.steps, [one for one in part.selections if _channels([one])]):
+            by_track: defaultdict[str, list[Move]] = defaultdict(list)
+            for move in filter(is_ours.has_move, moves):
+                by_track[_subject(move)].append(move)
+            for move in by_track.pop("", ()):
+                unsteerable.setdefault((move.request, move.package), _unsteerable(move))
+            for subject, own in by_track.items():
+                hops = own if any(moves is step for step in part.steps) else []
+                steps[subject].append(Step(sorted(m.bundle for m in hops), hops, _channels(own)))
+        held = {_subject_of(ref) for ref in _held_for_later(plan, context) if is_ours(ref)}
+        marked = {_subject_of(ref) for ref in _marked(context) if is_ours(ref)}
+        subjects = sorted(
+            {*steps, *held, *marked, *self._tracks}, key=lambda name: ("/" in name, name)
+        )
+        ways = [Way(self._track(name), steps[name], None, name in held) for name in subjects]
+        for way in ways:
+            refusals = enumerate(self._refusal(way.track, step) for step in way.steps)
+            if first := next(((at, refusal) for at, refusal in refusals if refusal), None):
+                way.cut(*first)
+        return Survey(
+            ways,
+            plan,
+            [one for one in part.selections if one.request and is_ours.asks(one.request)],
+            [one for one in plan.conflicts if any(map(is_ours.asks, one.requests))],
+            list(unsteerable.values()),
+            [
+                one
+                for one in coded_warnings(plan)
+                if one.code not in _TAKEN_CARE_OF and is_ours.has_warning(one)
+            ],
+        )
+
+    @property
+    def tracks(self) -> Collection[Track]:
+        return self._tracks.values()
+
+    def refuse(self, way: Way, refusal: Refusal) -> None:
+        """Skip the way's next step, in every later survey too."""
+        self._refused[way.track] = way.steps[0].bundles, refusal
+        way.cut(0, refusal)
+
+    def _refusal(self, track: Track, step: Step) -> Refusal | None:
+        bundles, refusal = self._refused.get(track, (None, None))
+        return refusal if bundles == step.bundles else track.refusal(step)
+
+    def _track(self, subject: str) -> Track:
+        if subject not in self._tracks:
+            live, options = self._live, self._for_one_step
+            self._tracks[subject] = (
+                ExtensionTrack(live, options, Ref.parse(subject))
+                if "/" in subject
+                else NamespaceTrack(live, options, subject)
+            )
+        return self._tracks[subject]
+
+    def _context(self) -> Context:
+        """With the goal's ranges, and with no force: only upgrade edges are followed."""
+        context = self._live.cluster.context(self._options)
+        inventory, ranges = context.inventory, self._goal.ranges
+        changes = [edits.patch(o, POLICY.patch(None)) for o in inventory.all(CLUSTER_EXTENSION)]
+        changes += (
+            edits.patch(obj, FORCE_ANNOTATION.patch(None))
+            for obj in inventory.all(SUBSCRIPTION)
+            if FORCE_ANNOTATION.or_default(obj.data)
+        )
+        for obj in filter(None, map(inventory.get, ranges)):
+            changes.append(edits.patch(obj, KINDS[obj.ref.kind].set_range(ranges[obj.ref]) or {}))
+        invocation = context.invocation._replace(
+            pinned=ranges.keys(), moving=self._goal.packages, is_steered=True
+        )
+        return context._replace(invocation=invocation).with_inventory(inventory.edited(changes))
+
+    def _plan(self, context: Context) -> Plan | PlatformPlan:
+        deadline = context.settings.deadline
+        if not self._goal.to:
+            return raise_if_partial(plan_result(context), deadline)
+        present, *minors = between(openshift_of(context), parsed("--to", self._goal.to))
+        for minor in (minor for minor in minors if minor not in self._later):
+            self._later[minor] = later_catalogs(self._live.cluster, present, minor)
+        later = {minor: self._later[minor] for minor in minors}
+        return raise_if_partial(platform_result(Upgrade(context, present, later)), deadline)
+
+
+class _Reach:
+    """Which objects a run is about."""
+
+    def __init__(self, context: Context, goal: Goal) -> None:
+        self._inventory = inventory = context.inventory
+        self._namespaces = goal.namespaces() if goal.namespaces else None
+        self._named: set[Ref] | None = None
+        if goal.packages:
+            requests = (obj for kind in KINDS.values() for obj in inventory.all(kind.resource))
+            self._named = {o.ref for o in requests if KINDS[o.ref.kind].name_of(o) in goal.packages}
+
+    def __call__(self, ref: Ref) -> bool:
+        """Whether it is asked for, or shares a namespace with a request that is."""
+        if self._named is None or not ref.namespace:
+            return self.asks(str(ref))
+        return any(ref.namespace == named.namespace for named in self._named)
+
+    def asks(self, request: str) -> bool:
+        ref = Ref.parse(request)
+        if self._namespaces is None:
+            return self._named is None or ref in self._named
+        obj = self._inventory.get(ref)
+        home = ref.namespace or (obj and extensions.NAMESPACE.or_default(obj.data))
+        return home in self._namespaces
+
+    def has_move(self, move: Move) -> bool:
+        """A request that was not named moves only to make way, and so is never installed."""
+        if move.request and self.asks(move.request):
+            return True
+        if move.request and not move.from_:
+            return False
+        if move.namespace:
+            return self(Ref(SUBSCRIPTION.kind, move.namespace, ""))
+        return self._namespaces is None and (
+            self._named is None or any(not ref.namespace for ref in self._named)
+        )
+
+    def has_warning(self, warning: CodedWarning) -> bool:
+        return not warning.objects or any(map(self, warning.objects))
+
+
+def _subject(move: Move) -> str:
+    """The name of the move's track. Empty if no track can make the move."""
+    if not move.request:
+        return move.namespace or ""
+    ref = Ref.parse(move.request)
+    return _subject_of(ref) if ref.kind in (SUBSCRIPTION.kind, CLUSTER_EXTENSION.kind) else ""
+
+
+def _subject_of(ref: Ref) -> str:
+    return ref.namespace or str(ref)
+
+
+def _channels(moves: Iterable[Move]) -> dict[Ref, Json]:
+    """Of the edits of a plan, only the changes of channel are made. A track steers by itself."""
+    found = {}
+    for edit in (edit for move in moves for edit in move.edits if edit.op == "patch"):
+        channel = KINDS[edit.kind].channel
+        if channel and (value := channel.or_default(edit.patch)):
+            found[Ref(edit.kind, edit.namespace or "", edit.name)] = channel.patch(value)
+    return found
+
+
+def _marked(context: Context) -> Iterator[Ref]:
+    yield from (csv.ref for csv in context.inventory.all(CSV) if role_of(csv) == "guard")
+    yield from (o.ref for o in context.inventory.all(CLUSTER_EXTENSION) if pinned_by_upgrade(o))
+
+
+def _held_for_later(plan: Plan | PlatformPlan, context: Context) -> Iterator[Ref]:
+    fixes = plan.precautions if isinstance(plan, PlatformPlan) and plan.stages[1:] else ()
+    for edit in (edit for fix in fixes for edit in fix.edits):
+        if edit.kind in (SUBSCRIPTION.kind, CLUSTER_EXTENSION.kind):
+            yield context.inventory.ref_of(edit)
+
+
+def _unsteerable(move: Move) -> Skipped:
+    why = "only a Subscription or a ClusterExtension can be steered"
+    why = why if move.request else "OLM v1 installs no dependency"
+    return Skipped(
+        namespace=move.namespace,
+        requests=list(filter(None, [move.request])),
+        message=escape_controls(f"{Step([move.bundle], [move])} is not taken: {why}."),
+    )
