@@ -52,10 +52,10 @@ class ControlPlane:
     def __init__(self, folder):
         self.folder = folder
         self.port, self._client_port, self._peer_port = free_port(), free_port(), free_port()
-        self._token = secrets.token_hex(16)
+        self.token = secrets.token_hex(16)
         self._etcd = self._server = None
         self.audit_log = folder / "audit.log"
-        (folder / "tokens").write_text(f"{self._token},admin,1,system:masters\n")
+        (folder / "tokens").write_text(f"{self.token},admin,1,system:masters\n")
         rules = [{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}]
         policy = {
             "apiVersion": "audit.k8s.io/v1",
@@ -69,7 +69,7 @@ class ControlPlane:
             check=True,
             capture_output=True,
         )
-        self.kubeconfig = self._write_kubeconfig("admin", self._token)
+        self.kubeconfig = self._write_kubeconfig("admin", self.token)
 
     def __enter__(self):
         clients, peers = (
@@ -195,7 +195,7 @@ class ControlPlane:
                 method,
                 path,
                 body and json.dumps(body),
-                {"Authorization": f"Bearer {self._token}", "Content-Type": kind},
+                {"Authorization": f"Bearer {self.token}", "Content-Type": kind},
             )
             response = connection.getresponse()
             data = response.read()

@@ -6,12 +6,15 @@ import yaml
 
 from control_plane import PROGRAMS, ControlPlane, RunningController
 from scenario import SHARED, package
+from upgrading import Site
 
 LEFTOVERS = (
     "subscriptions,clusterserviceversions,operatorconditions,clusterextensions,operators,"
     "bundledeployments,bundles,managedosimages,operatorgroups,catalogsources,installplans,"
     "clustercatalogs,deployments,pods,nodes,imagedigestmirrorsets"
 )
+GUARDS = 'jsonpath={range .items[?(@.metadata.finalizers)]}{.metadata.name} -n {.metadata.namespace}{"\\n"}{end}'
+NO_FINALIZERS = '{"metadata":{"finalizers":null}}'
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +37,16 @@ def plane(shared_plane):
     shared_plane.kubectl(
         "delete", LEFTOVERS, "--all", "--all-namespaces", "--wait=false", "--force"
     )
+
+
+@pytest.fixture
+def site(plane, tmp_path):
+    with Site(plane, tmp_path) as site:
+        yield site
+    for name in plane.kubectl("get", "csv", "-A", "-o", GUARDS).splitlines():
+        plane.kubectl("patch", "csv", *name.split(), "--type=merge", "-p", NO_FINALIZERS)
+    plane.kubectl("delete", "leases,events", "--all", "--namespace=default")
+    assert not (hasattr(site, "olm") and site.olm.faults)
 
 
 @pytest.fixture

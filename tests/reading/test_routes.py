@@ -60,6 +60,7 @@ def test_a_default_catalog_with_only_an_address_names_its_index(name, version, c
         ("ImageDigestMirrorSet", "imageDigestMirrors", ":latest", "tag"),
         ("ImageTagMirrorSet", "imageTagMirrors", f"@{IMAGE.digest}", "digest"),
     ],
+    ids=["tag", "digest"],
 )
 def test_a_source_that_is_never_to_be_contacted_is_not(kind, field, ending, by):
     with web_server(serving_image(IMAGE)) as (host, seen):

@@ -36,7 +36,7 @@ from resolver.kube.objects import edits, extensions, times
 from resolver.kube.objects.guards import STEP
 from resolver.kube.objects.kubectl import commented_out
 from resolver.kube.objects.management import manager_of
-from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.objects import GENERATION, KubeObject
 from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_CONDITION
 from variables.model.dropped_crds import losses_beyond, runs_on
 from variables.model.refs import Ref
@@ -121,7 +121,11 @@ class ExtensionTrack(Track):
         return context, self._scope_in(context, None)
 
     def _steering(self, step: Step) -> list[Edit]:
-        return list(filter(None, [self._pin(step)])) if step.moves or step.channels else []
+        """With a new generation, since what OLM has said of the present range then lapses."""
+        if not (pin := (step.moves or step.channels) and self._pin(step)):
+            return []
+        later = GENERATION.patch(GENERATION.or_default(self._obj.data) + 1)
+        return [pin, edits.patch(self._obj, later)]
 
     def _busy(self) -> Iterator[str]:
         if self._obj.terminating:

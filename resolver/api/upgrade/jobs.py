@@ -53,6 +53,7 @@ class Job:
         self._limit = limit
         self._requests = [str(r.ref) for r in track.movers(step) or track.requests]
         self._last: Action | None = None
+        self._awaited = ""
         self._written: list[Edit] = []
 
     def event(self, type: EventType, message: str, **more: Any) -> UpgradeEvent:
@@ -99,11 +100,13 @@ class Job:
                     self._pause(now, f"the {edit.kind} {edit.name} keeps changing", _QUICK_POLL / 3)
             case Waiting(why):
                 self._pause(now, why, _QUICK_POLL if now - self.start < _QUICK_FOR else _POLL)
-                if not (isinstance(last, Waiting) and last.why == why):
+                if why != self._awaited:
+                    self._awaited = why
                     yield self.event("waiting", why)
             case Soaking(left):
                 self.due = now + min(left, _POLL)
                 if not isinstance(last, Soaking):
+                    self._awaited = ""
                     text = f"{self.step} is finished, and has to stay healthy for {clock(left)}"
                     yield self.event("finished", text)
             case Locked(message, command):

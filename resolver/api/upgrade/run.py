@@ -165,7 +165,7 @@ class Run:
         obstacle = track.obstacle(step)
         if obstacle is None:
             self._hops[track] = job
-            yield job.event("started", str(step))
+            yield job.event("started", f"starting {step}" if step.bundles else f"changing {step}")
         elif isinstance(obstacle, Refusal):
             self._surveyor.refuse(way, obstacle)
             assert way.skipped

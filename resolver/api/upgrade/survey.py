@@ -135,7 +135,7 @@ class Surveyor:
             ways,
             plan,
             [one for one in part.selections if one.request and is_ours.asks(one.request)],
-            [one for one in plan.conflicts if any(map(is_ours.asks, one.requests))],
+            [self._told(one) for one in plan.conflicts if any(map(is_ours.asks, one.requests))],
             list(unsteerable.values()),
             [
                 one
@@ -152,6 +152,16 @@ class Surveyor:
         """Skip the way's next step, in every later survey too."""
         self._refused[way.track] = way.steps[0].bundles, refusal
         way.cut(0, refusal)
+
+    def _told(self, conflict: Conflict) -> Conflict:
+        """A range that was given for this run is corrected there, and not in the cluster."""
+        ranged = {(ref.kind, ref.namespace or None, ref.name) for ref in self._goal.ranges}
+        fixes = [
+            fix
+            for fix in conflict.fixes
+            if ranged.isdisjoint((edit.kind, edit.namespace, edit.name) for edit in fix.edits)
+        ]
+        return conflict.model_copy(update={"fixes": fixes})
 
     def _refusal(self, track: Track, step: Step) -> Refusal | None:
         bundles, refusal = self._refused.get(track, (None, None))

@@ -41,7 +41,8 @@ def _holding(inputs: DetectorInput, state: NamespaceState, guard: Guard) -> Iter
         ]
         members = held or state.requests
         lifting = [guard_edits.deletion(inputs.context, state.scope, guard)]
-        remedies = inputs.harmless(lifting, *members) if members and not step else ()
+        trials = inputs.proven(lifting, *members) if members and not step else ()
+        remedies = (proven for proven, _ in trials)
         yield Diagnosis("guarded", lines, members, [ref], remedies, "notice", Stops.OPERATOR)
 
 
