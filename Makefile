@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-cluster bench bench-controller clean
+.PHONY: demo test lint test-cluster bench bench-controller bench-upgrade clean
 
 demo: .venv/.core ## Resolve the small example in examples/demo
 	$(BIN)/opresolve resolve -c examples/demo/catalog.yaml -f examples/demo/cluster.yaml
@@ -22,6 +22,9 @@ bench: .venv/.bench ## Measure beside libsolv and resolvelib; ARGS="--catalog PA
 
 bench-controller: .venv/.dev .cluster/bin/kube-apiserver ## Measure the controller with 500 requests
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.controller $(ARGS)
+
+bench-upgrade: .venv/.dev .cluster/bin/kube-apiserver ## Measure a hop of an upgrade
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.upgrade
 
 clean:
 	rm -rf .venv .cluster benchmarks/results

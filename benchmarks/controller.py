@@ -45,7 +45,7 @@ def main():
             list(threads.map(lambda name: _install(plane, name), NAMES))
             list(
                 threads.map(
-                    lambda n: plane.create(_deployment(f"other-{n}")), range(DEPLOYMENTS - REQUESTS)
+                    lambda n: plane.create(deployment(f"other-{n}")), range(DEPLOYMENTS - REQUESTS)
                 )
             )
         for kind, changes in (("Operator", [_unhealthy]), ("Subscription", [_edited, _late])):
@@ -75,10 +75,10 @@ def _has_begun(plane, running, kind):
 def _install(plane, name):
     request, csv = installed(name, "1.0.0")
     plane.create(operator(name), deployed(name, "1.0.0"), request, csv)
-    plane.create(_deployment(name, plane.get(csv)))
+    plane.create(deployment(name, plane.get(csv)))
 
 
-def _deployment(name, owner=None, **options):
+def deployment(name, owner=None, **options):
     made = workload(owner or deployed("none", "1.0.0"), readyReplicas=1, **options)
     owners = (
         [made["metadata"]["ownerReferences"][0] | {"uid": owner["metadata"]["uid"]}]
@@ -105,7 +105,7 @@ def _edited(name):
 
 def _late(name):
     """a Deployment's failure"""
-    late = _deployment(name, progress="ProgressDeadlineExceeded")
+    late = deployment(name, progress="ProgressDeadlineExceeded")
     return late, {"status": late["status"]}, subscription(name), "UpgradeHeld"
 
 

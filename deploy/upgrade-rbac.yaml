@@ -13,6 +13,9 @@ rules:
     resources: [subscriptions] # an annotation, a channel, and a dependency that comes by itself
     verbs: [create, patch]
   - apiGroups: [operators.coreos.com]
+    resources: [subscriptions/status] # only if OLM still waits for a plan that was deleted
+    verbs: [patch]
+  - apiGroups: [operators.coreos.com]
     resources: [installplans]
     verbs: [patch, delete]
   - apiGroups: [olm.operatorframework.io]

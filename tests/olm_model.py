@@ -7,7 +7,8 @@ It has the habits of the real one that an upgrade has to survive:
 - It takes the hop nearest the head, with those of all neighbours, in one plan. One Manual
   Subscription makes that plan wait, and a plan that waits is never revised.
 - A plan has no status at first, and approving it then makes a second plan.
-- A Subscription's status lags, and a ResolutionFailed from a hand-over stays.
+- A Subscription's status lags, and a ResolutionFailed from a hand-over stays. One whose plan is
+  deleted before it says InstallPlanPending waits for that plan for good.
 - A CSV succeeds while its Deployment still has old replicas, and even if its plan has failed.
 - A CSV that no Subscription names binds until it is gone, and a global OperatorGroup copies it.
 - OLM v1 takes hop after hop within its range, whatever the health.
@@ -78,8 +79,13 @@ def condition(kind, status, reason, message="", **more):
     return said | {"lastTransitionTime": now(), **more}
 
 
+def pending_of(sub):
+    return [c for c in status_of(sub, "conditions") or () if c["type"] == "InstallPlanPending"]
+
+
 class Olm:
-    def __init__(self, plane, blobs):
+    def __init__(self, plane, blobs, only=""):
+        """With ``only``, it runs just OLM v0 in that namespace."""
         self.history = defaultdict(list)
         """By namespace or extension: the bundles of each step that was carried out."""
         self.faults = []
@@ -88,6 +94,7 @@ class Olm:
         self.crashing, self.hanging, self.failing_plans = set(), set(), set()
         """The bundles whose pods crash after a while, never start, or whose plans fail."""
         self._plane = plane
+        self._only = only
         self._bundles = {b["name"]: b for b in blobs if b["schema"] == "olm.bundle"}
         channels = (b for b in blobs if b["schema"] == "olm.channel")
         self._channels = {(c["package"], c["name"]): c["entries"][::-1] for c in channels}
@@ -153,12 +160,12 @@ class Olm:
         headers = {"Authorization": f"Bearer {self._plane.token}", "Content-Type": content}
         self._server.request(method, path, body and json.dumps(body), headers)
         response = self._server.getresponse()
-        data = json.loads(response.read())
+        data = response.read()
         assert response.status < 300 or response.status in (404, 409), data
-        return data
+        return json.loads(data) if data.startswith(b"{") else {}
 
     def _read(self):
-        found = {kind: self._call("GET", kind)["items"] for kind in PATHS}
+        found = {kind: self._call("GET", kind, self._only).get("items", ()) for kind in PATHS}
         self._all = {kind: [o | {"kind": kind} for o in some] for kind, some in found.items()}
         self._cache = [*self._cache[-1:], self._all[CSV]]
 
@@ -207,8 +214,14 @@ class Olm:
             current = status_of(sub, "currentCSV") or sub["spec"].get("startingCSV")
             named = (status_of(sub, "installPlanRef") or {}).get("name")
             if current in csvs and self._age(csvs[current]) > 3 * LAG:
-                self._status(sub, state="AtLatestKnown", installedCSV=current, currentCSV=current)
-            elif status_of(sub, "state") == "UpgradePending" and named not in plans:
+                others = [c for c in status_of(sub, "conditions") or () if c not in pending_of(sub)]
+                names = {"installedCSV": current, "currentCSV": current}
+                self._status(sub, state="AtLatestKnown", conditions=others or None, **names)
+            elif status_of(sub, "state") != "UpgradePending":
+                continue
+            elif named in plans and self._age(plans[named]) > 3 * LAG and not pending_of(sub):
+                self._status(sub, conditions=[condition("InstallPlanPending", "True", "Waiting")])
+            elif named not in plans and pending_of(sub):
                 self._status(sub, state=None, currentCSV=None, installPlanRef=None, conditions=None)
                 self._due.add(namespace)
         is_pending = [status_of(sub, "state") == "UpgradePending" for sub in subs.values()]
@@ -226,7 +239,7 @@ class Olm:
             )
             failed = [condition("ResolutionFailed", "True", "ConstraintsNotSatisfiable", text)]
             for sub in subs.values():
-                self._status(sub, conditions=failed)
+                self._status(sub, conditions=pending_of(sub) + failed)
             return
         new = {split(name)[0]: name for name in chosen if name not in csvs}
         updated = [
@@ -235,7 +248,7 @@ class Olm:
             if new.get(sub["spec"]["name"]) not in (None, status_of(sub, "currentCSV"))
         ]
         for sub in subs.values():
-            self._status(sub, conditions=None, catalogHealth=[])
+            self._status(sub, conditions=pending_of(sub) or None, catalogHealth=[])
         if updated:
             is_manual = any(s["spec"].get("installPlanApproval") == "Manual" for s in subs.values())
             name, generation = self._new_plan(namespace, plans, [*new.values()][::-1], is_manual)

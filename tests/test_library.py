@@ -272,6 +272,5 @@ def test_a_runbook_asks_for_the_approval_of_a_dependency_that_comes_alone():
     plan = resolver.plan_platform(
         resolver.load_cluster(objects, catalogs=both, openshift_version="4.16"), to="4.17"
     )
-    assert "first approve the InstallPlan for db.v1.0.0 in operators" in resolver.format_result(
-        plan
-    )
+    assert '{{if not (eq . "db.v1.0.0")}}' in resolver.format_result(plan, "wide")
+    assert '{"spec":{"approved":true}}' in resolver.format_result(plan, "wide")

@@ -145,7 +145,7 @@ class Controller:
         try:
             if not self._stop.is_set():
                 version = seen[resource][_ref(update)]["metadata"]["resourceVersion"]
-                self._client.patch_status(resource, update, version)
+                self._client.write(resource, update, version)
         except ApiError as error:
             if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
                 text = f"{_ref(update)}: the status was not written: {error}"

@@ -33,6 +33,7 @@ _HAS_JUST = (
     "{{range $csvs}}{{if not (eq . %s)}}{{$ok = false}}{{end}}{{end}}"
 )
 _IF_SO = "{{if $ok}}" + _NAME + "{{end}}"
+_IF_NOT = "{{if not $ok}}" + _NAME + "{{end}}"
 
 Versions = Mapping[str, str]
 """By package."""
@@ -66,18 +67,19 @@ class ByHand:
             name = guards.name_of("guard", namespace)
             deletion = self._kubectl(namespace, "delete", CSV.qualified_name, name)
             lifting = [deletion] if namespace in self._guarded else []
-            yield from chained([*lifting, *self._resolving_afresh(namespace)])
+            yield from chained([self._deleting(namespace, _NAME), *lifting, self._nudge(namespace)])
 
     def _steering(self, namespace: str, moves: Sequence[Move], versions: Versions) -> Iterator[str]:
         """A new Subscription comes before the guard, or OLM might generate one of its own."""
         creating = [move for move in moves if any(edit.op == "create" for edit in move.edits)]
         yield from (line for move in creating for line in move.command.splitlines())
         yield self._guard(namespace, versions)
-        yield "sleep 2"
+        yield "sleep 5"  # for the cache from which OLM resolves, and for a plan that it is making
         yield from (line for m in moves if m not in creating for line in m.command.splitlines())
-        yield from self._resolving_afresh(namespace)
-        if approval := moves[0].approval:
-            yield from self._approving(namespace, approval.bundles)
+        is_the_step = _HAS_JUST % (len(moves), " ".join(json.dumps(move.bundle) for move in moves))
+        yield self._deleting(namespace, is_the_step + _IF_NOT)
+        yield self._nudge(namespace)
+        yield from self._approving(namespace, is_the_step + _IF_SO, moves[0].approval is not None)
         for move in moves:
             csv = _qualified(CSV.ref(namespace, move.bundle))
             yield self._kubectl(namespace, "wait", "--for=create", csv, TIMEOUT)
@@ -98,21 +100,26 @@ class ByHand:
         applying = self._kubectl(namespace, "apply", "-f", "-")
         return f"{shell_line(['printf', '%s', compact(guard.data)])} | {applying}"
 
-    def _resolving_afresh(self, namespace: str) -> Iterator[str]:
-        """OLM never revises a plan that waits, and a guard starts no resolution."""
+    def _deleting(self, namespace: str, which: str) -> str:
+        """OLM never revises a plan that waits."""
         deletion = self._kubectl(namespace, "delete", INSTALL_PLAN.qualified_name)
-        yield f'for plan in $({self._waiting(namespace, _NAME)}); do {deletion} "$plan"; done'
-        annotate = "annotate", SUBSCRIPTION.qualified_name, "--all", "--overwrite"
-        yield f'{self._kubectl(namespace, *annotate)} "{NUDGE.path[-1]}=$(date +%s)"'
+        return f'for plan in $({self._waiting(namespace, which)}); do {deletion} "$plan"; done'
 
-    def _approving(self, namespace: str, bundles: Sequence[str]) -> Iterator[str]:
-        """The latest plan that waits with just these bundles, within a quarter of an hour."""
-        is_the_step = _HAS_JUST % (len(bundles), " ".join(map(json.dumps, bundles))) + _IF_SO
-        finding = f"plan=$({self._waiting(namespace, is_the_step)} | tail -n 1)"
-        yield f'for try in $(seq 450); do {finding}; [ -n "$plan" ] && break; sleep 2; done'
+    def _nudge(self, namespace: str) -> str:
+        annotate = "annotate", SUBSCRIPTION.qualified_name, "--all", "--overwrite"
+        return f'{self._kubectl(namespace, *annotate)} "{NUDGE.path[-1]}=$(date +%s)"'
+
+    def _approving(self, namespace: str, which: str, is_manual: bool) -> Iterator[str]:
+        """The latest such plan. Under automatic approval, one may still wait from earlier."""
         plans = INSTALL_PLAN.qualified_name
-        yield f'{self._kubectl(namespace, "patch", plans)} "$plan" {shell_line(_APPROVE)}'
+        latest = f"$({self._waiting(namespace, which)} | tail -n 1)"
+        approval = f'{self._kubectl(namespace, "patch", plans)} "$plan" {shell_line(_APPROVE)}'
+        if not is_manual:
+            yield f"for plan in {latest}; do {approval}; done"
+            return
         complete = "--for=jsonpath={.status.phase}=Complete", TIMEOUT
+        yield f'for try in $(seq 450); do plan={latest}; [ -n "$plan" ] && break; sleep 2; done'
+        yield approval
         yield f'{self._kubectl(namespace, "wait", plans)} "$plan" {shell_line(complete)}'
 
     def _waiting(self, namespace: str, each: str) -> str:

@@ -100,7 +100,9 @@ class Runbook:
             run = ["opresolve", "upgrade", "--to", to, "--cluster", *self._kubectl, *self._flags]
             lossy = _lossy(move for moves in stage.steps for move in moves)
             stop = lossy and f"{loss_notice(lossy)}. The command stops before that; -o wide has it"
-            yield self._task(lines, [shell_line(run)], stop)
+            if commits := list(_for_the_source(stage)):
+                lines.append("the command stops at each change that has to be committed")
+            yield self._task(lines, [shell_line(run), *commits], stop)
 
     def _each_step(self, stage: Stage) -> Iterator[Task]:
         for moves, commands in zip(stage.steps, self._by_hand.stage(stage), strict=True):
@@ -145,7 +147,13 @@ def _way(hops: Sequence[Move]) -> str:
 
 def _journey(hops: Sequence[Move]) -> str:
     notes = (move.note.removesuffix(" first") for move in hops if move.note)
-    return _way(hops) + bracketed("; ".join(dict.fromkeys(notes)))
+    return "; ".join([_way(hops), *dict.fromkeys(notes)])
+
+
+def _for_the_source(stage: Stage) -> Iterator[str]:
+    moves = (move for some in (*stage.steps, stage.selections) for move in some)
+    lines = (line for move in moves if move.risk == "none" for line in move.command.splitlines())
+    return (line for line in lines if line.startswith("# in ") and line not in stage.sources)
 
 
 def _staying(one: Selection) -> str:

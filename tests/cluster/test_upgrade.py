@@ -7,11 +7,12 @@ import signal
 
 import pytest
 import yaml
+from upgrading import BLOBS, said, subscription
 
 import resolver
 from control_plane import eventually
+from olm_model import now
 from scenario import ROOT, migrating, obj, package
-from upgrading import BLOBS, said, subscription
 
 BOTH = pytest.mark.parametrize("approval", ["Manual", "Automatic"])
 FAST = ("--soak", "0", "--step-timeout", "40s")
@@ -42,6 +43,18 @@ def test_hop_by_hop_past_a_skip_range_and_beside_a_bystander(site, approval):
     assert not site.leases()
     announced = {(one.verb, one.resource.partition(".")[0]) for one in events[0].plan.writes}
     assert {(e.edit.op, f"{e.edit.kind.lower()}s") for e in events if e.edit} <= announced
+
+
+def test_a_subscription_that_waits_for_a_deleted_plan_is_freed(site):
+    site.namespace("a", "Manual", "db 1.0.0")
+    status = {"state": "UpgradePending", "currentCSV": "db.v1.3.0", "lastUpdated": now()}
+    site.plane.patch(
+        subscription("db", "a"), {"status": status | {"installPlanRef": {"name": "gone"}}}
+    )
+    olm = site.start()
+    events = site.upgrade("db@1.1.0")
+    assert "made Subscription db forget gone, which is gone" in said(events, "wrote")
+    assert (events[-1].type, olm.history["a"]) == ("done", [["db.v1.1.0"]])
 
 
 def test_the_lock_that_is_left_is_moved_by_the_next_run_and_can_be_lifted(site):

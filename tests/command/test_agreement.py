@@ -164,10 +164,12 @@ def test_each_format_has_the_same_commands(function):
             )
             for output in ("text", "wide", "markdown")
         )
-        assert text == wide == markdown, seed
         in_data = sorted(commands_of(result.model_dump(mode="json")))
-        if function == "platform":  # the data has its approvals and waits without their commands
-            text = [line for line in text if " wait " not in line and "installPlanRef" not in line]
-        assert text == in_data, seed
-        printed += len(text)
+        assert text == markdown, seed
+        if function == "platform":  # only -o wide has the steps that upgrade would take
+            ours, all_ = ({line.removesuffix(" &&") for line in one} for one in (in_data, wide))
+            assert ours <= all_, seed
+        else:
+            assert text == wide == in_data, seed
+        printed += len(in_data)
     assert printed > 10

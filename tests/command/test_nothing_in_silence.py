@@ -192,7 +192,9 @@ def test_a_runbook_that_is_pasted_whole_leaves_the_pin_before_a_loss(opresolve):
     old = [provides("Widget"), prop("maxOpenShiftVersion", "4.18")]
     blobs = package("app", "1.0.0 1.1.0 2.0.0", props={"1.0.0": old, "1.1.0": old})
     objects = [extension("app", "1.0.0"), cluster_version(("Completed", "4.18.0"))]
-    out = opresolve("platform", "--to", "4.19", blobs=blobs, objects=objects)[1]
+    short = opresolve("platform", "--to", "4.19", blobs=blobs, objects=objects)[1]
+    assert "1. STOP: this deletes objects of app; back them up first. The command stops" in short
+    out = opresolve("platform", "--to", "4.19", "-o", "wide", blobs=blobs, objects=objects)[1]
     assert re.findall(r'(# )?kubectl patch .*"version":"?([\w.]+)', out) == [
         ("", "1.0.0"),
         ("", "1.1.0"),

@@ -269,7 +269,7 @@ def test_it_says_where_olm_would_offer_another_hop():
     both = catalog(package("db", "1.0.0 1.1.0 2.0.0,range=<2.0.0", props=props))
     plan = upgrade(both, both, installed("db", "1.0.0", UP_TO_16, installPlanApproval="Manual"))
     [warning] = plan.warnings
-    assert "OLM offers 2.0.0 after db 1.0.0, and cannot be told to take 1.1.0" in warning
+    assert "OLM offers 2.0.0 after db 1.0.0, and will never offer 1.1.0" in warning
 
 
 def test_the_csv_of_a_subscription_that_is_being_deleted_still_blocks():

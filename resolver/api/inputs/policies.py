@@ -114,8 +114,6 @@ class _RuleSpec(_PolicyModel):
         if len(self.model_fields_set) != 2:
             kinds = "forbid, allow, avoid, exclusive, require and target"
             raise ValueError(f"needs exactly one of {kinds}")
-        if empty := [name for name in self.model_fields_set if getattr(self, name) is None]:
-            raise ValueError(f"has nothing after {empty[0]}:")
         return self
 
     def rule(self) -> AnyRule:

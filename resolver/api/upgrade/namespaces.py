@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from resolver.api.inputs.live import LiveCluster
 from resolver.api.resolve import resolve
+from resolver.api.upgrade.install_plans import PlanSweeper, plans_in
 from resolver.api.upgrade.tracks import (
     NO_STEP,
     Action,
@@ -34,11 +35,11 @@ from resolver.kube.objects import edits, guards, resources, subscriptions
 from resolver.kube.objects.csvs import PROPERTIES
 from resolver.kube.objects.guards import STEP
 from resolver.kube.objects.health import PHASE, SINCE
-from resolver.kube.objects.install_plans import InstallPlan, read_plan
+from resolver.kube.objects.install_plans import InstallPlan
 from resolver.kube.objects.kubectl import chained
 from resolver.kube.objects.management import manager_of, operator_policy_of
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.reading import FORCE_ANNOTATION, RANGE_ANNOTATION, Reader
+from resolver.kube.objects.reading import FORCE_ANNOTATION, RANGE_ANNOTATION
 from resolver.kube.objects.resources import CSV, INSTALL_PLAN
 from resolver.kube.objects.subscriptions import NUDGE, SUBSCRIPTION
 from variables.model.bundles import Bundle
@@ -51,7 +52,6 @@ _WATCHED = (SUBSCRIPTION, INSTALL_PLAN, CSV, resources.DEPLOYMENT, resources.OPE
 _WITHOUT_OUR_ANNOTATIONS = edits.combined(
     RANGE_ANNOTATION.patch(None), FORCE_ANNOTATION.patch(None)
 )
-_MOST_WRONG_PLANS = 2
 
 # In seconds.
 _TO_NOTICE = 1.5  # OLM resolves from a cache, which a new guard has to reach first
@@ -86,6 +86,8 @@ class NamespaceTrack(Track):
         if steps and (self._is_manual() or any(plan.is_waiting for plan in self._plans())):
             yield write("patch", INSTALL_PLAN, "approve the one that holds just the step")
             yield write("delete", INSTALL_PLAN, "those that wait with anything else")
+            status = SUBSCRIPTION._replace(plural=f"{SUBSCRIPTION.plural}/status")
+            yield write("patch", status, "only if OLM still waits for a plan that was deleted")
 
     def refusal(self, step: Step) -> Refusal | None:
         inventory = self.context.inventory
@@ -185,8 +187,7 @@ class NamespaceTrack(Track):
     def _set_off(self, step: Step, known: Collection[object]) -> Iterator[Action]:
         self._old_plans = {plan.obj.ref for plan in self._plans() if not plan.is_live}
         self._before = {package: bundle.name for package, bundle in self._standing().items()}
-        earlier, wrong = {plan.obj.ref for plan in self._plans()}, set[Ref]()
-        exactly = self._exactly(step)
+        exactly, sweeper = self._exactly(step), PlanSweeper(self.context.inventory, step)
         yield from self._guarding(exactly, step)
         while edit := next(self._channel_edits(step), None):
             channel = subscriptions.CHANNEL.of(edit.patch)
@@ -196,11 +197,8 @@ class NamespaceTrack(Track):
             yield from self._checking(step, known)
             self._require_no_other_move(step)
             yield from self._guarding(exactly, step)
-            if action := self._for_a_waiting_plan(step):
-                if isinstance(action, Writing) and action.edit.op == "delete":
-                    wrong |= {self.context.inventory.ref_of(action.edit)} - earlier
-                if len(wrong) > _MOST_WRONG_PLANS:
-                    raise StepFailed("OLM keeps offering InstallPlans that are not just this step")
+            action = sweeper.next_action(self.context.inventory)
+            if action := action or self._for_its_plan(step, sweeper):
                 yield action
             elif time.monotonic() < due:
                 yield Waiting(self._why_no_plan())
@@ -274,10 +272,7 @@ class NamespaceTrack(Track):
                 yield edits.patch(obj, change)
 
     def _plans(self) -> list[InstallPlan]:
-        """The latest comes last."""
-        inventory = self.context.inventory
-        objects = (obj for obj in inventory.all(INSTALL_PLAN) if not obj.terminating)
-        return sorted((read_plan(Reader(inventory), obj) for obj in objects), key=lambda p: p.age)
+        return plans_in(self.context.inventory)
 
     def _plans_for(self, step: Step) -> list[InstallPlan]:
         """The latest approved plan with a bundle of the step, and any such that is still live."""
@@ -298,23 +293,18 @@ class NamespaceTrack(Track):
             if bundle.name not in (self._before.get(package, bundle.name), *step.bundles):
                 raise StepFailed(f"{title(bundle)} has been installed, which is not in the step")
 
-    def _for_a_waiting_plan(self, step: Step) -> Writing | Waiting | None:
-        """OLM never revises a plan that waits, and makes no other until that one is gone."""
-        waiting = [plan for plan in self._plans() if plan.is_waiting]
-        for plan in waiting:
-            if plan.bundles != step.bundles or plan is not waiting[-1]:
-                return _deleting(plan)
-        if not waiting:
+    def _for_its_plan(self, step: Step, sweeper: PlanSweeper) -> Writing | Waiting | None:
+        """Approve the plan that waits with just the step, once there is one and it is safe."""
+        if not (plan := next((plan for plan in self._plans() if plan.is_waiting), None)):
             return None
         if why := next(self._holds(self.movers(step), "NotUpgradeable", "Progressing"), ""):
             return Waiting(why)
-        [plan] = waiting
         found = (one for one in self._rehearsed(step).diagnoses if isinstance(one, WaitingPlan))
         review = next(found)
         if review.verdict == "safe":
             return Writing(plan.approval(), f"approved {short(plan.obj.ref)}")
         if any(edit.op == "delete" for remedy in review.remedies for edit in remedy.edits):
-            return _deleting(plan)
+            return sweeper.deletion(self.context.inventory, plan)
         return Waiting(f"{short(plan.obj.ref)} is not safe to approve: {'; '.join(review.remarks)}")
 
     def _why_no_plan(self) -> str:
@@ -365,8 +355,3 @@ class NamespaceTrack(Track):
         lifting = [edits.delete(guards.new("guard", self.subject, ()))]
         lifting += (edit for r in self.requests[:1] for edit in nudge(self.context, r).edits)
         return Locked(message, "\n".join(chained([*map(self.context.kubectl.line, lifting)])))
-
-
-def _deleting(plan: InstallPlan) -> Writing:
-    what = f"{short(plan.obj.ref)}, which waited with {join_names(plan.bundles)}"
-    return Writing(edits.delete(plan.obj), f"deleted {what}")

@@ -51,7 +51,7 @@ class Writer:
         ref = resource.ref(edit.namespace, edit.name)
         seen = next((obj.data for obj in self._live.cluster.items if obj.ref == ref), None)
         # OLM writes to these two all the time, and neither edit depends on what it writes.
-        is_nudge = resource is SUBSCRIPTION and "spec" not in (edit.patch or {})
+        is_nudge = resource is SUBSCRIPTION and (edit.patch or {}).keys() == {"metadata"}
         version = "" if resource is CSV or is_nudge else RESOURCE_VERSION.or_default(seen)
         self.lease.confirm()
         try:

@@ -126,15 +126,11 @@ class Client:
                 raise
             raise _forbidden("watch", wanted, error) from None
 
-    def patch_status(self, resource: Resource, update: Edit, resource_version: str) -> None:
-        """Fails with 409 Conflict if the object has changed since that version."""
-        path = _path(resource, update.api_version, update.namespace, update.name) + "/status"
-        self._send("PATCH", path, _only_at(resource_version, update.patch or {}))
-
     def write(self, resource: Resource, edit: Edit, resource_version: str = "") -> None:
         """Given a version, it fails with 409 Conflict if the object has changed since."""
         name = "" if edit.op == "create" else edit.name
         path = _path(resource, edit.api_version, edit.namespace, name)
+        path += "/status" if edit.op == "patch" and "status" in (edit.patch or {}) else ""
         if edit.op == "create":
             self._send("POST", path, edit.patch or {})
         elif edit.op == "patch":
@@ -144,9 +140,10 @@ class Client:
             self._send("DELETE", path, {"preconditions": check})
 
     def is_allowed(self, verb: str, resource: str, namespace: str | None, name: str = "") -> bool:
-        """``resource`` is a qualified name. No namespace stands for all."""
-        plural, _, group = resource.partition(".")
-        asked = {"verb": verb, "group": group, "resource": plural}
+        """``resource`` is ``PLURAL[/SUBRESOURCE].GROUP``. No namespace stands for all."""
+        names, _, group = resource.partition(".")
+        plural, _, part = names.partition("/")
+        asked = {"verb": verb, "group": group, "resource": plural, "subresource": part}
         spec = {"resourceAttributes": asked | {"namespace": namespace or "", "name": name}}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
         return bool(self._send("POST", path, {"spec": spec}).get("status", {}).get("allowed"))

@@ -43,7 +43,7 @@ class Site(ExitStack):
         ready = {"connectionState": {"lastObservedState": "READY"}}
         plane.create(catalog_source("main") | {"status": ready})
 
-    def namespace(self, name, approval, *bundles, is_global=False):
+    def namespace(self, name, approval, *bundles, is_global=False, blobs=BLOBS):
         """Each bundle is "package version"."""
         with suppress(AssertionError):  # no controller deletes a namespace of an earlier test
             self.plane.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
@@ -51,7 +51,7 @@ class Site(ExitStack):
             operator_group(namespace=name, targetNamespaces=[] if is_global else [name])
         )
         for package_name, version in map(str.split, bundles):
-            [blob] = (b for b in BLOBS if b["name"] == f"{package_name}.v{version}")
+            [blob] = (b for b in blobs if b["name"] == f"{package_name}.v{version}")
             options = {"namespace": name, "installPlanApproval": approval}
             sub, csv = scenario.installed(package_name, version, *blob["properties"][1:], **options)
             sub["status"] |= {"state": "AtLatestKnown", "currentCSV": name_of(csv)}
