@@ -98,7 +98,7 @@ def test_least_takes_the_lowest_of_the_nearest_and_moves_nothing_else():
 
 
 @pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
-def test_least_has_the_fewest_moves_of_all_ends_within_the_target(kind):
+def test_least_has_the_fewest_hops_of_all_ends_within_the_target(kind):
     tally = Counter()
     for seed in range(200):
         puzzle = Puzzle(seed, kind)
@@ -118,14 +118,14 @@ def test_least_has_the_fewest_moves_of_all_ends_within_the_target(kind):
 
 
 def cost(puzzle, end):
-    """The fewest hops that each operator needs to its end, and how many operators move."""
+    """The fewest hops of the installed operators, and how many operators move or are added."""
     hops = []
     for name, start, goal in zip("abcd", puzzle.start, end, strict=True):
         level, count = {start}, 0
         while goal not in level:
             level, count = {new for old in level for new in puzzle.moves(name, old)}, count + 1
         hops.append(count)
-    return sum(hops), sum(map(bool, hops))
+    return sum(hops[:3]), sum(map(bool, hops))
 
 
 def test_a_plan_says_where_olm_would_leave_it():

@@ -1,4 +1,4 @@
-"""The nearest end state: the one with the fewest moves, and then the fewest operators moved."""
+"""The nearest end state: the fewest hops, and then the fewest operators moved or added."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from variables.solving.solution import Choose
 def least(moves: ManySteps) -> Choose:
     """The requests that aim for the best choose first. The others then move as little as they can.
 
-    Of bundles that are equally near, the lowest is taken.
+    Of bundles that are equally near, the lowest is taken. A new dependency counts after the hops:
+    a longer way may shed it from the end state, but nothing uninstalls it.
     """
     eager = [request for request in moves.reach if request.ambition is Ambition.BEST]
     modest = (r for r in moves.reach if r not in eager and has_to_travel(r))
@@ -28,21 +29,20 @@ def least(moves: ManySteps) -> Choose:
             hops[entry] += ((request, hop) for hop in range(distance))
     requested = {request.package for request in moves.reach}
 
-    def each_move(id: Id) -> Iterable[Hashable]:
-        is_new = isinstance(id, Entry) and not isinstance(id, Installed)
-        if is_new and id.bundle.package not in requested:
-            return [id.bundle.package]
+    def each_hop(id: Id) -> Iterable[Hashable]:
         return hops.get(id, ())
 
     def each_operator(id: Id) -> Iterable[Hashable]:
-        return [id.bundle.package] if isinstance(id, Entry) and any(each_move(id)) else ()
+        if not isinstance(id, Entry) or isinstance(id, Installed):
+            return ()
+        return [id.bundle.package] if hops.get(id) or id.bundle.package not in requested else ()
 
     def choose(problem: LazyProblem, anchors: Sequence[Id]) -> Picks | None:
         if (first := problem.prefer([*eager, *anchors])) is None:
             return None
         chosen = [next(filter(first.__contains__, moves.offer(r).ranked)) for r in eager]
         near = [AnyOf(tuple(known)) for known in distances.values() if known]
-        return problem.prefer_cheapest([*chosen, *near, *anchors], [each_move, each_operator])
+        return problem.prefer_cheapest([*chosen, *near, *anchors], [each_hop, each_operator])
 
     return choose
 

@@ -187,8 +187,8 @@ class _Attempt:
     ) -> tuple[Solution, list[State] | UnreachableGoal]:
         """The way to the goal, and the goal with the dependencies that only the way needs.
 
-        Nothing is uninstalled, so those stay and follow their channels. Each round adds the
-        package of one, or returns.
+        Nothing is uninstalled, so those stay. They follow their channels, unless the aim is to move
+        little. Each round adds the package of one, or returns.
         """
         followed: set[str] = set()
         while not isinstance(states := search.run(goal), UnreachableGoal):
@@ -199,7 +199,7 @@ class _Attempt:
             packages = {entry.bundle.package for entry in leftovers}
             offers = (self.routes.offer(self.routes.implicit_subscription(e)) for e in leftovers)
             picks = goal.problem().prefer([*goal.picks, *(AnyOf(tuple(o.ranked)) for o in offers)])
-            if picks is None or packages <= followed:
+            if picks is None or packages <= followed or self.aim is least:
                 as_they_are: Picks = {entry: (None, (entry,)) for entry in leftovers}
                 return goal.with_picks(goal.picks | as_they_are), states
             followed |= packages
