@@ -12,9 +12,10 @@ from datetime import UTC, datetime
 from resolver.api.inputs.cluster import Cluster, Provenance
 from resolver.api.inputs.live import LiveCluster
 from resolver.api.inputs.sources import SourceReader
+from resolver.api.upgrade.goal import Goal
 from resolver.api.upgrade.preview import Preview
 from resolver.api.upgrade.run import Pace, Run
-from resolver.api.upgrade.survey import Goal, Surveyor
+from resolver.api.upgrade.survey import Surveyor
 from resolver.common.errors import InputError
 from resolver.common.options import Options
 from resolver.common.phrases import clip, escape_controls, headline

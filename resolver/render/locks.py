@@ -41,6 +41,12 @@ def lock_warnings(plan: Plan) -> Iterator[str]:
     yield from (
         f"held where it is, if it is installed: {headline(c.message)}" for c in plan.conflicts
     )
+    for one in filter(can_be_guarded, plan.selections):
+        lock = f"the lock of namespace {one.namespace}"
+        if one.action == "install" and not one.request:
+            yield f"{lock} requires {one.package}, so OLM installs that dependency at once."
+        if "+" in str(one.version):
+            yield f"{lock} cannot tell {one.package} {one.version} from a later rebuild of it."
     for one in plan.selections:
         if one.request and not (can_be_guarded(one) or one.machine or one.reason == "Terminating"):
             ref = Ref.parse(one.request)

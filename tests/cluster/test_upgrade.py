@@ -7,12 +7,13 @@ import signal
 
 import pytest
 import yaml
-from upgrading import BLOBS, said, subscription
 
 import resolver
+import scenario
 from control_plane import eventually
 from olm_model import now
 from scenario import ROOT, migrating, obj, package
+from upgrading import BLOBS, said, subscription
 
 BOTH = pytest.mark.parametrize("approval", ["Manual", "Automatic"])
 FAST = ("--soak", "0", "--step-timeout", "40s")
@@ -166,6 +167,39 @@ def test_it_goes_on_once_a_failed_hop_has_recovered(site):
     events = site.upgrade()
     assert said(events, "started")[0] == "going on with web.v1.1.0, which an earlier run has begun"
     assert (events[-1].type, site.csvs("a")) == ("done", ["web.v2.0.0"])
+
+
+def test_a_failed_hop_can_be_given_up_so_that_others_move(site):
+    site.namespace("a", "Manual", "web 1.0.0", "db 1.2.0")
+    olm = site.start()
+    olm.crashing.add("web.v1.1.0")
+    failed = site.upgrade("web", soak=20)[-1]
+    assert site.upgrade("db", dry_run=True)[-1].type == failed.type == "failed"
+    site.paste(failed.command)
+    assert site.upgrade("db")[-1].type == "done"
+    assert olm.history["a"] == [["web.v1.1.0"], ["db.v1.3.0"]]
+
+
+def test_a_goal_that_is_met_gets_a_lock_which_outlasts_a_lost_catalog(site):
+    site.namespace("a", "Automatic", "web 1.0.0")
+    site.extension("store", "1.1.0")
+    olm = site.start()
+    assert len(said(site.upgrade("web@1.0.0", "store@1.1.0"), "locked")) == 2
+    before = site.versions()
+    blind = resolver.load_cluster(kubeconfig=site.plane.kubeconfig, fetch=False)
+    assert list(resolver.upgrade(blind))[-1].type == "failed"
+    assert site.versions() == before
+    olm.resync()
+    assert olm.history == {}
+
+
+def test_a_copy_with_the_name_of_the_hop_stops_it_before_any_write(site):
+    site.namespace("a", "Manual", "web 1.0.0")
+    _, csv = scenario.installed("web", "1.1.0", namespace="a")
+    site.plane.create(scenario.merge(csv, {"metadata": {"labels": {"olm.copiedFrom": "b"}}}))
+    events = site.upgrade()
+    assert (said(events, "wrote"), events[-1].type) == ([], "failed")
+    assert "has a copy of web.v1.1.0" in events[-1].message
 
 
 def killed_after_each_write(site, *packages, **options):

@@ -10,7 +10,7 @@ from variables.model.moves import OneStep
 from variables.model.requests import Member, Request
 from variables.model.scope import Platform, Scope
 from variables.solving.rules import Rules
-from variables.solving.solution import solve
+from variables.solving.solution import Solution, solve
 
 
 class _Unheld(OneStep):
@@ -20,10 +20,14 @@ class _Unheld(OneStep):
 
 def next_by_olm(scope: Scope, deadline: Deadline) -> list[Entry]:
     """The entries of the next InstallPlan, if none of the scope's conflicts stops OLM."""
+    entries = solution_by_olm(scope, deadline).entries
+    return [entry for entry in entries if not isinstance(entry, Installed)]
+
+
+def solution_by_olm(scope: Scope, deadline: Deadline) -> Solution:
     requests = tuple(map(_plain, scope.requests))
     plain = replace(scope, requests=requests, platform=Platform(), successors="legacy", policy=None)
-    entries = solve(Rules.of(_Unheld(plain)), deadline).entries
-    return [entry for entry in entries if not isinstance(entry, Installed)]
+    return solve(Rules.of(_Unheld(plain)), deadline)
 
 
 def first_offer(scope: Scope, request: Request, start: Entry) -> Entry | None:

@@ -27,8 +27,10 @@ def departures(
     manual = manual_namespaces(context)
     for plan in plans:
         scope = plan.routes.scope
+        has_a_goal = any(request.is_limited for request in scope.requests)
         for request in (r for r in scope.requests if r not in plan.end.failed and r.packages()):
-            stops_short = request.targets or request.ambition is not Ambition.BEST
+            gives_way = request.ambition is not Ambition.BEST and has_a_goal
+            stops_short = request.targets or gives_way
             is_special = stops_short or request.is_limited or request.candidates.switch
             if scope.namespace is None and stops_short:
                 yield from _under_olm_v1(plan, request)

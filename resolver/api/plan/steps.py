@@ -178,7 +178,7 @@ def assumptions(
 
 def left_by_upgrade(context: Context) -> Iterator[CodedWarning]:
     """A plan goes past the guards and the pins of ``upgrade``, as that command does."""
-    inventory, then = context.inventory, "which `opresolve upgrade` has left, and moves by itself"
+    inventory, then = context.inventory, "which `opresolve upgrade` has left and would move"
     for csv in (csv for csv in inventory.all(CSV) if role_of(csv) == "guard"):
         text = f"The plan goes past the guard {csv.ref.name}, {then}."
         yield warning(

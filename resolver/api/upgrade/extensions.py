@@ -38,6 +38,7 @@ from resolver.kube.objects.kubectl import commented_out
 from resolver.kube.objects.management import manager_of
 from resolver.kube.objects.objects import GENERATION, KubeObject
 from resolver.kube.objects.resources import DEPLOYMENT, OPERATOR_CONDITION
+from variables.model.bundles import Bundle
 from variables.model.dropped_crds import losses_beyond, runs_on
 from variables.model.refs import Ref
 from variables.model.requests import Request
@@ -70,13 +71,14 @@ class ExtensionTrack(Track):
         name = STEP.or_default(self._obj.data) if pinned_by_upgrade(self._obj) else ""
         return Step([name]) if name else None
 
-    def is_held(self) -> bool:
-        return bool(pinned_by_upgrade(self._obj))
-
     def moves_by_itself(self) -> bool:
-        return not manager_of(self._obj.data) and any(
-            r.installed and runs_on(self.scope, r, r.installed) for r in self.requests
-        )
+        return not manager_of(self._obj.data) and self._next_by_olm() is not None
+
+    def refusal_to_hold(self) -> Refusal | None:
+        if not (taken := self._next_by_olm()):
+            return None
+        pin = edits.patch(self._obj, _KIND.set_range(self._version(NO_STEP)) or {})
+        return self._for_the_source(pin, f"commit a pin there, or OLM goes on to {title(taken)}")
 
     def hold(self) -> Iterator[Action]:
         while edit := self._pin(NO_STEP):
@@ -87,6 +89,9 @@ class ExtensionTrack(Track):
             yield from self.hold()
         while pin := pinned_by_upgrade(self._obj):
             obj, change = self._obj, unpinning(self._obj)
+            if doubt := self._unreadable():
+                yield Locked(f"it stays pinned to {pin}, since {doubt}.", "")
+                return
             own = f"its own range {own_range(obj)}" if own_range(obj) else "its open range"
             context = self.context.with_inventory(
                 self.context.inventory.edited([edits.patch(obj, change)])
@@ -115,6 +120,13 @@ class ExtensionTrack(Track):
         if obj := self.context.inventory.get(self._ref):
             return obj
         raise StepFailed(f"{placed(self._ref)} has been deleted")
+
+    def _holder(self) -> KubeObject | None:
+        return self._obj if pinned_by_upgrade(self._obj) else None
+
+    def _next_by_olm(self) -> Bundle | None:
+        hops = (runs_on(self.scope, r, r.installed) for r in self.requests if r.installed)
+        return next((entry.bundle for entry in hops if entry), None)
 
     def _read(self) -> tuple[Context, Scope]:
         context = self._live.cluster.context(self._options)
@@ -194,4 +206,6 @@ class ExtensionTrack(Track):
         lines = [self.context.kubectl.line(lifting)]
         if any(losses_beyond(scope, request, request.installed)):
             message, lines = f"{message}, and lose data on its way", commented_out(lines)
-        return Locked(f"{message}. The next `opresolve upgrade` moves the pin.", "\n".join(lines))
+        return Locked(
+            f"{message}. The next `opresolve upgrade` moves the pin. To lift it:", "\n".join(lines)
+        )

@@ -51,6 +51,8 @@ class Job:
         """When it is next worth advancing."""
         self._actions = actions
         self._limit = limit
+        self._soak = 0.0
+        """The length of the soak, once that has begun. One does not count towards the limit."""
         self._requests = [str(r.ref) for r in track.movers(step) or track.requests]
         self._last: Action | None = None
         self._awaited = ""
@@ -104,10 +106,10 @@ class Job:
                     self._awaited = why
                     yield self.event("waiting", why)
             case Soaking(left):
-                self.due = now + min(left, _POLL)
+                self.due, self._soak = now + min(left, _POLL), max(self._soak, left)
                 if not isinstance(last, Soaking):
                     self._awaited = ""
-                    text = f"{self.step} is finished, and has to stay healthy for {clock(left)}"
+                    text = f"finished {self.step}; it has to stay healthy for {clock(left)}"
                     yield self.event("finished", text)
             case Locked(message, command):
                 yield self.event("locked", message, command=command)
@@ -117,6 +119,6 @@ class Job:
                 assert_never(action)
 
     def _pause(self, now: float, why: str, seconds: float) -> None:
-        if now - self.start > self._limit:
+        if now - self.start > self._limit + self._soak:
             raise self.timed_out(why)
         self.due = now + seconds

@@ -30,8 +30,9 @@ from resolver.explain.problems.detectors.olm_resolution import stopping_conflict
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.conflicts import conflict_of
 from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import read
 from resolver.kube.kinds.subscription import new_subscription
-from resolver.kube.objects import edits, guards, resources, subscriptions
+from resolver.kube.objects import alongside, edits, guards, resources, subscriptions
 from resolver.kube.objects.csvs import PROPERTIES
 from resolver.kube.objects.guards import STEP
 from resolver.kube.objects.health import PHASE, SINCE
@@ -46,7 +47,7 @@ from variables.model.bundles import Bundle
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
 from variables.model.scope import Scope
-from variables.solving.unattended import next_by_olm
+from variables.solving.unattended import first_offer, next_by_olm, solution_by_olm
 
 _WATCHED = (SUBSCRIPTION, INSTALL_PLAN, CSV, resources.DEPLOYMENT, resources.OPERATOR_CONDITION)
 _WITHOUT_OUR_ANNOTATIONS = edits.combined(
@@ -102,12 +103,9 @@ class NamespaceTrack(Track):
         return super().refusal(step)
 
     def begun(self) -> Step | None:
-        guard = self._guard()
+        guard = self._holder()
         names = STEP.or_default(guard.data).split() if guard else []
         return Step(names) if names and self._has_begun(Step(names)) else None
-
-    def is_held(self) -> bool:
-        return self._guard() is not None
 
     def moves_by_itself(self) -> bool:
         return not self._is_manual() and bool(self._next_by_olm())
@@ -123,15 +121,18 @@ class NamespaceTrack(Track):
 
     def end(self, has_more_ahead: bool) -> Iterator[Action]:
         ahead = [] if self._is_manual() else self._next_by_olm()
-        if (ahead and self._guard()) or (has_more_ahead and not self._is_manual()):
+        if self._holder() and not self._is_manual() and (doubt := self._doubt()):
+            yield self._locked(f"OLM might go on: {doubt}")
+        elif (ahead and self._holder()) or (has_more_ahead and not self._is_manual()):
             has_changed = False
             for action in self.hold():
                 has_changed = True
                 yield action
             yield from self._last_nudge() if has_changed or self._nudged() else ()
-            yield self._locked(ahead)
-        elif self._guard():
-            while guard := self._guard():
+            then = f"go on to {join_names(ahead)}" if ahead else "not keep to the rest of the plan"
+            yield self._locked(f"OLM would {then}")
+        elif self._holder():
+            while guard := self._holder():
                 deletion = Writing(edits.delete(guard), f"deleted the guard {guard.ref.name}")
                 yield Waiting("the guard is being deleted") if guard.terminating else deletion
             yield from self._last_nudge()
@@ -185,6 +186,11 @@ class NamespaceTrack(Track):
                 yield Refusal(f"{title(bundle)} needs {lacking}")
 
     def _set_off(self, step: Step, known: Collection[object]) -> Iterator[Action]:
+        for name in step.bundles:
+            csv = self.context.inventory.get(CSV.ref(self.subject, name))
+            if csv and alongside.is_copy(csv):
+                copy = f"a copy of {name}, from an operator of another namespace"
+                raise StepFailed(f"the namespace has {copy}, which OLM would take for the hop")
         self._old_plans = {plan.obj.ref for plan in self._plans() if not plan.is_live}
         self._before = {package: bundle.name for package, bundle in self._standing().items()}
         exactly, sweeper = self._exactly(step), PlanSweeper(self.context.inventory, step)
@@ -221,7 +227,7 @@ class NamespaceTrack(Track):
         csvs = (self.context.inventory[CSV.ref(self.subject, name)] for name in step.bundles)
         return [SINCE.or_default(csv.data) for csv in csvs]
 
-    def _guard(self) -> KubeObject | None:
+    def _holder(self) -> KubeObject | None:
         return next((obj for obj in self._live.cluster.items if obj.ref == self._guard_ref), None)
 
     def _guarding(self, properties: Sequence[Json], step: Step) -> Iterator[Action]:
@@ -231,7 +237,7 @@ class NamespaceTrack(Track):
         done = f"set the guard to {step if step.bundles else 'hold everything where it is'}"
         noticed_by = 0.0
         while True:
-            if (guard := self._guard()) is None:
+            if (guard := self._holder()) is None:
                 noticed_by = time.monotonic() + _TO_NOTICE
                 yield Writing(edits.create(wanted), done)
             elif guard.terminating:
@@ -346,11 +352,22 @@ class NamespaceTrack(Track):
     def _next_by_olm(self) -> list[str]:
         return [title(e.bundle) for e in next_by_olm(self.scope, self.context.settings.deadline)]
 
-    def _locked(self, ahead: Sequence[str]) -> Locked:
-        why = f"go on to {join_names(ahead)}" if ahead else "not keep to the rest of the plan"
+    def _doubt(self) -> str:
+        """Why OLM may take a hop that ``_next_by_olm`` does not show. Empty if it will not."""
+        if why := self._unreadable():
+            return why
+        scope, context = self.scope, self.context
+        waiting = [r for r in self.requests if r.installed and first_offer(scope, r, r.installed)]
+        if waiting and any(one.code == "catalog-not-supplied" for one in read(context).warnings):
+            return "a catalog that dependencies may come from was not read"
+        failed = solution_by_olm(scope, context.settings.deadline).failed if waiting else ()
+        refs = {member.ref for member in failed}
+        return next((f"only a conflict stops {short(r.ref)}" for r in waiting if r.ref in refs), "")
+
+    def _locked(self, why: str) -> Locked:
         message = (
             f"the guard {self._guard_ref.name} stays as a lock, because approval is automatic and "
-            f"OLM would {why}. The next `opresolve upgrade` moves it."
+            f"{why}. The next `opresolve upgrade` moves it. To lift it:"
         )
         lifting = [edits.delete(guards.new("guard", self.subject, ()))]
         lifting += (edit for r in self.requests[:1] for edit in nudge(self.context, r).edits)

@@ -6,18 +6,13 @@ from collections.abc import Iterator
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.upgrade.survey import Survey, Way
-from resolver.api.upgrade.tracks import Locked, Refusal
+from resolver.api.upgrade.tracks import Action, Locked, Refusal, Writing
 from resolver.common.phrases import count, escape_controls
 from resolver.common.results import PlatformPlan, Selection, UpgradeEvent, UpgradePlan, Write
 from resolver.common.warnings import warning_fields
 from resolver.kube.objects.kubectl import awaiting_gates
 from resolver.kube.objects.resources import LEASE, UPGRADE_LEASE
 from variables.solving.keep_reasons import HELD_BACK
-
-
-def has_more_ahead(way: Way) -> bool:
-    """Whether a track that has come to rest has to stay held for a step of a later run."""
-    return way.is_held_for_later or (bool(way.skipped) and way.track.is_held())
 
 
 class Preview:
@@ -28,11 +23,12 @@ class Preview:
         """What each held way waits for."""
         self.locks: list[UpgradeEvent] = []
         """The guards and pins that stay as they are."""
-        self._notes: list[str] = []
+        self._notes = list(survey.notes)
+        self._is_failing = False
         self._busy = [way for way in survey.ways if self._gets_a_write(way)]
         self.moves = survey.moves
         self.plan = UpgradePlan(
-            resolved=not (survey.conflicts or survey.skipped),
+            resolved=not (survey.conflicts or survey.skipped or self._is_failing),
             steps=[list(step.moves) for way in survey.ways for step in way.steps if step.moves],
             kept=list(filter(_falls_short, survey.ends)),
             notes=list(map(escape_controls, self._notes)),
@@ -60,6 +56,9 @@ class Preview:
         track = way.track
         if begun := track.begun():
             self._note(way, f"an earlier run has begun {begun}, which has to prove healthy first")
+            if why := track.failing(begun.bundles):
+                self._is_failing = True
+                self._note(way, why)
             return True
         obstacle = track.obstacle(way.steps[0]) if way.steps else None
         if isinstance(obstacle, Refusal):
@@ -69,7 +68,7 @@ class Preview:
             self._note(way, f"it has to wait, since {obstacle.why}")
         for step in (step for step in way.steps if not step.moves):
             self._note(way, f"it changes {step}")
-        action = None if way.steps else next(track.end(has_more_ahead(way)), None)
+        action = None if way.steps else next(track.end(way.has_more_ahead), None)
         if isinstance(action, Locked):
             message, command = escape_controls(action.message), action.command
             event = UpgradeEvent(
@@ -77,8 +76,7 @@ class Preview:
             )
             self.locks.append(event)
         elif action:
-            change = "has to change" if track.is_held() else "holds it for a later stage"
-            self._note(way, f"nothing moves, but a guard or a pin of ours {change}")
+            self._note(way, f"nothing moves, but {_change_at_rest(way, action)}")
         return bool(way.steps) or (action is not None and not isinstance(action, Locked))
 
     def _note(self, way: Way, text: str) -> None:
@@ -90,6 +88,14 @@ class Preview:
         for verb in ("create", "patch", "delete") if self._busy else ():
             place = UPGRADE_LEASE.namespace
             yield Write(verb=verb, resource=LEASE.qualified_name, namespace=place, purpose=purpose)
+
+
+def _change_at_rest(way: Way, action: Action) -> str:
+    if not way.track.is_held():
+        return "it gets a guard or a pin, so that OLM does not go past the plan"
+    if isinstance(action, Writing) and action.edit.op == "delete":
+        return "our guard is deleted, since OLM has no further hop to take unasked"
+    return "our guard or pin is changed or taken back"
 
 
 def _falls_short(end: Selection) -> bool:

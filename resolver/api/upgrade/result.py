@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from datetime import timedelta
 from typing import Unpack
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.live import LiveCluster
-from resolver.api.inputs.sources import parse_range, split_package
+from resolver.api.upgrade.goal import goal_of
 from resolver.api.upgrade.preview import Preview, conclusion
-from resolver.api.upgrade.survey import Goal, Surveyor
-from resolver.common import fields
+from resolver.api.upgrade.survey import Surveyor
 from resolver.common.errors import InputError
 from resolver.common.limits import SOAK, STEP_TIMEOUT
 from resolver.common.options import Options, reusable
 from resolver.common.results import UpgradeEvent
-from resolver.kube.kinds.registry import KINDS
-from variables.model.refs import Ref
 
 
 def upgrade(
@@ -41,7 +38,7 @@ def upgrade(
     write, so stopping there declines the plan. It comes again if the plan grows. The last is
     ``done``, ``failed`` or ``timed-out``. InputError and Timeout are raised only before any write.
     """
-    goal = _goal(cluster, [packages] if isinstance(packages, str) else list(packages), to)
+    goal = goal_of(cluster, [packages] if isinstance(packages, str) else list(packages), to)
     times = _seconds("soak", soak), _seconds("step_timeout", step_timeout)
     if not isinstance(parallel, int) or parallel < 1:
         raise InputError(f"parallel: {parallel!r} is not a positive number")
@@ -66,30 +63,6 @@ def upgrade(
             yield from Run(live, surveyor, Pace(*times, parallel)).events(preview)
 
     return events()
-
-
-def _goal(cluster: Cluster, packages: list[str], to: str | None) -> Goal:
-    invocation = cluster.invocation
-    if packages and to:
-        raise InputError("--to is about every operator, so it takes no package")
-    if invocation.applied or invocation.invented or invocation.forced or invocation.tried_catalogs:
-        raise InputError("an upgrade takes the cluster as it is: no tried change but a pin")
-    if others := sorted({*invocation.tried} - {*invocation.pinned}):
-        raise InputError(f"an upgrade cannot try another channel for {others[0]}; let it switch")
-    ranges = dict(_pins(cluster))
-    names = [split_package(text) for text in packages]
-    for name, versions in names:
-        if versions:
-            parse_range(versions, "request")
-        for obj in cluster.requests("upgrade", name):
-            ranges |= {obj.ref: versions} if versions else {}
-    return Goal({name for name, _ in names}, ranges, to)
-
-
-def _pins(cluster: Cluster) -> Iterator[tuple[Ref, str]]:
-    for ref, data in (obj for obj in cluster.items if obj.ref in cluster.invocation.pinned):
-        if field := KINDS[ref.kind].range:
-            yield ref, str(parse_range(fields.text(data, *field.path), "request"))
 
 
 def _seconds(option: str, time: float | timedelta) -> float:

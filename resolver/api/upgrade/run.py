@@ -12,7 +12,7 @@ from typing import NamedTuple
 from constraints import Timeout
 from resolver.api.inputs.live import LiveCluster
 from resolver.api.upgrade.jobs import Job, Stop, may_pass
-from resolver.api.upgrade.preview import Preview, conclusion, has_more_ahead
+from resolver.api.upgrade.preview import Preview, conclusion
 from resolver.api.upgrade.survey import Survey, Surveyor, Way
 from resolver.api.upgrade.tracks import NO_STEP, Action, Refusal, StepFailed, Track
 from resolver.api.upgrade.writer import Writer
@@ -63,7 +63,7 @@ class Run:
         self._writer.require(first.plan.writes)
         lease = self._writer.lease
         if seen := lease.read():
-            text = f"another run may hold the Lease; that shows within {DURATION}s"
+            text = f"the Lease is taken; waiting up to {DURATION}s to see whether its run is alive"
             yield UpgradeEvent(type="waiting", message=text)
         try:
             with lease.held(seen):
@@ -71,6 +71,10 @@ class Run:
                     last = yield from self._all_steps()
                 except Stop as stop:
                     last = self._stopped(stop)
+                except Timeout as error:
+                    last = self._stopped(Stop("timed-out", str(error)))
+                except (InputError, StepFailed) as error:
+                    last = self._stopped(Stop("failed", str(error)))
         except LeaseTaken as taken:
             last = UpgradeEvent(type="failed", message=escape_controls(str(taken)))
         if last:
@@ -111,10 +115,7 @@ class Run:
             preview = Preview(survey)
             self._shown |= survey.moves
             yield preview.event("The cluster has changed, and so has the plan.")
-            try:
-                self._writer.require(preview.plan.writes)
-            except InputError as error:
-                raise Stop("failed", str(error)) from None
+            self._writer.require(preview.plan.writes)
 
     def _fresh_survey(self) -> Generator[UpgradeEvent, None, Survey]:
         end, told = time.monotonic() + self._pace.step_timeout, ""
@@ -122,11 +123,9 @@ class Run:
             try:
                 self._live.read_all()
                 return self._surveyor.survey()
-            except Timeout as error:
-                raise Stop("timed-out", str(error)) from None
-            except (InputError, StepFailed) as error:
-                if not (isinstance(error, ApiError) and may_pass(error)):
-                    raise Stop("failed", str(error)) from None
+            except ApiError as error:
+                if not may_pass(error):
+                    raise
                 if time.monotonic() > end or self._stop.wait(_SHORTEST_REST):
                     raise Stop("timed-out", str(error)) from None
                 if told != (told := str(error)):
@@ -177,7 +176,7 @@ class Run:
 
     def _rest(self, way: Way) -> Iterator[UpgradeEvent]:
         self._at_rest.add(way.track)
-        yield from self._complete(way.track, way.track.end(has_more_ahead(way)))
+        yield from self._complete(way.track, way.track.end(way.has_more_ahead))
 
     def _advance_hops(self) -> Generator[UpgradeEvent, None, bool]:
         """Returns whether one has ended."""
@@ -189,7 +188,7 @@ class Run:
                 self._taken[job.track] += job.step.bundles
                 self._steps += 1
                 took = clock(time.monotonic() - job.start)
-                done = "has stayed healthy" if job.step.bundles else "is changed"
+                done = "stayed healthy" if job.step.bundles else "is changed"
                 yield job.event("healthy", f"{job.step} {done} ({took})")
         return len(self._hops) < len(running)
 
@@ -206,16 +205,19 @@ class Run:
         self._stop.wait(max(0.0, moment - time.monotonic()))
 
     def _stopped(self, stop: Stop) -> UpgradeEvent:
-        job, explanation, held = stop.job, None, []
+        job, explanation, held, command = stop.job, None, [], ""
         with suppress(InputError, Timeout, StepFailed):
             self._live.read_all()
             held = [track.subject for track in self._surveyor.tracks if track.is_held()]
             explanation = job.track.explanation() if job else None
+            command = job.track.abandoning() if job else ""
         message = f"Stopped{f' at {job.step}' if job and job.step.bundles else ''}: {stop.message}."
         message += " No further step was started."
         if held:
             message += f" Guards or pins keep holding {join_names(held)};"
             message += " the same command goes on from here."
+        if command:
+            message += " To give this step up, and keep it from stopping later runs:"
         if job:
-            return job.event(stop.type, message, explanation=explanation)
+            return job.event(stop.type, message, command=command, explanation=explanation)
         return UpgradeEvent(type=stop.type, message=escape_controls(message))

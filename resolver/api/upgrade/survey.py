@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from resolver.api.plan.result import plan_result
 from resolver.api.platform.result import platform_result
 from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
 from resolver.api.upgrade.extensions import ExtensionTrack
+from resolver.api.upgrade.goal import Goal
 from resolver.api.upgrade.namespaces import NamespaceTrack
 from resolver.api.upgrade.tracks import Refusal, Step, Track
 from resolver.common.codes import WarningCode
@@ -31,22 +32,16 @@ from resolver.kube.objects.reading import FORCE_ANNOTATION
 from resolver.kube.objects.resources import CSV
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from variables.model.refs import Ref
+from variables.model.requests import Request
 
+# These warn that OLM would go past the end of the plan.
+_RUNNING_ON: Collection[WarningCode] = ("runs-past", "olm-ignores-policy", "avoided", "v1-ignores")
 # These warn that OLM would not follow the plan by itself, or that an edit would be undone.
 _TAKEN_CARE_OF: Collection[WarningCode] = (
-    *("olm-differs", "olm-ignores-policy", "runs-past", "shared-install-plan", "avoided"),
-    *("managed", "guarded", "v1-ignores", "hold", "data-loss", "stalled"),
+    *(*_RUNNING_ON, "olm-differs", "shared-install-plan"),
+    *("managed", "guarded", "hold", "data-loss", "stalled"),
 )
-
-
-class Goal(NamedTuple):
-    packages: Collection[str] = ()
-    """With none, every request moves."""
-    ranges: Mapping[Ref, str] = {}
-    """The ranges that some requests have for this run, in place of their own."""
-    to: str | None = None
-    namespaces: Callable[[], Collection[str]] | None = None
-    """Gives the only namespaces to work in. An extension is in the one that it installs to."""
+_STEERED = (SUBSCRIPTION.kind, CLUSTER_EXTENSION.kind)
 
 
 @dataclass(eq=False)
@@ -59,16 +54,28 @@ class Way:
     """The step after those, if it is not taken."""
     is_held_for_later: bool = False
     """Whether a later stage of a platform upgrade needs the track to stay where this one ends."""
+    has_a_limit: bool = False
+    """Whether the goal may lie short of where OLM would go by itself."""
+
+    @property
+    def has_more_ahead(self) -> bool:
+        """Whether the track has to stay held once it has come to rest."""
+        if self.skipped:
+            return self.is_held_for_later or self.track.is_held()
+        return self.is_held_for_later or (self.has_a_limit and self.track.moves_by_itself())
 
     def cut(self, at: int, refusal: Refusal) -> None:
-        step, track = self.steps[at], self.track
+        step = self.steps[at]
+        self.skip(f"{step} is not taken", self.track.movers(step), refusal)
+        del self.steps[at:]
+
+    def skip(self, what: str, requests: Iterable[Request], refusal: Refusal) -> None:
         self.skipped = Skipped(
-            namespace=track.scope.namespace,
-            requests=[str(request.ref) for request in track.movers(step)],
-            message=escape_controls(f"{step} is not taken: {refusal.why}."),
+            namespace=self.track.scope.namespace,
+            requests=[str(request.ref) for request in requests],
+            message=escape_controls(f"{what}: {refusal.why}."),
             command=refusal.command,
         )
-        del self.steps[at:]
 
 
 class Survey(NamedTuple):
@@ -79,6 +86,7 @@ class Survey(NamedTuple):
     conflicts: Sequence[Conflict]
     unsteerable: Sequence[Skipped]
     warnings: Sequence[CodedWarning]
+    notes: Sequence[str]
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -106,7 +114,7 @@ class Surveyor:
 
     def survey(self) -> Survey:
         """Raises InputError and Timeout."""
-        context = self._context()
+        context, notes = self._context()
         plan = self._plan(context)
         part = plan.stages[0] if isinstance(plan, PlatformPlan) else plan
         is_ours = _Reach(context, self._goal)
@@ -123,14 +131,17 @@ class Surveyor:
                 steps[subject].append(Step(sorted(m.bundle for m in hops), hops, _channels(own)))
         held = {_subject_of(ref) for ref in _held_for_later(plan, context) if is_ours(ref)}
         marked = {_subject_of(ref) for ref in _marked(context) if is_ours(ref)}
+        limited = {_subject_of(r) for r in self._limited(plan) if is_ours.asks(str(r))}
         subjects = sorted(
-            {*steps, *held, *marked, *self._tracks}, key=lambda name: ("/" in name, name)
+            {*steps, *held, *marked, *limited, *self._tracks}, key=lambda name: ("/" in name, name)
         )
-        ways = [Way(self._track(name), steps[name], None, name in held) for name in subjects]
+        ways = [Way(self._track(s), steps[s], None, s in held, s in limited) for s in subjects]
         for way in ways:
             refusals = enumerate(self._refusal(way.track, step) for step in way.steps)
             if first := next(((at, refusal) for at, refusal in refusals if refusal), None):
                 way.cut(*first)
+            elif way.has_a_limit and not way.steps and (refusal := way.track.refusal_to_hold()):
+                way.skip("it cannot be held at its goal", way.track.requests, refusal)
         return Survey(
             ways,
             plan,
@@ -142,6 +153,7 @@ class Surveyor:
                 for one in coded_warnings(plan)
                 if one.code not in _TAKEN_CARE_OF and is_ours.has_warning(one)
             ],
+            notes,
         )
 
     @property
@@ -152,6 +164,10 @@ class Surveyor:
         """Skip the way's next step, in every later survey too."""
         self._refused[way.track] = way.steps[0].bundles, refusal
         way.cut(0, refusal)
+
+    def _limited(self, plan: Plan | PlatformPlan) -> Iterator[Ref]:
+        warned = (r for w in coded_warnings(plan) if w.code in _RUNNING_ON for r in w.objects)
+        return (ref for ref in (*self._goal.ranges, *warned) if ref.kind in _STEERED)
 
     def _told(self, conflict: Conflict) -> Conflict:
         """A range that was given for this run is corrected there, and not in the cluster."""
@@ -177,8 +193,8 @@ class Surveyor:
             )
         return self._tracks[subject]
 
-    def _context(self) -> Context:
-        """With the goal's ranges, and with no force: only upgrade edges are followed."""
+    def _context(self) -> tuple[Context, list[str]]:
+        """With the goal's ranges and no force, and a note for each range that is set aside."""
         context = self._live.cluster.context(self._options)
         inventory, ranges = context.inventory, self._goal.ranges
         changes = [edits.patch(o, POLICY.patch(None)) for o in inventory.all(CLUSTER_EXTENSION)]
@@ -187,12 +203,13 @@ class Surveyor:
             for obj in inventory.all(SUBSCRIPTION)
             if FORCE_ANNOTATION.or_default(obj.data)
         )
-        for obj in filter(None, map(inventory.get, ranges)):
-            changes.append(edits.patch(obj, KINDS[obj.ref.kind].set_range(ranges[obj.ref]) or {}))
+        rangings = [self._goal.ranging(context, o) for o in map(inventory.get, ranges) if o]
+        changes += (edit for edit, _ in rangings)
         invocation = context.invocation._replace(
             pinned=ranges.keys(), moving=self._goal.packages, is_steered=True
         )
-        return context._replace(invocation=invocation).with_inventory(inventory.edited(changes))
+        context = context._replace(invocation=invocation)
+        return context.with_inventory(inventory.edited(changes)), [n for _, n in rangings if n]
 
     def _plan(self, context: Context) -> Plan | PlatformPlan:
         deadline = context.settings.deadline
@@ -251,7 +268,7 @@ def _subject(move: Move) -> str:
     if not move.request:
         return move.namespace or ""
     ref = Ref.parse(move.request)
-    return _subject_of(ref) if ref.kind in (SUBSCRIPTION.kind, CLUSTER_EXTENSION.kind) else ""
+    return _subject_of(ref) if ref.kind in _STEERED else ""
 
 
 def _subject_of(ref: Ref) -> str:
@@ -276,7 +293,7 @@ def _marked(context: Context) -> Iterator[Ref]:
 def _held_for_later(plan: Plan | PlatformPlan, context: Context) -> Iterator[Ref]:
     fixes = plan.precautions if isinstance(plan, PlatformPlan) and plan.stages[1:] else ()
     for edit in (edit for fix in fixes for edit in fix.edits):
-        if edit.kind in (SUBSCRIPTION.kind, CLUSTER_EXTENSION.kind):
+        if edit.kind in _STEERED:
             yield context.inventory.ref_of(edit)
 
 

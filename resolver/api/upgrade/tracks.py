@@ -14,7 +14,7 @@ from resolver.api.inputs.live import LiveCluster
 from resolver.common.codes import ProblemCode
 from resolver.common.fields import Json
 from resolver.common.options import Options
-from resolver.common.phrases import headline, join_names, placed, title
+from resolver.common.phrases import headline, join_names, placed, short, title
 from resolver.common.results import Edit, Move, Result, Write
 from resolver.explain.conflicts.holds import held
 from resolver.explain.fixes.proposals import change_of_source
@@ -22,8 +22,10 @@ from resolver.explain.problems.diagnosis import Diagnosis, Stops
 from resolver.explain.report.assessment import Assessment
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import read
-from resolver.kube.objects import listings
+from resolver.kube.objects import edits, listings
+from resolver.kube.objects.guards import STEP
 from resolver.kube.objects.management import manager_of
+from resolver.kube.objects.objects import KubeObject
 from variables.model.bundles import Bundle, Crd
 from variables.model.holds import HoldKind
 from variables.model.refs import Ref
@@ -118,10 +120,6 @@ class Track:
         """The step that an earlier run has set off, and has not seen to stay healthy."""
         raise NotImplementedError
 
-    def is_held(self) -> bool:
-        """Whether it has a guard or a pin of ours."""
-        raise NotImplementedError
-
     def moves_by_itself(self) -> bool:
         """Whether OLM would move something unasked, and we could keep it from that."""
         raise NotImplementedError
@@ -131,10 +129,18 @@ class Track:
         raise NotImplementedError
 
     def end(self, has_more_ahead: bool) -> Iterator[Action]:
-        """Let go, unless OLM would then move on. ``has_more_ahead`` is a step for a later run."""
+        """Let go only if OLM is known to stay. With ``has_more_ahead``, hold it in any case."""
         raise NotImplementedError
 
+    def refusal_to_hold(self) -> Refusal | None:
+        """Why OLM cannot be kept from moving on, if it would."""
+        return None
+
     def explanation(self) -> Result:
+        raise NotImplementedError
+
+    def _holder(self) -> KubeObject | None:
+        """The guard, or the extension if it has our pin."""
         raise NotImplementedError
 
     def _read(self) -> tuple[Context, Scope]:
@@ -177,6 +183,16 @@ class Track:
     @property
     def requests(self) -> Sequence[Request]:
         return self.scope.requests
+
+    def is_held(self) -> bool:
+        """Whether it has a guard or a pin of ours."""
+        return self._holder() is not None
+
+    def abandoning(self) -> str:
+        """The command that gives up a begun step, and leaves its guard or its pin."""
+        if not ((holder := self._holder()) and STEP.or_default(holder.data)):
+            return ""
+        return self.context.kubectl.line(edits.patch(holder, STEP.patch(None)))
 
     def movers(self, step: Step) -> list[Request]:
         packages = {bundle.package for bundle in self.bundles_of(step)}
@@ -285,6 +301,13 @@ class Track:
             error = new_error()
         if error:
             raise StepFailed(_told(error))
+
+    def _unreadable(self) -> str:
+        """Why the edges ahead of a request are unknown. Empty if all are known."""
+        for request in (one for one in self.requests if not one.terminating):
+            if request.fault or not request.candidates.catalogs or request.offer().fault:
+                return f"what its catalog offers {short(request.ref)} is unknown"
+        return ""
 
     def _rehearsed(self, step: Step) -> Assessment:
         context = self.context

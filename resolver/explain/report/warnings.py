@@ -220,7 +220,9 @@ def policy_breaches(scope: Scope, states: Sequence[Iterable[Entry]]) -> Iterator
                 told.add(bundle.package)
                 text = f"{start} take {title(bundle)}, against a rule{quoted(rule.because)}."
                 text += " Only manual approval keeps it out."
-                yield warning("olm-ignores-policy", text, package=bundle.package)
+                yield warning(
+                    "olm-ignores-policy", text, *_asking(scope, bundle), package=bundle.package
+                )
     for bundle in bundles[-1]:
         for needs in scope.policy.requirements(bundle.package):
             if not any(map(needs.matches, bundles[-1])):
@@ -228,3 +230,9 @@ def policy_breaches(scope: Scope, states: Sequence[Iterable[Entry]]) -> Iterator
                 text = f"{start} leave {bundle.package} without {needed}, against a rule"
                 text += f"{quoted(needs.fact.because)}. That takes a Subscription of its own."
                 yield warning("olm-ignores-policy", text, package=bundle.package)
+
+
+def _asking(scope: Scope, bundle: Bundle) -> list[Ref]:
+    """The requests for the bundle's package. Any of the scope's may bring a dependency."""
+    own = [request.ref for request in scope.requests if request.package == bundle.package]
+    return own or [request.ref for request in scope.requests]
