@@ -3,10 +3,10 @@ from importlib.util import find_spec
 
 import pytest
 import yaml
-from upgrading import Site
 
 from control_plane import PROGRAMS, ControlPlane, RunningController
 from scenario import SHARED, package
+from upgrading import Site
 
 LEFTOVERS = (
     "subscriptions,clusterserviceversions,operatorconditions,clusterextensions,operators,"

@@ -4,11 +4,11 @@ import re
 
 import pytest
 import yaml
-from upgrading import subscription
 
 import resolver
 from control_plane import eventually
 from scenario import needs, package, prop
+from upgrading import subscription
 
 OLD = [prop("maxOpenShiftVersion", "4.16")]
 BLOBS = [

@@ -337,7 +337,8 @@ class NamespaceTrack(Track):
     def _nudge(self, value: str | None) -> Writing:
         every = self.context.inventory.all(SUBSCRIPTION)
         obj = self._nudged() or min(every, key=lambda one: bool(manager_of(one.data)))
-        return Writing(edits.patch(obj, NUDGE.patch(value)), "made OLM resolve the namespace")
+        said = "made OLM resolve the namespace" if value else "removed our annotation"
+        return Writing(edits.patch(obj, NUDGE.patch(value)), said)
 
     def _last_nudge(self) -> Iterator[Action]:
         """OLM then clears a ResolutionFailed, and offers its next plan. No annotation is left."""
