@@ -117,4 +117,5 @@ def _latency(plane, changed, patch, request, expected):
     return time.monotonic() - start
 
 
-main()
+if __name__ == "__main__":
+    main()

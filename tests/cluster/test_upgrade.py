@@ -178,17 +178,18 @@ def test_a_failed_hop_can_be_given_up_so_that_others_move(site):
     site.paste(failed.command)
     assert site.upgrade("db")[-1].type == "done"
     assert olm.history["a"] == [["web.v1.1.0"], ["db.v1.3.0"]]
+    assert olm.faults.pop() == "['db.v1.3.0'] began before the hop before it was finished"
 
 
 def test_a_goal_that_is_met_gets_a_lock_which_outlasts_a_lost_catalog(site):
     site.namespace("a", "Automatic", "web 1.0.0")
     site.extension("store", "1.1.0")
-    olm = site.start()
     assert len(said(site.upgrade("web@1.0.0", "store@1.1.0"), "locked")) == 2
     before = site.versions()
     blind = resolver.load_cluster(kubeconfig=site.plane.kubeconfig, fetch=False)
     assert list(resolver.upgrade(blind))[-1].type == "failed"
     assert site.versions() == before
+    olm = site.start()  # only now, since OLM v1 leaves an open range's version at once
     olm.resync()
     assert olm.history == {}
 
