@@ -1,7 +1,7 @@
 """How long a hop of ``upgrade`` takes with no soak, on a real API server with a model of OLM.
 
-The time includes all that the model needs, so it bounds what ``upgrade`` adds. The cluster has 100
-other namespaces with three operators each, and 3,000 Deployments.
+The time includes all that the model needs, so it bounds what ``upgrade`` adds. The large cluster
+has 100 other namespaces with three operators each, and 3,000 Deployments.
 """
 
 import json
@@ -51,10 +51,19 @@ def _measure(site, namespace, approval):
         done = site.run("upgrade", "--yes", "--soak", "0", "-o", "json")
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
-    events = map(json.loads, done.stdout.splitlines())
-    starts = [datetime.fromisoformat(one["time"]) for one in events if one["type"] == "started"]
-    hops = [(later - earlier).total_seconds() for earlier, later in pairwise(starts)]
-    print(f"{namespace}: median {median(hops):.1f} s, worst {max(hops):.1f} s for a hop")
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    starts, ends = (
+        [datetime.fromisoformat(one["time"]) for one in events if one["type"] == kind]
+        for kind in ("started", "healthy")
+    )
+    print(f"{namespace}:")
+    _report("from the start of a hop to the next", pairwise(starts))
+    _report("of that, reading and planning again", zip(ends, starts[1:], strict=False))
+
+
+def _report(what, spans):
+    seconds = [(end - start).total_seconds() for start, end in spans]
+    print(f"  {what}: median {median(seconds):.1f} s, worst {max(seconds):.1f} s")
 
 
 if __name__ == "__main__":

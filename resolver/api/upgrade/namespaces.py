@@ -56,6 +56,7 @@ _WITHOUT_OUR_ANNOTATIONS = edits.combined(
 
 # In seconds.
 _TO_NOTICE = 1.5  # OLM resolves from a cache, which a new guard has to reach first
+_TO_NOTICE_A_CHANGE = 0.25  # OLM does not show when a changed guard has reached that cache
 _FIRST_NUDGE, _LAST_NUDGE = 3.0, 60.0
 
 
@@ -198,7 +199,7 @@ class NamespaceTrack(Track):
         while edit := next(self._channel_edits(step), None):
             channel = subscriptions.CHANNEL.of(edit.patch)
             yield Writing(edit, f"moved the Subscription {edit.name} to channel {channel}")
-        due, pause = 0.0, _FIRST_NUDGE
+        due, pause = time.monotonic() + _TO_NOTICE_A_CHANGE, _FIRST_NUDGE
         while step.bundles and not self._has_begun(step):
             yield from self._checking(step, known)
             self._require_no_other_move(step)
