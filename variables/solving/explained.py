@@ -185,11 +185,6 @@ class ExplainedSolution:
         """The entries without our guards."""
         return [entry for entry in self.entries if not isinstance(entry, Guard)]
 
-    @property
-    def arrivals(self) -> list[Entry]:
-        """The entries that are not installed yet."""
-        return [entry for entry in self.entries if not isinstance(entry, Installed)]
-
     def member_of(self, entry: Entry) -> Member | None:
         """The member that the entry's selection names."""
         return self._named.get(entry)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from constraints import Deadline, Id, LazyProblem, Picks
-from variables.model.bundles import Entry
+from variables.model.bundles import Entry, Installed
 from variables.model.moves import AnyOf, Cause
 from variables.model.refs import Ref
 from variables.model.requests import Member, Orphan, Request
@@ -46,6 +46,11 @@ class Solution:
     def entries(self) -> list[Entry]:
         """The selected entries, in the order in which they were picked."""
         return [pick for pick in self.picks if isinstance(pick, Entry)]
+
+    @property
+    def arrivals(self) -> list[Entry]:
+        """The selected entries that are not installed yet."""
+        return [entry for entry in self.entries if not isinstance(entry, Installed)]
 
     def chosen(self, member: Member) -> Entry | None:
         """The entry that is selected for this member."""

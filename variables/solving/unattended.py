@@ -18,13 +18,8 @@ class _Unheld(OneStep):
         return None
 
 
-def next_by_olm(scope: Scope, deadline: Deadline) -> list[Entry]:
-    """The entries of the next InstallPlan, if none of the scope's conflicts stops OLM."""
-    entries = solution_by_olm(scope, deadline).entries
-    return [entry for entry in entries if not isinstance(entry, Installed)]
-
-
 def solution_by_olm(scope: Scope, deadline: Deadline) -> Solution:
+    """Its arrivals are the next InstallPlan, if none of the scope's conflicts stops OLM."""
     requests = tuple(map(_plain, scope.requests))
     plain = replace(scope, requests=requests, platform=Platform(), successors="legacy", policy=None)
     return solve(Rules.of(_Unheld(plain)), deadline)

@@ -17,6 +17,7 @@ from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION, own_range
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
 from resolver.kube.objects.objects import KubeObject
+from variables.model.catalog import PrioritizedCatalog, packages_named
 from variables.model.refs import Ref
 
 
@@ -33,16 +34,21 @@ class Goal(NamedTuple):
 
     def ranging(self, context: Context, obj: KubeObject) -> tuple[Edit, str]:
         """The edit that gives a request its range, and a note if its own is set aside."""
-        kind, wanted, own, note = KINDS[obj.ref.kind], self.ranges[obj.ref], _own_range(obj), ""
+        kind, wanted, own = KINDS[obj.ref.kind], self.ranges[obj.ref], _own_range(obj)
+
+        def setting(text: str) -> Edit:
+            return edits.patch(obj, kind.set_range(text) or {})
+
+        if not own or own == wanted:
+            return setting(wanted), ""
         pairs = product(own.split("||"), wanted.split("||"))
         both = " || ".join(f"{one.strip()}, {other.strip()}" for one, other in pairs)
-        if own and obj.ref in self.narrowing and _has_a_version(context, kind.name_of(obj), both):
-            wanted = wanted if own == wanted else both
-        elif own and own != wanted:
-            note = f"{placed(obj.ref)} has the range {own}, which this run sets aside for {wanted}"
-            if obj.ref.kind == CLUSTER_EXTENSION.kind:
-                note += "; if it ends outside the former, its last pin stays in place of that"
-        return edits.patch(obj, kind.set_range(wanted) or {}), note
+        if obj.ref in self.narrowing and _has_a_version(context, kind.name_of(obj), both):
+            return setting(both), ""
+        note = f"{placed(obj.ref)} has the range {own}, which this run sets aside for {wanted}"
+        if obj.ref.kind == CLUSTER_EXTENSION.kind:
+            note += "; if it ends outside the former, its last pin stays in place of that"
+        return setting(wanted), note
 
 
 def _own_range(obj: KubeObject) -> str:
@@ -57,7 +63,7 @@ def _has_a_version(context: Context, package: str, text: str) -> bool:
         versions = parse_range(text, "request")
     except InputError:  # the request's own range may be wrong
         return False
-    found = filter(None, (catalog.packages.get(package) for catalog in context.catalogs.all))
+    found = packages_named(package, map(PrioritizedCatalog, context.catalogs.all))
     bundles = (bundle for one in found for bundle in one.bundles.values())
     return any(versions.contains(one.version) for one in bundles)
 

@@ -44,10 +44,12 @@ from resolver.kube.objects.reading import FORCE_ANNOTATION, RANGE_ANNOTATION
 from resolver.kube.objects.resources import CSV, INSTALL_PLAN
 from resolver.kube.objects.subscriptions import NUDGE, SUBSCRIPTION
 from variables.model.bundles import Bundle
+from variables.model.catalog import PrioritizedCatalog, packages_named
 from variables.model.moves import OneStep
 from variables.model.refs import Ref
 from variables.model.scope import Scope
-from variables.solving.unattended import first_offer, next_by_olm, solution_by_olm
+from variables.solving.solution import Solution
+from variables.solving.unattended import first_offer, solution_by_olm
 
 _WATCHED = (SUBSCRIPTION, INSTALL_PLAN, CSV, resources.DEPLOYMENT, resources.OPERATOR_CONDITION)
 _WITHOUT_OUR_ANNOTATIONS = edits.combined(
@@ -109,7 +111,7 @@ class NamespaceTrack(Track):
         return Step(names) if names and self._has_begun(Step(names)) else None
 
     def moves_by_itself(self) -> bool:
-        return not self._is_manual() and bool(self._next_by_olm())
+        return not self._is_manual() and bool(self._solution_by_olm().arrivals)
 
     def hold(self) -> Iterator[Action]:
         standing = self._standing()
@@ -121,18 +123,15 @@ class NamespaceTrack(Track):
         yield from self._guarding([*guards.within(ranges), *self._twins(standing)], NO_STEP)
 
     def end(self, has_more_ahead: bool) -> Iterator[Action]:
-        ahead = [] if self._is_manual() else self._next_by_olm()
-        if self._holder() and not self._is_manual() and (doubt := self._doubt()):
-            yield self._locked(f"OLM might go on: {doubt}")
-        elif (ahead and self._holder()) or (has_more_ahead and not self._is_manual()):
-            has_changed = False
-            for action in self.hold():
-                has_changed = True
-                yield action
-            yield from self._last_nudge() if has_changed or self._nudged() else ()
-            then = f"go on to {join_names(ahead)}" if ahead else "not keep to the rest of the plan"
-            yield self._locked(f"OLM would {then}")
-        elif self._holder():
+        if not self._is_manual() and (self.is_held() or has_more_ahead):
+            by_olm = self._solution_by_olm()
+            if self.is_held() and (doubt := self._doubt(by_olm)):
+                yield self._locked(f"OLM might go on: {doubt}")
+                return
+            if by_olm.arrivals or has_more_ahead:
+                yield from self._locking(by_olm)
+                return
+        if self.is_held():
             while guard := self._holder():
                 deletion = Writing(edits.delete(guard), f"deleted the guard {guard.ref.name}")
                 yield Waiting("the guard is being deleted") if guard.terminating else deletion
@@ -178,7 +177,8 @@ class NamespaceTrack(Track):
                     f"OLM would install {request.package} in the same InstallPlan, for "
                     f"{short(request.ref)}; name that package too"
                 )
-        if (offered := sorted(e.bundle.name for e in state.explained.arrivals)) != step.bundles:
+        offered = sorted(entry.bundle.name for entry in state.explained.solution.arrivals)
+        if offered != step.bundles:
             yield Refusal(f"OLM would install {join_names(offered) or 'nothing'} instead")
         served = rehearsal.context.invocation.served
         for bundle in self.bundles_of(step):
@@ -266,7 +266,7 @@ class NamespaceTrack(Track):
     def _twins(self, standing: Mapping[str, Bundle]) -> Iterator[Json]:
         """Rebuilds such as 1.0.0+1 and 1.0.0+2 are in the same ranges."""
         for name, bundle in sorted(standing.items()):
-            packages = filter(None, (c.packages.get(name) for c in self.context.catalogs.all))
+            packages = packages_named(name, map(PrioritizedCatalog, self.context.catalogs.all))
             others = (b for one in packages for b in one.bundles.values() if b.name != bundle.name)
             if any(other.version.key == bundle.version.key for other in others):
                 yield guards.exactly(bundle)
@@ -351,20 +351,29 @@ class NamespaceTrack(Track):
     def _is_manual(self) -> bool:
         return any(map(subscriptions.is_manual, self.context.inventory.all(SUBSCRIPTION)))
 
-    def _next_by_olm(self) -> list[str]:
-        return [title(e.bundle) for e in next_by_olm(self.scope, self.context.settings.deadline)]
+    def _solution_by_olm(self) -> Solution:
+        return solution_by_olm(self.scope, self.context.settings.deadline)
 
-    def _doubt(self) -> str:
-        """Why OLM may take a hop that ``_next_by_olm`` does not show. Empty if it will not."""
+    def _doubt(self, by_olm: Solution) -> str:
+        """Why OLM may take a hop that is not in its solution. Empty if it will not."""
         if why := self._unreadable():
             return why
         scope, context = self.scope, self.context
         waiting = [r for r in self.requests if r.installed and first_offer(scope, r, r.installed)]
         if waiting and any(one.code == "catalog-not-supplied" for one in read(context).warnings):
             return "a catalog that dependencies may come from was not read"
-        failed = solution_by_olm(scope, context.settings.deadline).failed if waiting else ()
-        refs = {member.ref for member in failed}
+        refs = {member.ref for member in by_olm.failed}
         return next((f"only a conflict stops {short(r.ref)}" for r in waiting if r.ref in refs), "")
+
+    def _locking(self, by_olm: Solution) -> Iterator[Action]:
+        has_changed = False
+        for action in self.hold():
+            has_changed = True
+            yield action
+        yield from self._last_nudge() if has_changed or self._nudged() else ()
+        ahead = [title(entry.bundle) for entry in by_olm.arrivals]
+        then = f"go on to {join_names(ahead)}" if ahead else "not keep to the rest of the plan"
+        yield self._locked(f"OLM would {then}")
 
     def _locked(self, why: str) -> Locked:
         message = (

@@ -118,7 +118,9 @@ class _Review:
         self._packages = set(map(state.package_of, plan.bundles))
         own = state.requests_of(plan)
         self._touched = set(state.solution.rules.groups.around(*self._packages, *own))
-        resolved = [e for e in explained.arrivals if self._touched & {*explained.served_by(e)}]
+        resolved = [
+            e for e in explained.solution.arrivals if self._touched & {*explained.served_by(e)}
+        ]
         self._has_no_plan = False
         self._planned = self._first_step_of_plan()
         self._is_planned = _names(self._planned or ()) == plan.bundles

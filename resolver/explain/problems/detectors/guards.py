@@ -52,7 +52,7 @@ def _unasked(inputs: DetectorInput, state: NamespaceState, guard: Guard) -> Iter
     needed = {n.requirement for e in explained.operators for n in state.solution.rules.needs(e)}
     unasked = [
         bundle.package
-        for entry in explained.arrivals
+        for entry in explained.solution.arrivals
         if guard.limits((bundle := entry.bundle).package) and entry not in explained.members
         if not any(requirement.matches(bundle) for requirement in needed)
     ]

@@ -53,5 +53,5 @@ def _pull_apart(one: ExplainedSolution, other: ExplainedSolution) -> bool:
         return False
     first, second = map(_target, requests)
     can_undo = first.package != second.package
-    moving = bool(one.arrivals) + bool(other.arrivals)
+    moving = bool(one.solution.arrivals) + bool(other.solution.arrivals)
     return first.name != second.name and moving >= (1 if can_undo else 2)

@@ -125,7 +125,7 @@ class _Owners:
             for api in apis
         }
         for state in self._inputs.namespaces:
-            for entry in (*state.explained.arrivals, *state.scope.installed):
+            for entry in (*state.explained.solution.arrivals, *state.scope.installed):
                 found |= {api.crd: (entry.bundle.name, state.name) for api in entry.bundle.apis}
         return found
 
