@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.common import phrases
 from resolver.common.errors import InputError
+from resolver.common.options import Settings
 from resolver.common.phrases import did_you_mean, near_misses
-from resolver.common.results import ListedChannel, ListedPackage, Listing
+from resolver.common.results import (
+    ListedChannel,
+    ListedPackage,
+    ListedPhase,
+    ListedSupport,
+    Listing,
+)
 from resolver.common.warnings import catalog_notes, warning_fields
 from resolver.kube.objects.catalog_objects import checked
 from variables.model.bundles import Api, Bundle, Requirement
 from variables.model.catalog import Catalog, Channel, Package
+from variables.model.lifecycles import Support, dotted
 from variables.model.requirements import flatten
 
 
@@ -27,7 +36,8 @@ def list_packages(
     """
     known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
     names = {name for catalog in known for name in catalog.packages}
-    found = list(_listed(known, _Search(glob, provides, needs)))
+    today = Settings(catalogs.options if isinstance(catalogs, Cluster) else {}).today
+    found = list(_listed(known, _Search(glob, provides, needs), today))
     for name in filter(None, () if found else (glob, needs)):
         if name not in names and set(name).isdisjoint("*?["):
             hint = did_you_mean(near_misses(name, names))
@@ -42,7 +52,7 @@ class _Search(NamedTuple):
     needs: str
 
 
-def _listed(catalogs: Sequence[Catalog], search: _Search) -> Iterator[ListedPackage]:
+def _listed(catalogs: Sequence[Catalog], search: _Search, today: date) -> Iterator[ListedPackage]:
     needed = [
         b for c in catalogs if (p := c.packages.get(search.needs)) for b in p.bundles.values()
     ]
@@ -64,7 +74,7 @@ def _listed(catalogs: Sequence[Catalog], search: _Search) -> Iterator[ListedPack
         ]
         if found or not (search.provides or search.needs):
             yield _package(
-                package, found, [*map(str, sorted(apis)), *sorted(map(phrases.needs, needs))]
+                package, found, [*map(str, sorted(apis)), *sorted(map(phrases.needs, needs))], today
             )
 
 
@@ -84,7 +94,9 @@ def _is_called(api: Api, text: str) -> bool:
     return bool(text) and any(fnmatchcase(one.lower(), text.lower()) for one in spellings)
 
 
-def _package(package: Package, found: Sequence[Bundle], matches: list[str]) -> ListedPackage:
+def _package(
+    package: Package, found: Sequence[Bundle], matches: list[str], today: date
+) -> ListedPackage:
     return ListedPackage(
         catalog=package.catalog,
         name=package.name,
@@ -93,6 +105,19 @@ def _package(package: Package, found: Sequence[Bundle], matches: list[str]) -> L
         channels=[_channel(package, channel) for channel in package.channels.values()],
         versions=phrases.versions(phrases.spans_of(found, package.bundles.values())),
         matches=matches,
+        lifecycle=[_support(one, today) for one in package.lifecycle.versions],
+    )
+
+
+def _support(declared: Support, today: date) -> ListedSupport:
+    phase = declared.phase_on(today)
+    return ListedSupport(
+        version=dotted(declared.minor),
+        phases=[ListedPhase(name=n, start_date=s, end_date=e) for n, s, e in declared.phases],
+        phase=phase.name if phase else None,
+        support_ends=declared.ends,
+        ended=declared.has_ended_by(today),
+        openshift_versions=list(map(dotted, declared.openshift)),
     )
 
 

@@ -22,7 +22,8 @@ ProblemCode = Literal[
     "requirements-unmet", "catalog-down", "catalog-missing", "no-operator-group",
     "bad-operator-group", "api-owned-elsewhere", "stored-version", "data-loss", "package-changed",
     "image-clash", "stalled", "olm-disagrees", "neighbour-failed", "approval-needed",
-    "approval-unsafe", "v1-ignores", "stranded", "blocks-platform", "terminating",
+    "approval-unsafe", "v1-ignores", "forbidden", "stranded", "out-of-support",
+    "unsupported-platform", "blocks-platform", "support-ending", "channel-behind", "terminating",
     "ignored-annotation", "force-repeats", "stale-condition", "guarded",
 ]  # fmt: skip
 """Problems of one severity and namespace are reported in this order."""

@@ -65,6 +65,7 @@ class Settings:
         """Whether it is not known when the objects were read."""
         now = options.get("now") or datetime.now(UTC)
         self.now = now if now.tzinfo else now.replace(tzinfo=UTC)
+        self.today = self.now.astimezone(UTC).date()
         timeout = options.get("timeout")
         if timeout is not None and not timeout >= 0:
             raise InputError(f"timeout: {timeout} is not a number of seconds")

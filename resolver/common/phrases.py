@@ -11,6 +11,7 @@ from variables.model.bundles import UNIDENTIFIED, Bundle, Crd, Guard, Requiremen
 from variables.model.dropped_crds import DataLoss
 from variables.model.faults import Spans
 from variables.model.holds import Condition
+from variables.model.lifecycles import Minor, dotted
 from variables.model.policy import RequiredByPolicy
 from variables.model.refs import Ref
 from variables.model.requests import Request
@@ -139,6 +140,10 @@ def versions(spans: Spans, last: str = "and") -> str:
     if len(spans) > _MOST_SPANS:
         return f"{spans[0][0]} to {spans[-1][1]} (with gaps)"
     return join_names((low if low == high else f"{low} to {high}" for low, high in spans), last)
+
+
+def minors(some: Iterable[Minor]) -> str:
+    return join_names(map(dotted, some), most=12)
 
 
 def channels(names: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -478,6 +478,24 @@ class ListedChannel(_Model):
     deprecated: bool
 
 
+class ListedPhase(_Model):
+    name: str
+    start_date: date = Field(alias="startDate")
+    end_date: date = Field(alias="endDate")
+
+
+class ListedSupport(_Model):
+    """What a catalog declares for one minor ``version`` of a package."""
+
+    version: str
+    phases: list[ListedPhase]
+    phase: str | None
+    """The name of today's."""
+    support_ends: date | None = Field(alias="supportEnds")
+    ended: bool
+    openshift_versions: list[str] = Field(alias="openshiftVersions")
+
+
 class ListedPackage(_Model):
     """One row of ``opresolve list``."""
 
@@ -490,6 +508,7 @@ class ListedPackage(_Model):
     """The versions that the search has found."""
     matches: list[str]
     """The APIs and the needs by which it has found them."""
+    lifecycle: list[ListedSupport] = []
 
 
 class Listing(Judgement):

@@ -16,14 +16,14 @@ from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.readers.catalogs.origins import Target
 from resolver.readers.images.references import is_image
 from variables.model.bundles import Bundle, Entry
-from variables.model.catalog import Catalog, Channel, Package, Place
+from variables.model.catalog import Catalog, Channel, Flaw, Package, Place
 from variables.model.requirements import NeedsPackage, flatten
 from variables.versions import blang
 from variables.versions.ranges import parse_range
 from variables.versions.semantic import is_release
 
 CODES: dict[FindingCode, str] = {
-    "invalid": "It breaks one of opm's rules.",
+    "invalid": "It breaks one of opm's rules, or its lifecycle data is wrong.",
     "bad-range": "A version range does not parse, or OLM reads it unlike its author.",
     "not-installable": "A new Subscription that starts at this entry fails.",
     "stranded": "An entry that could upgrade has no way to the head any more.",
@@ -47,6 +47,11 @@ def finding(
         bundle=bundle,
         message=message if code == "not-installable" else clip(escape_controls(message)),
     )
+
+
+def of_flaw(flaw: Flaw) -> Finding:
+    found = finding("invalid", flaw.package, flaw.channel, flaw.bundle, flaw.problem)
+    return found.model_copy(update={"severity": "warning"}) if flaw.is_harmless else found
 
 
 def located(found: Finding, catalog: Catalog, place: Place | None = None) -> Finding:

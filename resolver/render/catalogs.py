@@ -14,6 +14,7 @@ from resolver.common.results import (
     Judgement,
     ListedChannel,
     ListedPackage,
+    ListedSupport,
     Listing,
     Mirror,
     Report,
@@ -113,6 +114,9 @@ def _packages(found: Sequence[ListedPackage], is_wide: bool) -> Page:
         ]
         columns["DEFAULT CHANNEL"] = [Span(one.default_channel) for one in found]
         columns["HEAD"] = list(map(_head, defaults))
+        until = list(map(_support_of_head, found, defaults))
+        if any(cell.text for cell in until):
+            columns["SUPPORTED UNTIL"] = until
         columns["OTHER CHANNELS"] = [Span(join_names(others, most=5)) for others in channels]
     optional = [] if is_wide else ["OTHER CHANNELS"]
     sections = [[table_of(columns, optional=optional)]] if found else []
@@ -129,7 +133,31 @@ def _channels(found: Sequence[ListedPackage]) -> Page:
         "NOTES": [Span(_notes(*pair)) for pair in pairs],
     }
     summary = f"{count(len(pairs), 'channel')} of {found[0].name}."
-    return Page([[table_of(columns)]] if pairs else [], summary)
+    return Page([[table_of(columns)], _lifecycle(found)] if pairs else [], summary)
+
+
+def _lifecycle(found: Sequence[ListedPackage]) -> Section:
+    pairs = [(package, one) for package in found for one in reversed(package.lifecycle)]
+    columns = _catalog_column(package.catalog for package, _ in pairs) | {
+        "VERSION": [Span(one.version, "bold") for _, one in pairs],
+        "SUPPORT": [_phase(one) for _, one in pairs],
+        "UNTIL": [Span(str(one.support_ends or "unknown")) for _, one in pairs],
+        "OPENSHIFT": [Span(", ".join(one.openshift_versions) or "unknown") for _, one in pairs],
+    }
+    return [table_of(columns)] if pairs else []
+
+
+def _phase(support: ListedSupport) -> Span:
+    if support.ended:
+        return Span("ended", "red")
+    return Span(support.phase or ("not begun" if support.phases else "unknown"))
+
+
+def _support_of_head(package: ListedPackage, channel: ListedChannel | None) -> Span:
+    head = channel.version or "" if channel else ""
+    declared = (one for one in package.lifecycle if head.startswith(f"{one.version}."))
+    ends = (Span(str(one.support_ends), "red" * one.ended) for one in declared if one.support_ends)
+    return next(ends, Span(""))
 
 
 def _catalog_column(names: Iterable[str]) -> dict[str, list[Span]]:

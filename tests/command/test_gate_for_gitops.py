@@ -79,6 +79,8 @@ def test_a_manifest_wins_over_the_live_copy_and_keeps_its_status(applying):
         "  OPERATOR         WHEN    ANSWER\n"
         "  db in operators  before  keep 1.0.0 (UpToDate), channel stable\n"
         "                   after   upgrade 1.0.0 -> 2.0.0, channel fast\n"
+        "  db in operators  before  warning (channel-behind): db 1.0.0 is the last of channel stable, but channel fast goes on to 2.0.0\n"
+        "                   after   gone\n"
         "\n"
         "PACKAGE"
     )

@@ -97,7 +97,7 @@ def test_why_among_dependencies(question, answer):
             'app 1.0.0 is not ready to be upgraded: OperatorCondition app.v1.0.0 says Upgradeable=False (Migrating): "moving shards"; wait until it allows upgrades again',
         ),
         (
-            installed("app", "1.2.0", namespace="team"),
+            installed("app", "1.1.0", namespace="team"),
             None,
             "In namespace operators:",
             "Subscription app asks for it",

@@ -251,7 +251,9 @@ def pruned(
         if name in kept.get(schema, [name])
     }
     left = {name: bundle for name, bundle in package.bundles.items() if name in bundles}
-    return Package(package.name, package.catalog, default, channels, left, notes)
+    return replace(
+        package, default_channel=default, channels=channels, bundles=left, deprecations=notes
+    )
 
 
 def with_packages(catalog: Catalog, packages: Iterable[Package]) -> Catalog:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from variables.model.bundles import Api, Bundle, Entry, Requirement
 from variables.model.faults import ChannelBroken
+from variables.model.lifecycles import Lifecycle
 from variables.model.refs import Ref
 
 
@@ -101,6 +102,7 @@ class Package(_ReadOnly):
     bundles: Mapping[str, Bundle]
     deprecations: Mapping[tuple[str, str], str]
     """(schema, name) -> message. The name is empty for the package itself."""
+    lifecycle: Lifecycle = field(default_factory=Lifecycle)
 
     def deprecation(self, bundle: str) -> str | None:
         return self.deprecations.get(("olm.bundle", bundle))
@@ -150,6 +152,7 @@ class Flaw(NamedTuple):
     bundle: str | None
     problem: str
     place: Place | None = None
+    is_harmless: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

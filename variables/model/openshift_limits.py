@@ -6,8 +6,9 @@ import re
 from typing import NamedTuple
 
 from variables.model.bundles import Bundle
+from variables.model.lifecycles import minor_of
 from variables.model.scope import Platform, ServerVersion
-from variables.versions.semantic import Version, lenient_or_none, parse_lenient
+from variables.versions.semantic import lenient_or_none, parse_lenient
 
 # OLM v1 reads the bundle's own text, where a catalog has a number. The property is younger than
 # OpenShift 4.2, so these numbers have lost a zero.
@@ -53,12 +54,3 @@ def blocking_limit(bundle: Bundle, platform: Platform) -> OpenShiftLimit | None:
     limit = limit_of(bundle, platform)
     blocks = limit and platform.openshift and limit.blocks_upgrade_from(platform.openshift)
     return limit if blocks else None
-
-
-def minor_of(version: Version) -> tuple[int, ...]:
-    return same_release(version.key[:2])
-
-
-def same_release(minor: tuple[int, ...]) -> tuple[int, ...]:
-    """OpenShift 4.23 and 5.0 are one release."""
-    return (5, 0) if minor == (4, 23) else minor

@@ -9,7 +9,7 @@ from typing import Literal
 
 from variables.model.bundles import Bundle, Entry, Installed, Requirement
 from variables.model.facts import BundleFact
-from variables.versions.ranges import Range, parse_range, range_or_none
+from variables.versions.ranges import Range, has_higher, parse_range, range_or_none
 
 BundleTest = Callable[[Bundle], object]
 
@@ -101,6 +101,10 @@ class Target(_PolicyRule):
 
     def contains(self, bundle: Bundle) -> bool:
         return parse_range(self.range, "request").contains(bundle.version)
+
+    def lies_ahead_of(self, bundle: Bundle) -> bool:
+        """Whether the bundle is outside the range, and the range has a higher version."""
+        return not self.contains(bundle) and has_higher(self.range, bundle.version)
 
     @property
     def fact(self) -> ByPolicy:

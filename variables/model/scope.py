@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from variables.model import paths
 from variables.model.bundles import Bundle, Crd, Guard, Installed, Requirement
 from variables.model.candidates import FromCatalogs, InChannelOrder
-from variables.model.catalog import PrioritizedCatalog
+from variables.model.catalog import Package, PrioritizedCatalog, packages_named
+from variables.model.lifecycles import Support
 from variables.model.policy import Policy
 from variables.model.requests import Ambition, Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
@@ -121,3 +122,20 @@ class Scope(Struct, frozen=True, eq=False):
         requests = tuple(member for member in ordered if isinstance(member, Request))
         orphans = tuple(member for member in ordered if isinstance(member, Orphan))
         return replace(self, requests=requests, orphans=orphans)
+
+
+def origins_of(scope: Scope, member: Member | None, bundle: Bundle) -> list[Package]:
+    """The bundle's package in the catalogs that speak for it.
+
+    Those are a request's own. Another catalog may have another product of the same name, so
+    without a request, of several only those that list the very bundle do.
+    """
+    if isinstance(member, Request) and member.package == bundle.package:
+        return member.packages()
+    packages = packages_named(bundle.package, scope.catalogs)
+    return packages if len(packages) == 1 else [p for p in packages if bundle.name in p.bundles]
+
+
+def support_of(scope: Scope, member: Member | None, bundle: Bundle) -> Support | None:
+    declared = (one.lifecycle.of(bundle.version) for one in origins_of(scope, member, bundle))
+    return next(filter(None, declared), None)

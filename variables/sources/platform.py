@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from constraints import Constraint, Prohibited
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.facts import BundleFact
+from variables.model.lifecycles import minor_of, same_release
 from variables.model.moves import Moves
-from variables.model.openshift_limits import limit_of, minor_of, same_release
+from variables.model.openshift_limits import limit_of
 from variables.model.scope import Platform, ServerVersion
 from variables.sources.source import Source
 from variables.versions.semantic import lenient_or_none, parse_lenient

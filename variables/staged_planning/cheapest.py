@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from variables.planning.group_plan import GroupPlan, install_steps, without_earl
 from variables.solving.rules import Rules
 from variables.staged_planning.encodings import Subgraphs, TimedEncoding, UntimedEncoding
 from variables.staged_planning.member_graphs import (
+    Cost,
     Following,
     Kind,
     MemberGraph,
@@ -64,7 +65,8 @@ def fewest_switches_first(
     if not all(subgraphs.values()):
         return None
     ways = solve(subgraphs)
-    if ways and _switches(ways) == sum(changes for _, changes in explored.values()):
+    fewest = sum(changes for _, changes in explored.values())
+    if ways and _switches(ways) == fewest and not _is_needlessly_unsupported(ways):
         return ways
     wider = every_way(graphs(False))
     return ways if wider == subgraphs else solve(wider)
@@ -133,6 +135,16 @@ def _ways(encoding: TimedEncoding, picks: Picks | None) -> Ways | None:
 
 def _switches(ways: Ways) -> int:
     return sum(node.kind is Kind.SWITCHING for way in ways.values() for node, _ in way)
+
+
+def _is_needlessly_unsupported(ways: Ways) -> bool:
+    """Whether a member could, by itself, end more stages on a supported version."""
+
+    def stages(nodes: Iterable[Node]) -> int:
+        return len({c for n in nodes for c in n.owner.costs(n) if c[0] is Cost.UNSUPPORTED})
+
+    counts = {graph: stages(node for node, _ in way) for graph, way in ways.items()}
+    return any(count and count > stages(graph.best_way) for graph, count in counts.items())
 
 
 def _states(ways: Ways) -> list[list[Entry]]:

@@ -17,9 +17,10 @@ from variables.model import paths
 from variables.model.bundles import Bundle, Entry
 from variables.model.candidates import FromCatalogs, InChannelOrder, Offer
 from variables.model.facts import BlocksUpgrade, BundleFact, OutOfRange, Unlisted
+from variables.model.lifecycles import Support
 from variables.model.openshift_limits import blocking_limit
 from variables.model.requests import Member, Request
-from variables.model.scope import Scope
+from variables.model.scope import Scope, support_of
 from variables.model.upgrade_graph import UpgradeGraph
 from variables.sources.platform import misfits
 
@@ -51,6 +52,8 @@ Subgraph = Mapping[Node, Sequence[Node]]
 class Cost(Enum):
     """What a plan minimises. Each cost outweighs all the later ones."""
 
+    UNSUPPORTED = auto()
+    """A stage ends on a version that is declared not to run on its OpenShift or the next."""
     SWITCH = auto()
     MOVE = auto()
     AVOIDED = auto()
@@ -163,6 +166,7 @@ class Following(MemberGraph):
         self.choices = cache(self._choices)
         self._scopes = scopes
         self._gate = gate
+        self._has_lifecycle = any(p.lifecycle.versions for r in requests for p in r.packages())
         self._graphs: dict[object, UpgradeGraph] = {}
         self._fits = cache(lambda stage, bundle: not any(misfits(bundle, scopes[stage].platform)))
 
@@ -195,6 +199,8 @@ class Following(MemberGraph):
         if node.bundle is None:
             return
         packages = self.requests[node.stage].packages()
+        if self._has_lifecycle and any(unsupported(self._scopes, self.requests, node)):
+            yield Cost.UNSUPPORTED, (self, node.stage)
         if node.bundle is not self.start.bundle:
             yield Cost.MOVE, node.bundle
             policy = self._scopes[0].policy
@@ -279,6 +285,25 @@ def blocking(scopes: Sequence[Scope], stage: int, bundle: Bundle) -> BlocksUpgra
         assert following[0].platform.openshift
         return BlocksUpgrade(limit.text, following[0].platform.openshift.text, limit.flaw)
     return None
+
+
+def unsupported(
+    scopes: Sequence[Scope], members: Sequence[Member], node: Node
+) -> Iterator[tuple[int, Support]]:
+    """If a stage ends at the node: which of it and the next its bundle is not declared to run on.
+
+    ``members`` has one item per stage. For each OpenShift its own catalog is asked first, and then
+    the others, the latest first.
+    """
+    if node.kind is not Kind.LEAVING or node.bundle is None:
+        return
+    for stage in range(node.stage, min(node.stage + 2, len(scopes))):
+        asked = (stage, *reversed(range(len(scopes))))
+        declared = (support_of(scopes[n], members[n], node.bundle) for n in asked)
+        support = next((one for one in declared if one and one.openshift), None)
+        openshift = scopes[stage].platform.openshift
+        if support and openshift and support.rules_out(openshift.version):
+            yield stage, support
 
 
 def objection(scopes: Sequence[Scope], graph: MemberGraph, node: Node) -> BundleFact | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from variables.versions.semantic import FINAL, Alternatives, Key, KeyTest, parse_version
+from variables.versions.semantic import FINAL, Alternatives, KeyTest, Version, parse_version
 
 _NUMBER = r"[0-9xX*]+"
 _TAGS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
@@ -19,7 +19,7 @@ _LONGEST = 1024
 class _Bound(NamedTuple):
     """A version whose components after the first ``given`` are wildcards, read as zero."""
 
-    key: Key
+    version: Version
     given: int
 
 
@@ -27,6 +27,11 @@ def parse(text: str) -> Alternatives:
     if len(text) > _LONGEST:
         raise ValueError(f"it is longer than {_LONGEST} characters")
     return [_alternative(part) for part in _HYPHEN.sub(r" >=\1, <=\2 ", text).split("||")]
+
+
+def bounds(text: str) -> list[Version]:
+    """The versions that a valid range names."""
+    return [_bound(found).version for found in re.findall(_VERSION, text)]
 
 
 def _alternative(text: str) -> list[KeyTest]:
@@ -40,7 +45,7 @@ def _alternative(text: str) -> list[KeyTest]:
         terms.append((match[1], _bound(match[2])))
         position = match.end()
     tests = [_test(sign, bound) for sign, bound in terms]
-    if all(bound.key[3] == FINAL for _, bound in terms):  # pre-releases only on request
+    if all(bound.version.key[3] == FINAL for _, bound in terms):  # pre-releases only on request
         tests.append(lambda key: bool(key[3] == FINAL))
     return tests
 
@@ -55,11 +60,11 @@ def _bound(text: str) -> _Bound:
             raise ValueError(f"{text!r} is not a version")
         numbers.append(int(part))
     padded = ".".join(map(str, [*numbers, 0, 0, 0][:3]))
-    return _Bound(parse_version(padded + dash + prerelease).key, len(numbers))
+    return _Bound(parse_version(padded + dash + prerelease), len(numbers))
 
 
 def _test(sign: str, bound: _Bound) -> KeyTest:
-    low, given = bound
+    low, given = bound.version.key, bound.given
     if sign in (">=", "=>"):
         return lambda key: key >= low
     if sign == "<":
@@ -81,7 +86,7 @@ def _test(sign: str, bound: _Bound) -> KeyTest:
 
 def _fixed_components(sign: str, bound: _Bound) -> int:
     """How many leading components ``^``, ``~`` or ``=`` hold still."""
-    (major, minor, patch, _), given = bound
+    (major, minor, patch, _), given = bound.version.key, bound.given
     if sign == "^":
         return 1 if major or given == 1 else 2 if minor or given == 2 else 3
     if given == 3 and sign in ("", "="):

@@ -59,3 +59,18 @@ def range_or_none(text: str) -> Range | None:
         return parse_range(text, "catalog")
     except ValueError:
         return None
+
+
+def has_higher(text: str, version: Version) -> bool:
+    """Whether a range of the request dialect has a version above this one.
+
+    If it has, one of them is at or just above one of its bounds, or just above this version.
+    """
+    wanted = parse_range(text, "request")
+    edges = [*masterminds.bounds(text), version] if version else []
+    above = (
+        parse_version(f"{major}.{minor}.{patch}")
+        for x, y, z, _ in (edge.key for edge in edges)
+        for major, minor, patch in ((x, y, z), (x, y, z + 1), (x, y + 1, 0), (x + 1, 0, 0))
+    )
+    return any(one.key > version.key and wanted.contains(one) for one in (*edges, *above))

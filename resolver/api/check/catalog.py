@@ -25,6 +25,7 @@ from resolver.explain.findings import (
     invalid,
     invalid_besides_edges,
     located,
+    of_flaw,
 )
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry
@@ -190,7 +191,7 @@ class CatalogCheck(NamedTuple):
     def report(self, schedule: Schedule) -> Report:
         """If the time runs out, the report has the findings so far."""
         catalog, catalogs = self.catalog, [self.catalog, *self.others]
-        found = [located(finding("invalid", *f[:4]), catalog, f.place) for f in catalog.flaws]
+        found = [located(of_flaw(flaw), catalog, flaw.place) for flaw in catalog.flaws]
         installs = _FreshInstalls(catalogs, schedule.deadline)
 
         def check(name: str | None) -> None:

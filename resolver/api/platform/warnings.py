@@ -11,7 +11,7 @@ from resolver.api.inputs.versions import retagged
 from resolver.api.plan.departures import how_to_hold, never_offered, running_past
 from resolver.api.plan.steps import manual_namespaces
 from resolver.api.platform.upgrade import Upgrade
-from resolver.common.phrases import join_names, placed
+from resolver.common.phrases import join_names, minors, placed, title
 from resolver.common.results import Fix
 from resolver.common.warnings import CodedWarning, catalog_notes, warning
 from resolver.explain.fixes.proposals import Harm, Proposal, fix_for, name_of
@@ -30,9 +30,17 @@ from resolver.kube.objects.subscriptions import APPROVAL, SUBSCRIPTION
 from variables.model.bundles import Bundle, Entry
 from variables.model.candidates import AsGiven, InChannelOrder
 from variables.model.dropped_crds import losses, losses_beyond
+from variables.model.lifecycles import Support
 from variables.model.requests import Request
 from variables.staged_planning.cheapest import hops_of
-from variables.staged_planning.member_graphs import Following, Kind, MemberGraph, Newcomer, Node
+from variables.staged_planning.member_graphs import (
+    Following,
+    Kind,
+    MemberGraph,
+    Newcomer,
+    Node,
+    unsupported,
+)
 from variables.staged_planning.stages import StagedPlan
 
 
@@ -131,7 +139,7 @@ class UpgradeWarnings:
             yield warning("one-namespace", text)
         yield from catalog_notes(text for c in self._upgrade.catalogs for text in c.warnings)
         yield from (*self._unchanged_catalogs(), *self._dropped_defaults())
-        yield from (*self._departures(), *self._shared_plans())
+        yield from (*self._departures(), *self._shared_plans(), *self._unsupported())
         for plan in self._plans:
             for request in plan.stages.scopes[0].requests:
                 if isinstance(request.candidates, AsGiven):
@@ -142,6 +150,26 @@ class UpgradeWarnings:
                     for package in graph.requests[-1].packages():
                         entry = Entry(end.bundle, package.catalog, next(iter(end.channels), ""))
                         yield from deprecations(plan.stages.scopes[-1], graph.requests[-1], entry)
+
+    def _unsupported(self) -> Iterator[CodedWarning]:
+        for plan in self._plans:
+            failed, scopes = plan.outcome.failed, plan.stages.scopes
+            for graph, way in (pair for pair in plan.ways.items() if pair[0].member not in failed):
+                member = graph.member
+                members = graph.requests if isinstance(graph, Following) else [member] * len(scopes)
+                found: defaultdict[tuple[str, Support], dict[str, None]] = defaultdict(dict)
+                for node, _ in way:
+                    for stage, support in unsupported(scopes, members, node):
+                        assert node.bundle
+                        found[title(node.bundle), support][self._upgrade.versions[stage]] = None
+                where = "" if isinstance(graph, Newcomer) else f" for {placed(member.ref)}"
+                for (name, support), versions in found.items():
+                    text = (
+                        f"The plan runs {name} on OpenShift {join_names(versions)}, but it "
+                        f"supports only {minors(support.openshift)}. No way{where} avoids that."
+                    )
+                    refs = [member.ref] if where else []
+                    yield warning("unsupported-platform", text, *refs, package=member.package)
 
     def _automatic(self) -> list[MemberGraph]:
         real = (one for one in self._drifts if not isinstance(one, Newcomer))

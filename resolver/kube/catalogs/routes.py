@@ -189,7 +189,8 @@ class Routes:
 
     def _forwarded(self, client: Client, obj: KubeObject, pod: CatalogPod) -> Origin:
         from resolver.kube.client.proxies import port_forward
-        from resolver.readers.catalogs.grpc_catalog import PORT, ServedCatalog, Service
+        from resolver.readers.catalogs.grpc_catalog import PORT, ServedCatalog
+        from resolver.readers.catalogs.grpc_service import Service
 
         connect = partial(port_forward, client.server, pod.ref, PORT)
         place = f"a port-forward to the pod {pod.ref.name}"

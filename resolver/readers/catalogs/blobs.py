@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from resolver.common.fields import Json
+from resolver.readers.catalogs.lifecycles import lifecycle_blobs
 from resolver.readers.catalogs.properties import (
     DEFECT,
     REQUIREMENT_TYPES,
@@ -27,6 +28,7 @@ def blobs_of(catalog: Catalog) -> Iterator[Json]:
         yield from map(bundle_blob, package.bundles.values())
         if package.deprecations:
             yield deprecations_blob(name, package.deprecations)
+        yield from lifecycle_blobs(name, package.lifecycle)
 
 
 def package_blob(name: str, default_channel: str) -> Json:

@@ -18,7 +18,7 @@ from msgspec.structs import astuple, replace
 from resolver.common import fields
 from resolver.common.errors import FieldError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import opm_rules
+from resolver.readers.catalogs import lifecycles, opm_rules
 from resolver.readers.catalogs.properties import (
     BULKY,
     DEFECT,
@@ -30,6 +30,7 @@ from resolver.readers.catalogs.properties import (
 )
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog, Channel, Flaw, Package, Place, Subject
+from variables.model.lifecycles import Lifecycle
 
 KEY = "opresolve"
 NO_BLOB = "opresolve.remark"
@@ -64,7 +65,9 @@ class Remarks(TypedDict, total=False):
 Edges = tuple[str, str, tuple[str, ...], str]
 """A channel entry: name, replaces, skips, skipRange."""
 
-_BLOB_KEYS = ("schema", "name", "package", "image", "properties", "entries", "defaultChannel")
+_BLOB_KEYS = (
+    "schema", "name", "package", "image", "properties", "entries", "defaultChannel", "versions",
+)  # fmt: skip
 _USUAL_KEYS = {*_BLOB_KEYS, "relatedImages", "icon", "description", KEY}
 _REPEATED = "it is defined more than once"
 _ENTRY_KEYS = {"name", "replaces", "skips", "skipRange"}
@@ -104,6 +107,8 @@ class CatalogBuilder:
         self.sketched: set[str] = set()
         self.faults: list[str] = []
         """What opm would refuse in the latest blob."""
+        self._lifecycles: defaultdict[str, list[Lifecycle]] = defaultdict(list)
+        self._lifecycle_places: dict[str, Place] = {}
         self._places: dict[Subject, Place] = {}
         self._subject: Subject = ("", None, None)
         self._reader = BundleReader()
@@ -120,6 +125,8 @@ class CatalogBuilder:
         else:
             self._add_other(blob)
             self.faults = list(opm_rules.blob_faults(blob))
+            if schema == lifecycles.SCHEMA:
+                self._add_lifecycle(blob)
         if self.faults:
             self._flaws += (Flaw(*self._subject, fault) for fault in self.faults)
         proper: Json = blob
@@ -128,7 +135,9 @@ class CatalogBuilder:
     def remark(self, blob: Json, remarks: Remarks, file: str) -> None:
         """Record the remarks on the blob that was just added."""
         place, subject = Place(file, remarks.get("line", 0)), self._subject
-        if blob["schema"] != "olm.deprecations":
+        if blob["schema"] == lifecycles.SCHEMA:
+            self._lifecycle_places[subject[0]] = place
+        elif blob["schema"] != "olm.deprecations":
             self._places.setdefault(subject, place)
         if "entry_lines" in remarks:
             package, channel = subject[0], str(subject[1])
@@ -156,6 +165,11 @@ class CatalogBuilder:
 
     def build(self, name: str, named: bool) -> Catalog:
         built = {key: self._package(key, self.packages[key], name) for key in sorted(self.packages)}
+        for key in sorted(self._lifecycles.keys() - built.keys()):
+            problem = "the catalog has lifecycle data for it, but no such package"
+            self._flaws.append(
+                Flaw(key, None, None, problem, self._lifecycle_places.get(key), True)
+            )
         return Catalog(
             name,
             named,
@@ -183,6 +197,15 @@ class CatalogBuilder:
             notes = [_deprecation(e, i) for i, e in enumerate(fields.items(blob, "entries"))]
             self.packages[package := _required(blob, "package")].deprecations.append(notes)
             self._subject = (package, None, None)
+
+    def _add_lifecycle(self, blob: Json) -> None:
+        """The blob adds no package: it only describes one."""
+        if (package := blob.get("package")) and isinstance(package, str):
+            self._lifecycles[package].append(lifecycle := lifecycles.read_lifecycle(blob))
+            self._subject = (package, None, None)
+            self.faults += lifecycle.defects
+        else:
+            self.faults.append("this lifecycle data names no package")
 
     def _add_bundle(self, blob: Json) -> None:
         name, package = _required(blob, "name"), _required(blob, "package")
@@ -260,7 +283,11 @@ class CatalogBuilder:
         deprecations = {(schema, target): message for schema, target, message in notes}
         if len(deprecations) < len(notes) and len(parts.deprecations) == 1:
             flaw("its olm.deprecations object refers to something twice")
-        return Package(name, catalog, default, channels, bundles, deprecations)
+        lifecycle = lifecycles.agreed(self._lifecycles.get(name, ()))
+        if lifecycles.DIFFERING in lifecycle.defects:
+            place = self._lifecycle_places.get(name)
+            self._flaws.append(Flaw(name, None, None, lifecycles.DIFFERING, place))
+        return Package(name, catalog, default, channels, bundles, deprecations, lifecycle)
 
     def _settle_repeats(self, bundles: list[Bundle]) -> dict[str, Bundle]:
         """Copies of a bundle count once. If they differ, the bundle cannot be used."""

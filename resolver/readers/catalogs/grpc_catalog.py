@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import asyncio
-import io
 import json
 import socket
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Annotated, Any, NamedTuple, TypeVar
+from itertools import chain
+from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
-from grpclib.client import Channel
-from grpclib.const import Cardinality
-from grpclib.encoding.base import CodecBase
-from grpclib.exceptions import GRPCError, ProtocolError, StreamTerminatedError
 from pure_protobuf.annotations import Field
-from pure_protobuf.message import BaseMessage
 
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
-from resolver.readers.catalogs import blobs, properties
+from resolver.readers.catalogs import blobs, lifecycles, properties
+from resolver.readers.catalogs.grpc_service import CODEC, Message, Service, Struct, Unimplemented
 from resolver.readers.catalogs.loading import NAMELESS, builder_of
 from resolver.readers.catalogs.partial import PartialCatalog, PlatformNeeds
 from resolver.readers.transport.location import Access, Progress
@@ -34,19 +27,11 @@ from variables.model.catalog import Catalog
 
 PORT = 50051
 
-M = TypeVar("M", bound=BaseMessage)
 _CONNECT_SECONDS = 10
-_CALLS_AT_ONCE = 16
-
-
-class _Message(BaseMessage):
-    """The empty message, and a base without BaseMessage's slow check for oneof fields."""
-
-    __setattr__ = object.__setattr__  # type: ignore[assignment]
 
 
 @dataclass
-class _Texts(_Message):
+class _Texts(Message):
     """A request, a Property, a Dependency, a GroupVersionKind or a Deprecation."""
 
     first: Annotated[str, Field(1)] = ""
@@ -55,7 +40,7 @@ class _Texts(_Message):
 
 
 @dataclass
-class _Bundle(_Message):
+class _Bundle(Message):
     """APIs and properties stay encoded: releases share most, so each is decoded only once."""
 
     name: Annotated[str, Field(1)] = ""
@@ -75,102 +60,17 @@ class _Bundle(_Message):
 
 
 @dataclass
-class _PackageChannel(_Message):
+class _PackageChannel(Message):
     name: Annotated[str, Field(1)] = ""
     deprecation: Annotated[_Texts | None, Field(3)] = None
 
 
 @dataclass
-class _Package(_Message):
+class _Package(Message):
     name: Annotated[str, Field(1)] = ""
     channels: Annotated[list[_PackageChannel], Field(2)] = field(default_factory=list)
     default_channel: Annotated[str, Field(3)] = ""
     deprecation: Annotated[_Texts | None, Field(4)] = None
-
-
-class _Codec(CodecBase):
-    __content_subtype__ = "proto"
-
-    def encode(self, message: BaseMessage, message_type: Any) -> bytes:
-        return bytes(message)
-
-    def decode(self, data: bytes, message_type: type[M]) -> M:
-        with suppress(EOFError, OverflowError, ValueError):
-            message = message_type.read_from(stream := io.BytesIO(data))
-            if stream.tell() == len(data):  # skipping an unknown field may pass the end
-                return message
-        raise ValueError("a message is malformed")
-
-
-_CODEC = _Codec()
-
-
-class _SocketLoop(asyncio.SelectorEventLoop):
-    """Connects grpclib, which takes only an address, to an open socket such as a port-forward."""
-
-    def __init__(self, sock: socket.socket) -> None:
-        super().__init__()
-        self._open_socket = sock
-
-    async def create_connection(self, protocol_factory: Any, *_: Any, **__: Any) -> Any:
-        if self._open_socket.fileno() < 0:
-            raise ConnectionError("the connection was closed")
-        return await super().create_connection(protocol_factory, sock=self._open_socket)
-
-
-class Service(NamedTuple):
-    place: str
-    connect: Callable[[], socket.socket]
-    stall_timeout: float
-
-    def call(
-        self,
-        method: str,
-        requests: Sequence[BaseMessage],
-        answer: type[M],
-        take: Callable[[M], None],
-    ) -> None:
-        """Make the requests at once, and pass each answer to ``take``. Raises InputError."""
-
-        async def call_one(channel: Channel, turns: asyncio.Semaphore, request: Any) -> None:
-            name, now = f"/api.Registry/{method}", asyncio.get_running_loop().time
-            call = channel.request(name, Cardinality.UNARY_STREAM, type(request), answer)
-            async with turns, asyncio.timeout(self.stall_timeout) as silence, call as stream:
-                await stream.send_message(request, end=True)
-                async for message in stream:
-                    take(message)
-                    silence.reschedule(now() + self.stall_timeout)
-
-        async def call_all() -> None:
-            turns = asyncio.Semaphore(_CALLS_AT_ONCE)
-            with closing(Channel("localhost", codec=_CODEC)) as channel:
-                await asyncio.gather(*(call_one(channel, turns, one) for one in requests))
-
-        def run() -> None:
-            with (
-                self.connect() as sock,
-                asyncio.Runner(loop_factory=lambda: _SocketLoop(sock)) as r,
-            ):
-                r.run(call_all())
-
-        try:
-            with ThreadPoolExecutor(1) as thread:  # a thread can run only one event loop
-                return thread.submit(run).result() if _has_event_loop() else run()
-        except InputError:
-            raise
-        except GRPCError as error:
-            cause = f"{method} failed: {error.message or error.status.name}"
-        except TimeoutError:
-            cause = f"it timed out: nothing came for {self.stall_timeout:g} s"
-        except (OSError, ValueError, AssertionError, ProtocolError, StreamTerminatedError) as error:
-            cause = f"cannot be read as a catalog service: {error}"
-        raise InputError(f"{self.place}: {cause}")
-
-
-def _has_event_loop() -> bool:
-    with suppress(RuntimeError):
-        return bool(asyncio.get_running_loop())
-    return False
 
 
 class ServedCatalog(NamedTuple):
@@ -207,14 +107,31 @@ class ServedCatalog(NamedTuple):
 
     def load(self, progress: Progress | None = None) -> Catalog:
         answers = _Answers()
-        self.service.call("ListBundles", [_Message()], _Bundle, answers.add_bundle)
+        self.service.call("Registry/ListBundles", [Message()], _Bundle, answers.add_bundle)
         if not answers.bundles:
             raise InputError(f"{self.place}: it serves no bundles")
         packages = sorted({package for package, _ in answers.bundles})
-        self.service.call("GetPackage", list(map(_Texts, packages)), _Package, answers.add_package)
-        builder = builder_of(answers.blobs(), self.place)
+        self.service.call(
+            "Registry/GetPackage", list(map(_Texts, packages)), _Package, answers.add_package
+        )
+        declared, warnings = self._lifecycles(packages)
+        builder = builder_of(chain(answers.blobs(), declared), self.place)
+        builder.warnings += warnings
         catalog = builder.build(self.name or self.default_name, bool(self.name))
         return PartialCatalog.of(catalog, self._platform_needs)
+
+    def _lifecycles(self, packages: Sequence[str]) -> tuple[list[Json], list[str]]:
+        """The blobs, or a warning. The catalog is of use without them."""
+        found: list[Json] = []
+        method = "ExperimentalRegistry/ExperimentalListPackageCustomSchemas"
+        requests = [_Texts(lifecycles.SCHEMA, package) for package in packages]
+        try:
+            self.service.call(method, requests, Struct, lambda one: found.append(one.as_json()))
+        except Unimplemented:
+            return [], []
+        except InputError as error:
+            return [], [f"{error}, so it is not known how long its operators are supported."]
+        return [blob for blob in found if blob.get("schema") == lifecycles.SCHEMA], []
 
     def _platform_needs(self, entries: Sequence[Entry]) -> Mapping[tuple[str, str], PlatformNeeds]:
         def take(bundle: _Bundle) -> None:
@@ -227,7 +144,7 @@ class ServedCatalog(NamedTuple):
 
         found: dict[tuple[str, str], PlatformNeeds] = {}
         requests = [_Texts(e.bundle.package, e.channel, e.bundle.name) for e in entries]
-        self.service.call("GetBundle", requests, _Bundle, take)
+        self.service.call("Registry/GetBundle", requests, _Bundle, take)
         return found
 
 
@@ -280,7 +197,7 @@ class _Answers:
 
 
 def _property(data: bytes) -> Json:
-    message = _CODEC.decode(data, _Texts)
+    message = CODEC.decode(data, _Texts)
     number = str if message.first == properties.MAX_OPENSHIFT else float
     return {
         "type": message.first,
@@ -289,5 +206,5 @@ def _property(data: bytes) -> Json:
 
 
 def _api(kind: str, data: bytes) -> Json:
-    api = _CODEC.decode(data, _Texts)
+    api = CODEC.decode(data, _Texts)
     return properties.api_property(kind, api.first, api.second or "", api.third or "")
