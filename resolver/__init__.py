@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from resolver.api.approvals import approvals
     from resolver.api.check.gate import check
     from resolver.api.diff import diff
+    from resolver.api.fleet.result import status
     from resolver.api.graph import Drawing, graph
     from resolver.api.inputs.cluster import Cluster
     from resolver.api.inputs.image_sets import filter_catalog
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from resolver.api.upgrade.result import upgrade
     from resolver.api.why import why
     from resolver.common import __version__ as __version__
-    from resolver.common.codes import Code, Reason, Severity
+    from resolver.common.codes import Code, Reason, Severity, State
     from resolver.common.errors import InputError
     from resolver.common.results import (
         Answer,
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
         WarningDetail,
         Write,
     )
+    from resolver.common.statuses import ClusterStatus, OperatorStatus, Status, StatusChange
     from resolver.render.output import format_result
     from variables.model.bundles import Api, Bundle, Entry, Requirement
     from variables.model.catalog import Catalog, Channel, Package
@@ -70,15 +72,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer", "AnswerChange", "Api", "Approval", "Approvals", "Avoid", "Blocker", "Bundle",
-    "Catalog", "Channel", "Cluster", "Code", "Conflict", "Difference", "Drawing", "Edit", "Entry",
-    "Exclusive", "Fact", "Finding", "Fix", "Forbid", "InputError", "Judgement", "Listing", "Mirror",
-    "Move", "Package", "Plan", "PlatformPlan", "Problem", "Reason", "Report", "Require",
-    "Requirement", "Result", "Saved", "Selection", "Severity", "Skipped", "Stage", "StepApproval",
-    "Target", "Timeout", "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait", "WarningDetail",
-    "Write", "annotate_crd", "approvals", "blockers", "check", "diff", "filter_catalog",
-    "format_result", "graph", "legacy_successors", "list_packages", "load_catalog", "load_cluster",
-    "load_objects", "load_policy", "mirror", "parse_range", "plan", "plan_platform", "resolve",
-    "semver_successors", "snapshot", "upgrade", "why",
+    "Catalog", "Channel", "Cluster", "ClusterStatus", "Code", "Conflict", "Difference", "Drawing",
+    "Edit", "Entry", "Exclusive", "Fact", "Finding", "Fix", "Forbid", "InputError", "Judgement",
+    "Listing", "Mirror", "Move", "OperatorStatus", "Package", "Plan", "PlatformPlan", "Problem",
+    "Reason", "Report", "Require", "Requirement", "Result", "Saved", "Selection", "Severity",
+    "Skipped", "Stage", "State", "Status", "StatusChange", "StepApproval", "Target", "Timeout",
+    "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait", "WarningDetail", "Write", "annotate_crd",
+    "approvals", "blockers", "check", "diff", "filter_catalog", "format_result", "graph",
+    "legacy_successors", "list_packages", "load_catalog", "load_cluster", "load_objects",
+    "load_policy", "mirror", "parse_range", "plan", "plan_platform", "resolve", "semver_successors",
+    "snapshot", "status", "upgrade", "why",
 ]  # fmt: skip
 
 # Any other name is a model of a result.
@@ -88,6 +91,7 @@ _HOMES = {
     "resolver.api.approvals": "approvals",
     "resolver.api.check.gate": "check",
     "resolver.api.diff": "diff",
+    "resolver.api.fleet.result": "status",
     "resolver.api.graph": "Drawing graph",
     "resolver.api.inputs.cluster": "Cluster",
     "resolver.api.inputs.image_sets": "filter_catalog",
@@ -102,7 +106,8 @@ _HOMES = {
     "resolver.api.resolve": "annotate_crd resolve",
     "resolver.api.upgrade.result": "upgrade",
     "resolver.api.why": "why",
-    "resolver.common.codes": "Code Reason Severity",
+    "resolver.common.codes": "Code Reason Severity State",
+    "resolver.common.statuses": "ClusterStatus OperatorStatus Status StatusChange",
     "resolver.common.errors": "InputError",
     "resolver.render.output": "format_result",
     "variables.model.bundles": "Api Bundle Entry Requirement",

@@ -17,6 +17,11 @@ Reason = Literal[
 ]  # fmt: skip
 """Why a bundle stays."""
 
+State = Literal[
+    "unchecked", "stuck", "unmanaged", "held", "stranded", "waiting", "behind", "current",
+]  # fmt: skip
+"""Of an operator in a fleet: the first that applies."""
+
 ProblemCode = Literal[
     "v1-refuses", "install-failed", "csv-missing", "plan-missing", "unhealthy",
     "requirements-unmet", "catalog-down", "catalog-missing", "no-operator-group",
@@ -39,13 +44,17 @@ ReadingCode = Literal[
 ]  # fmt: skip
 """Warnings from reading a cluster. They concern every package."""
 
-WarningCode = Literal[
-    ReadingCode, ProblemCode,
-    # about the input
+InputCode = Literal[
+    ReadingCode,
     "catalog-note", "catalog-unnamed", "catalog-not-supplied", "no-catalog-selected",
     "no-requests", "objects-missing", "differing-copies", "bad-evidence", "no-namespace",
     "not-forced", "bundle-unusable", "policy-unmatched", "unchecked", "timed-out", "plan-absent",
     "cluster-targets", "olm-waits", "undated-dump",
+]  # fmt: skip
+"""Warnings about what the input shows, or fails to show."""
+
+WarningCode = Literal[
+    InputCode, ProblemCode,
     # about a hop
     "deprecated", "downgrade", "outranked", "channel-broken", "cluster-dependency",
     "install-mode", "kube-version", "olm-differs", "olm-ignores-policy", "managed",
@@ -60,11 +69,26 @@ Code = Literal[WarningCode, FindingCode]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CODES: tuple[Code, ...] = get_args(Code)
 FROM_READING: Collection[WarningCode] = get_args(ReadingCode)
+ABOUT_INPUT: Collection[WarningCode] = get_args(InputCode)
+WAITING: Collection[ProblemCode] = ("approval-needed", "approval-unsafe", "neighbour-failed")
+"""The problems with which an operator could move, but has to wait for something else."""
+STATES: tuple[State, ...] = get_args(State)
+FAILING: Collection[State] = ("unchecked", "stuck")
 
 
-def fail_on_word(text: str) -> str:
+def with_severities(code: str, severity: Severity) -> tuple[str, ...]:
+    """The words for ``--fail-on`` that select something of this code and severity."""
+    return code, *SEVERITIES[SEVERITIES.index(severity) :]
+
+
+def state_word(text: str) -> str:
+    """A state, in lower case. Raises InputError."""
+    return _known(text, STATES, "state")
+
+
+def fail_on_word(text: str, *, with_states: bool = False) -> str:
     """A code, a severity or a reason, in lower case. Raises InputError."""
-    words = (*CODES, *SEVERITIES, *get_args(Reason))
+    words = (*CODES, *SEVERITIES, *get_args(Reason), *(STATES if with_states else ()))
     is_verdict = text.lower() == "unsafe"  # as the table of approvals has it
     return "approval-unsafe" if is_verdict else _known(text, words, "code, severity or reason")
 

@@ -45,6 +45,13 @@ def headline(message: str) -> str:
     return message.partition("\n")[0]
 
 
+def on_one_line(message: str) -> str:
+    """A headline and the lines below it, as sentences."""
+    first, *rest = map(str.strip, message.split("\n"))
+    text = f"{first} {'; '.join(rest)}" if rest else first
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
 def join_names(names: Iterable[str], last: str = "and", most: int = 6) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
     names = [clip(name, 260) for name in names]

@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValida
 from pydantic_core import core_schema
 
 from resolver.common.codes import (
-    SEVERITIES,
     FindingCode,
     Ignore,
     ProblemCode,
@@ -21,6 +20,7 @@ from resolver.common.codes import (
     Verdict,
     WarningCode,
     fail_on_word,
+    with_severities,
 )
 from variables.versions.semantic import UNKNOWN, Version, lenient_or_none, version_or_unknown
 
@@ -47,16 +47,16 @@ _AS_TEXT = core_schema.to_string_ser_schema(when_used="always")
 _VERSION = core_schema.no_info_after_validator_function(
     _version, core_schema.str_schema(), serialization=_AS_TEXT
 )
-_Version = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
+SortableVersion = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
 
 
-class _Model(BaseModel):
+class Model(BaseModel):
     model_config = ConfigDict(
         frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True
     )
 
 
-class Edit(_Model):
+class Edit(Model):
     """A change to one object: a JSON merge patch, a deletion, or the whole object to create."""
 
     op: Literal["patch", "delete", "create"]
@@ -67,13 +67,13 @@ class Edit(_Model):
     patch: dict[str, Any] | None
 
 
-class Selection(_Model):
+class Selection(Model):
     """A bundle that stands after a step, with the ``action`` that puts it there, and why."""
 
     namespace: str | None
     package: str | None
     bundle: str
-    version: _Version | None
+    version: SortableVersion | None
     catalog: str | None
     channel: str | None
     image: str | None
@@ -81,7 +81,7 @@ class Selection(_Model):
     action: Action
     reason: Reason | None
     from_: str | None = Field(alias="from")
-    from_version: _Version | None = Field(None, alias="fromVersion")
+    from_version: SortableVersion | None = Field(None, alias="fromVersion")
     request: str | None
     required_by: list[str] = Field(alias="requiredBy")
     message: str
@@ -105,7 +105,7 @@ class Wait:
     value: str
 
 
-class StepApproval(_Model):
+class StepApproval(Model):
     """The InstallPlan to approve for a step: the one of this namespace with just these bundles."""
 
     namespace: str
@@ -121,7 +121,7 @@ class Move(Selection):
     waits: list[Wait] = []
 
 
-class Fix(_Model):
+class Fix(Model):
     """Edits that clear a conflict or a problem, and the kubectl ``command`` for them."""
 
     summary: str
@@ -133,7 +133,7 @@ class Fix(_Model):
     """The worst that the edits cost. With ``data-loss``, the command is commented out."""
 
 
-class Fact(_Model):
+class Fact(Model):
     """One line of an explanation, as data. It explains the nearest fact above of less depth."""
 
     kind: str
@@ -142,7 +142,7 @@ class Fact(_Model):
     details: dict[str, Any]
 
 
-class Conflict(_Model):
+class Conflict(Model):
     """A minimal set of ``requests`` that cannot all be met, with its causes and its fixes."""
 
     requests: list[str]
@@ -151,7 +151,7 @@ class Conflict(_Model):
     fixes: list[Fix]
 
 
-class Problem(_Model):
+class Problem(Model):
     """Something other than a conflict that stops an operator, or that deserves a look."""
 
     code: ProblemCode
@@ -163,7 +163,7 @@ class Problem(_Model):
     fixes: list[Fix]
 
 
-class Unfinished(_Model):
+class Unfinished(Model):
     """A scope for which the time ran out. Unless the ``phase`` is fixing, it has no answer."""
 
     scope: str
@@ -171,7 +171,7 @@ class Unfinished(_Model):
     phase: Phase
 
 
-class WarningDetail(_Model):
+class WarningDetail(Model):
     """A warning with its ``code``, and the ``objects`` that it is about."""
 
     code: WarningCode
@@ -179,7 +179,7 @@ class WarningDetail(_Model):
     message: str
 
 
-class AnswerChange(_Model):
+class AnswerChange(Model):
     """What is said of one operator before and after. None if nothing is."""
 
     namespace: str | None
@@ -190,7 +190,7 @@ class AnswerChange(_Model):
     """Whether it is in conflict, in error or stranded now, and was not before."""
 
 
-class Judgement(_Model):
+class Judgement(Model):
     """What every function returns: warnings, what the time did not allow, and a verdict."""
 
     warnings: list[str] = []
@@ -206,14 +206,19 @@ class Judgement(_Model):
 
         A severity stands for the higher ones too. Raises InputError for an unknown word.
         """
-        wanted = set(map(fail_on_word, on))
-        warned = (word for one in self.warning_details for word in _words(one.code, "warning"))
+        wanted = set(map(self._wanted, on))
+        warned = (
+            word for one in self.warning_details for word in with_severities(one.code, "warning")
+        )
         found = (word.lower() for word in (*warned, *self._words()))
         return not wanted.isdisjoint(found) or self._has_failed()
 
     def ignores(self, code: str, package: str | None) -> bool:
         """Whether the option ``ignore`` covers this code for this package."""
         return any(one.covers(code, [package or ""]) for one in self.ignoring)
+
+    def _wanted(self, word: str) -> str:
+        return fail_on_word(word)
 
     def _has_failed(self) -> bool:
         return False
@@ -228,11 +233,7 @@ class Judgement(_Model):
         for one in selections:
             if one.reason and not self.ignores(one.reason.lower(), one.package):
                 yield one.reason
-        yield from (word for one in problems for word in _words(one.code, one.severity))
-
-
-def _words(code: str, severity: Severity) -> tuple[str, ...]:
-    return code, *SEVERITIES[SEVERITIES.index(severity) :]
+        yield from (word for one in problems for word in with_severities(one.code, one.severity))
 
 
 class _Resolution(Judgement):
@@ -276,7 +277,7 @@ class Answer(_Resolution):
         return self._words_of(self.selections, self.problems)
 
 
-class Approval(_Model):
+class Approval(Model):
     """An InstallPlan that waits, with a ``verdict``, and the ``command`` that acts on that."""
 
     namespace: str
@@ -297,8 +298,8 @@ class Approvals(Judgement):
     def _words(self) -> Iterator[str]:
         for one in self.approvals:
             is_safe = one.verdict == "safe"
-            yield from _words("approval-needed", "notice") if is_safe else ()
-            yield from () if is_safe else _words("approval-unsafe", "warning")
+            yield from with_severities("approval-needed", "notice") if is_safe else ()
+            yield from () if is_safe else with_severities("approval-unsafe", "warning")
 
 
 class Plan(_Resolution):
@@ -314,19 +315,19 @@ class Plan(_Resolution):
         return self._words_of(self.selections)
 
 
-class Blocker(_Model):
+class Blocker(Model):
     """An installed bundle that, if it stays, keeps the cluster from the version ``blocks``."""
 
     namespace: str | None
     package: str | None
     bundle: str
-    version: _Version | None
+    version: SortableVersion | None
     request: str | None
     max_openshift_version: str = Field(alias="maxOpenShiftVersion")
     blocks: str
 
 
-class Stage(_Model):
+class Stage(Model):
     """What to do on one minor version of OpenShift, and the ``selections`` when that is done."""
 
     openshift_version: str = Field(alias="openshiftVersion")
@@ -365,7 +366,7 @@ class PlatformPlan(_Resolution):
         yield from self._words_of(one for stage in self.stages for one in stage.selections)
 
 
-class Skipped(_Model):
+class Skipped(Model):
     """A step that ``upgrade`` will not take, and so none that follows it in that place."""
 
     namespace: str | None
@@ -375,7 +376,7 @@ class Skipped(_Model):
     """What to commit or to run instead, if anything."""
 
 
-class Write(_Model):
+class Write(Model):
     """A kind of write that ``upgrade`` may make, in the words of RBAC."""
 
     verb: Literal["create", "patch", "delete"]
@@ -404,7 +405,7 @@ EventType = Literal[
 ]  # fmt: skip
 
 
-class UpgradeEvent(_Model):
+class UpgradeEvent(Model):
     """What ``upgrade`` yields. The last one is ``done``, ``failed`` or ``timed-out``."""
 
     type: EventType
@@ -428,24 +429,24 @@ class ClusterConflict(Conflict):
     cluster: str
 
 
-class MirroredBundle(_Model):
+class MirroredBundle(Model):
     """A bundle that a mirror keeps. The ``message`` says who needs it."""
 
     catalog: str
     package: str
     bundle: str
-    version: _Version | None
+    version: SortableVersion | None
     image: str | None
     message: str
 
 
-class MirroredChannel(_Model):
+class MirroredChannel(Model):
     name: str
     entries: list[dict[str, Any]]
     """As in a file-based catalog."""
 
 
-class MirroredPackage(_Model):
+class MirroredPackage(Model):
     catalog: str
     name: str
     default_channel: str = Field(alias="defaultChannel")
@@ -469,7 +470,7 @@ class Mirror(_Resolution):
     conflicts: list[ClusterConflict]
 
 
-class ListedChannel(_Model):
+class ListedChannel(Model):
     name: str
     head: str | None
     version: str | None
@@ -478,13 +479,13 @@ class ListedChannel(_Model):
     deprecated: bool
 
 
-class ListedPhase(_Model):
+class ListedPhase(Model):
     name: str
     start_date: date = Field(alias="startDate")
     end_date: date = Field(alias="endDate")
 
 
-class ListedSupport(_Model):
+class ListedSupport(Model):
     """What a catalog declares for one minor ``version`` of a package."""
 
     version: str
@@ -496,7 +497,7 @@ class ListedSupport(_Model):
     openshift_versions: list[str] = Field(alias="openshiftVersions")
 
 
-class ListedPackage(_Model):
+class ListedPackage(Model):
     """One row of ``opresolve list``."""
 
     catalog: str
@@ -517,7 +518,7 @@ class Listing(Judgement):
     packages: list[ListedPackage]
 
 
-class Finding(_Model):
+class Finding(Model):
     """Something that is wrong with a package, a channel or a bundle of a catalog."""
 
     severity: Literal["error", "warning"]
@@ -534,7 +535,7 @@ class Finding(_Model):
     """What this finding and those that read alike are about, such as a range of versions."""
 
 
-class Addition(_Model):
+class Addition(Model):
     """Where ``check --add`` has put a bundle, and the entries from which edges lead to it."""
 
     catalog: str | None = None
@@ -563,10 +564,10 @@ class Report(Judgement):
         return any(one.severity == "error" for one in self.findings)
 
     def _words(self) -> Iterable[str]:
-        return (word for one in self.findings for word in _words(one.code, one.severity))
+        return (word for one in self.findings for word in with_severities(one.code, one.severity))
 
 
-class CatalogChange(_Model):
+class CatalogChange(Model):
     """One line of ``opresolve diff``."""
 
     kind: str

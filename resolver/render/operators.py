@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+from resolver.common.codes import WAITING
 from resolver.common.phrases import bracketed
 from resolver.common.results import Problem, Selection
+from resolver.explain.report.selections import is_part_of_olm
 from resolver.render.page import Span, Table, table_of
 from variables.solving.keep_reasons import HELD_BACK
 
@@ -27,8 +29,6 @@ STYLES = {
     "waiting": "yellow",
 }
 
-_WAITING = ("approval-needed", "approval-unsafe", "neighbour-failed")
-
 S = TypeVar("S", bound=Selection)
 
 
@@ -42,8 +42,7 @@ class Row(NamedTuple):
 
 
 def worth_showing(selections: Iterable[S]) -> list[S]:
-    """Without the CSV that is a part of OLM itself."""
-    return [s for s in selections if (s.bundle, s.reason) != ("packageserver", "Unmanaged")]
+    return [one for one in selections if not is_part_of_olm(one)]
 
 
 def operator_of(selection: Selection) -> tuple[str | None, str, str | None]:
@@ -143,4 +142,4 @@ def _mark(selection: Selection, problems: Sequence[Problem]) -> str:
         return "clashes"
     if any(problem.severity == "error" and problem.code != "unhealthy" for problem in own):
         return "stuck"
-    return "waiting" if any(problem.code in _WAITING for problem in own) else ""
+    return "waiting" if any(problem.code in WAITING for problem in own) else ""

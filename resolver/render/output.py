@@ -16,11 +16,12 @@ from resolver.common.errors import InputError
 from resolver.common.phrases import escape_controls, headline
 from resolver.common.results import Judgement
 from resolver.common.schedule import ran_out
+from resolver.common.statuses import Status
 from resolver.render.page import Page, Tree
 
 Output = Literal[
     "text", "wide", "markdown", "json", "yaml", "sarif", "github", "mermaid", "dot", "imageset",
-    "images", "lock",
+    "images", "lock", "csv", "prometheus", "html",
 ]  # fmt: skip
 
 # Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
@@ -40,8 +41,9 @@ def format_result(
 ) -> str:
     """A result as the command line prints it with ``-o``, but for what goes to standard error.
 
-    Without ``overview``, a Result is shown as by ``explain``, and a Listing of one package by its
-    channels. ``kubectl`` are the flags with which a runbook's commands reach the cluster, and
+    Without ``overview``, a Result is shown as by ``explain``, a Listing of one package by its
+    channels, and a fleet with the operators that need no attention too.
+    ``kubectl`` are the flags with which a runbook's commands reach the cluster, and
     ``upgrade_flags`` those that its ``upgrade`` needs to make the same plan, such as ``--policy``.
     """
     page = partial(_page, result, output, overview, kubectl, upgrade_flags)
@@ -62,6 +64,8 @@ def format_result(
         from resolver.render.locks import locks
 
         return "".join(f"---\n{_as_yaml(lock)}" for lock in locks(result.selections))
+    if output in ("csv", "prometheus", "html") and isinstance(result, Status):
+        return _exported(result, output)
     return "".join(f"{line}\n" for line in _lines(result, output))
 
 
@@ -85,8 +89,18 @@ def print_result(
             )
         )
     warnings = result.warnings
-    if output in ("markdown", "github") or isinstance(result, results.Answer):
+    if output in ("markdown", "github", "html") or isinstance(result, results.Answer):
         warnings = []
+    elif isinstance(result, Status):
+        from resolver.render.fleets import some_warnings
+
+        warnings = (
+            []
+            if output in ("json", "yaml")
+            else warnings
+            if output == "wide"
+            else some_warnings(result)
+        )
     elif output in ("json", "yaml") and isinstance(result, _ABOUT_A_CLUSTER):
         warnings = [one.message for one in result.warning_details if one.code in FROM_READING]
     elif output in ("images", "imageset") and isinstance(result, results.Mirror):
@@ -138,6 +152,10 @@ def _page(
             from resolver.render.runbook import Runbook
 
             page = Runbook(result, is_wide, kubectl, upgrade_flags).page()
+        case Status():
+            from resolver.render import fleets
+
+            page = fleets.page(result, is_wide=is_wide, overview=overview)
         case _:
             from resolver.render import catalogs
 
@@ -146,7 +164,22 @@ def _page(
     if result.ignored and not isinstance(result, results.Report):
         summary = f"{summary.removesuffix('.')}; {result.ignored} ignored."
     lateness = ran_out(result.unfinished) if result.unfinished else ""
-    return page._replace(summary=summary, warnings=result.warnings, lateness=lateness)
+    warnings = page.warnings or result.warnings
+    return page._replace(summary=summary, warnings=warnings, lateness=lateness)
+
+
+def _exported(status: Status, output: Output) -> str:
+    if output == "csv":
+        from resolver.render.spreadsheet import as_csv
+
+        return as_csv(status)
+    if output == "prometheus":
+        from resolver.render.metrics import as_metrics
+
+        return as_metrics(status)
+    from resolver.render.report import as_html
+
+    return as_html(status)
 
 
 def _lines(result: Judgement, output: Output) -> Iterable[str]:

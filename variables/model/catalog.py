@@ -120,6 +120,12 @@ class Package(_ReadOnly):
         return tuple(sorted(entries, key=lambda entry: ranks[entry.bundle], reverse=True))
 
     @cached_property
+    def latest(self) -> Bundle | None:
+        """The highest version that any channel lists."""
+        listed = (entry.bundle for one in self.channels.values() for entry in one.entries.values())
+        return max((b for b in listed if b.version), key=lambda bundle: bundle.rank, default=None)
+
+    @cached_property
     def apis(self) -> frozenset[Api]:
         """The APIs that any of its bundles provides."""
         return frozenset().union(*(bundle.apis for bundle in self.bundles.values()))

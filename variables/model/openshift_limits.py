@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from variables.model.bundles import Bundle
@@ -34,12 +35,17 @@ def limit_of(bundle: Bundle, platform: Platform) -> OpenShiftLimit | None:
     if not bundle.max_openshift:
         return None
     restored = _AS_WRITTEN if platform.is_olm_v1 else {}
-    texts = [v if isinstance(v, str) else restored.get(v, str(v)) for v in bundle.max_openshift]
+    texts = (v if isinstance(v, str) else restored.get(v, str(v)) for v in bundle.max_openshift)
+    return _limit(tuple(texts), platform.is_olm_v1)
+
+
+@lru_cache(maxsize=256)
+def _limit(texts: tuple[str, ...], is_olm_v1: bool) -> OpenShiftLimit:
     versions = list(filter(None, map(lenient_or_none, texts)))
     flaw = ""
     if len(texts) > 1:
         flaw = "it is given more than once"
-    elif platform.is_olm_v1 and not re.fullmatch(r"\d+\.\d+", texts[0]):
+    elif is_olm_v1 and not re.fullmatch(r"\d+\.\d+", texts[0]):
         flaw = "OLM v1 takes only MAJOR.MINOR"
     elif not versions:
         flaw = "it is no version"

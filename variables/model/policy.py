@@ -143,11 +143,11 @@ class Policy:
     """The rules of one run. Each test is asked once about a bundle."""
 
     def __init__(self, rules: Iterable[AnyRule]) -> None:
-        self._rules = list(rules)
-        for rule in self._rules:
+        self.rules = tuple(rules)
+        for rule in self.rules:
             if not isinstance(rule, AnyRule):
                 raise TypeError(f"{rule!r} is none of Forbid, Exclusive, Require, Avoid and Target")
-        self.avoids = any(isinstance(rule, Avoid) for rule in self._rules)
+        self.avoids = any(isinstance(rule, Avoid) for rule in self.rules)
         self.forbidding = cache(self._forbidding)
         self.avoiding = cache(self._avoiding)
         self.exclusions = cache(self._exclusions)
@@ -155,17 +155,17 @@ class Policy:
 
     @property
     def required(self) -> list[str]:
-        return [rule.other for rule in self._rules if isinstance(rule, Require)]
+        return [rule.other for rule in self.rules if isinstance(rule, Require)]
 
     def targets(self, package: str) -> tuple[Target, ...]:
-        return tuple(r for r in self._rules if isinstance(r, Target) and r.package == package)
+        return tuple(r for r in self.rules if isinstance(r, Target) and r.package == package)
 
     def without_targets(self) -> list[AnyRule]:
-        return [rule for rule in self._rules if not isinstance(rule, Target)]
+        return [rule for rule in self.rules if not isinstance(rule, Target)]
 
     def patterns(self) -> Iterator[tuple[str, str]]:
         """Each name or glob of a package that a rule is known to have, with the rule's reason."""
-        for rule in self._rules:
+        for rule in self.rules:
             if isinstance(rule, Exclusive):
                 names = rule.packages
             elif isinstance(rule, Require):
@@ -207,21 +207,21 @@ class Policy:
                     yield bundle, needs.fact
 
     def _forbidding(self, bundle: Bundle) -> list[ByPolicy]:
-        rules = (rule for rule in self._rules if isinstance(rule, Forbid))
+        rules = (rule for rule in self.rules if isinstance(rule, Forbid))
         return [ByPolicy("forbid", rule.because) for rule in rules if rule.test(bundle)]
 
     def _avoiding(self, bundle: Bundle) -> str | None:
         """The reason of the first rule that avoids the bundle, if any does."""
-        for rule in self._rules:
+        for rule in self.rules:
             if isinstance(rule, Avoid) and rule.test(bundle):
                 return rule.because
         return None
 
     def _exclusions(self, package: str) -> list[Exclusive]:
-        return [r for r in self._rules if isinstance(r, Exclusive) and package in r.packages]
+        return [r for r in self.rules if isinstance(r, Exclusive) and package in r.packages]
 
     def _requirements(self, package: str) -> tuple[RequiredByPolicy, ...]:
-        rules = (r for r in self._rules if isinstance(r, Require) and r.package == package)
+        rules = (r for r in self.rules if isinstance(r, Require) and r.package == package)
         return tuple(RequiredByPolicy(rule.other, rule.range or "", rule.because) for rule in rules)
 
 

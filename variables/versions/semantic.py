@@ -76,6 +76,7 @@ def parse_lenient(text: str) -> Version:
     return parse_version(".".join([*parts, "0", "0"][:3]))
 
 
+@lru_cache(maxsize=1 << 10)
 def lenient_or_none(text: str) -> Version | None:
     """As ``parse_lenient``, for a text that may be empty or no version."""
     try:

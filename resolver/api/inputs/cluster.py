@@ -175,8 +175,8 @@ class Cluster:
                 new.append(one)
                 given[one.name] = given.get(one.name) if is_known else None
             else:
-                origin = provenance.reader.origin(self.for_version(one))
-                new.append(load(origin))
+                origin = provenance.reader.origin(named := self.for_version(one))
+                new.append(provenance.reader.shared_or_loaded(named, origin))
                 given[new[-1].name] = one, origin
         names = {catalog.name for catalog in new}
         kept = () if is_lone(new) else (c for c in self.catalogs if c.name not in names)

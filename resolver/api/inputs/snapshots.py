@@ -7,13 +7,13 @@ import gzip
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, WrapValidator
 from pydantic.alias_generators import to_camel
 
 from resolver.api.inputs.cluster import Cluster
@@ -34,6 +34,7 @@ from resolver.kube.objects.resources import DEPLOYMENT
 from resolver.readers.catalogs.blobs import blobs_of
 from resolver.readers.catalogs.loading import builder_of
 from resolver.readers.catalogs.partial import PartialCatalog, SavedPartialCatalog
+from resolver.readers.catalogs.saved import SavedBlobs
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
@@ -49,13 +50,18 @@ class _Stored(BaseModel):
     )
 
 
+def _unless_saved(value: Any, validate: Callable[[Any], Any]) -> Any:
+    return value if isinstance(value, SavedBlobs) else validate(value)
+
+
 class _Catalog(_Stored):
     name: str
     named: bool
     source: str | None
     """The object that it was fetched for."""
     warnings: list[str]
-    blobs: list[Any]
+    blobs: Annotated[list[Any], WrapValidator(_unless_saved)]
+    """SavedBlobs, where the list was not parsed."""
     incomplete: list[str] = []
     """The packages whose install modes and minKubeVersion were not fetched."""
     is_as_served: bool = False
@@ -151,9 +157,11 @@ class Snapshot(_Stored):
     def loaded_catalogs(self, document: Document, but: Collection[str]) -> Iterator[Catalog]:
         place = document.place().file
         for one in (one for one in self.catalogs if one.name not in but):
-            catalog = builder_of(one.blobs, f"{place}: catalog {one.name}").build(
-                one.name, one.named
-            )
+            where = f"{place}: catalog {one.name}"
+            if isinstance(one.blobs, SavedBlobs):
+                catalog = one.blobs.catalog(one.name, one.named, where)
+            else:
+                catalog = builder_of(one.blobs, where).build(one.name, one.named)
             source = Ref.parse(one.source) if one.source else None
             catalog = dataclasses.replace(
                 catalog, source=source, is_as_served=one.is_as_served, warnings=tuple(one.warnings)

@@ -44,6 +44,8 @@ class ReadingOptions(TypedDict, total=False):
     token_file: PathOrUrl | None
     bundles: Iterable[PathOrUrl]
     fetch: bool | None
+    shared: dict[Named, Catalog]
+    """What the clusters of one fleet have read, so that each source is read once."""
 
 
 class Named(NamedTuple):
@@ -87,6 +89,7 @@ class SourceReader:
         files = options.get("ca_file"), options.get("token_file")
         max_size = options.get("max_size", limits.MAX_SIZE)
         self.access = Access(max_size, *files, stall_timeout, Patience(timeout))
+        self._shared = options.get("shared")
         self.cached = options.get("cache", True)
         self.used = {os.fspath(file) for file in files if file}
         """Every source that has been named, so that none is overwritten."""
@@ -103,6 +106,11 @@ class SourceReader:
 
     def read(self, named: Named) -> Catalog:
         return load(self.origin(named))
+
+    def shared_or_loaded(self, named: Named, origin: Origin) -> Catalog:
+        if self._shared is None:
+            return load(origin)
+        return self._shared.get(named) or self._shared.setdefault(named, load(origin))
 
     def files(self, source: PathOrUrl) -> Location:
         """The files of a catalog or a bundle, which may be in an image."""

@@ -16,14 +16,7 @@ from resolver.common.errors import InputError
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("packages", nargs="*", metavar="PKG[@RANGE]", help="what a new site will install")
-    about = "the objects or the snapshot of one cluster; repeatable"
-    add("-f", "--filename", action="append", default=[], metavar="[NAME=]SOURCE", help=about)
-    about = "read the cluster of this kubeconfig context; repeatable"
-    add("--context", dest="contexts", action="append", metavar="CONTEXT", help=about)
-    add("--cluster", action="store_true", help="read the cluster of the current context")
-    add("--kubeconfig", action=arguments.Once, metavar="FILE", help="the kubeconfig to use")
-    arguments.catalogs(parser)
-    arguments.fetch(parser)
+    arguments.fleet(parser)
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")
     about = "list only what this earlier mirror lacks: a catalog, or -o json; repeatable"
     add("--have", action="append", default=[], metavar="OLD", help=about)
@@ -41,8 +34,8 @@ def run(args: Namespace) -> int:
     from resolver.cli.flags.running import shown, status
     from resolver.common.phrases import escape_controls
 
-    if not (args.packages or args.filename or args.contexts or args.cluster):
-        raise InputError("nothing to mirror: give a package, -f SOURCE or --context")
+    if not (args.packages or args.filename or args.folders or args.contexts or args.cluster):
+        raise InputError("nothing to mirror: give a package, -f SOURCE, --fleet DIR or --context")
     if args.have and args.output == "imageset":
         raise InputError("--have cannot narrow an imageSet, which has to describe the whole mirror")
     work = partial(

@@ -95,7 +95,7 @@ def pace(parser: ArgumentParser) -> None:
     about = "how long to wait for a hop to finish, or for a hold to end (default: 15m)"
     add("--step-timeout", type=_duration, default=STEP_TIMEOUT, metavar="DURATION", help=about)
     about = "how many independent namespaces may move together (default: 1)"
-    add("--parallel", type=_positive, default=1, metavar="N", help=about)
+    add("--parallel", type=positive, default=1, metavar="N", help=about)
 
 
 def inputs(parser: ArgumentParser) -> None:
@@ -111,13 +111,39 @@ def inputs(parser: ArgumentParser) -> None:
     add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
     catalogs(parser)
     fetch(parser)
+    view(parser)
+    now(resolution(parser))
+    reading(parser)
+
+
+def fleet(parser: ArgumentParser) -> None:
+    """Where several clusters and their catalogs come from."""
+    add = partial(parser.add_argument, action="append", default=[])
+    about = "the objects or the snapshot of one cluster; repeatable"
+    add("-f", "--filename", metavar="[NAME=]SOURCE", help=about)
+    about = "a folder in which each file or folder is a cluster; repeatable"
+    add("--fleet", dest="folders", metavar="DIR", help=about)
+    about = "read the clusters of these kubeconfig contexts; repeatable"
+    add("--context", dest="contexts", metavar="GLOB", help=about)
+    about = "read the cluster of the current context"
+    parser.add_argument("--cluster", action="store_true", help=about)
+    parser.add_argument("--kubeconfig", action=Once, metavar="FILE", help="the kubeconfig to use")
+    catalogs(parser)
+    fetch(parser)
+
+
+def view(parser: ArgumentParser) -> None:
+    """How much of a cluster the objects are, and how much of it to look at."""
+    add = parser.add_argument
     about = "an object that is absent does not exist; --cluster implies this"
     add("--complete", action="store_true", default=None, help=about)
     add("-n", "--namespace", action=Once, help="look at this namespace only; also where PKG goes")
     add("-A", "--all-namespaces", action="store_true", help="look at every namespace (the default)")
-    about = "the present, in RFC 3339: for new conditions, and for the age of a problem"
-    resolution(parser).add_argument("--now", type=_time, metavar="TIME", help=about)
-    reading(parser)
+
+
+def now(group: _ArgumentGroup) -> None:
+    about = "the present, in RFC 3339: for new conditions, the age of a problem, and support dates"
+    group.add_argument("--now", type=_time, metavar="TIME", help=about)
 
 
 def catalogs(parser: ArgumentParser) -> None:
@@ -151,11 +177,17 @@ def kube_context(parser: ArgumentParser) -> None:
     parser.add_argument("--context", action=Once, help="the kubeconfig context to use")
 
 
-def judging(parser: ArgumentParser) -> _ArgumentGroup:
+def judging(parser: ArgumentParser, *, with_states: bool = False) -> _ArgumentGroup:
     group = parser.add_argument_group("what counts")
-    about = "also exit with 1 on these codes, severities, or reasons for staying"
+    states = "states, " if with_states else ""
+    about = f"also exit with 1 on these {states}codes, severities, or reasons for staying"
     add = partial(group.add_argument, action="extend", default=[])
-    add("--fail-on", type=_fail_on_words, metavar="CODE,...", help=about)
+    add(
+        "--fail-on",
+        type=partial(_fail_on_words, with_states=with_states),
+        metavar="CODE,...",
+        help=about,
+    )
     about = "leave out the problems, warnings and findings with these codes"
     add("--ignore", type=_ignored, metavar="CODE[:PKG],...", help=about)
     return group
@@ -201,10 +233,10 @@ def words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]
 
 
-def _fail_on_words(text: str) -> list[str]:
+def _fail_on_words(text: str, *, with_states: bool) -> list[str]:
     from resolver.common.codes import fail_on_word
 
-    return _each_checked(text, fail_on_word)
+    return _each_checked(text, partial(fail_on_word, with_states=with_states))
 
 
 def _ignored(text: str) -> list[str]:
@@ -251,7 +283,7 @@ def _duration(text: str) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
         raise ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)

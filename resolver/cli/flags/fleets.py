@@ -2,61 +2,173 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from concurrent.futures import Future
+from fnmatch import fnmatchcase
 from functools import partial
-from typing import Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.loading import ClusterOptions, load_cluster
-from resolver.api.inputs.sources import Named, require_stdin_once, split_package
-from resolver.cli.flags.running import cluster_options
+from resolver.api.inputs.sources import (
+    CatalogSources,
+    Named,
+    SourceReader,
+    require_stdin_once,
+    split_package,
+)
+from resolver.cli.flags.running import cluster_options, reading
 from resolver.common.errors import InputError, place_of
-from resolver.readers.transport.locate import locate
+from resolver.common.phrases import join_names
+from resolver.kube.client.connection import require_extra
+from resolver.kube.objects.catalog_objects import checked
+from resolver.readers.transport.locate import STDIN, locate
 from resolver.readers.transport.location import Access
+from variables.model.catalog import Catalog
+
+if TYPE_CHECKING:
+    from resolver.api.fleet.workers import ClusterSource
+
+_CURRENT = "the current cluster"
+_NO_CLUSTERS = (".*", "*.md", "*.html", "readme*", "license*", "thumbs.db", "__macosx", "*~")
+"""What else lies in a folder of clusters."""
+
+
+class _Given(NamedTuple):
+    """One cluster that the arguments name."""
+
+    files: Sequence[str] = ()
+    context: str | None = None
+
+    def load(self, args: Namespace, catalogs: CatalogSources, options: ClusterOptions) -> Cluster:
+        return load_cluster(
+            *self.files,
+            catalogs=catalogs,
+            context=self.context,
+            kubeconfig=None if self.files else args.kubeconfig,
+            live=not self.files,
+            namespace=None if getattr(args, "all_namespaces", True) else args.namespace,
+            **options,
+        )
 
 
 def read_fleet(args: Namespace) -> dict[str, Cluster]:
     """A catalog that one cluster brings along serves the later ones too. New sites come last."""
-    require_stdin_once(Named.parse(text).source for text in (*args.filename, *args.catalog))
-    shared = cluster_options(args)
-    fleet: dict[str, Cluster] = {}
+    options, fleet = cluster_options(args), dict[str, Cluster]()
 
-    def add(name: str, load: Callable[..., Cluster], **own: Unpack[ClusterOptions]) -> None:
-        if name in fleet:
-            raise InputError(f"two clusters are called {name}; name a file with -f NAME=SOURCE")
-        catalogs = next(reversed(fleet.values())).catalogs if fleet else args.catalog
-        fleet[name] = load(catalogs=catalogs, **(shared | own))
+    def catalogs() -> CatalogSources:
+        return next(reversed(fleet.values())).catalogs if fleet else args.catalog
 
-    for name, files in _files_by_cluster(args.filename).items():
-        add(name, partial(load_cluster, *files))
-    for context in args.contexts or ():
-        add(context, partial(load_cluster, context=context, kubeconfig=args.kubeconfig))
-    if args.cluster:
-        add("the current cluster", partial(load_cluster, live=True, kubeconfig=args.kubeconfig))
+    for name, given in _clusters(args).items():
+        fleet[name] = given.load(args, catalogs(), options)
     for name, packages in _new_sites(args.packages).items():
-        add(name, partial(load_cluster, live=False), fetch=False)
+        _require_new(name, fleet)
+        fleet[name] = load_cluster(catalogs=catalogs(), live=False, **(options | {"fetch": False}))
         for package, versions in packages:
             fleet[name] = fleet[name].subscribe(package, versions)
     return fleet
 
 
-def _files_by_cluster(texts: Sequence[str]) -> dict[str, list[str]]:
+def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:
+    """Each cluster has the catalogs of ``-c``, which are read once, and otherwise its own."""
+    from resolver.api.fleet.workers import OnDisk
+
+    if not (clusters := _clusters(args, or_current=bool(args.kubeconfig))):
+        raise InputError("there is no cluster: give -f SOURCE, --fleet DIR, --context or --cluster")
+    options, reader = cluster_options(args), SourceReader(reading(args), args.timeout)
+    options["shared"] = {}
+    sources = list(map(Named.parse, args.catalog))
+    fixed = checked(reader.read(one) for one in sources if not one.is_versioned)
+    catalogs: list[Catalog | Named] = [*fixed, *(one for one in sources if one.is_versioned)]
+    fleet: dict[str, ClusterSource] = {}
+    for name, given in clusters.items():
+        fleet[name] = load = partial(given.load, args, catalogs, options)
+        if STDIN in given.files:  # no other process can read it
+            fleet[name] = OnDisk(_settled(load))
+        elif given.files and all(map(_is_on_disk, given.files)) and not args.fetch:
+            fleet[name] = OnDisk(load)
+    return fleet
+
+
+def _settled(load: Callable[[], Cluster]) -> Callable[[], Cluster]:
+    outcome: Future[Cluster] = Future()
+    try:
+        outcome.set_result(load())
+    except InputError as error:
+        outcome.set_exception(error)
+    return outcome.result
+
+
+def _is_on_disk(source: str) -> bool:
+    return os.path.isfile(source) or os.path.isdir(source)  # noqa: PTH112, PTH113
+
+
+def _clusters(args: Namespace, *, or_current: bool = False) -> dict[str, _Given]:
+    given = list(map(Named.parse, args.filename))
+    require_stdin_once(one.source for one in (*given, *map(Named.parse, args.catalog)))
+    given += (Named(None, path) for folder in args.folders for path in _entries_of(folder))
+    found = {name: _Given(files) for name, files in _files_by_cluster(given).items()}
+    for context in dict.fromkeys(c for glob in args.contexts for c in _contexts(glob, args)):
+        _require_new(context, found)
+        found[context] = _Given(context=context)
+    if args.cluster or (or_current and not found):
+        _require_new(_CURRENT, found)
+        found[_CURRENT] = _Given()
+    return found
+
+
+def _require_new(name: str, fleet: Container[str]) -> None:
+    if name in fleet:
+        raise InputError(f"two clusters are called {name}; name a file with -f NAME=SOURCE")
+
+
+def _entries_of(folder: str) -> list[str]:
+    try:
+        paths = sorted(Path(folder or "\0").iterdir())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "the path is empty"
+        raise InputError(f"--fleet {place_of(folder)}: {cause.lower()}") from None
+    paths = [p for p in paths if not any(fnmatchcase(p.name.lower(), g) for g in _NO_CLUSTERS)]
+    if not paths:
+        raise InputError(f"--fleet {folder}: there is no cluster in it")
+    return [os.path.join(folder, path.name) for path in paths]  # noqa: PTH118
+
+
+def _contexts(glob: str, args: Namespace) -> list[str]:
+    """A name that is no glob stands for itself, so that a missing context costs only its rows."""
+    if set(glob).isdisjoint("*?["):
+        return [glob]
+    require_extra("kubernetes")
+    from resolver.kube.client.api_server import context_names
+
+    known = context_names(args.kubeconfig)
+    if found := [glob] if glob in known else [n for n in sorted(known) if fnmatchcase(n, glob)]:
+        return found
+    raise InputError(
+        f"--context {glob}: no context matches; there are {join_names(known) or 'none'}"
+    )
+
+
+def _files_by_cluster(given: Sequence[Named]) -> dict[str, list[str]]:
     """A file without a name is called by its stem, or by its whole path if that is not enough."""
-    given = list(map(Named.parse, texts))
     stems = [locate(source, Access()).default_name for _, source in given]
-    files = defaultdict(list)
+    tally, files = Counter(stems), defaultdict(list)
     for (name, source), stem in zip(given, stems, strict=True):
-        is_unique = stem and stems.count(stem) == 1
+        is_unique = stem and tally[stem] == 1
         files[name or (stem if is_unique else _long_name(source, given))].append(source)
     return files
 
 
 def _long_name(source: str, given: Sequence[Named]) -> str:
     """URLs that differ only in their secrets are numbered."""
-    alike = list(dict.fromkeys(other for _, other in given if place_of(other) == place_of(source)))
-    return place_of(source) + (f" ({alike.index(source) + 1})" if len(alike) > 1 else "")
+    if (place := place_of(source)) == source and "://" not in source:
+        return source.encode(errors="replace").decode()
+    alike = list(dict.fromkeys(other for _, other in given if place_of(other) == place))
+    return place + (f" ({alike.index(source) + 1})" if len(alike) > 1 else "")
 
 
 def _new_sites(texts: Sequence[str]) -> dict[str, list[tuple[str, str]]]:

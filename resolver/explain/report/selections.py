@@ -131,6 +131,10 @@ def _unusual(
     return ""
 
 
+def is_part_of_olm(one: Selection) -> bool:
+    return (one.bundle, one.reason) == ("packageserver", "Unmanaged")
+
+
 def in_order(selections: Iterable[S]) -> list[S]:
     return sorted(
         selections, key=lambda s: (s.namespace or "", s.package or "", s.machine or "", s.bundle)

@@ -18,7 +18,13 @@ from resolver.common.phrases import (
     title,
     version_of,
 )
-from resolver.common.warnings import CodedWarning, catalog_notes, warning, warning_fields
+from resolver.common.warnings import (
+    CodedWarning,
+    WarningFields,
+    catalog_notes,
+    warning,
+    warning_fields,
+)
 from resolver.explain.conflicts.fact_sentences import broken_channel
 from resolver.explain.conflicts.outcomes import why_outranked
 from resolver.explain.fixes import catalog_uncertainty
@@ -52,16 +58,19 @@ class Shown(Generic[D]):
         self, context: Context, warnings: Iterable[CodedWarning], diagnoses: Sequence[D] = ()
     ) -> None:
         self._context = context
-        self.diagnoses, ignored, ignoring = diagnoses, 0, context.settings.ignore
-        if ignoring:
-            found = set(warnings)
-            warnings = [w for w in found if self._is_shown(w.code, w.objects, w.package)]
+        self.warnings, self.diagnoses, self.ignored = list(warnings), diagnoses, 0
+        if context.settings.ignore:
+            found = self.warnings
+            self.warnings = [w for w in found if self._is_shown(w.code, w.objects, w.package)]
             self.diagnoses = [
                 d for d in diagnoses if self._is_shown(d.code, (m.ref for m in d.members))
             ]
-            hidden = {one.message for one in found} - {one.message for one in warnings}
-            ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
-        self.fields = warning_fields(warnings, ignored, ignoring)
+            hidden = {one.message for one in found} - {one.message for one in self.warnings}
+            self.ignored = len(hidden) + len(diagnoses) - len(self.diagnoses)
+
+    @property
+    def fields(self) -> WarningFields:
+        return warning_fields(self.warnings, self.ignored, self._context.settings.ignore)
 
     def _is_shown(self, code: Code, refs: Iterable[Ref], package: str = "") -> bool:
         requests = (self._context.inventory.get(ref) for ref in refs if ref.kind in KINDS)

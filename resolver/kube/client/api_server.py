@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import ssl
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -71,20 +72,51 @@ class Login(NamedTuple):
 def log_in(connection: Connection) -> Login:
     settings = client.Configuration()
     settings.retries = False
-    place = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    place = _kubeconfig(connection.kubeconfig)
     exists = any(Path(path).expanduser().is_file() for path in place.split(os.pathsep))
     try:
         if not (exists or connection.flags) and "KUBERNETES_SERVICE_HOST" in os.environ:
             place, exists = "the pod's service account", True
             config.load_incluster_config(settings)
             return Login(settings, is_in_pod=True)
-        return _from_kubeconfig(place, connection.context, settings)
+        with _locked(place) as unlock:
+            return _from_kubeconfig(place, connection.context, settings, unlock)
     except Exception as error:  # the loader lets errors of YAML, base64 and plugins through
         cause = _cause_of(error) if exists else "no such file, and this is not a pod"
         raise InputError(f"{place}: cannot be used to reach a cluster: {cause}") from None
 
 
-def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
+def context_names(kubeconfig: str | None) -> list[str]:
+    place = _kubeconfig(kubeconfig)
+    try:
+        if merged := KubeConfigMerger(place).config:
+            return [str(node.value["name"]) for node in merged.value["contexts"]]
+    except Exception as error:  # the loader lets errors of YAML through
+        raise InputError(f"{place}: its contexts cannot be read: {_cause_of(error)}") from None
+    raise InputError(f"{place}: no such file")
+
+
+def _kubeconfig(given: str | None) -> str:
+    return given or os.environ.get("KUBECONFIG") or "~/.kube/config"
+
+
+@contextmanager
+def _locked(paths: str) -> Iterator[Callable[[], None]]:
+    """Keep other logins out of the kubeconfig, in any thread or process. Yields the release."""
+    with ExitStack() as held:
+        for path in sorted({Path(one).expanduser().resolve() for one in paths.split(os.pathsep)}):
+            if sys.platform != "win32" and path.is_file():
+                import fcntl
+
+                with suppress(OSError):  # some file systems have no locks
+                    fcntl.flock(held.enter_context(path.open("rb")), fcntl.LOCK_EX)
+        yield held.close
+
+
+def _from_kubeconfig(
+    paths: str, context: str | None, settings: Any, unlock: Callable[[], None]
+) -> Login:
+    """Renewing an OIDC token rewrites the file, so only such a login keeps it locked."""
     merged = KubeConfigMerger(paths).config
     for section in ("clusters", "contexts", "users") if merged else ():
         for node in merged.value[section]:  # errors quote node.name, which holds tokens
@@ -97,6 +129,8 @@ def _from_kubeconfig(paths: str, context: str | None, settings: Any) -> Login:
     if provider.get("name") == "oidc" and provider.get("config"):
         _prepare_renewal(provider["config"], source)
         save = partial(_save_tokens, provider["config"], source, name)
+    else:
+        unlock()
     loader = KubeConfigLoader(merged, context, config_base_path=None, config_persister=save)
     loader.load_and_set(settings)
     if "exec" in user and not (settings.api_key or settings.cert_file):  # the loader only logs

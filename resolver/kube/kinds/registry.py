@@ -23,6 +23,7 @@ from resolver.kube.objects import catalog_objects, edits
 from resolver.kube.objects.guards import role_of
 from resolver.kube.objects.inventory import Inventory, Objects
 from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.reading import our_annotations
 from resolver.kube.objects.resources import CSV, Resource, Resources
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from resolver.readers.catalogs.partial import PartialCatalog, packages_that_matter
@@ -150,6 +151,15 @@ def for_planning(context: Context, switch: tuple[str, ...] = ()) -> Context:
     invocation = context.invocation._replace(pinned=everyone, switch=switch, is_plan=True)
     context = context._replace(invocation=invocation)
     return context.with_inventory(inventory.edited(undone)) if undone else context
+
+
+def is_read_as_for_a_step(planning: Context, step: Context) -> bool:
+    """Whether ``read`` gives the same scopes for both, where ``planning`` is ``for_planning``."""
+    settings, invocation = planning.settings, planning.invocation
+    if settings.policy or settings.least or invocation.switch or invocation.moving:
+        return False
+    has_range = any(our_annotations(obj) for obj in step.inventory.all(SUBSCRIPTION))
+    return planning.inventory is step.inventory and not has_range
 
 
 def _merged(scopes: Iterable[Scope]) -> list[Scope]:

@@ -107,6 +107,7 @@ class Hazards:
         self._selected = list(selected)
         self._namespaces = [(s, e) for s, e in self._selected if s.namespace and s.machine is None]
         self._reader = Reader(inventory)
+        self._reaches: dict[str, frozenset[str]] = {}
 
     @cached_property
     def are_possible(self) -> bool:
@@ -125,7 +126,7 @@ class Hazards:
     def of(self, namespace: str | None, entry: Entry) -> Iterator[Hazard]:
         if not isinstance(entry, Installed):
             yield from self._stored_versions(entry.bundle)
-        if namespace is not None:
+        if namespace is not None and self._may_be_contested(namespace, entry.bundle):
             yield from self._other_owners(namespace, entry.bundle)
 
     def _stored_versions(self, bundle: Bundle) -> Iterator[DropsStoredVersion]:
@@ -168,18 +169,40 @@ class Hazards:
 
     def _reach(self, namespace: str) -> frozenset[str]:
         """The namespaces served from this one, as OLM counts: itself and its group's targets."""
-        groups = self._groups.get(namespace, ())
-        targets = (operator_groups.targets(self._reader, group) for group in groups)
-        return frozenset({namespace}).union(*targets)
+        if namespace not in self._reaches:
+            groups = self._groups.get(namespace, ())
+            targets = (operator_groups.targets(self._reader, group) for group in groups)
+            self._reaches[namespace] = frozenset({namespace}).union(*targets)
+        return self._reaches[namespace]
+
+    def _may_be_contested(self, namespace: str, bundle: Bundle) -> bool:
+        """Most bundles have no API that another namespace has, and so need no owners."""
+        return any(self._homes.get(api, namespace) != namespace for api in bundle.apis)
+
+    @cached_property
+    def _homes(self) -> dict[Api, str | None]:
+        """The namespace that may own each API. None if there are several."""
+        found = defaultdict[str, set[Api]](set)
+        for scope, entries in self._namespaces:
+            found[scope.namespace or ""].update(
+                *(e.bundle.apis for e in (*scope.installed, *entries))
+            )
+        for apis, owner in (*self._from_csvs(), *self._from_groups()):
+            found[owner.namespace].update(apis)
+        homes: dict[Api, str | None] = {}
+        for name, own in found.items():
+            homes |= {api: None if api in homes else name for api in own}
+        return homes
 
     @cached_property
     def _owners(self) -> dict[Api, list[ApiOwner]]:
         """Each API's owners, best evidence first: bundles, other CSVs, then OperatorGroups."""
-        found = defaultdict(list)
+        found: defaultdict[Api, dict[object, ApiOwner]] = defaultdict(dict)
         for apis, owner in (*self._from_scopes(), *self._from_csvs(), *self._from_groups()):
+            alike = owner.namespace, owner.reach, owner.is_new  # as the hops of a long plan are
             for api in apis:
-                found[api].append(owner)
-        return found
+                found[api].setdefault(alike, owner)
+        return {api: list(owners.values()) for api, owners in found.items()}
 
     def _from_scopes(self) -> Iterator[tuple[Iterable[Api], ApiOwner]]:
         for scope, entries in self._namespaces:
@@ -188,9 +211,9 @@ class Hazards:
             for entry in dict.fromkeys([*scope.installed, *entries]):
                 ref = CSV.ref(namespace, entry.bundle.name)
                 is_new = not isinstance(entry, Installed)
-                csv = self._inventory.get(ref) or KubeObject(ref, {})
-                if not _has_lost(csv):
-                    seen = reach.union(alongside.targets(csv) or ())
+                csv = self._inventory.get(ref)
+                if not (csv and _has_lost(csv)):
+                    seen = reach.union(alongside.targets(csv) or ()) if csv else reach
                     yield entry.bundle.apis, ApiOwner(namespace, ref.name, ref, seen, is_new)
 
     def _from_csvs(self) -> Iterator[tuple[Iterable[Api], ApiOwner]]:

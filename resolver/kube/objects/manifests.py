@@ -28,6 +28,7 @@ from resolver.kube.objects.resources import (
     items_of,
 )
 from resolver.readers.catalogs.catalog_files import PACKAGE_MANIFESTS
+from resolver.readers.catalogs.saved import with_saved_blobs
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.documents.text import Bulk, Sieve
@@ -108,6 +109,8 @@ def _has_copy_label(item: Json) -> bool:
 
 SNAPSHOT_TYPE = {"apiVersion": "opresolve", "kind": "Snapshot"}
 SNAPSHOT_FORMAT = 1
+_AS_SAVED = re.compile(rb'\{\s*"apiVersion":\s*"opresolve"')
+"""How a snapshot begins."""
 
 
 class Manifests:
@@ -183,7 +186,9 @@ class Manifests:
     def _read(self, file: File) -> FileContent:
         content = FileContent(file.place, file.path)
         try:
-            for document in documents_in(file, self._pruner.sieve):
+            is_snapshot = file.is_rereadable and _AS_SAVED.match(file.head(64))
+            read = with_saved_blobs if is_snapshot else documents_in
+            for document in read(file, self._pruner.sieve):
                 if _is_object(document.value):
                     content.has_objects = True
                     if file.path and _is_kindless(document.value):

@@ -32,7 +32,11 @@ class SettingsFile(Generic[M]):
 
 
 def read_settings(
-    source: Mapping[str, Any] | str | os.PathLike[str], model: type[M], name: str
+    source: Mapping[str, Any] | str | os.PathLike[str],
+    model: type[M],
+    name: str,
+    *,
+    keeps_nulls: bool = False,
 ) -> SettingsFile[M]:
     """``name`` stands for the source in messages if that is a mapping. Raises InputError."""
     if isinstance(source, str | os.PathLike):
@@ -44,7 +48,9 @@ def read_settings(
     else:
         file, document = None, Document(source, lambda path: (Place(name), None))
     try:
-        value = model.model_validate(without_nulls(document.value))
+        value = model.model_validate(
+            document.value if keeps_nulls else without_nulls(document.value)
+        )
     except ValidationError as error:
         raise document.error(from_validation((), error)) from None
     return SettingsFile(value, name, document, file)

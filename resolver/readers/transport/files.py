@@ -208,9 +208,9 @@ class File(NamedTuple):
                 raise unreadable(self.place, error) from None
             yield expanded(stored) if expand else stored
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, size: int = limits.CHUNK) -> Iterator[bytes]:
         with self.stream() as stream:
-            while chunk := stream.read(min(self.limit, limits.CHUNK)):
+            while chunk := stream.read(min(self.limit, size)):
                 stream.check_projected_size(limits.CHUNK)
                 yield chunk
 
@@ -221,7 +221,7 @@ class File(NamedTuple):
     def read(self) -> bytes:
         """The whole content, expanded, within the limit on one document."""
         buffer = io.BytesIO()
-        for chunk in self.chunks():
+        for chunk in self.chunks(limits.MIB):  # larger ones cost more in page faults than in gzip
             if buffer.write(chunk) and buffer.tell() > self.limit:
                 raise limits.too_large(self.place, self.limit)
         return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""``status``: the state of every operator of a fleet."""

@@ -1,0 +1,91 @@
+"""``status``: the state of every operator of a fleet."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Unpack
+
+from resolver.api.fleet import changes
+from resolver.api.fleet.operators import Assessed
+from resolver.api.fleet.workers import ClusterSource, Fleet
+from resolver.api.inputs.cluster import Cluster
+from resolver.common.codes import WarningCode, state_word
+from resolver.common.errors import InputError
+from resolver.common.options import Options, Settings, reusable
+from resolver.common.phrases import did_you_mean, join_names, near_misses
+from resolver.common.statuses import OperatorStatus, Status
+from resolver.common.warnings import CodedWarning, warning, warning_fields
+
+
+def status(
+    clusters: Mapping[str, ClusterSource],
+    *,
+    packages: Iterable[str] = (),
+    states: Iterable[str] = (),
+    since: changes.Earlier | None = None,
+    jobs: int = 1,
+    details: bool = True,
+    **options: Unpack[Options],
+) -> Status:
+    """Tell the state of every operator of some clusters, as ``resolve`` and ``plan`` see it.
+
+    ``clusters`` has each Cluster by its name, or a function that loads it. One that cannot be read,
+    or that passes the ``timeout``, has an ``error`` and costs only its own rows. The globs
+    ``packages`` and the ``states`` narrow the operators, and ``since``, an earlier result or its
+    file, leaves those that have changed. ``jobs`` above 1 forks so many processes. ``details`` are
+    the fixes and the paths that only HTML shows. Raises InputError.
+    """
+    options = reusable(options)
+    settings = Settings(options)
+    globs, wanted = _listed(packages), set(map(state_word, _listed(states)))
+    if not isinstance(clusters, Mapping) or not all(
+        isinstance(name, str) and (isinstance(one, Cluster) or callable(one))
+        for name, one in clusters.items()
+    ):
+        raise TypeError("clusters must map each name to a Cluster, or to a function that loads one")
+    if jobs < 1:
+        raise InputError(f"jobs: {jobs} is not a positive number")
+    earlier = None if since is None else changes.read_earlier(since)
+
+    def is_wanted(one: OperatorStatus) -> bool:
+        is_named = not globs or any(fnmatchcase(one.package, glob) for glob in globs)
+        return is_named and (not wanted or one.state in wanted)
+
+    found = Fleet(clusters, options, with_details=details).assessed(jobs)
+    operators = [row for one in found for row in one.operators]
+    warnings = [*_merged(found), *_unmatched(globs, {row.package for row in operators})]
+    whole = Status(
+        clusters=[one.cluster for one in found],
+        operators=operators,
+        **warning_fields(warnings, sum(one.ignored for one in found), settings.ignore),
+    )
+    if earlier:
+        return changes.since(earlier, whole, is_wanted)
+    shown = list(filter(is_wanted, operators))
+    return whole.model_copy(update={"operators": shown, "left_out": len(operators) - len(shown)})
+
+
+def _listed(words: Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
+def _merged(found: Sequence[Assessed]) -> Iterator[CodedWarning]:
+    """In a fleet, each warning is said once, after the names of the clusters that have it."""
+    if len(found) == 1:
+        yield from found[0].warnings
+        return
+    names: defaultdict[tuple[WarningCode, str], dict[str, None]] = defaultdict(dict)
+    for one in found:
+        for said in one.warnings:
+            names[said.code, said.message][one.cluster.name] = None
+    for (code, message), some in names.items():
+        yield warning(code, f"In {join_names(some, most=4)}: {message}")
+
+
+def _unmatched(globs: Sequence[str], packages: set[str]) -> Iterator[CodedWarning]:
+    for glob in globs:
+        if not any(fnmatchcase(package, glob) for package in packages):
+            hint = did_you_mean(near_misses(glob, packages)) or "."
+            yield warning("no-requests", f"No cluster that was read has the package {glob}{hint}")

@@ -1,0 +1,2 @@
+def as_html(status: object) -> str:
+    return ""
