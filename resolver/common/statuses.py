@@ -99,6 +99,7 @@ class Status(Judgement):
     """With ``since``. The ``operators`` are then only those that have changed."""
     unchanged: list[OperatorStatus] = Field([], exclude=True, repr=False)
     """With ``since``: the other operators, which still count for ``fails``."""
+    made_on: date | None = Field(None, exclude=True)
     left_out: int = Field(0, alias="leftOut")
     """How many operators ``packages`` and ``states`` have left out."""
 

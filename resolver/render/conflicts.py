@@ -58,11 +58,14 @@ def _safe_to_approve(routine: Sequence[Problem]) -> Paragraph:
 
 def _fixes(fixes: Sequence[Fix]) -> Iterator[Block]:
     for number, fix in enumerate(fixes):
-        remarks = ", ".join(filter(None, [_RISKS[fix.risk], "" if fix.proven else "not proven"]))
         style = "bold red" if fix.risk == "data-loss" else "bold green"
-        lead = Span(f"{'Or' if number else 'Fix'}{bracketed(remarks)}: ", style)
+        lead = Span(f"{'Or' if number else 'Fix'}{bracketed(caveats_of(fix))}: ", style)
         yield Paragraph([lead, Span(fix.summary)], hanging=4 if number else 5)
         yield Commands(fix.command.splitlines())
+
+
+def caveats_of(fix: Fix) -> str:
+    return ", ".join(filter(None, [_RISKS[fix.risk], "" if fix.proven else "not proven"]))
 
 
 def _label(problem: Problem) -> str:

@@ -23,7 +23,6 @@ _STYLES: dict[State, str] = {
 }
 _PROBLEMS = frozenset(get_args(ProblemCode))
 _MOST_GROUPS = 20
-_MOST_WARNINGS = 10
 _MOST_VERSIONS = 4
 
 
@@ -32,7 +31,7 @@ def page(status: Status, *, is_wide: bool, overview: bool) -> Page:
     rows = status.operators
     sections: list[Section] = [list(_about_clusters(status))]
     if status.changes is not None:
-        sections.append(_changes(status.changes, len(status.clusters) > 1))
+        sections.append(changes(status))
     elif len(status.clusters) == 1:
         sections.append(_operators(rows, is_wide, with_cluster=False))
     elif rows:
@@ -41,22 +40,22 @@ def page(status: Status, *, is_wide: bool, overview: bool) -> Page:
             sections.append(_operators(worst_first, is_wide, with_cluster=True))
         elif not overview:
             sections.append(_selected(worst_first))
-        elif urgent := [row for row in worst_first if row.needs_attention]:
-            sections.append(_attention(urgent))
-        sections.append([Heading("Packages"), *_packages(rows, is_wide)])
+        elif urgent := attention(rows):
+            sections.append([Heading("Needs attention"), *urgent])
+        sections.append([Heading("Packages"), *packages(rows, is_wide=is_wide)])
     warnings = status.warnings if is_wide else some_warnings(status)
     return Page(sections, summary(status), warnings)
 
 
-def some_warnings(status: Status) -> list[str]:
+def some_warnings(status: Status, most: int = 10) -> list[str]:
     """A fleet may have thousands. The first of each code come before the second of any."""
-    if len(status.warnings) <= _MOST_WARNINGS:
+    if len(status.warnings) <= most:
         return status.warnings
     seen, ranked = Counter[str](), []
     for one in status.warning_details:
         ranked.append((seen[one.code], one.message))
         seen[one.code] += 1
-    kept = [message for _, message in sorted(ranked)[: max(_MOST_WARNINGS, len(seen))]]
+    kept = [message for _, message in sorted(ranked)[: max(most, len(seen))]]
     rest = len(ranked) - len(kept)
     return kept + [f"-o wide has {count(rest, 'more warning')} like these."] * bool(rest)
 
@@ -149,9 +148,11 @@ def _operators(rows: Sequence[OperatorStatus], is_wide: bool, *, with_cluster: b
     return [table_of(columns, labels, optional)]
 
 
-def _attention(rows: Sequence[OperatorStatus]) -> Section:
+def attention(rows: Sequence[OperatorStatus]) -> Section:
     """One row for a package in one state with the same problems. None that fails is left out."""
-    every = _grouped(rows, lambda row: (row.state, row.package, *_problems(row)))
+    urgent = sorted((row for row in rows if row.needs_attention), key=_urgency)
+    if not (every := _grouped(urgent, lambda row: (row.state, row.package, *_problems(row)))):
+        return []
     needed = sum(some[0].state in FAILING or "forbidden" in some[0].codes for some in every)
     shown = every[: max(needed, _MOST_GROUPS)]
     columns = {
@@ -162,7 +163,7 @@ def _attention(rows: Sequence[OperatorStatus]) -> Section:
     }
     hidden = [row for some in every[len(shown) :] for row in some]
     more = f"Also {_tally(hidden)}; --state, --package and -o wide list them."
-    return [Heading("Needs attention"), table_of(columns), *[line(more, "dim")] * bool(hidden)]
+    return [table_of(columns), *[line(more, "dim")] * bool(hidden)]
 
 
 def _selected(rows: Sequence[OperatorStatus]) -> Section:
@@ -199,7 +200,7 @@ def _where_and_why(rows: Sequence[OperatorStatus], most: int) -> str:
     return f"{where}: {why}" if is_same else f"{where}. In {rows[0].cluster}: {why}"
 
 
-def _packages(rows: Sequence[OperatorStatus], is_wide: bool) -> Section:
+def packages(rows: Sequence[OperatorStatus], *, is_wide: bool) -> Section:
     groups = sorted(_grouped(rows, lambda row: row.package), key=lambda some: some[0].package)
     latest = (max(filter(None, (row.latest for row in some)), default="") for some in groups)
     columns = {
@@ -209,7 +210,7 @@ def _packages(rows: Sequence[OperatorStatus], is_wide: bool) -> Section:
         "LATEST": list(map(Span, latest)),
         "VERSIONS": [Span(_spread(some, None if is_wide else _MOST_VERSIONS)) for some in groups],
     }
-    return [table_of(columns)]
+    return [table_of(columns)] if groups else []
 
 
 def _spread(rows: Iterable[OperatorStatus], most: int | None) -> str:
@@ -222,17 +223,17 @@ def _spread(rows: Iterable[OperatorStatus], most: int | None) -> str:
     return ", ".join(texts)
 
 
-def _changes(changes: Sequence[StatusChange], with_cluster: bool) -> Section:
+def changes(status: Status) -> Section:
+    found, with_cluster = status.changes or (), len(status.clusters) > 1
     columns = {
-        "CLUSTER": [Span(one.cluster * with_cluster) for one in changes],
-        "NAMESPACE": [Span(one.namespace or "") for one in changes],
-        "PACKAGE": [Span(_name(one) or "(the cluster)", "bold") for one in changes],
+        "CLUSTER": [Span(one.cluster * with_cluster) for one in found],
+        "NAMESPACE": [Span(one.namespace or "") for one in found],
+        "PACKAGE": [Span(_name(one) or "(the cluster)", "bold") for one in found],
         "CHANGE": [
-            Span(change_in_words(one), _STYLES.get(one.after.get("state", ""), ""))
-            for one in changes
+            Span(change_in_words(one), _STYLES.get(one.after.get("state", ""), "")) for one in found
         ],
     }
-    return [table_of(columns)] if changes else []
+    return [table_of(columns)] if found else []
 
 
 def change_in_words(change: StatusChange) -> str:

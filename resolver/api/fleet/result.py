@@ -59,6 +59,7 @@ def status(
     whole = Status(
         clusters=[one.cluster for one in found],
         operators=operators,
+        made_on=settings.today,
         **warning_fields(warnings, sum(one.ignored for one in found), settings.ignore),
     )
     if earlier:

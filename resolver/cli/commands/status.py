@@ -54,6 +54,7 @@ def run(args: Namespace) -> int:
             since=args.since,
             jobs=args.jobs or _cores(),
             details=args.output == "html",
+            now=args.now,
             timeout=args.timeout,
             ignore=args.ignore,
         )

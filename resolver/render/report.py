@@ -1,2 +1,0 @@
-def as_html(status: object) -> str:
-    return ""
