@@ -27,6 +27,7 @@ spec:
           args:
             - controller
             - --kinds=Operator,BundleDeployment
+            - --watch=Subscription,ClusterExtension # only for /metrics
             - --liveness=0.0.0.0:8080
             - --timeout=60
             - --no-cache

@@ -39,6 +39,14 @@ rules:
     resources: [customresourcedefinitions]
     verbs: [list, watch]
 
+  # These show further problems in /metrics.
+  - apiGroups: [operators.coreos.com]
+    resources: [installplans]
+    verbs: [list]
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    verbs: [list]
+
   # These find the cluster's catalogs. With -c or --no-fetch, leave them out.
   - apiGroups: [""]
     resources: [pods]

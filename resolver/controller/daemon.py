@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,6 +20,7 @@ from resolver.common.options import Options
 from resolver.common.phrases import escape_controls
 from resolver.controller.catalogs import Catalogs, FollowedCatalogs, NamedCatalogs
 from resolver.controller.controller import Controller, Seen
+from resolver.controller.metrics import Metrics
 from resolver.controller.store import Watcher
 from resolver.controller.upgrades import Upgrader
 from resolver.kube.catalogs.routes import CatalogPods, Routes
@@ -31,18 +33,23 @@ from resolver.readers.catalogs.loading import Origin
 from resolver.readers.transport.location import Access
 
 
-def _serve_liveness(address: str, is_alive: Callable[[], bool]) -> None:
-    """Answer ``/healthz`` at ``[HOST:]PORT`` from now on. The host defaults to loopback."""
+def _serve(address: str, is_alive: Callable[[], bool], scrape: Callable[[], bytes]) -> None:
+    """Answer ``/healthz`` and ``/metrics`` at ``[HOST:]PORT``. The host defaults to loopback."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            status = HTTPStatus.OK if is_alive() else HTTPStatus.SERVICE_UNAVAILABLE
-            is_known = urlsplit(self.path).path == "/healthz"
-            self.send_response(status if is_known else HTTPStatus.NOT_FOUND)
-            self.send_header("Content-Length", "0")
+            path = urlsplit(self.path).path
+            body = scrape() if path == "/metrics" else b""
+            is_well = is_alive() if path == "/healthz" else bool(body)
+            status = HTTPStatus.OK if is_well else HTTPStatus.SERVICE_UNAVAILABLE
+            self.send_response(status if path in ("/healthz", "/metrics") else HTTPStatus.NOT_FOUND)
+            self.send_header("Content-Type", _PROMETHEUS_TEXT)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
+            with suppress(ConnectionError):
+                self.wfile.write(body)
 
         def log_message(self, format: str, *args: object) -> None:
             pass
@@ -65,6 +72,8 @@ _LONGEST_RETRY = 8.0
 _STUCK = 600.0
 _GRACE = 5.0
 
+_PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+
 _STEERED = (KINDS["Subscription"], KINDS["ClusterExtension"])
 
 
@@ -82,6 +91,8 @@ class Config(NamedTuple):
     liveness: str | None
     upgrade: Pace | None = None
     """The pace of the upgrades, if it carries any out."""
+    watched: Sequence[RequestKind] = ()
+    """Further kinds, which are only in the metrics."""
 
 
 class Daemon:
@@ -94,13 +105,15 @@ class Daemon:
         self._catalogs: Catalogs
         if config.catalogs is None:
             routes = Routes(client, CatalogPods(client), config.access, config.cached)
-            self._catalogs = FollowedCatalogs(routes, self._changed.set)
+            self._catalogs = FollowedCatalogs(routes, self._notify)
         else:
-            self._catalogs = NamedCatalogs(config.catalogs, self._changed.set)
+            self._catalogs = NamedCatalogs(config.catalogs, self._notify)
+        kinds = [*config.kinds, *config.watched, *(_STEERED if config.upgrade else ())]
         self._watchers = [
-            Watcher(client, resource, config.resync, self._changed.set)
-            for resource in needed_for([*config.kinds, *(_STEERED if config.upgrade else ())])
+            Watcher(client, resource, config.resync, self._notify) for resource in needed_for(kinds)
         ]
+        name = config.connection.context or ""
+        self._metrics = Metrics(client, self._catalogs, kinds, config.options, name)
         self._upgrader = config.upgrade and Upgrader(
             client,
             self._catalogs,
@@ -116,7 +129,7 @@ class Daemon:
 
     def run(self) -> int:
         if self._config.liveness:
-            _serve_liveness(self._config.liveness, self._is_alive)
+            _serve(self._config.liveness, self._is_alive, self._metrics.scrape)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
         _log.info("watching %s", ", ".join(watcher.resource.kind for watcher in self._watchers))
@@ -131,6 +144,10 @@ class Daemon:
             thread.join(_GRACE)
         _log.info("stopped")
         return 0 if asked else 1
+
+    def _notify(self) -> None:
+        self._changed.set()
+        self._metrics.outdate()
 
     def _is_alive(self) -> bool:
         """An unreachable API server is no reason for a restart; a stuck loop is."""

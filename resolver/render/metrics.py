@@ -37,6 +37,9 @@ def registry_of(status: Status) -> CollectorRegistry:
     problem = gauge("operator_problem", "A problem or a warning. Always 1.", *_IDENTITY, "code")
     about = "When the last day of support for its version is over."
     support = gauge("operator_support_end_timestamp_seconds", about, *_IDENTITY)
+    warnings = gauge("warnings", "How many warnings are about the input, and no operator.", "code")
+    for detail in status.warning_details:
+        warnings.labels(detail.code).inc()
     for cluster in status.clusters:
         checked.labels(name := _text(cluster.name)).set(not cluster.error)
         if not cluster.error:

@@ -196,6 +196,8 @@ class _ClusterRows:
         if step and step.reason and not self._ignores(step.reason.lower(), package):
             words.add(step.reason)
         why = step.message if step and step.reason != "ResolutionFailed" else ""
+        if step and not step.reason:
+            why = f"The next step is to {step.version or step.bundle}: {why}"
         texts = [*(one.message for one in conflicts), *(one.message for one in diagnoses)]
         if why and not (state == "stranded" and "stranded" in codes):
             texts.insert(0 if state == "held" else len(texts), why)
@@ -203,6 +205,7 @@ class _ClusterRows:
         details = None
         if self._with_details:
             versions, problems = list(map(_label, path)), self._assessment.problems(diagnoses)
+            why = f"It stays: {why}" if why and step and step.reason else why
             details = Details(why, versions, conflicts, problems, [w.message for w in warnings])
         return OperatorStatus(
             cluster=self._name,

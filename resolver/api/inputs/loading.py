@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Unpack, cast
@@ -26,6 +26,7 @@ from resolver.common.progress import reporter, timed
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.client.connection import Connection, require_extra
 from resolver.kube.kinds.context import Invocation
+from resolver.kube.kinds.kind import RequestKind
 from resolver.kube.kinds.registry import KINDS, RESOURCES, identify, needed_for
 from resolver.kube.objects import listings
 from resolver.kube.objects.catalog_objects import checked, is_lone
@@ -141,10 +142,13 @@ def listed_objects(
     global_namespaces: Sequence[str],
     warnings: list[CodedWarning],
     crds: Sequence[Json] = (),
+    kinds: Collection[RequestKind] = KINDS.values(),
 ) -> list[Json]:
     from resolver.kube.client.listing import LiveObjects
 
-    listing = LiveObjects(client, list(RESOURCES.values()), needed_for(KINDS.values()), crds)
+    deciding = needed_for(kinds)
+    wanted = {*deciding, *(resource for kind in kinds for resource in kind.symptoms)}
+    listing = LiveObjects(client, [r for r in RESOURCES.values() if r in wanted], deciding, crds)
     reporter()(f"Reading {client.server.host}", 0, 0)
     with timed("reading", client.server.host):
         found = listing.within(namespace, global_namespaces) if namespace else listing.everywhere()

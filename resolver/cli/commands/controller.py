@@ -20,6 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.catalogs(parser)
     kinds = "the kinds of request whose status is written"
     add("--kinds", default=[], type=arguments.words, metavar="KIND,...", help=kinds)
+    about = "further kinds of request to have in /metrics, whose status is not written"
+    add("--watch", default=[], type=arguments.words, metavar="KIND,...", help=about)
     about = "carry out the upgrades of the namespaces with the label opresolve/upgrade=true"
     add("--upgrade", action="store_true", help=about)
     add("--dry-run", action="store_true", help="log the decisions, and write nothing")
@@ -28,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     resync = "how often to list everything again, or 0 for never (default: 60)"
     add("--resync", type=_seconds_or_never, default=60.0, metavar="SECONDS", help=resync)
     add("--no-fetch", action="store_true", help="without -c, do not follow the cluster's catalogs")
-    add("--liveness", metavar="[HOST:]PORT", help="serve /healthz there (default: off)")
+    add("--liveness", metavar="[HOST:]PORT", help="serve /healthz and /metrics (default: off)")
     arguments.pace(parser)
     arguments.switch_channels(parser, default="none")
     arguments.kube_context(parser)
@@ -37,8 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if not (args.kinds or args.upgrade):
-        raise InputError("there is nothing to do: give --kinds, --upgrade or both")
+    if not (args.kinds or args.upgrade or (args.watch and args.liveness)):
+        ways = "--kinds, --upgrade, or --watch with --liveness"
+        raise InputError(f"there is nothing to do: give {ways}")
     require_extra("kubernetes")
     from resolver.api.inputs.sources import Named, SourceReader
     from resolver.api.upgrade.run import Pace
@@ -51,7 +54,8 @@ def run(args: Namespace) -> int:
     origins = [reader.origin(Named.parse(text)) for text in args.catalog]
     pace = Pace(args.soak, args.step_timeout, args.parallel, waits_for_holds=False)
     config = Config(
-        kinds=[_kind(name) for name in args.kinds],
+        kinds=[_kind("--kinds", name) for name in args.kinds],
+        watched=[_kind("--watch", name) for name in args.watch],
         catalogs=origins if origins or args.no_fetch else None,
         access=reader.access,
         cached=reader.cached,
@@ -66,14 +70,14 @@ def run(args: Namespace) -> int:
     return serve(config)
 
 
-def _kind(name: str) -> RequestKind:
+def _kind(flag: str, name: str) -> RequestKind:
     from resolver.common.phrases import join_names
     from resolver.kube.kinds.registry import KINDS
 
     for kind in KINDS.values():
         if name.lower() in (kind.resource.kind.lower(), kind.resource.plural):
             return kind
-    raise InputError(f"--kinds: {name!r} is not {join_names(KINDS, 'or', most=len(KINDS))}")
+    raise InputError(f"{flag}: {name!r} is not {join_names(KINDS, 'or', most=len(KINDS))}")
 
 
 def _seconds_or_never(text: str) -> float:
@@ -93,6 +97,7 @@ COMMAND = Command(
     examples=[
         "opresolve controller --kinds Subscription --dry-run",
         "opresolve controller --upgrade --policy targets.yaml",
+        "opresolve controller --watch Subscription,ClusterExtension --liveness 8080",
     ],
     add_arguments=add_arguments,
     run=run,

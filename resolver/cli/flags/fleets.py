@@ -33,7 +33,6 @@ from variables.model.catalog import Catalog
 if TYPE_CHECKING:
     from resolver.api.fleet.workers import ClusterSource
 
-_CURRENT = "the current cluster"
 _NO_CLUSTERS = (".*", "*.md", "*.html", "readme*", "license*", "thumbs.db", "__macosx", "*~")
 """What else lies in a folder of clusters."""
 
@@ -112,12 +111,15 @@ def _clusters(args: Namespace, *, or_current: bool = False) -> dict[str, _Given]
     require_stdin_once(one.source for one in (*given, *map(Named.parse, args.catalog)))
     given += (Named(None, path) for folder in args.folders for path in _entries_of(folder))
     found = {name: _Given(files) for name, files in _files_by_cluster(given).items()}
-    for context in dict.fromkeys(c for glob in args.contexts for c in _contexts(glob, args)):
-        _require_new(context, found)
-        found[context] = _Given(context=context)
-    if args.cluster or (or_current and not found):
-        _require_new(_CURRENT, found)
-        found[_CURRENT] = _Given()
+    contexts: list[str | None] = [one for glob in args.contexts for one in _contexts(glob, args)]
+    if args.cluster or (or_current and not (found or contexts)):
+        require_extra("kubernetes")
+        from resolver.kube.client.api_server import current_context
+
+        contexts.append(current_context(args.kubeconfig))
+    for context in dict.fromkeys(contexts):
+        _require_new(name := context or "the current cluster", found)
+        found[name] = _Given(context=context)
     return found
 
 

@@ -96,6 +96,14 @@ def context_names(kubeconfig: str | None) -> list[str]:
     raise InputError(f"{place}: no such file")
 
 
+def current_context(kubeconfig: str | None) -> str | None:
+    with suppress(Exception):  # logging in tells what is wrong
+        return (
+            str(KubeConfigMerger(_kubeconfig(kubeconfig)).config.value["current-context"]) or None
+        )
+    return None
+
+
 def _kubeconfig(given: str | None) -> str:
     return given or os.environ.get("KUBECONFIG") or "~/.kube/config"
 

@@ -3,6 +3,8 @@
 
 const PAGE = 50; // clusters
 const FEW = 6; // so few clusters are the columns, and the packages are the rows
+const narrow = matchMedia("(max-width: 700px)");
+const paper = matchMedia("print");
 const byId = (id) => document.getElementById(id);
 const { states, clusters: packed, pool } = JSON.parse(byId("data").textContent);
 
@@ -125,14 +127,14 @@ function remarkOn({ cluster, own }) {
   return own.length ? cluster.openshift && `OpenShift ${cluster.openshift}` : "no operators";
 }
 
-function draw(isForPaper = false) {
+function draw(isForPaper = paper.matches) {
   const shown = isForPaper ? matching : matching.slice(page * PAGE, (page + 1) * PAGE);
   const groups = shown.map(({ own }) => groupedByName(own));
   const names = [...groupedByName(shown.flatMap(({ own }) => own))]
     .map(([name, some]) => ({ name, tally: tallyOf(some, false) }))
     .sort((one, other) => worstFirst(one, other) || one.name.localeCompare(other.name))
     .map(({ name }) => name);
-  const isList = isForPaper || narrow.matches;
+  const isList = isForPaper || narrow.matches || clusters.length === 1;
   const isTurned = shown.length <= FEW && names.length > FEW && !isList;
   const cells = (at, name) => {
     const some = groups[at].get(name) ?? [];
@@ -150,6 +152,7 @@ function draw(isForPaper = false) {
     element("tbody", {}, rows.map((row) => element("tr", {}, ...row))),
   );
   byId("matrix").querySelector(".cell")?.setAttribute("tabindex", 0);
+  byId("explorer").classList.toggle("cards", isList);
   byId("scroller").hidden = !shown.length;
   byId("scroller").scrollTo(0, 0);
   drawPager(shown.length);
@@ -187,10 +190,13 @@ function neighbour(button, key) {
   if (key === "ArrowLeft" || key === "ArrowRight") return all[at + (key === "ArrowLeft" ? -1 : 1)];
   if (key !== "ArrowUp" && key !== "ArrowDown") return undefined;
   const onward = key === "ArrowUp" ? all.slice(0, at).reverse() : all.slice(at + 1);
-  const others = onward.filter((one) => !row.includes(one));
-  const distance = (one) => Math.abs(one.parentNode.cellIndex - button.parentNode.cellIndex);
-  const nextRow = others.filter((one) => one.closest("tr") === others[0].closest("tr"));
-  return nextRow.sort((one, other) => distance(one) - distance(other))[0];
+  const from = button.getBoundingClientRect();
+  const boxes = onward.map((one) => ({ one, box: one.getBoundingClientRect() }));
+  const isApart = (box, other) => box.top >= other.bottom || box.bottom <= other.top;
+  const beyond = boxes.filter(({ box }) => isApart(box, from));
+  const line = beyond.filter(({ box }) => !isApart(box, beyond[0].box));
+  const distance = ({ box }) => Math.abs(box.left - from.left);
+  return line.sort((one, other) => distance(one) - distance(other))[0]?.one;
 }
 
 // One operator
@@ -214,11 +220,10 @@ function explain(cluster, one) {
   byId("story").replaceChildren(
     element("dl", {}, listed.map(([name, value]) =>
       element("div", {}, element("dt", {}, name), element("dd", {}, value)))),
-    ...one.causes.flatMap((number) => cause(cluster, ...pool[number])),
-    element("h3", {}, "Upgrade path"),
     picture(one, path),
-    element("p", {}, why && `${one.hops && ["behind", "waiting"].includes(one.state) ? "Next step" : "Now"}: ${why}`),
+    element("p", {}, why),
     element("p", { class: "muted" }, path.length > 1 && `${count(path.length, "hop")}: ${path.join(", ")}`),
+    ...one.causes.flatMap((number) => cause(cluster, ...pool[number])),
     ...one.warnings.map((number) =>
       element("p", {}, element("b", { class: "warning" }, "Warning: "), pool[number])),
   );
@@ -229,7 +234,7 @@ function explain(cluster, one) {
 function cause(cluster, severity, code, message, fixes) {
   const [headline, ...lines] = message.split("\n");
   const indented = (line) => {
-    const style = `margin: 0 0 0 ${line.search(/\S/) / 2}em`;
+    const style = `margin: .15em 0 0 ${line.search(/\S/) / 2}em`;
     return element("p", { style }, line.trim());
   };
   return [
@@ -278,10 +283,9 @@ function picture(one, path) {
 
 // The events
 
-const narrow = matchMedia("(max-width: 700px)");
-narrow.addEventListener("change", () => draw(matchMedia("print").matches));
+for (const medium of [narrow, paper]) medium.addEventListener("change", () => draw());
 addEventListener("beforeprint", () => draw(true));
-addEventListener("afterprint", () => draw());
+addEventListener("afterprint", () => draw(false));
 
 for (const tile of tiles) {
   tile.addEventListener("click", () => {

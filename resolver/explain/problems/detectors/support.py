@@ -46,8 +46,7 @@ def _ending(
         return bool(other and other.ends and other.ends - today > NOTICE_PERIOD)
 
     name, wanted = title(one.entry.bundle), Wanted(lasts, "is known to be supported for longer")
-    last = f"that is the last day of {declared.phases[-1].name or 'support'}"
-    last += f" for {dotted(declared.minor)}"
+    last = f"the last phase of {dotted(declared.minor)} is {declared.phases[-1].name or 'unnamed'}"
     if declared.has_ended_by(today):
         lines = [f"{name} is out of support, which ended on {ends}.", f"{one.runs_it}; {last}"]
         yield _told(inputs, "out-of-support", one, lines, wanted)
