@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-cluster bench bench-controller bench-upgrade clean
+.PHONY: demo test lint test-cluster bench bench-controller bench-upgrade bench-fleet clean
 
 demo: .venv/.core ## Resolve the small example in examples/demo
 	$(BIN)/opresolve resolve -c examples/demo/catalog.yaml -f examples/demo/cluster.yaml
@@ -14,7 +14,7 @@ lint: .venv/.dev ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-cluster: .venv/.dev .cluster/bin/kube-apiserver .cluster/bin/docker-registry ## Run the tests that need an API server or a registry
+test-cluster: .venv/.dev .cluster/bin/kube-apiserver .cluster/bin/docker-registry .cluster/bin/promtool ## Run the tests that need an API server, a registry or Prometheus
 	REQUIRE_CLUSTER=1 $(BIN)/pytest -q tests/cluster $(ARGS)
 
 bench: .venv/.bench ## Measure beside libsolv and resolvelib; ARGS="--catalog PATH" takes your own
@@ -25,6 +25,9 @@ bench-controller: .venv/.dev .cluster/bin/kube-apiserver ## Measure the controll
 
 bench-upgrade: .venv/.dev .cluster/bin/kube-apiserver ## Measure a hop of an upgrade
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.upgrade
+
+bench-fleet: .venv/.bench ## Measure status with 100, 1,000 and 5,000 clusters
+	$(BIN)/python -m benchmarks --fleet $(ARGS)
 
 clean:
 	rm -rf .venv .cluster benchmarks/results
@@ -58,3 +61,10 @@ $(BIN)/python:
 	rm -rf .cluster/registry && mkdir .cluster/registry
 	cd .cluster/registry && apt-get download -qq docker-registry && dpkg -x docker-registry_*.deb .
 	cp .cluster/registry/usr/bin/docker-registry $@
+
+# The same goes for Prometheus.
+.cluster/bin/promtool: | .cluster/bin/kube-apiserver
+	@command -v apt-get >/dev/null || { echo "This needs Debian's package prometheus."; exit 1; }
+	rm -rf .cluster/prometheus && mkdir .cluster/prometheus
+	cd .cluster/prometheus && apt-get download -qq $$(apt-cache pkgnames promtool | grep -x promtool || echo prometheus) && dpkg -x *.deb .
+	cp .cluster/prometheus/usr/bin/promtool $@

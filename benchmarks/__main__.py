@@ -7,7 +7,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import coupled, dumps, fleets, platforms, pulling, scaling, workloads
+from benchmarks import coupled, dumps, fleets, platforms, pulling, scaling, statuses, workloads
 from benchmarks.facts import Facts
 from resolver.readers.catalogs import fbc
 from resolver.readers.documents import file_types
@@ -27,6 +27,7 @@ def main():
     parser.add_argument(
         "--quick", action="store_true", help="fewer runs, and at most 10,000 bundles"
     )
+    parser.add_argument("--fleet", action="store_true", help="measure only status, at every size")
     parser.add_argument("--out", type=Path, default=ROOT / "benchmarks" / "results")
     args = parser.parse_args()
     results = {
@@ -47,7 +48,7 @@ def main():
         memory = f"{row['mb']:.0f} MB" if "mb" in row else ""
         print(f"| {row['work']} | {figures} | {ratio} | {memory} |", flush=True)
     args.out.mkdir(parents=True, exist_ok=True)
-    if not args.catalog:
+    if not (args.catalog or args.fleet):
         print("\n| Bundles | Load | Memory added | Peak memory | Warm resolve |")
         print("|--:|--:|--:|--:|--:|")
         for bundles in (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000, 1_000_000):
@@ -67,6 +68,9 @@ def main():
 def _rows(args):
     runs, sets, seeds = (1, 3, 1) if args.quick else (5, 10, 3)
     real = args.catalog or REAL / "community.jsonl.gz"
+    if args.fleet:
+        yield from statuses.fleets(real, _blobs(real), (100, 1_000, 5_000))
+        return
     if args.catalog or real.exists():
         label, blobs = real.name.partition(".")[0], _blobs(real)
         yield (load := workloads.loading(label, blobs, 2 * runs - 1))
@@ -76,6 +80,7 @@ def _rows(args):
         yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
         yield from platforms.upgrading(label, blobs, runs)
         yield from fleets.mirroring(label, blobs, runs)
+        yield from statuses.fleets(real, blobs, (10,) if args.quick else (100,))
         yield from workloads.whole_command(args.catalog or REAL / "v4.19.tar.gz", runs)
         del blobs
     else:

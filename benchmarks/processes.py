@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 # ru_maxrss is inherited from the parent, so the child reports its own high-water mark.
 _PROGRAM = """
-import atexit, sys
+import atexit, resource, sys
 from resolver.cli.main import main
-peak = lambda: open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
+own = lambda: int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+peak = lambda: max(own(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 atexit.register(lambda: print(peak(), file=sys.stderr))
 sys.exit(main())
 """
@@ -19,6 +20,7 @@ class Run(NamedTuple):
     ms: float
     mb: float
     output: str
+    wall_ms: float
 
 
 def opresolve(*arguments, cache):
@@ -31,4 +33,9 @@ def opresolve(*arguments, cache):
     seconds = (
         after.children_user + after.children_system - before.children_user - before.children_system
     )
-    return Run(1e3 * seconds, int(done.stderr.split()[-1]) / 1000, done.stdout)
+    return Run(
+        1e3 * seconds,
+        int(done.stderr.split()[-1]) / 1000,
+        done.stdout,
+        1e3 * (after.elapsed - before.elapsed),
+    )

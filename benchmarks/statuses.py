@@ -1,7 +1,4 @@
-"""``status`` on fleets of clusters with 20 operators, each at a random entry of a random channel.
-
-Run it by itself for every size: ``python -m benchmarks.statuses``.
-"""
+"""``status`` on clusters with 20 operators, each at a random entry of a random channel."""
 
 import json
 import tempfile
@@ -81,14 +78,14 @@ def write_snapshots(folder, blobs, count):
         resolver.snapshot(resolver.load_cluster(objects, catalogs=catalog), folder / name)
 
 
-def fleets(label, source, blobs, sizes):
+def fleets(source, blobs, sizes):
     """The CPU time is that of all processes, and the memory that of the largest."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
 
         def measured(what, *arguments):
             run = opresolve("status", *arguments, cache=root / "cache")
-            work = f"status {label}, {what}: {run.wall_ms / 1e3:.1f} s on the clock"
+            work = f"status, {what}: {run.wall_ms / 1e3:.1f} s on the clock"
             return row(work, "ms", ours=run.ms, mb=run.mb)
 
         opresolve("list", "-c", source, cache=root / "cache")

@@ -37,7 +37,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
 
   # These show further problems in /metrics.
   - apiGroups: [operators.coreos.com]

@@ -7,6 +7,7 @@ import json
 import select
 import socket
 import ssl
+import struct
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -44,6 +45,8 @@ def from_blobs(blobs):
                 for b in of("olm.package")
                 if b["name"] == arguments[0]
             )
+        elif method == "ExperimentalListPackageCustomSchemas":
+            yield from (_struct(b) for b in of(arguments[0]) if b["package"] == arguments[1])
         elif method == "GetBundle":
             found = (
                 p["value"]
@@ -70,6 +73,19 @@ def from_blobs(blobs):
     return answer
 
 
+def _struct(mapping):
+    return message(*((1, message((1, key), (2, _value(one)))) for key, one in mapping.items()))
+
+
+def _value(value):
+    """As google.protobuf.Value."""
+    if isinstance(value, dict):
+        return message((5, _struct(value)))
+    if isinstance(value, list):
+        return message((6, message(*((1, _value(one)) for one in value))))
+    return message((3, value)) if isinstance(value, str) else b"\x11" + struct.pack("<d", value)
+
+
 def message(*fields):
     encoded = b""
     for number, value in fields:
@@ -89,7 +105,7 @@ class _Bytes(CodecBase):
 
 
 @contextmanager
-def catalog_service(answer):
+def catalog_service(answer, experimental=False):
     """Yields its port, and the (method, arguments) that it is asked."""
     calls = []
 
@@ -100,6 +116,11 @@ def catalog_service(answer):
                 arguments.append(request[2 : 2 + request[1]].decode())
                 request = request[2 + request[1] :]
             calls.append((method, arguments))
+            if (
+                "Experimental" in method
+                and stream.metadata.get("x-acknowledge-experimental") != "true"
+            ):
+                return
             try:
                 for message in list(answer(method, arguments)):
                     await stream.send_message(message)
@@ -110,9 +131,9 @@ def catalog_service(answer):
 
     class Registry:
         def __mapping__(self):
-            return {
-                f"/api.Registry/{m}": handler(m) for m in ("ListBundles", "GetPackage", "GetBundle")
-            }
+            names = ["Registry/ListBundles", "Registry/GetPackage", "Registry/GetBundle"]
+            names += ["ExperimentalRegistry/ExperimentalListPackageCustomSchemas"] * experimental
+            return {f"/api.{name}": handler(name.partition("/")[2]) for name in names}
 
     async def serve():
         server = Server([Registry()], codec=_Bytes())

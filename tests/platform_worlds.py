@@ -4,7 +4,7 @@ import heapq
 from itertools import count, product
 
 import resolver
-from scenario import bundle, csv, extension, flat, installed, prop
+from scenario import bundle, csv, extension, flat, installed, lifecycle, prop
 from worlds import Release, consistent
 
 MINORS = ["4.16", "4.17", "4.18"]
@@ -19,6 +19,8 @@ class Upgrade:
             self.releases[name] = [self._release(rng, name, n) for n in range(rng.randint(2, 4))]
         self.channels = [self._channels(rng, stage) for stage in range(len(MINORS))]
         self.today, self.orphans = {}, set()
+        self.supported = {}
+        """For some releases: the versions of OpenShift that they are declared for."""
         roles = ["installed"] * 4 + ["absent"] + ["orphan"] * (kind == "Subscription")
         for name, releases in self.releases.items():
             role = "installed" if name == "a" else rng.choice(roles)
@@ -74,6 +76,13 @@ class Upgrade:
                 }
             listed = dict.fromkeys(release for run in runs.values() for release in run)
             yield from (bundle(name, r.version, *self.properties(r)) for r in listed)
+            own = {
+                f"v1_{r.minor}": " ".join(v) for r, v in self.supported.items() if r.package == name
+            }
+            yield from lifecycle(name, **own) if own else ()
+
+    def is_unsupported(self, stage, release):
+        return not {*MINORS[stage : stage + 2]} <= {*self.supported.get(release, MINORS)}
 
     def objects(self):
         found = []
@@ -111,8 +120,13 @@ class Upgrade:
 
     def least(self):
         """The fewest changes, and then moves. None if there is no way."""
+        found = self.best()
+        return found and found[1:]
+
+    def best(self):
+        """The fewest stages that a release ends unsupported, and then as ``least``."""
         order, seen = count(), set()
-        queue = [((0, 0), next(order), 0, tuple(self.today.values()))]
+        queue = [((0, 0, 0), next(order), 0, tuple(self.today.values()))]
         while queue:
             cost, _, stage, state = heapq.heappop(queue)
             if stage == len(MINORS):
@@ -125,7 +139,10 @@ class Upgrade:
                 for together in product(*each):
                     after, costs = zip(*together, strict=True)
                     if consistent([at[0] for at in after if at]):
-                        total = tuple(map(sum, zip(cost, *costs, strict=True)))
+                        ending = (at[0] for at in after if at and following > stage)
+                        risks = sum(self.is_unsupported(stage, release) for release in ending)
+                        more = (risks, *map(sum, zip(*costs, strict=True)))
+                        total = tuple(map(sum, zip(cost, more, strict=True)))
                         heapq.heappush(queue, (total, next(order), following, after))
         return None
 

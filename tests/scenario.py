@@ -89,6 +89,23 @@ def bundle(name, version, *properties):
     }
 
 
+def lifecycle(name, **versions):
+    """Each version is named like ``v1_2``, and is text such as "2026-03-31 4.16 4.17".
+
+    The date is the last day of support, and the rest are versions of OpenShift. Each is optional.
+    """
+    listed = []
+    for key, text in versions.items():
+        ends = [word for word in text.split() if "-" in word]
+        minors = [word for word in text.split() if "-" not in word]
+        phases = [{"name": "Full support", "startDate": "2020-01-01", "endDate": e} for e in ends]
+        listed.append({"name": key[1:].replace("_", "."), "phases": phases})
+        if minors:
+            listed[-1]["platformCompatibility"] = [{"name": "openshift", "versions": minors}]
+    schema = "io.openshift.operators.lifecycles.v1alpha1"
+    return [{"schema": schema, "package": name, "versions": listed}]
+
+
 def image(name, version):
     return f"example.com/{name}:{version.replace('+', '_')}"
 

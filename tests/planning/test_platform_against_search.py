@@ -85,6 +85,28 @@ def test_a_plan_is_valid_and_changes_least(kind):
     assert len(tally) == 4 and min(tally.values()) > 5, tally
 
 
+@pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
+def test_declared_compatibility_outweighs_changes_and_moves(kind):
+    tally = Counter()
+    for seed in range(250):
+        upgrade = Upgrade(rng := Random(seed), kind)
+        if (unaware := upgrade.least()) is None:
+            continue
+        releases = {release.name: release for some in upgrade.releases.values() for release in some}
+        for release in (one for one in releases.values() if rng.random() < 0.7):
+            first = rng.randint(0, min(1, release.minor))
+            upgrade.supported[release] = MINORS[first : rng.randint(first + 2, 3)]
+        plan = resolver.plan_platform(upgrade.catalogs(), upgrade.objects())
+        assert plan.resolved, seed
+        ends = ((n, one.bundle) for n, stage in enumerate(plan.stages) for one in stage.selections)
+        risks = sum(upgrade.is_unsupported(stage, releases[name]) for stage, name in ends)
+        assert (risks, *walk(upgrade, plan)) == upgrade.best(), seed
+        is_warned = any(one.code == "unsupported-platform" for one in plan.warning_details)
+        assert is_warned == bool(risks), seed
+        tally.update(unavoidable=is_warned, avoided=not risks and upgrade.least() != unaware)
+    assert min(tally.values()) > 5, tally
+
+
 def with_dependencies(seed, kind):
     """Only ``a`` is installed, and it needs nothing yet. Its first release blocks the upgrade."""
     upgrade = Upgrade(Random(seed), kind)

@@ -56,6 +56,8 @@ class Cost(Enum):
     """A stage ends on a version that is declared not to run on its OpenShift or the next."""
     SWITCH = auto()
     MOVE = auto()
+    UNSUPPORTED_NOW = auto()
+    """Of two versions that each lack one of those, the one for the stage's own OpenShift wins."""
     AVOIDED = auto()
     DEPRECATED = auto()
     NOT_DEFAULT = auto()
@@ -125,7 +127,7 @@ class MemberGraph:
             had = set(self.costs(node))
             for rank, other in enumerate(self.onward(node)):
                 if other not in before:
-                    new = [kind for kind, what in self.costs(other) if (kind, what) not in had]
+                    new = [kind for kind, _ in set(self.costs(other)) - had]
                     step = (*map(new.count, Cost), *((node.stage, rank) if new else (0, 0)))
                     heappush(queue, (tuple(map(add, cost, step)), next(order) + 1, other, node))
         return {}
@@ -199,8 +201,12 @@ class Following(MemberGraph):
         if node.bundle is None:
             return
         packages = self.requests[node.stage].packages()
-        if self._has_lifecycle and any(unsupported(self._scopes, self.requests, node)):
+        for stage, _ in (
+            unsupported(self._scopes, self.requests, node) if self._has_lifecycle else ()
+        ):
             yield Cost.UNSUPPORTED, (self, node.stage)
+            if stage == node.stage:
+                yield Cost.UNSUPPORTED_NOW, (self, stage)
         if node.bundle is not self.start.bundle:
             yield Cost.MOVE, node.bundle
             policy = self._scopes[0].policy

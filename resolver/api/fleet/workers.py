@@ -109,8 +109,10 @@ class Fleet:
             forecasts = Forecasts() if is_apart else self._forecasts
             context = cluster.context(self._options)
             return assess(name, context, forecasts, with_details=self._with_details)
-        except (InputError, Timeout) as error:
+        except InputError as error:
             return _failed(name, str(error))
+        except Timeout as error:
+            return _failed(name, f"it timed out: {error}")
         except Exception as error:
             return _failed(name, f"it could not be checked: {error!r}")
 

@@ -166,7 +166,8 @@ class UpgradeWarnings:
                 for (name, support), versions in found.items():
                     text = (
                         f"The plan runs {name} on OpenShift {join_names(versions)}, but it "
-                        f"supports only {minors(support.openshift)}. No way{where} avoids that."
+                        f"supports only {minors(support.openshift)}. No way{where} is supported "
+                        "throughout."
                     )
                     refs = [member.ref] if where else []
                     yield warning("unsupported-platform", text, *refs, package=member.package)
