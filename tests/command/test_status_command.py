@@ -125,7 +125,9 @@ def test_mirror_takes_a_folder_too(bare):
 def test_a_released_snapshot_is_a_cluster(bare):
     sample = ROOT / "tests/samples/format-1.snapshot.json"
     ends = resolver.plan(resolver.load_cluster(sample)).selections
-    found = rows(bare("status", "-f", sample, "-o", "json")[1], "package", "target")
+    out = bare("status", "-f", sample, "-o", "json")[1]
+    assert "and support is judged as of then" in out
+    found = rows(out, "package", "target")
     assert found and set(found) <= {(one.package, one.version) for one in ends}
 
 

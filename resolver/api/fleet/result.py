@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from fnmatch import fnmatchcase
 from typing import Unpack
 
@@ -17,6 +18,8 @@ from resolver.common.options import Options, Settings, reusable
 from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.statuses import OperatorStatus, Status
 from resolver.common.warnings import CodedWarning, warning, warning_fields
+
+_STALE = timedelta(days=7)
 
 
 def status(
@@ -55,7 +58,10 @@ def status(
 
     found = Fleet(clusters, options, with_details=details).assessed(jobs)
     operators = [row for one in found for row in one.operators]
-    warnings = [*_merged(found), *_unmatched(globs, {row.package for row in operators})]
+    warnings = [
+        *_merged(found, settings.today),
+        *_unmatched(globs, {row.package for row in operators}),
+    ]
     whole = Status(
         clusters=[one.cluster for one in found],
         operators=operators,
@@ -72,17 +78,23 @@ def _listed(words: Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
 
 
-def _merged(found: Sequence[Assessed]) -> Iterator[CodedWarning]:
+def _merged(found: Sequence[Assessed], today: date) -> Iterator[CodedWarning]:
     """In a fleet, each warning is said once, after the names of the clusters that have it."""
     if len(found) == 1:
-        yield from found[0].warnings
+        yield from (*found[0].warnings, *_if_old(found[0], today))
         return
     names: defaultdict[tuple[WarningCode, str], dict[str, None]] = defaultdict(dict)
     for one in found:
-        for said in one.warnings:
+        for said in (*one.warnings, *_if_old(one, today)):
             names[said.code, said.message][one.cluster.name] = None
     for (code, message), some in names.items():
         yield warning(code, f"In {join_names(some, most=4)}: {message}")
+
+
+def _if_old(one: Assessed, today: date) -> Iterator[CodedWarning]:
+    if (day := one.cluster.as_of) and today - day > _STALE:
+        text = f"The snapshot is from {day}, and support is judged as of then; --now changes that."
+        yield warning("snapshot-note", text)
 
 
 def _unmatched(globs: Sequence[str], packages: set[str]) -> Iterator[CodedWarning]:
