@@ -22,6 +22,8 @@ _STYLES: dict[State, str] = {
     "current": "green",
 }
 _PROBLEMS = frozenset(get_args(ProblemCode))
+_EXPOSURES = frozenset({"forbidden", "out-of-support", "unsupported-platform", "data-loss"})
+"""What comes right after the failures, and is never left out for lack of room."""
 _MOST_GROUPS = 20
 _MOST_VERSIONS = 4
 
@@ -82,7 +84,7 @@ def _tally(rows: Iterable[OperatorStatus]) -> str:
 
 
 def _urgency(row: OperatorStatus) -> tuple[object, ...]:
-    is_exposed = "forbidden" in row.codes
+    is_exposed = not _EXPOSURES.isdisjoint(row.codes)
     rank = STATES.index(row.state)
     return row.state not in FAILING, not is_exposed, not row.needs_attention, rank, row.package
 
@@ -113,9 +115,9 @@ def _way(row: OperatorStatus) -> str:
 
 def _why(row: OperatorStatus) -> str:
     """The note tells of the state or of the first code, so the other codes are named."""
-    is_of_a_code = row.state in ("waiting", "behind", "current")
-    others = [code for code in row.codes[is_of_a_code:] if code != row.state]
-    return clip(row.note, 400) + (f" [{', '.join(others)}]" if others else "")
+    is_of_a_code = row.state in ("behind", "current")
+    others = [code for code in row.codes[is_of_a_code:] if code not in (row.state, "forbidden")]
+    return clip(row.note, 700) + (f" [{', '.join(others)}]" if others else "")
 
 
 def _operators(rows: Sequence[OperatorStatus], is_wide: bool, *, with_cluster: bool) -> Section:
@@ -153,7 +155,9 @@ def attention(rows: Sequence[OperatorStatus]) -> Section:
     urgent = sorted((row for row in rows if row.needs_attention), key=_urgency)
     if not (every := _grouped(urgent, lambda row: (row.state, row.package, *_problems(row)))):
         return []
-    needed = sum(some[0].state in FAILING or "forbidden" in some[0].codes for some in every)
+    needed = sum(
+        some[0].state in FAILING or not _EXPOSURES.isdisjoint(some[0].codes) for some in every
+    )
     shown = every[: max(needed, _MOST_GROUPS)]
     columns = {
         "STATE": [_state(some[0]) for some in shown],

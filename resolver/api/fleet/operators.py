@@ -223,7 +223,7 @@ class _ClusterRows:
             support_ends=support.ends if support else None,
             codes=list(dict.fromkeys(codes)),
             message=clip(" ".join(map(phrases.on_one_line, dict.fromkeys(texts))), 3000),
-            note=_note(state, conflicts, diagnoses, warnings, step),
+            note=_with_breach(_note(state, conflicts, diagnoses, warnings, step), diagnoses),
             machine=scope.machine or None,
             words=tuple(sorted(words)),
             is_warned="data-loss" in codes or any(one.severity != "notice" for one in diagnoses),
@@ -278,10 +278,20 @@ def _note(
     if step and state in ("unmanaged", "held", "stranded"):
         return step.message
     waiting = [one for one in diagnoses if state == "waiting" and one.code in WAITING]
-    for one in (*waiting, *diagnoses):
-        way_out = f" {one.lines[-1]}" if one.code == "forbidden" and one.lines[-1] else ""
-        return headline(one.message) + phrases.escape_controls(way_out)
-    return warnings[0].message if warnings else ""
+    texts = [
+        *(headline(one.message) for one in (*waiting, *diagnoses)),
+        *(w.message for w in warnings),
+    ]
+    return texts[0] if texts else ""
+
+
+def _with_breach(note: str, diagnoses: Sequence[Diagnosis]) -> str:
+    """Whatever its state, a forbidden operator is told with the version that would do."""
+    for one in (one for one in diagnoses if one.code == "forbidden"):
+        first, _, *rest = map(str.strip, one.message.split("\n"))
+        own = " ".join([first, *rest[-1:]])
+        return own if note == first else f"{note.removesuffix('.')}. {own}"
+    return note
 
 
 def _version(bundle: Bundle | None) -> str | None:
