@@ -71,6 +71,11 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: "opresolve may not list some kinds, so it misses the problems that they show."
+        - alert: OperatorSnapshotOld
+          expr: time() - opresolve_cluster_as_of_timestamp_seconds > 8 * 24 * 3600
+          labels: { severity: warning }
+          annotations:
+            summary: "The snapshot of the cluster is more than a week old."
         - alert: OperatorMetricsMissing
           expr: absent(opresolve_cluster_checked) or time() - opresolve_read_timestamp_seconds > 900
           for: 15m

@@ -130,7 +130,12 @@ def test_every_fact_has_a_sentence_and_is_in_the_reference():
 
 @pytest.mark.parametrize("package", [constraints, resolver])
 def test_all_that_is_exported_has_a_docstring_of_its_own(package):
-    for name in set(package.__all__) - {"Code", "Reason", "Severity"}:  # those are Literals
+    for name in set(package.__all__) - {
+        "Code",
+        "Reason",
+        "Severity",
+        "State",
+    }:  # those are Literals
         assert re.match(r"(?!\w+\()\S", getattr(package, name).__doc__ or ""), name
 
 

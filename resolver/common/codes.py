@@ -86,6 +86,11 @@ def state_word(text: str) -> str:
     return _known(text, STATES, "state")
 
 
+def code_word(text: str) -> str:
+    """A code, in lower case. Raises InputError."""
+    return _known(text, CODES, "code")
+
+
 def fail_on_word(text: str, *, with_states: bool = False) -> str:
     """A code, a severity or a reason, in lower case. Raises InputError."""
     words = (*CODES, *SEVERITIES, *get_args(Reason), *(STATES if with_states else ()))
@@ -106,7 +111,7 @@ class Ignore(NamedTuple):
         package, slash, channel = where.partition("/")
         if (colon and not package) or (slash and not channel):
             raise InputError(f"{text!r} is not CODE, CODE:PKG or CODE:PKG/CHANNEL")
-        return cls(_known(code, CODES, "code"), package or "*", channel or "*")
+        return cls(code_word(code), package or "*", channel or "*")
 
     def covers(self, code: str, packages: Iterable[str] = (), channel: str = "") -> bool:
         """What concerns several packages is ignored only if all of them are."""

@@ -18,6 +18,8 @@ _QUERY = re.compile(r"(://[^\s?#]*)[?#]\S*?(?=[:,;.'\")]*(?:\s|$))")
 
 def without_secrets(text: str) -> str:
     """The text without the user, the password and the query of any URL in it."""
+    if "@" not in text and "://" not in text:
+        return text
     return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
 
 

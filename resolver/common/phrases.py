@@ -46,9 +46,9 @@ def headline(message: str) -> str:
 
 
 def on_one_line(message: str) -> str:
-    """A headline and the lines below it, as sentences."""
+    """A headline and the lines below it, as one sentence."""
     first, *rest = map(str.strip, message.split("\n"))
-    text = f"{first} {'; '.join(rest)}" if rest else first
+    text = f"{first.removesuffix('.')}: {'; '.join(rest)}" if rest else first
     return text if text.endswith((".", "?")) else f"{text}."
 
 

@@ -99,21 +99,28 @@ class Status(Judgement):
     """With ``since``. The ``operators`` are then only those that have changed."""
     unchanged: list[OperatorStatus] = Field([], exclude=True, repr=False)
     """With ``since``: the other operators, which still count for ``fails``."""
+    hidden: list[OperatorStatus] = Field([], exclude=True, repr=False)
+    """Those that ``states`` or ``codes`` have left out. They still count too."""
     made_on: date | None = Field(None, exclude=True)
     left_out: int = Field(0, alias="leftOut")
-    """How many operators ``packages`` and ``states`` have left out."""
+    """How many operators ``packages``, ``states`` and ``codes`` have left out."""
+
+    @property
+    def counted(self) -> list[OperatorStatus]:
+        """Every operator of the packages that were asked for, shown or not."""
+        return [*self.operators, *self.unchanged, *self.hidden]
 
     def _wanted(self, word: str) -> str:
         return fail_on_word(word, with_states=True)
 
     def _has_failed(self) -> bool:
         errors = (p for one in self.clusters for p in one.problems if p.severity == "error")
-        is_stopped = any(one.state in FAILING for one in (*self.operators, *self.unchanged))
+        is_stopped = any(one.state in FAILING for one in self.counted)
         return is_stopped or any(one.error for one in self.clusters) or any(errors)
 
     def _words(self) -> Iterable[str]:
         found = set(self._words_of((), (p for one in self.clusters for p in one.problems)))
-        for one in (*self.operators, *self.unchanged):
+        for one in self.counted:
             found.update(one.codes, one.words)
             if not self.ignores(one.state, one.package):
                 found.add(one.state)

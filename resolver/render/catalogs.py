@@ -116,7 +116,7 @@ def _packages(found: Sequence[ListedPackage], is_wide: bool) -> Page:
         columns["HEAD"] = list(map(_head, defaults))
         until = list(map(_support_of_head, found, defaults))
         if any(cell.text for cell in until):
-            columns["SUPPORTED UNTIL"] = until
+            columns["SUPPORT ENDS"] = until
         columns["OTHER CHANNELS"] = [Span(join_names(others, most=5)) for others in channels]
     optional = [] if is_wide else ["OTHER CHANNELS"]
     sections = [[table_of(columns, optional=optional)]] if found else []
@@ -140,8 +140,8 @@ def _lifecycle(found: Sequence[ListedPackage]) -> Section:
     pairs = [(package, one) for package in found for one in reversed(package.lifecycle)]
     columns = _catalog_column(package.catalog for package, _ in pairs) | {
         "VERSION": [Span(one.version, "bold") for _, one in pairs],
-        "SUPPORT": [_phase(one) for _, one in pairs],
-        "UNTIL": [Span(str(one.support_ends or "unknown")) for _, one in pairs],
+        "PHASE": [_phase(one) for _, one in pairs],
+        "SUPPORT ENDS": [Span(str(one.support_ends or "unknown")) for _, one in pairs],
         "OPENSHIFT": [Span(", ".join(one.openshift_versions) or "unknown") for _, one in pairs],
     }
     return [table_of(columns)] if pairs else []

@@ -22,7 +22,7 @@ _STYLES: dict[State, str] = {
     "current": "green",
 }
 _PROBLEMS = frozenset(get_args(ProblemCode))
-_EXPOSURES = frozenset({"forbidden", "out-of-support", "unsupported-platform", "data-loss"})
+_EXPOSURES = ("forbidden", "out-of-support", "unsupported-platform", "data-loss")
 """What comes right after the failures, and is never left out for lack of room."""
 _MOST_GROUPS = 20
 _MOST_VERSIONS = 4
@@ -63,19 +63,22 @@ def some_warnings(status: Status, most: int = 10) -> list[str]:
 
 
 def summary(status: Status) -> str:
-    rows, clusters = [*status.operators, *status.unchanged], status.clusters
+    """It counts all that decides the exit status, shown or not."""
+    rows, clusters = status.counted, status.clusters
     unread = sum(bool(one.error) for one in clusters)
-    parts = [count(len(rows), "operator")]
-    parts[0] += f" in {count(len(clusters) - unread, 'cluster')}" if len(clusters) > 1 else ""
-    parts[0] += f": {_tally(rows)}" if rows else ""
-    if unread == len(clusters):
-        parts.clear()
-    parts += [f"{count(unread, 'cluster')} could not be checked"] * bool(unread)
-    parts += [f"{count(status.left_out, 'other')} left out"] * bool(status.left_out)
-    text = "; ".join(parts) or "No clusters"
-    if status.changes is None:
-        return f"{text}."
-    return f"{count(len(status.changes), 'change') if status.changes else 'No changes'}. {text}."
+    parts = []
+    if unread < len(clusters):
+        where = f" in {count(len(clusters) - unread, 'cluster')}" if len(clusters) > 1 else ""
+        parts.append(count(len(rows), "operator") + where + (f": {_tally(rows)}" if rows else ""))
+    codes = Counter(code for row in rows for code in row.codes)
+    if exposed := [f"{codes[code]} {code}" for code in _EXPOSURES if codes[code]]:
+        parts.append(f"of those, {join_names(exposed)}")
+    if unread:
+        parts.append(f"{count(unread, 'cluster')} could not be checked")
+    text = ("; ".join(parts) or "No clusters") + "."
+    if status.changes is not None:
+        return f"{count(len(status.changes), 'change') if status.changes else 'No changes'}. {text}"
+    return f"Showing {len(status.operators)} of {text}" if status.hidden else text
 
 
 def _tally(rows: Iterable[OperatorStatus]) -> str:
@@ -83,13 +86,26 @@ def _tally(rows: Iterable[OperatorStatus]) -> str:
     return ", ".join(f"{tally[state]} {state}" for state in STATES if tally[state])
 
 
+def _is_exposed(row: OperatorStatus) -> bool:
+    return any(code in _EXPOSURES for code in row.codes)
+
+
 def _urgency(row: OperatorStatus) -> tuple[object, ...]:
-    is_exposed = not _EXPOSURES.isdisjoint(row.codes)
     rank = STATES.index(row.state)
-    return row.state not in FAILING, not is_exposed, not row.needs_attention, rank, row.package
+    return (
+        row.state not in FAILING,
+        not _is_exposed(row),
+        not row.needs_attention,
+        rank,
+        row.package,
+    )
 
 
 def _about_clusters(status: Status) -> Iterator[Paragraph]:
+    occupied = {row.cluster for row in status.counted}
+    empty = [one.name for one in status.clusters if not (one.error or one.name in occupied)]
+    if empty and len(status.counted) == len(status.operators) + status.left_out > 0:
+        yield line(f"There is no operator in {join_names(empty)}.", "bold yellow")
     for one in status.clusters:
         if one.error:
             yield Paragraph([Span(f"{one.name} was not checked: ", "bold red"), Span(one.error)])
@@ -114,10 +130,7 @@ def _way(row: OperatorStatus) -> str:
 
 
 def _why(row: OperatorStatus) -> str:
-    """The note tells of the state or of the first code, so the other codes are named."""
-    is_of_a_code = row.state in ("behind", "current")
-    others = [code for code in row.codes[is_of_a_code:] if code not in (row.state, "forbidden")]
-    return clip(row.note, 700) + (f" [{', '.join(others)}]" if others else "")
+    return clip(row.note, 700) + (f" [{', '.join(row.codes)}]" if row.codes else "")
 
 
 def _operators(rows: Sequence[OperatorStatus], is_wide: bool, *, with_cluster: bool) -> Section:
@@ -153,15 +166,13 @@ def _operators(rows: Sequence[OperatorStatus], is_wide: bool, *, with_cluster: b
 def attention(rows: Sequence[OperatorStatus]) -> Section:
     """One row for a package in one state with the same problems. None that fails is left out."""
     urgent = sorted((row for row in rows if row.needs_attention), key=_urgency)
-    if not (every := _grouped(urgent, lambda row: (row.state, row.package, *_problems(row)))):
+    if not (every := _grouped(urgent, _trouble)):
         return []
-    needed = sum(
-        some[0].state in FAILING or not _EXPOSURES.isdisjoint(some[0].codes) for some in every
-    )
+    needed = sum(some[0].state in FAILING or _is_exposed(some[0]) for some in every)
     shown = every[: max(needed, _MOST_GROUPS)]
     columns = {
         "STATE": [_state(some[0]) for some in shown],
-        "PACKAGE": [Span(some[0].package, "bold") for some in shown],
+        "PACKAGE": [Span(_package_of(some), "bold") for some in shown],
         "CLUSTERS": [Span(str(len({row.cluster for row in some}))) for some in shown],
         "WHERE AND WHY": [Span(_where_and_why(some, most=3)) for some in shown],
     }
@@ -192,8 +203,16 @@ def _grouped(
     return list(groups.values())
 
 
-def _problems(row: OperatorStatus) -> list[str]:
-    return [code for code in row.codes if code in _PROBLEMS]
+def _trouble(row: OperatorStatus) -> Hashable:
+    """All that one missing catalog leaves unchecked is one trouble."""
+    if row.state == "unchecked" and not _is_exposed(row):
+        return row.catalog
+    return row.state, row.package, *(code for code in row.codes if code in _PROBLEMS)
+
+
+def _package_of(rows: Sequence[OperatorStatus]) -> str:
+    packages = {row.package for row in rows}
+    return rows[0].package if len(packages) == 1 else f"({len(packages)} packages)"
 
 
 def _where_and_why(rows: Sequence[OperatorStatus], most: int) -> str:
@@ -228,7 +247,8 @@ def _spread(rows: Iterable[OperatorStatus], most: int | None) -> str:
 
 
 def changes(status: Status) -> Section:
-    found, with_cluster = status.changes or (), len(status.clusters) > 1
+    found = status.changes or ()
+    with_cluster = len({*(one.name for one in status.clusters), *(c.cluster for c in found)}) > 1
     columns = {
         "CLUSTER": [Span(one.cluster * with_cluster) for one in found],
         "NAMESPACE": [Span(one.namespace or "") for one in found],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
@@ -10,6 +10,7 @@ from resolver.common.codes import STATES
 from resolver.common.phrases import escape_controls
 from resolver.common.statuses import Status
 
+_DAY = 24 * 60 * 60
 _IDENTITY = ("cluster", "namespace", "package", "machine")
 _INFO = ("version", "channel", "catalog", "approval", "target", "latest")
 
@@ -37,6 +38,8 @@ def registry_of(status: Status) -> CollectorRegistry:
     problem = gauge("operator_problem", "A problem or a warning. Always 1.", *_IDENTITY, "code")
     about = "When the last day of support for its version is over."
     support = gauge("operator_support_end_timestamp_seconds", about, *_IDENTITY)
+    about = "The start of the day that the objects are from, unless they are a dump."
+    as_of = gauge("cluster_as_of_timestamp_seconds", about, "cluster")
     warnings = gauge("warnings", "How many warnings are about the input, and no operator.", "code")
     for detail in status.warning_details:
         warnings.labels(detail.code).inc()
@@ -44,6 +47,8 @@ def registry_of(status: Status) -> CollectorRegistry:
         checked.labels(name := _text(cluster.name)).set(not cluster.error)
         if not cluster.error:
             cluster_info.labels(name, _text(cluster.openshift_version)).set(1)
+        if cluster.as_of:
+            as_of.labels(name).set(_start_of(cluster.as_of))
         for one in cluster.problems:
             cluster_problem.labels(name, one.code, one.severity).set(1)
     # Of two requests for one package in one place, the worse one is set last.
@@ -55,9 +60,12 @@ def registry_of(status: Status) -> CollectorRegistry:
         for code in row.codes:
             problem.labels(*identity, code).set(1)
         if row.support_ends:
-            last_day = datetime.combine(row.support_ends, time(), UTC).timestamp()
-            support.labels(*identity).set(last_day + timedelta(days=1).total_seconds())
+            support.labels(*identity).set(_start_of(row.support_ends) + _DAY)
     return registry
+
+
+def _start_of(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp()
 
 
 def _text(value: str | None) -> str:

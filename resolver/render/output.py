@@ -177,7 +177,7 @@ def _exported(status: Status, output: Output) -> str:
         from resolver.render.metrics import as_metrics
 
         return as_metrics(status)
-    from resolver.render.report import as_html
+    from resolver.render.html import as_html
 
     return as_html(status)
 

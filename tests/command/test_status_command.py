@@ -59,7 +59,10 @@ def test_a_row_as_data(bare):
         ("--package search --fail-on NotUpgradeable", 1),
         ("--package logging --fail-on error", 0),
         ("--package logging --fail-on out-of-support", 1),
+        ("--state current", 1),
+        ("--package logging --state held --fail-on out-of-support", 1),
         ("--state stuk", 2),
+        ("--code forbiden", 2),
     ],
 )
 def test_the_exit_status(bare, flags, expected):
@@ -94,6 +97,23 @@ def test_each_entry_of_a_folder_is_a_cluster_and_a_broken_one_costs_only_itself(
 def test_without_its_catalog_an_operator_is_unchecked(bare):
     code, out, _ = bare("status", "-f", EXAMPLE / "clusters/staging.yaml", "-o", "json")
     assert (code, set(rows(out, "state", "catalog"))) == (1, {("unchecked", "main")})
+    assert bare("status", *FLEET[:2], "--state", "stranded")[:2] == (
+        1, "Showing 0 of 23 operators in 4 clusters: 22 unchecked, 1 unmanaged.\n",
+    )  # fmt: skip
+    assert bare("status", *FLEET[:2])[1].count("\nunchecked  ") == 1
+
+
+def test_a_cluster_without_operators_is_named(bare, tmp_path):
+    empty = write(tmp_path / "bare.yaml", {"apiVersion": "v1", "kind": "List", "items": []})
+    assert bare("status", *FLEET, "-f", empty)[1].startswith("There is no operator in bare.\n")
+
+
+def test_the_password_of_a_url_is_in_no_format(bare, tmp_path):
+    said = "cannot reach https://bob:hunter2@db.example.com/x?key=hunter2"
+    path = write(tmp_path / "a.yaml", installed("db", "3.0.0", phase="Failed", message=said))
+    for form in ("wide", "json", "csv", "html"):
+        out = bare("status", "-f", path, *CATALOG, "-o", form)[1]
+        assert "db.example.com" in out and "hunter2" not in out
 
 
 def test_each_cluster_gets_the_catalog_of_its_version(bare, tmp_path):
@@ -162,6 +182,13 @@ def test_since_shows_what_has_changed_and_still_fails_on_what_has_not(bare, tmp_
     assert "removed: 1.5.0" in bare(*arguments, "-o", "csv")[1]
     assert "removed: 1.5.0" in bare(*arguments, "-o", "html")[1]
     assert bare(*arguments, "-o", "prometheus")[0] == 2
+    (tmp_path / "old.json").write_text(bare("status", *new, *CATALOG, "-o", "json")[1])
+    back = bare("status", *fleet(b=[backup, failed]), *CATALOG, "--since", "old.json")[1]
+    assert back.splitlines()[1:4] == [
+        "b                   (the cluster)  is checked again",
+        "a                   (the cluster)  removed",
+        "b        operators  db             added: 3.0.0, stuck",
+    ]
     (tmp_path / "old.json").write_text(changes)
     assert "old.json: it has only changes itself" in bare(*arguments)[2]
     (tmp_path / "old.json").write_text('{"selections": []}')

@@ -138,6 +138,16 @@ def test_a_large_fleet_is_drawn_by_pages_but_printed_whole(opened):
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
+def test_a_narrowed_report_gives_no_false_all_clear(opened):
+    main = catalog(package("app", "1.0.0"))
+    failed = resolver.load_cluster(installed("app", "1.0.0", phase="Failed"), catalogs=main)
+    clusters = {"a": failed, "b": lambda: resolver.load_cluster("nowhere")}
+    page = opened(resolver.status(clusters, since=resolver.status(clusters)))
+    expect(page.locator(".tile.stuck b")).to_have_text("1")
+    expect(page.locator(".tile.unchecked")).to_have_text("0+ unchecked and all of 1 cluster")
+    expect(page.locator("#matrix tbody th")).to_have_text(["bnot checked"])
+
+
 def test_without_scripts_it_still_says_what_needs_attention(opened, example):
     page = opened(example, java_script_enabled=False)
     expect(page.locator(".list").first).to_contain_text(

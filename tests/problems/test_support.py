@@ -7,7 +7,18 @@ import pytest
 import resolver
 from resolver import Exclusive, Forbid, Require, Target
 from running import codes, edits_of, only
-from scenario import NOW, catalog, csv, extension, installed, lifecycle, package, resolve
+from scenario import (
+    NOW,
+    catalog,
+    csv,
+    extension,
+    installed,
+    lifecycle,
+    merge,
+    package,
+    resolve,
+    subscription,
+)
 
 TWO_CHANNELS = package("app", "1.0.0 1.1.0", next="2.0.0<1.1.0 2.1.0")
 
@@ -157,3 +168,47 @@ def test_nobody_is_sent_to_a_preview():
     main = catalog(package("app", "1.0.0", candidate="1.0.0 1.1.0"))
     problem = only(resolve(main, installed("app", "1.0.0")), "channel-behind")
     assert (problem.severity, problem.fixes) == ("notice", [])
+
+
+@pytest.mark.parametrize(("phase", "count"), [("Pending", 1), ("Failed", 1), ("Succeeded", 0)])
+def test_a_forbidden_version_counts_until_its_successor_has_taken_over(phase, count):
+    csvs = (
+        csv("app", "1.0.0", phase="Replacing"),
+        csv("app", "1.1.0", phase=phase, replaces="1.0.0"),
+    )
+    result = resolve(
+        catalog(TWO_CHANNELS), subscription("app", "1.1.0"), *csvs, rules=[before("1.1.0")]
+    )
+    assert [one.message for one in result.problems if one.code == "forbidden"] == count * [
+        'app 1.0.0 is forbidden by policy: "CVE-1".\n  it may still run, until 1.1.0 has taken over'
+    ]
+
+
+def test_a_name_tells_what_runs_where_nothing_else_does():
+    anonymous = merge(csv("app", "1.0.0"), {"metadata": {"annotations": None}})
+    for objects, version in ((anonymous, "1.0.0"), (subscription("app", "0.9.0"), "0.9.0")):
+        cluster = resolver.load_cluster([objects], catalogs=catalog(TWO_CHANNELS))
+        [row] = resolver.status({"a": cluster}, rules=[before("1.1.0")]).operators
+        assert (row.package, row.version, row.codes[0]) == ("app", version, "forbidden")
+
+
+def test_a_pin_in_the_way_is_named_and_can_be_moved():
+    pinned = extension("app", "1.0.0", version="1.0.0")
+    problem = only(resolve(catalog(TWO_CHANNELS), pinned, rules=[before("1.1.0")]), "forbidden")
+    assert problem.message.endswith("and edges lead there once its range 1.0.0 allows that")
+    assert [edit.patch for edit in problem.fixes[0].edits] == [
+        {"spec": {"source": {"catalog": {"version": "1.1.0"}}}}
+    ]
+
+
+def test_a_policy_file_judges_the_catalogs_bundle_and_spares_what_it_cannot_know():
+    main = catalog(package("app", "1.0.0", deprecated=["1.0.0"]))
+    rules = [{"forbid": {"deprecated": True}}, {"forbid": {"package": "db", "version": "<2"}}]
+    rules += [{"allow": {"package": ["app", "db"]}}]
+    policy = resolver.load_policy({"rules": [rule | {"because": "audit"} for rule in rules]})
+    own = merge(csv("packageserver", "0.1.0"), {"metadata": {"name": "packageserver"}})
+    unknown = merge(subscription("db"), {"status": {"installedCSV": "db-latest"}})
+    result = resolve(main, installed("app", "1.0.0"), own, unknown, rules=policy)
+    assert [one.requests for one in result.problems if one.code == "forbidden"] == [
+        ["Subscription/operators/app"]
+    ]

@@ -106,9 +106,9 @@ def test_list_shows_the_phase_of_today():
         "CHANNEL  HEAD   ENTRIES  NOTES\n"
         "stable   1.1.0  2        default\n"
         "\n"
-        "VERSION  SUPPORT       UNTIL       OPENSHIFT\n"
-        "1.1      Full support  2027-01-01  unknown\n"
-        "1.0      ended         2025-12-31  4.9, 4.10\n"
+        "VERSION  PHASE         SUPPORT ENDS  OPENSHIFT\n"
+        "1.1      Full support  2027-01-01    unknown\n"
+        "1.0      ended         2025-12-31    4.9, 4.10\n"
         "\n"
         "1 channel of app.\n"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from resolver.api.inputs.sources import PathOrUrl
 from resolver.common.errors import InputError
@@ -33,24 +33,39 @@ def read_earlier(source: Earlier) -> Status:
     return earlier
 
 
-def since(earlier: Status, now: Status, is_wanted: Callable[[OperatorStatus], bool]) -> Status:
-    """``now`` has every operator. A change counts if the operator was wanted, or is."""
-    changes = list(_of_clusters(earlier.clusters, now.clusters))
-    readable = {one.name for one in now.clusters if not one.error}
+class Comparison(NamedTuple):
+    changes: list[StatusChange]
+    changed: list[OperatorStatus]
+    unchanged: list[OperatorStatus]
+
+
+def since(
+    earlier: Status,
+    clusters: Sequence[ClusterStatus],
+    operators: Sequence[OperatorStatus],
+    is_shown: Callable[[OperatorStatus], bool],
+) -> Comparison:
+    """A change counts if the operator would have been shown, or is.
+
+    Nothing is known to be gone from a cluster that cannot be read. Of one that could not be read
+    then, only what needs attention is news.
+    """
+    found = Comparison(list(_of_clusters(earlier.clusters, clusters)), [], [])
+    readable = {one.name for one in clusters if not one.error}
+    unknown = {one.name for one in earlier.clusters if one.error}
     old = _by_identity([one for one in earlier.operators if one.cluster in readable])
-    new, changed, same = _by_identity(now.operators), [], []
+    new = _by_identity(operators)
     for identity in {**new, **old}:
         for before, after in zip_longest(old[identity], new[identity]):
-            is_concerned = any(is_wanted(one) for one in (before, after) if one)
-            if is_concerned and (change := _of_operator(before, after)):
-                changes.append(change)
-                changed += [after] if after else []
-            elif is_concerned:
-                same.append(after)
-    left_out = len(now.operators) - len(changed) - len(same)
-    return now.model_copy(
-        update={"operators": changed, "unchanged": same, "changes": changes, "left_out": left_out}
-    )
+            if not any(is_shown(one) for one in (before, after) if one):
+                continue
+            is_news = not (after and after.cluster in unknown and not after.needs_attention)
+            if is_news and (change := _of_operator(before, after)):
+                found.changes.append(change)
+                found.changed.extend([after] if after else [])
+            else:
+                found.unchanged.append(after)
+    return found
 
 
 def _by_identity(rows: Sequence[OperatorStatus]) -> defaultdict[object, list[OperatorStatus]]:

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from typing import Unpack
 
 from resolver.api.fleet import changes
-from resolver.api.fleet.operators import Assessed
+from resolver.api.fleet.clusters import Assessed
 from resolver.api.fleet.workers import ClusterSource, Fleet
 from resolver.api.inputs.cluster import Cluster
-from resolver.common.codes import WarningCode, state_word
+from resolver.common.codes import WarningCode, code_word, state_word
 from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
 from resolver.common.phrases import did_you_mean, join_names, near_misses
@@ -27,6 +27,7 @@ def status(
     *,
     packages: Iterable[str] = (),
     states: Iterable[str] = (),
+    codes: Iterable[str] = (),
     since: changes.Earlier | None = None,
     jobs: int = 1,
     details: bool = True,
@@ -36,13 +37,15 @@ def status(
 
     ``clusters`` has each Cluster by its name, or a function that loads it. One that cannot be read,
     or that passes the ``timeout``, has an ``error`` and costs only its own rows. The globs
-    ``packages`` and the ``states`` narrow the operators, and ``since``, an earlier result or its
-    file, leaves those that have changed. ``jobs`` above 1 forks so many processes. ``details`` are
+    ``packages`` narrow the question. ``states`` and ``codes`` narrow only the ``operators``, and so
+    does ``since``, an earlier result or its file; what they leave out can still fail the result.
+    ``jobs`` above 1 forks so many processes. ``details`` are
     the fixes and the paths that only HTML shows. Raises InputError.
     """
     options = reusable(options)
     settings = Settings(options)
     globs, wanted = _listed(packages), set(map(state_word, _listed(states)))
+    problems = set(map(code_word, _listed(codes)))
     if not isinstance(clusters, Mapping) or not all(
         isinstance(name, str) and (isinstance(one, Cluster) or callable(one))
         for name, one in clusters.items()
@@ -52,9 +55,12 @@ def status(
         raise InputError(f"jobs: {jobs} is not a positive number")
     earlier = None if since is None else changes.read_earlier(since)
 
-    def is_wanted(one: OperatorStatus) -> bool:
-        is_named = not globs or any(fnmatchcase(one.package, glob) for glob in globs)
-        return is_named and (not wanted or one.state in wanted)
+    def is_asked(one: OperatorStatus) -> bool:
+        return not globs or any(fnmatchcase(one.package, glob) for glob in globs)
+
+    def is_shown(one: OperatorStatus) -> bool:
+        has_code = not problems or not problems.isdisjoint(one.codes)
+        return has_code and (not wanted or one.state in wanted)
 
     found = Fleet(clusters, options, with_details=details).assessed(jobs)
     operators = [row for one in found for row in one.operators]
@@ -62,16 +68,25 @@ def status(
         *_merged(found, settings.today),
         *_unmatched(globs, {row.package for row in operators}),
     ]
-    whole = Status(
-        clusters=[one.cluster for one in found],
-        operators=operators,
+    summaries, asked = [one.cluster for one in found], list(filter(is_asked, operators))
+    shown, unchanged, changed = list(filter(is_shown, asked)), list[OperatorStatus](), None
+    if earlier:
+        before = earlier.model_copy(update={"operators": list(filter(is_asked, earlier.operators))})
+        changed, shown, unchanged = changes.since(before, summaries, asked, is_shown)
+        if earlier.left_out and any(one.change == "added" and one.package for one in changed):
+            text = "The earlier run left operators out, so some that seem added may not be new."
+            warnings.append(warning("objects-missing", text))
+    told = set(map(id, (*shown, *unchanged)))
+    return Status(
+        clusters=summaries,
+        operators=shown,
+        changes=changed,
+        unchanged=unchanged,
+        hidden=[row for row in asked if id(row) not in told],
+        left_out=len(operators) - len(told),
         made_on=settings.today,
         **warning_fields(warnings, sum(one.ignored for one in found), settings.ignore),
     )
-    if earlier:
-        return changes.since(earlier, whole, is_wanted)
-    shown = list(filter(is_wanted, operators))
-    return whole.model_copy(update={"operators": shown, "left_out": len(operators) - len(shown)})
 
 
 def _listed(words: Iterable[str]) -> list[str]:

@@ -15,8 +15,8 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_c
 from dataclasses import dataclass
 
 from constraints import Timeout
+from resolver.api.fleet.clusters import Assessed, assess
 from resolver.api.fleet.forecasts import Forecasts
-from resolver.api.fleet.operators import Assessed, assess
 from resolver.api.inputs.cluster import Cluster
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.options import Options

@@ -26,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--package", dest="globs", type=arguments.words, metavar="GLOB,...", help=about)
     about = "only unchecked, stuck, unmanaged, held, stranded, waiting, behind or current"
     add("--state", dest="states", type=arguments.words, metavar="STATE,...", help=about)
+    about = "only operators with these problems, such as forbidden or out-of-support"
+    add("--code", dest="codes", type=arguments.words, metavar="CODE,...", help=about)
     about = "only what has changed since this output of -o json"
     add("--since", action=arguments.Once, default=None, metavar="OLD.json", help=about)
     about = "how many processes share the work (default: one for each core)"
@@ -51,6 +53,7 @@ def run(args: Namespace) -> int:
             fleet_to_load(args),
             packages=args.globs,
             states=args.states,
+            codes=args.codes,
             since=args.since,
             jobs=args.jobs or _cores(),
             details=args.output == "html",
@@ -59,7 +62,7 @@ def run(args: Namespace) -> int:
             ignore=args.ignore,
         )
 
-    is_narrowed = bool(args.globs or args.states)
+    is_narrowed = bool(args.globs or args.states or args.codes)
     return status(args, shown(args, "Reading", work, overview=not is_narrowed))
 
 
@@ -74,7 +77,7 @@ COMMAND = Command(
         "opresolve status --cluster",
         "opresolve status --context 'prod-*' --state stuck,stranded",
         "opresolve status --fleet snapshots/ -o html > fleet.html",
-        "opresolve status --fleet snapshots/ --policy cve.yaml --fail-on forbidden",
+        "opresolve status --fleet snapshots/ --policy cve.yaml --code forbidden",
     ],
     add_arguments=add_arguments,
     run=run,

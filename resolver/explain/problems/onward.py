@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from resolver.explain.problems.detector_input import DetectorInput
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
+from resolver.kube.objects.listings import identified
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Guard, Installed
 from variables.model.candidates import FromCatalogs
@@ -35,6 +37,8 @@ class Running(NamedTuple):
     explained: ExplainedSolution
     entry: Installed
     members: list[Member]
+    bundle: Bundle
+    """The entry's, with what its name adds."""
 
     @property
     def member(self) -> Member:
@@ -55,7 +59,10 @@ def running(inputs: DetectorInput) -> Iterator[Running]:
         for member in explained.scope.members:
             if member.installed and not isinstance(member.installed, Guard):
                 members[member.installed].append(member)
-        yield from (Running(explained, *pair) for pair in members.items())
+        for entry, own in members.items():
+            yield Running(
+                explained, entry, own, identified(inputs.context.catalogs.all, entry.bundle)
+            )
 
 
 class Wanted(NamedTuple):
@@ -89,12 +96,14 @@ def upgrading(
             yield proposal, new
 
 
-def outlook(one: Running, platform: Platform, wanted: Wanted) -> tuple[str, list[UpgradeChannel]]:
-    """Name the nearest version that is wanted, and return the channel that leads there, if any.
+def outlook(
+    inputs: DetectorInput, one: Running, platform: Platform, wanted: Wanted
+) -> tuple[str, Iterable[Proposal]]:
+    """Name the nearest version that is wanted, with the remedies that lead there.
 
     One in the request's own channel comes first, then one in another, then one out of reach.
     """
-    member, scope, bundle = one.member, one.explained.scope, one.entry.bundle
+    member, scope, bundle = one.member, one.explained.scope, one.bundle
 
     def good(entries: Iterable[Entry]) -> list[Entry]:
         found = (e for e in entries if wanted.test(e.bundle) and is_permitted(scope, e))
@@ -111,8 +120,15 @@ def outlook(one: Running, platform: Platform, wanted: Wanted) -> tuple[str, list
         channels = upgrade_channels(one.explained.moves, member)
         for channel in sorted(channels, key=lambda one: not one.is_followed_by(member)):
             if found := good(channel.reach):
-                once = "" if channel.is_followed_by(member) else " once it follows that channel"
-                return f"{named(found[0])}, and edges lead there{once}", [channel]
+                nearest = next((e for e in found if member.in_range(e.bundle)), found[0])
+                needs = ["it follows that channel"] * (not channel.is_followed_by(member))
+                remedies = along(inputs, member, [channel])
+                if not member.in_range(nearest.bundle):
+                    needs.append(f"its range {member.range} allows that")
+                    pin = inputs.pin_to_first(member, [nearest.bundle], f", which {wanted.phrase}")
+                    remedies = chain(pin, remedies)
+                once = f" once {' and '.join(needs)}" if needs else ""
+                return f"{named(nearest)}, and edges lead there{once}", remedies
     if not (packages := packages_named(bundle.package, scope.catalogs)):
         return f"its catalog is needed to find a version that {wanted.phrase}", []
     others = good(entry for package in packages for entry in package.by_version)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from resolver.common.phrases import clip, crds_with_objects, escape_controls
 from resolver.common.results import Action, Edit, Selection
 from resolver.explain.conflicts import outcomes
+from resolver.kube.objects.csvs import PACKAGE_SERVER
 from variables.model.bundles import Bundle, Entry, Guard
 from variables.model.dropped_crds import losses
 from variables.model.moves import Moves
@@ -132,7 +133,7 @@ def _unusual(
 
 
 def is_part_of_olm(one: Selection) -> bool:
-    return (one.bundle, one.reason) == ("packageserver", "Unmanaged")
+    return (one.bundle, one.reason) == (PACKAGE_SERVER, "Unmanaged")
 
 
 def in_order(selections: Iterable[S]) -> list[S]:

@@ -29,6 +29,9 @@ from variables.model.holds import HandOver, Hold
 from variables.model.refs import Ref
 from variables.versions.semantic import version_or_unknown
 
+PACKAGE_SERVER = "packageserver"
+"""The CSV that is a part of OLM itself."""
+
 PROPERTIES = objects.anything(*ANNOTATIONS, "operatorframework.io/properties")
 _GROUP = objects.anything(*ANNOTATIONS, "olm.operatorGroup")
 _MODES = objects.mappings("spec", "installModes")

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from variables.model.bundles import UNIDENTIFIED, Api, Bundle, Installed, Unidentified
 from variables.model.catalog import Catalog, Package
+from variables.versions.semantic import version_or_unknown
 
 
 def by_name(
@@ -22,6 +25,21 @@ def by_name(
 def in_any_package(catalogs: Iterable[Catalog], name: str) -> Installed | None:
     packages = (package for catalog in catalogs for package in catalog.packages.values())
     return next((_listed(one, name, ()) for one in packages if name in one.bundles), None)
+
+
+def identified(catalogs: Iterable[Catalog], bundle: Bundle) -> Bundle:
+    """An installed bundle, with the package and the version that its name gives away.
+
+    No rule of OLM goes by these, but whoever asks what is running does.
+    """
+    if bundle.tag or (bundle.package and bundle.version):
+        return bundle
+    if not bundle.package and (listed := in_any_package(catalogs, bundle.name)):
+        return replace(listed.bundle, version=bundle.version or listed.bundle.version)
+    package, _, rest = bundle.name.partition(".")
+    if not (version := version_or_unknown(rest.removeprefix("v"))):
+        return bundle
+    return replace(bundle, package=bundle.package or package, version=bundle.version or version)
 
 
 def name_where(catalogs: Iterable[Catalog], package: str, test: Callable[[Bundle], bool]) -> str:

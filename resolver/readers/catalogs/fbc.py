@@ -107,7 +107,7 @@ class CatalogBuilder:
         self.sketched: set[str] = set()
         self.faults: list[str] = []
         """What opm would refuse in the latest blob."""
-        self._lifecycles: defaultdict[str, list[Lifecycle]] = defaultdict(list)
+        self.lifecycles: defaultdict[str, list[Lifecycle]] = defaultdict(list)
         self._lifecycle_places: dict[str, Place] = {}
         self._places: dict[Subject, Place] = {}
         self._subject: Subject = ("", None, None)
@@ -165,7 +165,7 @@ class CatalogBuilder:
 
     def build(self, name: str, named: bool) -> Catalog:
         built = {key: self._package(key, self.packages[key], name) for key in sorted(self.packages)}
-        for key in sorted(self._lifecycles.keys() - built.keys()):
+        for key in sorted(self.lifecycles.keys() - built.keys()):
             problem = "the catalog has lifecycle data for it, but no such package"
             self._flaws.append(
                 Flaw(key, None, None, problem, self._lifecycle_places.get(key), True)
@@ -201,7 +201,7 @@ class CatalogBuilder:
     def _add_lifecycle(self, blob: Json) -> None:
         """The blob adds no package: it only describes one."""
         if (package := blob.get("package")) and isinstance(package, str):
-            self._lifecycles[package].append(lifecycle := lifecycles.read_lifecycle(blob))
+            self.lifecycles[package].append(lifecycle := lifecycles.read_lifecycle(blob))
             self._subject = (package, None, None)
             self.faults += lifecycle.defects
         else:
@@ -283,7 +283,7 @@ class CatalogBuilder:
         deprecations = {(schema, target): message for schema, target, message in notes}
         if len(deprecations) < len(notes) and len(parts.deprecations) == 1:
             flaw("its olm.deprecations object refers to something twice")
-        lifecycle = lifecycles.agreed(self._lifecycles.get(name, ()))
+        lifecycle = lifecycles.agreed(self.lifecycles.get(name, ()))
         if lifecycles.DIFFERING in lifecycle.defects:
             place = self._lifecycle_places.get(name)
             self._flaws.append(Flaw(name, None, None, lifecycles.DIFFERING, place))

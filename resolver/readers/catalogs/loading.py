@@ -198,6 +198,11 @@ def _finish(builder: fbc.CatalogBuilder, place: str, name: str, named: bool) -> 
     if not builder.packages:
         if dump := dict(builder.non_blobs).get(NonBlob.PACKAGE_MANIFEST):
             raise InputError(f"{dump.file}: {PACKAGE_MANIFESTS}")
+        if builder.lifecycles:
+            raise InputError(
+                f"{place}: it has only lifecycle data, which describes the packages of a catalog; "
+                "put it in that catalog's folder, or append it to its file"
+            )
         raise InputError(
             f"{place}: no catalog objects found; expected olm.package, olm.channel and olm.bundle "
             "objects, or registry+v1 bundle directories"

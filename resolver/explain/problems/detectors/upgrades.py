@@ -70,7 +70,7 @@ def platform_blockers(inputs: DetectorInput) -> Iterator[Diagnosis]:
         if limit := blocking_limit(one.entry.bundle, platform):
             version = f"{'is being upgraded to' if heading else 'has'} {openshift.text}"
             wanted = Wanted(partial(_lets_upgrade, platform), "lifts that")
-            way_out, channels = outlook(one, platform, wanted)
+            way_out, remedies = outlook(inputs, one, platform, wanted)
             text = f"{one.runs_it}; its maxOpenShiftVersion is {limit.text}"
             lines = [
                 f"{title(one.entry.bundle)} blocks the next minor upgrade of OpenShift.",
@@ -79,7 +79,6 @@ def platform_blockers(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 else f"{text}, and the cluster {version}",
                 way_out,
             ]
-            remedies = along(inputs, one.member, channels)
             yield Diagnosis(
                 "blocks-platform", lines, one.members, one.refs, remedies, "warning", Stops.OPERATOR
             )

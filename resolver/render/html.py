@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from resolver.common import __version__
 from resolver.common.codes import STATES, State
+from resolver.common.errors import without_secrets
 from resolver.common.phrases import escape_controls
 from resolver.common.results import Conflict, Fix, Problem
 from resolver.common.statuses import Details, OperatorStatus, Status
@@ -34,7 +35,7 @@ _MEANINGS: dict[State, str] = {
 def as_html(status: Status) -> str:
     """In ASCII, so that it does not matter how the output is encoded."""
     environment = Environment(
-        loader=PackageLoader(__name__, "."),
+        loader=PackageLoader("resolver.render"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -48,7 +49,7 @@ def as_html(status: Status) -> str:
         status=status,
         summary=fleets.summary(status),
         meanings=_MEANINGS,
-        tally=Counter(row.state for row in rows),
+        tally=Counter(row.state for row in status.counted),
         codes=sorted(Counter(code for row in rows for code in row.codes).items()),
         platforms=sorted({_minor(one.openshift_version) for one in status.clusters} - {""}),
         changes=fleets.changes(status),
@@ -88,7 +89,8 @@ def _data(status: Status) -> dict[str, Any]:
         )
         for c in status.clusters
     ]
-    return {"states": STATES, "clusters": clusters, "pool": pool.values}
+    is_narrowed = bool(status.left_out) or status.changes is not None
+    return {"states": STATES, "isNarrowed": is_narrowed, "clusters": clusters, "pool": pool.values}
 
 
 def _operator(row: OperatorStatus, pool: _Pool) -> Hashable:
@@ -102,16 +104,16 @@ def _operator(row: OperatorStatus, pool: _Pool) -> Hashable:
         row.needs_attention,
         bool(row.latest and (not row.target or row.latest > row.target)),
         tuple(row.codes),
-        pool(details.why),
+        pool(without_secrets(details.why)),
         pool(_plain(details.path)),
         tuple(causes),
-        tuple(map(pool, details.warnings)),
+        tuple(pool(without_secrets(text)) for text in details.warnings),
     )
 
 
 def _cause(one: Conflict | Problem) -> Hashable:
     label = (one.severity, one.code) if isinstance(one, Problem) else ("error", "conflict")
-    return *label, one.message, tuple(map(_fix, one.fixes))
+    return *label, without_secrets(one.message), tuple(map(_fix, one.fixes))
 
 
 def _fix(fix: Fix) -> Hashable:

@@ -6,7 +6,7 @@ const FEW = 6; // so few clusters are the columns, and the packages are the rows
 const narrow = matchMedia("(max-width: 700px)");
 const paper = matchMedia("print");
 const byId = (id) => document.getElementById(id);
-const { states, clusters: packed, pool } = JSON.parse(byId("data").textContent);
+const { states, isNarrowed, clusters: packed, pool } = JSON.parse(byId("data").textContent);
 
 function element(tag, attributes, ...children) {
   const isDrawn = ["svg", "line", "circle", "polygon", "text"].includes(tag);
@@ -81,8 +81,9 @@ function filter() {
         (!needsAttention || one.needsAttention) &&
         others.every((word) => one.words.includes(word)),
     );
-    const isAsked = !others.length && !code && !wanted.length && (cluster.error || !needsAttention);
-    if (own.length || isAsked) {
+    const isUnread = cluster.error && (!wanted.length || wanted.includes("unchecked"));
+    const isEmpty = !cluster.operators.length && !isNarrowed && !wanted.length && !needsAttention;
+    if (own.length || ((isUnread || isEmpty) && !others.length && !code)) {
       matching.push({ cluster, own, tally: tallyOf(own, Boolean(cluster.error)) });
     }
   }
@@ -175,7 +176,7 @@ function drawPager(size) {
   const found = `${count(total, "operator")} in ${count(matching.length, "cluster")}`;
   byId("shown").textContent = matching.length
     ? `${found}${terms ? ` for ${terms}` : ""}, the worst first${part}.`
-    : `Nothing matches${terms ? ` ${terms}` : ""}.`;
+    : `Nothing ${isNarrowed ? "that this report lists " : ""}matches${terms ? ` ${terms}` : ""}.`;
   byId("previous").hidden = byId("next").hidden = !isPaged;
   byId("previous").disabled = page === 0;
   byId("next").disabled = (page + 1) * PAGE >= matching.length;
