@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 
 from resolver.common.phrases import escape_controls, headline
 from resolver.common.statuses import Status
@@ -13,6 +14,7 @@ _COLUMNS = (
     "cluster", "namespace", "package", "version", "channel", "catalog", "approval", "state", "next",
     "target", "hops", "latest", "supportEnds", "codes", "message",
 )  # fmt: skip
+_CHANGES_AS_A_NUMBER = re.compile(r"\d+\.\d*0|0\d+|[\d.]+[eE]-?\d+|\d{12,}")  # 4.10, 007, 1e3
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # also in full width
 
 
@@ -42,5 +44,7 @@ def as_csv(status: Status) -> str:
 
 def _cell(value: object) -> str:
     """Where a semicolon separates cells, one may begin after any semicolon."""
+    if isinstance(value, str) and _CHANGES_AS_A_NUMBER.fullmatch(value):
+        return f"'{value}"
     parts = escape_controls("" if value is None else str(value)).split(";")
     return ";".join("'" * p.lstrip(' "').startswith(_STARTS_A_FORMULA) + p for p in parts)

@@ -195,7 +195,17 @@ def test_since_shows_what_has_changed_and_still_fails_on_what_has_not(bare, tmp_
     assert bare(*arguments)[::2] == (2, "opresolve: error: old.json: line 1: clusters is missing\n")
 
 
-HOSTILE = ['=HYPERLINK("x")', "+1", "-1", "@SUM(1)", "\t=1", "a;=1", 'q"\\\n} 1', "\x1b[2J|<b>"]
+HOSTILE = [
+    "007",
+    '=HYPERLINK("x")',
+    "+1",
+    "-1",
+    "@SUM(1)",
+    "\t=1",
+    "a;=1",
+    'q"\\\n} 1',
+    "\x1b[2J|<b>",
+]
 
 
 @pytest.fixture
@@ -208,7 +218,7 @@ def hostile():
 def test_no_cell_of_a_spreadsheet_is_a_formula(hostile):
     table = list(csv.DictReader(io.StringIO(resolver.format_result(hostile, "csv"))))
     assert [row["cluster"] for row in table] == [
-        '\'=HYPERLINK("x")', "'+1", "'-1", "'@SUM(1)", "'=1", "a;'=1", 'q"\\ } 1', "\\x1b[2J|<b>",
+        "'007", '\'=HYPERLINK("x")', "'+1", "'-1", "'@SUM(1)", "'=1", "a;'=1", 'q"\\ } 1', "\\x1b[2J|<b>",
     ]  # fmt: skip
 
 
