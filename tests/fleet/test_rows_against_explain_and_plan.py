@@ -7,7 +7,7 @@ import pytest
 
 import resolver
 from running import crd, install_plan, run_by_olm, serving
-from scenario import NOW, csv, extension, lifecycle, migrating, operator_group, subscription
+from scenario import NOW, csv, extension, lifecycle, migrating, operator_group, prop, subscription
 from worlds import World
 
 WAITING = {"approval-needed", "approval-unsafe", "neighbour-failed"}
@@ -18,6 +18,8 @@ def random_fleet(rng):
     """The clusters share one small catalog, so that many of their namespaces are alike."""
     world = World(rng, "abc", most=5, tangle=0.2)
     blobs = [*world.blobs(), *lifecycle("a", v1_0="2025-01-01", v1_1="2026-02-01 4.15")]
+    for blob in (one for one in blobs if one["schema"] == "olm.bundle" and rng.random() < 0.15):
+        blob["properties"].append(prop("maxOpenShiftVersion", "4.15"))
     catalog = resolver.load_catalog(blobs, "main")
     rules = rng.choice(
         [

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 import resolver
-from scenario import catalog, installed, package, prop
+from scenario import catalog, installed, needs, package, prop
 
 BLOBS = [blob for name in ("app", "db") for blob in package(name, "1.0.0 1.1.0 1.2.0")]
 MAIN = catalog(BLOBS)
@@ -93,17 +93,29 @@ def test_clusters_that_differ_only_in_their_platform_or_their_catalog_do_not_sha
     ]
 
 
+def test_a_platform_that_rules_out_only_a_dependency_counts_too():
+    app = package("app", "1.0.0 2.0.0", props={"2.0.0": [needs("db", ">=1.0.0")]})
+    both = catalog(app, package("db", "1.0.0", every=[prop("maxOpenShiftVersion", "4.16")]))
+    clusters = {v: cluster(catalogs=both, openshift_version=v) for v in ("4.15", "4.17", "4.16")}
+    assert [row.target for row in resolver.status(clusters).operators] == [
+        "2.0.0",
+        "1.0.0",
+        "2.0.0",
+    ]
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 def test_snapshots_share_the_packages_that_they_have_in_common(tmp_path, indent):
     newer = catalog(package("app", "1.0.0 1.1.0 1.2.0 1.3.0"), package("db", "1.0.0 1.1.0 1.2.0"))
     loaded = []
-    for name, own in (("a", MAIN), ("b", MAIN), ("c", newer)):
+    for name, own in (("a", MAIN), ("a", MAIN), ("b", MAIN), ("c", newer)):
         resolver.snapshot(cluster(catalogs=own), path := tmp_path / name)
         if indent:
             path.write_text(
                 json.dumps(json.loads(gzip.decompress(path.read_bytes())), indent=indent)
             )
         loaded.append(resolver.load_cluster(path))
+    del loaded[1]  # a catalog is remembered in another way from its third snapshot on
     a, b, c = (one.catalogs[0].packages for one in loaded)
     assert a["app"] is b["app"] is not c["app"] and a["db"] is c["db"]
     rows = resolver.status(dict(zip("abc", loaded, strict=True))).operators

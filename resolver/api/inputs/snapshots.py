@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import gzip
 import json
 import os
 import sys
@@ -34,7 +33,7 @@ from resolver.kube.objects.resources import DEPLOYMENT
 from resolver.readers.catalogs.blobs import blobs_of
 from resolver.readers.catalogs.loading import builder_of
 from resolver.readers.catalogs.partial import PartialCatalog, SavedPartialCatalog
-from resolver.readers.catalogs.saved import SavedBlobs
+from resolver.readers.catalogs.saved import SavedBlobs, gzipped
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
@@ -183,15 +182,21 @@ def snapshot(cluster: Cluster, path: PathOrUrl) -> Saved:
     ]
     content = {**SNAPSHOT_TYPE, "formatVersion": SNAPSHOT_FORMAT}
     content |= _snapshot(context).model_dump(mode="json") | {"items": stored}
-    data = json.dumps(content, separators=(",", ":")).encode() + b"\n"
+    data = _as_json(content) + b"\n"
     if path == "-":
         sys.stdout.buffer.write(data)
     else:
-        data = data if path.lower().endswith(".json") else gzip.compress(data, mtime=0)
+        if not path.lower().endswith(".json"):
+            catalogs: Any = content["catalogs"]
+            data = gzipped(data, (_as_json(one["blobs"]) for one in catalogs))
         _replace(Path(path), data)
     missed = (without_catalog(ref, miss) for ref, miss in invocation.misses.items())
     names = [catalog.name for catalog in context.catalogs.all]
     return Saved(size=len(data), catalogs=names, **warning_fields([*invocation.warnings, *missed]))
+
+
+def _as_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def _snapshot(context: Context) -> Snapshot:

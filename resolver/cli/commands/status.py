@@ -12,7 +12,7 @@ from resolver.cli.commands import Command
 from resolver.cli.flags import arguments
 from resolver.common.errors import InputError
 
-_RARE_COLLECTIONS = 50_000  # at Python's 700, a fifth of a fleet's time goes into finding garbage
+_RARE_COLLECTIONS = 10_000  # at Python's 700, a fifth of a fleet's time goes into finding garbage
 
 
 def add_arguments(parser: ArgumentParser) -> None:

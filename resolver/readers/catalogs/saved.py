@@ -5,9 +5,10 @@ The unit is a package, because a snapshot has the install modes of only those th
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -20,7 +21,7 @@ from resolver.common.limits import MIB
 from resolver.readers.catalogs.loading import builder_of
 from resolver.readers.documents.parsing import Document, documents, documents_in
 from resolver.readers.documents.text import Sieve
-from resolver.readers.transport.files import File
+from resolver.readers.transport.files import GZIP, SMALL, File
 from variables.model.catalog import Catalog, Package
 
 _FIRST_BLOB = re.compile(rb'\{\s*"schema":\s*"olm\.package",')
@@ -36,7 +37,14 @@ class SavedBlobs:
 
     def __init__(self, text: bytes) -> None:
         self.text = text
-        self.lines = text.count(b"\n")
+        self.key = f"blobs {id(self)}"
+        self.stand_in = f'"{self.key}"'.encode() + b"\n" * text.count(b"\n")
+        """What takes the place of the text in a snapshot, so that the rest stays on its lines."""
+        self.is_repeated = False
+
+    @cached_property
+    def member(self) -> bytes:
+        return _gzip_member(self.text)
 
     def catalog(self, name: str, named: bool, place: str) -> Catalog:
         """Raises InputError."""
@@ -83,9 +91,12 @@ _recent: list[SavedBlobs] = []
 
 def with_saved_blobs(file: File, sieve: Sieve) -> Iterator[Document]:
     """As ``documents_in`` for a snapshot, but the ``blobs`` of its catalogs are SavedBlobs."""
-    data, taken = file.read(), dict[str, SavedBlobs]()
+    taken: dict[str, SavedBlobs] = {}
+    data = _without_known_members(file, taken).read()
     for known in tuple(_recent):
         data = _cut(data, known, taken)
+    for known in taken.values():
+        known.is_repeated = True
     with suppress(ValueError, RecursionError):  # the parser of documents tells the place
         texts = [bytes(one.blobs) for one in msgspec.json.decode(data, type=_Outline).catalogs]
         for text in (text for text in texts if text.startswith(b"[") and len(text) > _SIGN):
@@ -99,14 +110,38 @@ def with_saved_blobs(file: File, sieve: Sieve) -> Iterator[Document]:
         yield document
 
 
+def gzipped(data: bytes, blobs: Iterable[bytes]) -> bytes:
+    """A snapshot, with the text of each catalog's ``blobs`` as a gzip member of its own."""
+    parts = []
+    for text in blobs:
+        before, text, data = data.partition(text)
+        parts += before, text
+    return b"".join(map(_gzip_member, filter(None, [*parts, data])))
+
+
+def _gzip_member(data: bytes) -> bytes:
+    return gzip.compress(data, mtime=0)
+
+
+def _without_known_members(file: File, taken: dict[str, SavedBlobs]) -> File:
+    """What several snapshots have had is not expanded. See the benchmark row "snapshots"."""
+    with file.stream(expand=False) as stream:
+        stored = stream.read(size := min(SMALL, file.limit))
+    if len(stored) == size or not stored.startswith(GZIP):
+        return file
+    for known in tuple(_recent):
+        if known.is_repeated and known.member in stored:
+            taken[known.key] = known
+            stored = stored.replace(known.member, _gzip_member(known.stand_in))
+    return file.holding(stored)
+
+
 def _cut(data: bytes, blobs: SavedBlobs, taken: dict[str, SavedBlobs]) -> bytes:
-    """Put a key of ``taken`` wherever the blobs are. What follows stays on its line."""
     at = data.find(blobs.text[:_SIGN])
     while at >= 0:
         if data.startswith(blobs.text, at):
-            taken[key := f"blobs {id(blobs)}"] = blobs
-            stand_in = f'"{key}"'.encode() + b"\n" * blobs.lines
-            data = data[:at] + stand_in + data[at + len(blobs.text) :]
+            taken[blobs.key] = blobs
+            data = data[:at] + blobs.stand_in + data[at + len(blobs.text) :]
         at = data.find(blobs.text[:_SIGN], at + 1)
     return data
 

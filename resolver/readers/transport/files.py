@@ -19,7 +19,7 @@ from typing import IO, NamedTuple, Protocol, cast
 from resolver.common import limits
 from resolver.common.errors import InputError
 
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _XZ = b"\xfd7zXZ\0"
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or one to skip
 
@@ -139,7 +139,7 @@ def check_room(size: int, place: str, limit: int) -> None:
 def expanded(stream: Stream) -> Stream:
     """The stream itself, unless it is compressed with gzip, xz or zstd."""
     magic, raw = stream.peek(len(_XZ)), cast(IO[bytes], stream)
-    if magic.startswith(_GZIP):
+    if magic.startswith(GZIP):
         return _expanding(stream, gzip.GzipFile(fileobj=raw, mode="rb"), "gzip", zlib.error)
     if magic == _XZ:
         import lzma
