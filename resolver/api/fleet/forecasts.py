@@ -51,7 +51,8 @@ class Forecasts:
     ) -> dict[Member, Forecast]:
         """``scopes`` are those of one cluster, as a plan reads them. Raises Timeout."""
         key = tuple((catalog.name, *catalog.packages.values()) for catalog in catalogs)
-        known = self._by_catalogs[key] = self._by_catalogs.pop(key, None) or _Known(catalogs)
+        known = self._by_catalogs.pop(key) if key in self._by_catalogs else _Known(catalogs)
+        self._by_catalogs[key] = known
         if len(self._by_catalogs) > _MOST_CATALOG_SETS:
             del self._by_catalogs[next(iter(self._by_catalogs))]
         places = {catalog: place for place, catalog in enumerate(catalogs)}

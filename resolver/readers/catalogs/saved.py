@@ -86,7 +86,7 @@ class _Outline(msgspec.Struct):
 
 
 _recent: list[SavedBlobs] = []
-"""The latest first. Comparing with a known text is ten times as fast as skimming it as JSON."""
+"""The latest first. Comparing with a known text is far faster than skimming it as JSON."""
 
 
 def with_saved_blobs(file: File, sieve: Sieve) -> Iterator[Document]:
@@ -112,7 +112,7 @@ def with_saved_blobs(file: File, sieve: Sieve) -> Iterator[Document]:
 
 def gzipped(data: bytes, blobs: Iterable[bytes]) -> bytes:
     """A snapshot, with the text of each catalog's ``blobs`` as a gzip member of its own."""
-    parts = []
+    parts: list[bytes] = []
     for text in blobs:
         before, text, data = data.partition(text)
         parts += before, text
