@@ -9,6 +9,7 @@ import yaml
 
 import resolver
 from catalog_service import catalog_service, from_blobs
+from images import catalog_image
 from scenario import NOW, SHARED, catalog, installed, lifecycle, needs_shared, package, resolve
 
 APP = package("app", "1.0.0 1.1.0")
@@ -29,6 +30,12 @@ def test_from_a_file_the_cache_an_archive_and_a_snapshot(tmp_path):
         assert declared(resolver.load_catalog(source)) == EXPECTED
     resolver.snapshot(resolver.load_cluster(catalogs=path), tmp_path / "saved")
     assert declared(resolver.load_cluster(tmp_path / "saved").catalogs[0]) == EXPECTED
+
+
+def test_from_an_image_and_its_cache(tmp_path):
+    layout = catalog_image(APP + DECLARED).write_layout(tmp_path / "layout")
+    for _ in ("parsed", "cached"):
+        assert declared(resolver.load_catalog(f"oci:{layout}")) == EXPECTED
 
 
 @pytest.mark.parametrize("is_new", [True, False])
