@@ -46,15 +46,6 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list]
-  - apiGroups: [operators.coreos.com]
-    resources: [installplans]
-    verbs: [list]
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get]
-  - apiGroups: [config.openshift.io]
-    resources: [clusterversions]
-    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -321,7 +321,15 @@ def test_nothing_is_written_unasked(site):
 def test_permissions_are_checked_before_the_first_write(site):
     site.namespace("a", "Manual", "web 1.0.0")
     before = site.versions()
-    done = site.run("upgrade", "--yes", kubeconfig=site.plane.kubeconfig_of("opresolve"))
+    shipped = yaml.safe_load_all((ROOT / "deploy" / "rbac.yaml").read_text())
+    role = next(one for one in shipped if one["kind"] == "ClusterRole")
+    role["metadata"]["name"] = "planless"
+    role["rules"] = [rule for rule in role["rules"] if rule["resources"] != ["installplans"]]
+    site.plane.create(role)
+    site.plane.kubectl("-n", "opresolve", "create", "serviceaccount", "planless")
+    binding = ("--clusterrole=planless", "--serviceaccount=opresolve:planless")
+    site.plane.kubectl("create", "clusterrolebinding", "planless", *binding)
+    done = site.run("upgrade", "--yes", kubeconfig=site.plane.kubeconfig_of("planless"))
     assert (done.returncode, site.versions()) == (2, before)
     assert "create clusterserviceversions.operators.coreos.com in a" in done.stderr
     assert "list installplans.operators.coreos.com in a" in done.stderr
