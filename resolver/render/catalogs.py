@@ -114,9 +114,7 @@ def _packages(found: Sequence[ListedPackage], is_wide: bool) -> Page:
         ]
         columns["DEFAULT CHANNEL"] = [Span(one.default_channel) for one in found]
         columns["HEAD"] = list(map(_head, defaults))
-        until = list(map(_support_of_head, found, defaults))
-        if any(cell.text for cell in until):
-            columns["SUPPORT ENDS"] = until
+        columns["SUPPORT ENDS"] = list(map(_support_of_head, found, defaults))
         columns["OTHER CHANNELS"] = [Span(join_names(others, most=5)) for others in channels]
     optional = [] if is_wide else ["OTHER CHANNELS"]
     sections = [[table_of(columns, optional=optional)]] if found else []

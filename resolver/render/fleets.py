@@ -37,11 +37,10 @@ def page(status: Status, *, is_wide: bool, overview: bool) -> Page:
     elif len(status.clusters) == 1:
         sections.append(_operators(rows, is_wide, with_cluster=False))
     elif rows:
-        worst_first = sorted(rows, key=_urgency)
         if is_wide:
-            sections.append(_operators(worst_first, is_wide, with_cluster=True))
+            sections.append(_operators(sorted(rows, key=_urgency), is_wide, with_cluster=True))
         elif not overview:
-            sections.append(_selected(worst_first))
+            sections.append(_selected(sorted(rows, key=_urgency)))
         elif urgent := attention(rows):
             sections.append([Heading("Needs attention"), *urgent])
         sections.append([Heading("Packages"), *packages(rows, is_wide=is_wide)])

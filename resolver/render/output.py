@@ -94,13 +94,10 @@ def print_result(
     elif isinstance(result, Status):
         from resolver.render.fleets import some_warnings
 
-        warnings = (
-            []
-            if output in ("json", "yaml")
-            else warnings
-            if output == "wide"
-            else some_warnings(result)
-        )
+        if output in ("json", "yaml"):
+            warnings = []
+        elif output != "wide":
+            warnings = some_warnings(result)
     elif output in ("json", "yaml") and isinstance(result, _ABOUT_A_CLUSTER):
         warnings = [one.message for one in result.warning_details if one.code in FROM_READING]
     elif output in ("images", "imageset") and isinstance(result, results.Mirror):

@@ -124,7 +124,7 @@ class Scope(Struct, frozen=True, eq=False):
         return replace(self, requests=requests, orphans=orphans)
 
 
-def origins_of(scope: Scope, member: Member | None, bundle: Bundle) -> list[Package]:
+def origins_of(scope: Scope, member: Member, bundle: Bundle) -> list[Package]:
     """The bundle's package in the catalogs that speak for it.
 
     Those are a request's own. Another catalog may have another product of the same name, so
@@ -136,6 +136,6 @@ def origins_of(scope: Scope, member: Member | None, bundle: Bundle) -> list[Pack
     return packages if len(packages) == 1 else [p for p in packages if bundle.name in p.bundles]
 
 
-def support_of(scope: Scope, member: Member | None, bundle: Bundle) -> Support | None:
+def support_of(scope: Scope, member: Member, bundle: Bundle) -> Support | None:
     declared = (one.lifecycle.of(bundle.version) for one in origins_of(scope, member, bundle))
     return next(filter(None, declared), None)

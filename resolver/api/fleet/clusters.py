@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from resolver.api.fleet.forecasts import Forecast, Forecasts, groups_of, plans_of
+from resolver.api.fleet.forecasts import Forecast, Forecasts, groups_of
 from resolver.api.fleet.rows import Operator, row_of
-from resolver.api.plan.result import conflicts_of
+from resolver.api.plan.result import conflicts_of, plans_of
 from resolver.common.codes import ABOUT_INPUT
 from resolver.common.errors import without_secrets
 from resolver.common.results import Conflict

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from constraints import Deadline
-from resolver.api.plan.result import hops_in
+from resolver.api.plan.result import hops_in, plans_of
 from resolver.readers.catalogs.partial import packages_that_matter
 from variables.model.bundles import Bundle, Entry, Requirement
 from variables.model.catalog import Catalog
@@ -20,10 +20,8 @@ from variables.model.refs import Ref
 from variables.model.requests import Member, cluster_entries
 from variables.model.scope import Platform, Scope
 from variables.planning.group_plan import GroupPlan
-from variables.planning.planner import plan_scope
 from variables.solving.rules import Rules
 from variables.sources.platform import misfits
-from variables.staged_planning.cheapest import with_fewest_switches
 from variables.versions.ranges import Range
 
 _MOST_CATALOG_SETS = 8
@@ -106,10 +104,6 @@ def groups_of(scope: Scope) -> Iterator[Scope]:
     if len(scope.members) < 2:
         return iter([scope])
     return map(scope.with_members, Rules.of(OneStep(scope)).groups.all())
-
-
-def plans_of(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
-    return list(map(with_fewest_switches, plan_scope(scope, deadline)))
 
 
 def _forecasts(group: Scope, plans: Sequence[GroupPlan]) -> list[Forecast]:

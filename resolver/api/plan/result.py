@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import NamedTuple, Unpack
 
+from constraints import Deadline
 from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.plan.departures import departures
 from resolver.api.plan.moves import Adviser, GroupSteps, has_to_stay_pinned, side_by_side, steps_of
@@ -73,7 +74,7 @@ def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
     adviser = Adviser(context, reading)
 
     def told(scope: Scope) -> list[_Told]:
-        plans = list(map(with_fewest_switches, plan_scope(scope, schedule.deadline)))
+        plans = plans_of(scope, schedule.deadline)
         schedule.enter("explaining")
         if is_policy_unenforced(context, scope):
             found.extend(policy_breaches(scope, _states_without_policy(scope, schedule)))
@@ -101,6 +102,10 @@ def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
         unfinished=schedule.unfinished,
         **Shown(context, found).fields,
     )
+
+
+def plans_of(scope: Scope, deadline: Deadline) -> list[GroupPlan]:
+    return list(map(with_fewest_switches, plan_scope(scope, deadline)))
 
 
 def conflicts_of(

@@ -76,14 +76,13 @@ class Wanted(NamedTuple):
 
 
 def along(
-    inputs: DetectorInput, member: Member, channels: Iterable[UpgradeChannel]
+    inputs: DetectorInput, request: Request, channels: Iterable[UpgradeChannel]
 ) -> Iterator[Proposal]:
-    if isinstance(member, Request):
-        proposals = (p for one in channels for p in _follow(inputs.context, member, one))
-        for proposal, arrival in upgrading(inputs, member, proposals):
-            move, mark, effects = proposal.summary.partition(";")
-            summary = f"{move}, where an edge leads to {version_of(arrival.bundle)}{mark}{effects}"
-            yield proposal._replace(summary=summary)
+    proposals = (p for one in channels for p in _follow(inputs.context, request, one))
+    for proposal, arrival in upgrading(inputs, request, proposals):
+        move, mark, effects = proposal.summary.partition(";")
+        summary = f"{move}, where an edge leads to {version_of(arrival.bundle)}{mark}{effects}"
+        yield proposal._replace(summary=summary)
 
 
 def upgrading(

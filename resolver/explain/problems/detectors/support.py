@@ -20,6 +20,7 @@ from variables.model.bundles import Bundle
 from variables.model.lifecycles import Support, dotted
 from variables.model.policy import Policy
 from variables.model.scope import origins_of, support_of
+from variables.sources.platform import minor_name
 
 NOTICE_PERIOD = timedelta(days=90)
 
@@ -73,7 +74,7 @@ def _on_this_openshift(
         other = support_of(scope, one.member, bundle)
         return bool(other and other.openshift and not other.rules_out(openshift.version))
 
-    here = dotted(openshift.version.key[:2])
+    here = minor_name(openshift)
     lines = [
         f"{title(one.bundle)} is not supported on OpenShift {here}.",
         f"{one.runs_it}; its catalog declares it for {minors(declared.openshift)}",
@@ -111,7 +112,8 @@ def _outgoing(inputs: DetectorInput, one: Running) -> Iterator[Bundle]:
     """The CSVs that an unfinished upgrade has yet to replace."""
     state = inputs.namespace(one.member.ref.namespace)
     if state and (outgoing := state.csvs.outgoing(one.entry.bundle.name)):
-        for csv in (csv for csv in outgoing if csv not in list(state.csvs.retired())):
+        retired = list(state.csvs.retired())
+        for csv in (csv for csv in outgoing if csv not in retired):
             bundle = Bundle(csv.ref.name, one.bundle.package)
             with suppress(FieldError):
                 bundle = state.csvs.bundle(csv.ref.name, one.bundle.package)
