@@ -80,6 +80,7 @@ def _rows(args):
         yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
         yield from platforms.upgrading(label, blobs, runs)
         yield from fleets.mirroring(label, blobs, runs)
+        yield from fleets.mirroring(label, blobs, runs, to=platforms.MINORS[-1])
         yield from statuses.fleets(real, blobs, (10,) if args.quick else (100,))
         yield from workloads.whole_command(args.catalog or REAL / "v4.19.tar.gz", runs)
         del blobs

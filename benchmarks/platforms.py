@@ -20,8 +20,7 @@ def upgrading(label, blobs, seeds):
     for seed in range(seeds):
         names = Random(seed).sample(sorted(running), min(OPERATORS, len(running)))
         objects = [obj for name in names for obj in running[name]]
-        catalogs = {minor: [Ours(_pruned(blobs, n / 4)).catalog] for n, minor in enumerate(MINORS)}
-        seconds, plan = cpu(partial(resolver.plan_platform, catalogs, objects))
+        seconds, plan = cpu(partial(resolver.plan_platform, shrinking(blobs), objects))
         assert all(conflict.fixes for conflict in plan.conflicts)
         times.append(1e3 * seconds)
         moves.append(sum(len(step) for stage in plan.stages for step in stage.steps))
@@ -29,6 +28,10 @@ def upgrading(label, blobs, seeds):
     counts = f"{min(moves)} to {max(moves)} moves, up to {max(conflicts)} conflicts with fixes"
     work = f"plan_platform {label}, {len(names)} operators over three minors: {counts}"
     yield row(work, "ms", ours=median(times), ours_worst=max(times))
+
+
+def shrinking(blobs):
+    return {minor: [Ours(_pruned(blobs, n / 4)).catalog] for n, minor in enumerate(MINORS)}
 
 
 def _pruned(blobs, share):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from resolver.api.fleet.result import status
     from resolver.api.graph import Drawing, graph
     from resolver.api.inputs.cluster import Cluster
-    from resolver.api.inputs.image_sets import filter_catalog
+    from resolver.api.inputs.image_sets.trials import filter_catalog
     from resolver.api.inputs.loading import load_cluster
     from resolver.api.inputs.policies import load_policy
     from resolver.api.inputs.snapshots import snapshot
@@ -42,8 +42,10 @@ if TYPE_CHECKING:
         Fact,
         Finding,
         Fix,
+        Gate,
         Judgement,
         Listing,
+        ManifestFinding,
         Mirror,
         Move,
         Plan,
@@ -73,15 +75,15 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer", "AnswerChange", "Api", "Approval", "Approvals", "Avoid", "Blocker", "Bundle",
     "Catalog", "Channel", "Cluster", "ClusterStatus", "Code", "Conflict", "Difference", "Drawing",
-    "Edit", "Entry", "Exclusive", "Fact", "Finding", "Fix", "Forbid", "InputError", "Judgement",
-    "Listing", "Mirror", "Move", "OperatorStatus", "Package", "Plan", "PlatformPlan", "Problem",
-    "Reason", "Report", "Require", "Requirement", "Result", "Saved", "Selection", "Severity",
-    "Skipped", "Stage", "State", "Status", "StatusChange", "StepApproval", "Target", "Timeout",
-    "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait", "WarningDetail", "Write", "annotate_crd",
-    "approvals", "blockers", "check", "diff", "filter_catalog", "format_result", "graph",
-    "legacy_successors", "list_packages", "load_catalog", "load_cluster", "load_objects",
-    "load_policy", "mirror", "parse_range", "plan", "plan_platform", "resolve", "semver_successors",
-    "snapshot", "status", "upgrade", "why",
+    "Edit", "Entry", "Exclusive", "Fact", "Finding", "Fix", "Forbid", "Gate", "InputError",
+    "Judgement", "Listing", "ManifestFinding", "Mirror", "Move", "OperatorStatus", "Package",
+    "Plan", "PlatformPlan", "Problem", "Reason", "Report", "Require", "Requirement", "Result",
+    "Saved", "Selection", "Severity", "Skipped", "Stage", "State", "Status", "StatusChange",
+    "StepApproval", "Target", "Timeout", "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait",
+    "WarningDetail", "Write", "annotate_crd", "approvals", "blockers", "check", "diff",
+    "filter_catalog", "format_result", "graph", "legacy_successors", "list_packages",
+    "load_catalog", "load_cluster", "load_objects", "load_policy", "mirror", "parse_range", "plan",
+    "plan_platform", "resolve", "semver_successors", "snapshot", "status", "upgrade", "why",
 ]  # fmt: skip
 
 # Any other name is a model of a result.
@@ -94,7 +96,7 @@ _HOMES = {
     "resolver.api.fleet.result": "status",
     "resolver.api.graph": "Drawing graph",
     "resolver.api.inputs.cluster": "Cluster",
-    "resolver.api.inputs.image_sets": "filter_catalog",
+    "resolver.api.inputs.image_sets.trials": "filter_catalog",
     "resolver.api.inputs.loading": "load_cluster",
     "resolver.api.inputs.policies": "load_policy",
     "resolver.api.inputs.snapshots": "snapshot",

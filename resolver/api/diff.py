@@ -102,9 +102,10 @@ def _noticed(old: Context, new: Context) -> Difference:
     steps = [step_result(one) for one in assessments]
     plans = [plan_result(one.context, one) for one in assessments]
     unfinished = list(dict.fromkeys(u for one in (*steps, *plans) for u in one.unfinished))
-    changes = changes_in(*steps)
+    changes = changes_in(steps[0], steps[1])
     told = {(change.namespace, change.subject, change.after) for change in changes}
-    changes += (c for c in changes_in(*plans) if (c.namespace, c.subject, c.after) not in told)
+    ends = changes_in(plans[0], plans[1])
+    changes += (c for c in ends if (c.namespace, c.subject, c.after) not in told)
     changes.sort(key=lambda change: (change.namespace or "", change.subject))
     known = {tuple(conflict.requests) for conflict in steps[0].conflicts}
     conflicts = [c for c in steps[1].conflicts if tuple(c.requests) not in known]

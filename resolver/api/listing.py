@@ -19,7 +19,7 @@ from resolver.common.results import (
     ListedSupport,
     Listing,
 )
-from resolver.common.warnings import catalog_notes, warning_fields
+from resolver.common.warnings import CodedWarning, catalog_notes, warning_fields
 from resolver.kube.objects.catalog_objects import checked
 from variables.model.bundles import Api, Bundle, Requirement
 from variables.model.catalog import Catalog, Channel, Package
@@ -34,6 +34,10 @@ def list_packages(
 
     ``provides`` keeps those with an API, and ``needs`` those with a need that this package meets.
     """
+    unread: list[CodedWarning] = []
+    if isinstance(catalogs, Cluster):
+        catalogs = catalogs.with_every_catalog()
+        unread += catalogs.unread_catalogs()
     known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
     names = {name for catalog in known for name in catalog.packages}
     today = Settings(catalogs.options if isinstance(catalogs, Cluster) else {}).today
@@ -43,7 +47,7 @@ def list_packages(
             hint = did_you_mean(near_misses(name, names))
             raise InputError(f"no catalog has the package {name}{hint}")
     notes = catalog_notes(text for catalog in known for text in catalog.warnings)
-    return Listing(packages=found, **warning_fields(notes))
+    return Listing(packages=found, **warning_fields([*notes, *unread]))
 
 
 class _Search(NamedTuple):

@@ -11,7 +11,6 @@ from resolver.common.options import Options, reusable
 from resolver.common.results import Result
 from resolver.common.schedule import raise_if_partial
 from resolver.explain.report.assessment import Assessment, Focus
-from resolver.explain.report.changes import with_changes
 from resolver.explain.report.step import step_result
 from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects import alongside
@@ -44,9 +43,12 @@ def resolve(
         raise InputError(focus.unknown[0])
     result = step_result(assessment, focus)
     if isinstance(catalogs, Cluster) and catalogs.before:
+        from resolver.explain.report.gate import judged
+
         before = step_result(Assessment(catalogs.before.context(options)))
         # A manifest may break an operator that is not asked about.
-        result = with_changes(result, before, step_result(assessment) if focus else result)
+        after = step_result(assessment) if focus else result
+        result = judged(result, before, after, catalogs.invocation)
     return raise_if_partial(result, assessment.schedule.deadline)
 
 

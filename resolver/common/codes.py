@@ -35,12 +35,14 @@ ProblemCode = Literal[
 
 FindingCode = Literal[
     "invalid", "bad-range", "not-installable", "stranded", "changed", "dead-end",
-    "downgrade-edge", "deadlock",
+    "downgrade-edge", "deadlock", "csv-name", "unlisted-image", "unmirrorable",
 ]  # fmt: skip
 
 ReadingCode = Literal[
     "input-skipped", "input-empty", "namespace-unknown", "not-permitted", "acm-policy",
     "not-applied", "applied-twice", "approval-dropped", "image-not-read", "snapshot-note",
+    "pin-dropped", "data-pruned", "apply-refused", "acm-invalid", "unknown-field",
+    "immutable-field", "no-effect",
 ]  # fmt: skip
 """Warnings from reading a cluster. They concern every package."""
 
@@ -61,7 +63,7 @@ WarningCode = Literal[
     # about a plan or a mirror
     "hold", "avoided", "runs-past", "shared-install-plan", "one-namespace", "no-channel",
     "same-catalog", "upgrade-unfinished", "not-smallest", "mirrors-forbidden", "image-set",
-    "not-reinstallable",
+    "not-reinstallable", "unmirrorable",
 ]  # fmt: skip
 
 Code = Literal[WarningCode, FindingCode]

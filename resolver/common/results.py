@@ -50,6 +50,10 @@ _VERSION = core_schema.no_info_after_validator_function(
 SortableVersion = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
 
 
+def _is_none(value: object) -> bool:
+    return value is None
+
+
 class Model(BaseModel):
     model_config = ConfigDict(
         frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True
@@ -187,7 +191,35 @@ class AnswerChange(Model):
     before: str | None
     after: str | None
     fails: bool
-    """Whether it is in conflict, in error or stranded now, and was not before."""
+    """Whether it is new, and fails the command."""
+
+
+class ManifestFinding(Model):
+    """Something that manifests make new or worse. An error fails the gate."""
+
+    severity: Severity
+    code: str
+    """That of a problem or of a warning, or ``conflict``."""
+    objects: list[str]
+    message: str
+    file: str | None
+    line: int | None
+
+
+class Gate(Model):
+    """The verdict on manifests: their ``findings``, and the parts of the answer that are new."""
+
+    findings: list[ManifestFinding]
+    selections: list[Selection]
+    conflicts: list[Conflict]
+    problems: list[Problem]
+    warnings: list[WarningDetail]
+    already_wrong: str = Field(alias="alreadyWrong")
+    """What is wrong without the manifests too, in one line. It fails nothing."""
+
+    def failing_warnings(self) -> list[ManifestFinding]:
+        said = {one.message for one in self.warnings}
+        return [one for one in self.findings if one.severity == "error" and one.message in said]
 
 
 class Judgement(Model):
@@ -200,6 +232,10 @@ class Judgement(Model):
     ignoring: SkipValidation[tuple[Ignore, ...]] = Field((), exclude=True, repr=False)
     unfinished: list[Unfinished] = []
     """Empty, except in the ``result`` of a Timeout."""
+    converted_image_set: dict[str, Any] | None = Field(
+        None, alias="convertedImageSet", exclude_if=_is_none
+    )
+    """If an image set for oc-mirror v1 was tried: the one for v2 that keeps its dependencies."""
 
     def fails(self, *on: str) -> bool:
         """Whether the command would exit with 1, given these words for ``--fail-on``.
@@ -243,14 +279,24 @@ class _Resolution(Judgement):
         return not self.resolved
 
 
-_Changes = Annotated[list[AnswerChange] | None, Field(exclude_if=lambda changes: changes is None)]
+class _Gated(_Resolution):
+    """For a cluster with applied manifests, only what those make new or worse fails."""
+
+    changes: list[AnswerChange] | None = Field(None, exclude_if=_is_none)
+    gate: Gate | None = Field(None, exclude_if=_is_none)
+
+    def fails(self, *on: str) -> bool:
+        if self.gate is None:
+            return super().fails(*on)
+        found = [w for one in self.gate.findings for w in with_severities(one.code, one.severity)]
+        found += map(str.lower, self._words_of(self.gate.selections))
+        is_late = any(one.phase != "fixing" for one in self.unfinished)
+        return not {"error", *map(self._wanted, on)}.isdisjoint(found) or is_late
 
 
-class Result(_Resolution):
+class Result(_Gated):
     """What ``resolve`` returns: the next safe step."""
 
-    changes: _Changes = None
-    """For a cluster with applied manifests: what those change in the answer."""
     selections: list[Selection]
     conflicts: list[Conflict]
     problems: list[Problem] = []
@@ -302,11 +348,9 @@ class Approvals(Judgement):
             yield from () if is_safe else with_severities("approval-unsafe", "warning")
 
 
-class Plan(_Resolution):
+class Plan(_Gated):
     """What ``plan`` returns: the moves of each step, and the ``selections`` of the end state."""
 
-    changes: _Changes = None
-    """For a cluster with applied manifests: what those change in the end state."""
     steps: list[list[Move]]
     selections: list[Move]
     conflicts: list[Conflict]
@@ -333,6 +377,8 @@ class Stage(Model):
     openshift_version: str = Field(alias="openshiftVersion")
     catalogs: list[str] = []
     """The catalogs that have to be switched to this version. OpenShift switches its own."""
+    same_catalogs: list[str] = Field([], alias="sameCatalogs")
+    """The catalogs in use that were planned with the content of the version before."""
     edits: list[Edit]
     """The edits that switch the catalogs before the steps, where their images tell how."""
     command: str = ""
@@ -433,6 +479,8 @@ class MirroredBundle(Model):
     """A bundle that a mirror keeps. The ``message`` says who needs it."""
 
     catalog: str
+    openshift_version: str | None = Field(None, alias="openshiftVersion")
+    """The minor that its catalog is for. None if that serves several, or none that is known."""
     package: str
     bundle: str
     version: SortableVersion | None
@@ -448,6 +496,7 @@ class MirroredChannel(Model):
 
 class MirroredPackage(Model):
     catalog: str
+    openshift_version: str | None = Field(None, alias="openshiftVersion")
     name: str
     default_channel: str = Field(alias="defaultChannel")
     channels: list[MirroredChannel]
@@ -468,6 +517,9 @@ class Mirror(_Resolution):
     """With ``images``: those of the ``bundles``, and their related images."""
     image_set: dict[str, Any] = Field(alias="imageSet")
     conflicts: list[ClusterConflict]
+
+    def _has_failed(self) -> bool:
+        return not self.resolved or any(w.code == "unmirrorable" for w in self.warning_details)
 
 
 class ListedChannel(Model):
@@ -533,6 +585,8 @@ class Finding(Model):
     """The source of its catalog, if several are checked in one call."""
     subject: str = ""
     """What this finding and those that read alike are about, such as a range of versions."""
+    summary: str = ""
+    """One message for all findings of that subject, if their own differ."""
 
 
 class Addition(Model):

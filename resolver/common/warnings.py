@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from resolver.common.codes import Ignore, WarningCode
+from resolver.common.fields import Json
 from resolver.common.phrases import escape_controls
 from resolver.common.results import Judgement, WarningDetail
+from variables.model.catalog import Place
 from variables.model.refs import Ref
+
+NOWHERE = Place("")
 
 
 class CodedWarning(NamedTuple):
@@ -18,6 +22,8 @@ class CodedWarning(NamedTuple):
     objects: tuple[Ref, ...] = ()
     package: str = ""
     """The package that the warning is about, if any."""
+    place: Place = NOWHERE
+    """Where its cause is written, if that is in a manifest."""
 
 
 def warning(code: WarningCode, message: str, *objects: Ref, package: str = "") -> CodedWarning:
@@ -34,6 +40,7 @@ class WarningFields(TypedDict):
     warning_details: list[WarningDetail]
     ignored: int
     ignoring: tuple[Ignore, ...]
+    converted_image_set: NotRequired[Json | None]
 
 
 def warning_fields(
@@ -55,5 +62,8 @@ def warning_fields(
 
 def coded_warnings(result: Judgement) -> list[CodedWarning]:
     """The warnings of one result, to go into another."""
-    details = result.warning_details
-    return [warning(one.code, one.message, *map(Ref.parse, one.objects)) for one in details]
+    return list(map(coded, result.warning_details))
+
+
+def coded(detail: WarningDetail) -> CodedWarning:
+    return warning(detail.code, detail.message, *map(Ref.parse, detail.objects))

@@ -22,17 +22,54 @@ from variables.versions import blang
 from variables.versions.ranges import parse_range
 from variables.versions.semantic import is_release
 
-CODES: dict[FindingCode, str] = {
-    "invalid": "It breaks one of opm's rules, or its lifecycle data is wrong.",
-    "bad-range": "A version range does not parse, or OLM reads it unlike its author.",
-    "not-installable": "A new Subscription that starts at this entry fails.",
-    "stranded": "An entry that could upgrade has no way to the head any more.",
-    "changed": "The image or the properties of a released bundle differ.",
-    "dead-end": "No sequence of usable edges leads from this entry to the head.",
-    "downgrade-edge": "A replaces or skips names a higher version.",
-    "deadlock": "Coupled packages have no joint way to their heads.",
+CODES: dict[FindingCode, tuple[str, str]] = {
+    "invalid": (
+        "It breaks one of opm's rules, or its lifecycle data is wrong.",
+        "Correct the field that the message names.",
+    ),
+    "bad-range": (
+        "A version range does not parse, or OLM reads it unlike its author.",
+        "Write the range with full versions, such as >=1.2.0 <2.0.0.",
+    ),
+    "not-installable": (
+        "A new Subscription that starts at this entry fails.",
+        "Add what the bundle needs, or name the catalog that has it with --with.",
+    ),
+    "stranded": (
+        "An entry that could upgrade has no way to the head any more.",
+        "Restore the bundles on its way, or cover it with a skipRange.",
+    ),
+    "changed": (
+        "The image or the properties of a released bundle differ.",
+        "Undo the change, and publish a new version instead.",
+    ),
+    "csv-name": (
+        "The CSV inside a bundle has another name than the bundle.",
+        "Give the bundle and its channel entries the name of the CSV, or the other way round.",
+    ),
+    "dead-end": (
+        "No sequence of usable edges leads from this entry to the head.",
+        "Name it in the replaces, skips or skipRange of an entry that is not skipped.",
+    ),
+    "downgrade-edge": (
+        "A replaces or skips names a higher version.",
+        "Remove the edge, or publish the bundle under a higher version.",
+    ),
+    "deadlock": (
+        "Coupled packages have no joint way to their heads.",
+        "Widen one of the version ranges, so that the packages can move in turn.",
+    ),
+    "unlisted-image": (
+        "An image is named only in an environment variable, so no mirror gets it.",
+        "Add the image to spec.relatedImages of the CSV.",
+    ),
+    "unmirrorable": (
+        "A related image is empty. opm accepts that, but oc-mirror refuses the whole catalog.",
+        "Fill in the image, or remove the item from relatedImages.",
+    ),
 }
-_WARNINGS = ("dead-end", "downgrade-edge", "deadlock")
+"""What each code means, and what to do about it."""
+_WARNINGS = ("dead-end", "downgrade-edge", "deadlock", "unlisted-image", "unmirrorable")
 
 
 def finding(
@@ -111,6 +148,20 @@ def bad_ranges(package: Package) -> Iterator[Finding]:
             if isinstance(needs, NeedsPackage) and (problem := _range_problem(needs.range)):
                 message = f"the versionRange {needs.range!r} for {needs.package} {problem}"
                 yield finding("bad-range", package.name, None, name, message)
+
+
+def unusable_bundles(package: Package) -> Iterator[Finding]:
+    """What opm accepts, although OLM or oc-mirror then fails on it."""
+    for name, bundle in package.bundles.items():
+        if bundle.csv_name:
+            message = (
+                f"its CSV is named {bundle.csv_name}, so a Subscription never finds the CSV that "
+                "it has installed, and then conflicts with it"
+            )
+            yield finding("csv-name", package.name, None, name, message)
+        if bundle.unmirrorable == "":
+            message = "a related image is empty, so oc-mirror refuses any mirror that has it"
+            yield finding("unmirrorable", package.name, None, name, message)
 
 
 def _range_problem(text: str) -> str | None:
@@ -237,7 +288,7 @@ def _metadata_differs(old: Bundle, new: Bundle) -> bool:
 
 # One entry can have several findings of these codes. The messages of the others name the head
 # or what the catalog offers, and so change with every release.
-_KEYED_BY_MESSAGE = ("invalid", "bad-range", "changed", "downgrade-edge")
+_KEYED_BY_MESSAGE = ("invalid", "bad-range", "changed", "downgrade-edge", "unlisted-image")
 
 
 class Baseline:

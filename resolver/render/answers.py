@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from resolver.common.codes import SEVERITIES
 from resolver.common.phrases import count, join_names
-from resolver.common.results import AnswerChange, Approvals, Conflict, Move, Plan, Result, Selection
+from resolver.common.results import (
+    AnswerChange,
+    Approvals,
+    Conflict,
+    Gate,
+    ManifestFinding,
+    Move,
+    Plan,
+    Result,
+    Selection,
+)
 from resolver.render import conflicts, operators
 from resolver.render.operators import Row, operator_of, worth_showing
 from resolver.render.page import (
@@ -18,6 +28,7 @@ from resolver.render.page import (
     Section,
     Span,
     Table,
+    Tree,
     line,
     table_of,
 )
@@ -38,24 +49,27 @@ def step(result: Result, is_wide: bool) -> Page:
     sections = [
         answer_changes(result.changes),
         [operators.table(rows, is_wide)] if rows else [],
-        *conflicts.conflicts(result.conflicts),
-        *conflicts.problems(result.problems, is_wide),
+        *_troubles(result, is_wide),
         retired,
     ]
     return Page(sections, _step_summary(result))
 
 
 def explanation(result: Result, is_wide: bool) -> Page:
-    selections = worth_showing(result.selections)
-    sections = [
-        answer_changes(result.changes),
-        *conflicts.conflicts(result.conflicts),
-        *conflicts.problems(result.problems, is_wide),
-    ]
+    selections, sections = worth_showing(result.selections), _troubles(result, is_wide)
     if selections and not (result.conflicts or result.problems or result.unfinished):
         codes = {one.code for one in result.warning_details}
         is_in_doubt = result.ignored or codes & {"plan-absent", "undated-dump"}
         sections.append([line("Nothing is in conflict.", "bold" if is_in_doubt else "bold green")])
+    return Page([*sections, *_held(result)], _step_summary(result))
+
+
+def _troubles(result: Result, is_wide: bool) -> list[Section]:
+    return [*conflicts.conflicts(result.conflicts), *conflicts.problems(result.problems, is_wide)]
+
+
+def _held(result: Result) -> Iterator[Section]:
+    selections = worth_showing(result.selections)
     told = {(problem.code, request) for problem in result.problems for request in problem.requests}
     has_namespaces = len({one.namespace for one in selections}) > 1
     for one in selections:
@@ -68,8 +82,7 @@ def explanation(result: Result, is_wide: bool) -> Page:
                 Span(one.reason, operators.STYLES[one.reason]),
             ]
             is_told = (_TOLD_AS.get(one.reason), one.request) in told
-            sections.append([Paragraph(spans), *([] if is_told else [line(one.message, indent=2)])])
-    return Page(sections, _step_summary(result))
+            yield [Paragraph(spans), *([] if is_told else [line(one.message, indent=2)])]
 
 
 def plan(result: Plan, is_wide: bool) -> Page:
@@ -90,6 +103,44 @@ def plan(result: Plan, is_wide: bool) -> Page:
     sections += conflicts.conflicts(result.conflicts)
     has_answer = result.selections or result.conflicts or not result.unfinished
     return Page(sections, moves_summary(result.steps, result.conflicts) if has_answer else "")
+
+
+def gated(result: Result | Plan, is_wide: bool, *, overview: bool) -> Page:
+    """Unless it is wide, only what the manifests change. All else that is wrong is one line."""
+    gate = result.gate
+    assert gate
+    shown = result if is_wide else _only_news(result, gate)
+    if isinstance(shown, Plan):
+        sections = [*plan(shown, is_wide).sections, *conflicts.problems(gate.problems, is_wide)]
+    elif overview:
+        sections = list(step(shown, is_wide).sections)
+    else:
+        sections = [answer_changes(result.changes), *_troubles(shown, is_wide), *_held(shown)]
+    sections[1:1] = map(_objection, gate.failing_warnings())
+    if gate.already_wrong:
+        where = "" if is_wide else " -o wide has it all."
+        sections.append([line(f"Already wrong: {gate.already_wrong}.{where}", "dim")])
+    tally = Counter(one.severity for one in gate.findings)
+    found = join_names(count(tally[one], one) for one in SEVERITIES if tally[one])
+    verdict = f"bring {found}" if found else "make nothing worse"
+    return Page(sections, "" if result.unfinished and not found else f"The manifests {verdict}.")
+
+
+def _objection(one: ManifestFinding) -> Section:
+    """A warning that fails the gate."""
+    place = [line(f"at {one.file}:{one.line or 1}", "dim", 2)] if one.file else []
+    if one.code not in ("apply-refused", "acm-invalid"):
+        place.append(line(f"to accept this, pass --ignore {one.code}", "dim", 2))
+    return [Tree(f"Error ({one.code}): {one.message}", "bold red"), *place]
+
+
+def _only_news(result: Result | Plan, gate: Gate) -> Result | Plan:
+    news = {"selections": gate.selections, "conflicts": gate.conflicts}
+    if isinstance(result, Result):
+        return result.model_copy(update=news | {"problems": gate.problems, "retirements": []})
+    changed = set(map(operator_of, gate.selections))
+    steps = [[move for move in moves if operator_of(move) in changed] for moves in result.steps]
+    return result.model_copy(update=news | {"steps": steps})
 
 
 def approvals(result: Approvals, is_wide: bool) -> Page:

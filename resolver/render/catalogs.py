@@ -48,12 +48,20 @@ def page(result: Judgement, output: str, *, overview: bool) -> Page:
     return diagrams.page(result)
 
 
-def _findings(report: Report, most: int | None) -> Page:
-    """Findings that read alike are shown once."""
+def on_screen(findings: Iterable[Finding]) -> list[Finding]:
+    """The first of each group, with the message that holds for them all."""
     groups: dict[object, Finding] = {}
-    for one in report.findings:
-        groups.setdefault((one.catalog, one.code, one.subject or one.file, one.message), one)
-    firsts = list(groups.values())
+    for one in findings:
+        groups.setdefault(
+            (one.catalog, one.code, one.subject or one.file, one.summary or one.message), one
+        )
+    return [
+        one.model_copy(update={"message": one.summary or one.message}) for one in groups.values()
+    ]
+
+
+def _findings(report: Report, most: int | None) -> Page:
+    firsts = on_screen(report.findings)
     sections: list[Section] = []
     for source in report.catalogs:
         own = [one for one in firsts[:most] if one.catalog in (None, source)]
@@ -74,11 +82,12 @@ def _finding(one: Finding) -> Section:
     style = "bold red" if one.severity == "error" else "bold yellow"
     spans = [Span(f"{one.severity} {one.code}: ", style), Span(one.subject or place, "bold")]
     where = [line(f"at {place}", "dim", indent=2)] if one.subject and place else []
-    return [Paragraph(spans, hanging=4), Tree(one.message, "", indent=2), *where]
+    causes = one.message.split("\n") if one.summary else [one.message]
+    return [Paragraph(spans, hanging=4), *(Tree(text, "", indent=2) for text in causes), *where]
 
 
 def _verdict(report: Report) -> str:
-    tally = Counter(finding.severity for finding in report.findings)
+    tally = Counter(finding.severity for finding in on_screen(report.findings))
     found = f"{count(tally['error'], 'error')} and {count(tally['warning'], 'warning')}"
     scope = f"in {count(report.packages, 'package')} with "
     scope += count(report.entries, "channel entry", "channel entries")
@@ -179,9 +188,14 @@ def _notes(package: ListedPackage, channel: ListedChannel) -> str:
 def _mirror(mirror: Mirror, is_wide: bool) -> Page:
     """Unless it is wide, the bundles of a package share a row, with the reason for the highest."""
     listed = mirror.bundles
-    packages = groupby(listed, lambda one: (one.catalog, one.package, is_wide and one.bundle))
+    packages = groupby(
+        listed,
+        lambda one: (one.openshift_version, one.catalog, one.package, is_wide and one.bundle),
+    )
     rows = [list(some) for _, some in packages]
-    columns = _catalog_column(some[0].catalog for some in rows) | {
+    minors = [Span(some[0].openshift_version or "any") for some in rows]
+    columns = {"OPENSHIFT": minors} if len(set(minors)) > 1 else {}
+    columns |= _catalog_column(some[0].catalog for some in rows) | {
         "PACKAGE": [Span(some[0].package, "bold") for some in rows],
         "VERSIONS": [Span(_versions([one.version or one.bundle for one in some])) for some in rows],
         "WHY": [Span(some[-1].message) for some in rows],
@@ -193,9 +207,10 @@ def _mirror(mirror: Mirror, is_wide: bool) -> Page:
     summary = "Nothing to keep"
     if total := mirror.total:
         summary = f"{mirror.kept} of the {count(total, 'bundle')} of "
-        summary += (
-            f"{count(len(mirror.packages), 'package')}, which saves {1 - mirror.kept / total:.0%}"
-        )
+        summary += count(len({one.name for one in mirror.packages}), "package")
+        if (versions := len({one.openshift_version for one in mirror.packages} - {None})) > 1:
+            summary += f" on {versions} versions of OpenShift"
+        summary += f", which saves {1 - mirror.kept / total:.0%}"
     summary += f"; the earlier mirror lacks {len(listed)}" if len(listed) < mirror.kept else ""
     summary += f"; {count(len(mirror.conflicts), 'conflict')}" if mirror.conflicts else ""
     return Page(sections, f"{summary}.")

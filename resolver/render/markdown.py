@@ -45,8 +45,8 @@ def _block(block: Block, page: Page) -> str:
             headline, *causes = message.split("\n")
             tree = _fenced([cause.removeprefix("  ") for cause in causes], "text")
             return f"{_spans([Span(headline, style)])}\n\n{tree}".strip()
-        case Commands(lines):
-            return _fenced(lines, "sh")
+        case Commands(lines, language):
+            return _fenced(lines, language)
         case Task(number, lines, commands):
             lead = f"{number}. "
             text = f"\\\n{' ' * len(lead)}".join(_spans([span]) for span in lines)

@@ -17,7 +17,7 @@ from resolver.common.phrases import escape_controls, headline
 from resolver.common.results import Judgement
 from resolver.common.schedule import ran_out
 from resolver.common.statuses import Status
-from resolver.render.page import Page, Tree
+from resolver.render.page import Commands, Heading, Page, Tree
 
 Output = Literal[
     "text", "wide", "markdown", "json", "yaml", "sarif", "github", "mermaid", "dot", "imageset",
@@ -60,6 +60,10 @@ def format_result(
         return _as_yaml(result.model_dump(mode="json"))
     if output == "imageset" and isinstance(result, results.Mirror):
         return _as_yaml(result.image_set)
+    if output == "imageset" and result.converted_image_set:
+        return _as_yaml(result.converted_image_set)
+    if output == "imageset":
+        raise InputError("-o imageset converts an --image-set of oc-mirror v1, and there is none")
     if output == "lock" and isinstance(result, results.Plan):
         from resolver.render.locks import locks
 
@@ -88,7 +92,7 @@ def print_result(
                 result, output, overview=overview, kubectl=kubectl, upgrade_flags=upgrade_flags
             )
         )
-    warnings = result.warnings
+    warnings = _warnings(result, output)
     if output in ("markdown", "github", "html") or isinstance(result, results.Answer):
         warnings = []
     elif isinstance(result, Status):
@@ -107,6 +111,16 @@ def print_result(
 
         warnings = list(lock_warnings(result))
     print_warnings(warnings)
+
+
+def _warnings(result: Judgement, output: Output) -> list[str]:
+    """With manifests, only the wide form has the warnings that the cluster gets without them."""
+    gate = result.gate if isinstance(result, results.Result | results.Plan) else None
+    if not gate:
+        return result.warnings
+    on_the_page = {one.message for one in gate.failing_warnings()}
+    every = result.warning_details if output == "wide" else gate.warnings
+    return [one.message for one in every if one.message not in on_the_page]
 
 
 def print_warnings(warnings: Iterable[str]) -> None:
@@ -133,6 +147,8 @@ def _page(
 
     is_wide = output == "wide"
     match result:
+        case results.Result(gate=results.Gate()) | results.Plan(gate=results.Gate()):
+            page = answers.gated(result, is_wide, overview=overview)
         case results.Result():
             page = (answers.step if overview else answers.explanation)(result, is_wide)
         case results.Plan():
@@ -157,11 +173,15 @@ def _page(
             from resolver.render import catalogs
 
             page = catalogs.page(result, output, overview=overview)
+    if config := result.converted_image_set:
+        heading = Heading("The converted configuration, for oc-mirror v2")
+        listing = Commands(_as_yaml(config).splitlines(), "yaml")
+        page = page._replace(sections=[*page.sections, [heading, listing]])
     summary = page.summary
     if result.ignored and not isinstance(result, results.Report):
         summary = f"{summary.removesuffix('.')}; {result.ignored} ignored."
     lateness = ran_out(result.unfinished) if result.unfinished else ""
-    warnings = page.warnings or result.warnings
+    warnings = page.warnings or _warnings(result, output)
     return page._replace(summary=summary, warnings=warnings, lateness=lateness)
 
 
@@ -185,7 +205,11 @@ def _lines(result: Judgement, output: Output) -> Iterable[str]:
             return [json.dumps(result.model_dump(mode="json"), indent=2)]
         case "images", results.Mirror():
             return map(escape_controls, result.images)
-        case "sarif" | "github", results.Report():
+        case "sarif" | "github", (
+            results.Report()
+            | results.Result(gate=results.Gate())
+            | results.Plan(gate=results.Gate())
+        ):
             from resolver.render import ci
 
             return [ci.as_sarif(result)] if output == "sarif" else ci.as_github(result)

@@ -32,9 +32,10 @@ class Tree(NamedTuple):
 
 
 class Commands(NamedTuple):
-    """Lines for a shell. They are never wrapped, so that they can be copied."""
+    """Lines for a shell or a file. They are never wrapped, so that they can be copied."""
 
     lines: Sequence[str]
+    language: str = "sh"
 
 
 class Task(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count as counter
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from resolver.common.phrases import bracketed, count, join_names, placed
 from resolver.common.results import Blocker, Edit, Move, PlatformPlan, Selection, Stage
@@ -55,6 +55,7 @@ class Runbook:
         sections: list[Section] = [
             [Picture(list(_picture(plan)))],
             blockers(plan.blockers, way, self._is_wide),
+            list(_same_catalogs(plan)),
         ]
         sections += (*conflicts.conflicts(plan.conflicts), [Warnings()])
         if self._is_wide and (first := plan.precautions):
@@ -135,6 +136,20 @@ class Runbook:
             yield self._task([text])
         if kept := join_names(placed(Ref.parse(ref)) for ref in plan.keep_pinned):
             yield self._task([f"leave {kept} pinned: a later hop loses data, as the warnings say"])
+
+
+def _same_catalogs(plan: PlatformPlan) -> Iterator[Block]:
+    """What such a catalog will really have on the later versions is not known."""
+    minors: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    names = defaultdict(list)
+    for earlier, stage in pairwise(plan.stages):
+        for name in stage.same_catalogs:
+            minors[name] |= dict.fromkeys([earlier.openshift_version, stage.openshift_version])
+    for name, served in minors.items():
+        names[join_names(served)].append(name)
+    for listed, some in names.items():
+        what = f"catalog {some[0]} is" if len(some) == 1 else f"catalogs {join_names(some)} are"
+        yield line(f"This assumes that {what} the same on OpenShift {listed}.", "bold yellow")
 
 
 def _way(hops: Sequence[Move]) -> str:

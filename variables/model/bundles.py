@@ -103,6 +103,9 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     """The APIs that the server has to have, although no operator provides them."""
     unmirrorable: str | None = None
     """A related image that is no image reference, if there is one. It may be empty."""
+    suggested_namespace: str = ""
+    csv_name: str = ""
+    """The name of the CSV that the catalog embeds, if that is not the bundle's own."""
 
     @property
     def rank(self) -> Key:

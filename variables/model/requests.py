@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.candidates import Candidates, InChannelOrder, Offer
 from variables.model.catalog import Package, packages_named
-from variables.model.facts import RequestFact
+from variables.model.facts import BundleFact, RequestFact
 from variables.model.holds import HOLD_ORDER, Hold
 from variables.model.policy import Policy, Target
 from variables.model.refs import Ref
@@ -27,6 +27,13 @@ class Ambition(Enum):
     """Into its range and its targets, and no further."""
     NONE = auto()
     """Only as far as another request needs, even if it is outside its range or its targets."""
+
+
+class Approved(BundleFact, frozen=True, tag="not-approved"):
+    """Only these bundles get an approval, by the ``versions`` of an OperatorPolicy."""
+
+    policy: str
+    bundles: tuple[str, ...]
 
 
 class Request(Struct, frozen=True, eq=False, gc=False):
@@ -48,6 +55,7 @@ class Request(Struct, frozen=True, eq=False, gc=False):
     on_the_way: frozenset[Bundle] = frozenset()
     """For a single step: the bundles that count as within the targets, since edges lead there."""
     ambition: Ambition = Ambition.BEST
+    approved: Approved | None = None
 
     @property
     def start(self) -> str:

@@ -18,7 +18,7 @@ from variables.model.requests import Member, Orphan, Request, cluster_entries
 from variables.model.scope import Scope
 from variables.solving.waivers import BrokenConstraint, Waiver, Waivers, broken_today
 from variables.sources import SOURCES
-from variables.sources.exclusions import Defects, Policies
+from variables.sources.exclusions import Approvals, Defects, Policies
 from variables.sources.source import Source
 
 
@@ -97,6 +97,8 @@ class Rules:
         sources = [*(source(moves) for source in SOURCES), *more]
         if moves.scope.policy:
             sources.insert(SOURCES.index(Defects), Policies(moves, moves.scope.policy))
+        if any(request.approved for request in moves.scope.requests):
+            sources.insert(SOURCES.index(Defects), Approvals(moves))
         return cls(moves, _Variables(sources), Waivers())
 
     def adding(self, source: Source) -> Rules:

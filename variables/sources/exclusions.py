@@ -1,4 +1,4 @@
-"""The rules that exclude a bundle by itself: its defects, the caller's policy, a failed request."""
+"""The rules that exclude a bundle by itself: its defects, a policy, a failed request."""
 
 from __future__ import annotations
 
@@ -54,6 +54,22 @@ class Policies(Source):
         if not isinstance(package, str):
             return ()
         return [*self._policy.exclusions(package), *self._policy.requirements(package)]
+
+
+class Approvals(Source):
+    """Rules out what a request's OperatorPolicy would not approve, on the way too."""
+
+    waivable = False
+
+    def __init__(self, moves: Moves) -> None:
+        super().__init__(moves)
+        self._limits = {r.package: r.approved for r in self.scope.requests if r.approved}
+
+    def for_entry(self, entry: Entry) -> Iterable[Constraint]:
+        limit = self._limits.get(entry.bundle.package)
+        if limit and entry.bundle.name not in limit.bundles and not isinstance(entry, Installed):
+            return [Prohibited(reason=limit)]
+        return ()
 
 
 class Withdrawn(BundleFact, frozen=True, tag="withdrawn"):

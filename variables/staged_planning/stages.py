@@ -70,6 +70,8 @@ class StagedPlan:
     ways: Ways
     outcome: Solution
     """The failed members and their failures."""
+    rules: Rules
+    """The rules that the ways keep to."""
 
 
 def plan_stages(
@@ -98,7 +100,7 @@ class _StagePlanner:
         self._stages = stages
         self._scope = stages.scopes[0]
         self._deadline = deadline
-        self._rules = stages.rules()
+        self._rules = self._in_force = stages.rules()
         self._own = {member: self._graph_of(member) for member in self._scope.members}
         self._newcomer = cache(self._newcomer_graph)
         self._failed: list[Member] = [r for r in self._scope.terminating if self._own[r].best_way]
@@ -117,7 +119,7 @@ class _StagePlanner:
                 break
         failures = in_scope_order(self._failures, self._scope)
         solution = Solution(self._first, self._deadline, {}, self._failed, failures)
-        return StagedPlan(self._stages, ways, solution)
+        return StagedPlan(self._stages, ways, solution, self._in_force)
 
     @property
     def _stays(self) -> list[Installed]:
@@ -127,7 +129,7 @@ class _StagePlanner:
         """The ways, or the next conflict. None if more rules had to be waived."""
         if not (members := self._of_members()):
             return {}
-        rules = with_waivers_for(self._rules, self._stays, self._deadline)
+        rules = self._in_force = with_waivers_for(self._rules, self._stays, self._deadline)
         if ways := cheapest.each_by_itself(rules, members, self._deadline):
             return ways
         solve = partial(cheapest.in_any_number_of_steps, rules, deadline=self._deadline)

@@ -15,7 +15,7 @@ from resolver.common.fields import Json
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule
 from resolver.common.warnings import coded_warnings, warning, warning_fields
-from resolver.explain.findings import Baseline
+from resolver.explain.findings import Baseline, finding, located
 from resolver.readers.catalogs import templates
 from resolver.readers.catalogs.blobs import entry_blob
 from resolver.readers.catalogs.bundle_folders import Placement
@@ -144,7 +144,7 @@ def check_with(
 ) -> tuple[Report, Catalog]:
     """The findings that the bundles bring, and the catalog with them."""
     before = after = check.catalog
-    warnings, notices, added = list[str](), list[str](), []
+    warnings, notices, added, own = list[str](), list[str](), [], list[Finding]()
     for new in bundles:
         placements = new.placements(target)
         notices += _novelties(new, placements, target, after)
@@ -153,10 +153,13 @@ def check_with(
             after = _with_bundle(after, new, placements)
             added.append(new.bundle)
             warnings += [*new.warnings, *_doubts(new, placements, after)]
+            own += _unlisted_images(new, after)
+    notices += (text for bundle in added for text in _channels_left_behind(bundle, after))
     report = check._replace(catalog=after, against=check.against or check.catalog).report(schedule)
     known = Baseline(check._replace(catalog=before).report(schedule).findings)
+    found = (f for f in report.findings if not known.accepts(f) and not _is_implied(f, after))
     report = Report(
-        findings=[f for f in report.findings if not known.accepts(f) and not _is_implied(f, after)],
+        findings=[*found, *own],
         additions=[one for bundle in added for one in _additions(after, bundle)],
         notices=notices,
         unfinished=schedule.unfinished,
@@ -170,6 +173,25 @@ def _is_implied(finding: Finding, catalog: Catalog) -> bool:
     package = catalog.packages.get(finding.package)
     channel = package.channels.get(finding.channel or "") if package else None
     return finding.code == "stranded" and bool(channel and channel.defect)
+
+
+def _unlisted_images(new: NewBundle, catalog: Catalog) -> Iterator[Finding]:
+    for (variable, image, _), place in new.env_images():
+        text = f"the image {image} in {variable} is not in spec.relatedImages, so no mirror gets it"
+        found = finding("unlisted-image", new.bundle.package, None, new.bundle.name, text)
+        yield located(found, catalog, place)
+
+
+def _channels_left_behind(new: Bundle, catalog: Catalog) -> Iterator[str]:
+    """Notices of the channels that end at the release which the bundle replaces elsewhere."""
+    channels = catalog.packages[new.package].channels.values()
+    replaced = {entry.replaces for one in channels if (entry := one.entries.get(new.name))}
+    for head in sorted(replaced):
+        if names := [c.name for c in channels if c.head == head and new.name not in c.entries]:
+            yield (
+                f"{new.name} does not go into {phrases.channels(names)}, where {head}, which it "
+                "replaces, stays the head."
+            )
 
 
 def _novelties(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from constraints import Deadline
 from resolver.common import phrases
-from resolver.common.phrases import join_names, title, version_of
+from resolver.common.phrases import escape_controls, join_names, title, version_of
 from resolver.common.results import Finding, Report
 from resolver.common.schedule import Part, Schedule
 from resolver.common.warnings import CodedWarning, catalog_notes, warning, warning_fields
@@ -26,6 +26,7 @@ from resolver.explain.findings import (
     invalid_besides_edges,
     located,
     of_flaw,
+    unusable_bundles,
 )
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry
@@ -116,14 +117,39 @@ def stranded(old: Package, catalog: Catalog, deadline: Deadline) -> Iterator[Fin
         channel = new.channels.get(key) if new else None
         earlier = _WaysToHead(before, deadline)
         ways = _WaysToHead(channel, deadline) if channel and channel.chain else None
-        for name, entry in before.entries.items():
-            if (ways and ways.leads_from(entry.bundle)) or not earlier.leads_from(entry.bundle):
-                continue
-            if not ways:
-                yield finding("stranded", old.name, key, name, _why_gone(new, channel, before))
-            else:
-                message = ways.why_not(entry.bundle) + _advice(entry, before, ways)
-                yield finding("stranded", old.name, key, name, message)
+        had_a_way = [e for e in before.entries.values() if earlier.leads_from(e.bundle)]
+        if not ways:
+            gone = _why_gone(new, channel, before)
+            yield from (finding("stranded", old.name, key, e.bundle.name, gone) for e in had_a_way)
+        else:
+            yield from _cut_off(
+                [e for e in had_a_way if not ways.leads_from(e.bundle)], before, ways
+            )
+
+
+def _cut_off(entries: Sequence[Entry], old: Channel, ways: _WaysToHead) -> Iterator[Finding]:
+    """Each entry gets its own advice. Those below the head share a summary with advice for all."""
+    edges = DeclaredEdges(old.chain)
+    below = (e for e in entries if not (e.bundle.version and e.bundle.rank >= ways.head.rank))
+    missing = {entry: _missing_on_the_way(entry, edges, ways) for entry in below}
+    summary = f"no way leads to the head, {version_of(ways.head)}; a skipRange on "
+    summary += f"{ways.channel.head} that covers them would fix this"
+    if all(missing.values()):
+        needed = {bundle for some in missing.values() for bundle in some}
+        spans = phrases.spans_of(needed, (entry.bundle for entry in old.chain))
+        summary += f", as would restoring {phrases.versions(spans)}"
+    for entry in entries:
+        if entry not in missing:
+            way = [entry, *paths.path_to([old.chain[0]], edges.explore([entry]))]
+            advice = _advice_after_rollback(way, ways.channel)
+        elif names := [bundle.name for bundle in missing[entry]]:
+            advice = f"; restoring {join_names(names, most=12)} would fix this"
+        else:
+            advice = f"; a skips or skipRange on {ways.channel.head} that covers it would fix this"
+        message = ways.why_not(entry.bundle) + advice
+        found = finding("stranded", old.package, old.name, entry.bundle.name, message)
+        shared = escape_controls(summary) if entry in missing else ""
+        yield found.model_copy(update={"summary": shared})
 
 
 def _why_gone(package: Package | None, channel: Channel | None, before: Channel) -> str:
@@ -136,18 +162,12 @@ def _why_gone(package: Package | None, channel: Channel | None, before: Channel)
     return f"the channel is gone, leaving {left}; restoring it{head} would fix this"
 
 
-def _advice(entry: Entry, old: Channel, ways: _WaysToHead) -> str:
-    """How to give the entry a way on: restore the bundles of its old way, or add an edge."""
-    before = DeclaredEdges(old.chain).explore([entry])
-    if entry.bundle.version and entry.bundle.rank >= ways.head.rank:
-        return _advice_after_rollback([entry, *paths.path_to([old.chain[0]], before)], ways.channel)
-    hops = paths.path_to(
-        (e for e in before if e is not entry and ways.leads_from(e.bundle)), before
-    )
-    missing = [hop.bundle.name for hop in hops if hop.bundle.name not in ways.channel.entries]
-    if missing:
-        return f"; restoring {join_names(missing, most=12)} would fix this"
-    return f"; a skips or skipRange on {ways.channel.head} that covers it would fix this"
+def _missing_on_the_way(entry: Entry, old: DeclaredEdges, ways: _WaysToHead) -> list[Bundle]:
+    """The bundles that the channel has lost, of the entry's old way to one that still leads on."""
+    before = old.explore([entry])
+    onward = (e for e in before if e is not entry and ways.leads_from(e.bundle))
+    hops = paths.path_to(onward, before)
+    return [hop.bundle for hop in hops if hop.bundle.name not in ways.channel.entries]
 
 
 def _advice_after_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
@@ -233,6 +253,7 @@ class CatalogCheck(NamedTuple):
     def _of_its_own(self, package: Package, schedule: Schedule) -> Iterator[Finding]:
         yield from bad_ranges(package)
         yield from downgrade_edges(package)
+        yield from unusable_bundles(package)
         if package.name in self.catalog.guessed:
             yield from invalid_besides_edges(package)
         else:

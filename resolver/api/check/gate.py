@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,8 @@ from pydantic import BaseModel
 from constraints import Deadline
 from resolver.api.check.additions import check_with
 from resolver.api.check.catalog import CatalogCheck
+from resolver.api.check.groups import with_subjects
+from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import (
     VERSION,
     Named,
@@ -23,13 +25,13 @@ from resolver.api.inputs.sources import (
     SourceReader,
     catalogs_by_version,
 )
-from resolver.common import phrases
+from resolver.api.inputs.versions import path_of, stated_minor
 from resolver.common.errors import InputError, place_of
 from resolver.common.options import Settings
 from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule, raise_if_partial
-from resolver.common.warnings import CodedWarning, coded_warnings, warning, warning_fields
+from resolver.common.warnings import coded_warnings, warning, warning_fields
 from resolver.explain.findings import Baseline
 from resolver.readers.catalogs.new_bundles import NewBundle, new_bundles_at
 from resolver.readers.catalogs.origins import Target, openshift_version
@@ -37,11 +39,12 @@ from resolver.readers.documents.settings import read_settings
 from variables.model.catalog import Catalog
 
 T = TypeVar("T")
+Checked = Catalog | Cluster | PathOrUrl
 _DATA = (".yaml", ".yml", ".json")
 
 
 def check(
-    catalog: Catalog | PathOrUrl | Iterable[Catalog | PathOrUrl],
+    catalog: Checked | Iterable[Checked],
     against: Catalog | PathOrUrl | None = None,
     *,
     others: Iterable[Catalog | PathOrUrl] = (),
@@ -55,7 +58,8 @@ def check(
 ) -> Report:
     """Find what is invalid, cannot be installed, or cannot be upgraded in some catalogs.
 
-    A source may be a folder with a catalog for each version of OpenShift. ``against`` is the
+    A source may be a folder with a catalog for each version of OpenShift. A Cluster stands for all
+    its catalogs, each of which may depend on the others. ``against`` is the
     released catalog: none of its users may be stranded, and no bundle changed. Dependencies may
     come from ``others`` too. With ``add``, only what those bundles would change is reported.
     ``packages`` are globs, ``baseline`` earlier reports whose findings are accepted, and
@@ -88,14 +92,17 @@ def check(
         return not (any(covers) or accepted.accepts(one))
 
     findings, additions, left_out = list[Finding](), list[Addition](), 0
-    for origin, report, checked in reports:
+    for (origin, report, checked), member in zip(reports, members, strict=True):
         own = [one.model_copy(update={"catalog": origin}) for one in report.findings]
-        findings += (shown := _with_subjects(list(filter(is_shown, own)), checked))
+        catalogs = [*filter(None, [member.check.against]), checked]
+        findings += (shown := with_subjects(list(filter(is_shown, own)), catalogs))
         additions += (one.model_copy(update={"catalog": origin}) for one in report.additions)
         left_out += len(own) - len(shown)
     warnings = {*found.warnings, *(w for _, report, _ in reports for w in coded_warnings(report))}
     told = [one for one in warnings if not any(i.covers(one.code) for i in ignored)]
     covered = [p for *_, c in reports for p in c.packages.values() if not only or p.name in only]
+    fields = warning_fields(told, left_out + len(warnings) - len(told))
+    fields["converted_image_set"] = found.trial.config.converted() if found.trial else None
     report = Report(
         catalogs=[member.source for member in members],
         packages=len(covered),
@@ -104,7 +111,7 @@ def check(
         additions=additions,
         notices=list(dict.fromkeys([*found.notices, *notices])),
         unfinished=schedule.unfinished,
-        **warning_fields(told, left_out + len(warnings) - len(told)),
+        **fields,
     )
     return raise_if_partial(report, schedule.deadline)
 
@@ -128,15 +135,33 @@ class _CatalogSet:
         self._load = cache(lambda text: reader.read(Named.parse(text)))
         self._against = against
         self._others = others
-        self._image_set = image_set
-        self.warnings: list[CodedWarning] = []
+        self.trial = None
+        if image_set:
+            from resolver.api.inputs.image_sets.trials import Trial
+
+            self.trial = Trial.of(image_set)
+        self.warnings = self.trial.warnings() if self.trial else []
         self.notices: list[str] = []
 
-    def members(self, given: Sequence[Catalog | PathOrUrl]) -> list[_Member]:
-        apart = (
-            [one] if isinstance(one, Catalog) else self._apart(os.fspath(one)) for one in given
-        )
-        return list(map(self._member, dict.fromkeys(one for some in apart for one in some)))
+    def members(self, given: Sequence[Checked]) -> list[_Member]:
+        sources = (one for one in given if not isinstance(one, Cluster))
+        apart = ([s] if isinstance(s, Catalog) else self._apart(os.fspath(s)) for s in sources)
+        found = list(map(self._member, dict.fromkeys(one for some in apart for one in some)))
+        return found + [
+            m for one in given if isinstance(one, Cluster) for m in self._of_cluster(one)
+        ]
+
+    def _of_cluster(self, cluster: Cluster) -> Iterator[_Member]:
+        cluster = cluster.with_every_catalog()
+        self.warnings += cluster.unread_catalogs()
+        names = Counter(catalog.name for catalog in cluster.catalogs)
+        minors = {catalog: cluster.minor_of(catalog) for catalog in cluster.catalogs}
+        catalogs = self._mirrored(minors)
+        for catalog, minor in zip(catalogs, minors.values(), strict=True):
+            source = catalog.name if names[catalog.name] == 1 else str(catalog.source)
+            member = self._checked(source, Target(Target.of(path_of(catalog)).file, minor), catalog)
+            others = [*member.check.others, *(other for other in catalogs if other is not catalog)]
+            yield member._replace(check=member.check._replace(others=others))
 
     def _apart(self, text: str) -> Sequence[Catalog | str]:
         folders = catalogs_by_version(text, self._load)
@@ -165,10 +190,18 @@ class _CatalogSet:
             catalog, source = self._load(given), Named.parse(given).source
             text = given.removesuffix(source) + (place := place_of(source))
         target = Target.of(place)
-        if self._image_set:
-            from resolver.api.inputs.image_sets import as_mirrored
+        [catalog] = self._mirrored({catalog: target.openshift or stated_minor(catalog)})
+        return self._checked(text, target, catalog)
 
-            [catalog] = as_mirrored(self._image_set, [catalog], {})
+    def _mirrored(self, minors: Mapping[Catalog, str]) -> list[Catalog]:
+        """``minors`` has the version of OpenShift that each catalog is for."""
+        if not self.trial:
+            return list(minors)
+        from resolver.api.inputs.image_sets.trials import Given
+
+        return self.trial.today([Given(c, c.image, minor) for c, minor in minors.items()])
+
+    def _checked(self, text: str, target: Target, catalog: Catalog) -> _Member:
         against = next(self._for_version(self._against, target.openshift, text), None)
         others = [c for one in self._others for c in self._for_version(one, target.openshift, text)]
         return _Member(text, target, CatalogCheck(catalog, against, others))
@@ -220,31 +253,3 @@ class _EarlierReport(BaseModel):
 
 def _findings_in(baseline: PathOrUrl) -> list[Finding]:
     return read_settings(baseline, _EarlierReport, "the baseline").value.findings
-
-
-def _with_subjects(findings: Sequence[Finding], catalog: Catalog) -> list[Finding]:
-    def likeness(one: Finding) -> tuple[str | None, ...]:
-        return one.code, None if one.code == "deadlock" else one.package or one.file, one.message
-
-    alike = defaultdict(list)
-    for one in findings:
-        alike[likeness(one)].append(one)
-    subjects = {key: _subject(some, catalog) for key, some in alike.items()}
-    return [one.model_copy(update={"subject": subjects[likeness(one)]}) for one in findings]
-
-
-def _subject(alike: Sequence[Finding], catalog: Catalog) -> str:
-    name = alike[0].package
-    known = catalog.packages[name].bundles if name in catalog.packages else {}
-    names = list(dict.fromkeys(finding.bundle for finding in alike if finding.bundle))
-    is_shared = any(finding.package != name for finding in alike)
-    if len(names) > 3 and all(bundle in known for bundle in names):
-        spans = phrases.spans_of((known[bundle] for bundle in names), known.values())
-        text = f"{name} {phrases.versions(spans)}"
-    elif is_shared or (names and all(bundle.startswith(name) for bundle in names)):
-        text = join_names(names, most=4)
-    else:
-        text = f"{name} {join_names(names, most=4)}".strip()
-    if channels := list(dict.fromkeys(finding.channel for finding in alike if finding.channel)):
-        text += f" in {phrases.channels(channels)}"
-    return text + (f" ({len(alike)} entries)" if len(alike) > 1 and name and not is_shared else "")

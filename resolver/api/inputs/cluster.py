@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resolver.api.inputs.sources import (
     VERSION,
     CatalogSources,
     Named,
-    ObjectSource,
     PathOrUrl,
     SourceReader,
     listed,
     load,
 )
-from resolver.api.inputs.versions import openshift_of, renamed
+from resolver.api.inputs.versions import minor_in, openshift_of, renamed, stated_minor
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.options import Options, reusable
-from resolver.common.phrases import count, did_you_mean, join_names, near_misses
+from resolver.common.phrases import (
+    count,
+    did_you_mean,
+    how_to_supply,
+    join_names,
+    near_misses,
+    short,
+)
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.report.assessment import names_of, package_of_bundle
 from resolver.kube.kinds import subscription
@@ -35,12 +41,17 @@ from resolver.kube.kinds.registry import (
     context_of,
     identify,
     read,
+    sources_named,
 )
 from resolver.kube.objects import edits, guards, insights
-from resolver.kube.objects.catalog_objects import catalog_images, checked, is_lone
-from resolver.kube.objects.inventory import Objects
+from resolver.kube.objects.catalog_objects import catalog_images, catalog_objects, checked, is_lone
+from resolver.kube.objects.inventory import Inventory, Objects
+from resolver.kube.objects.management import HAS_DEFAULTS
 from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import (
+    CATALOG_SOURCE,
+    CLUSTER_CATALOG,
     CSV,
     DEFAULT_NAMESPACE,
     INSTALL_PLAN,
@@ -51,10 +62,13 @@ from resolver.kube.objects.resources import (
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from resolver.readers.catalogs.loading import Origin
 from variables.model.catalog import Catalog
+from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.sources.platform import minor_name
 
 if TYPE_CHECKING:
+    from resolver.api.inputs.applying.sources import ManifestSet, Sources
+    from resolver.api.inputs.image_sets.config import ImageSet
     from resolver.kube.catalogs.routes import Routes
     from resolver.kube.client.client import Client
 
@@ -69,6 +83,10 @@ class Provenance(NamedTuple):
     """The caller's catalogs, by name. One that was read here has its source and its origin."""
     client: Client | None = None
     """None unless all of the objects are from a running cluster."""
+    home: str = ""
+    """The namespace of the kubeconfig's context, for a manifest that names none."""
+    image_set: ImageSet | None = None
+    """What has filtered the catalogs, and filters those of later versions too."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,26 +118,37 @@ class Cluster:
         """A copy of its options, with what the server or the snapshot has said."""
         return reusable(self._options)
 
-    def apply(self, manifests: ObjectSource | Iterable[ObjectSource]) -> Cluster:
-        """Lay manifests over the objects, as ``kubectl apply`` would: paths, or parsed objects.
+    def apply(self, manifests: Sources, base: Sources = ()) -> Cluster:
+        """Lay manifests over the objects, as the cluster would: paths, or parsed objects.
 
-        The result of ``resolve`` or ``plan`` then has the ``changes`` that they make.
+        ``base`` has the manifests before the change. What only that has is pruned. The result of
+        ``resolve`` or ``plan`` then has the ``changes``, and a ``gate`` that judges them.
         """
-        from resolver.api.inputs.applying import Applied
+        from resolver.api.inputs.applying.applied import Applying
+        from resolver.api.inputs.applying.dry_runs import DryRuns
+        from resolver.api.inputs.applying.sources import read_change
 
-        is_one = isinstance(manifests, str | os.PathLike | Mapping)
-        sources = cast(Iterable[ObjectSource], [manifests] if is_one else manifests)
-        files, invocation = self.provenance.reader.manifests(sources), self.invocation
-        applied = Applied(files, self.items, invocation.namespace)
-        earlier = (one for one in invocation.warnings if one.code != "namespace-unknown")
-        after = replace(self, items=applied.objects(self.context()), before=self.before or self)
+        client = self.provenance.client
+        home = self.invocation.namespace or self.provenance.home
+        new, old = read_change(self.provenance.reader, manifests, base, home)
+        start = self._with_base(old)
+        asking = {one.ref.namespace for one in new.manifests if HAS_DEFAULTS.or_default(one.data)}
+        start = start.with_fetched(asking) if asking else start
+        context = start.context()
+        live = {
+            obj.ref: obj for obj in Inventory((o.data for o in start.items), RESOURCES).objects()
+        }
+        done = Applying(context, live, DryRuns(client) if client else None).run(new, old)
+        before = self.before or start
+        before = before._with(warnings=(*before.invocation.warnings, *done.standing))
+        after = replace(start, items=done.objects, before=before)
+        earlier = (one for one in self.invocation.warnings if one.code != "namespace-unknown")
         after = after._with(
-            applied=applied.changed | dict(invocation.applied),
-            warnings=(*earlier, *applied.warnings, *after.unknown_namespace()),
+            applied={**done.changed, **self.invocation.applied},
+            edited={**self.invocation.edited, **done.edited},
+            warnings=(*earlier, *done.warnings, *after.unknown_namespace()),
         )
-        for obj, image in applied.new_images():
-            after = after._with_image(obj, image)
-        return after.with_fetched()
+        return after._with_changed_catalogs(live).with_fetched()
 
     def pin(self, package: str, range: str) -> Cluster:
         """Set the version range of the requests for a package."""
@@ -186,12 +215,20 @@ class Cluster:
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
-        from resolver.api.inputs.image_sets import as_mirrored
+        from resolver.api.inputs.image_sets.trials import Given, Trial, renamings
 
-        if self.versioned:
-            raise InputError(f"an image set cannot be tried on catalogs with {VERSION}")
-        images = catalog_images(self.context().inventory)
-        return self._trying(as_mirrored(image_set, self.catalogs, images))
+        trial, inventory, given = Trial.of(image_set), self.context().inventory, []
+        for catalog in self.catalogs:
+            image = catalog.image or self.images.get(catalog.name, "")
+            is_certain = bool(catalog.source) or catalog.name in self.versioned
+            minor = minor_in(image) if catalog.source else self.minor_of(catalog)
+            given.append(Given(catalog, image, minor, is_certain and bool(minor)))
+        after = self._trying(trial.today(given))
+        told = (*trial.warnings(), *renamings(trial, given, sources_named(inventory)))
+        after = after._with(
+            warnings=(*self.invocation.warnings, *told), converted=trial.config.converted()
+        )
+        return replace(after, provenance=self.provenance._replace(image_set=trial.config))
 
     def unlocked(self) -> Cluster:
         """Without the locks from ``plan -o lock``, for the plan from which new ones are made."""
@@ -233,13 +270,37 @@ class Cluster:
         """With the catalogs that its requests can see, and new ones in ``namespaces`` would."""
         if not self.provenance.routes:
             return self
-        from resolver.kube.catalogs.fetching import fetch, wanted_sources
+        from resolver.kube.catalogs.fetching import wanted_sources
 
-        context, misses = self.context(), self.invocation.misses
-        wanted = [obj for obj in wanted_sources(context, namespaces) if obj.ref not in misses]
-        fetched = fetch(context, wanted, self.provenance.routes, load)
-        after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
-        return after._with(misses={**misses, **fetched.misses})
+        return self._fetching(wanted_sources(self.context(), namespaces))
+
+    def with_every_catalog(self) -> Cluster:
+        """Also with those that no request can see. Raises InputError if there is none at all."""
+        cluster = self._fetching(self._unsupplied())
+        if not cluster.catalogs:
+            causes = " ".join(one.message for one in cluster.unread_catalogs())
+            raise InputError(f"there is no catalog to read. {causes or 'Give one with -c.'}")
+        return cluster
+
+    def unread_catalogs(self) -> Iterator[CodedWarning]:
+        for ref, _ in self._unsupplied():
+            how = how_to_supply(ref.name, *self.invocation.misses.get(ref, Miss()))
+            yield warning("catalog-not-supplied", f"{short(ref)} was not read{how}.", ref)
+
+    def minor_of(self, catalog: Catalog) -> str:
+        """The version of OpenShift that one of its catalogs is for. Empty if nothing tells."""
+        return stated_minor(catalog) or self.minor
+
+    @cached_property
+    def images(self) -> Mapping[str, str]:
+        """The image that each catalog's object names, by the catalog's name."""
+        return catalog_images(replace(self, catalogs=()).context().inventory)
+
+    @cached_property
+    def minor(self) -> str:
+        """Its version of OpenShift. Empty if that is not known."""
+        openshift = replace(self, catalogs=()).context().platform.openshift
+        return minor_name(openshift) if openshift else ""
 
     def trying_catalog(self, catalog: Catalog) -> Cluster:
         """As ``with_catalogs``, for content that the cluster is not known to have served."""
@@ -333,22 +394,65 @@ class Cluster:
             changes[ref] = change
         return self._edited(changes)._with(pinned={*self.invocation.pinned, *changes})
 
-    def _with_image(self, obj: KubeObject, image: str) -> Cluster:
-        """What the cluster serves today must not pass for a new image. A given catalog may."""
-        routes, given = self.provenance.routes, self.provenance.given
-        if not routes or is_lone(self.catalogs) or obj.ref.name in given:
-            text = (
-                f"{obj.ref} gets the image {image}, which was not read: both answers come from "
-                "one catalog. Let --fetch pull it, or compare the two with `opresolve diff`."
-            )
-            unread = warning("image-not-read", text, obj.ref)
-            return self._with(warnings=(*self.invocation.warnings, unread))
-        pulled = replace(load(routes.to_image(obj, image), obj.ref.name), source=obj.ref)
-        others = (
-            c for c in self.catalogs if c.name != obj.ref.name or c.source not in (None, obj.ref)
-        )
-        misses = {ref: miss for ref, miss in self.invocation.misses.items() if ref != obj.ref}
-        return self._trying(checked([*others, pulled]))._with(misses=misses)
+    def _unsupplied(self) -> list[KubeObject]:
+        context = self.context()
+        every = catalog_objects(context.inventory)
+        return [obj for obj in every if not context.catalogs.is_supplied(obj.ref)]
+
+    def _fetching(self, sources: Sequence[KubeObject]) -> Cluster:
+        if not self.provenance.routes:
+            return self
+        from resolver.kube.catalogs.fetching import fetch
+
+        misses = self.invocation.misses
+        wanted = [obj for obj in sources if obj.ref not in misses]
+        fetched = fetch(self.context(), wanted, self.provenance.routes, load)
+        after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
+        return after._with(misses={**misses, **fetched.misses})
+
+    def _with_base(self, base: ManifestSet) -> Cluster:
+        """Unless the objects are complete, a manifest from before stands in for an absent one."""
+        if self._options.get("complete"):
+            return self
+        known = {obj.ref for obj in self.items}
+        absent = (one for one in base.manifests if one.ref not in known)
+        return replace(self, items=(*self.items, *(identify(pruned(o.data)) for o in absent)))
+
+    def _with_changed_catalogs(self, before: Mapping[Ref, KubeObject]) -> Cluster:
+        from resolver.kube.catalogs.routes import named_content
+
+        kinds = (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
+        cluster, left = self, {obj.ref: obj for obj in self.items if obj.ref.kind in kinds}
+        for ref in (ref for ref in before if ref.kind in kinds):
+            if ref not in left:
+                is_needed = is_lone(self.catalogs) or any(r.name == ref.name for r in left)
+                gone = (ref,) if is_needed else (ref, None)
+                kept = (c for c in cluster.catalogs if c.name != ref.name or c.source not in gone)
+                cluster = replace(cluster, catalogs=tuple(kept))
+            elif (content := named_content(left[ref])) != named_content(before[ref]):
+                cluster = cluster._with_content(left[ref], content)
+        return cluster
+
+    def _with_content(self, obj: KubeObject, content: str) -> Cluster:
+        """What the cluster serves today must not pass for what a catalog's object names now."""
+        routes, ref = self.provenance.routes, obj.ref
+        how = "Let --fetch read it, or compare the two with `opresolve diff`."
+        if routes and is_lone(self.catalogs):
+            how = "Give the present one a name, with -c NAME=SOURCE."
+        elif routes:
+            try:
+                new = replace(load(routes.to_new_content(obj), ref.name), source=ref)
+            except InputError as error:
+                how = f"Tried: {error}."
+            else:
+                others = (
+                    c for c in self.catalogs if c.name != ref.name or c.source not in (None, ref)
+                )
+                misses = {r: miss for r, miss in self.invocation.misses.items() if r != ref}
+                return self._trying(checked([*others, new]))._with(misses=misses)
+        text = f"{ref} gets {content}, which was not read: both answers come from one catalog."
+        unread = warning("image-not-read", f"{text} {how}", ref)
+        return self._with(warnings=(*self.invocation.warnings, unread))
 
     def _trying(self, catalogs: Sequence[Catalog]) -> Cluster:
         new = (catalog.name for catalog in catalogs if catalog not in self.catalogs)

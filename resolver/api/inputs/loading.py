@@ -96,11 +96,16 @@ def load_cluster(
 
         routes = Routes(client, CatalogPods(client, files.objects), reader.access, reader.cached)
     items = tuple(identify(data, namespace) for data in objects)
-    cluster = Cluster(
-        (), items, chosen, invocation, Provenance(reader, routes, {}, None if sources else client)
-    )
+    home = client.server.login.namespace if client else ""
+    provenance = Provenance(reader, routes, {}, None if sources else client, home)
+    cluster = Cluster((), items, chosen, invocation, provenance)
     warnings += cluster.unknown_namespace() if sources or live else ()
     cluster = cluster.with_catalogs(given)
+    if (lender := options.get("lender")) and not is_lone(cluster.catalogs):
+        lent = {one.name: one for one in reversed(list(lender(cluster)))}
+        cluster = cluster.with_catalogs(
+            c for c in lent.values() if c.name not in cluster.provenance.given
+        )
     if files.snapshots and not is_lone(cluster.catalogs):
         saved += snapshot.loaded_catalogs(files.snapshots[0], but=cluster.provenance.given)
     every = tuple(checked([*cluster.catalogs, *saved]))

@@ -46,6 +46,8 @@ class ReadingOptions(TypedDict, total=False):
     fetch: bool | None
     shared: dict[Named, Catalog]
     """What the clusters of one fleet have read, so that each source is read once."""
+    lender: Callable[[Any], Iterable[Catalog]]
+    """Gives a Cluster of a fleet the catalogs that others have brought, in place of its own."""
 
 
 class Named(NamedTuple):
@@ -121,6 +123,8 @@ class SourceReader:
         sources: Iterable[ObjectSource],
         resources: Resources = RESOURCES,
         prune: Prune = pruned,
+        *,
+        keeps_documents: bool = False,
     ) -> Manifests:
         def located(source: ObjectSource) -> Location | list[Json]:
             if isinstance(source, str | os.PathLike):
@@ -130,7 +134,8 @@ class SourceReader:
             return deepcopy([dict(one) if isinstance(one, Mapping) else one for one in each])
 
         with timed("reading", "the files of objects"):
-            return Manifests(list(map(located, sources)), resources, prune)
+            found = list(map(located, sources))
+            return Manifests(found, resources, prune, keeps_documents=keeps_documents)
 
     def _pull(self, image: str) -> Catalog:
         return load(origin_of(f"docker://{image}", None, self.access, self.cached))

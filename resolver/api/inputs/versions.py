@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 
@@ -9,8 +10,12 @@ from resolver.common.errors import InputError
 from resolver.common.options import server_version
 from resolver.common.phrases import join_names
 from resolver.kube.kinds.context import Context
+from resolver.readers.catalogs.origins import Target
+from variables.model.catalog import Catalog
 from variables.model.scope import ServerVersion
 from variables.sources.platform import minor_name, minors
+
+_MINOR = re.compile(r"(?<![\d.])([45])[.-](\d{1,2})(?!\d)")
 
 
 def parsed(what: str, text: str) -> ServerVersion:
@@ -60,3 +65,27 @@ def retagged(image: str, old: str, new: str) -> str:
     """Empty unless the tag is that minor."""
     found = re.fullmatch(rf"([^@]+:v?){re.escape(old)}", image)
     return found[1] + new if found else ""
+
+
+def minor_in(image: str) -> str:
+    """The version of OpenShift in an image's name or tag. Empty if it has none."""
+    found = _MINOR.findall(image.partition("@")[0].split("/", 1)[-1])
+    return ".".join(found[-1]) if found else ""
+
+
+def path_of(catalog: Catalog) -> str:
+    """The file or the folder that a catalog was read from. Empty if it was not."""
+    files = {place.file.partition(": ")[0] for place in catalog.places.values()}  # or archives
+    return os.path.commonpath(files) if files else ""
+
+
+def stated_minor(catalog: Catalog) -> str:
+    """The version of OpenShift that a catalog's image, its name or its path says it is for."""
+    return (
+        minor_in(catalog.image) or Target.of(path_of(catalog)).openshift or minor_in(catalog.name)
+    )
+
+
+def minor_order(minor: str) -> list[int]:
+    """A key for sorting. An empty one comes first."""
+    return [int(part) for part in minor.split(".") if part]

@@ -5,37 +5,41 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import PathOrUrl, SourceReader
+from resolver.api.mirror.editions import Edition
 from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.phrases import join_names
 from resolver.common.results import Mirror
-from resolver.kube.objects.catalog_objects import catalog_images
+from resolver.readers.catalogs.blobs import entry_blob
 from resolver.readers.catalogs.catalog_files import whole_blobs
-from resolver.readers.catalogs.loading import Origin, StoredCatalog
-from resolver.readers.catalogs.origins import origin_of
+from resolver.readers.catalogs.loading import StoredCatalog
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.files import File
 from resolver.readers.transport.locate import StandardInput
 from resolver.readers.transport.location import Location
+from variables.model.catalog import Catalog, Channel
 
 _EDGES = ("replaces", "skips", "skipRange")
 _ORDER = {"olm.package": 0, "olm.channel": 1, "olm.bundle": 2}
 
 
-def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
-    """The mirror's blobs of one catalog. Only channels, defaults and deprecations are changed."""
-    packages = {package.name: package for package in mirror.packages if package.catalog == catalog}
-    channels = {(p.name, c.name): c.entries for p in packages.values() for c in p.channels}
-    bundles = {(b.package, b.bundle) for b in mirror.bundles if b.catalog == catalog}
+def blobs_for(mirror: Catalog, location: Location) -> list[Json]:
+    """The blobs of one pruned catalog. Only channels, defaults and deprecations are changed."""
+    packages = mirror.packages
+    channels = {
+        (package.name, channel.name): spelt_entries(channel)
+        for package in packages.values()
+        for channel in package.channels.values()
+    }
+    bundles = {(package.name, name) for package in packages.values() for name in package.bundles}
     kept: dict[str, Collection[tuple[str, str]]] = {"olm.channel": channels, "olm.bundle": bundles}
 
     def is_kept(package: str, reference: Json) -> bool:
@@ -64,6 +68,12 @@ def blobs_for(mirror: Mirror, catalog: str, location: Location) -> list[Json]:
     return sorted(blobs, key=lambda blob: (_ORDER.get(blob["schema"], 3), str(blob.get("name"))))
 
 
+def spelt_entries(channel: Channel) -> list[Json]:
+    """As in a file-based catalog, the lowest first."""
+    entries = sorted(channel.entries.values(), key=lambda e: (e.bundle.rank, e.bundle.name))
+    return list(map(entry_blob, entries))
+
+
 def images_in(blobs: Iterable[Json]) -> set[str]:
     """The images of the bundles, and their related images."""
     bundles = [blob for blob in blobs if blob["schema"] == "olm.bundle"]
@@ -82,15 +92,28 @@ def require_free(folder: Path) -> None:
         raise InputError(f"{folder}: it exists and is no empty folder, and nothing is overwritten")
 
 
-def write(folder: Path, catalogs: Mapping[str, Sequence[Json]]) -> None:
-    """Write a folder for each package, inside one for each named catalog. Write all or nothing."""
+def folders_of(editions: Sequence[Edition]) -> dict[Edition, Path]:
+    """A folder for each version, if there are several, and in it one for each of several names."""
+    minors = Counter(one.minor for one in editions)
+    is_named = max(minors.values()) > 1 or (None in minors and len(minors) > 1)
+    return {
+        one: Path(
+            f"v{one.minor}" if one.minor and len(minors) > 1 else "",
+            _file_name(one.catalog.name) if is_named else "",
+        )
+        for one in editions
+    }
+
+
+def write(folder: Path, catalogs: Mapping[Path, Sequence[Json]]) -> None:
+    """Write a folder for each package, inside that of its catalog. Write all or nothing."""
     require_free(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder, prefix="."))
         try:
-            for name, blobs in catalogs.items():
-                _write_catalog(draft / _file_name(name), blobs)
+            for inner, blobs in catalogs.items():
+                _write_catalog(draft / inner, blobs)
             for child in sorted(draft.iterdir()):
                 child.rename(folder / child.name)
         finally:
@@ -162,16 +185,9 @@ def _listed_in_result(file: File) -> list[Json] | None:
     return None
 
 
-def location_of(name: str, clusters: Iterable[Cluster]) -> Location:
+def location_of(edition: Edition) -> Location:
     """Where the whole objects of a catalog can be read."""
-    origins: list[Origin] = []
-    for cluster in clusters:
-        reader, routes, given, _ = cluster.provenance
-        if known := given.get(name):
-            origins = [known[1], *origins]
-        elif routes and (image := catalog_images(cluster.context().inventory).get(name)):
-            origins.append(origin_of(f"docker://{image}", name, reader.access, cached=False))
-    origin = next(iter(origins), None)
+    origin, name = edition.origin, edition.catalog.name
     if isinstance(origin, StoredCatalog) and not isinstance(origin.location, StandardInput):
         return origin.location
     raise InputError(

@@ -23,7 +23,6 @@ from resolver.explain.conflicts.messages import one_line
 from resolver.explain.conflicts.narrator import narrate
 from resolver.explain.fixes.trials import Trials
 from resolver.explain.report.assessment import Assessment
-from resolver.explain.report.changes import with_changes
 from resolver.explain.report.conflicts import distinct, with_fixes
 from resolver.explain.report.hops import Hops, deprecations
 from resolver.explain.report.selections import (
@@ -34,6 +33,7 @@ from resolver.explain.report.selections import (
     why_stands,
     with_remark,
 )
+from resolver.explain.report.step import step_result
 from resolver.explain.report.warnings import (
     Shown,
     is_policy_unenforced,
@@ -248,5 +248,9 @@ def plan(
     context = context_for(catalogs, objects, options)
     result = plan_result(context)
     if isinstance(catalogs, Cluster) and catalogs.before:
-        result = with_changes(result, plan_result(catalogs.before.context(options)), result)
+        from resolver.explain.report.gate import judged
+
+        then, now = Assessment(catalogs.before.context(options)), Assessment(context)
+        before, steps = plan_result(then.context, then), [step_result(then), step_result(now)]
+        result = judged(result, before, result, catalogs.invocation, steps)
     return raise_if_partial(result, context.settings.deadline)

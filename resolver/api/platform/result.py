@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise, zip_longest
@@ -14,11 +14,12 @@ from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed, retagged
 from resolver.api.plan.steps import Steps, assumptions, left_by_upgrade
 from resolver.api.platform.selections import GroupStage, StageSelections
-from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
+from resolver.api.platform.supplies import LaterCatalogs, Supply, as_mirrored
+from resolver.api.platform.upgrade import Upgrade
 from resolver.api.platform.warnings import UpgradeWarnings
 from resolver.common.options import Options, reusable
-from resolver.common.results import Blocker, Edit, PlatformPlan, Selection, Stage
-from resolver.common.schedule import Part, raise_if_partial
+from resolver.common.results import Blocker, Conflict, Edit, PlatformPlan, Selection, Stage
+from resolver.common.schedule import Part, Schedule, raise_if_partial
 from resolver.explain.fixes.trials import Trials
 from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.conflicts import with_fixes
@@ -36,7 +37,7 @@ from variables.model.openshift_limits import blocking_limit
 from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.model.scope import Scope
-from variables.solving.failures import RegionCache
+from variables.solving.failures import Failure, RegionCache
 from variables.solving.solution import Solution
 from variables.staged_planning.cheapest import hops_of
 from variables.staged_planning.member_graphs import Following
@@ -83,15 +84,12 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     plans = [plan for some in by_scope.values() for plan in some]
     cautions = UpgradeWarnings(upgrade, plans)
     told = [list(StageSelections(upgrade, plan, cautions).stages()) for plan in plans]
-    failures = [failure for plan in plans for failure in plan.outcome.failures]
-    failures.sort(key=lambda one: (one.members[0].ref.namespace, one.members[0].ref.name))
-    trials = Trials(context, [plan.outcome for plan in plans], partial(_who_fails, upgrade))
-    conflicts = with_fixes(trials, failures, schedule, today)
+    failures, conflicts = failures_in(plans), conflicts_in(upgrade, plans, schedule, today)
     steps, precautions = Steps(context), list(cautions.precautions())
     steps.record(edit for fix in precautions for edit in fix.edits)
     numbers = range(len(upgrade.versions))
     stages = [_stage(upgrade, n, [one[n] for one in told], steps) for n in numbers]
-    ways = [way for plan in plans for way in _ways(plan)]
+    ways = [way for plan in plans for way in staged_hops(plan)]
     found = [*missing_input(context, reading, failures), *cautions.warnings()]
     found += left_by_upgrade(upgrade.today)
     found = steps.warnings(by_scope, ways, found)
@@ -110,7 +108,23 @@ def platform_result(upgrade: Upgrade) -> PlatformPlan:
     )
 
 
-def _ways(plan: StagedPlan) -> Iterator[Hops]:
+def failures_in(plans: Sequence[StagedPlan]) -> list[Failure]:
+    failures = (failure for plan in plans for failure in plan.outcome.failures)
+    return sorted(failures, key=lambda f: (f.members[0].ref.namespace, f.members[0].ref.name))
+
+
+def conflicts_in(
+    upgrade: Upgrade,
+    plans: Sequence[StagedPlan],
+    schedule: Schedule,
+    today: Callable[[], Assessment],
+) -> list[Conflict]:
+    outcomes = [plan.outcome for plan in plans]
+    trials = Trials(upgrade.context, outcomes, partial(_who_fails, upgrade))
+    return with_fixes(trials, failures_in(plans), schedule, today)
+
+
+def staged_hops(plan: StagedPlan) -> Iterator[Hops]:
     """The hops go with the last stage's request, whose catalogs say where OLM would go on to."""
     for graph, way in plan.ways.items():
         if isinstance(graph, Following):
@@ -143,10 +157,12 @@ def _stage(upgrade: Upgrade, number: int, groups: Sequence[GroupStage], steps: S
     selections = in_order(one for group in groups for one in group.selections)
     gates = {"olm" if one.namespace is None else _OLM_V0 for one in selections} or {_OLM_V0}
     switched = {*_replaced_by_hand(upgrade, number, selections), *(edit.name for edit in changes)}
+    in_use = _in_use(upgrade, number, selections)
     return Stage(
         openshift_version=upgrade.versions[number],
         gates=sorted(gates, reverse=True) if number else [],
         catalogs=sorted(switched),
+        same_catalogs=sorted(n for n in in_use if not upgrade.is_replaced(number, n)),
         edits=changes,
         command=steps.command(changes),
         sources=steps.command(_changes_of_source(upgrade.context, groups)),
@@ -165,15 +181,24 @@ def _changes_of_source(context: Context, groups: Sequence[GroupStage]) -> Iterat
 
 def _replaced_by_hand(upgrade: Upgrade, stage: int, selections: Sequence[Selection]) -> set[str]:
     """The catalogs in use whose content changes with this stage, but for OpenShift's own."""
-    context, minor = upgrade.context, upgrade.versions[stage]
-    objects = catalog_objects.catalog_objects(context.inventory)
-    own = {obj.ref.name for obj in objects if catalog_objects.follows_the_platform(obj, minor)}
-    used = {one.catalog for one in selections}
-    names = {c.name for c in context.catalogs.all if upgrade.source_at(stage, c.name) in used}
-    if context.catalogs.is_lone and used - {None}:  # its own name is only that of a file
-        names = sources_named(context.inventory) or {context.catalogs.all[0].name}
-    names = {n for n in names - own if not catalog_objects.is_default_of_openshift(n, minor)}
-    return {upgrade.source_at(stage, n) for n in names if stage and upgrade.is_replaced(stage, n)}
+    minor = upgrade.versions[stage]
+    objects = catalog_objects.catalog_objects(upgrade.context.inventory)
+
+    def moves_by_itself(name: str) -> bool:
+        if known := [obj for obj in objects if obj.ref.name == name]:
+            return any(catalog_objects.follows_the_platform(obj, minor) for obj in known)
+        return catalog_objects.is_default_of_openshift(name, minor)
+
+    names = (n for n in _in_use(upgrade, stage, selections) if not moves_by_itself(n))
+    return {upgrade.source_at(stage, name) for name in names if upgrade.is_replaced(stage, name)}
+
+
+def _in_use(upgrade: Upgrade, stage: int, selections: Sequence[Selection]) -> set[str]:
+    """The catalogs of a later stage that something comes from, by their present names."""
+    context, used = upgrade.context, {one.catalog for one in selections if stage} - {None}
+    if context.catalogs.is_lone and used:  # its own name is only that of a file
+        return sources_named(context.inventory) or {context.catalogs.all[0].name}
+    return {c.name for c in context.catalogs.all if upgrade.source_at(stage, c.name) in used}
 
 
 def _next_catalog(upgrade: Upgrade, stage: int, obj: KubeObject) -> Iterator[Edit]:
@@ -209,8 +234,10 @@ def plan_platform(
     options = reusable(options)
     if isinstance(catalogs, Cluster) and to:
         present, *minors = between(openshift_of(catalogs.context(options)), parsed("--to", to))
-        later = {minor: later_catalogs(catalogs, present, minor) for minor in minors}
+        read_later = partial(LaterCatalogs().of, catalogs, present)
+        later, converted = as_mirrored(catalogs, {minor: read_later(minor) for minor in minors})
         context = context_for(catalogs, objects, options)
+        context = context._replace(invocation=context.invocation._replace(converted=converted))
     elif isinstance(catalogs, Mapping) and not to:
         (present, first), *others = by_minor(catalogs).items()
         later = {minor: Supply(checked(catalogs[key])) for minor, key in others}

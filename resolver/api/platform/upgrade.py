@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from resolver.api.inputs.cluster import Cluster
-from resolver.api.inputs.sources import load
-from resolver.api.inputs.versions import parsed, renamed, retagged
+from resolver.api.inputs.versions import parsed, renamed
+from resolver.api.platform.supplies import Supply
 from resolver.common.errors import InputError
 from resolver.common.results import Edit
 from resolver.kube.kinds import registry
@@ -22,56 +19,15 @@ from resolver.kube.objects.catalog_objects import (
     catalog_objects,
     checked,
     is_lone,
-    served_image,
 )
-from resolver.kube.objects.objects import KubeObject
 from variables.model.catalog import Catalog
-from variables.model.faults import Miss, NoCatalogSelected
-from variables.model.refs import Ref
+from variables.model.faults import NoCatalogSelected
 from variables.model.requests import Request
 from variables.model.scope import Platform, Scope
 from variables.sources.platform import minor_name, with_implied_kube
 from variables.staged_planning.stages import Stages
 
 _ANY_CHANNEL = ("*",)
-
-
-class Supply(NamedTuple):
-    """The catalogs of one version, and those that could not be fetched."""
-
-    catalogs: Sequence[Catalog]
-    misses: Mapping[Ref, Miss] = {}
-
-
-def later_catalogs(cluster: Cluster, present: str, version: str) -> Supply:
-    """A catalog of the cluster whose tag is the present minor is pulled with the later one's.
-
-    Today's catalog never stands in for one that cannot be had.
-    """
-    reader, routes = cluster.provenance.reader, cluster.provenance.routes
-    catalogs = [
-        reader.read(cluster.for_version(one, version)) for one in cluster.versioned.values()
-    ]
-    context, misses = cluster.context(), dict(cluster.invocation.misses)
-    given = {*cluster.versioned, *(catalog.name for catalog in catalogs)}
-    taken = {*given, *(catalog.name for catalog in cluster.catalogs)}
-    objects = {obj.ref: obj for obj in catalog_objects(context.inventory)}
-    for catalog in (one for one in context.catalogs.all if one.name not in given):
-        name = renamed(catalog.name, present, version)
-        obj = objects.get(catalog.source) if catalog.source else None
-        image = obj and retagged(served_image(obj), present, version)
-        if not (obj and image):
-            catalogs.append(catalog)
-        elif name == catalog.name or name not in taken:
-            ref = obj.ref._replace(name=name)
-            try:
-                if not routes:
-                    raise InputError("nothing, since there is no --fetch")
-                pulled = load(routes.to_image(KubeObject(ref, obj.data), image), name)
-                catalogs.append(dataclasses.replace(pulled, source=ref))
-            except InputError as error:
-                misses[obj.ref] = Miss((str(error),), image)
-    return Supply(catalogs, misses)
 
 
 class Upgrade:

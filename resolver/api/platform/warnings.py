@@ -92,6 +92,33 @@ def _losing_data(plans: Sequence[StagedPlan]) -> Iterator[tuple[MemberGraph, boo
                     yield one, is_past_end
 
 
+def about_catalogs(upgrade: Upgrade) -> Iterator[CodedWarning]:
+    yield from catalog_notes(text for catalog in upgrade.catalogs for text in catalog.warnings)
+    is_lone = upgrade.context.catalogs.is_lone
+    for name, how in _tied_to_the_version(upgrade).items() if upgrade.versions[1:] else ():
+        is_supplied = is_lone or any(catalog.name == name for catalog in upgrade.catalogs)
+        if is_supplied and not upgrade.is_replaced(1, name):
+            yield warning(
+                "same-catalog",
+                f"Catalog {name} is {how} for OpenShift {upgrade.versions[0]}, but that "
+                "content has served every version. Give each its own, with {version} in -c.",
+            )
+
+
+def _tied_to_the_version(upgrade: Upgrade) -> dict[str, str]:
+    """The catalogs that have other content on the next version, each with a word for why."""
+    (present, following, *_), inventory = upgrade.versions, upgrade.context.inventory
+    objects = catalog_objects(inventory)
+    only_named = sources_named(inventory) - {obj.ref.name for obj in objects}
+    found = {name: "made" for name in only_named if is_default_of_openshift(name, present)}
+    for obj in objects:
+        if retagged(image_of(obj), present, following):
+            found[obj.ref.name] = "tagged"
+        elif follows_the_platform(obj, present):
+            found[obj.ref.name] = "made"
+    return found
+
+
 class UpgradeWarnings:
     def __init__(self, upgrade: Upgrade, plans: Sequence[StagedPlan]) -> None:
         self._upgrade = upgrade
@@ -137,8 +164,7 @@ class UpgradeWarnings:
         if namespace := self._context.invocation.namespace:
             text = f"Only namespace {namespace} was looked at. Any other can block the upgrade too."
             yield warning("one-namespace", text)
-        yield from catalog_notes(text for c in self._upgrade.catalogs for text in c.warnings)
-        yield from (*self._unchanged_catalogs(), *self._dropped_defaults())
+        yield from (*about_catalogs(self._upgrade), *self._dropped_defaults())
         yield from (*self._departures(), *self._shared_plans(), *self._unsupported())
         for plan in self._plans:
             for request in plan.stages.scopes[0].requests:
@@ -175,30 +201,6 @@ class UpgradeWarnings:
     def _automatic(self) -> list[MemberGraph]:
         real = (one for one in self._drifts if not isinstance(one, Newcomer))
         return [one for one in real if one.member.ref.namespace not in self._manual]
-
-    def _unchanged_catalogs(self) -> Iterator[CodedWarning]:
-        upgrade, is_lone = self._upgrade, self._context.catalogs.is_lone
-        for name, how in self._tied_to_the_version().items() if upgrade.versions[1:] else ():
-            is_supplied = is_lone or any(catalog.name == name for catalog in upgrade.catalogs)
-            if is_supplied and not upgrade.is_replaced(1, name):
-                yield warning(
-                    "same-catalog",
-                    f"Catalog {name} is {how} for OpenShift {upgrade.versions[0]}, but that "
-                    "content has served every version. Give each its own, with {version} in -c.",
-                )
-
-    def _tied_to_the_version(self) -> dict[str, str]:
-        """The catalogs that have other content on the next version, each with a word for why."""
-        (present, following, *_), inventory = self._upgrade.versions, self._context.inventory
-        objects = catalog_objects(inventory)
-        only_named = sources_named(inventory) - {obj.ref.name for obj in objects}
-        found = {name: "made" for name in only_named if is_default_of_openshift(name, present)}
-        for obj in objects:
-            if retagged(image_of(obj), present, following):
-                found[obj.ref.name] = "tagged"
-            elif follows_the_platform(obj, present):
-                found[obj.ref.name] = "made"
-        return found
 
     def _dropped_defaults(self) -> Iterator[CodedWarning]:
         """A request of OLM v1 may select every catalog, and needs only those with its package."""

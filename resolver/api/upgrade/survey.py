@@ -11,7 +11,8 @@ from resolver.api.inputs.live import LiveCluster
 from resolver.api.inputs.versions import between, openshift_of, parsed
 from resolver.api.plan.result import plan_result
 from resolver.api.platform.result import platform_result
-from resolver.api.platform.upgrade import Supply, Upgrade, later_catalogs
+from resolver.api.platform.supplies import LaterCatalogs, Supply
+from resolver.api.platform.upgrade import Upgrade
 from resolver.api.upgrade.extensions import ExtensionTrack
 from resolver.api.upgrade.goal import Goal
 from resolver.api.upgrade.namespaces import NamespaceTrack
@@ -217,7 +218,7 @@ class Surveyor:
             return raise_if_partial(plan_result(context), deadline)
         present, *minors = between(openshift_of(context), parsed("--to", self._goal.to))
         for minor in (minor for minor in minors if minor not in self._later):
-            self._later[minor] = later_catalogs(self._live.cluster, present, minor)
+            self._later[minor] = LaterCatalogs().of(self._live.cluster, present, minor)
         later = {minor: self._later[minor] for minor in minors}
         return raise_if_partial(platform_result(Upgrade(context, present, later)), deadline)
 

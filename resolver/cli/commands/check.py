@@ -8,6 +8,7 @@ from functools import partial
 import resolver
 from resolver.cli.commands import Audience, Command
 from resolver.cli.flags import arguments
+from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,18 +17,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "a catalog: a file, folder, archive, URL, image or -; a template's file; or a folder "
         "with a catalog for each OpenShift version. Several are checked apart"
     )
-    add("sources", nargs="+", metavar="SOURCE", help=about)
+    add("sources", nargs="*", metavar="SOURCE", help=about)
+    arguments.catalog_inputs(parser)
     about = "the released catalog: none of its users may be stranded, and no bundle changed"
     add("--against", action=arguments.Once, metavar="SOURCE", help=about)
     about = "report only what this bundle directory or image would change; repeatable"
     add("--add", action="append", default=[], metavar="BUNDLE", help=about)
     about = "another catalog that dependencies may come from; repeatable"
     add("--with", dest="others", action="append", default=[], metavar="SOURCE", help=about)
-    arguments.template_bundles(parser)
-    add("--fetch", action="store_true", help="pull the bundle images that a template lists")
     arguments.image_set(parser)
     add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
-    arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown"))
+    arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown", "imageset"))
     add = arguments.judging(parser).add_argument
     about = "check only these packages"
     add("--package", action="extend", type=arguments.words, metavar="GLOB,...", help=about)
@@ -37,11 +37,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import reading, shown, status
+    from resolver.cli.flags.running import has_objects, read_cluster, reading, shown, status
 
+    clusters = [read_cluster(args)] if args.catalog or has_objects(args) else []
+    if not (args.sources or clusters):
+        raise InputError("nothing to check: give a catalog, or --cluster")
     work = partial(
         resolver.check,
-        args.sources,
+        [*args.sources, *clusters],
         args.against,
         others=args.others,
         add=args.add,

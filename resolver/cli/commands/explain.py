@@ -10,7 +10,7 @@ from resolver.cli.flags import arguments
 def add_arguments(parser: ArgumentParser) -> None:
     about = "show only this package, request or CSV; if there is none, add a Subscription"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
-    arguments.cluster_with_changes(parser)
+    arguments.cluster_with_changes(parser, (*arguments.EVERY_FORM, "imageset"))
     arguments.image_set(parser)
 
 

@@ -14,8 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     about = "the packages to show; one package's name shows its channels"
     add("glob", nargs="?", default="*", metavar="GLOB", help=about)
-    arguments.catalogs(parser)
-    arguments.template_bundles(parser)
+    arguments.catalog_inputs(parser)
     about = "only those with this API: KIND, KIND.GROUP, GROUP or GROUP/VERSION/KIND"
     add("--provides", default="", metavar="API", help=about)
     add("--needs", default="", metavar="PKG", help="only those with a need that this package meets")
@@ -24,13 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import reading, shown
+    from resolver.cli.flags.running import has_objects, read_cluster, shown
 
-    if not args.catalog:
-        raise InputError("nothing to list: give a catalog with -c")
+    if not (args.catalog or has_objects(args)):
+        raise InputError("nothing to list: give a catalog with -c, or --cluster")
+    cluster = read_cluster(args)
 
     def work() -> resolver.Listing:
-        cluster = resolver.load_cluster(catalogs=args.catalog, live=False, **reading(args))
         return resolver.list_packages(cluster, args.glob, provides=args.provides, needs=args.needs)
 
     is_search = bool(args.provides or args.needs or set(args.glob) & set("*?["))
@@ -44,7 +43,7 @@ COMMAND = Command(
     summary="list a catalog's packages, or one package's channels and heads",
     examples=[
         "opresolve list 'cert*' -c catalog/",
-        "opresolve list --provides Certificate.cert-manager.io -c catalog/",
+        "opresolve list --provides Certificate.cert-manager.io --cluster",
     ],
     add_arguments=add_arguments,
     run=run,

@@ -17,11 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("packages", nargs="*", metavar="PKG[@RANGE]", help="what a new site will install")
     arguments.fleet(parser)
+    about = "keep what an upgrade to this minor of OpenShift needs; {version} in -c stands for each"
+    add("--to", metavar="VERSION", help=about)
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")
     about = "list only what this earlier mirror lacks: a catalog, or -o json; repeatable"
     add("--have", action="append", default=[], metavar="OLD", help=about)
     arguments.output(parser, (*arguments.EVERY_FORM, "imageset", "images"))
-    arguments.switch_channels(parser, default="none")
+    arguments.switch_channels(parser, default="none; with --to, any")
     arguments.least(parser)
     arguments.judging(parser)
     arguments.resolution(parser)
@@ -39,7 +41,11 @@ def run(args: Namespace) -> int:
     if args.have and args.output == "imageset":
         raise InputError("--have cannot narrow an imageSet, which has to describe the whole mirror")
     work = partial(
-        resolver.mirror, have=args.have, images=args.output == "images", write=args.write
+        resolver.mirror,
+        to=args.to,
+        have=args.have,
+        images=args.output == "images",
+        write=args.write,
     )
     mirror = shown(args, "Minimising", lambda: work(read_fleet(args)))
     if args.write:
@@ -60,6 +66,7 @@ COMMAND = Command(
     examples=[
         "opresolve mirror -c catalog/ -f east=east.snapshot -f west=west.snapshot",
         "opresolve mirror etcd -c docker://example.com/index:v4.19 -o imageset",
+        "opresolve mirror --to 4.18 --fleet snapshots/ -c 'main=catalogs/v{version}' -o imageset",
         "opresolve mirror --context east --context west --write mirror/",
     ],
     add_arguments=add_arguments,

@@ -8,7 +8,7 @@ from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    arguments.packages_and_cluster(parser, (*arguments.EVERY_FORM, "lock"))
+    arguments.packages_and_cluster(parser, (*arguments.EVERY_FORM, "lock", "imageset"))
     arguments.least(parser)
     arguments.image_set(parser)
     arguments.switch_channels(parser, default="none")

@@ -15,7 +15,8 @@ from resolver.common.errors import without_secrets
 def add_arguments(parser: ArgumentParser) -> None:
     about = "the minor version of OpenShift to get to; {version} in -c stands for each on the way"
     parser.add_argument("--to", required=True, metavar="VERSION", help=about)
-    arguments.cluster(parser, arguments.EVERY_FORM)
+    arguments.cluster(parser, (*arguments.EVERY_FORM, "imageset"))
+    arguments.image_set(parser)
     arguments.judging(parser)
     arguments.switch_channels(parser, default="any")
 

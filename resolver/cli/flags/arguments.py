@@ -45,11 +45,13 @@ def packages_and_cluster(parser: ArgumentParser, outputs: Sequence[str] = EVERY_
 
 
 def cluster_with_changes(parser: ArgumentParser, outputs: Sequence[str] = EVERY_FORM) -> None:
-    cluster(parser, outputs)
+    cluster(parser, (*outputs, "github", "sarif"))
     judging(parser)
     channel(parser)
-    about = "lay manifests over the objects as kubectl apply would, and say what that changes"
+    about = "try manifests on the objects, and fail only on what they make new or worse"
     parser.add_argument("--apply", action="append", default=[], metavar="FILE|DIR|-", help=about)
+    about = "the manifests before the change; what only these have is pruned"
+    parser.add_argument("--apply-base", action="append", default=[], metavar="OLD", help=about)
 
 
 def channel(parser: ArgumentParser) -> None:
@@ -100,6 +102,24 @@ def pace(parser: ArgumentParser) -> None:
 
 def inputs(parser: ArgumentParser) -> None:
     """Where the objects and the catalogs come from, and what else is known of the cluster."""
+    _sources(parser)
+    view(parser)
+    now(resolution(parser))
+    reading(parser)
+
+
+def catalog_inputs(parser: ArgumentParser) -> None:
+    """For a command about catalogs, which may be those of a cluster."""
+    _sources(parser)
+    about = "the version that {version} in -c stands for (default: the cluster's)"
+    parser.add_argument("--openshift-version", metavar="VERSION", help=about)
+    about = "read only what this namespace can see"
+    parser.add_argument("-n", "--namespace", action=Once, help=about)
+    parser.set_defaults(all_namespaces=False)
+    template_bundles(parser)
+
+
+def _sources(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--cluster",
@@ -111,9 +131,6 @@ def inputs(parser: ArgumentParser) -> None:
     add("-f", "--filename", action="append", default=[], metavar="FILE|DIR|-", help=about)
     catalogs(parser)
     fetch(parser)
-    view(parser)
-    now(resolution(parser))
-    reading(parser)
 
 
 def fleet(parser: ArgumentParser) -> None:
@@ -158,7 +175,10 @@ def catalogs(parser: ArgumentParser) -> None:
 
 
 def fetch(parser: ArgumentParser) -> None:
-    about = "get the catalogs that -c does not supply (default: only with --cluster)"
+    about = (
+        "get the catalogs that -c does not supply (default: only with --cluster), and the "
+        "bundles of a template"
+    )
     parser.add_argument("--fetch", action=BooleanOptionalAction, help=about)
 
 

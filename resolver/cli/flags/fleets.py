@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Future
 from fnmatch import fnmatchcase
 from functools import partial
@@ -21,6 +21,7 @@ from resolver.api.inputs.sources import (
     require_stdin_once,
     split_package,
 )
+from resolver.api.inputs.versions import minor_order
 from resolver.cli.flags.running import cluster_options, reading
 from resolver.common.errors import InputError, place_of
 from resolver.common.phrases import join_names
@@ -56,20 +57,39 @@ class _Given(NamedTuple):
 
 
 def read_fleet(args: Namespace) -> dict[str, Cluster]:
-    """A catalog that one cluster brings along serves the later ones too. New sites come last."""
+    """A catalog that one cluster brings along serves the later ones of its version too.
+
+    A new site comes last. It has the version of ``--to``, or else the catalogs of the highest.
+    """
     options, fleet = cluster_options(args), dict[str, Cluster]()
-
-    def catalogs() -> CatalogSources:
-        return next(reversed(fleet.values())).catalogs if fleet else args.catalog
-
+    options["shared"] = {}
+    options["lender"] = lambda cluster: _lent_to(cluster, list(fleet.values()))
     for name, given in _clusters(args).items():
-        fleet[name] = given.load(args, catalogs(), options)
+        fleet[name] = given.load(args, args.catalog, options)
+    is_versioned = any(Named.parse(source).is_versioned for source in args.catalog)
+    highest = max((one.minor for one in fleet.values()), key=minor_order, default="")
+    options["fetch"] = False
+    if version := args.openshift_version or args.to or (highest if is_versioned else ""):
+        options["openshift_version"] = version
+    options["lender"] = lambda _: [
+        c for o in fleet.values() if o.minor == highest for c in o.catalogs
+    ]
     for name, packages in _new_sites(args.packages).items():
         _require_new(name, fleet)
-        fleet[name] = load_cluster(catalogs=catalogs(), live=False, **(options | {"fetch": False}))
+        site = load_cluster(catalogs=args.catalog, live=False, **options)
         for package, versions in packages:
-            fleet[name] = fleet[name].subscribe(package, versions)
+            site = site.subscribe(package, versions)
+        fleet[name] = site
     return fleet
+
+
+def _lent_to(cluster: Cluster, earlier: Sequence[Cluster]) -> Iterator[Catalog]:
+    """The catalogs of the same version of OpenShift, or of the same image."""
+    images = cluster.images
+    for other in earlier:
+        is_alike = not cluster.minor or other.minor in ("", cluster.minor)
+        same = {name for name, _ in images.items() & other.images.items()}
+        yield from (catalog for catalog in other.catalogs if is_alike or catalog.name in same)
 
 
 def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:

@@ -66,12 +66,16 @@ def cluster_to_judge(
     """With the changes that the flags ask for. ``add`` gives it each of the PKG[@RANGE]."""
     packages = list(map(split_package, args.packages if add else ()))
     manifests = getattr(args, "apply", ())
+    if not manifests and getattr(args, "apply_base", None):
+        raise InputError("--apply-base needs --apply, with the manifests after the change")
+    if not manifests and args.output in ("github", "sarif"):
+        raise InputError(f"-o {args.output} points at manifests, so it needs --apply")
     if not (packages or manifests or has_objects(args)):
         ways = "a package, -f FILE or --cluster" if add else "-f FILE or --cluster"
         raise InputError(f"nothing to resolve: give {ways}")
     cluster = read_cluster(args)
     with progress_bar("Reading"):
-        cluster = cluster.apply(manifests) if manifests else cluster
+        cluster = cluster.apply(manifests, args.apply_base) if manifests else cluster
         for package, versions in packages:
             cluster = add(cluster, package, versions) if add else cluster
     return overridden(args, cluster)

@@ -24,6 +24,7 @@ from variables.model.facts import BadRequirement, CelMissing, LeftBehind, MinVer
 from variables.model.faults import Names, Spans
 from variables.model.policy import ByPolicy
 from variables.model.refs import Ref
+from variables.model.requests import Approved
 from variables.model.requirements import NeedsPackage
 from variables.sources import exclusions, platform, requests, uniqueness
 
@@ -35,6 +36,7 @@ AnyBundleFact = (
     | CelMissing
     | MinVersion
     | ByPolicy
+    | Approved
     | LeftBehind
     | exclusions.BadBundle
     | exclusions.Forbidden
@@ -66,6 +68,8 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
             return f"{bundles} needs a machine at {needs} or later, and this one is at {has}"
         case ByPolicy():
             return _by_policy(bundles, fact) + phrases.quoted(fact.because, _LONGEST_DETAIL)
+        case Approved(policy, names):
+            return f"{bundles} is not approved: the versions of {policy} are {join_names(names)}"
         case LeftBehind(other):
             return f"the way to {bundles} takes {other} past what is needed, with no way back"
         case exclusions.BadBundle(problem):
@@ -182,7 +186,7 @@ def about_request(request: Ref, fact: AnyRequestFact) -> str:
             )
         case faults.CatalogUnknown(name, known):
             hint = did_you_mean(near_misses(name, known))
-            return f"there is no catalog {name}{_only(known) or _SUPPLY_ONE}{hint}"
+            return f"there is no catalog {name}{_only(known)}{hint}"
         case faults.CatalogElsewhere(name, asked, homes, visible):
             remark = f"not in {asked}" if visible else "which this namespace cannot see"
             return f"the CatalogSource {name} is in namespace {join_names(homes)}, {remark}"

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 from resolver.common.phrases import headline
 from resolver.common.results import AnswerChange, Plan, Result, Selection
-from resolver.common.schedule import ran_out
-from resolver.common.warnings import coded_warnings, warning, warning_fields
 from variables.model.refs import Ref
-
-R = TypeVar("R", Result, Plan)
 
 
 class _Topic(NamedTuple):
@@ -25,6 +21,7 @@ class _Said(NamedTuple):
     details: Mapping[str, str | None] = {}
     """A detail is mentioned only if it differs between the two answers."""
     is_failure: bool = False
+    source: object = None
 
     def beside(self, other: _Said | None) -> str:
         theirs = other.details if other else {}
@@ -38,18 +35,14 @@ class _Said(NamedTuple):
         return ", ".join([self.text, *differing])
 
 
-def with_changes(result: R, before: R, after: R) -> R:
-    """The result, with what some manifests have changed between two answers about one cluster."""
-    warnings = coded_warnings(result)
-    if before.unfinished:
-        text = f"Without the manifests: {ran_out(before.unfinished)}"
-        warnings.append(warning("timed-out", text))
-    fields = warning_fields(warnings, result.ignored, result.ignoring)
-    return result.model_copy(update={"changes": changes_in(before, after), **fields})
+def changes_in(
+    before: Result | Plan, after: Result | Plan, failing: Collection[object] | None = None
+) -> list[AnswerChange]:
+    """Compare two steps, or the ends of two plans. A namespace that timed out is left out.
 
-
-def changes_in(before: Result | Plan, after: Result | Plan) -> list[AnswerChange]:
-    """Compare two steps, or the ends of two plans. A namespace that timed out is left out."""
+    A change fails if it comes of one of the ``failing`` conflicts, problems and selections. Without
+    those, it does if nothing failed there before.
+    """
     unfinished = (*before.unfinished, *after.unfinished)
     late = {one.namespace or "" for one in unfinished if one.phase != "fixing"}
     selections = (*before.selections, *after.selections)
@@ -59,36 +52,42 @@ def changes_in(before: Result | Plan, after: Result | Plan) -> list[AnswerChange
     for topic in sorted(old.keys() | new.keys()):
         was, now = old.get(topic), new.get(topic)
         texts = was and was.beside(now), now and now.beside(was)
-        if texts[0] != texts[1] and topic.namespace not in late:
+        fails = bool(now and now.is_failure and not (was and was.is_failure))
+        if failing is not None:
+            fails = bool(now and now.source in failing)
+        if (fails or texts[0] != texts[1]) and topic.namespace not in late:
             changes.append(
                 AnswerChange(
                     namespace=topic.namespace or None,
                     subject=topic.subject,
                     before=texts[0],
                     after=texts[1],
-                    fails=bool(now and now.is_failure and not (was and was.is_failure)),
+                    fails=fails,
                 )
             )
     return changes
 
 
+def subject_of(one: Selection) -> str:
+    return (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
+
+
 def _answers(result: Result | Plan, packages: Mapping[str, str]) -> Iterator[tuple[_Topic, _Said]]:
     """A conflict comes last, so that it replaces the selection that stays because of it."""
     for one in result.selections:
-        subject = (one.package or one.bundle) + (f" on {one.machine}" if one.machine else "")
         details = {"channel": one.channel, "catalog": one.catalog, "image": one.image}
         text = _step(one) if isinstance(result, Result) else _end(one)
         fails = one.reason == "Stranded" and not result.ignores("stranded", one.package)
-        yield _Topic(one.namespace or "", subject), _Said(text, details, fails)
+        yield _Topic(one.namespace or "", subject_of(one)), _Said(text, details, fails, one)
     for problem in result.problems if isinstance(result, Result) else ():
         refs = list(map(Ref.parse, problem.requests or problem.objects[:1]))
         names = dict.fromkeys(packages.get(str(ref), ref.name) for ref in refs)
         topic = _Topic(refs[0].namespace, ", ".join(names), problem.code)
         text = f"{problem.severity} ({problem.code}): {_headline(problem.message)}"
-        yield topic, _Said(text, is_failure=problem.severity == "error")
+        yield topic, _Said(text, {}, problem.severity == "error", problem)
     for conflict in result.conflicts:
         for ref in map(Ref.parse, conflict.requests):
-            answer = _Said(f"conflict: {_headline(conflict.message)}", is_failure=True)
+            answer = _Said(f"conflict: {_headline(conflict.message)}", {}, True, conflict)
             yield _Topic(ref.namespace, packages.get(str(ref), ref.name)), answer
 
 

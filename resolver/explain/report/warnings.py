@@ -70,7 +70,9 @@ class Shown(Generic[D]):
 
     @property
     def fields(self) -> WarningFields:
-        return warning_fields(self.warnings, self.ignored, self._context.settings.ignore)
+        fields = warning_fields(self.warnings, self.ignored, self._context.settings.ignore)
+        fields["converted_image_set"] = self._context.invocation.converted
+        return fields
 
     def _is_shown(self, code: Code, refs: Iterable[Ref], package: str = "") -> bool:
         requests = (self._context.inventory.get(ref) for ref in refs if ref.kind in KINDS)
@@ -185,7 +187,8 @@ def _about_request(
         for defect in filter(None, (c.defect for c in channels if len(channels) > 1)):
             text = f"{ref} passes over a channel that OLM would fail on: {broken_channel(defect)}."
             yield warning("channel-broken", text, ref)
-        if request.installed or request.is_limited or moves.scope.platform != _UNKNOWN:
+        is_narrowed = request.is_limited or request.approved
+        if request.installed or is_narrowed or moves.scope.platform != _UNKNOWN:
             for tried, why in islice(_tried_first_by_olm(moves, request, entry), 1):
                 yield warning(
                     "olm-differs", f"For {ref}, OLM would try {title(tried)}: {why}.", ref
@@ -206,6 +209,10 @@ def _tried_first_by_olm(
                 yield entry.bundle, why
         elif not request.admits(entry.bundle):
             yield entry.bundle, f"OLM does not read {limits(request)}"
+        elif request.approved and entry.bundle.name not in request.approved.bundles:
+            if not isinstance(chosen, Installed):
+                policy = request.approved.policy
+                yield entry.bundle, f"{policy} would not approve it, and so nothing would move"
         elif any(misfits(entry.bundle, moves.scope.platform)):
             yield entry.bundle, "OLM does not check that it fits this cluster until it installs it"
 

@@ -110,6 +110,7 @@ def _catalog_pod(pod: KubeObject) -> CatalogPod:
 
 _SERVICE_ADDRESS = objects.text("status", "connectionState", "address")
 _CATALOG_DIR = objects.text("spec", "grpcPodConfig", "extractContent", "catalogDir")
+_CONFIG_MAP = objects.text("spec", "configMap")
 _UNPACKED_IMAGE = objects.text("status", "resolvedSource", "image", "ref")
 _BASE_URL = objects.text("status", "urls", "base")
 
@@ -126,6 +127,16 @@ def content_version(obj: KubeObject) -> object:
     """A value that changes when the object reports new content, or a new connection state."""
     data = obj.data
     return data.get("spec"), _UNPACKED_IMAGE.or_default(data), CONNECTION_STATE.or_default(data)
+
+
+def named_content(obj: KubeObject) -> str:
+    """Where an object says that its catalog is, in words."""
+    if address := address_of(obj):
+        return f"the address {address}"
+    if image := image_of(obj):
+        folder = _CATALOG_DIR.or_default(obj.data)
+        return f"the image {image}" + (f", from {folder}" if folder else "")
+    return f"the ConfigMap {_CONFIG_MAP.or_default(obj.data)}"
 
 
 class Routes:
@@ -163,6 +174,14 @@ class Routes:
         """The origin of another image, pulled like the object's own. Raises InputError."""
         other = KubeObject(obj.ref, edits.merge(obj.data, image_field(obj).patch(image)))
         return self._image(other, "", [])
+
+    def to_new_content(self, obj: KubeObject) -> Origin:
+        """The origin of what an object names, which the cluster does not serve yet."""
+        if address := address_of(obj):
+            return self._at(address, obj, None).origin()
+        if not image_of(obj):
+            raise InputError("it names no image and no address")
+        return self._image(obj, "", [])
 
     def _pod_of(self, obj: KubeObject, tried: list[str]) -> CatalogPod | None:
         try:

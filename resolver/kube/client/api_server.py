@@ -34,6 +34,7 @@ Header = tuple[str, str]
 _CONNECT_SECONDS, _SILENCE_SECONDS = 5, 60
 _MOST_RETRIES = 10
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", **web.USER_AGENT}
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _NONE: Mapping[str, str] = {}
 
 
@@ -43,6 +44,8 @@ class Login(NamedTuple):
     impersonation: Sequence[Header] = ()
     is_in_pod: bool = False
     token_file: Path | None = None
+    namespace: str = ""
+    """Where kubectl puts an object that names none."""
 
     def headers(self) -> list[Header]:
         """The login's headers, with an expired or rotated token renewed. Raises ConfigException."""
@@ -78,7 +81,8 @@ def log_in(connection: Connection) -> Login:
         if not (exists or connection.flags) and "KUBERNETES_SERVICE_HOST" in os.environ:
             place, exists = "the pod's service account", True
             config.load_incluster_config(settings)
-            return Login(settings, is_in_pod=True)
+            home = _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.is_file() else ""
+            return Login(settings, is_in_pod=True, namespace=home)
         with _locked(place) as unlock:
             return _from_kubeconfig(place, connection.context, settings, unlock)
     except Exception as error:  # the loader lets errors of YAML, base64 and plugins through
@@ -129,7 +133,8 @@ def _from_kubeconfig(
     for section in ("clusters", "contexts", "users") if merged else ():
         for node in merged.value[section]:  # errors quote node.name, which holds tokens
             node.name = f"{section}[{node.value.get('name')}]"
-    name = KubeConfigLoader(merged, context).current_context["context"].get("user")
+    chosen = KubeConfigLoader(merged, context).current_context["context"]
+    name, namespace = chosen.get("user"), str(chosen.get("namespace") or "")
     node = next((one for one in merged.value["users"] if one.value.get("name") == name), None)
     user, source = (node.value.get("user") or {}, Path(node.path)) if node else ({}, Path())
     provider = user.get("auth-provider") or {}
@@ -145,7 +150,7 @@ def _from_kubeconfig(
         raise ValueError(f"its login plugin {user['exec'].get('command')} gave no credentials")
     _use_proxy_as_kubectl(settings)
     token_file = source.absolute().parent / user["tokenFile"] if user.get("tokenFile") else None
-    return Login(settings, list(_impersonation(user)), token_file=token_file)
+    return Login(settings, list(_impersonation(user)), token_file=token_file, namespace=namespace)
 
 
 def _prepare_renewal(oidc: dict[str, Any], source: Path) -> None:
@@ -210,9 +215,11 @@ def _use_own_tls(pool: Any, login: Login) -> None:
 class ApiError(ReadError):
     """``status`` is the HTTP status, or None if the server could not be reached."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, said: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.said = said
+        """The server's own words."""
 
 
 class ApiServer:
@@ -287,7 +294,7 @@ class ApiServer:
         message = (web.json_object(body) or {}).get("message") or reason
         if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
             message = f"{message}; it redirects, probably to a login page"
-        return ApiError(f"{self.host} answered {status}: {message}", status)
+        return ApiError(f"{self.host} answered {status}: {message}", status, str(message))
 
     @contextmanager
     def reaching(self) -> Iterator[None]:

@@ -19,6 +19,7 @@ from resolver.kube.objects.resources import (
     Resource,
 )
 from variables.model.bundles import Api
+from variables.model.refs import Ref
 
 MOST_TO_GET = 50
 """For more objects than this, one list is cheaper."""
@@ -138,6 +139,20 @@ class Client:
         else:
             check = {"resourceVersion": resource_version} if resource_version else {}
             self._send("DELETE", path, {"preconditions": check})
+
+    def dry_run(
+        self, resource: Resource, ref: Ref, body: Json, manager: str, *, is_new: bool
+    ) -> Json:
+        """What the server would store. With a ``manager``, the body is applied on its side."""
+        path = _path(resource, body["apiVersion"], ref.namespace, "" if is_new else ref.name)
+        query = {"dryRun": "All", "fieldValidation": "Strict"}
+        kind = "application/json" if is_new else "application/merge-patch+json"
+        if manager:
+            query |= {"fieldManager": manager, "force": "true"}
+            kind = "application/apply-patch+yaml"
+        method = "POST" if is_new else "PATCH"
+        with self.server.open(method, path, query, {"Content-Type": kind}, body) as reply:
+            return self.server.parsed(reply.read())
 
     def is_allowed(self, verb: str, resource: str, namespace: str | None, name: str = "") -> bool:
         """``resource`` is ``PLURAL[/SUBRESOURCE].GROUP``. No namespace stands for all."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from resolver.common.fields import Json
 from resolver.common.options import Settings
 from resolver.common.schedule import Schedule
 from resolver.common.warnings import CodedWarning
@@ -19,7 +20,7 @@ from resolver.kube.objects.kubectl import Kubectl
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_VERSION
 from variables.model.bundles import Api
-from variables.model.catalog import Catalog
+from variables.model.catalog import Catalog, Place
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.model.scope import Platform, Scope
@@ -36,7 +37,9 @@ class Invocation(NamedTuple):
     forced: Collection[Ref] = ()
     """The requests whose range (``pinned``) or force counts, even where OLM would not read it."""
     applied: Mapping[Ref, bool] = {}
-    """The objects that --apply has changed, each with whether it is new."""
+    """The objects that --apply has pruned or given another spec, each with whether it is new."""
+    edited: Mapping[Ref, Callable[[], Place]] = {}
+    """The objects in which it has changed what a rule reads, each with the place of that."""
     tried: Collection[Ref] = ()
     """The requests that --pin, --force or --channel has edited."""
     tried_catalogs: Collection[str] = ()
@@ -49,6 +52,8 @@ class Invocation(NamedTuple):
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
     warnings: Sequence[CodedWarning] = ()
+    converted: Json | None = None
+    """If the catalogs were filtered as for oc-mirror v1: the configuration for v2."""
     misses: Mapping[Ref, Miss] = {}
     """The catalogs that could not be fetched."""
     bars_incomplete_packages: bool = False

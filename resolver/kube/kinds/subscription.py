@@ -26,7 +26,7 @@ from resolver.kube.objects import (
 from resolver.kube.objects.catalog_objects import is_down, without_catalog
 from resolver.kube.objects.conditions import set_conditions, timestamp
 from resolver.kube.objects.csvs import Namespace, namespaces_of
-from resolver.kube.objects.management import HAS_DEFAULTS, NOTES
+from resolver.kube.objects.management import ALLOWED_VERSIONS, HAS_DEFAULTS, NOTES, WRITTEN_IN
 from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
 from resolver.kube.objects.reading import (
     RANGE_ANNOTATION,
@@ -47,7 +47,7 @@ from variables.model.bundles import Bundle, Guard, Installed
 from variables.model.candidates import InChannelOrder
 from variables.model.faults import BadField, CatalogNotSupplied
 from variables.model.holds import Condition, Hold
-from variables.model.requests import Orphan, Request
+from variables.model.requests import Approved, Orphan, Request
 from variables.model.requirements import CelRule
 from variables.model.scope import Scope
 from variables.versions.ranges import Range
@@ -98,9 +98,13 @@ class _ScopeReader:
         fault = reader.fault or self._policy.fault
         if self._policy.fault and (isinstance(fault, CatalogNotSupplied) or not catalogs.all):
             fault = self._policy.fault  # a fault of the OperatorGroups needs no catalog
-        return Request(
+        request = Request(
             obj.ref, package, candidates, installed, versions, force, fault, obj.terminating
         )
+        if NOTES in obj.data and (allowed := ALLOWED_VERSIONS.or_default(obj.data)):
+            approved = Approved(WRITTEN_IN.or_default(obj.data), tuple(allowed))
+            return replace(request, approved=approved)
+        return request
 
     def _source(self, reader: Reader, obj: KubeObject, package: str) -> str:
         if self._context.catalogs.is_lone:

@@ -13,6 +13,7 @@ from resolver.common.results import Edit
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.objects import edits, objects, subscriptions
 from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.management import LACKS_ANNOTATIONS
 from resolver.kube.objects.objects import CONDITIONS, LABELS, KubeObject, Selector
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
@@ -31,6 +32,8 @@ _CONFIG_MAP = objects.anything("spec", "configMap")
 _IMAGE = objects.text("spec", "image")
 _CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
 _IMAGE_TEMPLATE = objects.text(*objects.ANNOTATIONS, "olm.catalogImageTemplate")
+_MANAGED_BY = objects.text(*objects.ANNOTATIONS, "operatorframework.io/managed-by")
+_DEFAULT_REGISTRY = "registry.redhat.io/redhat/"
 _MARKETPLACE = "openshift-marketplace"
 _DEFAULT_INDEXES = {
     "redhat-operators": "redhat-operator-index",
@@ -91,7 +94,7 @@ def default_index(obj: KubeObject, minor: str) -> str:
     if obj.ref.namespace != _MARKETPLACE or not is_default_of_openshift(obj.ref.name, minor):
         return ""
     index = _DEFAULT_INDEXES[obj.ref.name.removeprefix("openshift-")]
-    return f"registry.redhat.io/redhat/{index}:v{minor or 'X.Y'}"
+    return f"{_DEFAULT_REGISTRY}{index}:v{minor or 'X.Y'}"
 
 
 def catalog_objects(inventory: Inventory) -> list[KubeObject]:
@@ -118,10 +121,28 @@ def is_default_of_openshift(name: str, minor: str) -> bool:
 
 def follows_the_platform(obj: KubeObject, minor: str) -> bool:
     """Whether the upgrade of OpenShift to that minor changes the catalog's image."""
-    is_v1 = obj.ref.kind == CLUSTER_CATALOG.kind
-    home = obj.ref.name.startswith("openshift-") if is_v1 else obj.ref.namespace == _MARKETPLACE
-    is_default = home and is_default_of_openshift(obj.ref.name, minor)
-    return is_default or bool(_IMAGE_TEMPLATE.or_default(obj.data))
+    if obj.ref.kind == CLUSTER_CATALOG.kind:
+        is_its_own = obj.ref.name.startswith("openshift-")
+    else:
+        is_its_own = obj.ref.namespace == _MARKETPLACE and _is_managed_by_openshift(obj)
+    is_default = is_its_own and is_default_of_openshift(obj.ref.name, minor)
+    return is_default or bool(image_template(obj))
+
+
+def _is_managed_by_openshift(source: KubeObject) -> bool:
+    """A site may disable the defaults, and give its own mirror the name of one.
+
+    A hosted control plane's default names no image, and a snapshot may have lost the annotation.
+    """
+    image = served_image(source)
+    is_unknown = LACKS_ANNOTATIONS.or_default(source.data) and image.startswith(_DEFAULT_REGISTRY)
+    return bool(_MANAGED_BY.or_default(source.data) or not image or is_unknown)
+
+
+def image_template(obj: KubeObject) -> str:
+    """What OLM makes a CatalogSource's image of, if that has the minor version of Kubernetes."""
+    template = _IMAGE_TEMPLATE.or_default(obj.data) if obj.ref.kind == CATALOG_SOURCE.kind else ""
+    return template if "{kube_minor_version}" in template else ""
 
 
 def is_down(source: KubeObject) -> bool:

@@ -183,6 +183,7 @@ def namespaces_of(inventory: Inventory, global_namespaces: Sequence[str]) -> lis
     listed, csvs, groups = map(inventory.by_namespace, (SUBSCRIPTION, CSV, OPERATOR_GROUP))
     found = []
     for name in sorted({*listed, *csvs}):
-        own, policy = Csvs(inventory, csvs[name]), operator_groups.policy(inventory, groups[name])
-        found.append(Namespace(name, listed[name], own, groups[name], policy, global_namespaces))
+        own, standing = Csvs(inventory, csvs[name]), operator_groups.standing(groups[name])
+        policy = operator_groups.policy(inventory, standing)
+        found.append(Namespace(name, listed[name], own, standing, policy, global_namespaces))
     return found

@@ -14,7 +14,7 @@ from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.common.results import Edit
 from resolver.common.warnings import CodedWarning
-from resolver.kube.objects import edits, management, objects
+from resolver.kube.objects import acm, edits, management, objects
 from resolver.kube.objects.cluster_version import UID, require_one_cluster
 from resolver.kube.objects.objects import LABELS, KubeObject, anything
 from resolver.kube.objects.resources import (
@@ -131,11 +131,11 @@ class Inventory:
                 self.ignored[ignored_kind(data, self.resources)] += 1
             for item in items or ():
                 self._add(item)
-            for one in management.content_of(data) if management.is_policy(data) else ():
-                if isinstance(one, management.Enclosed):
+            for one in acm.content_of(data) if acm.is_policy(data) else ():
+                if isinstance(one, acm.Enclosed):
                     self._add(one.data)
                 else:
-                    self.notes.append(one)
+                    self.notes.append(one.warning)
             return
         objects = self._kinds.setdefault(obj.ref.kind, {})
         known = objects.setdefault(obj.ref, obj)

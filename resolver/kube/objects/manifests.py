@@ -16,7 +16,7 @@ from resolver.common.fields import Json
 from resolver.common.limits import TooLarge
 from resolver.common.phrases import clip
 from resolver.common.warnings import CodedWarning, warning
-from resolver.kube.objects import alongside, insights, management, policy_inputs, pruning
+from resolver.kube.objects import acm, alongside, insights, policy_inputs, pruning
 from resolver.kube.objects.cluster_version import require_one_cluster
 from resolver.kube.objects.file_content import FileContent, WrongObject, placing
 from resolver.kube.objects.objects import LABELS, KubeObject
@@ -59,7 +59,7 @@ class _Pruner:
             return self._trace(item)
         with suppress(FieldError):
             if isinstance(item, dict) and item.get("kind") and items_of(item) is None:
-                if management.is_policy(item):
+                if acm.is_policy(item):
                     return item
                 if self._resources.recognise(item):
                     return self._prune(item)
@@ -117,8 +117,16 @@ class Manifests:
     """The objects of some resources, from locations or as data. An exact repeat is kept once."""
 
     def __init__(
-        self, sources: Iterable[Location | list[Json]], resources: Resources, prune: Prune
+        self,
+        sources: Iterable[Location | list[Json]],
+        resources: Resources,
+        prune: Prune,
+        *,
+        keeps_documents: bool = False,
     ) -> None:
+        self.documents: dict[Ref, Document] = {}
+        """With ``keeps_documents``: where each object is first written."""
+        self._keeps_documents = keeps_documents
         self.warnings: list[CodedWarning] = []
         self.ignored: set[str] = set()
         """The kinds that play no part."""
@@ -238,7 +246,7 @@ class Manifests:
             if (items := items_of(data)) is not None:
                 for index, item in enumerate(items):
                     self._unwrap(document.child(item, "items", index), content)
-            elif management.is_policy(data):
+            elif acm.is_policy(data):
                 self._unwrap_policy(document, content)
             elif policy_inputs.is_generator(data):
                 content.ignored.add(data["kind"])
@@ -248,6 +256,8 @@ class Manifests:
             elif obj := self._resources.recognise(data):
                 _refuse_unquoted(obj, self._resources)
                 content.objects.append(self._pruner.kept(obj))
+                if self._keeps_documents:
+                    self.documents.setdefault(obj.ref, document)
             else:
                 content.ignored.add(ignored_kind(data, self._resources))
 
@@ -258,11 +268,11 @@ class Manifests:
 
     def _unwrap_policy(self, document: Document, content: FileContent) -> None:
         content.ignored.add(document.value["kind"])
-        for one in management.content_of(document.value):
-            if isinstance(one, management.Enclosed):
+        for one in acm.content_of(document.value):
+            if isinstance(one, acm.Enclosed):
                 self._unwrap(document.child(one.data, *one.path), content)
             else:
-                self.warnings.append(one)
+                self.warnings.append(one.warning._replace(place=document.place(*one.path)))
 
 
 def _about_package_manifests(contents: list[FileContent], place: str) -> Iterator[CodedWarning]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from resolver.common.fields import Json
 from resolver.kube.objects import edits, objects
 from resolver.kube.objects.inventory import Inventory
+from resolver.kube.objects.management import HAS_DEFAULTS
 from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import OPERATOR_GROUP
@@ -33,6 +34,13 @@ class GroupPolicy(NamedTuple):
     global_catalogs: bool = True
     fault: RequestFact | None = None
     """A fault that fails every Subscription of the namespace."""
+
+
+def standing(groups: list[KubeObject]) -> list[KubeObject]:
+    """Of a namespace's groups. An OperatorPolicy creates its own only where there is no other."""
+    if len(groups) < 2:
+        return groups
+    return [one for one in groups if not HAS_DEFAULTS.or_default(one.data)] or groups[:1]
 
 
 def policy(inventory: Inventory, groups: Sequence[KubeObject]) -> GroupPolicy:

@@ -26,6 +26,17 @@ _METADATA = _all(
     *("name", "namespace", "uid", "resourceVersion", "generation", "labels", "annotations"),
     *("creationTimestamp", "deletionTimestamp", "finalizers", "ownerReferences"),
 ) | {"managedFields": _all("time", "subresource")}
+_OWNERS: Shape = _all("time", "subresource", "manager", "operation") | {
+    "fieldsV1": {"f:spec": None, "f:metadata": _all("f:labels", "f:annotations")}
+}
+"""The names of the fields that each manager has written, which ``--apply`` needs."""
+_EVIDENCE = (
+    "ClusterServiceVersion",
+    "Deployment",
+    "CustomResourceDefinition",
+    "InstallPlan",
+    "Pod",
+)
 _APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
 _PHASE = _all("phase", "reason", "message", "lastTransitionTime")
 _IMAGE: Shape = {"source": {"image": _all("ref")}}
@@ -93,7 +104,12 @@ OF_A_COPY: Shape = _all("apiVersion", "kind") | {
 
 _LAST_APPLIED = LAST_APPLIED.path[-1]
 _READ_ANNOTATIONS = {
-    *("olm.generated-by", "olm.providedAPIs", "olm.catalogImageTemplate"),
+    *(
+        "operatorframework.io/managed-by",
+        "olm.generated-by",
+        "olm.providedAPIs",
+        "olm.catalogImageTemplate",
+    ),
     *("olm.operatorGroup", "olm.operatorNamespace", "olm.targetNamespaces"),
     "olm.operatorframework.io/exclude-global-namespace-resolution",
     *("operatorframework.io/properties", "olm.operatorframework.io/watch-namespace"),
@@ -124,14 +140,18 @@ def _known_fields(resource: Resource) -> Shape:
     """The fields that rules read, or that are known to hold no secret."""
     spec = _all(*resource.shown) | _SHOWN_IN_PART.get(resource.kind, {})
     own = _SHAPES.get(resource.kind, {"spec": spec, "status": None})
-    return _all("apiVersion", "kind") | own | {"metadata": _METADATA}
+    return _all("apiVersion", "kind") | own | {"metadata": _metadata(resource.kind)}
+
+
+def _metadata(kind: str) -> Shape:
+    return _METADATA if kind in _EVIDENCE else _METADATA | {"managedFields": _OWNERS}
 
 
 def pruned(data: Json) -> Json:
     """The object without the fields that no rule reads."""
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
-    result: Json = fitted(data, kept | {"metadata": _METADATA})
+    result: Json = fitted(data, kept | {"metadata": _metadata(data["kind"])})
     if shape is not None and (found := _ANNOTATIONS.or_default(result)):
         result["metadata"]["annotations"] = {k: v for k, v in found.items() if _is_read(str(k))}
     if last := LAST_APPLIED.or_default(result):
@@ -179,6 +199,13 @@ def masked(data: Json, resource: Resource) -> Json:
     if isinstance(spec := result.get("spec"), dict) and spec.get("upgradeContainer"):
         spec["upgradeContainer"] = _container(spec["upgradeContainer"])
     return result
+
+
+def as_read(data: Json, resource: Resource) -> Json:
+    """The spec and the annotations, as far as rules may read them."""
+    notes = {k: v for k, v in _ANNOTATIONS.or_default(data).items() if _is_read(str(k))}
+    spec = fitted(data.get("spec"), _known_fields(resource).get("spec", {}))
+    return {"spec": spec, "metadata": {"annotations": notes}}
 
 
 def may_hold_secret(data: Json, resource: Resource) -> bool:

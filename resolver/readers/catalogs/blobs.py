@@ -73,12 +73,7 @@ def _properties(bundle: Bundle) -> Iterator[tuple[str, Any]]:
         else:
             yield next(unusual)
     yield from (other for other in others if other[0] not in REQUIREMENT_TYPES)
-    if (
-        bundle.min_kube
-        or bundle.api_services
-        or bundle.native_apis
-        or bundle.install_modes is not None
-    ):
-        yield "olm.csv.metadata", platform_property(bundle)
+    if any((metadata := platform_property(bundle)).values()):
+        yield "olm.csv.metadata", metadata
     if bundle.defect:
         yield DEFECT, bundle.defect

@@ -82,6 +82,7 @@ class Rendered(NamedTuple):
     rank: Key
     openshift: str
     """The range of OpenShift versions that the bundle is meant for. Empty for all."""
+    csv_file: File
 
     def edges_in(self, channel: str) -> Json:
         found = (one.edges for one in self.configured if channel in one.channels)
@@ -104,7 +105,7 @@ class BundleDirectory(NamedTuple):
         """None, with a warning, if the directory is no bundle. Raises InputError."""
         metadata = mappings_in(filter(is_data, self.metadata))
         by_key = {key: one for one in metadata for key in _METADATA_KEYS if key in one.value}
-        objects = [(d, file.place) for file in self.manifests for d in _manifests_in(file, cache)]
+        objects = [(d, file) for file in self.manifests for d in _manifests_in(file, cache)]
         if "annotations" not in by_key:
             if objects:
                 cause = "it has no metadata/annotations.yaml"
@@ -116,8 +117,8 @@ class BundleDirectory(NamedTuple):
             channels = map(str.strip, annotation(_ANNOTATION + "channels.v1").split(","))
             default = annotation(_ANNOTATION + "channel.default.v1").strip()
             openshift = str(fields.get(found, "annotations", "com.redhat.openshift.versions") or "")
-        csv, csv_file = next((one for one in objects if one[0].value["kind"] == _CSV), (None, ""))
-        if csv is None:
+        csv, csv_file = next((one for one in objects if one[0].value["kind"] == _CSV), (None, None))
+        if csv is None or csv_file is None:
             for file in self.manifests:  # raises if the cause is a CSV that does not parse
                 if _CSV.encode() in (data := file.read()):
                     list(documents(data, file.place))
@@ -137,10 +138,11 @@ class BundleDirectory(NamedTuple):
         configs = mappings_in(self.release_config)
         ignored = _ignored(metadata, by_key.get("dependencies"), configs)
         builder.refusals += (Flaw(package, None, name, *one) for one in ignored)
-        own = Placement(list(filter(None, channels)), edges, Place(csv_file, 1))
+        own = Placement(list(filter(None, channels)), edges, Place(csv_file.place, 1))
         configured = [one for config in configs for one in _placements(config, name)]
         rank = (version.key, release_key(version, release), name)
-        return Rendered(self.folder, csv.replaced(blob), own, configured, default, rank, openshift)
+        document = csv.replaced(blob)
+        return Rendered(self.folder, document, own, configured, default, rank, openshift, csv_file)
 
 
 def _manifests_in(file: File, cache: Cache | None) -> list[Document]:
@@ -199,6 +201,8 @@ def _implied(csv: Document, crds: list[Document], warnings: list[str]) -> Iterat
         yield from properties.csv_properties(found, owned_crds=False)
         needs = {key: fields.get(found, "spec", key) for key in properties.PLATFORM_KEYS}
         needs["apiServiceDefinitions"] = fields.get(found, "spec", "apiservicedefinitions")
+        if home := fields.get(found, "metadata", "annotations", properties.SUGGESTED_NAMESPACE):
+            needs[properties.NOTED["suggested_namespace"]] = home
         yield {"type": "olm.csv.metadata", "value": needs}
         listed = fields.text(found, "metadata", "annotations", "olm.properties")
     try:

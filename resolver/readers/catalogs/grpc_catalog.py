@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 
 from pure_protobuf.annotations import Field
 
-from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.fields import Json
 from resolver.readers.catalogs import blobs, lifecycles, properties
@@ -136,10 +135,11 @@ class ServedCatalog(NamedTuple):
     def _platform_needs(self, entries: Sequence[Entry]) -> Mapping[tuple[str, str], PlatformNeeds]:
         def take(bundle: _Bundle) -> None:
             try:
-                spec = fields.get(json.loads(bundle.csv or "{}"), "spec")
-                needs = properties.platform_needs(spec, ("spec",))
+                needs = properties.csv_details(json.loads(bundle.csv or "{}"), ())
             except FieldError as error:
                 raise InputError(f"{self.place}: in the CSV {bundle.name}, {error}") from None
+            if needs["csv_name"] == bundle.name:
+                del needs["csv_name"]
             found[bundle.package, bundle.name] = PlatformNeeds(**needs)
 
         found: dict[tuple[str, str], PlatformNeeds] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,14 @@ from resolver.readers.catalogs.bundle_folders import (
     update_graph,
 )
 from resolver.readers.catalogs.catalog_files import add_document, buffered
+from resolver.readers.catalogs.env_images import EnvImage, unlisted_images
 from resolver.readers.catalogs.fbc import CatalogBuilder
 from resolver.readers.catalogs.origins import Target
 from resolver.readers.documents.parsing import Document, mappings_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access, Location
 from variables.model.bundles import Bundle
-from variables.model.catalog import Flaw
+from variables.model.catalog import Flaw, Place
 
 
 class _CatalogMapping(fields.Record, rename=None):
@@ -48,6 +49,11 @@ class NewBundle(NamedTuple):
         if named or target.file in self.template_catalogs:
             return named
         return [one for one in configured if self._renders(one.template, target.openshift)]
+
+    def env_images(self) -> Iterator[tuple[EnvImage, Place]]:
+        """The images that its CSV has only in environment variables."""
+        for csv in mappings_in([self.rendered.csv_file]):
+            yield from ((one, csv.place(*one.path)) for one in unlisted_images(csv.value))
 
     def _renders(self, template: str, version: str) -> bool:
         """A template is for every OpenShift version, unless ci.yaml or its name says otherwise."""

@@ -18,6 +18,8 @@ class PlatformNeeds(NamedTuple):
     install_modes: tuple[str, ...] | None = None
     api_services: tuple[Api, ...] = ()
     native_apis: tuple[Api, ...] = ()
+    suggested_namespace: str = ""
+    csv_name: str = ""
 
 
 Fetch = Callable[[Sequence[Entry]], Mapping[tuple[str, str], PlatformNeeds]]

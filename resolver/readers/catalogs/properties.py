@@ -40,6 +40,10 @@ DEFECT = "opresolve.defect"
 DIGEST = "opresolve.digest"
 """In the cache, the key of a digest that replaces the rest of an ``olm.csv.metadata``."""
 
+SUGGESTED_NAMESPACE = "operatorframework.io/suggested-namespace"
+NOTED = {"suggested_namespace": "opresolve.suggestedNamespace", "csv_name": "opresolve.csvName"}
+"""In the cache and in a snapshot, the keys of ``olm.csv.metadata`` for these fields of a Bundle."""
+
 INLINE_OBJECTS: Json = {"type": "olm.bundle.object", "value": {}}
 """Marks a bundle that needs no image, because its manifests come with the catalog."""
 
@@ -105,7 +109,8 @@ class BundleReader:
             elif kind == "olm.csv.metadata":
                 if value != self._metadata[0]:  # successive releases often have the same
                     shape = list(opm_rules.property_faults(kind, value))
-                    self._metadata = value, platform_needs(value, at) | _digest(value, at), shape
+                    stated = platform_needs(value, at) | _digest(value, at) | _noted(value)
+                    self._metadata = value, stated, shape
                 extra |= self._metadata[1]
                 faults += self._metadata[2]
                 faults += ["it has more than one olm.csv.metadata"] if has_metadata else []
@@ -113,14 +118,16 @@ class BundleReader:
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
                 self._read_other(kind, value, at, needs, extra)
+        if extra.get("csv_name") == name:
+            del extra["csv_name"]
         return self._bundle(name, package, image, identities, apis, needs, extra)
 
     def _read_other(
         self, kind: str, value: Any, at: Path, needs: list[Requirement], extra: Json
     ) -> None:
         if kind == "olm.bundle.object":
-            if "install_modes" not in extra and (csv := _inline_csv(value, at)):
-                extra.update(platform_needs(csv.get("spec"), at))
+            if "csv_name" not in extra and (csv := _inline_csv(value, at)):
+                extra.update(csv_details(csv, at) | extra)
             if not opm_rules.is_base64(fields.text(value, "data", at=at)):
                 self.faults.append("the data of an olm.bundle.object is not base64")
             return
@@ -247,6 +254,21 @@ def platform_needs(spec: Any, at: Path) -> Json:
     }
 
 
+def csv_details(csv: Any, at: Path) -> Json:
+    """The fields of a Bundle that only its whole CSV shows."""
+    metadata = fields.get(csv, "metadata", at=at)
+    name = {"csv_name": fields.text(metadata, "name", at=at)}
+    return platform_needs(fields.get(csv, "spec", at=at), at) | _noted(metadata) | name
+
+
+def _noted(metadata: Any) -> Json:
+    """``metadata`` is a CSV's, or an ``olm.csv.metadata``."""
+    found = {field: fields.get(metadata, key) for field, key in NOTED.items()}
+    if isinstance(annotations := fields.get(metadata, "annotations"), dict):
+        found["suggested_namespace"] = annotations.get(SUGGESTED_NAMESPACE)
+    return {field: text for field, text in found.items() if text and isinstance(text, str)}
+
+
 def _apis_in(listed: Any) -> tuple[Api, ...]:
     """A wrong type is one of opm's faults, and rules out no bundle."""
     items = (one for one in listed if isinstance(one, dict)) if isinstance(listed, list) else ()
@@ -260,7 +282,7 @@ def supported_modes(modes: list[Json]) -> tuple[str, ...] | None:
 
 
 def _digest(metadata: Any, at: Path) -> Json:
-    if not metadata or metadata.keys() <= set(PLATFORM_KEYS):
+    if not metadata or metadata.keys() <= {*PLATFORM_KEYS, *NOTED.values()}:
         return {}
     if isinstance(known := metadata.get(DIGEST), str):
         return {"metadata_digest": known}
@@ -269,7 +291,7 @@ def _digest(metadata: Any, at: Path) -> Json:
 
 
 def platform_property(bundle: Bundle) -> Json:
-    """The smallest ``olm.csv.metadata`` that gives the bundle's platform needs."""
+    """The smallest ``olm.csv.metadata`` that gives what is read of the bundle's CSV."""
     modes: list[Json] = [{"type": mode, "supported": True} for mode in bundle.install_modes or ()]
     if bundle.install_modes == ():
         modes = [{"supported": False}]
@@ -278,7 +300,7 @@ def platform_property(bundle: Bundle) -> Json:
         metadata["apiServiceDefinitions"] = {"owned": list(map(Api._asdict, bundle.api_services))}
     if bundle.native_apis:
         metadata["nativeAPIs"] = list(map(Api._asdict, bundle.native_apis))
-    return metadata
+    return metadata | {key: text for name, key in NOTED.items() if (text := getattr(bundle, name))}
 
 
 def related_images(bundle: Bundle) -> Json:

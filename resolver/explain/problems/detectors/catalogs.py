@@ -78,7 +78,9 @@ def catalogs_missing(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 there = f"; the namespace can see {join_names(sorted(visible))}" if visible else ""
                 lines = [
                     f"{placed(obj.ref)} names {placed(source)}, which does not exist.",
-                    says(said, "OLM"),
+                    "the change prunes it"
+                    if source in context.invocation.applied
+                    else says(said, "OLM"),
                     f"create that CatalogSource, or name another{there}",
                 ]
                 yield Diagnosis(

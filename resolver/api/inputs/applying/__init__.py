@@ -1,0 +1,1 @@
+"""``--apply``: what manifests would make of a cluster."""

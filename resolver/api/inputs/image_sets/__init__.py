@@ -1,0 +1,1 @@
+"""oc-mirror's ImageSetConfiguration."""
