@@ -181,15 +181,23 @@ class ControlPlane:
             patch,
         )
 
+    def apply_as(self, manager, obj, fields):
+        """On the server's side, as a controller does. kubectl would adopt its own earlier fields."""
+        name = obj["metadata"]["name"]
+        body = {key: obj[key] for key in ("apiVersion", "kind")} | fields
+        body["metadata"] = body.get("metadata", {}) | {"name": name}
+        path = f"{_path(obj)}/{name}?force=true&fieldManager={manager}"
+        self.request("PATCH", path, body, "application/apply-patch+yaml")
+
     def delete(self, obj):
         self.request("DELETE", f"{_path(obj)}/{obj['metadata']['name']}")
 
-    def request(self, method, path, body=None):
+    def request(self, method, path, body=None, kind=None):
         context = ssl.create_default_context(cafile=self.folder / "certs" / "apiserver.crt")
         connection = http.client.HTTPSConnection(
             "127.0.0.1", self.port, context=context, timeout=30
         )
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        kind = kind or f"application/{'merge-patch+json' if method == 'PATCH' else 'json'}"
         try:
             connection.request(
                 method,

@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from gitops import BLOBS
+from repositories import write
 from resolver.cli.main import main
 from scenario import ROOT, flat
 
@@ -36,3 +39,27 @@ def bare(capsys, tmp_path, monkeypatch):
     """Runs a command as it is given, in an empty folder. Returns (status, out, err)."""
     monkeypatch.chdir(tmp_path)
     return lambda *arguments: (status_of(list(map(str, arguments))), *capsys.readouterr())
+
+
+@pytest.fixture
+def applying(bare):
+    def run(live, manifests, *arguments, command="resolve"):
+        write(Path("catalog.yaml"), BLOBS)
+        files = [
+            "-f",
+            write(Path("live.yaml"), live),
+            "--apply",
+            write(Path("pr/a.yaml"), manifests).parent,
+        ]
+        return bare(command, "-c", "main=catalog.yaml", *files, *arguments)
+
+    return run
+
+
+@pytest.fixture
+def changes(applying):
+    def run(*arguments, **options):
+        result = json.loads(applying(*arguments, "-o", "json", **options)[1])
+        return [(one["subject"], one["before"], one["after"]) for one in result["changes"]]
+
+    return run

@@ -143,7 +143,7 @@ def test_check_groups_like_findings(opresolve, tmp_path):
         "      there is no package db in catalog c\n"
         f"  at {tmp_path}/c.json:1\n"
         "\n"
-        "4 errors and 0 warnings in 1 package with 4 channel entries.\n",
+        "1 error and 0 warnings in 1 package with 4 channel entries.\n",
     )
     assert opresolve("check", blobs=package("app", "2.0.0 1.0.0"))[0] == 0
     assert opresolve("check", "--against", "catalog.yaml", blobs=package("app", "1.0.0"))[0] == 1

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import resolver
+from gitops import BLOBS, LAST_APPLIED, configuration, operator_policy, policy
 from images import catalog_image, serving_image, web_server
 from repositories import write
 from running import install_modes, olm_fails, running, serving, with_metadata
@@ -15,59 +16,11 @@ from scenario import (
     condition,
     extension,
     merge,
-    needs,
     obj,
     operator_group,
     package,
     subscription,
 )
-
-BLOBS = [
-    *package("db", "1.0.0", fast="1.0.0 2.0.0"),
-    *package("app", "1.0.0", every=[needs("db", ">=2.0.0")]),
-    *package("queue", "1.0.0"),
-]
-ACM = "policy.open-cluster-management.io/v1"
-LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
-
-@pytest.fixture
-def applying(bare):
-    def run(live, manifests, *arguments, command="resolve"):
-        write(Path("catalog.yaml"), BLOBS)
-        files = [
-            "-f",
-            write(Path("live.yaml"), live),
-            "--apply",
-            write(Path("pr/a.yaml"), manifests).parent,
-        ]
-        return bare(command, "-c", "main=catalog.yaml", *files, *arguments)
-
-    return run
-
-
-@pytest.fixture
-def changes(applying):
-    def run(*arguments, **options):
-        result = json.loads(applying(*arguments, "-o", "json", **options)[1])
-        return [(one["subject"], one["before"], one["after"]) for one in result["changes"]]
-
-    return run
-
-
-def configuration(*objects, compliance="musthave", **spec):
-    templates = [{"complianceType": compliance, "objectDefinition": one} for one in objects]
-    return obj(ACM, "ConfigurationPolicy", "inner", None, {"object-templates": templates, **spec})
-
-
-def policy(*templates, **spec):
-    listed = [{"objectDefinition": one} for one in templates]
-    return obj(ACM, "Policy", "outer", "policies", {"policy-templates": listed, **spec})
-
-
-def operator_policy(**wanted):
-    spec = {"complianceType": "musthave", "upgradeApproval": "Automatic", "subscription": wanted}
-    return obj(f"{ACM}beta1", "OperatorPolicy", "own", None, spec)
 
 
 def test_a_manifest_wins_over_the_live_copy_and_keeps_its_status(applying):
@@ -110,7 +63,8 @@ def test_a_manifest_that_ends_a_conflict_passes_although_olm_still_reports_it(ap
     live = running("db", "1.0.0", channel="gone", conditions=olm_fails())
     assert applying(live, subscription("db"), command="explain")[0] == 0
     unexplained = running("db", "1.0.0", conditions=olm_fails())
-    assert applying(unexplained, subscription("db", channel="fast"), command="explain")[0] == 1
+    out = applying(unexplained, subscription("db", channel="fast"), command="explain")[1]
+    assert "; db is stuck." in out.partition("Already wrong: 1 error")[2]
 
 
 def test_a_field_goes_only_if_the_last_apply_had_it(bare, changes):
@@ -139,9 +93,9 @@ def test_a_new_image_of_a_catalog_is_pulled_or_warned_of(bare, applying):
     with web_server(serving_image(catalog_image(package("db", fast="1.0.0")))) as (host, _):
         live = [*running("db", "1.0.0"), merge(serving(), {"spec": {"image": f"{host}/old:1"}})]
         manifest = obj(OLM, "CatalogSource", "main", "olm", {"image": f"{host}/index:latest"})
-        status, _, warnings = applying(live, manifest, "--fail-on", "warning")
+        status, out, _ = applying(live, manifest)
         assert status == 1
-        assert "/index:latest, which was not read" in warnings
+        assert "/index:latest, which was not read" in out
         bare("snapshot", "-c", "main=catalog.yaml", "-f", "live.yaml", "--write", "saved.json")
         status, out, _ = bare("resolve", "-f", "saved.json", "--apply", "pr", "--fetch")
     assert status == 1
@@ -195,12 +149,6 @@ def test_an_operator_group_that_a_running_operator_does_not_support_is_an_error(
 def test_a_manifest_that_looks_like_ours_is_not_dropped_in_silence(applying, change, status):
     manifests = [subscription("queue"), subscription("db") | change]
     assert applying([operator_group()], manifests, "--fail-on", "warning")[0] == status
-
-
-def test_dropping_manual_approval_is_told(applying):
-    live = running("db", "1.0.0", installPlanApproval="Manual")
-    warnings = applying(live, subscription("db", installPlanApproval="Automatic"))[2]
-    assert "Subscription/operators/db no longer waits for approval" in warnings
 
 
 # Policies

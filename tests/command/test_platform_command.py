@@ -97,11 +97,18 @@ def test_a_catalog_that_is_tagged_for_the_present_minor_is_pulled_for_each(platf
         assert (status, "could not be fetched" in out, "uninstall" in out) == (1, True, False)
 
 
-def planned(name, spec, catalogs):
+def planned(name, spec, catalogs, is_default=True):
     """From 4.20 to 4.22, with a Subscription to a catalog in openshift-marketplace."""
     home = "openshift-marketplace"
     objects = installed("app", "1.0.0", source=name, sourceNamespace=home)
-    objects += [merge(catalog_source(name, home), {"spec": spec})] if spec else []
+    marks = {
+        "annotations": {"operatorframework.io/managed-by": "marketplace-operator"}
+        if is_default
+        else {}
+    }
+    objects += (
+        [merge(catalog_source(name, home), {"spec": spec, "metadata": marks})] if spec else []
+    )
     cluster = resolver.load_cluster(objects, catalogs={name: catalogs}, openshift_version="4.20")
     plan = resolver.plan_platform(cluster, to="4.22")
     return plan, [w.message for w in plan.warning_details if "catalog" in w.code]

@@ -206,7 +206,7 @@ def test_a_plan_from_before_its_catalog_source_is_unsafe():
 def test_no_plan_is_approved_against_an_operator_policy(versions, verdict):
     own, *others = waiting()
     mark = {"operatorpolicy.policy.open-cluster-management.io/managed": "ops"}
-    wanted = own["spec"] | {"namespace": "operators"}
+    wanted = merge(own["spec"], {"namespace": "operators", "installPlanApproval": None})
     spec = {"subscription": wanted, "versions": versions, "upgradeApproval": "Automatic"}
     policy = obj("policy.open-cluster-management.io/v1beta1", "OperatorPolicy", "ops", None, spec)
     objects = [with_metadata(own, annotations=mark), *others, *([policy] if versions else [])]

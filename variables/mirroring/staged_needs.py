@@ -73,8 +73,17 @@ class StagedNeeds(Needs):
 
     @cached_property
     def ends(self) -> set[Hashable]:
+        """Each bundle, with its channel if the plan changes that."""
         last = (way[-1] for way in self._ways.values())
-        return {(self.scope.namespace, n.bundle.name, n.channels) for n in last if n.bundle}
+        return {
+            (
+                self.scope.namespace,
+                n.bundle.name,
+                n.channels != n.owner.start.channels and n.channels,
+            )
+            for n in last
+            if n.bundle
+        }
 
     def encoding(self, deadline: Deadline, *, is_strict: bool) -> Encoded:
         subgraphs = self._own if is_strict else self.subgraphs
@@ -85,7 +94,8 @@ class StagedNeeds(Needs):
     def always(self) -> Iterator[list[Entry]]:
         """What follows no channel can be installed again in the end. A failure gets no worse."""
         scopes = self.plan.stages.scopes
-        yield from filter(None, (listings(entry, scopes[0]) for entry in self._identified))
+        described = (*self._identified, *self._coupled())
+        yield from filter(None, (listings(entry, scopes[0]) for entry in described))
         staying = (g.member.installed for g in self._ways if not isinstance(g, Following))
         for bundle in (entry.bundle for entry in staying if entry):
             packages = packages_named(bundle.package, scopes[-1].catalogs)
@@ -105,6 +115,15 @@ class StagedNeeds(Needs):
 
     def preferred(self) -> Iterable[Bundle]:
         return (entry.bundle for entry in self.on_its_way())
+
+    def _coupled(self) -> Iterator[Entry]:
+        """What stays for now, with needs or APIs that matter. Only a catalog tells OLM v1's."""
+        if self.scope.namespace is None:
+            every = {entry.bundle for stage in self.states for state in stage for entry in state}
+            wanted = {need.target() for bundle in every for need in bundle.requirements}
+            for entry in (one for one in self.states[0][-1] if isinstance(one, Installed)):
+                if entry.bundle.requirements or not wanted.isdisjoint(entry.bundle.apis):
+                    yield entry
 
     @cached_property
     def _own(self) -> Subgraphs:

@@ -50,8 +50,6 @@ from resolver.kube.objects.management import HAS_DEFAULTS
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import (
-    CATALOG_SOURCE,
-    CLUSTER_CATALOG,
     CSV,
     DEFAULT_NAMESPACE,
     INSTALL_PLAN,
@@ -125,6 +123,7 @@ class Cluster:
         ``resolve`` or ``plan`` then has the ``changes``, and a ``gate`` that judges them.
         """
         from resolver.api.inputs.applying.applied import Applying
+        from resolver.api.inputs.applying.catalogs import catalogs_after
         from resolver.api.inputs.applying.dry_runs import DryRuns
         from resolver.api.inputs.applying.sources import read_change
 
@@ -134,21 +133,22 @@ class Cluster:
         start = self._with_base(old)
         asking = {one.ref.namespace for one in new.manifests if HAS_DEFAULTS.or_default(one.data)}
         start = start.with_fetched(asking) if asking else start
-        context = start.context()
-        live = {
-            obj.ref: obj for obj in Inventory((o.data for o in start.items), RESOURCES).objects()
-        }
-        done = Applying(context, live, DryRuns(client) if client else None).run(new, old)
+        live = {o.ref: o for o in Inventory((o.data for o in start.items), RESOURCES).objects()}
+        done = Applying(start.context(), live, DryRuns(client) if client else None).run(new, old)
+        catalogs, unread = catalogs_after(
+            start.catalogs, live, done.objects, self.provenance.routes
+        )
         before = self.before or start
         before = before._with(warnings=(*before.invocation.warnings, *done.standing))
-        after = replace(start, items=done.objects, before=before)
+        after = replace(start, items=done.objects, before=before)._trying(checked(catalogs))
         earlier = (one for one in self.invocation.warnings if one.code != "namespace-unknown")
-        after = after._with(
+        sources = {catalog.source for catalog in catalogs}
+        return after._with(
             applied={**done.changed, **self.invocation.applied},
             edited={**self.invocation.edited, **done.edited},
-            warnings=(*earlier, *done.warnings, *after.unknown_namespace()),
-        )
-        return after._with_changed_catalogs(live).with_fetched()
+            warnings=(*earlier, *done.warnings, *unread, *after.unknown_namespace()),
+            misses={r: miss for r, miss in start.invocation.misses.items() if r not in sources},
+        ).with_fetched()
 
     def pin(self, package: str, range: str) -> Cluster:
         """Set the version range of the requests for a package."""
@@ -417,42 +417,6 @@ class Cluster:
         known = {obj.ref for obj in self.items}
         absent = (one for one in base.manifests if one.ref not in known)
         return replace(self, items=(*self.items, *(identify(pruned(o.data)) for o in absent)))
-
-    def _with_changed_catalogs(self, before: Mapping[Ref, KubeObject]) -> Cluster:
-        from resolver.kube.catalogs.routes import named_content
-
-        kinds = (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
-        cluster, left = self, {obj.ref: obj for obj in self.items if obj.ref.kind in kinds}
-        for ref in (ref for ref in before if ref.kind in kinds):
-            if ref not in left:
-                is_needed = is_lone(self.catalogs) or any(r.name == ref.name for r in left)
-                gone = (ref,) if is_needed else (ref, None)
-                kept = (c for c in cluster.catalogs if c.name != ref.name or c.source not in gone)
-                cluster = replace(cluster, catalogs=tuple(kept))
-            elif (content := named_content(left[ref])) != named_content(before[ref]):
-                cluster = cluster._with_content(left[ref], content)
-        return cluster
-
-    def _with_content(self, obj: KubeObject, content: str) -> Cluster:
-        """What the cluster serves today must not pass for what a catalog's object names now."""
-        routes, ref = self.provenance.routes, obj.ref
-        how = "Let --fetch read it, or compare the two with `opresolve diff`."
-        if routes and is_lone(self.catalogs):
-            how = "Give the present one a name, with -c NAME=SOURCE."
-        elif routes:
-            try:
-                new = replace(load(routes.to_new_content(obj), ref.name), source=ref)
-            except InputError as error:
-                how = f"Tried: {error}."
-            else:
-                others = (
-                    c for c in self.catalogs if c.name != ref.name or c.source not in (None, ref)
-                )
-                misses = {r: miss for r, miss in self.invocation.misses.items() if r != ref}
-                return self._trying(checked([*others, new]))._with(misses=misses)
-        text = f"{ref} gets {content}, which was not read: both answers come from one catalog."
-        unread = warning("image-not-read", f"{text} {how}", ref)
-        return self._with(warnings=(*self.invocation.warnings, unread))
 
     def _trying(self, catalogs: Sequence[Catalog]) -> Cluster:
         new = (catalog.name for catalog in catalogs if catalog not in self.catalogs)

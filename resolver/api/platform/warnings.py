@@ -114,7 +114,7 @@ def _tied_to_the_version(upgrade: Upgrade) -> dict[str, str]:
     for obj in objects:
         if retagged(image_of(obj), present, following):
             found[obj.ref.name] = "tagged"
-        elif follows_the_platform(obj, present):
+        elif follows_the_platform(obj, present) or is_default_of_openshift(obj.ref.name, present):
             found[obj.ref.name] = "made"
     return found
 

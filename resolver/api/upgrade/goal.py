@@ -72,7 +72,8 @@ def goal_of(cluster: Cluster, packages: list[str], to: str | None) -> Goal:
     invocation = cluster.invocation
     if packages and to:
         raise InputError("--to is about every operator, so it takes no package")
-    if invocation.applied or invocation.invented or invocation.forced or invocation.tried_catalogs:
+    has_other_catalogs = invocation.tried_catalogs and not cluster.provenance.image_set
+    if invocation.applied or invocation.invented or invocation.forced or has_other_catalogs:
         raise InputError("an upgrade takes the cluster as it is: no tried change but a pin")
     if others := sorted({*invocation.tried} - {*invocation.pinned}):
         raise InputError(f"an upgrade cannot try another channel for {others[0]}; let it switch")

@@ -65,6 +65,7 @@ COMMAND = Command(
     examples=[
         "opresolve check catalog/",
         "opresolve check catalog/ --add bundle/",
+        "opresolve check --cluster",
         "opresolve check catalogs/ --against released/ --baseline accepted.json -o github",
     ],
     add_arguments=add_arguments,

@@ -30,7 +30,7 @@ COMMAND = Command(
     examples=[
         "opresolve explain --cluster",
         "opresolve explain etcd --context prod -n operators --fail-on warning",
-        "opresolve explain --cluster --apply manifests/",
+        "opresolve explain --cluster --apply manifests/ --apply-base main/manifests/",
         "opresolve explain -c catalog/ -f cluster.yaml",
     ],
     add_arguments=add_arguments,

@@ -45,6 +45,7 @@ def _for_the_same_plan(args: Namespace) -> Iterator[str]:
         "-c": [without_secrets(source) for source in args.catalog],
         "-n": [] if args.all_namespaces else [args.namespace],
         "--policy": map(without_secrets, args.policy or ()),
+        "--image-set": [args.image_set and without_secrets(args.image_set)],
         "--pin": map("=".join, args.pin),
         "--switch-channels": [args.switch_channels and ",".join(args.switch_channels)],
         "--successors": [args.successors],

@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.switch_channels(parser, default="none, but any with --to")
     arguments.pin(parser)
     arguments.inputs(parser)
+    arguments.image_set(parser)
     arguments.output(parser, ("json",))
 
 
@@ -44,6 +45,7 @@ def run(args: Namespace) -> int:
     if not (args.yes or args.dry_run or (sys.stdin and sys.stdin.isatty())):
         raise InputError("there is no terminal to ask on: give --yes, or --dry-run to look first")
     cluster = read_cluster(args)
+    cluster = cluster.mirrored(args.image_set) if args.image_set else cluster
     for package, versions in args.pin:
         cluster = cluster.pin(package, versions)
     pace = {"soak": args.soak, "step_timeout": args.step_timeout, "parallel": args.parallel}

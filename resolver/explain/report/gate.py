@@ -144,7 +144,7 @@ class _News:
         refs = [ref for one in conflicts for ref in one.requests]
         refs += (ref for one in errors for ref in one.requests or one.objects[:1])
         names = dict.fromkeys(self._packages.get(ref) or Ref.parse(ref).name for ref in refs)
-        stuck = f"; stuck {'are' if len(names) > 1 else 'is'} {join_names(names, most=4)}"
+        stuck = f"; {join_names(names, most=4)} {'are' if len(names) > 1 else 'is'} stuck"
         counted = join_names(count(number, noun) for noun, number in tally.items() if number)
         return counted + (stuck if names else "")
 

@@ -11,7 +11,7 @@ from resolver.common.fields import Json
 from resolver.kube.objects import edits, objects
 from resolver.kube.objects.edits import LAST_APPLIED
 from resolver.kube.objects.management import NOTES, REPLACES_SPEC, WRITTEN_IN, manager_of
-from resolver.kube.objects.schemas import ATOMIC_MAPS, SETS
+from resolver.kube.objects.schemas import SETS, FieldPath, is_atomic
 
 _WRITES = objects.mappings("metadata", "managedFields")
 _HELM = ("helm", "helm-controller")
@@ -130,8 +130,8 @@ def _names(fields: Any) -> Json:
     return {str(key).removeprefix("f:"): _names(inner) for key, inner in items if key != "."}
 
 
-def _leaves(value: Any, at: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    if not (value and isinstance(value, dict)) or (at and at[-1] in (*ATOMIC_MAPS, *SETS)):
+def _leaves(value: Any, at: FieldPath = ()) -> Iterator[FieldPath]:
+    if not (value and isinstance(value, dict)) or is_atomic(at) or (at and at[-1] in SETS):
         yield at
         return
     for key, inner in value.items():
@@ -145,7 +145,7 @@ def _with_removals(wanted: Json, before: Json) -> Json:
     return dict.fromkeys(before) | wanted | inner
 
 
-def _server_side(live: Any, wanted: Json, own: Json, others: Json) -> Json:
+def _server_side(live: Any, wanted: Json, own: Json, others: Json, at: FieldPath = ()) -> Json:
     """A field goes if the applier owned it and no longer has it, unless another owns it too."""
     result = dict(live) if isinstance(live, dict) else {}
     for key in {**own, **wanted}:
@@ -156,8 +156,8 @@ def _server_side(live: Any, wanted: Json, own: Json, others: Json) -> Json:
             gone = had.keys() - shared.keys()
             kept = (item for item in result[key] if f"v:{json.dumps(item)}" not in gone)
             result[key] = [*(value or ()), *(item for item in kept if item not in (value or ()))]
-        elif key not in ATOMIC_MAPS and (isinstance(value, dict) or (had and key not in wanted)):
-            result[key] = _server_side(result.get(key), value or {}, had, shared)
+        elif not is_atomic((*at, key)) and (isinstance(value, dict) or (had and key not in wanted)):
+            result[key] = _server_side(result.get(key), value or {}, had, shared, (*at, key))
         elif key in wanted:
             result[key] = value
     return {key: value for key, value in result.items() if value is not None}

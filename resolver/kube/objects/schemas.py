@@ -74,8 +74,6 @@ _IMMUTABLE = {
         objects.anything("spec", "source", "catalog", "packageName"),
     )
 }
-ATOMIC_MAPS = ("selector", "nodeSelector")
-"""Server-side apply replaces these whole."""
 SETS = ("targetNamespaces",)
 """Server-side apply merges these lists item by item, and replaces any other."""
 
@@ -120,3 +118,8 @@ def changed_immutables(old: Json, new: Json) -> Iterator[FieldPath]:
 def defaulted_spec(data: Json) -> Any:
     """The spec as the server would store it."""
     return edits.merge(_DEFAULTS.get(data["kind"], {}), fields.get(data, "spec") or {})
+
+
+def is_atomic(path: FieldPath) -> bool:
+    """Whether server-side apply replaces the map at this path whole: a label selector."""
+    return path[-1:] == ("selector",) or path == ("spec", "nodeSelector")

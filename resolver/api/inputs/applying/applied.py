@@ -36,7 +36,6 @@ class Outcome(NamedTuple):
     """The objects that are pruned or whose spec changes, each with whether it is new."""
     edited: Mapping[Ref, Callable[[], Place]]
     """The objects in which something that a rule reads changes, each with where it does."""
-    pruned: list[KubeObject]
     warnings: list[CodedWarning]
     standing: list[CodedWarning]
     """Those of the warnings that the manifests before the change would get too."""
@@ -76,7 +75,7 @@ class Applying:
             self._warnings += (one._replace(place=place()) for one in losses)
         self._foresee(pruned)
         objects = tuple(self._objects.values())
-        return Outcome(objects, self._changed, self._edited, pruned, self._warnings, self._standing)
+        return Outcome(objects, self._changed, self._edited, self._warnings, self._standing)
 
     def _apply(self, manifest: Manifest, base: Json | None) -> None:
         ref, old = manifest.ref, self._objects.get(manifest.ref)
