@@ -1,7 +1,7 @@
 """Small random platform upgrades, and the search of every cluster state, as an oracle."""
 
 import heapq
-from itertools import count, product
+from itertools import combinations, count, pairwise, product
 
 import resolver
 from scenario import bundle, csv, extension, flat, installed, lifecycle, prop
@@ -162,6 +162,18 @@ class Upgrade:
                         total = changes + sum(cost[0] for cost in costs)
                         following[after] = min(total, following.get(after, total))
             level, steps = following, steps + 1
+
+
+def listings(stage, kept):
+    """Each way to list the kept releases so that every channel is one chain."""
+    runs = {(p, c): run for p, some in stage.items() for c, run in some.items()}
+    chains = []
+    for run in runs.values():
+        own = [release for release in run if release in kept]
+        subsets = (some for n in range(len(own) + 1) for some in combinations(own, n))
+        valid = [s for s in subsets if all(new.succeeds(old) for old, new in pairwise(s))]
+        chains.append([s for s in valid if not any(set(s) < set(other) for other in valid)])
+    return [dict(zip(runs, choice, strict=True)) for choice in product(*chains)]
 
 
 def _entry(release):

@@ -10,8 +10,18 @@ import pytest
 import yaml
 
 import resolver
+from catalog_service import catalog_service, from_blobs
 from repositories import write
-from scenario import catalog, csv, extension, merge, operator_group, package, subscription
+from scenario import (
+    catalog,
+    catalog_source,
+    csv,
+    extension,
+    merge,
+    operator_group,
+    package,
+    subscription,
+)
 
 FIRST = subscription("db", channel="stable", startingCSV="db.v1.0.0")
 
@@ -200,3 +210,19 @@ def test_a_manifest_without_a_namespace_goes_into_that_of_the_context(plane, tmp
         if o["kind"] == "Subscription"
     ]
     assert found == [("operators", "fast")]
+
+
+def test_an_object_outside_the_namespace_in_view_is_no_refusal(plane):
+    plane.create(extension("db"))
+    cluster = resolver.load_cluster(kubeconfig=plane.kubeconfig, namespace="operators", fetch=False)
+    assert [
+        one.code for one in resolver.resolve(cluster.apply([extension("db")])).gate.findings
+    ] == ["not-applied"]
+
+
+def test_check_and_list_read_the_catalogs_of_a_running_cluster(plane):
+    with catalog_service(from_blobs(package("db", "2.0.0 1.0.0"))) as (port, _):
+        plane.create(merge(catalog_source("main"), {"spec": {"address": f"127.0.0.1:{port}"}}))
+        for command, words in (("check", "downgrade-edge"), ("list", "db ")):
+            arguments = [sys.executable, "-m", "resolver", command, "--cluster"]
+            assert words in subprocess.check_output(arguments, env=plane.environment(), text=True)

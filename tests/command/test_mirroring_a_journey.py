@@ -338,3 +338,13 @@ def test_an_image_set_also_filters_a_catalog_service():
         )
         [selection] = resolver.resolve(live.mirrored(listing({"name": "db"}))).selections
     assert selection.reason == "Stranded"
+
+
+def test_the_conversion_names_the_catalogs_whose_dependencies_it_lacks(site):
+    operators = [{"catalog": f"example.com/index:v{minor}", "full": True} for minor in CATALOGS]
+    config = write(Path("v1.yaml"), V1 | {"mirror": {"operators": operators}})
+    arguments = *VERSIONED, "-f", "old.yaml", "--image-set", config
+    lacking = "Those of example.com/index:v4.17 and example.com/index:v4.18 are still missing"
+    assert lacking in site("plan", *arguments)[2]
+    err = site("platform", "--to", "4.18", *arguments)[2]
+    assert (err.count("is for oc-mirror v1"), "still missing" in err) == (1, False)

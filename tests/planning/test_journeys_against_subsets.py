@@ -2,13 +2,13 @@
 
 from collections import Counter
 from copy import copy
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 from random import Random
 
 import pytest
 
 import resolver
-from platform_worlds import MINORS, Upgrade
+from platform_worlds import MINORS, Upgrade, listings
 from scenario import bundle
 from worlds import consistent
 
@@ -61,18 +61,6 @@ def gets_through(site, listed, goal, channels):
                 if (following, after) not in queue and consistent([at[0] for at in after if at]):
                     queue.append((following, after))
     return False
-
-
-def listings(stage, kept):
-    """Each way to list the kept releases so that every channel is one chain."""
-    runs = {(p, c): run for p, some in stage.items() for c, run in some.items()}
-    chains = []
-    for run in runs.values():
-        own = [release for release in run if release in kept]
-        subsets = (some for n in range(len(own) + 1) for some in combinations(own, n))
-        valid = [s for s in subsets if all(new.succeeds(old) for old, new in pairwise(s))]
-        chains.append([s for s in valid if not any(set(s) < set(other) for other in valid)])
-    return [dict(zip(runs, choice, strict=True)) for choice in product(*chains)]
 
 
 def any_serves(world, size, wishes):

@@ -1,13 +1,13 @@
 """``mirror`` beside trying every subset of bundles, each with a search of every state."""
 
 from collections import Counter
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 from random import Random
 
 import pytest
 
 import resolver
-from platform_worlds import Upgrade
+from platform_worlds import Upgrade, listings
 from scenario import bundle, extension, flat, installed, subscription
 from worlds import consistent
 
@@ -70,23 +70,15 @@ class Fleet:
         )
         for size in range(len(others) + 1):
             for more in combinations(others, size):
-                if any(self._serves(listed, goals) for listed in self._listings({*ends, *more})):
+                if any(
+                    self._serves(listed, goals)
+                    for listed in listings(self.channels, {*ends, *more})
+                ):
                     return len(ends) + size
         raise AssertionError("the whole catalog would do")
 
     def _serves(self, listed, goals):
         return all(self.reaches(self.clusters[name], goal, listed) for name, goal in goals.items())
-
-    def _listings(self, kept):
-        """Each way to list the kept releases so that every channel is one chain."""
-        runs = {(p, c): run for p, some in self.channels.items() for c, run in some.items()}
-        chains = []
-        for run in runs.values():
-            own = [release for release in run if release in kept]
-            subsets = (some for n in range(len(own) + 1) for some in combinations(own, n))
-            valid = [s for s in subsets if all(new.succeeds(old) for old, new in pairwise(s))]
-            chains.append([s for s in valid if not any(set(s) < set(other) for other in valid)])
-        return (dict(zip(runs, choice, strict=True)) for choice in product(*chains))
 
     def as_catalog(self, mirror):
         named = {r.name: r for releases in self.world.releases.values() for r in releases}

@@ -99,6 +99,7 @@ def check(
         additions += (one.model_copy(update={"catalog": origin}) for one in report.additions)
         left_out += len(own) - len(shown)
     warnings = {*found.warnings, *(w for _, report, _ in reports for w in coded_warnings(report))}
+    warnings.update(found.trial.config.warnings() if found.trial else ())
     told = [one for one in warnings if not any(i.covers(one.code) for i in ignored)]
     covered = [p for *_, c in reports for p in c.packages.values() if not only or p.name in only]
     fields = warning_fields(told, left_out + len(warnings) - len(told))
@@ -140,7 +141,7 @@ class _CatalogSet:
             from resolver.api.inputs.image_sets.trials import Trial
 
             self.trial = Trial.of(image_set)
-        self.warnings = self.trial.warnings() if self.trial else []
+        self.warnings: list[CodedWarning] = []
         self.notices: list[str] = []
 
     def members(self, given: Sequence[Checked]) -> list[_Member]:

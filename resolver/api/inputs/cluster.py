@@ -132,7 +132,7 @@ class Cluster:
         new, old = read_change(self.provenance.reader, manifests, base, home)
         start = self._with_base(old)
         asking = {one.ref.namespace for one in new.manifests if HAS_DEFAULTS.or_default(one.data)}
-        start = start.with_fetched(asking) if asking else start
+        start = start.with_fetched(asking)
         live = {o.ref: o for o in Inventory((o.data for o in start.items), RESOURCES).objects()}
         done = Applying(start.context(), live, DryRuns(client) if client else None).run(new, old)
         catalogs, unread = catalogs_after(
@@ -223,12 +223,9 @@ class Cluster:
             is_certain = bool(catalog.source) or catalog.name in self.versioned
             minor = minor_in(image) if catalog.source else self.minor_of(catalog)
             given.append(Given(catalog, image, minor, is_certain and bool(minor)))
-        after = self._trying(trial.today(given))
-        told = (*trial.warnings(), *renamings(trial, given, sources_named(inventory)))
-        after = after._with(
-            warnings=(*self.invocation.warnings, *told), converted=trial.config.converted()
-        )
-        return replace(after, provenance=self.provenance._replace(image_set=trial.config))
+        after = self._trying(trial.today(given)).with_image_set(trial.config)
+        told = renamings(trial, given, sources_named(inventory))
+        return after._with(warnings=(*after.invocation.warnings, *told))
 
     def unlocked(self) -> Cluster:
         """Without the locks from ``plan -o lock``, for the plan from which new ones are made."""
@@ -301,6 +298,14 @@ class Cluster:
         """Its version of OpenShift. Empty if that is not known."""
         openshift = replace(self, catalogs=()).context().platform.openshift
         return minor_name(openshift) if openshift else ""
+
+    def with_image_set(self, config: ImageSet) -> Cluster:
+        """With an image set as it stands once it has been tried on more catalogs."""
+        earlier = self.provenance.image_set
+        stale = earlier.warnings() if earlier else []
+        warnings = (*(w for w in self.invocation.warnings if w not in stale), *config.warnings())
+        after = self._with(warnings=warnings, converted=config.converted())
+        return replace(after, provenance=self.provenance._replace(image_set=config))
 
     def trying_catalog(self, catalog: Catalog) -> Cluster:
         """As ``with_catalogs``, for content that the cluster is not known to have served."""

@@ -235,9 +235,8 @@ def plan_platform(
     if isinstance(catalogs, Cluster) and to:
         present, *minors = between(openshift_of(catalogs.context(options)), parsed("--to", to))
         read_later = partial(LaterCatalogs().of, catalogs, present)
-        later, converted = as_mirrored(catalogs, {minor: read_later(minor) for minor in minors})
-        context = context_for(catalogs, objects, options)
-        context = context._replace(invocation=context.invocation._replace(converted=converted))
+        later, cluster = as_mirrored(catalogs, {minor: read_later(minor) for minor in minors})
+        context = context_for(cluster, objects, options)
     elif isinstance(catalogs, Mapping) and not to:
         (present, first), *others = by_minor(catalogs).items()
         later = {minor: Supply(checked(catalogs[key])) for minor, key in others}

@@ -10,7 +10,6 @@ from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import Named, load
 from resolver.api.inputs.versions import parsed, renamed, retagged
 from resolver.common.errors import InputError
-from resolver.common.fields import Json
 from resolver.kube.objects.catalog_objects import (
     catalog_objects,
     image_template,
@@ -97,12 +96,10 @@ def later_image(obj: KubeObject, present: str, version: str) -> str:
     return retagged(served_image(obj), present, version)
 
 
-def as_mirrored(
-    cluster: Cluster, later: Mapping[str, Supply]
-) -> tuple[dict[str, Supply], Json | None]:
-    """The supplies as the cluster's image set would leave them, and that set if it is converted."""
+def as_mirrored(cluster: Cluster, later: Mapping[str, Supply]) -> tuple[dict[str, Supply], Cluster]:
+    """The supplies as the cluster's image set would leave them, and the cluster that knows so."""
     if not cluster.provenance.image_set:
-        return dict(later), None
+        return dict(later), cluster
     from resolver.api.inputs.image_sets.trials import Given, Trial
 
     trial, found = Trial(cluster.provenance.image_set), {}
@@ -114,4 +111,4 @@ def as_mirrored(
             )
             catalogs.append(trial.later(given, is_alone=len(supply.catalogs) == 1))
         found[version] = Supply(catalogs, supply.misses)
-    return found, trial.config.converted()
+    return found, cluster.with_image_set(trial.config)

@@ -153,11 +153,13 @@ class _News:
         earlier = [one for one in before if not set(one.requests).isdisjoint(conflict.requests)]
         if not set(conflict.requests) <= {ref for one in earlier for ref in one.requests}:
             return True
-        kinds = [fact.kind for fact in conflict.facts]
         if any(Ref.parse(ref) in self._edited for ref in conflict.requests):
             is_same = any(one.facts == conflict.facts for one in earlier)
-            return "catalog-not-supplied" in kinds or not is_same
+            return _is_unchecked(conflict) or not is_same
+        if any(map(_is_unchecked, earlier)) and not _is_unchecked(conflict):
+            return True
         details = json.dumps([fact.details for fact in conflict.facts], default=str)
+        kinds = [fact.kind for fact in conflict.facts]
         is_named = any(json.dumps(ref.name) in details for ref in self._edited)
         return is_named and all([fact.kind for fact in one.facts] != kinds for one in earlier)
 
@@ -194,6 +196,10 @@ class _News:
             return ref not in refs, ref.namespace not in namespaces, not is_catalog
 
         return places[min(places, key=distance)]() if places and refs else NOWHERE
+
+
+def _is_unchecked(conflict: Conflict) -> bool:
+    return any(fact.kind == "catalog-not-supplied" for fact in conflict.facts)
 
 
 def _problems_of(result: Result | Plan) -> list[Problem]:

@@ -14,6 +14,10 @@ from resolver.kube.objects.management import NOTES, REPLACES_SPEC, WRITTEN_IN, m
 from resolver.kube.objects.schemas import SETS, FieldPath, is_atomic
 
 _WRITES = objects.mappings("metadata", "managedFields")
+_SET_BY_THE_SERVER = (
+    *("uid", "resourceVersion", "generation", "selfLink", "managedFields"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
 _HELM = ("helm", "helm-controller")
 
 
@@ -31,9 +35,9 @@ class Applier(NamedTuple):
 
 def written(manifest: Json) -> Json:
     """The parts of a manifest that an apply writes."""
-    own = ("name", "namespace", "labels", "annotations")
     kept = {key: value for key, value in manifest.items() if key != "status"}
-    return kept | {"metadata": {k: v for k, v in manifest["metadata"].items() if k in own}}
+    metadata = manifest["metadata"].items()
+    return kept | {"metadata": {k: v for k, v in metadata if k not in _SET_BY_THE_SERVER}}
 
 
 def applier_of(live: Json, manifest: Json, base: Json | None) -> Applier:

@@ -134,6 +134,8 @@ class Applying:
         live = self._objects.get(base.ref)
         if management.OUTLIVES_POLICY.or_default(base.data) or _is_kept(base.data):
             return
+        if (viewed := self._context.invocation.namespace) and not live:
+            self._warnings += lint.out_of_view(base, viewed)
         is_namespace = base.ref.kind == NAMESPACE.kind
         inside = [r for r in self._objects if is_namespace and r.namespace == base.ref.name]
         if live or inside:

@@ -19,6 +19,7 @@ from resolver.kube.objects.resources import CRD, NAMESPACE
 if TYPE_CHECKING:
     from resolver.kube.client.client import Client
 
+_MAPS = ("labels", "annotations")
 _NO_ANSWER = re.compile(r'namespaces "[^"]+" not found|does not support dry.run')
 _VALUES = re.compile(r"""Invalid value: (?:"(?:[^"\\]|\\.)*"|\{.*\}|map\[.*\]|[^:]*): |, got .*""")
 _FIELD = re.compile(r"\b(?:spec|metadata)(?:\.[A-Za-z]\w*)+")
@@ -46,6 +47,7 @@ class DryRuns:
         """The object afterwards. None if the server cannot be asked. Raises Refused and ApiError.
 
         A namespace that does not exist yet is no fault, because the same apply may create it.
+        Nor is an object that exists although it was not listed, as happens with ``-n``.
         """
         from resolver.kube.client.api_server import ApiError
 
@@ -64,16 +66,13 @@ class DryRuns:
             if error.status == HTTPStatus.FORBIDDEN and not self._client.is_allowed(*right):
                 self._forbidden.add(right)
                 return None
-            if _NO_ANSWER.search(error.said):
+            if error.status == HTTPStatus.CONFLICT or _NO_ANSWER.search(error.said):
                 return None
             raise Refused(error.said, [manifest.data, *filter(None, [live])]) from None
         stored = appliers.written(answer)
         metadata = {k: v for k, v in (live or {}).get("metadata", {}).items() if k not in _MAPS}
         rest = {key: value for key, value in (live or {}).items() if key in ("status", NOTES)}
         return stored | rest | {"metadata": metadata | stored["metadata"]}
-
-
-_MAPS = ("labels", "annotations")
 
 
 def _secrets(data: Json) -> Iterator[str]:

@@ -41,9 +41,13 @@ def of_the_set(
         if first.setdefault(ref := one.ref, one) is not one:
             text = f"The manifests have {ref} more than once; each was applied in turn."
             yield about(one, "applied-twice", text)
-        if ref.kind in KINDS and namespace and ref.namespace != namespace:
-            text = f"{ref} was not looked at, because it is not in namespace {namespace}."
-            yield about(one, "not-applied", text)
+        yield from out_of_view(one, namespace) if namespace else ()
+
+
+def out_of_view(manifest: Manifest, namespace: str) -> Iterator[CodedWarning]:
+    if manifest.ref.kind in KINDS and manifest.ref.namespace != namespace:
+        text = f"{manifest.ref} was not looked at, because it is not in namespace {namespace}."
+        yield about(manifest, "not-applied", text)
 
 
 def of_the_fields(manifest: Manifest, live: Json | None) -> Iterator[CodedWarning]:

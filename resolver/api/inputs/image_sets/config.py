@@ -22,6 +22,8 @@ from pydantic.alias_generators import to_camel
 from resolver.api.inputs.versions import minor_in, renamed
 from resolver.common.errors import FieldError, Path
 from resolver.common.fields import Json
+from resolver.common.phrases import join_names
+from resolver.common.warnings import CodedWarning, warning
 from resolver.readers.documents.settings import read_settings
 from variables.versions.ranges import Range, parse_range
 from variables.versions.semantic import parse_lenient
@@ -150,6 +152,8 @@ class ImageSet(NamedTuple):
     rest: Json
     """The configuration for oc-mirror v2, but for the operators."""
     is_v1: bool
+    completed: frozenset[str] = frozenset()
+    """For v1: the catalogs whose entries have got their dependencies."""
 
     @classmethod
     def read(cls, source: Mapping[str, Any] | str | os.PathLike[str]) -> ImageSet:
@@ -165,6 +169,17 @@ class ImageSet(NamedTuple):
         rest = config.model_dump(by_alias=True, exclude_defaults=True, exclude={"storage_config"})
         rest = {"kind": KIND} | rest | {"apiVersion": API_VERSION}
         return cls(settings.place, tuple(config.mirror.operators), rest, is_v1)
+
+    def warnings(self) -> list[CodedWarning]:
+        text = (
+            f"{self.place} is for oc-mirror v1. It was judged by the rules of v2, as the "
+            "converted configuration, which lists the dependencies. Given this file, v2 would "
+            "refuse it or leave them out."
+        )
+        every = (one.catalog for one in self.operators)
+        if unread := join_names(name for name in every if name not in self.completed):
+            text += f" Those of {unread} are still missing, because that was not given."
+        return [warning("image-set", text)] if self.is_v1 else []
 
     def converted(self) -> Json | None:
         """For a configuration of oc-mirror v1: the same for v2."""

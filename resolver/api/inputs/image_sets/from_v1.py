@@ -19,7 +19,7 @@ _EVERY_VERSION = "0.0.0-0"
 
 
 def with_dependencies(catalog: Catalog, wanted: CatalogFilter) -> tuple[CatalogFilter, list[str]]:
-    """v1 has followed dependencies. Returns the packages that they widen or add too.
+    """The filter with the dependencies that v1 would have followed, and the names of those.
 
     Raises Refused.
     """

@@ -51,14 +51,6 @@ class Trial:
         config = ImageSet.read(source)
         return cls(config._replace(operators=tuple(map(without_fields_of_v1, config.operators))))
 
-    def warnings(self) -> list[CodedWarning]:
-        text = (
-            f"{self.config.place} is for oc-mirror v1. It was judged by the rules of v2, as the "
-            "converted configuration, which lists the dependencies. Given this file, v2 would "
-            "refuse it or leave them out."
-        )
-        return [warning("image-set", text)] if self.config.is_v1 else []
-
     def today(self, catalogs: Sequence[Given]) -> list[Catalog]:
         """One that the configuration does not mirror is used whole."""
         is_alone = len(catalogs) == 1
@@ -112,10 +104,14 @@ class Trial:
             if self.config.is_v1:
                 converted, added = with_dependencies(catalog, wanted)
                 notes += (
-                    [f"the converted {wanted.catalog} gets {join_names(added)}"] if added else []
+                    [f"the conversion adds {join_names(added)} to {wanted.catalog}"]
+                    if added
+                    else []
                 )
                 operators = (converted if one is wanted else one for one in self.config.operators)
-                self.config, wanted = self.config._replace(operators=tuple(operators)), converted
+                completed = self.config.completed | {wanted.catalog}
+                self.config = self.config._replace(operators=tuple(operators), completed=completed)
+                wanted = converted
             result = filtered(catalog, wanted)
             if images := unmirrorable(result):
                 raise Refused("", f"it cannot copy the related image {images}")
@@ -191,7 +187,7 @@ def filter_catalog(catalog: Catalog, config: Mapping[str, Any] | str | os.PathLi
     if not trial.entry_for(given, True):
         raise trial.lacks([catalog.name])
     [result] = trial.today([given])
-    result = _noted(result, [one.message for one in trial.warnings()])
+    result = _noted(result, [one.message for one in trial.config.warnings()])
     for text in result.warnings[len(catalog.warnings) :]:
         logging.getLogger("resolver").warning("warning: %s", text)
     return result
