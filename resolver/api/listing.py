@@ -37,6 +37,8 @@ def list_packages(
     unread: list[CodedWarning] = []
     if isinstance(catalogs, Cluster):
         catalogs = catalogs.with_every_catalog()
+        if not catalogs.catalogs:
+            raise catalogs.without_a_catalog()
         unread += catalogs.unread_catalogs()
     known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
     names = {name for catalog in known for name in catalog.packages}

@@ -42,7 +42,7 @@ ReadingCode = Literal[
     "input-skipped", "input-empty", "namespace-unknown", "not-permitted", "acm-policy",
     "not-applied", "applied-twice", "approval-dropped", "image-not-read", "snapshot-note",
     "pin-dropped", "data-pruned", "apply-refused", "acm-invalid", "unknown-field",
-    "immutable-field", "no-effect",
+    "missing-field", "immutable-field", "no-effect",
 ]  # fmt: skip
 """Warnings from reading a cluster. They concern every package."""
 

@@ -240,7 +240,7 @@ def how_to_supply(name: str, tried: Sequence[str], image: str) -> str:
     """The end of a sentence about a catalog that could not be fetched."""
     copy = f", with a copy of docker://{image}" if image else ""
     attempts = "; ".join(clip(attempt, 750 // len(tried)) for attempt in tried)
-    return f"; pass -c {name}=SOURCE{copy}. Tried: {attempts}"
+    return f"; pass -c {name}=SOURCE{copy}" + (f". Tried: {attempts}" if tried else "")
 
 
 def did_you_mean(similar: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ from scenario import (
     csv,
     extension,
     merge,
+    obj,
     operator_group,
     package,
     subscription,
@@ -152,13 +153,13 @@ def test_random_edits_end_as_with_kubectl_apply(plane, tmp_path, way):
     assert sum(real[key] != one for key, one in by_name(second).items()) > 10
 
 
-def findings(plane, manifest, kubeconfig=None):
+def findings(plane, *manifests, kubeconfig=None):
     cluster = resolver.load_cluster(
         kubeconfig=kubeconfig or plane.kubeconfig,
         catalogs=catalog(package("db", "1.0.0")),
         fetch=False,
     )
-    found = resolver.resolve(cluster.apply([manifest])).gate.findings
+    found = resolver.resolve(cluster.apply(manifests)).gate.findings
     return {one.code: (one.severity, one.message) for one in found}
 
 
@@ -175,7 +176,7 @@ def test_what_the_server_refuses_fails_and_is_a_warning_without_the_right_to_ask
     ):
         severity, message = findings(plane, manifest)["apply-refused"]
         assert (severity, words in message) == ("error", True)
-        assert list(findings(plane, manifest, reader)) == [code]
+        assert list(findings(plane, manifest, kubeconfig=reader)) == [code]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -189,13 +190,23 @@ def test_a_refusal_quotes_no_secret(plane, tmp_path, way):
         subscription("db", chanel="a"),
         with_value("swordfish", chanel="a"),
         with_value(20241231),
+        subscription("db", config={"env": ["KEY=-----BEGIN\nswordfish\n-----END"]}),
     ):
         _, message = findings(plane, manifest)["apply-refused"]
         assert "spec." in message and not re.search("hunter2|swordfish|20241231", message)
 
 
-def test_a_namespace_that_does_not_exist_yet_is_no_refusal(plane):
-    assert "apply-refused" not in findings(plane, subscription("db", namespace="soon"))
+def test_a_namespace_that_does_not_exist_is_a_warning_unless_a_manifest_creates_it(plane):
+    own = subscription("db", namespace="soon")
+    assert findings(plane, own)["not-applied"] == (
+        "warning",
+        "Namespace soon does not exist, and no manifest creates it.",
+    )
+    assert (
+        findings(plane, own, obj("v1", "Namespace", "soon"))
+        .keys()
+        .isdisjoint(["not-applied", "apply-refused"])
+    )
 
 
 def test_a_manifest_without_a_namespace_goes_into_that_of_the_context(plane, tmp_path):

@@ -138,3 +138,10 @@ def test_check_and_list_read_every_catalog_of_a_cluster(bare):
         status, out, err = bare("list", *objects)
         assert (status, "app" in out, "CatalogSource down was not read" in err) == (0, True, True)
     assert bare("check", *objects)[0] == bare("list", *objects)[0] == 2
+
+
+def test_the_released_catalog_is_compared_with_only_one_of_several(bare):
+    app, db = (write(Path(f"{name}.yaml"), package(name, "1.0.0")) for name in ("app", "db"))
+    status, out, _ = bare("check", "-c", f"one={app}", "-c", f"two={db}", "--against", db)
+    assert (status, "Of the 2 catalogs, two was checked." in out) == (0, True)
+    assert bare("check", "-c", f"one={app}", "-c", f"two={db}", "--against", f"one={db}")[0] == 1

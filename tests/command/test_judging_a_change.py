@@ -280,7 +280,7 @@ def test_a_slip_that_the_base_has_too_is_not_new(findings):
 
 
 @needs_shared
-@pytest.mark.parametrize("kind", SPECS)
+@pytest.mark.parametrize("kind", sorted(SPECS.keys() - {"OperatorPolicy"}))
 def test_every_field_of_upstreams_crds_is_known(kind):
     def missing(schema, shape):
         for key, inner in schema.get("properties", {}).items() if shape else ():
@@ -414,3 +414,72 @@ def test_a_plan_stops_at_the_versions_of_an_operator_policy(versions, hops):
     assert (
         "is not approved: the versions of the OperatorPolicy own are" in plan.selections[0].message
     )
+
+
+def test_the_versions_of_an_unchanged_policy_are_no_change(changes):
+    def allowing(*versions):
+        own = operator_policy(name="db", namespace="operators", channel="fast")
+        return with_spec(own, versions=[f"db.v{version}" for version in versions])
+
+    live, base = running("db", "1.0.0", channel="fast"), based_on(allowing("1.0.0"))
+    assert changes(live, allowing("1.0.0"), *base) == []
+    assert changes(live, allowing("2.0.0"), *base) == [
+        ("db", "keep 1.0.0 (Blocked)", "upgrade 1.0.0 -> 2.0.0")
+    ]
+
+
+def test_a_slip_in_the_spec_of_an_operator_policy_is_told(findings):
+    own = operator_policy(name="db", namespace="operators")
+    assert findings(DB, with_spec(own, version=["db.v1.0.0"])) == (0, ["warning unknown-field"])
+    assert findings(DB, with_spec(own, upgradeApproval="Manual")) == (1, ["error acm-invalid"])
+
+
+def test_a_change_in_what_cannot_be_tried_is_new_and_prunes_nothing(findings):
+    def templated(**wanted):
+        return configuration(
+            extension("db", version="{{hub .v hub}}", **wanted), pruneObjectBehavior="DeleteAll"
+        )
+
+    live = [extension("db", "1.0.0", conditions=WELL)]
+    assert findings(live, templated(), *based_on(templated())) == (0, [])
+    assert findings(live, templated(channels=["nope"]), *based_on(templated())) == (
+        0,
+        ["warning acm-policy"],
+    )
+    plain = configuration(extension("db"), pruneObjectBehavior="DeleteAll")
+    assert findings(live, templated(), *based_on(plain)) == (0, ["warning acm-policy"])
+    assert findings(live, subscription("queue"), *based_on(plain))[1][0] == "error data-pruned"
+
+
+def test_drift_is_not_blamed_on_a_change_of_something_else(findings):
+    live, unchanged = (
+        running("db", "1.0.0", installPlanApproval="Manual"),
+        subscription("db", installPlanApproval="Automatic"),
+    )
+    assert findings(live, [unchanged, subscription("queue")], *based_on(unchanged)) == (0, [])
+
+
+def test_manifests_that_leave_a_namespace_without_an_operator_group_fail(findings):
+    expected = (1, ["error no-operator-group"])
+    assert (
+        findings(
+            [serving()], subscription("queue"), *based_on(subscription("queue"), operator_group())
+        )
+        == expected
+    )
+    assert (
+        findings(
+            [serving()], [obj("v1", "Namespace", "new"), subscription("queue", namespace="new")]
+        )
+        == expected
+    )
+    assert findings(DB, [obj("v1", "Namespace", "operators"), subscription("queue")]) == (0, [])
+
+
+def test_a_missing_field_and_a_lower_channel_are_warnings(findings):
+    assert findings(DB, subscription("queue", sourceNamespace=None)) == (
+        0,
+        ["warning missing-field"],
+    )
+    status, found = findings(running("db", "2.0.0", channel="fast"), subscription("db"))
+    assert (status, "warning no-effect" in found) == (0, True)

@@ -344,7 +344,42 @@ def test_the_conversion_names_the_catalogs_whose_dependencies_it_lacks(site):
     operators = [{"catalog": f"example.com/index:v{minor}", "full": True} for minor in CATALOGS]
     config = write(Path("v1.yaml"), V1 | {"mirror": {"operators": operators}})
     arguments = *VERSIONED, "-f", "old.yaml", "--image-set", config
-    lacking = "Those of example.com/index:v4.17 and example.com/index:v4.18 are still missing"
+    lacking = "of example.com/index:v4.17 and example.com/index:v4.18 is not converted"
     assert lacking in site("plan", *arguments)[2]
     err = site("platform", "--to", "4.18", *arguments)[2]
-    assert (err.count("is for oc-mirror v1"), "still missing" in err) == (1, False)
+    assert (err.count("is for oc-mirror v1"), "not converted" in err) == (1, False)
+
+
+def test_a_rename_on_a_later_version_is_warned_of_and_so_by_check(site):
+    operators = [{"catalog": f"example.com/index:v{minor}", "full": True} for minor in CATALOGS]
+    operators[1]["targetCatalog"] = "own/other"
+    objects = write(Path("c.yaml"), cluster("4.16", "1.0.0", "cs-index-v4-16"))
+    arguments = (
+        "-c",
+        "cs-index-v{version}=v{version}.yaml",
+        "--image-set",
+        write(Path("s.yaml"), {"mirror": {"operators": operators}}),
+        "-f",
+    )
+    assert (
+        "makes the CatalogSource cs-other-v4-17"
+        in site("platform", "--to", "4.18", *arguments, objects)[2]
+    )
+    write(objects, cluster("4.17", "1.2.0", "cs-index-v4-17"))
+    assert "makes the CatalogSource cs-other-v4-17" in site("check", *arguments, objects)[2]
+
+
+@pytest.mark.parametrize("image", ["example.com/certified:v4.16", "example.com/index:v4.17"])
+def test_a_configuration_for_another_catalog_is_not_tried_in_silence(site, image):
+    config = write(Path("s.yaml"), {"mirror": {"operators": [{"catalog": image, "full": True}]}})
+    err = site("plan", "-c", "main=v4.16.yaml", "-f", "old.yaml", "--image-set", config)[2]
+    assert f"it mirrors {image}, but was tried on" in err
+
+
+def test_no_operator_is_uninstalled_for_what_a_mirror_lacks(site):
+    heads = [{"catalog": f"example.com/index:v{minor}"} for minor in CATALOGS]
+    config = write(Path("s.yaml"), {"mirror": {"operators": heads}})
+    status, out, _ = site(
+        "platform", "--to", "4.18", *VERSIONED, "-f", "old.yaml", "--image-set", config
+    )
+    assert (status, "uninstall" in out, "with what s.yaml would mirror" in out) == (1, False, True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, Unpack, cast
@@ -31,7 +31,7 @@ from resolver.common.options import Settings
 from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule, raise_if_partial
-from resolver.common.warnings import coded_warnings, warning, warning_fields
+from resolver.common.warnings import CodedWarning, coded_warnings, warning, warning_fields
 from resolver.explain.findings import Baseline
 from resolver.readers.catalogs.new_bundles import NewBundle, new_bundles_at
 from resolver.readers.catalogs.origins import Target, openshift_version
@@ -72,7 +72,8 @@ def check(
     bundles = [new for source in _each(add) for new in new_bundles_at(reader.files(source))]
     bundles.sort(key=lambda new: new.bundle.rank)
     found = _CatalogSet(reader, against, _each(others), image_set)
-    members = found.members(_each(catalog) if isinstance(catalog, Iterable) else [catalog])
+    given = _each(catalog) if isinstance(catalog, Iterable) else [catalog]
+    members = found.members(given, {new.bundle.package for new in bundles})
     only = set(_matching(globs, members, bundles)) if (globs := _each(packages)) else None
     schedule, reports = Schedule(Deadline(timeout)), list[tuple[str | None, Report, Catalog]]()
     for source, target, one in members:
@@ -144,25 +145,43 @@ class _CatalogSet:
         self.warnings: list[CodedWarning] = []
         self.notices: list[str] = []
 
-    def members(self, given: Sequence[Checked]) -> list[_Member]:
+    def members(self, given: Sequence[Checked], added: Collection[str]) -> list[_Member]:
+        """``added`` are the packages of new bundles."""
         sources = (one for one in given if not isinstance(one, Cluster))
         apart = ([s] if isinstance(s, Catalog) else self._apart(os.fspath(s)) for s in sources)
         found = list(map(self._member, dict.fromkeys(one for some in apart for one in some)))
-        return found + [
-            m for one in given if isinstance(one, Cluster) for m in self._of_cluster(one)
-        ]
+        for cluster in (one.with_every_catalog() for one in given if isinstance(one, Cluster)):
+            if not (found or cluster.catalogs):
+                raise cluster.without_a_catalog()
+            self.warnings += cluster.unread_catalogs()
+            found += self._meant(list(self._of_cluster(cluster)), added) if cluster.catalogs else ()
+        return found
 
     def _of_cluster(self, cluster: Cluster) -> Iterator[_Member]:
-        cluster = cluster.with_every_catalog()
-        self.warnings += cluster.unread_catalogs()
+        minors = [cluster.minor_of(catalog) for catalog in cluster.catalogs]
+        if self.trial:
+            cluster = cluster.filtered_by(self.trial)
+            self.warnings += (w for w in cluster.invocation.warnings if w.code == "image-set")
         names = Counter(catalog.name for catalog in cluster.catalogs)
-        minors = {catalog: cluster.minor_of(catalog) for catalog in cluster.catalogs}
-        catalogs = self._mirrored(minors)
-        for catalog, minor in zip(catalogs, minors.values(), strict=True):
+        for catalog, minor in zip(cluster.catalogs, minors, strict=True):
             source = catalog.name if names[catalog.name] == 1 else str(catalog.source)
             member = self._checked(source, Target(Target.of(path_of(catalog)).file, minor), catalog)
-            others = [*member.check.others, *(other for other in catalogs if other is not catalog)]
+            others = [*member.check.others, *(c for c in cluster.catalogs if c is not catalog)]
             yield member._replace(check=member.check._replace(others=others))
+
+    def _meant(self, members: list[_Member], added: Collection[str]) -> list[_Member]:
+        """``against`` and new bundles are for one catalog of a cluster, by name or content."""
+
+        def likeness(member: _Member) -> tuple[bool, int]:
+            catalog, old = member.check.catalog, member.check.against
+            is_named = bool(old and old.named and old.name == catalog.name)
+            return is_named, len({*added, *(old.packages if old else ())} & catalog.packages.keys())
+
+        if len(members) < 2 or not (self._against or added):
+            return members
+        meant = max(members, key=likeness)
+        self.notices.append(f"Of the {len(members)} catalogs, {meant.source} was checked.")
+        return [meant]
 
     def _apart(self, text: str) -> Sequence[Catalog | str]:
         folders = catalogs_by_version(text, self._load)
@@ -191,16 +210,12 @@ class _CatalogSet:
             catalog, source = self._load(given), Named.parse(given).source
             text = given.removesuffix(source) + (place := place_of(source))
         target = Target.of(place)
-        [catalog] = self._mirrored({catalog: target.openshift or stated_minor(catalog)})
+        if self.trial:
+            from resolver.api.inputs.image_sets.trials import Given
+
+            minor = target.openshift or stated_minor(catalog)
+            [catalog] = self.trial.today([Given(catalog, catalog.image, minor)])
         return self._checked(text, target, catalog)
-
-    def _mirrored(self, minors: Mapping[Catalog, str]) -> list[Catalog]:
-        """``minors`` has the version of OpenShift that each catalog is for."""
-        if not self.trial:
-            return list(minors)
-        from resolver.api.inputs.image_sets.trials import Given
-
-        return self.trial.today([Given(c, c.image, minor) for c, minor in minors.items()])
 
     def _checked(self, text: str, target: Target, catalog: Catalog) -> _Member:
         against = next(self._for_version(self._against, target.openshift, text), None)

@@ -48,7 +48,6 @@ from resolver.kube.objects.catalog_objects import catalog_images, catalog_object
 from resolver.kube.objects.inventory import Inventory, Objects
 from resolver.kube.objects.management import HAS_DEFAULTS
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import (
     CSV,
     DEFAULT_NAMESPACE,
@@ -65,8 +64,10 @@ from variables.model.refs import Ref
 from variables.sources.platform import minor_name
 
 if TYPE_CHECKING:
-    from resolver.api.inputs.applying.sources import ManifestSet, Sources
+    from resolver.api.inputs.applying.applied import Outcome
+    from resolver.api.inputs.applying.sources import Sources
     from resolver.api.inputs.image_sets.config import ImageSet
+    from resolver.api.inputs.image_sets.trials import Trial
     from resolver.kube.catalogs.routes import Routes
     from resolver.kube.client.client import Client
 
@@ -123,32 +124,24 @@ class Cluster:
         ``resolve`` or ``plan`` then has the ``changes``, and a ``gate`` that judges them.
         """
         from resolver.api.inputs.applying.applied import Applying
-        from resolver.api.inputs.applying.catalogs import catalogs_after
         from resolver.api.inputs.applying.dry_runs import DryRuns
         from resolver.api.inputs.applying.sources import read_change
 
         client = self.provenance.client
         home = self.invocation.namespace or self.provenance.home
         new, old = read_change(self.provenance.reader, manifests, base, home)
-        start = self._with_base(old)
-        asking = {one.ref.namespace for one in new.manifests if HAS_DEFAULTS.or_default(one.data)}
-        start = start.with_fetched(asking)
-        live = {o.ref: o for o in Inventory((o.data for o in start.items), RESOURCES).objects()}
-        done = Applying(start.context(), live, DryRuns(client) if client else None).run(new, old)
-        catalogs, unread = catalogs_after(
-            start.catalogs, live, done.objects, self.provenance.routes
-        )
-        before = self.before or start
-        before = before._with(warnings=(*before.invocation.warnings, *done.standing))
-        after = replace(start, items=done.objects, before=before)._trying(checked(catalogs))
-        earlier = (one for one in self.invocation.warnings if one.code != "namespace-unknown")
-        sources = {catalog.source for catalog in catalogs}
-        return after._with(
-            applied={**done.changed, **self.invocation.applied},
-            edited={**self.invocation.edited, **done.edited},
-            warnings=(*earlier, *done.warnings, *unread, *after.unknown_namespace()),
-            misses={r: miss for r, miss in start.invocation.misses.items() if r not in sources},
-        ).with_fetched()
+        every = (*old.manifests, *new.manifests)
+        asking = {one.ref.namespace for one in every if HAS_DEFAULTS.or_default(one.data)}
+        start = self.with_fetched(asking)
+        if old.manifests or old.warnings:
+            start = start._after(Applying(start.context(), start._by_ref, None).base(old, new))
+        dry_runs = DryRuns(client) if client else None
+        done = Applying(start.context(), start._by_ref, dry_runs).change(old, new)
+        touched = {*done.changed, *done.edited}
+        holding = (w for w in start.invocation.warnings if touched.isdisjoint(w.objects))
+        after = start._with(warnings=(*self.invocation.warnings, *holding))._after(done)
+        after = after._with(edited={**self.invocation.edited, **done.edited})
+        return replace(after, before=self.before or start)
 
     def pin(self, package: str, range: str) -> Cluster:
         """Set the version range of the requests for a package."""
@@ -215,17 +208,9 @@ class Cluster:
 
     def mirrored(self, image_set: Mapping[str, Any] | PathOrUrl) -> Cluster:
         """With the catalogs as oc-mirror would leave them with this ImageSetConfiguration."""
-        from resolver.api.inputs.image_sets.trials import Given, Trial, renamings
+        from resolver.api.inputs.image_sets.trials import Trial
 
-        trial, inventory, given = Trial.of(image_set), self.context().inventory, []
-        for catalog in self.catalogs:
-            image = catalog.image or self.images.get(catalog.name, "")
-            is_certain = bool(catalog.source) or catalog.name in self.versioned
-            minor = minor_in(image) if catalog.source else self.minor_of(catalog)
-            given.append(Given(catalog, image, minor, is_certain and bool(minor)))
-        after = self._trying(trial.today(given)).with_image_set(trial.config)
-        told = renamings(trial, given, sources_named(inventory))
-        return after._with(warnings=(*after.invocation.warnings, *told))
+        return self.filtered_by(Trial.of(image_set))
 
     def unlocked(self) -> Cluster:
         """Without the locks from ``plan -o lock``, for the plan from which new ones are made."""
@@ -272,12 +257,12 @@ class Cluster:
         return self._fetching(wanted_sources(self.context(), namespaces))
 
     def with_every_catalog(self) -> Cluster:
-        """Also with those that no request can see. Raises InputError if there is none at all."""
-        cluster = self._fetching(self._unsupplied())
-        if not cluster.catalogs:
-            causes = " ".join(one.message for one in cluster.unread_catalogs())
-            raise InputError(f"there is no catalog to read. {causes or 'Give one with -c.'}")
-        return cluster
+        """Also with those that no request can see."""
+        return self._fetching(self._unsupplied())
+
+    def without_a_catalog(self) -> InputError:
+        causes = " ".join(one.message for one in self.unread_catalogs())
+        return InputError(f"there is no catalog to read. {causes or 'Give one with -c.'}")
 
     def unread_catalogs(self) -> Iterator[CodedWarning]:
         for ref, _ in self._unsupplied():
@@ -299,12 +284,30 @@ class Cluster:
         openshift = replace(self, catalogs=()).context().platform.openshift
         return minor_name(openshift) if openshift else ""
 
-    def with_image_set(self, config: ImageSet) -> Cluster:
+    def filtered_by(self, trial: Trial) -> Cluster:
+        """With its present catalogs as that trial leaves them."""
+        from resolver.api.inputs.image_sets.trials import Given, renamings
+
+        given = []
+        for catalog in self.catalogs:
+            image = catalog.image or self.images.get(catalog.name, "")
+            is_certain = bool(catalog.source) or catalog.name in self.versioned
+            minor = minor_in(image) if catalog.source else self.minor_of(catalog)
+            given.append(Given(catalog, image, minor, is_certain and bool(minor)))
+        after = self._trying(trial.today(given))
+        told = renamings(trial, given, sources_named(self.context().inventory))
+        return after.with_image_set(trial.config, told)
+
+    def with_image_set(self, config: ImageSet, told: Iterable[CodedWarning]) -> Cluster:
         """With an image set as it stands once it has been tried on more catalogs."""
         earlier = self.provenance.image_set
         stale = earlier.warnings() if earlier else []
-        warnings = (*(w for w in self.invocation.warnings if w not in stale), *config.warnings())
-        after = self._with(warnings=warnings, converted=config.converted())
+        warnings = (
+            *(w for w in self.invocation.warnings if w not in stale),
+            *config.warnings(),
+            *told,
+        )
+        after = self._with(warnings=warnings, image_set=config.place, converted=config.converted())
         return replace(after, provenance=self.provenance._replace(image_set=config))
 
     def trying_catalog(self, catalog: Catalog) -> Cluster:
@@ -415,13 +418,24 @@ class Cluster:
         after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
         return after._with(misses={**misses, **fetched.misses})
 
-    def _with_base(self, base: ManifestSet) -> Cluster:
-        """Unless the objects are complete, a manifest from before stands in for an absent one."""
-        if self._options.get("complete"):
-            return self
-        known = {obj.ref for obj in self.items}
-        absent = (one for one in base.manifests if one.ref not in known)
-        return replace(self, items=(*self.items, *(identify(pruned(o.data)) for o in absent)))
+    @cached_property
+    def _by_ref(self) -> dict[Ref, KubeObject]:
+        """Of the copies of an object, the one that counts."""
+        return {o.ref: o for o in Inventory((o.data for o in self.items), RESOURCES).objects()}
+
+    def _after(self, done: Outcome) -> Cluster:
+        from resolver.api.inputs.applying.catalogs import catalogs_after
+
+        routes, invocation = self.provenance.routes, self.invocation
+        catalogs, unread = catalogs_after(self.catalogs, self._by_ref, done.objects, routes)
+        after = replace(self, items=done.objects)._trying(checked(catalogs))
+        earlier = (one for one in invocation.warnings if one.code != "namespace-unknown")
+        sources = {catalog.source for catalog in catalogs}
+        return after._with(
+            applied={**done.changed, **invocation.applied},
+            warnings=(*earlier, *done.warnings, *unread, *after.unknown_namespace()),
+            misses={ref: miss for ref, miss in invocation.misses.items() if ref not in sources},
+        ).with_fetched()
 
     def _trying(self, catalogs: Sequence[Catalog]) -> Cluster:
         new = (catalog.name for catalog in catalogs if catalog not in self.catalogs)

@@ -48,7 +48,11 @@ class Fleet:
         to: str | None,
         options: Options,
     ) -> None:
-        self._editions, self._later, self._to = Editions(), LaterCatalogs(), to
+        self._editions, self._later, self._to = (
+            Editions(),
+            LaterCatalogs(),
+            to and parsed("--to", to),
+        )
         self._by_minor: dict[str, list[Catalog]] = {}
         if isinstance(catalogs, Mapping):
             self._by_minor = {m: checked(catalogs[key]) for m, key in by_minor(catalogs).items()}
@@ -88,7 +92,7 @@ class Fleet:
         context, present = member.context, member.minor
         today = {c.name: self._present(member, c) for c in context.catalogs.all}
         yield present, (list(today.values()), Supply((), context.invocation.misses))
-        minors = between(openshift_of(context), parsed("--to", self._to))[1:] if self._to else ()
+        minors = between(openshift_of(context), self._to)[1:] if self._to else ()
         for minor in minors:
             supply, editions = self._supply(member, minor), []
             for catalog in supply.catalogs:
@@ -117,13 +121,15 @@ class Fleet:
         use, offered = Use(member.context, catalog.name, member.minor), Edition(catalog)
         sameness = catalog.image or use.image
         if member.cluster:
-            reader, routes, given, *_ = member.cluster.provenance
-            if known := given.get(catalog.name):
+            provenance = member.cluster.provenance
+            if known := provenance.given.get(catalog.name):
                 offered.origin, offered.is_versioned = known[1], known[0].is_versioned
                 sameness = "" if offered.is_versioned else known[0].source
-            elif routes and use.image:
+            elif provenance.routes and use.image:
                 image = f"docker://{use.image}"
-                offered.origin = origin_of(image, catalog.name, reader.access, cached=False)
+                offered.origin = origin_of(
+                    image, catalog.name, provenance.reader.access, cached=False
+                )
         if self._by_minor:
             offered.is_versioned, sameness = True, ""
         return self._editions.serving(offered, use, sameness)

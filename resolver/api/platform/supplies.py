@@ -10,6 +10,8 @@ from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import Named, load
 from resolver.api.inputs.versions import parsed, renamed, retagged
 from resolver.common.errors import InputError
+from resolver.common.warnings import CodedWarning
+from resolver.kube.kinds.registry import sources_named
 from resolver.kube.objects.catalog_objects import (
     catalog_objects,
     image_template,
@@ -100,15 +102,20 @@ def as_mirrored(cluster: Cluster, later: Mapping[str, Supply]) -> tuple[dict[str
     """The supplies as the cluster's image set would leave them, and the cluster that knows so."""
     if not cluster.provenance.image_set:
         return dict(later), cluster
-    from resolver.api.inputs.image_sets.trials import Given, Trial
+    from resolver.api.inputs.image_sets.trials import Given, Trial, renamings
 
-    trial, found = Trial(cluster.provenance.image_set), {}
+    trial, found, told = Trial(cluster.provenance.image_set), {}, list[CodedWarning]()
+    asked_for = sources_named(cluster.context().inventory)
     for version, supply in later.items():
-        catalogs = [one for one in supply.catalogs if one not in supply.successors]
-        for one, name in supply.successors.items():
-            given = Given(
-                one, one.image or cluster.images.get(name, ""), version, is_of_that_minor=True
-            )
-            catalogs.append(trial.later(given, is_alone=len(supply.catalogs) == 1))
-        found[version] = Supply(catalogs, supply.misses)
-    return found, cluster.with_image_set(trial.config)
+        same = [one for one in supply.catalogs if one not in supply.successors]
+        given = [
+            Given(one, one.image or cluster.images.get(name, ""), version, is_of_that_minor=True)
+            for one, name in supply.successors.items()
+        ]
+        is_alone = len(supply.catalogs) == 1
+        found[version] = Supply(
+            [*same, *(trial.later(g, is_alone=is_alone) for g in given)], supply.misses
+        )
+        names = {one.name for one, name in supply.successors.items() if name in asked_for}
+        told += renamings(trial, given, names)
+    return found, cluster.with_image_set(trial.config, told)

@@ -68,6 +68,8 @@ def unnamed_catalog_lacks(cause: Cause) -> bool:
 
 def catalog_may_be_wrong(context: Context, cause: Cause) -> bool:
     """Whether the catalogs may be at fault. Such a conflict is no reason to stop an operator."""
+    if context.invocation.image_set:
+        return True
     if not context.catalogs.all and any(_is_unmet(rule) for _, rule in cause.rules):
         return True
     faults_of = (member.fault for member in cause.members if isinstance(member, Request))

@@ -17,7 +17,7 @@ from resolver.kube.objects import times
 from resolver.kube.objects.conditions import timestamp
 from resolver.kube.objects.health import OBSERVED
 from resolver.kube.objects.objects import GENERATION, KubeObject
-from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
+from resolver.kube.objects.resources import CATALOG_KINDS
 from resolver.kube.objects.times import Times
 from variables.model.refs import Ref
 from variables.model.requests import Member, Request
@@ -139,8 +139,8 @@ def progress_of_workloads(inputs: DetectorInput, owner: KubeObject) -> Iterator[
 
 def is_as_olm_sees_it(context: Context, request: Request) -> bool:
     """False if the step comes of what is only tried in this run."""
-    invocation, kinds = context.invocation, (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
-    applied = (ref.name for ref in invocation.applied if ref.kind in kinds)
+    invocation = context.invocation
+    applied = (ref.name for ref in invocation.applied if ref.kind in CATALOG_KINDS)
     names = {catalog.name for catalog, _ in request.candidates.catalogs}
     is_tried = invocation.is_unseen(request.ref) or names & {*invocation.tried_catalogs, *applied}
     return not is_tried and context.settings.successors == "legacy"

@@ -55,7 +55,9 @@ def changes_in(
         fails = bool(now and now.is_failure and not (was and was.is_failure))
         if failing is not None:
             fails = bool(now and now.source in failing)
-        if (fails or texts[0] != texts[1]) and topic.namespace not in late:
+        if fails and texts[0] == texts[1]:
+            texts = texts[0], f"{texts[1]}, with the change too"
+        if texts[0] != texts[1] and topic.namespace not in late:
             changes.append(
                 AnswerChange(
                     namespace=topic.namespace or None,

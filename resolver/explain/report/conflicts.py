@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from resolver.common import phrases
+from resolver.common.phrases import escape_controls
 from resolver.common.results import Conflict, Fact
 from resolver.common.schedule import Part, Schedule
 from resolver.explain.conflicts import holds
@@ -155,7 +156,13 @@ def add_fixes(
     run((s for s in searches if tally[group_of[s]] <= _MANY_CONFLICTS), FixSearch.find_all)
     found = []
     for conflict, search in zip(conflicts, searches, strict=True):
-        message = with_remarks(conflict.message, (one.why for one in search.withheld))
+        remarks = [one.why for one in search.withheld]
+        if config := trials.context.invocation.image_set:
+            remarks.append(
+                f"this is with what {escape_controls(config)} would mirror; if the full catalogs "
+                "have no such conflict, widen it, or let `opresolve mirror` write it"
+            )
+        message = with_remarks(conflict.message, remarks)
         found.append(conflict.model_copy(update={"fixes": search.fixes(), "message": message}))
     return found
 

@@ -29,7 +29,7 @@ from resolver.common.warnings import (
 )
 from resolver.explain.report.changes import changes_in, subject_of
 from resolver.kube.kinds.context import Invocation
-from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
+from resolver.kube.objects.resources import CATALOG_KINDS
 from variables.model.catalog import Place
 from variables.model.refs import Ref
 
@@ -102,6 +102,10 @@ class _News:
         self.stranded = [
             s for s in _stranded(after) if (s.namespace, s.package) not in was_stranded
         ]
+        was_above = {(one.namespace, one.package) for one in _above_its_channel(before)}
+        self._above = [
+            s for s in _above_its_channel(after) if (s.namespace, s.package) not in was_above
+        ]
         known = set(before.warnings)
         self.warnings = [one for one in after.warning_details if one.message not in known]
 
@@ -117,6 +121,9 @@ class _News:
         for end in (s for s in self.stranded if ("stranded", s.request) not in told):
             text = f"{subject_of(end)} is stranded at {end.version or end.bundle}: {end.message}"
             yield self._finding("error", "stranded", text, filter(None, [end.request]))
+        for kept in self._above:
+            text = f"{subject_of(kept)} stays at {kept.version or kept.bundle}: {kept.message}"
+            yield self._finding("warning", "no-effect", text, filter(None, [kept.request]))
         for said in (w for w in self.warnings if told.isdisjoint((w.code, r) for r in w.objects)):
             severity = "error" if self._fails(said) else "warning"
             place = self._places.get(said.message, NOWHERE)
@@ -192,7 +199,7 @@ class _News:
         places, namespaces = self._edited, {ref.namespace for ref in refs}
 
         def distance(ref: Ref) -> tuple[bool, bool, bool]:
-            is_catalog = ref.kind in (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
+            is_catalog = ref.kind in CATALOG_KINDS
             return ref not in refs, ref.namespace not in namespaces, not is_catalog
 
         return places[min(places, key=distance)]() if places and refs else NOWHERE
@@ -219,3 +226,9 @@ def _is_worse(problem: Problem, before: Sequence[Problem]) -> bool:
 def _stranded(result: Result | Plan) -> list[Selection]:
     stranded = (one for one in result.selections if one.reason == "Stranded")
     return [one for one in stranded if not result.ignores("stranded", one.package)]
+
+
+def _above_its_channel(result: _Answer) -> list[Selection]:
+    """These get no upgrade until what they ask for has caught up, which may be intended."""
+    kept = (one for one in result.selections if one.reason == "DowngradeRefused")
+    return [one for one in kept if not result.ignores("no-effect", one.package)]

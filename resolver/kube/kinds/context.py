@@ -52,6 +52,8 @@ class Invocation(NamedTuple):
     ignored: Collection[str] = ()
     """The kinds that were dropped as the files were read."""
     warnings: Sequence[CodedWarning] = ()
+    image_set: str = ""
+    """The ImageSetConfiguration that has filtered the catalogs, if one has."""
     converted: Json | None = None
     """If the catalogs were filtered as for oc-mirror v1: the configuration for v2."""
     misses: Mapping[Ref, Miss] = {}

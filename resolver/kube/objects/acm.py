@@ -49,6 +49,8 @@ class Remark(NamedTuple):
     warning: CodedWarning
     path: Path
     """The part of the policy that the warning is about."""
+    policy: str
+    """As the notes on its objects name it."""
 
 
 PolicyItems = Iterator[Enclosed | Remark]
@@ -113,16 +115,21 @@ class _PolicyReader(NamedTuple):
         package = fields.text(spec, "subscription", "name", at=at, required=True)
         wanted, group = dict(spec["subscription"]), fields.mapping(spec, "operatorGroup", at=at)
         namespace = wanted.pop("namespace", None)
-        if fault := next(_faults(wanted, namespace, group), None):
+        if fault := next(_faults(spec, wanted, namespace), None):
             text = f"ACM finds {self.title} invalid, and does nothing: {fault[0]}."
             own = Ref(data["kind"], "", fields.text(data, "metadata", "name"))
-            yield Remark(warning("acm-invalid", text, own, package=package), (*at, *fault[1]))
+            yield Remark(
+                warning("acm-invalid", text, own, package=package), (*at, *fault[1]), self.title
+            )
             return
+        for field in schemas.unknown_fields({"kind": data["kind"], "spec": dict(spec)}):
+            text = f"In {self.title}, {'.'.join(field.path)} is no known field{field.hint}."
+            yield Remark(warning("unknown-field", text), (*at, field.path[-1]), self.title)
         if not namespace:
             text = f"In {self.title}, the Subscription {package} has no namespace, so "
             text += f"{_DEFAULT_NAMESPACE} was assumed."
             assumed = SUBSCRIPTION.ref(_DEFAULT_NAMESPACE, package)
-            yield Remark(warning("acm-policy", text, assumed), (*at, "subscription"))
+            yield Remark(warning("acm-policy", text, assumed), (*at, "subscription"), self.title)
         metadata = {"name": package, "namespace": namespace or _DEFAULT_NAMESPACE}
         notes = edits.combined(HAS_DEFAULTS.patch(True), OUTLIVES_POLICY.patch(True))
         notes = edits.combined(notes, NO_NAMESPACE.patch(not namespace))
@@ -159,14 +166,23 @@ class _PolicyReader(NamedTuple):
 
     def _left_out(self, what: str, why: str, at: Path) -> Remark:
         return Remark(
-            warning("acm-policy", f"In {self.title}, the {what} was left out: {why}."), at
+            warning("acm-policy", f"In {self.title}, the {what} was left out: {why}."),
+            at,
+            self.title,
         )
 
 
 def _faults(
-    wanted: Json, namespace: object, group: Mapping[str, Any]
+    policy: Mapping[str, Any], wanted: Json, namespace: object
 ) -> Iterator[tuple[str, Path]]:
-    """Why ACM refuses an OperatorPolicy, each with the field's path in the policy's spec."""
+    """Why ACM refuses an OperatorPolicy, each with the field's path in the ``policy``'s spec."""
+    group = policy.get("operatorGroup") or {}
+    approval = str(policy.get("upgradeApproval", "None"))
+    if approval not in ("None", "Automatic"):
+        yield (
+            f"its upgradeApproval is {approval!r}, and not None or Automatic",
+            ("upgradeApproval",),
+        )
     if wanted.get("installPlanApproval"):
         text = "its subscription may not have installPlanApproval; use upgradeApproval"
         yield text, ("subscription", "installPlanApproval")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from resolver.common.fields import Json
-from resolver.kube.objects import objects
-from resolver.kube.objects.objects import ANNOTATIONS, LABELS
+from resolver.kube.objects import edits, objects
+from resolver.kube.objects.objects import ANNOTATIONS, LABELS, KubeObject
 
 # Our own notes on an object that comes from a policy, --apply or a snapshot. No edit carries them.
 NOTES = "opresolve"
@@ -78,3 +78,17 @@ def notes_from_policy(data: Json) -> Json:
     """The notes on a policy's object that hold for the live one too."""
     notes = ((field, field.or_default(data)) for field in (WRITTEN_IN, ALLOWED_VERSIONS))
     return {NOTES: {field.path[-1]: value for field, value in notes if value}}
+
+
+def without_its_source(obj: KubeObject) -> KubeObject:
+    """Without what an earlier manifest or policy has noted on it."""
+    noted = (
+        WRITTEN_IN,
+        REPLACES_SPEC,
+        HAS_DEFAULTS,
+        NO_NAMESPACE,
+        OUTLIVES_POLICY,
+        ALLOWED_VERSIONS,
+    )
+    change = {NOTES: dict.fromkeys(field.path[-1] for field in noted)}
+    return KubeObject(obj.ref, edits.merge(obj.data, change))

@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from resolver.common import fields
-from resolver.common.errors import FieldError, InputError
+from resolver.common.errors import FieldError, InputError, Path
 from resolver.common.fields import Json
 from resolver.common.limits import TooLarge
 from resolver.common.phrases import clip
@@ -113,6 +113,21 @@ _AS_SAVED = re.compile(rb'\{\s*"apiVersion":\s*"opresolve"')
 """How a snapshot begins."""
 
 
+class DoubtedPart(NamedTuple):
+    message: str
+    policy: str
+    content: Any
+
+
+def _part_of(value: Any, path: Path) -> Any:
+    """The value at a path, or at as much of it as leads into mappings and lists."""
+    for key in path:
+        if not (isinstance(value, list) or (isinstance(value, dict) and key in value)):
+            break
+        value = value[key]  # type: ignore[index]
+    return value
+
+
 class Manifests:
     """The objects of some resources, from locations or as data. An exact repeat is kept once."""
 
@@ -126,6 +141,8 @@ class Manifests:
     ) -> None:
         self.documents: dict[Ref, Document] = {}
         """With ``keeps_documents``: where each object is first written."""
+        self.doubted: list[DoubtedPart] = []
+        """With ``keeps_documents``: the parts of policies that have got a warning."""
         self._keeps_documents = keeps_documents
         self.warnings: list[CodedWarning] = []
         self.ignored: set[str] = set()
@@ -273,6 +290,9 @@ class Manifests:
                 self._unwrap(document.child(one.data, *one.path), content)
             else:
                 self.warnings.append(one.warning._replace(place=document.place(*one.path)))
+                if self._keeps_documents:
+                    content_there = _part_of(document.value, one.path)
+                    self.doubted.append(DoubtedPart(one.warning.message, one.policy, content_there))
 
 
 def _about_package_manifests(contents: list[FileContent], place: str) -> Iterator[CodedWarning]:

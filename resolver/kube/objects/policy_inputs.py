@@ -15,8 +15,7 @@ from resolver.kube.objects import objects
 from resolver.kube.objects.file_content import FileContent, Unwrap, placing
 from resolver.kube.objects.management import NOTES
 from resolver.kube.objects.resources import (
-    CATALOG_SOURCE,
-    CLUSTER_CATALOG,
+    CATALOG_KINDS,
     CLUSTER_VERSION,
     CRD,
     CSV,
@@ -41,7 +40,6 @@ _EVIDENCE = {
     for one in (CSV, INSTALL_PLAN, OPERATOR_CONDITION, DEPLOYMENT, CRD, CLUSTER_VERSION, NAMESPACE)
 }
 _REQUESTS = {"Subscription", "ClusterExtension"}
-_CATALOGS = {CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind}
 
 
 def is_generator(data: Json) -> bool:
@@ -112,13 +110,13 @@ def _is_check(data: Json, is_policy_input: bool = False) -> bool:
         return False
     if kind in _EVIDENCE:
         return is_policy_input or is_nameless(data)
-    is_void = is_nameless(data) or kind in _REQUESTS or (is_policy_input and kind in _CATALOGS)
+    is_void = is_nameless(data) or kind in _REQUESTS or (is_policy_input and kind in CATALOG_KINDS)
     return is_void and not data.get("spec")
 
 
 def _is_created(data: Json) -> bool:
     """Whether a policy would create the object, which is not yet from inside another policy."""
-    kinds = {*_REQUESTS, *_CATALOGS, OPERATOR_GROUP.kind}
+    kinds = {*_REQUESTS, *CATALOG_KINDS, OPERATOR_GROUP.kind}
     return data["kind"] in kinds and data.get("spec") is not None and NOTES not in data
 
 

@@ -63,6 +63,7 @@ OPERATOR_CONDITION = Resource("OperatorCondition", OLM_V0, "v2", "operatorcondit
 CLUSTER_CATALOG = Resource("ClusterCatalog", OLM_V1, "v1", "clustercatalogs", False).showing(
     "source", "priority", "availabilityMode"
 )
+CATALOG_KINDS = (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
 BUNDLE_DEPLOYMENT = Resource("BundleDeployment", RUKPAK, "v1alpha1", "bundledeployments", False)
 DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)
 INSTALL_PLAN = Resource("InstallPlan", OLM_V0, "v1alpha1", "installplans", True)

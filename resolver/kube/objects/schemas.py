@@ -14,50 +14,55 @@ from resolver.kube.objects.management import NOTES
 FieldPath = tuple[str, ...]
 
 
-def _all(keys: str, **nested: Shape) -> Shape:
+def _fields(keys: str, **nested: Shape) -> Shape:
     return dict.fromkeys(keys.split()) | nested
 
 
-_METADATA = _all(
+_METADATA = _fields(
     "name generateName namespace selfLink uid resourceVersion generation creationTimestamp "
     "deletionTimestamp deletionGracePeriodSeconds labels annotations ownerReferences finalizers "
     "managedFields"
 )
-_OBJECT = _all(f"apiVersion kind status {NOTES}", metadata=_METADATA)
+_OBJECT = _fields(f"apiVersion kind status {NOTES}", metadata=_METADATA)
 SPECS: dict[str, Shape] = {
-    "Subscription": _all(
+    "Subscription": _fields(
         "name channel startingCSV source sourceNamespace installPlanApproval",
-        config=_all(
+        config=_fields(
             "affinity annotations env envFrom nodeSelector resources selector tolerations "
             "volumeMounts volumes"
         ),
     ),
-    "OperatorGroup": _all(
+    "OperatorGroup": _fields(
         "selector serviceAccountName staticProvidedAPIs targetNamespaces upgradeStrategy"
     ),
-    "CatalogSource": _all(
+    "CatalogSource": _fields(
         "address configMap description displayName icon image priority publisher secrets "
         "sourceType",
-        updateStrategy={"registryPoll": _all("interval")},
-        grpcPodConfig=_all(
+        updateStrategy={"registryPoll": _fields("interval")},
+        grpcPodConfig=_fields(
             "affinity memoryTarget nodeSelector priorityClassName securityContextConfig "
             "tolerations",
-            extractContent=_all("cacheDir catalogDir"),
+            extractContent=_fields("cacheDir catalogDir"),
         ),
     ),
-    "ClusterCatalog": _all(
-        "availabilityMode priority", source=_all("type", image=_all("ref pollIntervalMinutes"))
+    "ClusterCatalog": _fields(
+        "availabilityMode priority",
+        source=_fields("type", image=_fields("ref pollIntervalMinutes")),
     ),
-    "ClusterExtension": _all(
+    "ClusterExtension": _fields(
         "namespace config progressDeadlineMinutes",
-        serviceAccount=_all("name"),
-        install={"preflight": {"crdUpgradeSafety": _all("enforcement")}},
-        source=_all(
+        serviceAccount=_fields("name"),
+        install={"preflight": {"crdUpgradeSafety": _fields("enforcement")}},
+        source=_fields(
             "sourceType",
-            catalog=_all("packageName channels version selector upgradeConstraintPolicy"),
+            catalog=_fields("packageName channels version selector upgradeConstraintPolicy"),
         ),
     ),
-    "Operator": _all("packageName channel version upgradeConstraintPolicy"),
+    "Operator": _fields("packageName channel version upgradeConstraintPolicy"),
+    "OperatorPolicy": _fields(
+        "severity remediationAction complianceType operatorGroup subscription versions "
+        "removalBehavior upgradeApproval complianceConfig"
+    ),
 }
 """Below a field that is None here, nothing is checked."""
 
@@ -66,6 +71,13 @@ _DEFAULTS: dict[str, Json] = {
     "ClusterCatalog": {"availabilityMode": "Available", "priority": 0},
     "ClusterExtension": {"source": {"catalog": {"upgradeConstraintPolicy": "CatalogProvided"}}},
     "Operator": {"upgradeConstraintPolicy": "Enforce"},
+}
+_REQUIRED = {
+    "Subscription": ("name", "source", "sourceNamespace"),
+    "CatalogSource": ("sourceType",),
+    "ClusterCatalog": ("source.type",),
+    "ClusterExtension": ("namespace", "source.sourceType"),
+    "Operator": ("packageName",),
 }
 _IMMUTABLE = {
     "ClusterExtension": (
@@ -105,6 +117,11 @@ def _unknown(value: Any, shape: Shape | None, at: FieldPath) -> Iterator[Unknown
         else:
             alike = tuple(known for known in shape if known.lower() == str(key).lower())
             yield UnknownField((*at, str(key)), alike or near_misses(str(key), shape))
+
+
+def missing_fields(data: Json) -> Iterator[FieldPath]:
+    paths = (("spec", *name.split(".")) for name in _REQUIRED.get(data["kind"], ()))
+    return (path for path in paths if objects.anything(*path).or_default(data) is None)
 
 
 def changed_immutables(old: Json, new: Json) -> Iterator[FieldPath]:

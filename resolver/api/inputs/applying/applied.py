@@ -7,17 +7,18 @@ from functools import partial
 from typing import NamedTuple
 
 from resolver.api.inputs.applying import consequences, lint, operator_policies
-from resolver.api.inputs.applying.dry_runs import DryRuns, Refused
+from resolver.api.inputs.applying.dry_runs import DryRuns, ServerRefusal
 from resolver.api.inputs.applying.sources import Manifest, ManifestSet
 from resolver.common.fields import Json
-from resolver.common.warnings import CodedWarning, warning
+from resolver.common.warnings import CodedWarning
 from resolver.explain.report.assessment import Assessment
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects import appliers, edits, management, pruning, schemas
 from resolver.kube.objects.appliers import Applier
+from resolver.kube.objects.management import without_its_source
 from resolver.kube.objects.objects import ANNOTATIONS, GENERATION, LABELS, KubeObject, mapping
-from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG, NAMESPACE
+from resolver.kube.objects.resources import CATALOG_KINDS, NAMESPACE
 from variables.model.catalog import Place
 from variables.model.refs import Ref
 
@@ -37,8 +38,6 @@ class Outcome(NamedTuple):
     edited: Mapping[Ref, Callable[[], Place]]
     """The objects in which something that a rule reads changes, each with where it does."""
     warnings: list[CodedWarning]
-    standing: list[CodedWarning]
-    """Those of the warnings that the manifests before the change would get too."""
 
 
 class Applying:
@@ -54,49 +53,54 @@ class Applying:
         self._changed: dict[Ref, bool] = {}
         self._edited: dict[Ref, Callable[[], Place]] = {}
         self._warnings: list[CodedWarning] = []
-        self._standing: list[CodedWarning] = []
 
-    def run(self, new: ManifestSet, old: ManifestSet) -> Outcome:
-        namespace = self._context.invocation.namespace
-        wanted, told = operator_policies.completed(new, self._context, self._live)
-        earlier, had = operator_policies.completed(old, self._context, self._live)
-        told += lint.of_the_set(new, wanted, namespace)
-        had += lint.of_the_set(old, earlier, namespace) if old.manifests or old.ignored else ()
-        known = {one.message for one in had}
-        self._warnings, self._standing = told, [one for one in told if one.message in known]
-        bases = {one.ref: one for one in earlier}
+    def base(self, old: ManifestSet, new: ManifestSet) -> Outcome:
+        """Apply the manifests before the change, so that the change is not blamed for them."""
+        manifests, self._warnings = self._completed(old.alike(new))
+        for manifest in manifests:
+            self._apply(manifest, manifest.data)
+        return self._outcome([])
+
+    def change(self, old: ManifestSet, new: ManifestSet) -> Outcome:
+        """Apply the manifests that differ from the ``old`` ones, and prune what only those have."""
+        wanted, self._warnings = self._completed(new)
+        self._warnings += lint.of_the_set(new, wanted)
+        bases = {one.ref: one for one in self._completed(old)[0]}
         for manifest in wanted:
-            base = bases.get(manifest.ref)
-            self._apply(manifest, base.data if base else None)
+            ref, base = manifest.ref, bases[manifest.ref].data if manifest.ref in bases else None
+            if manifest.data != base or self._objects.get(ref) is not self._live.get(ref):
+                self._warnings += lint.out_of_view(manifest, self._context.invocation.namespace)
+                self._apply(manifest, base)
+        absent = self._dry_runs.absent_namespaces if self._dry_runs else ()
+        self._warnings += lint.of_absent_namespaces(wanted, absent)
         kept = {one.ref for one in (*new.manifests, *wanted)}
-        pruned = [obj for one in earlier if one.ref not in kept for obj in self._prune(one)]
+        dropped = (one for one in bases.values() if one.ref not in kept and not new.may_have(one))
+        return self._outcome([obj for one in dropped for obj in self._prune(one)])
+
+    def _completed(self, files: ManifestSet) -> tuple[list[Manifest], list[CodedWarning]]:
+        return operator_policies.completed(files, self._context, self._live)
+
+    def _outcome(self, pruned: list[KubeObject]) -> Outcome:
         for ref, place in self._edited.items():
             losses = consequences.losses(self._context, ref, self._live, self._objects)
             self._warnings += (one._replace(place=place()) for one in losses)
         self._foresee(pruned)
-        objects = tuple(self._objects.values())
-        return Outcome(objects, self._changed, self._edited, self._warnings, self._standing)
+        return Outcome(tuple(self._objects.values()), self._changed, self._edited, self._warnings)
 
     def _apply(self, manifest: Manifest, base: Json | None) -> None:
         ref, old = manifest.ref, self._objects.get(manifest.ref)
-        found: list[CodedWarning] = []
+        live = old and (without_its_source(old) if base else old).data
         try:
-            data = self._merged(manifest, old and old.data, base, found)
-        except Refused as error:
+            new = KubeObject(ref, pruning.pruned(self._merged(manifest, live, base)))
+        except ServerRefusal as error:
             text = f"The API server refuses {ref}: {error}."
-            refusal = warning("apply-refused", text, ref)
-            found.append(refusal._replace(place=manifest.place(*error.path)))
+            self._warnings.append(lint.about(manifest, "apply-refused", text, *error.path))
         else:
-            new = KubeObject(ref, pruning.pruned(data))
-            found += lint.of_the_change(manifest, old, new, self._live)
+            self._warnings += lint.of_the_change(manifest, old, new, self._live)
             self._store(manifest, old, new)
-        self._warnings += found
-        self._standing += found if manifest.data == base else ()
 
-    def _merged(
-        self, manifest: Manifest, live: Json | None, base: Json | None, found: list[CodedWarning]
-    ) -> Json:
-        """The server's answer, if it gives one. Warnings go to ``found``. Raises Refused."""
+    def _merged(self, manifest: Manifest, live: Json | None, base: Json | None) -> Json:
+        """The server's answer, if it gives one. Raises ServerRefusal."""
         wanted = manifest.data
         if appliers.is_from_a_policy(wanted):
             data = appliers.enforced(live or {}, wanted)
@@ -106,10 +110,10 @@ class Applying:
             answer = is_as_live and self._dry_runs and self._dry_runs.of(manifest, live, applier)
             data = answer or appliers.applied(live or {}, wanted, applier)
             if live and applier.is_assumed:
-                found += lint.assumed_removals(manifest, live)
+                self._warnings += lint.assumed_removals(manifest, live)
             if answer:
                 return data
-        found += lint.of_the_fields(manifest, live)
+        self._warnings += lint.of_the_fields(manifest, live, data)
         return data
 
     def _is_as_live(self, ref: Ref) -> bool:
@@ -133,9 +137,8 @@ class Applying:
         """A namespace takes its objects along."""
         live = self._objects.get(base.ref)
         if management.OUTLIVES_POLICY.or_default(base.data) or _is_kept(base.data):
+            self._objects |= {live.ref: without_its_source(live)} if live else {}
             return
-        if (viewed := self._context.invocation.namespace) and not live:
-            self._warnings += lint.out_of_view(base, viewed)
         is_namespace = base.ref.kind == NAMESPACE.kind
         inside = [r for r in self._objects if is_namespace and r.namespace == base.ref.name]
         if live or inside:
@@ -176,6 +179,6 @@ def _as_read(obj: KubeObject) -> Json:
     """The fields that rules read. Only a catalog's labels are among them."""
     data = obj.data | {"spec": schemas.defaulted_spec(obj.data)}
     read = pruning.as_read(data, RESOURCES[obj.ref.kind])
-    is_catalog = obj.ref.kind in (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
+    is_catalog = obj.ref.kind in CATALOG_KINDS
     read["metadata"]["labels"] = LABELS.or_default(data) if is_catalog else {}
     return read | {"versions": management.ALLOWED_VERSIONS.or_default(data)}

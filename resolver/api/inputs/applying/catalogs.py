@@ -11,11 +11,9 @@ from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.catalogs.routes import Routes, named_content
 from resolver.kube.objects.catalog_objects import is_lone
 from resolver.kube.objects.objects import KubeObject
-from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
+from resolver.kube.objects.resources import CATALOG_KINDS
 from variables.model.catalog import Catalog
 from variables.model.refs import Ref
-
-_KINDS = (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
 
 
 def catalogs_after(
@@ -25,9 +23,9 @@ def catalogs_after(
     routes: Routes | None,
 ) -> tuple[list[Catalog], list[CodedWarning]]:
     """What the cluster serves today never passes in silence for new content."""
-    left = {obj.ref: obj for obj in after if obj.ref.kind in _KINDS}
+    left = {obj.ref: obj for obj in after if obj.ref.kind in CATALOG_KINDS}
     found, warnings = list(catalogs), []
-    for ref in (ref for ref in before if ref.kind in _KINDS):
+    for ref in (ref for ref in before if ref.kind in CATALOG_KINDS):
         if ref not in left:
             serves_another = is_lone(catalogs) or any(other.name == ref.name for other in left)
             gone = (ref,) if serves_another else (ref, None)

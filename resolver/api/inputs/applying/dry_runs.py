@@ -20,31 +20,42 @@ if TYPE_CHECKING:
     from resolver.kube.client.client import Client
 
 _MAPS = ("labels", "annotations")
-_NO_ANSWER = re.compile(r'namespaces "[^"]+" not found|does not support dry.run')
-_VALUES = re.compile(r"""Invalid value: (?:"(?:[^"\\]|\\.)*"|\{.*\}|map\[.*\]|[^:]*): |, got .*""")
+_NO_NAMESPACE = re.compile(r'namespaces "[^"]+" not found')
+_NO_DRY_RUN = re.compile(r"does not support dry.run")
+_VALUES = re.compile(
+    r"""Invalid value: (?:"(?:[^"\\]|\\.)*"|\{.*\}|map\[.*\]|[^:]*): |, got .*""", re.DOTALL
+)
 _FIELD = re.compile(r"\b(?:spec|metadata)(?:\.[A-Za-z]\w*)+")
+_UNLIKE_A_WORD = 12
+"""A piece of a value of this length is left out even where it is part of a longer word."""
 
 
-class Refused(Exception):
+class ServerRefusal(Exception):
     """The server's words, without the values that they quote."""
 
     def __init__(self, said: str, objects: list[Json]) -> None:
         text = _VALUES.sub("", said.rpartition("strict decoding error: ")[2])
-        for secret in sorted({s for data in objects for s in _secrets(data)}, key=len)[::-1]:
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "(left out)", text)
-        super().__init__(clip(" ".join(text.split()), 400).removesuffix("."))
         field = _FIELD.search(text)
         self.path = tuple(field[0].split(".")) if field else ()
         """The first field that the server names."""
+        pieces = {
+            piece for data in objects for secret in _secrets(data) for piece in secret.split()
+        }
+        for piece in sorted((one for one in pieces if len(one) > 3), key=len, reverse=True):
+            pattern = re.escape(piece)
+            pattern = pattern if len(piece) >= _UNLIKE_A_WORD else rf"(?<![\w.]){pattern}(?!\w)"
+            text = re.sub(pattern, "(left out)", text)
+        super().__init__(clip(" ".join(text.split()), 400).removesuffix("."))
 
 
 class DryRuns:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self.absent_namespaces: set[str] = set()
         self._forbidden: set[tuple[str, str, str]] = set()
 
     def of(self, manifest: Manifest, live: Json | None, applier: Applier) -> Json | None:
-        """The object afterwards. None if the server cannot be asked. Raises Refused and ApiError.
+        """The object afterwards. None if the server cannot be asked. Raises ServerRefusal.
 
         A namespace that does not exist yet is no fault, because the same apply may create it.
         Nor is an object that exists although it was not listed, as happens with ``-n``.
@@ -66,9 +77,14 @@ class DryRuns:
             if error.status == HTTPStatus.FORBIDDEN and not self._client.is_allowed(*right):
                 self._forbidden.add(right)
                 return None
-            if error.status == HTTPStatus.CONFLICT or _NO_ANSWER.search(error.said):
+            if _NO_NAMESPACE.search(said := error.said):
+                self.absent_namespaces.add(ref.namespace)
                 return None
-            raise Refused(error.said, [manifest.data, *filter(None, [live])]) from None
+            if error.status == HTTPStatus.CONFLICT or _NO_DRY_RUN.search(said):
+                return None
+            if error.status == HTTPStatus.NOT_FOUND:
+                said = f"it has no {ref.kind} of {body['apiVersion']}"
+            raise ServerRefusal(said, [manifest.data, *filter(None, [live])]) from None
         stored = appliers.written(answer)
         metadata = {k: v for k, v in (live or {}).get("metadata", {}).items() if k not in _MAPS}
         rest = {key: value for key, value in (live or {}).items() if key in ("status", NOTES)}
@@ -84,7 +100,7 @@ def _secrets(data: Json) -> Iterator[str]:
                 yield from hidden(item, shown.get(key) if isinstance(shown, dict) else None)
         elif isinstance(value, list):
             yield from (s for item in value if value != shown for s in hidden(item, None))
-        elif value != shown and len(str(value)) > 3:
+        elif value != shown:
             yield str(value)
 
     return hidden(data, pruning.masked(data, RESOURCES[data["kind"]]))

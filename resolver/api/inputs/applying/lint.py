@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from resolver.api.inputs.applying.sources import Manifest, ManifestSet
 from resolver.common.codes import WarningCode
@@ -11,18 +11,16 @@ from resolver.common.phrases import join_names, near_misses
 from resolver.common.warnings import CodedWarning, warning
 from resolver.kube.kinds.registry import KINDS, RESOURCES
 from resolver.kube.objects import schemas
-from resolver.kube.objects.management import ALLOWED_VERSIONS
+from resolver.kube.objects.management import ALLOWED_VERSIONS, HAS_DEFAULTS
 from resolver.kube.objects.objects import KubeObject
+from resolver.kube.objects.resources import NAMESPACE
 from resolver.kube.objects.subscriptions import APPROVAL, INSTALLED_CSV, START
 from variables.model.refs import Ref
 
 _EASILY_MISSPELT = ("Subscription", "OperatorGroup", "CatalogSource", "ClusterExtension")
 
 
-def of_the_set(
-    files: ManifestSet, manifests: Sequence[Manifest], namespace: str | None
-) -> Iterator[CodedWarning]:
-    """``namespace`` is the one that is looked at, if not all."""
+def of_the_set(files: ManifestSet, manifests: Sequence[Manifest]) -> Iterator[CodedWarning]:
     ignored = files.ignored
     if "Kustomization" in ignored:
         yield warning(
@@ -41,16 +39,26 @@ def of_the_set(
         if first.setdefault(ref := one.ref, one) is not one:
             text = f"The manifests have {ref} more than once; each was applied in turn."
             yield about(one, "applied-twice", text)
-        yield from out_of_view(one, namespace) if namespace else ()
 
 
-def out_of_view(manifest: Manifest, namespace: str) -> Iterator[CodedWarning]:
-    if manifest.ref.kind in KINDS and manifest.ref.namespace != namespace:
+def of_absent_namespaces(
+    manifests: Sequence[Manifest], absent: Collection[str]
+) -> Iterator[CodedWarning]:
+    created = {one.ref.name for one in manifests if one.ref.kind == NAMESPACE.kind}
+    for name in sorted({*absent} - created):
+        first = next(one for one in manifests if one.ref.namespace == name)
+        text = f"Namespace {name} does not exist, and no manifest creates it."
+        yield about(first, "not-applied", text, "metadata", "namespace")
+
+
+def out_of_view(manifest: Manifest, namespace: str | None) -> Iterator[CodedWarning]:
+    """``namespace`` is the one that is looked at, if not all."""
+    if namespace and manifest.ref.kind in KINDS and manifest.ref.namespace != namespace:
         text = f"{manifest.ref} was not looked at, because it is not in namespace {namespace}."
         yield about(manifest, "not-applied", text)
 
 
-def of_the_fields(manifest: Manifest, live: Json | None) -> Iterator[CodedWarning]:
+def of_the_fields(manifest: Manifest, live: Json | None, result: Json) -> Iterator[CodedWarning]:
     """What the API server would refuse, where it was not asked."""
     for field in schemas.unknown_fields(manifest.data):
         text = (
@@ -58,6 +66,11 @@ def of_the_fields(manifest: Manifest, live: Json | None) -> Iterator[CodedWarnin
             "server will refuse the manifest, or drop the field."
         )
         yield about(manifest, "unknown-field", text, *field.path)
+    is_completed = HAS_DEFAULTS.or_default(result)
+    had = set(schemas.missing_fields(live)) if live else set()
+    for path in (p for p in schemas.missing_fields(result) if p not in had and not is_completed):
+        text = f"In {manifest.ref}, {'.'.join(path)} is missing, so the API server will refuse it."
+        yield about(manifest, "missing-field", text, *path)
     for path in schemas.changed_immutables(live, manifest.data) if live else ():
         text = (
             f"In {manifest.ref}, {'.'.join(path)} is immutable, so the API server will refuse the "

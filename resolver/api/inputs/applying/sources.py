@@ -12,7 +12,8 @@ from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.warnings import CodedWarning
 from resolver.kube.kinds.registry import identify
-from resolver.kube.objects.management import HAS_DEFAULTS
+from resolver.kube.objects.management import HAS_DEFAULTS, WRITTEN_IN
+from resolver.kube.objects.manifests import DoubtedPart
 from resolver.kube.objects.resources import DEPLOYMENT
 from resolver.readers.documents.parsing import Document
 from variables.model.catalog import Place
@@ -40,6 +41,17 @@ class ManifestSet(NamedTuple):
     """The kinds that play no part."""
     empty: Sequence[str] = ()
     """The places that hold no object at all."""
+    doubted: Sequence[DoubtedPart] = ()
+
+    def alike(self, other: ManifestSet) -> ManifestSet:
+        """With only the warnings about parts of policies that the other set has too, unchanged."""
+        differing = {one.message for one in other.doubted if one not in self.doubted}
+        same = {one.message for one in other.doubted} - differing
+        return self._replace(warnings=[one for one in self.warnings if one.message in same])
+
+    def may_have(self, manifest: Manifest) -> bool:
+        """Whether its policy has a part here that could not be read, and so may stand for it."""
+        return any(one.policy == WRITTEN_IN.or_default(manifest.data) for one in self.doubted)
 
     @classmethod
     def read(cls, reader: SourceReader, given: Sources, namespace: str | None) -> ManifestSet:
@@ -56,7 +68,7 @@ class ManifestSet(NamedTuple):
             for data in files.objects
             if data["kind"] != DEPLOYMENT.kind
         ]
-        return cls(manifests, files.warnings, files.ignored, files.empty)
+        return cls(manifests, files.warnings, files.ignored, files.empty, files.doubted)
 
 
 def read_change(

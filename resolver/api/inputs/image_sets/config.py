@@ -178,7 +178,7 @@ class ImageSet(NamedTuple):
         )
         every = (one.catalog for one in self.operators)
         if unread := join_names(name for name in every if name not in self.completed):
-            text += f" Those of {unread} are still missing, because that was not given."
+            text += f" What it says of {unread} is not converted, because that was not given."
         return [warning("image-set", text)] if self.is_v1 else []
 
     def converted(self) -> Json | None:

@@ -69,6 +69,8 @@ def _package(package: Package, wanted: PackageFilter, is_full: bool) -> Package:
         )
         if wanted.default_channel:
             problem = f"the defaultChannel {default} does not exist in the filtered output"
+        if unknown := sorted(bounds.keys() - package.channels.keys()):
+            problem += f"; it has no channel {join_names(unknown)}"
         raise Refused(package.name, problem + did_you_mean(near_misses(default, package.channels)))
     entries, bundles = {}, set()
     for channel in channels:

@@ -103,11 +103,8 @@ class Trial:
         try:
             if self.config.is_v1:
                 converted, added = with_dependencies(catalog, wanted)
-                notes += (
-                    [f"the conversion adds {join_names(added)} to {wanted.catalog}"]
-                    if added
-                    else []
-                )
+                text = f"the conversion takes in what is needed of {join_names(added)}"
+                notes += [f"in {wanted.catalog}, {text}"] if added else []
                 operators = (converted if one is wanted else one for one in self.config.operators)
                 completed = self.config.completed | {wanted.catalog}
                 self.config = self.config._replace(operators=tuple(operators), completed=completed)
@@ -117,6 +114,7 @@ class Trial:
                 raise Refused("", f"it cannot copy the related image {images}")
         except Refused as error:
             raise InputError(f"{place}: oc-mirror refuses it: {error}") from None
+        notes += _mismatch(given, wanted)
         notes += _let_through(catalog, wanted, result)
         return _noted(result, [f"{place}: {text}." for text in notes])
 
@@ -149,6 +147,16 @@ _KINDS = {"cs": ("CatalogSource", "Subscription"), "cc": ("ClusterCatalog", "Clu
 
 def _noted(catalog: Catalog, notes: Sequence[str]) -> Catalog:
     return replace(catalog, warnings=(*catalog.warnings, *notes))
+
+
+def _mismatch(given: Given, wanted: CatalogFilter) -> Iterator[str]:
+    """The only entry is used for the only catalog, even where they are known to differ."""
+    name, minor = given.catalog.name, minor_in(wanted.catalog)
+    start = f"it mirrors {wanted.catalog}, but was tried on"
+    if given.image and not wanted.is_for(name, given.image):
+        yield f"{start} catalog {name}, which is {given.image}"
+    elif minor and given.minor not in ("", minor):
+        yield f"{start} the catalog of OpenShift {given.minor}"
 
 
 def _let_through(catalog: Catalog, wanted: CatalogFilter, result: Catalog) -> Iterator[str]:

@@ -16,6 +16,7 @@ from resolver.kube.objects.health import MESSAGE, REASON
 from resolver.kube.objects.management import HAS_DEFAULTS
 from resolver.kube.objects.objects import ANNOTATIONS, CREATED, KubeObject, is_from_a_cluster
 from resolver.kube.objects.operator_groups import SETTABLE_MODES
+from resolver.kube.objects.resources import OPERATOR_GROUP
 from resolver.kube.objects.subscriptions import true_condition
 from variables.model.bundles import Entry
 from variables.model.refs import Ref
@@ -38,7 +39,8 @@ def groups_missing(inputs: DetectorInput) -> Iterator[Diagnosis]:
     for state in (state for state in inputs.namespaces if not state.namespace.groups):
         said = next(_csv_complaints(state), "") or _plan_complaint(state, _NO_GROUP)
         will_get_one = any(HAS_DEFAULTS.or_default(s.data) for s in state.namespace.subscriptions)
-        is_missing = said or (inputs.context.settings.complete and not will_get_one)
+        is_known = inputs.context.settings.complete or _manifests_show_it(inputs, state)
+        is_missing = said or (is_known and not will_get_one)
         orphans = (one for one in state.scope.orphans if one.installed not in state.scope.guards)
         members: list[Member] = [
             *state.requests,
@@ -55,6 +57,15 @@ def groups_missing(inputs: DetectorInput) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "no-operator-group", lines, members, refs, remedies, stops=Stops.NAMESPACE
             )
+
+
+def _manifests_show_it(inputs: DetectorInput, state: NamespaceState) -> bool:
+    """Whether manifests prune the namespace's group, or create the namespace without one."""
+    applied = inputs.context.invocation.applied
+    if any((ref.kind, ref.namespace) == (OPERATOR_GROUP.kind, state.name) for ref in applied):
+        return True
+    refs = (Ref("Namespace", "", state.name), *(member.ref for member in state.scope.members))
+    return all(map(applied.get, refs))
 
 
 def _csv_complaints(state: NamespaceState) -> Iterator[str]:
