@@ -461,6 +461,8 @@ def test_drift_is_not_blamed_on_a_change_of_something_else(findings):
 
 def test_manifests_that_leave_a_namespace_without_an_operator_group_fail(findings):
     expected = (1, ["error no-operator-group"])
+    base = based_on(subscription("queue"), operator_group())
+    assert findings([subscription("queue")], subscription("queue"), *base) == expected
     assert (
         findings(
             [serving()], subscription("queue"), *based_on(subscription("queue"), operator_group())

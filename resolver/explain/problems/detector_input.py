@@ -94,7 +94,8 @@ class DetectorInput:
         is_live = state.scope.terminating or any(
             map(is_from_a_cluster, state.namespace.subscriptions)
         )
-        return not (is_live or context.settings.complete or context.invocation.other_csvs)
+        knows_more = context.settings.complete or context.invocation.applied
+        return not (is_live or knows_more or context.invocation.other_csvs)
 
     def add(self, diagnoses: Sequence[Diagnosis]) -> None:
         self.found += diagnoses
