@@ -25,6 +25,7 @@ from scenario import (
     operator_group,
     package,
     prop,
+    provides,
     subscription,
 )
 
@@ -485,3 +486,18 @@ def test_a_missing_field_and_a_lower_channel_are_warnings(findings):
     )
     status, found = findings(running("db", "2.0.0", channel="fast"), subscription("db"))
     assert (status, "warning no-effect" in found) == (0, True)
+
+
+def test_a_loss_of_other_data_is_new():
+    apis = {
+        "1.0.0": [provides("A"), provides("B")],
+        "2.0.0": [provides("A")],
+        "3.0.0": [provides("B")],
+    }
+    main = catalog(package("db", "1.0.0 2.0.0 3.0.0,skips=1.0.0", props=apis))
+    live = resolver.load_cluster(
+        [extension("db", "1.0.0", version="2.0.0", conditions=WELL)], catalogs=main
+    )
+    assert resolver.resolve(live).fails("data-loss")
+    assert not resolver.resolve(live.apply([extension("db", version="2.x")])).fails()
+    assert resolver.resolve(live.apply([extension("db", version="3.0.0")])).fails()

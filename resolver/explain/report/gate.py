@@ -50,6 +50,8 @@ _FAILING: Mapping[WarningCode, tuple[str | None, str]] = {
 
 _OF_THE_PAST = ("stalled", "olm-disagrees")
 """No manifest can have caused what OLM has done, although a conflict may have hidden it."""
+_OF_A_HOP = ("data-loss", "stored-version")
+"""Another hop may lose other data, so these are old only if they read the same."""
 
 
 def judged(
@@ -217,6 +219,8 @@ def _is_worse(problem: Problem, before: Sequence[Problem]) -> bool:
     """Whether it concerns more than problems of its code did, at that severity or a higher one."""
     grave = SEVERITIES[: SEVERITIES.index(problem.severity) + 1]
     earlier = [one for one in before if one.code == problem.code and one.severity in grave]
+    if problem.code in _OF_A_HOP:
+        earlier = [one for one in earlier if one.message == problem.message]
     known = {ref for one in earlier for ref in (*one.requests, *one.objects)}
     return (
         problem.code not in _OF_THE_PAST and not {*problem.requests, *problem.objects[:1]} <= known
