@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from resolver.api.inputs.cluster import Cluster, context_for
+from resolver.api.inputs.sources import as_list
 from resolver.common.errors import FieldError, InputError
 from resolver.common.options import Options, reusable
 from resolver.common.results import Result
@@ -36,7 +37,7 @@ def resolve(
     that were resolved in time.
     """
     options = reusable(options)
-    names = [only] if isinstance(only, str) else list(only)
+    names = as_list(only)
     assessment = Assessment(context_for(catalogs, objects, options))
     focus = Focus(assessment, names) if names else None
     if focus and focus.unknown and assessment.schedule.has_every_answer:

@@ -301,6 +301,8 @@ def test_keys_match_in_any_case():
         "disk.v1.0.0",
         "disk.v2.0.0",
     ]
+    with pytest.raises(resolver.InputError, match=r"packages\[0\] has name in two spellings"):
+        bundles_of(listing({"Name": "disk", "name": "db"}))
 
 
 @pytest.mark.parametrize(

@@ -40,19 +40,28 @@ class Needs(ABC):
     is_strictness_exact: ClassVar[bool] = True
     """Whether the strict encoding allows every mirror on which the plan holds."""
 
-    scope: Scope
-    outcome: Solution
-    """The failed members and their failures."""
+    def __init__(
+        self, scopes: Sequence[Scope], outcome: Solution, identified: Collection[Installed]
+    ) -> None:
+        """There is a scope for each stage. Only a catalog tells what ``identified`` entries are."""
+        self.scope = scopes[0]
+        self.outcome = outcome
+        """The failed members and their failures."""
+        self._scopes = scopes
+        self._identified = identified
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        """The packages of the members, and of all that the plan installs."""
+        entries = (entry for stage in self.states for state in stage for entry in state)
+        names = {*(e.bundle.package for e in entries), *(m.package for m in self.scope.members)}
+        copies = (packages_named(n, s.catalogs) for s in self._scopes for n in sorted(names))
+        return list(dict.fromkeys(package for some in copies for package in some))
 
     @property
     @abstractmethod
     def subgraphs(self) -> Subgraphs | None:
         """All ways to the plan's end. None if they cannot be told."""
-
-    @property
-    @abstractmethod
-    def packages(self) -> list[Package]:
-        """The packages of the members, and of all that the plan installs."""
 
     @property
     @abstractmethod
@@ -103,13 +112,11 @@ class _ByChannel(Following):
 
 
 class PlanNeeds(Needs):
-    """The needs of a ``plan``. Only a catalog tells what ``identified`` entries are."""
+    """The needs of a ``plan``."""
 
     def __init__(self, plan: GroupPlan, identified: Collection[Installed]) -> None:
+        super().__init__([plan.routes.scope], plan.end, identified)
         self.plan = plan
-        self.scope = plan.routes.scope
-        self.outcome = plan.end
-        self._identified = identified
 
     @property
     def states(self) -> Sequence[Sequence[Sequence[Entry]]]:
@@ -139,12 +146,6 @@ class PlanNeeds(Needs):
             return None
         subgraphs = every_way(found) if found else {}
         return subgraphs if all(subgraphs.values()) else None
-
-    @cached_property
-    def packages(self) -> list[Package]:
-        entries = (entry for state in self.plan.states for entry in state)
-        names = {*(e.bundle.package for e in entries), *(m.package for m in self.scope.members)}
-        return [p for name in sorted(names) for p in packages_named(name, self.scope.catalogs)]
 
     def always(self) -> Iterator[list[Entry]]:
         for entry in (*self.plan.states[-1], *self._identified):

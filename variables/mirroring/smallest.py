@@ -11,9 +11,7 @@ from variables.mirroring.needs import Needs
 from variables.mirroring.pruning import Choice
 from variables.model.bundles import Entry
 from variables.model.catalog import Channel, Package
-from variables.staged_planning.member_graphs import (
-    Node,
-)
+from variables.staged_planning.member_graphs import Node
 
 
 def components(needs: Iterable[Needs]) -> list[list[Needs]]:

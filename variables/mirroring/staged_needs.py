@@ -10,7 +10,7 @@ from constraints import Deadline
 from variables.mirroring.needs import Encoded, Needs, listings
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Installed
-from variables.model.catalog import Package, packages_named
+from variables.model.catalog import packages_named
 from variables.model.requests import Request
 from variables.sources.platform import misfits
 from variables.staged_planning.cheapest import hops_of
@@ -30,32 +30,19 @@ from variables.staged_planning.stages import StagedPlan
 class StagedNeeds(Needs):
     """Any way to the plan's end will do, through the plan's channels and as well supported.
 
-    The strict encoding has only the plan's own way. Only a catalog tells what ``identified``
-    entries are.
+    The strict encoding has only the plan's own way.
     """
 
     is_strictness_exact = False
 
     def __init__(self, plan: StagedPlan, identified: Collection[Installed]) -> None:
+        super().__init__(plan.stages.scopes, plan.outcome, identified)
         self.plan = plan
-        self.scope = plan.stages.scopes[0]
-        self.outcome = plan.outcome
-        self._identified = identified
         self._ways = {g: list(dict.fromkeys(n for n, _ in way)) for g, way in plan.ways.items()}
 
     @cached_property
     def subgraphs(self) -> Subgraphs:
         return {graph: _like(graph, way) for graph, way in self._ways.items()}
-
-    @cached_property
-    def packages(self) -> list[Package]:
-        installed = (entry for stage in self.states for state in stage for entry in state)
-        names = {*(e.bundle.package for e in installed), *(m.package for m in self.scope.members)}
-        scopes = self.plan.stages.scopes
-        found = (
-            p for s in scopes for name in sorted(names) for p in packages_named(name, s.catalogs)
-        )
-        return list(dict.fromkeys(found))
 
     @cached_property
     def states(self) -> Sequence[Sequence[Sequence[Entry]]]:
@@ -64,7 +51,7 @@ class StagedNeeds(Needs):
             (h for way in self.plan.ways.values() for h in hops_of(way)), key=lambda h: h.step
         )
         found = []
-        for stage in range(len(self.plan.stages.scopes)):
+        for stage in range(len(self._scopes)):
             found.append([list(now.values())])
             for hop in (hop for hop in hops if hop.new.stage == stage):
                 now[hop.new.owner] = hop.entry
@@ -93,7 +80,7 @@ class StagedNeeds(Needs):
 
     def always(self) -> Iterator[list[Entry]]:
         """What follows no channel can be installed again in the end. A failure gets no worse."""
-        scopes = self.plan.stages.scopes
+        scopes = self._scopes
         described = (*self._identified, *self._coupled())
         yield from filter(None, (listings(entry, scopes[0]) for entry in described))
         staying = (g.member.installed for g in self._ways if not isinstance(g, Following))
@@ -152,7 +139,7 @@ class StagedNeeds(Needs):
     def _distance(self, node: Node, entry: Entry) -> tuple[bool, bool]:
         """To keep a channel in being, a bundle of the plan is best, and then one that fits."""
         planned = {other.bundle.name for other in self._ways[node.owner] if other.bundle}
-        platform = self.plan.stages.scopes[node.stage].platform
+        platform = self._scopes[node.stage].platform
         return entry.bundle.name not in planned, any(misfits(entry.bundle, platform))
 
 

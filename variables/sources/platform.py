@@ -83,8 +83,14 @@ def with_implied_kube(platform: Platform) -> Platform:
     return replace(platform, kube=ServerVersion(text, parse_lenient(f"{text}.999")))
 
 
-def minor_name(version: ServerVersion) -> str:
-    return ".".join(map(str, version.version.key[:2]))
+def minor_name(version: ServerVersion | None) -> str:
+    """Empty for a version that is not known."""
+    return ".".join(map(str, version.version.key[:2])) if version else ""
+
+
+def minor_order(minor: str) -> tuple[int, ...]:
+    """A key for comparing. An empty one comes first."""
+    return tuple(int(part) for part in minor.split(".") if part)
 
 
 def minors(first: ServerVersion, last: ServerVersion) -> list[str]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, Unpack, cast
+from typing import Any, NamedTuple, Unpack
 
 from pydantic import BaseModel
 
@@ -23,6 +23,7 @@ from resolver.api.inputs.sources import (
     PathOrUrl,
     ReadingOptions,
     SourceReader,
+    as_list,
     catalogs_by_version,
 )
 from resolver.api.inputs.versions import path_of, stated_minor
@@ -38,7 +39,6 @@ from resolver.readers.catalogs.origins import Target, openshift_version
 from resolver.readers.documents.settings import read_settings
 from variables.model.catalog import Catalog
 
-T = TypeVar("T")
 Checked = Catalog | Cluster | PathOrUrl
 _DATA = (".yaml", ".yml", ".json")
 
@@ -67,14 +67,14 @@ def check(
     until then as its ``result``.
     """
     ignored = Settings({"ignore": ignore, "timeout": timeout}).ignore
-    accepted = Baseline(one for path in _each(baseline) for one in _findings_in(path))
+    accepted = Baseline(one for path in as_list(baseline) for one in _findings_in(path))
     reader = SourceReader(reading, timeout)
-    bundles = [new for source in _each(add) for new in new_bundles_at(reader.files(source))]
+    bundles = [new for source in as_list(add) for new in new_bundles_at(reader.files(source))]
     bundles.sort(key=lambda new: new.bundle.rank)
-    found = _CatalogSet(reader, against, _each(others), image_set)
-    given = _each(catalog) if isinstance(catalog, Iterable) else [catalog]
+    found = _CatalogSet(reader, against, as_list(others), image_set)
+    given = as_list(catalog) if isinstance(catalog, Iterable) else [catalog]
     members = found.members(given, {new.bundle.package for new in bundles})
-    only = set(_matching(globs, members, bundles)) if (globs := _each(packages)) else None
+    only = set(_matching(globs, members, bundles)) if (globs := as_list(packages)) else None
     schedule, reports = Schedule(Deadline(timeout)), list[tuple[str | None, Report, Catalog]]()
     for source, target, one in members:
         one = one._replace(packages=only)
@@ -241,11 +241,6 @@ class _CatalogSet:
             yield self._load(folders[version])
         else:
             self.notices.append(f"{place_of(text)} has no catalog for OpenShift {version}.")
-
-
-def _each(given: Iterable[T]) -> list[T]:
-    """One source stands for a list of it."""
-    return [cast(T, given)] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def _matching(

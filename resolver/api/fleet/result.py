@@ -12,6 +12,7 @@ from resolver.api.fleet import changes
 from resolver.api.fleet.clusters import Assessed
 from resolver.api.fleet.workers import ClusterSource, Fleet
 from resolver.api.inputs.cluster import Cluster
+from resolver.api.inputs.sources import as_list
 from resolver.common.codes import WarningCode, code_word, state_word
 from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
@@ -44,8 +45,8 @@ def status(
     """
     options = reusable(options)
     settings = Settings(options)
-    globs, wanted = _listed(packages), set(map(state_word, _listed(states)))
-    problems = set(map(code_word, _listed(codes)))
+    globs, wanted = as_list(packages), set(map(state_word, as_list(states)))
+    problems = set(map(code_word, as_list(codes)))
     if not isinstance(clusters, Mapping) or not all(
         isinstance(name, str) and (isinstance(one, Cluster) or callable(one))
         for name, one in clusters.items()
@@ -87,10 +88,6 @@ def status(
         made_on=settings.today,
         **warning_fields(warnings, sum(one.ignored for one in found), settings.ignore),
     )
-
-
-def _listed(words: Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
 
 
 def _merged(found: Sequence[Assessed], today: date) -> Iterator[CodedWarning]:

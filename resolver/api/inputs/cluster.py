@@ -276,13 +276,12 @@ class Cluster:
     @cached_property
     def images(self) -> Mapping[str, str]:
         """The image that each catalog's object names, by the catalog's name."""
-        return catalog_images(replace(self, catalogs=()).context().inventory)
+        return catalog_images(self._without_catalogs.inventory)
 
     @cached_property
     def minor(self) -> str:
         """Its version of OpenShift. Empty if that is not known."""
-        openshift = replace(self, catalogs=()).context().platform.openshift
-        return minor_name(openshift) if openshift else ""
+        return minor_name(self._without_catalogs.platform.openshift)
 
     def filtered_by(self, trial: Trial) -> Cluster:
         """With its present catalogs as that trial leaves them."""
@@ -417,6 +416,10 @@ class Cluster:
         fetched = fetch(self.context(), wanted, self.provenance.routes, load)
         after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
         return after._with(misses={**misses, **fetched.misses})
+
+    @cached_property
+    def _without_catalogs(self) -> Context:
+        return replace(self, catalogs=()).context()
 
     @cached_property
     def _by_ref(self) -> dict[Ref, KubeObject]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, TypeVar, cast
 
 from resolver.common import limits
 from resolver.common.errors import InputError
@@ -26,12 +26,14 @@ from resolver.readers.catalogs.templates import TemplateBundles
 from resolver.readers.transport.locate import STDIN, locate
 from resolver.readers.transport.location import Access, Location, Patience
 from variables.model.catalog import Catalog
+from variables.sources.platform import minor_order
 from variables.versions import ranges
 from variables.versions.ranges import Dialect, Range
 
 VERSION = "{version}"
 """In the source or the name of a catalog, it stands for a minor version of OpenShift."""
 
+T = TypeVar("T")
 PathOrUrl = str | os.PathLike[str]
 ObjectSource = PathOrUrl | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 _NAMED = re.compile(r"([A-Za-z0-9](?:[\w.-]|\{version\})*)=(.*)", re.DOTALL)
@@ -72,6 +74,11 @@ CatalogSources = (
     Catalog | PathOrUrl | Iterable[Catalog | PathOrUrl | Named] | Mapping[str, PathOrUrl]
 )
 """Text is ``[NAME=]SOURCE``, and a mapping has each source by its name."""
+
+
+def as_list(given: Iterable[T]) -> list[T]:
+    """One name or path stands for a list of it."""
+    return [cast(T, given)] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def listed(catalogs: CatalogSources) -> list[Catalog | Named]:
@@ -170,7 +177,7 @@ def catalogs_by_version(text: str, load: Callable[[str], Catalog]) -> dict[str, 
     }
     if not any(p.default_channel for one in folders.values() for p in load(one).packages.values()):
         return {}
-    return dict(sorted(folders.items(), key=lambda item: tuple(map(int, item[0].split(".")))))
+    return dict(sorted(folders.items(), key=lambda item: minor_order(item[0])))
 
 
 def load_catalog(

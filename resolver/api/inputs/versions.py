@@ -84,8 +84,3 @@ def stated_minor(catalog: Catalog) -> str:
     return (
         minor_in(catalog.image) or Target.of(path_of(catalog)).openshift or minor_in(catalog.name)
     )
-
-
-def minor_order(minor: str) -> list[int]:
-    """A key for sorting. An empty one comes first."""
-    return [int(part) for part in minor.split(".") if part]

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from resolver.api.inputs.versions import minor_in, minor_order, path_of
+from resolver.api.inputs.versions import minor_in, path_of
 from resolver.api.platform.supplies import later_image
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects.catalog_objects import catalog_objects, image_of
@@ -17,7 +17,7 @@ from resolver.kube.objects.resources import CLUSTER_VERSION
 from resolver.readers.catalogs.loading import Origin
 from resolver.readers.catalogs.origins import Target, openshift_version
 from variables.model.catalog import Catalog
-from variables.sources.platform import minor_name
+from variables.sources.platform import minor_name, minor_order
 
 
 class Use(NamedTuple):
@@ -98,7 +98,8 @@ def images_of(editions: Iterable[Edition]) -> dict[Edition, CatalogImage]:
         name, minor = edition.catalog.name, edition.minor
         is_known = bool(image) and not (minor and tally[image] > 1 and names[name] > 1)
         stand_in = f"{name}:v{minor}" if minor and names[name] > 1 else name
-        theirs = {use.image for use in edition.uses if not use.is_later} - {"", image * is_known}
+        theirs = {use.image for use in edition.uses if not use.is_later} - {""}
+        theirs -= {image} if is_known else set()
         is_settled = edition.catalog.image and not edition.catalog.source
         others = [] if is_settled else sorted(theirs)
         found[edition] = CatalogImage(image if is_known else stand_in, is_known, others)
@@ -118,8 +119,7 @@ def _for_files(edition: Edition) -> str:
     stated = (edition.is_versioned and edition.minor) or Target.of(
         path_of(edition.catalog)
     ).openshift
-    given = uses[0].context.settings.platform.openshift
-    version = stated or (minor_name(given) if given else "")
+    version = stated or minor_name(uses[0].context.settings.platform.openshift)
     images = set()
     for use in uses:
         image = use.image
@@ -133,7 +133,7 @@ def _for_files(edition: Edition) -> str:
 def _version_of(image: str, use: Use) -> str:
     """The OpenShift version in the image's name or tag, or else the cluster's version."""
     version = version_of_cluster(use.context.inventory.all(CLUSTER_VERSION))
-    own = use.minor if use.is_later else minor_name(version) if version else ""
+    own = use.minor if use.is_later else minor_name(version)
     return minor_in(image) or own
 
 

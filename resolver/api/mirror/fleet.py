@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from resolver.api.inputs.cluster import Cluster, context_for
-from resolver.api.inputs.versions import between, by_minor, minor_order, openshift_of, parsed
+from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed
 from resolver.api.mirror.editions import Edition, Editions, Use
 from resolver.api.mirror.sites import Site, StayingSite, UpgradingSite
 from resolver.api.platform.supplies import LaterCatalogs, Supply
@@ -21,7 +21,7 @@ from resolver.readers.catalogs.origins import origin_of
 from resolver.readers.catalogs.partial import PartialCatalog
 from variables.mirroring.needs import Needs
 from variables.model.catalog import Catalog
-from variables.sources.platform import minor_name
+from variables.sources.platform import minor_name, minor_order
 
 Catalogs = Iterable[Catalog] | Mapping[str, Iterable[Catalog]]
 """The same for every version of OpenShift, or those of each."""
@@ -34,8 +34,7 @@ class _Member(NamedTuple):
 
     @property
     def minor(self) -> str:
-        openshift = self.context.platform.openshift
-        return minor_name(openshift) if openshift else ""
+        return minor_name(self.context.platform.openshift)
 
 
 class Fleet:
@@ -48,11 +47,8 @@ class Fleet:
         to: str | None,
         options: Options,
     ) -> None:
-        self._editions, self._later, self._to = (
-            Editions(),
-            LaterCatalogs(),
-            to and parsed("--to", to),
-        )
+        self._editions, self._later = Editions(), LaterCatalogs()
+        self._to = to and parsed("--to", to)
         self._by_minor: dict[str, list[Catalog]] = {}
         if isinstance(catalogs, Mapping):
             self._by_minor = {m: checked(catalogs[key]) for m, key in by_minor(catalogs).items()}
@@ -68,7 +64,8 @@ class Fleet:
                 stages[member.name] = dict(self._stages(member))
         self.editions = list(self._editions)
         self._complete()
-        self.sites = [self._site(one, stages[one.name]) for one in sorted(members, key=_name)]
+        members.sort(key=lambda one: one.name)
+        self.sites = [self._site(one, stages[one.name]) for one in members]
 
     def _member(
         self, name: str, given: list[Catalog], objects: Cluster | Objects, options: Options
@@ -77,7 +74,7 @@ class Fleet:
         cluster = objects if isinstance(objects, Cluster) else None
         if self._by_minor:
             openshift = context_for([], objects, options).platform.openshift
-            minor = minor_name(openshift) if openshift else next(iter(self._by_minor))
+            minor = minor_name(openshift) or next(iter(self._by_minor))
             given = self._given_for(minor)
             options = options if openshift else options | {"openshift_version": minor}
         return _Member(name, cluster, context_for(given, objects, options))
@@ -153,10 +150,6 @@ class Fleet:
         if self._to:
             return UpgradingSite(member.name, member.context, supplies)
         return StayingSite(member.name, member.context, supplies[member.minor].catalogs)
-
-
-def _name(member: _Member) -> str:
-    return member.name
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from resolver.api.inputs.cluster import Cluster, context_for
 from resolver.api.inputs.versions import between, by_minor, openshift_of, parsed, retagged
 from resolver.api.plan.steps import Steps, assumptions, left_by_upgrade
 from resolver.api.platform.selections import GroupStage, StageSelections
-from resolver.api.platform.supplies import LaterCatalogs, Supply, as_mirrored
+from resolver.api.platform.supplies import Supply, later_supplies
 from resolver.api.platform.upgrade import Upgrade
 from resolver.api.platform.warnings import UpgradeWarnings
 from resolver.common.options import Options, reusable
@@ -234,8 +234,7 @@ def plan_platform(
     options = reusable(options)
     if isinstance(catalogs, Cluster) and to:
         present, *minors = between(openshift_of(catalogs.context(options)), parsed("--to", to))
-        read_later = partial(LaterCatalogs().of, catalogs, present)
-        later, cluster = as_mirrored(catalogs, {minor: read_later(minor) for minor in minors})
+        later, cluster = later_supplies(catalogs, present, minors)
         context = context_for(cluster, objects, options)
     elif isinstance(catalogs, Mapping) and not to:
         (present, first), *others = by_minor(catalogs).items()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from resolver.api.inputs.cluster import Cluster
@@ -98,10 +98,14 @@ def later_image(obj: KubeObject, present: str, version: str) -> str:
     return retagged(served_image(obj), present, version)
 
 
-def as_mirrored(cluster: Cluster, later: Mapping[str, Supply]) -> tuple[dict[str, Supply], Cluster]:
+def later_supplies(
+    cluster: Cluster, present: str, minors: Iterable[str]
+) -> tuple[dict[str, Supply], Cluster]:
     """The supplies as the cluster's image set would leave them, and the cluster that knows so."""
+    catalogs = LaterCatalogs()
+    later = {minor: catalogs.of(cluster, present, minor) for minor in minors}
     if not cluster.provenance.image_set:
-        return dict(later), cluster
+        return later, cluster
     from resolver.api.inputs.image_sets.trials import Given, Trial, renamings
 
     trial, found, told = Trial(cluster.provenance.image_set), {}, list[CodedWarning]()

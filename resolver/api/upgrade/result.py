@@ -9,6 +9,7 @@ from typing import Unpack
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.live import LiveCluster
+from resolver.api.inputs.sources import as_list
 from resolver.api.upgrade.goal import goal_of
 from resolver.api.upgrade.preview import Preview, conclusion
 from resolver.api.upgrade.survey import Surveyor
@@ -38,7 +39,7 @@ def upgrade(
     write, so stopping there declines the plan. It comes again if the plan grows. The last is
     ``done``, ``failed`` or ``timed-out``. InputError and Timeout are raised only before any write.
     """
-    goal = goal_of(cluster, [packages] if isinstance(packages, str) else list(packages), to)
+    goal = goal_of(cluster, as_list(packages), to)
     times = _seconds("soak", soak), _seconds("step_timeout", step_timeout)
     if not isinstance(parallel, int) or parallel < 1:
         raise InputError(f"parallel: {parallel!r} is not a positive number")

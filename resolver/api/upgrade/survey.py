@@ -11,7 +11,7 @@ from resolver.api.inputs.live import LiveCluster
 from resolver.api.inputs.versions import between, openshift_of, parsed
 from resolver.api.plan.result import plan_result
 from resolver.api.platform.result import platform_result
-from resolver.api.platform.supplies import LaterCatalogs, Supply, as_mirrored
+from resolver.api.platform.supplies import Supply, later_supplies
 from resolver.api.platform.upgrade import Upgrade
 from resolver.api.upgrade.extensions import ExtensionTrack
 from resolver.api.upgrade.goal import Goal
@@ -217,9 +217,8 @@ class Surveyor:
         if not self._goal.to:
             return raise_if_partial(plan_result(context), deadline)
         present, *minors = between(openshift_of(context), parsed("--to", self._goal.to))
-        cluster, new = self._live.cluster, (m for m in minors if m not in self._later)
-        supplies = {minor: LaterCatalogs().of(cluster, present, minor) for minor in new}
-        self._later |= as_mirrored(cluster, supplies)[0]
+        new = [minor for minor in minors if minor not in self._later]
+        self._later |= later_supplies(self._live.cluster, present, new)[0]
         later = {minor: self._later[minor] for minor in minors}
         return raise_if_partial(platform_result(Upgrade(context, present, later)), deadline)
 

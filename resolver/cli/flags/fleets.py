@@ -21,7 +21,6 @@ from resolver.api.inputs.sources import (
     require_stdin_once,
     split_package,
 )
-from resolver.api.inputs.versions import minor_order
 from resolver.cli.flags.running import cluster_options, reading
 from resolver.common.errors import InputError, place_of
 from resolver.common.phrases import join_names
@@ -30,6 +29,7 @@ from resolver.kube.objects.catalog_objects import checked
 from resolver.readers.transport.locate import STDIN, locate
 from resolver.readers.transport.location import Access
 from variables.model.catalog import Catalog
+from variables.sources.platform import minor_order
 
 if TYPE_CHECKING:
     from resolver.api.fleet.workers import ClusterSource

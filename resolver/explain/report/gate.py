@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar, cast
 
-from resolver.common.codes import SEVERITIES, Severity, WarningCode
+from resolver.common.codes import SEVERITIES, Code, Reason, Severity, WarningCode
 from resolver.common.phrases import count, join_names
 from resolver.common.results import (
     AnswerChange,
@@ -100,14 +100,9 @@ class _News:
         had = _problems_of(step_before)
         self.problems = [one for one in self._every_problem if _is_worse(one, had)]
         self.errors = [one for one in self.problems if one.severity == "error"]
-        was_stranded = {(one.namespace, one.package) for one in _stranded(before)}
-        self.stranded = [
-            s for s in _stranded(after) if (s.namespace, s.package) not in was_stranded
-        ]
-        was_above = {(one.namespace, one.package) for one in _above_its_channel(before)}
-        self._above = [
-            s for s in _above_its_channel(after) if (s.namespace, s.package) not in was_above
-        ]
+        self.stranded = _newly_staying(before, after, "Stranded", "stranded")
+        # These get no upgrade until what they ask for has caught up, which may be intended.
+        self._above = _newly_staying(before, after, "DowngradeRefused", "no-effect")
         known = set(before.warnings)
         self.warnings = [one for one in after.warning_details if one.message not in known]
 
@@ -227,12 +222,12 @@ def _is_worse(problem: Problem, before: Sequence[Problem]) -> bool:
     )
 
 
-def _stranded(result: Result | Plan) -> list[Selection]:
-    stranded = (one for one in result.selections if one.reason == "Stranded")
-    return [one for one in stranded if not result.ignores("stranded", one.package)]
+def _newly_staying(before: _Answer, after: _Answer, reason: Reason, code: Code) -> list[Selection]:
+    """What stays for this reason only with the manifests, unless its ``code`` is ignored."""
 
+    def staying(result: _Answer) -> Iterator[Selection]:
+        found = (one for one in result.selections if one.reason == reason)
+        return (one for one in found if not result.ignores(code, one.package))
 
-def _above_its_channel(result: _Answer) -> list[Selection]:
-    """These get no upgrade until what they ask for has caught up, which may be intended."""
-    kept = (one for one in result.selections if one.reason == "DowngradeRefused")
-    return [one for one in kept if not result.ignores("no-effect", one.package)]
+    known = {(one.namespace, one.package) for one in staying(before)}
+    return [one for one in staying(after) if (one.namespace, one.package) not in known]

@@ -52,8 +52,7 @@ def fetch(context: Context, sources: Sequence[KubeObject], routes: Routes, load:
         del found[failed]
         if catalog := next(attempts[failed], None):
             found[failed] = catalog
-    misses, openshift = {}, context.platform.openshift
-    minor = minor_name(openshift) if openshift else ""
+    misses, minor = {}, minor_name(context.platform.openshift)
     for obj in (obj for obj in sources if obj.ref not in found):
         causes = tuple(dict.fromkeys(tried[obj.ref])) or ("it names no image and no address",)
         misses[obj.ref] = Miss(causes, image_of(obj) or default_index(obj, minor))

@@ -21,6 +21,7 @@ from variables.model import faults
 from variables.model.catalog import Catalog, PrioritizedCatalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
+from variables.sources.platform import minor_order
 
 NAME_LABEL = "olm.operatorframework.io/metadata.name"
 PRIORITY = objects.integer("spec", "priority")
@@ -114,8 +115,8 @@ def called(obj: KubeObject, name: str) -> KubeObject:
 
 def is_default_of_openshift(name: str, minor: str) -> bool:
     """``minor`` is a version such as 4.18, or empty for any."""
-    name, version = name.removeprefix("openshift-"), tuple(int(n) for n in minor.split(".") if n)
-    is_dropped = name in _NO_DEFAULT_FROM and version >= _NO_DEFAULT_FROM[name]
+    name = name.removeprefix("openshift-")
+    is_dropped = name in _NO_DEFAULT_FROM and minor_order(minor) >= _NO_DEFAULT_FROM[name]
     return name in _DEFAULT_INDEXES and not is_dropped
 
 

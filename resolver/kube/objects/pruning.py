@@ -152,8 +152,8 @@ def pruned(data: Json) -> Json:
     shape = _SHAPES.get(data["kind"])
     kept = _all(*data) if shape is None else _all("apiVersion", "kind") | shape
     result: Json = fitted(data, kept | {"metadata": _metadata(data["kind"])})
-    if shape is not None and (found := _ANNOTATIONS.or_default(result)):
-        result["metadata"]["annotations"] = {k: v for k, v in found.items() if _is_read(str(k))}
+    if shape is not None and _ANNOTATIONS.or_default(result):
+        result["metadata"]["annotations"] = _read_annotations(result)
     if last := LAST_APPLIED.or_default(result):
         names = {_LAST_APPLIED: _field_names(str(last))}
         result["metadata"]["annotations"] = {**_ANNOTATIONS.of(result), **names}
@@ -203,9 +203,12 @@ def masked(data: Json, resource: Resource) -> Json:
 
 def as_read(data: Json, resource: Resource) -> Json:
     """The spec and the annotations, as far as rules may read them."""
-    notes = {k: v for k, v in _ANNOTATIONS.or_default(data).items() if _is_read(str(k))}
     spec = fitted(data.get("spec"), _known_fields(resource).get("spec", {}))
-    return {"spec": spec, "metadata": {"annotations": notes}}
+    return {"spec": spec, "metadata": {"annotations": _read_annotations(data)}}
+
+
+def _read_annotations(data: Json) -> Json:
+    return {k: v for k, v in _ANNOTATIONS.or_default(data).items() if _is_read(str(k))}
 
 
 def may_hold_secret(data: Json, resource: Resource) -> bool:

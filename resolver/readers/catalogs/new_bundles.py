@@ -24,6 +24,7 @@ from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access, Location
 from variables.model.bundles import Bundle
 from variables.model.catalog import Flaw, Place
+from variables.sources.platform import minor_order
 
 
 class _CatalogMapping(fields.Record, rename=None):
@@ -117,6 +118,6 @@ def _is_among(version: str, versions: str) -> bool:
     bounds = [(int(x), int(y)) for x, y in re.findall(r"(\d{1,4})\.(\d{1,4})", versions)]
     if not (version and bounds):
         return True
-    ours = tuple(map(int, version.split(".")))
+    ours = minor_order(version)
     is_open = "-" not in versions and not versions.strip().startswith("=")
     return bounds[0] <= ours and (is_open or ours <= bounds[-1])

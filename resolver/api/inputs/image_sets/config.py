@@ -21,7 +21,7 @@ from pydantic.alias_generators import to_camel
 
 from resolver.api.inputs.versions import minor_in, renamed
 from resolver.common.errors import FieldError, Path
-from resolver.common.fields import Json
+from resolver.common.fields import Json, fold
 from resolver.common.phrases import join_names
 from resolver.common.warnings import CodedWarning, warning
 from resolver.readers.documents.settings import read_settings
@@ -48,14 +48,12 @@ class _OcMirrorModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _in_proper_case(cls, data: Any) -> Any:
-        """Go's decoder ignores the case of keys."""
         if not isinstance(data, Mapping):
             return data
-        proper = {to_camel(name).lower(): to_camel(name) for name in cls.model_fields}
-        keys = [proper.get(str(key).lower(), key) for key in data]
-        if twice := next((key for key in keys if keys.count(key) > 1), None):
-            raise ValueError(f"has {twice} in two spellings")
-        return dict(zip(keys, data.values(), strict=True))
+        try:
+            return fold(data, *map(to_camel, cls.model_fields))
+        except FieldError as error:
+            raise ValueError(f"has {error.field} in two spellings") from None
 
 
 class Bounded(_OcMirrorModel):
