@@ -98,9 +98,9 @@ def two_catalogs(
 
 def _noticed(old: Context, new: Context) -> Difference:
     """A new release may leave the next step as it is, so the ends of the plans count too."""
-    assessments = [Assessment(old), Assessment(new)]
-    steps = [step_result(one) for one in assessments]
-    plans = [plan_result(one.context, one) for one in assessments]
+    then, now = Assessment(old), Assessment(new)
+    steps = [step_result(then), step_result(now)]
+    plans = [plan_result(old, lambda: then), plan_result(new, lambda: now)]
     unfinished = list(dict.fromkeys(u for one in (*steps, *plans) for u in one.unfinished))
     changes = changes_in(steps[0], steps[1])
     told = {(change.namespace, change.subject, change.after) for change in changes}

@@ -74,7 +74,7 @@ def _findings(report: Report, most: int | None) -> Page:
     if most and len(firsts) > most:
         sections.append([line(f"{len(firsts) - most} more are left out; -o json has them all.")])
     sections.append([line(notice, "dim") for notice in report.notices])
-    return Page(sections, _verdict(report))
+    return Page(sections, _verdict(report, firsts))
 
 
 def _finding(one: Finding) -> Section:
@@ -86,8 +86,8 @@ def _finding(one: Finding) -> Section:
     return [Paragraph(spans, hanging=4), *(Tree(text, "", indent=2) for text in causes), *where]
 
 
-def _verdict(report: Report) -> str:
-    tally = Counter(finding.severity for finding in on_screen(report.findings))
+def _verdict(report: Report, groups: Sequence[Finding]) -> str:
+    tally = Counter(finding.severity for finding in groups)
     found = f"{count(tally['error'], 'error')} and {count(tally['warning'], 'warning')}"
     scope = f"in {count(report.packages, 'package')} with "
     scope += count(report.entries, "channel entry", "channel entries")

@@ -65,9 +65,9 @@ class _Told(NamedTuple):
     end: list[Selection]
 
 
-def plan_result(context: Context, assessment: Assessment | None = None) -> Plan:
-    """Without the context's ``assessment``, one is made if the plan comes to need it."""
-    today = (lambda: assessment) if assessment else cache(partial(Assessment, context))
+def plan_result(context: Context, today: Callable[[], Assessment] | None = None) -> Plan:
+    """``today`` gives the context's assessment. It is called only if the plan comes to need it."""
+    today = today or cache(partial(Assessment, context))
     found = list(left_by_upgrade(context))
     context = for_planning(context, context.settings.switch_channels or ())
     reading, schedule = read(context), context.schedule()
@@ -246,11 +246,13 @@ def plan(
     """
     options = reusable(options)
     context = context_for(catalogs, objects, options)
-    result = plan_result(context)
+    today = cache(partial(Assessment, context))
+    result = plan_result(context, today)
     if isinstance(catalogs, Cluster) and catalogs.before:
         from resolver.explain.report.gate import judged
 
-        then, now = Assessment(catalogs.before.context(options)), Assessment(context)
-        before, steps = plan_result(then.context, then), [step_result(then), step_result(now)]
+        then, now = Assessment(catalogs.before.context(options)), today()
+        before = plan_result(then.context, lambda: then)
+        steps = [step_result(then), step_result(now)]
         result = judged(result, before, result, catalogs.invocation, steps)
     return raise_if_partial(result, context.settings.deadline)
