@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from resolver.api.inputs.snapshots import snapshot
     from resolver.api.inputs.sources import load_catalog, load_objects, parse_range
     from resolver.api.listing import list_packages
+    from resolver.api.migration.result import crd_changes, migration
     from resolver.api.mirror.result import mirror
     from resolver.api.plan.result import plan
     from resolver.api.platform.result import blockers, plan_platform
@@ -30,6 +31,13 @@ if TYPE_CHECKING:
     from resolver.common import __version__ as __version__
     from resolver.common.codes import Code, Reason, Severity, State
     from resolver.common.errors import InputError
+    from resolver.common.migrations import (
+        CrdChange,
+        Migration,
+        MigrationReason,
+        MigrationStep,
+        OperatorMigration,
+    )
     from resolver.common.results import (
         Answer,
         AnswerChange,
@@ -74,16 +82,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer", "AnswerChange", "Api", "Approval", "Approvals", "Avoid", "Blocker", "Bundle",
-    "Catalog", "Channel", "Cluster", "ClusterStatus", "Code", "Conflict", "Difference", "Drawing",
-    "Edit", "Entry", "Exclusive", "Fact", "Finding", "Fix", "Forbid", "Gate", "InputError",
-    "Judgement", "Listing", "ManifestFinding", "Mirror", "Move", "OperatorStatus", "Package",
-    "Plan", "PlatformPlan", "Problem", "Reason", "Report", "Require", "Requirement", "Result",
-    "Saved", "Selection", "Severity", "Skipped", "Stage", "State", "Status", "StatusChange",
-    "StepApproval", "Target", "Timeout", "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait",
-    "WarningDetail", "Write", "annotate_crd", "approvals", "blockers", "check", "diff",
+    "Catalog", "Channel", "Cluster", "ClusterStatus", "Code", "Conflict", "CrdChange", "Difference",
+    "Drawing", "Edit", "Entry", "Exclusive", "Fact", "Finding", "Fix", "Forbid", "Gate",
+    "InputError", "Judgement", "Listing", "ManifestFinding", "Migration", "MigrationReason",
+    "MigrationStep", "Mirror", "Move", "OperatorMigration", "OperatorStatus", "Package", "Plan",
+    "PlatformPlan", "Problem", "Reason", "Report", "Require", "Requirement", "Result", "Saved",
+    "Selection", "Severity", "Skipped", "Stage", "State", "Status", "StatusChange", "StepApproval",
+    "Target", "Timeout", "Unfinished", "UpgradeEvent", "UpgradePlan", "Wait", "WarningDetail",
+    "Write", "annotate_crd", "approvals", "blockers", "check", "crd_changes", "diff",
     "filter_catalog", "format_result", "graph", "legacy_successors", "list_packages",
-    "load_catalog", "load_cluster", "load_objects", "load_policy", "mirror", "parse_range", "plan",
-    "plan_platform", "resolve", "semver_successors", "snapshot", "status", "upgrade", "why",
+    "load_catalog", "load_cluster", "load_objects", "load_policy", "migration", "mirror",
+    "parse_range", "plan", "plan_platform", "resolve", "semver_successors", "snapshot", "status",
+    "upgrade", "why",
 ]  # fmt: skip
 
 # Any other name is a model of a result.
@@ -102,6 +112,10 @@ _HOMES = {
     "resolver.api.inputs.snapshots": "snapshot",
     "resolver.api.inputs.sources": "load_catalog load_objects parse_range",
     "resolver.api.listing": "list_packages",
+    "resolver.api.migration.result": "crd_changes migration",
+    "resolver.common.migrations": (
+        "CrdChange Migration MigrationReason MigrationStep OperatorMigration"
+    ),
     "resolver.api.mirror.result": "mirror",
     "resolver.api.plan.result": "plan",
     "resolver.api.platform.result": "blockers plan_platform",

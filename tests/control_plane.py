@@ -10,6 +10,7 @@ import ssl
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 
@@ -19,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SEARCH_PATH = os.pathsep.join([str(ROOT / ".cluster" / "bin"), os.environ.get("PATH", "")])
 PROGRAMS = {
     name: shutil.which(name, path=SEARCH_PATH)
-    for name in ("etcd", "kube-apiserver", "kubectl", "openssl")
+    for name in ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "openssl")
 }
 
 
@@ -121,6 +122,22 @@ class ControlPlane:
         self._server.kill()
         self._server.wait()
 
+    @contextmanager
+    def collecting_garbage(self):
+        """With Kubernetes' own garbage collector, which knows the kinds that there are by now."""
+        process = self._spawn(
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            "--controllers=garbage-collector-controller",
+            "--leader-elect=false",
+            "--secure-port=0",
+        )
+        try:
+            yield
+        finally:
+            process.kill()
+            process.wait()
+
     def install(self, crds):
         """Upstream's CRDs, but our own BundleDeployment, and the shipped RBAC."""
         files = [
@@ -129,10 +146,10 @@ class ControlPlane:
         files += [ROOT / "deploy" / name for name in ("bundledeployment-crd.yaml", "rbac.yaml")]
         self.kubectl("apply", "--server-side", *(f"--filename={path}" for path in files))
         # Upstream's CRDs for these two are not among the others.
-        self._define(
+        self.define(
             "MachineInventory", "machineinventories", "elemental.cattle.io/v1beta1", "Namespaced"
         )
-        self._define(
+        self.define(
             "ImageDigestMirrorSet", "imagedigestmirrorsets", "config.openshift.io/v1", "Cluster"
         )
         self.kubectl("wait", "--for=condition=Established", "crd", "--all")
@@ -230,10 +247,10 @@ class ControlPlane:
             if "objectRef" in e
         ]
 
-    def _define(self, kind, plural, api_version, scope):
+    def define(self, kind, plural, api_version, scope):
         group, version = api_version.split("/")
         spec = {"group": group, "names": {"kind": kind, "plural": plural}, "scope": scope}
-        spec["versions"] = [self.ANY_SCHEMA | {"name": version}]
+        spec["versions"] = [self.ANY_SCHEMA | {"name": version, "subresources": {"status": {}}}]
         definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
         self.create(definition | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
 

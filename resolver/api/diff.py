@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple, TypeVar, Unpack
 
 from resolver.api.inputs.cluster import Cluster
@@ -83,7 +84,9 @@ def two_catalogs(
         if isinstance(one, Catalog):
             if (one.name, one.named) == (name, bool(names)):
                 return one
-            renamed = builder_of(list(blobs_of(one)), one.name).build(name, bool(names))
+            renamed = builder_of(list(blobs_of(one, attrgetter("manifests"))), one.name).build(
+                name, bool(names)
+            )
             return replace(renamed, warnings=one.warnings, sketched=one.sketched)
         folders = catalogs_by_version(one.source, lambda text: reader.read(Named(None, text)))
         if len(folders) > 1:

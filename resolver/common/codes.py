@@ -22,8 +22,11 @@ State = Literal[
 ]  # fmt: skip
 """Of an operator in a fleet: the first that applies."""
 
+MigrationVerdict = Literal["blocked", "unchecked", "caution", "ready"]
+"""Of an operator that is to move to OLM v1: the first that any of its reasons has."""
+
 ProblemCode = Literal[
-    "v1-refuses", "install-failed", "csv-missing", "plan-missing", "unhealthy",
+    "v1-refuses", "crd-unsafe", "install-failed", "csv-missing", "plan-missing", "unhealthy",
     "requirements-unmet", "catalog-down", "catalog-missing", "no-operator-group",
     "bad-operator-group", "api-owned-elsewhere", "stored-version", "data-loss", "package-changed",
     "image-clash", "stalled", "olm-disagrees", "neighbour-failed", "approval-needed",
@@ -35,7 +38,8 @@ ProblemCode = Literal[
 
 FindingCode = Literal[
     "invalid", "bad-range", "not-installable", "stranded", "changed", "dead-end",
-    "downgrade-edge", "deadlock", "csv-name", "unlisted-image", "unmirrorable",
+    "downgrade-edge", "deadlock", "csv-name", "unlisted-image", "unmirrorable", "v1-refuses",
+    "crd-unsafe",
 ]  # fmt: skip
 
 ReadingCode = Literal[
@@ -63,10 +67,18 @@ WarningCode = Literal[
     # about a plan or a mirror
     "hold", "avoided", "runs-past", "shared-install-plan", "one-namespace", "no-channel",
     "same-catalog", "upgrade-unfinished", "not-smallest", "mirrors-forbidden", "image-set",
-    "not-reinstallable", "unmirrorable",
+    "not-reinstallable", "unmirrorable", "v1-unavailable",
 ]  # fmt: skip
 
-Code = Literal[WarningCode, FindingCode]
+MigrationCode = Literal[
+    "v1-unavailable", "unsettled", "v1-refuses", "not-listed", "catalog-stays", "still-needed",
+    "installed-twice", "crd-unsafe", "data-loss", "unchecked", "upgrade-first", "managed",
+    "config-lost", "wider-watch", "webhooks", "uses-v0", "channel-name", "v1-ignores",
+    "catalog-changes", "next-hop",
+]  # fmt: skip
+"""Of the reasons of ``migrate``."""
+
+Code = Literal[WarningCode, FindingCode, MigrationCode]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CODES: tuple[Code, ...] = get_args(Code)
@@ -75,6 +87,7 @@ ABOUT_INPUT: Collection[WarningCode] = get_args(InputCode)
 WAITING: Collection[ProblemCode] = ("approval-needed", "approval-unsafe", "neighbour-failed")
 """The problems with which an operator could move, but has to wait for something else."""
 STATES: tuple[State, ...] = get_args(State)
+MIGRATION_VERDICTS: tuple[MigrationVerdict, ...] = get_args(MigrationVerdict)
 FAILING: Collection[State] = ("unchecked", "stuck")
 
 
@@ -93,9 +106,9 @@ def code_word(text: str) -> str:
     return _known(text, CODES, "code")
 
 
-def fail_on_word(text: str, *, with_states: bool = False) -> str:
-    """A code, a severity or a reason, in lower case. Raises InputError."""
-    words = (*CODES, *SEVERITIES, *get_args(Reason), *(STATES if with_states else ()))
+def fail_on_word(text: str, also: Collection[str] = ()) -> str:
+    """A code, a severity, a reason or one of ``also``, in lower case. Raises InputError."""
+    words = (*CODES, *SEVERITIES, *get_args(Reason), *also)
     is_verdict = text.lower() == "unsafe"  # as the table of approvals has it
     return "approval-unsafe" if is_verdict else _known(text, words, "code, severity or reason")
 

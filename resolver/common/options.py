@@ -10,6 +10,7 @@ from typing import TypedDict, cast
 from constraints import Deadline
 from resolver.common.codes import Ignore
 from resolver.common.errors import InputError
+from resolver.common.v1_features import parse_gates
 from variables.model.policy import AnyRule, Policy
 from variables.model.scope import Platform, ServerVersion
 from variables.model.upgrade_graph import Successors
@@ -31,6 +32,7 @@ class Options(TypedDict, total=False):
     least: bool | None
     rules: Iterable[AnyRule] | None
     ignore: Iterable[str] | None
+    v1_features: Iterable[str] | None
 
 
 def reusable(options: Options) -> Options:
@@ -60,6 +62,7 @@ class Settings:
         rules = [rules] if isinstance(rules, AnyRule) else list(rules or ())
         self.policy = Policy(rules) if rules else None
         self.ignore = list(map(Ignore.parse, _names(options.get("ignore")) or ()))
+        self.v1_gates = parse_gates(_names(options.get("v1_features")) or ())
         self.complete = bool(options.get("complete"))
         self.is_dump = not options.get("now")
         """Whether it is not known when the objects were read."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, SkipValidation
 
-from resolver.common.codes import FAILING, State, fail_on_word
+from resolver.common.codes import FAILING, STATES, State, fail_on_word
 from resolver.common.results import Conflict, Judgement, Model, Problem, SortableVersion
 
 
@@ -111,7 +111,7 @@ class Status(Judgement):
         return [*self.operators, *self.unchanged, *self.hidden]
 
     def _wanted(self, word: str) -> str:
-        return fail_on_word(word, with_states=True)
+        return fail_on_word(word, STATES)
 
     def _has_failed(self) -> bool:
         errors = (p for one in self.clusters for p in one.problems if p.severity == "error")

@@ -67,9 +67,24 @@ CODES: dict[FindingCode, tuple[str, str]] = {
         "A related image is empty. opm accepts that, but oc-mirror refuses the whole catalog.",
         "Fill in the image, or remove the item from relatedImages.",
     ),
+    "v1-refuses": (
+        "OLM v1 refuses to install the bundle.",
+        "Take out what the message names, or say that the operator needs OLM v0.",
+    ),
+    "crd-unsafe": (
+        "OLM v1's CRD check refuses an upgrade to the bundle.",
+        "Undo the change to the CRD, or make it in a new version of the API with a conversion.",
+    ),
 }
 """What each code means, and what to do about it."""
-_WARNINGS = ("dead-end", "downgrade-edge", "deadlock", "unlisted-image", "unmirrorable")
+_WARNINGS = (
+    "dead-end",
+    "downgrade-edge",
+    "deadlock",
+    "unlisted-image",
+    "unmirrorable",
+    "crd-unsafe",
+)
 
 
 def finding(
@@ -101,7 +116,7 @@ def located(found: Finding, catalog: Catalog, place: Place | None = None) -> Fin
         head = _odd_head(package.channels[channel])
         bundle = head.bundle.name if head else None
     nearest = [(name, channel, bundle), (name, None, bundle), (name, channel, None)]
-    if found.code == "not-installable":  # the cause is in the bundle's properties
+    if found.code in ("not-installable", "v1-refuses", "crd-unsafe"):  # the cause is in the bundle
         nearest.insert(0, (name, None, bundle))
     known = (key for key in nearest if key[1] or key[2])
     places = map(catalog.places.get, (*known, (name, None, None)))
@@ -288,7 +303,15 @@ def _metadata_differs(old: Bundle, new: Bundle) -> bool:
 
 # One entry can have several findings of these codes. The messages of the others name the head
 # or what the catalog offers, and so change with every release.
-_KEYED_BY_MESSAGE = ("invalid", "bad-range", "changed", "downgrade-edge", "unlisted-image")
+_KEYED_BY_MESSAGE = (
+    "invalid",
+    "bad-range",
+    "changed",
+    "downgrade-edge",
+    "unlisted-image",
+    "crd-unsafe",
+    "v1-refuses",
+)
 
 
 class Baseline:

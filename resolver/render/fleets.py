@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from resolver.common.codes import FAILING, STATES, ProblemCode, State
 from resolver.common.phrases import clip, count, headline, join_names
-from resolver.common.statuses import OperatorStatus, Status, StatusChange
+from resolver.common.results import Judgement
+from resolver.common.statuses import ClusterStatus, OperatorStatus, Status, StatusChange
 from resolver.render.page import Heading, Page, Paragraph, Section, Span, line, table_of
 
 _STYLES: dict[State, str] = {
@@ -48,7 +49,7 @@ def page(status: Status, *, is_wide: bool, overview: bool) -> Page:
     return Page(sections, summary(status), warnings)
 
 
-def some_warnings(status: Status, most: int = 10) -> list[str]:
+def some_warnings(status: Judgement, most: int = 10) -> list[str]:
     """A fleet may have thousands. The first of each code come before the second of any."""
     if len(status.warnings) <= most:
         return status.warnings
@@ -100,14 +101,19 @@ def _urgency(row: OperatorStatus) -> tuple[object, ...]:
     )
 
 
+def unread_clusters(clusters: Iterable[ClusterStatus]) -> Iterator[Paragraph]:
+    for one in clusters:
+        if one.error:
+            yield Paragraph([Span(f"{one.name} was not checked: ", "bold red"), Span(one.error)])
+
+
 def _about_clusters(status: Status) -> Iterator[Paragraph]:
     occupied = {row.cluster for row in status.counted}
     empty = [one.name for one in status.clusters if not (one.error or one.name in occupied)]
     if empty and len(status.counted) == len(status.operators) + status.left_out > 0:
         yield line(f"There is no operator in {join_names(empty)}.", "bold yellow")
     for one in status.clusters:
-        if one.error:
-            yield Paragraph([Span(f"{one.name} was not checked: ", "bold red"), Span(one.error)])
+        yield from unread_clusters([one])
         for problem in one.problems:
             style = "bold red" if problem.severity == "error" else "bold yellow"
             lead = Span(f"{one.name}, {problem.severity} ({problem.code}): ", style)

@@ -13,6 +13,7 @@ from typing import Literal
 from resolver.common import results
 from resolver.common.codes import FROM_READING
 from resolver.common.errors import InputError
+from resolver.common.migrations import Migration
 from resolver.common.phrases import escape_controls, headline
 from resolver.common.results import Judgement
 from resolver.common.schedule import ran_out
@@ -21,7 +22,7 @@ from resolver.render.page import Commands, Heading, Page, Tree
 
 Output = Literal[
     "text", "wide", "markdown", "json", "yaml", "sarif", "github", "mermaid", "dot", "imageset",
-    "images", "lock", "csv", "prometheus", "html",
+    "images", "lock", "csv", "prometheus", "html", "manifests",
 ]  # fmt: skip
 
 # Go's YAML, which Kubernetes and oc-mirror use, reads these as booleans and numbers.
@@ -68,6 +69,11 @@ def format_result(
         from resolver.render.locks import locks
 
         return "".join(f"---\n{_as_yaml(lock)}" for lock in locks(result.selections))
+    if output == "manifests" and isinstance(result, Migration):
+        from resolver.render.migrations import manifests
+
+        parts = (["---", *comments, _as_yaml(one)] for comments, one in manifests(result))
+        return "".join(map("\n".join, parts))
     if output in ("csv", "prometheus", "html") and isinstance(result, Status):
         return _exported(result, output)
     return "".join(f"{line}\n" for line in _lines(result, output))
@@ -95,7 +101,11 @@ def print_result(
     warnings = _warnings(result, output)
     if output in ("markdown", "github", "html") or isinstance(result, results.Answer):
         warnings = []
-    elif isinstance(result, Status):
+    elif output == "manifests" and isinstance(result, Migration):
+        from resolver.render.migrations import manifest_warnings
+
+        warnings = [*warnings, *manifest_warnings(result)]
+    elif isinstance(result, Status | Migration):
         from resolver.render.fleets import some_warnings
 
         if output in ("json", "yaml"):
@@ -169,6 +179,11 @@ def _page(
             from resolver.render import fleets
 
             page = fleets.page(result, is_wide=is_wide, overview=overview)
+        case Migration():
+            from resolver.render import migrations
+
+            page = migrations.page(result, is_wide=is_wide, overview=overview)
+            page = migrations.runbook(result, overview=overview) if output == "markdown" else page
         case _:
             from resolver.render import catalogs
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from variables.model.facts import BundleFact
 from variables.model.holds import BeingDeleted, Hold
+from variables.model.manifests import BundleManifests
 from variables.model.refs import Ref
 from variables.versions.semantic import UNKNOWN, Key, Version, release_key
 
@@ -106,6 +107,8 @@ class Bundle(Struct, frozen=True, eq=False, gc=False):
     suggested_namespace: str = ""
     csv_name: str = ""
     """The name of the CSV that the catalog embeds, if that is not the bundle's own."""
+    manifests: BundleManifests | None = None
+    """None unless the catalog embeds them, or is made of bundle directories."""
 
     @property
     def rank(self) -> Key:

@@ -155,8 +155,9 @@ def check_with(
             warnings += [*new.warnings, *_doubts(new, placements, after)]
             own += _unlisted_images(new, after)
     notices += (text for bundle in added for text in _channels_left_behind(bundle, after))
-    report = check._replace(catalog=after, against=check.against or check.catalog).report(schedule)
-    known = Baseline(check._replace(catalog=before).report(schedule).findings)
+    names, released = {bundle.name for bundle in added}, check.against or check.catalog
+    report = check._replace(catalog=after, against=released, added=names).report(schedule)
+    known = Baseline(check._replace(catalog=before, added=()).report(schedule).findings)
     found = (f for f in report.findings if not known.accepts(f) and not _is_implied(f, after))
     report = Report(
         findings=[*found, *own],

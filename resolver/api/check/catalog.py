@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from constraints import Deadline
+from resolver.api.check.olm_v1 import V1Check
 from resolver.common import phrases
 from resolver.common.phrases import escape_controls, join_names, title, version_of
 from resolver.common.results import Finding, Report
@@ -202,11 +203,14 @@ class _WaysToHead(PathsToHead):
 
 class CatalogCheck(NamedTuple):
     catalog: Catalog
+    v1: V1Check
     against: Catalog | None = None
     others: Sequence[Catalog] = ()
     """Further catalogs that dependencies may come from."""
     packages: Collection[str] | None = None
     """The packages to check. None means all."""
+    added: Collection[str] | None = None
+    """With ``--add``: the bundles that OLM v1 judges, in place of the heads."""
 
     def report(self, schedule: Schedule) -> Report:
         """If the time runs out, the report has the findings so far."""
@@ -221,6 +225,7 @@ class CatalogCheck(NamedTuple):
             if package := catalog.packages.get(name):
                 found.extend(self._of_its_own(package, schedule))
                 found.extend(installs.impossible(package))
+                found.extend(self.v1.refused(package, self.added))
             found.extend(self._since_release(name, schedule))
 
         packages = {**(self.against.packages if self.against else {}), **catalog.packages}
@@ -271,6 +276,8 @@ class CatalogCheck(NamedTuple):
             yield from stranded(old, self.catalog, schedule.deadline)
         if new and name not in self.catalog.sketched | self.against.sketched:
             yield from changed(old, new)
+        if new:
+            yield from self.v1.unsafe_hops(old, new, self.added or (), schedule.deadline)
 
 
 def _has_known_edges(catalog: Catalog, name: str) -> bool:

@@ -16,6 +16,7 @@ from constraints import Deadline
 from resolver.api.check.additions import check_with
 from resolver.api.check.catalog import CatalogCheck
 from resolver.api.check.groups import with_subjects
+from resolver.api.check.olm_v1 import V1Check
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import (
     VERSION,
@@ -28,16 +29,19 @@ from resolver.api.inputs.sources import (
 )
 from resolver.api.inputs.versions import path_of, stated_minor
 from resolver.common.errors import InputError, place_of
-from resolver.common.options import Settings
+from resolver.common.options import Options, Settings
 from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.results import Addition, Finding, Report
 from resolver.common.schedule import Schedule, raise_if_partial
+from resolver.common.v1_features import OlmV1
 from resolver.common.warnings import CodedWarning, coded_warnings, warning, warning_fields
 from resolver.explain.findings import Baseline
+from resolver.readers.catalogs.known_bundles import KnownBundles
 from resolver.readers.catalogs.new_bundles import NewBundle, new_bundles_at
 from resolver.readers.catalogs.origins import Target, openshift_version
 from resolver.readers.documents.settings import read_settings
 from variables.model.catalog import Catalog
+from variables.sources.platform import minor_name
 
 Checked = Catalog | Cluster | PathOrUrl
 _DATA = (".yaml", ".yml", ".json")
@@ -53,6 +57,9 @@ def check(
     baseline: Iterable[PathOrUrl] = (),
     ignore: Iterable[str] = (),
     image_set: Mapping[str, Any] | PathOrUrl | None = None,
+    olm_v1: bool = False,
+    openshift_version: str | None = None,
+    v1_features: Iterable[str] = (),
     timeout: float | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Report:
@@ -63,15 +70,25 @@ def check(
     released catalog: none of its users may be stranded, and no bundle changed. Dependencies may
     come from ``others`` too. With ``add``, only what those bundles would change is reported.
     ``packages`` are globs, ``baseline`` earlier reports whose findings are accepted, and
-    ``image_set`` filters the catalogs first. Raises InputError, and Timeout with the findings
-    until then as its ``result``.
+    ``image_set`` filters the catalogs first. ``olm_v1`` adds what OLM v1 would refuse, with the
+    gates ``v1_features``, on ``openshift_version`` or else on the version that each catalog is for.
+    Raises InputError, and Timeout with the findings until then as its ``result``.
     """
-    ignored = Settings({"ignore": ignore, "timeout": timeout}).ignore
+    settings = Settings(
+        Options(
+            ignore=ignore,
+            timeout=timeout,
+            openshift_version=openshift_version,
+            v1_features=v1_features,
+        )
+    )
+    ignored = settings.ignore
+    olm = OlmV1(minor_name(settings.platform.openshift), settings.v1_gates) if olm_v1 else None
     accepted = Baseline(one for path in as_list(baseline) for one in _findings_in(path))
     reader = SourceReader(reading, timeout)
     bundles = [new for source in as_list(add) for new in new_bundles_at(reader.files(source))]
     bundles.sort(key=lambda new: new.bundle.rank)
-    found = _CatalogSet(reader, against, as_list(others), image_set)
+    found = _CatalogSet(reader, against, as_list(others), image_set, olm)
     given = as_list(catalog) if isinstance(catalog, Iterable) else [catalog]
     members = found.members(given, {new.bundle.package for new in bundles})
     only = set(_matching(globs, members, bundles)) if (globs := as_list(packages)) else None
@@ -100,6 +117,8 @@ def check(
         additions += (one.model_copy(update={"catalog": origin}) for one in report.additions)
         left_out += len(own) - len(shown)
     warnings = {*found.warnings, *(w for _, report, _ in reports for w in coded_warnings(report))}
+    warnings.update(one for member in members for one in member.check.v1.warnings())
+    notices += (one for member in members for one in member.check.v1.notices())
     warnings.update(found.trial.config.warnings() if found.trial else ())
     told = [one for one in warnings if not any(i.covers(one.code) for i in ignored)]
     covered = [p for *_, c in reports for p in c.packages.values() if not only or p.name in only]
@@ -133,7 +152,10 @@ class _CatalogSet:
         against: Catalog | PathOrUrl | None,
         others: Sequence[Catalog | PathOrUrl],
         image_set: Mapping[str, Any] | PathOrUrl | None,
+        olm: OlmV1 | None,
     ) -> None:
+        self._bundles = reader.bundles
+        self._olm = olm
         self._load = cache(lambda text: reader.read(Named.parse(text)))
         self._against = against
         self._others = others
@@ -154,6 +176,10 @@ class _CatalogSet:
             if not (found or cluster.catalogs):
                 raise cluster.without_a_catalog()
             self.warnings += cluster.unread_catalogs()
+            own = cluster.invocation.bundles
+            self._bundles = KnownBundles(
+                [*self._bundles.given, *own.given], self._bundles.pull or own.pull
+            )
             found += self._meant(list(self._of_cluster(cluster)), added) if cluster.catalogs else ()
         return found
 
@@ -220,7 +246,18 @@ class _CatalogSet:
     def _checked(self, text: str, target: Target, catalog: Catalog) -> _Member:
         against = next(self._for_version(self._against, target.openshift, text), None)
         others = [c for one in self._others for c in self._for_version(one, target.openshift, text)]
-        return _Member(text, target, CatalogCheck(catalog, against, others))
+        v1 = V1Check(self._bundles, self._olm and self._olm_for(self._olm, target, text))
+        return _Member(text, target, CatalogCheck(catalog, v1, against, others))
+
+    def _olm_for(self, given: OlmV1, target: Target, member: str) -> OlmV1:
+        olm = given._replace(minor=given.minor or target.openshift)
+        if not olm.exists:
+            self.notices.append(
+                f"OpenShift {olm.minor} has no OLM v1, so {member} was judged by upstream's."
+            )
+            return olm._replace(minor="")
+        self.warnings += (warning("v1-unavailable", text) for text in olm.missing_gates())
+        return olm
 
     def _for_version(
         self, given: Catalog | PathOrUrl | None, version: str, member: str

@@ -9,15 +9,15 @@ from fnmatch import fnmatchcase
 from typing import Unpack
 
 from resolver.api.fleet import changes
-from resolver.api.fleet.clusters import Assessed
-from resolver.api.fleet.workers import ClusterSource, Fleet
+from resolver.api.fleet.clusters import Assessed, assess
+from resolver.api.fleet.forecasts import Forecasts
+from resolver.api.fleet.workers import ClusterSource, Fleet, checked_fleet
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import as_list
 from resolver.common.codes import WarningCode, code_word, state_word
-from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
 from resolver.common.phrases import did_you_mean, join_names, near_misses
-from resolver.common.statuses import OperatorStatus, Status
+from resolver.common.statuses import ClusterStatus, OperatorStatus, Status
 from resolver.common.warnings import CodedWarning, warning, warning_fields
 
 _STALE = timedelta(days=7)
@@ -47,13 +47,7 @@ def status(
     settings = Settings(options)
     globs, wanted = as_list(packages), set(map(state_word, as_list(states)))
     problems = set(map(code_word, as_list(codes)))
-    if not isinstance(clusters, Mapping) or not all(
-        isinstance(name, str) and (isinstance(one, Cluster) or callable(one))
-        for name, one in clusters.items()
-    ):
-        raise TypeError("clusters must map each name to a Cluster, or to a function that loads one")
-    if jobs < 1:
-        raise InputError(f"jobs: {jobs} is not a positive number")
+    sources, shared = checked_fleet(clusters, jobs), Forecasts()
     earlier = None if since is None else changes.read_earlier(since)
 
     def is_asked(one: OperatorStatus) -> bool:
@@ -63,10 +57,16 @@ def status(
         has_code = not problems or not problems.isdisjoint(one.codes)
         return has_code and (not wanted or one.state in wanted)
 
-    found = Fleet(clusters, options, with_details=details).assessed(jobs)
+    def work(name: str, cluster: Cluster) -> Assessed:
+        # No other cluster has the catalogs that were fetched for this one.
+        is_apart = cluster.provenance.routes and any(c.source for c in cluster.catalogs)
+        forecasts = Forecasts() if is_apart else shared
+        return assess(name, cluster.context(options), forecasts, with_details=details)
+
+    found = Fleet(sources, options, work, Assessed).results(jobs)
     operators = [row for one in found for row in one.operators]
     warnings = [
-        *_merged(found, settings.today),
+        *merged_warnings([(one.cluster, one.warnings) for one in found], settings.today),
         *_unmatched(globs, {row.package for row in operators}),
     ]
     summaries, asked = [one.cluster for one in found], list(filter(is_asked, operators))
@@ -90,21 +90,23 @@ def status(
     )
 
 
-def _merged(found: Sequence[Assessed], today: date) -> Iterator[CodedWarning]:
+def merged_warnings(
+    found: Sequence[tuple[ClusterStatus, Sequence[CodedWarning]]], today: date
+) -> Iterator[CodedWarning]:
     """In a fleet, each warning is said once, after the names of the clusters that have it."""
-    if len(found) == 1:
-        yield from (*found[0].warnings, *_if_old(found[0], today))
-        return
     names: defaultdict[tuple[WarningCode, str], dict[str, None]] = defaultdict(dict)
-    for one in found:
-        for said in (*one.warnings, *_if_old(one, today)):
-            names[said.code, said.message][one.cluster.name] = None
+    for cluster, own in found:
+        for said in (*own, *_if_old(cluster, today)):
+            if len(found) == 1:
+                yield said
+            else:
+                names[said.code, said.message][cluster.name] = None
     for (code, message), some in names.items():
         yield warning(code, f"In {join_names(some, most=4)}: {message}")
 
 
-def _if_old(one: Assessed, today: date) -> Iterator[CodedWarning]:
-    if (day := one.cluster.as_of) and today - day > _STALE:
+def _if_old(cluster: ClusterStatus, today: date) -> Iterator[CodedWarning]:
+    if (day := cluster.as_of) and today - day > _STALE:
         text = f"The snapshot is from {day}, and support is judged as of then; --now changes that."
         yield warning("snapshot-note", text)
 

@@ -1,4 +1,4 @@
-"""Reading and assessing many clusters at once. Whatever goes wrong costs only one cluster."""
+"""Reading and judging many clusters at once. Whatever goes wrong costs only one cluster."""
 
 from __future__ import annotations
 
@@ -13,10 +13,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed, wait
 from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
 
 from constraints import Timeout
-from resolver.api.fleet.clusters import Assessed, assess
-from resolver.api.fleet.forecasts import Forecasts
 from resolver.api.inputs.cluster import Cluster
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.options import Options
@@ -41,29 +40,56 @@ class OnDisk:
 ClusterSource = Cluster | Callable[[], Cluster]
 
 
-class Fleet:
+class _Part(Protocol):
+    """What the work gives for one cluster."""
+
+    @property
+    def cluster(self) -> ClusterStatus: ...
+
+
+P = TypeVar("P", bound=_Part)
+
+
+def checked_fleet(clusters: object, jobs: int) -> Mapping[str, ClusterSource]:
+    if not isinstance(clusters, Mapping) or not all(
+        isinstance(name, str) and (isinstance(one, Cluster) or callable(one))
+        for name, one in clusters.items()
+    ):
+        raise TypeError("clusters must map each name to a Cluster, or to a function that loads one")
+    if jobs < 1:
+        raise InputError(f"jobs: {jobs} is not a positive number")
+    return clusters
+
+
+class Fleet(Generic[P]):
+    """Does the ``work`` for each cluster. ``bare`` makes the part of one that has an error."""
+
     def __init__(
-        self, sources: Mapping[str, ClusterSource], options: Options, *, with_details: bool
+        self,
+        sources: Mapping[str, ClusterSource],
+        options: Options,
+        work: Callable[[str, Cluster], P],
+        bare: Callable[[ClusterStatus], P],
     ) -> None:
         self._sources = sources
         self._options = options
-        self._with_details = with_details
-        self._forecasts = Forecasts()
+        self._work = work
+        self._bare = bare
 
-    def assessed(self, jobs: int) -> list[Assessed]:
+    def results(self, jobs: int) -> list[P]:
         """In the order of the sources."""
-        found, report = dict[str, Assessed](), reporter()
+        found, report = dict[str, P](), reporter()
         report("Checking clusters", 0, len(self._sources))
         for batch in self._batches(jobs):
             found |= {one.cluster.name: one for one in batch}
             report(f"Checked {len(found)} of {len(self._sources)}", len(found), len(self._sources))
         return [found[name] for name in self._sources]
 
-    def batch(self, names: Sequence[str]) -> list[Assessed]:
+    def batch(self, names: Sequence[str]) -> list[P]:
         """In a context of its own, so that one cluster's progress does not take over the bar."""
         return contextvars.Context().run(self._batch, names)
 
-    def _batches(self, jobs: int) -> Iterator[list[Assessed]]:
+    def _batches(self, jobs: int) -> Iterator[list[P]]:
         names = list(self._sources)
         if jobs == 1 or len(names) < 2 or "fork" not in multiprocessing.get_all_start_methods():
             yield from map(self.batch, _in_batches(names, 1))
@@ -77,12 +103,14 @@ class Fleet:
         for name in lost:  # each by itself, to tell which one a worker died of
             again: list[str] = []
             yield from _in_processes(self, [[name]], 1, again)
-            yield [_failed(one, "its process was killed, perhaps out of memory") for one in again]
+            yield [
+                self._failed(one, "its process was killed, perhaps out of memory") for one in again
+            ]
 
     def _may_wait(self, name: str) -> bool:
         return not isinstance(self._sources[name], Cluster | OnDisk)
 
-    def _batch(self, names: Sequence[str]) -> list[Assessed]:
+    def _batch(self, names: Sequence[str]) -> list[P]:
         sources = {name: self._sources[name] for name in names}
         reading = {
             n: _in_a_thread(s) for n, s in sources.items() if callable(s) and self._may_wait(n)
@@ -92,33 +120,29 @@ class Fleet:
         late = f"it timed out: it was not read in {clock(time.monotonic() - start)}"
         sources |= {name: future.result for name, future in reading.items()}
         return [
-            _failed(name, late)
+            self._failed(name, late)
             if name in reading and not reading[name].done()
             else self._one(name, source)
             for name, source in sources.items()
         ]
 
-    def _one(self, name: str, source: ClusterSource) -> Assessed:
+    def _one(self, name: str, source: ClusterSource) -> P:
         try:
             cluster = source if isinstance(source, Cluster) else source()
             empty = (one for one in cluster.invocation.warnings if one.code == "input-empty")
             if not cluster.items and (nothing := next(empty, None)):
-                return _failed(name, nothing.message)
-            # No other cluster has the catalogs that were fetched for this one.
-            is_apart = cluster.provenance.routes and any(c.source for c in cluster.catalogs)
-            forecasts = Forecasts() if is_apart else self._forecasts
-            context = cluster.context(self._options)
-            return assess(name, context, forecasts, with_details=self._with_details)
+                return self._failed(name, nothing.message)
+            return self._work(name, cluster)
         except InputError as error:
-            return _failed(name, str(error))
+            return self._failed(name, str(error))
         except Timeout as error:
-            return _failed(name, f"it timed out: {error}")
+            return self._failed(name, f"it timed out: {error}")
         except Exception as error:
-            return _failed(name, f"it could not be checked: {error!r}")
+            return self._failed(name, f"it could not be checked: {error!r}")
 
-
-def _failed(name: str, cause: str) -> Assessed:
-    return Assessed(ClusterStatus(name=name, error=clip(escape_controls(without_secrets(cause)))))
+    def _failed(self, name: str, cause: str) -> P:
+        error = clip(escape_controls(without_secrets(cause)))
+        return self._bare(ClusterStatus(name=name, error=error))
 
 
 def _in_batches(names: Sequence[str], jobs: int) -> list[Sequence[str]]:
@@ -141,8 +165,8 @@ def _in_a_thread(load: Callable[[], Cluster]) -> Future[Cluster]:
 
 
 def _in_processes(
-    fleet: Fleet, batches: Sequence[Sequence[str]], jobs: int, lost: list[str]
-) -> Iterator[list[Assessed]]:
+    fleet: Fleet[P], batches: Sequence[Sequence[str]], jobs: int, lost: list[str]
+) -> Iterator[list[P]]:
     """If a worker dies, the clusters that were not finished are added to ``lost``.
 
     The workers are forked, so they share the parsed catalogs, and a rule may be any function.
@@ -161,11 +185,11 @@ def _in_processes(
             pool.shutdown(cancel_futures=True)
 
 
-_fleet: Fleet
+_fleet: Fleet[Any]
 """Set only in a worker."""
 
 
-def _start_worker(fleet: Fleet, scratch: str) -> None:
+def _start_worker(fleet: Fleet[Any], scratch: str) -> None:
     global _fleet
     _fleet = fleet
     # A login puts keys in temporary files, and a worker runs no exit handler to delete them.
@@ -181,5 +205,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(names: Sequence[str]) -> list[Assessed]:
+def _work(names: Sequence[str]) -> list[Any]:
     return _fleet.batch(names)

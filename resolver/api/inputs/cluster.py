@@ -86,6 +86,8 @@ class Provenance(NamedTuple):
     """The namespace of the kubeconfig's context, for a manifest that names none."""
     image_set: ImageSet | None = None
     """What has filtered the catalogs, and filters those of later versions too."""
+    is_one_namespace: bool = False
+    """Whether the requests of other namespaces were never read."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -244,8 +246,8 @@ class Cluster:
         hint = did_you_mean(near_misses(package, {name for name, _ in self._names()} - {""}))
         raise InputError(f"{flag} {package}: no request asks for that package{hint}")
 
-    def within(self, namespace: str) -> Cluster:
-        """As if only this namespace had been asked for."""
+    def within(self, namespace: str | None) -> Cluster:
+        """As if only this namespace had been asked for, or with None all."""
         return self._with(namespace=namespace)
 
     def with_fetched(self, namespaces: Collection[str] = ()) -> Cluster:
@@ -254,11 +256,29 @@ class Cluster:
             return self
         from resolver.kube.catalogs.fetching import wanted_sources
 
-        return self._fetching(wanted_sources(self.context(), namespaces))
+        return self.fetching(wanted_sources(self.context(), namespaces))
 
     def with_every_catalog(self) -> Cluster:
         """Also with those that no request can see."""
-        return self._fetching(self._unsupplied())
+        return self.fetching(self._unsupplied())
+
+    def fetching(self, sources: Sequence[KubeObject]) -> Cluster:
+        """With the catalogs of these objects, if it fetches any."""
+        if not self.provenance.routes:
+            return self
+        from resolver.kube.catalogs.fetching import fetch
+
+        misses = self.invocation.misses
+        wanted = [obj for obj in sources if obj.ref not in misses]
+        fetched = fetch(self.context(), wanted, self.provenance.routes, load)
+        after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
+        return after._with(misses={**misses, **fetched.misses})
+
+    def with_bundles(self, given: Sequence[Catalog], *, fetch: bool) -> Cluster:
+        """With more places that the manifests of bundles can come from."""
+        if not (given or fetch):
+            return self
+        return self._with(bundles=self.provenance.reader.known_bundles(given, fetch))
 
     def without_a_catalog(self) -> InputError:
         causes = " ".join(one.message for one in self.unread_catalogs())
@@ -405,17 +425,6 @@ class Cluster:
         context = self.context()
         every = catalog_objects(context.inventory)
         return [obj for obj in every if not context.catalogs.is_supplied(obj.ref)]
-
-    def _fetching(self, sources: Sequence[KubeObject]) -> Cluster:
-        if not self.provenance.routes:
-            return self
-        from resolver.kube.catalogs.fetching import fetch
-
-        misses = self.invocation.misses
-        wanted = [obj for obj in sources if obj.ref not in misses]
-        fetched = fetch(self.context(), wanted, self.provenance.routes, load)
-        after = self._having(tuple(checked([*self.catalogs, *fetched.catalogs])))
-        return after._with(misses={**misses, **fetched.misses})
 
     @cached_property
     def _without_catalogs(self) -> Context:

@@ -73,7 +73,9 @@ def load_cluster(
     fetches = live if options.get("fetch") is None else options.get("fetch")
     files = reader.manifests(sources, _resources(with_pods=bool(options.get("fetch"))))
     objects = [data for data in files.objects if data["kind"] in RESOURCES]
-    invocation = Invocation(connection.flags, ignored=files.ignored, namespace=namespace)
+    invocation = Invocation(
+        connection.flags, ignored=files.ignored, namespace=namespace, bundles=reader.bundles
+    )
     warnings, saved, client = [*files.warnings], list[Catalog](), None
     if files.snapshots:
         from resolver.api.inputs.snapshots import Snapshot
@@ -98,6 +100,8 @@ def load_cluster(
     items = tuple(identify(data, namespace) for data in objects)
     home = client.server.login.namespace if client else ""
     provenance = Provenance(reader, routes, {}, None if sources else client, home)
+    is_narrow = snapshot.namespace if files.snapshots else client and namespace
+    provenance = provenance._replace(is_one_namespace=bool(is_narrow))
     cluster = Cluster((), items, chosen, invocation, provenance)
     warnings += cluster.unknown_namespace() if sources or live else ()
     cluster = cluster.with_catalogs(given)

@@ -6,7 +6,7 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -25,6 +25,7 @@ from resolver.common.options import Options
 from resolver.common.results import Saved
 from resolver.common.warnings import CodedWarning, warning, warning_fields
 from resolver.kube.kinds.context import Context
+from resolver.kube.kinds.registry import read
 from resolver.kube.objects.catalog_objects import without_catalog
 from resolver.kube.objects.inventory import owners_of
 from resolver.kube.objects.manifests import SNAPSHOT_FORMAT, SNAPSHOT_TYPE
@@ -37,9 +38,10 @@ from resolver.readers.catalogs.saved import SavedBlobs, gzipped
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access
-from variables.model.bundles import Api
+from variables.model.bundles import Api, Bundle
 from variables.model.catalog import Catalog
 from variables.model.faults import Miss
+from variables.model.manifests import BundleManifests
 from variables.model.refs import Ref
 
 
@@ -177,11 +179,15 @@ def snapshot(cluster: Cluster, path: PathOrUrl) -> Saved:
     path, context = os.fspath(path), cluster.context()
     _require_replaceable(path, cluster.provenance.reader.used)
     resources, invocation = context.inventory.resources, context.invocation
+    manifests = _manifests_in_play(context)
+    compared = {crd.name for one in manifests.values() for crd in one.crds}
     stored = [
-        redacted(data, resources[r.kind]) for r, data in cluster.items if _is_read(context, data)
+        redacted(data, resources[ref.kind], with_schemas=ref.name in compared)
+        for ref, data in cluster.items
+        if _is_read(context, data)
     ]
     content = {**SNAPSHOT_TYPE, "formatVersion": SNAPSHOT_FORMAT}
-    content |= _snapshot(context).model_dump(mode="json") | {"items": stored}
+    content |= _snapshot(context, manifests).model_dump(mode="json") | {"items": stored}
     data = _as_json(content) + b"\n"
     if path == "-":
         sys.stdout.buffer.write(data)
@@ -199,7 +205,15 @@ def _as_json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _snapshot(context: Context) -> Snapshot:
+def _manifests_in_play(context: Context) -> dict[Bundle, BundleManifests]:
+    """Those at hand of the packages that the cluster has or asks for."""
+    names = {member.package for scope in read(context).scopes for member in scope.members}
+    packages = (c.packages[name] for c in context.catalogs.all for name in names & {*c.packages})
+    bundles = (bundle for package in packages for bundle in package.bundles.values())
+    return {one: found for one in bundles if (found := context.invocation.bundles.at_hand(one))}
+
+
+def _snapshot(context: Context, manifests: Mapping[Bundle, BundleManifests]) -> Snapshot:
     settings, invocation = context.settings, context.invocation
     warnings = warning_fields(invocation.warnings)["warning_details"]
     kube, openshift = settings.platform.kube, settings.platform.openshift
@@ -229,7 +243,7 @@ def _snapshot(context: Context) -> Snapshot:
                 source=str(catalog.source) if catalog.source else None,
                 is_as_served=catalog.is_as_served,
                 warnings=list(catalog.warnings),
-                blobs=list(blobs_of(catalog)),
+                blobs=list(blobs_of(catalog, manifests.get)),
                 incomplete=sorted(catalog.incomplete)
                 if isinstance(catalog, PartialCatalog)
                 else [],

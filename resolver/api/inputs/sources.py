@@ -20,9 +20,9 @@ from resolver.kube.kinds.registry import RESOURCES
 from resolver.kube.objects.manifests import Manifests, Prune
 from resolver.kube.objects.pruning import pruned
 from resolver.kube.objects.resources import Resources
+from resolver.readers.catalogs.known_bundles import KnownBundles
 from resolver.readers.catalogs.loading import Origin, StoredCatalog, catalog_of
 from resolver.readers.catalogs.origins import openshift_version, origin_of, stored_at
-from resolver.readers.catalogs.templates import TemplateBundles
 from resolver.readers.transport.locate import STDIN, locate
 from resolver.readers.transport.location import Access, Location, Patience
 from variables.model.catalog import Catalog
@@ -36,6 +36,7 @@ VERSION = "{version}"
 T = TypeVar("T")
 PathOrUrl = str | os.PathLike[str]
 ObjectSource = PathOrUrl | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+BundleSources = Catalog | PathOrUrl | Iterable[Catalog | PathOrUrl] | KnownBundles
 _NAMED = re.compile(r"([A-Za-z0-9](?:[\w.-]|\{version\})*)=(.*)", re.DOTALL)
 
 
@@ -44,7 +45,7 @@ class ReadingOptions(TypedDict, total=False):
     cache: bool
     ca_file: PathOrUrl | None
     token_file: PathOrUrl | None
-    bundles: Iterable[PathOrUrl]
+    bundles: BundleSources
     fetch: bool | None
     shared: dict[Named, Catalog]
     """What the clusters of one fleet have read, so that each source is read once."""
@@ -102,15 +103,21 @@ class SourceReader:
         self.cached = options.get("cache", True)
         self.used = {os.fspath(file) for file in files if file}
         """Every source that has been named, so that none is overwritten."""
-        self._bundles: TemplateBundles | None = None
-        given = [self.read(Named(None, os.fspath(one))) for one in options.get("bundles") or ()]
-        if given or options.get("fetch"):
-            self._bundles = TemplateBundles(given, self._pull if options.get("fetch") else None)
+        self.bundles = KnownBundles()
+        self.bundles = self.known_bundles(options.get("bundles") or (), options.get("fetch"))
+
+    def known_bundles(self, sources: BundleSources, fetch: bool | None) -> KnownBundles:
+        """Those that it has, and those of these sources. With ``fetch``, images are pulled."""
+        if isinstance(sources, KnownBundles):  # the clusters of a fleet share what is pulled
+            return sources
+        each = [sources] if isinstance(sources, Catalog | str | os.PathLike) else sources
+        new = (s if isinstance(s, Catalog) else self.read(Named(None, os.fspath(s))) for s in each)
+        return KnownBundles([*new, *self.bundles.given], self._pull if fetch else self.bundles.pull)
 
     def origin(self, named: Named) -> Origin:
         origin = origin_of(self._once(named.source), named.name, self.access, self.cached)
         if isinstance(origin, StoredCatalog):
-            return origin._replace(bundles=self._bundles)
+            return origin._replace(bundles=self.bundles)
         return origin
 
     def read(self, named: Named) -> Catalog:
@@ -188,7 +195,7 @@ def load_catalog(
     cache: bool = True,
     ca_file: PathOrUrl | None = None,
     token_file: PathOrUrl | None = None,
-    bundles: Iterable[PathOrUrl] = (),
+    bundles: BundleSources = (),
     fetch: bool = False,
 ) -> Catalog:
     """Read a catalog from a path, ``-``, a URL, an image, ``grpc://HOST:PORT`` or parsed FBC blobs.

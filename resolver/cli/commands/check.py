@@ -26,6 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "another catalog that dependencies may come from; repeatable"
     add("--with", dest="others", action="append", default=[], metavar="SOURCE", help=about)
     arguments.image_set(parser)
+    group = parser.add_argument_group("OLM v1")
+    about = "also report each channel head, or added bundle, that OLM v1 would refuse"
+    group.add_argument("--olm-v1", action="store_true", help=about)
+    arguments.v1_features(group)
     add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
     arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown", "imageset"))
     add = arguments.judging(parser).add_argument
@@ -42,6 +46,8 @@ def run(args: Namespace) -> int:
     clusters = [read_cluster(args)] if args.catalog or has_objects(args) else []
     if not (args.sources or clusters):
         raise InputError("nothing to check: give a catalog, or --cluster")
+    if args.v1_features and not args.olm_v1:
+        raise InputError("--v1-features is for the findings of --olm-v1, so give that too")
     work = partial(
         resolver.check,
         [*args.sources, *clusters],
@@ -52,6 +58,9 @@ def run(args: Namespace) -> int:
         baseline=args.baseline,
         ignore=args.ignore,
         image_set=args.image_set,
+        olm_v1=args.olm_v1,
+        openshift_version=args.openshift_version,
+        v1_features=args.v1_features or (),
         timeout=args.timeout,
         **reading(args),
     )
@@ -65,6 +74,7 @@ COMMAND = Command(
     examples=[
         "opresolve check catalog/",
         "opresolve check catalog/ --add bundle/",
+        "opresolve check bundle/ --olm-v1",
         "opresolve check --cluster",
         "opresolve check catalogs/ --against released/ --baseline accepted.json -o github",
     ],

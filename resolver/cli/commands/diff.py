@@ -15,7 +15,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="[NAME=]OLD", help=about)
     parser.add_argument("new", metavar="NEW", help="the catalog that is to take its place")
     arguments.inputs(parser)
-    arguments.template_bundles(parser)
     arguments.judging(parser)
     arguments.output(parser, (*arguments.DATA, "markdown"))
 

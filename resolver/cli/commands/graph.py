@@ -16,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--channel", action="append", default=[], help="draw only this channel; repeatable")
     add("--all", action="store_true", help="draw every release of a long channel")
     arguments.cluster(parser, outputs=("mermaid", "dot"))
-    arguments.template_bundles(parser)
 
 
 def run(args: Namespace) -> int:

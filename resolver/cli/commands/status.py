@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
@@ -30,17 +29,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--code", dest="codes", type=arguments.words, metavar="CODE,...", help=about)
     about = "only what has changed since this output of -o json"
     add("--since", action=arguments.Once, default=None, metavar="OLD.json", help=about)
-    about = "how many processes share the work (default: one for each core)"
-    parser.add_argument("-j", "--jobs", type=arguments.positive, metavar="N", help=about)
+    arguments.jobs(parser)
     arguments.switch_channels(parser, default="none")
     arguments.least(parser)
-    arguments.judging(parser, with_states=True)
+    arguments.judging(parser, "states")
     arguments.now(arguments.resolution(parser))
     arguments.reading(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.fleets import fleet_to_load
+    from resolver.cli.flags.fleets import cores, fleet_to_load
     from resolver.cli.flags.running import shown, status
 
     if args.since and args.output == "prometheus":
@@ -55,7 +53,7 @@ def run(args: Namespace) -> int:
             states=args.states,
             codes=args.codes,
             since=args.since,
-            jobs=args.jobs or _cores(),
+            jobs=args.jobs or cores(),
             details=args.output == "html",
             now=args.now,
             timeout=args.timeout,
@@ -64,10 +62,6 @@ def run(args: Namespace) -> int:
 
     is_narrowed = bool(args.globs or args.states or args.codes)
     return status(args, shown(args, "Reading", work, overview=not is_narrowed))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 COMMAND = Command(

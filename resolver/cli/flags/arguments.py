@@ -15,6 +15,7 @@ from argparse import (
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from typing import Literal
 
 from resolver.common.errors import InputError
 from resolver.common.limits import MAX_SIZE, SOAK, STEP_TIMEOUT
@@ -22,6 +23,7 @@ from resolver.common.limits import MAX_SIZE, SOAK, STEP_TIMEOUT
 DATA = ("json", "yaml")
 EVERY_FORM = (*DATA, "markdown", "wide")
 
+_OwnWords = Literal["states", "verdicts"]
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600}
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
@@ -103,6 +105,7 @@ def pace(parser: ArgumentParser) -> None:
 def inputs(parser: ArgumentParser) -> None:
     """Where the objects and the catalogs come from, and what else is known of the cluster."""
     _sources(parser)
+    bundles(parser)
     view(parser)
     now(resolution(parser))
     reading(parser)
@@ -111,12 +114,12 @@ def inputs(parser: ArgumentParser) -> None:
 def catalog_inputs(parser: ArgumentParser) -> None:
     """For a command about catalogs, which may be those of a cluster."""
     _sources(parser)
-    about = "the version that {version} in -c stands for (default: the cluster's)"
+    about = "the version for {version} in -c, and for OLM v1's rules (default: the cluster's)"
     parser.add_argument("--openshift-version", metavar="VERSION", help=about)
     about = "read only what this namespace can see"
     parser.add_argument("-n", "--namespace", action=Once, help=about)
     parser.set_defaults(all_namespaces=False)
-    template_bundles(parser)
+    bundles(parser)
 
 
 def _sources(parser: ArgumentParser) -> None:
@@ -147,6 +150,12 @@ def fleet(parser: ArgumentParser) -> None:
     parser.add_argument("--kubeconfig", action=Once, metavar="FILE", help="the kubeconfig to use")
     catalogs(parser)
     fetch(parser)
+    bundles(parser)
+
+
+def jobs(parser: ArgumentParser) -> None:
+    about = "how many processes share the work (default: one for each core)"
+    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help=about)
 
 
 def view(parser: ArgumentParser) -> None:
@@ -177,13 +186,16 @@ def catalogs(parser: ArgumentParser) -> None:
 def fetch(parser: ArgumentParser) -> None:
     about = (
         "get the catalogs that -c does not supply (default: only with --cluster), and the "
-        "bundles of a template"
+        "bundles that a template, migrate or check needs"
     )
     parser.add_argument("--fetch", action=BooleanOptionalAction, help=about)
 
 
-def template_bundles(parser: ArgumentParser) -> None:
-    about = "a catalog or bundle directories with the bundles that a template lists; repeatable"
+def bundles(parser: ArgumentParser) -> None:
+    about = (
+        "bundle directories or a catalog, for the manifests that OLM v1 checks and the bundles "
+        "that a template lists; repeatable"
+    )
     parser.add_argument("--bundles", action="append", metavar="SOURCE", help=about)
 
 
@@ -197,14 +209,14 @@ def kube_context(parser: ArgumentParser) -> None:
     parser.add_argument("--context", action=Once, help="the kubeconfig context to use")
 
 
-def judging(parser: ArgumentParser, *, with_states: bool = False) -> _ArgumentGroup:
+def judging(parser: ArgumentParser, own_words: _OwnWords | None = None) -> _ArgumentGroup:
     group = parser.add_argument_group("what counts")
-    states = "states, " if with_states else ""
-    about = f"also exit with 1 on these {states}codes, severities, or reasons for staying"
+    own = f"{own_words}, " if own_words else ""
+    about = f"also exit with 1 on these {own}codes, severities, or reasons for staying"
     add = partial(group.add_argument, action="extend", default=[])
     add(
         "--fail-on",
-        type=partial(_fail_on_words, with_states=with_states),
+        type=partial(_fail_on_words, own_words=own_words),
         metavar="CODE,...",
         help=about,
     )
@@ -230,9 +242,17 @@ def resolution(parser: ArgumentParser) -> _ArgumentGroup:
     add("--formats", action="extend", type=words, metavar="FORMAT,...", help=about)
     about = "where CatalogSources serve every namespace (default: olm and openshift-marketplace)"
     add("--global-namespace", action="extend", type=words, metavar="NAMESPACE,...", help=about)
+    v1_features(group)
     add("--policy", action="append", metavar="FILE", help="rules of your own, in YAML; repeatable")
     add("--timeout", type=float, metavar="SECONDS", help="give up on solving after this long")
     return group
+
+
+def v1_features(group: _ArgumentGroup) -> None:
+    about = "the feature gates of OLM v1 that are on, such as SingleOwnNamespaceInstallSupport"
+    group.add_argument(
+        "--v1-features", action="extend", type=words, metavar="GATE[=false],...", help=about
+    )
 
 
 def reading(parser: ArgumentParser) -> None:
@@ -253,10 +273,11 @@ def words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]
 
 
-def _fail_on_words(text: str, *, with_states: bool) -> list[str]:
-    from resolver.common.codes import fail_on_word
+def _fail_on_words(text: str, *, own_words: _OwnWords | None) -> list[str]:
+    from resolver.common.codes import MIGRATION_VERDICTS, STATES, fail_on_word
 
-    return _each_checked(text, partial(fail_on_word, with_states=with_states))
+    also = {"states": STATES, "verdicts": MIGRATION_VERDICTS, None: ()}[own_words]
+    return _each_checked(text, partial(fail_on_word, also=also))
 
 
 def _ignored(text: str) -> list[str]:

@@ -62,7 +62,7 @@ def read_fleet(args: Namespace) -> dict[str, Cluster]:
     A new site comes last. It has the version of ``--to``, or else the catalogs of the highest.
     """
     options, fleet = cluster_options(args), dict[str, Cluster]()
-    options["shared"] = {}
+    options["shared"], options["bundles"] = {}, SourceReader(reading(args)).bundles
     options["lender"] = lambda cluster: _lent_to(cluster, list(fleet.values()))
     for name, given in _clusters(args).items():
         fleet[name] = given.load(args, args.catalog, options)
@@ -99,7 +99,7 @@ def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:
     if not (clusters := _clusters(args, or_current=bool(args.kubeconfig))):
         raise InputError("there is no cluster: give -f SOURCE, --fleet DIR, --context or --cluster")
     options, reader = cluster_options(args), SourceReader(reading(args), args.timeout)
-    options["shared"] = {}
+    options["shared"], options["bundles"] = {}, reader.bundles
     sources = list(map(Named.parse, args.catalog))
     fixed = checked(reader.read(one) for one in sources if not one.is_versioned)
     catalogs: list[Catalog | Named] = [*fixed, *(one for one in sources if one.is_versioned)]
@@ -111,6 +111,10 @@ def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:
         elif given.files and all(map(_is_on_disk, given.files)) and not args.fetch:
             fleet[name] = OnDisk(load)
     return fleet
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _settled(load: Callable[[], Cluster]) -> Callable[[], Cluster]:

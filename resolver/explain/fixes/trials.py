@@ -11,10 +11,11 @@ from resolver.explain.fixes.proposals import Proposal
 from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
-from resolver.kube.objects.extensions import refusals_for
 from resolver.kube.objects.hazards import Hazards, dropped_versions, operators_elsewhere
 from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.resources import CATALOG_SOURCE
+from resolver.kube.olm_v1.crd_hops import unsafe_for
+from resolver.kube.olm_v1.refusals import refusals_for
 from variables.model.bundles import Api, Entry, Installed
 from variables.model.dropped_crds import DataLoss, dropped_crds, losses, losses_beyond
 from variables.model.refs import Ref
@@ -159,12 +160,15 @@ class TrialResult:
 
     def _v1_refusals(self, proposal: Proposal) -> str:
         """The end of a summary. Edits may clear a conflict, and still leave OLM v1 stuck."""
-        edited, inventory = {edit.name for edit in proposal.edits}, self.context.inventory
+        edited = {edit.name for edit in proposal.edits}
         for scope, request in self.requests():
             if request.ref.kind == CLUSTER_EXTENSION.kind and request.ref.name in edited:
                 for new in v1_finalists(scope, request)[:1]:
-                    for refusal in refusals_for(inventory[request.ref], request, new.bundle):
+                    for refusal in refusals_for(self.context, request, new.bundle):
                         return f"; but OLM v1 then refuses {title(new.bundle)}: {refusal.why}"
+                    stays = request.installed and request.installed.bundle.rank == new.bundle.rank
+                    for crd in unsafe_for(self.context, request, [] if stays else [new.bundle]):
+                        return f"; but OLM v1 then refuses {title(new.bundle)}: it {crd}"
         return ""
 
     def _unchecked_versions(self, proposal: Proposal) -> list[Api]:

@@ -21,11 +21,12 @@ from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import for_planning, read
 from resolver.kube.objects import extensions, listings, subscriptions, times
 from resolver.kube.objects.csvs import Namespace
-from resolver.kube.objects.extensions import Refusal, refusals_for
 from resolver.kube.objects.install_plans import InstallPlan, current_plan, read_plan
 from resolver.kube.objects.objects import KubeObject, is_from_a_cluster
 from resolver.kube.objects.reading import Reader
 from resolver.kube.objects.resources import CSV, INSTALL_PLAN
+from resolver.kube.olm_v1.crd_hops import UnsafeCrd, unsafe_for
+from resolver.kube.olm_v1.refusals import Refusal, refusals_for
 from variables.model.bundles import Bundle, Entry, Installed
 from variables.model.catalog import Catalog
 from variables.model.facts import BundleFact
@@ -221,6 +222,7 @@ class Extension:
         self.request = request
         self.obj = obj = context.inventory[request.ref]
         self.explained = explained
+        self._context = context
         self.installed = request.installed.bundle if request.installed else None
         self.progress = extensions.progress_of(obj)
         self.is_unseen = context.invocation.is_unseen(request.ref)
@@ -240,7 +242,10 @@ class Extension:
         return bool(self.installed and not self.request.compare(bundle, self.installed))
 
     def refusals(self, bundle: Bundle) -> list[Refusal]:
-        return refusals_for(self.obj, self.request, bundle)
+        return refusals_for(self._context, self.request, bundle)
+
+    def unsafe_crds(self, bundle: Bundle) -> list[UnsafeCrd]:
+        return [] if self.has(bundle) else list(unsafe_for(self._context, self.request, [bundle]))
 
     def acceptable(self) -> Iterator[Bundle]:
         """What a pin could lead to and OLM v1 accepts, best first, and first within the range."""
@@ -248,7 +253,7 @@ class Extension:
         barred = set(moves.out_of_reach(request))
         offered = (entry.bundle for entry in moves.offer(request).ranked if entry not in barred)
         for bundle in sorted(dict.fromkeys(offered), key=lambda one: not request.admits(one)):
-            if not self.refusals(bundle):
+            if not (self.refusals(bundle) or self.unsafe_crds(bundle)):
                 yield bundle
 
 

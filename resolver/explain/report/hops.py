@@ -16,13 +16,14 @@ from resolver.common.phrases import (
     title,
     version_of,
 )
+from resolver.common.v1_features import ONE_NAMESPACE
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.fixes import groups
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects.extensions import refusals_for, watches_one_namespace
+from resolver.kube.objects.extensions import watched_namespace
 from resolver.kube.objects.hazards import (
     Hazard,
     Hazards,
@@ -31,6 +32,8 @@ from resolver.kube.objects.hazards import (
     operators_elsewhere,
 )
 from resolver.kube.objects.management import manager_of
+from resolver.kube.olm_v1.crd_hops import unsafe_for
+from resolver.kube.olm_v1.refusals import refusals_for
 from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
 from variables.model.refs import Ref
@@ -54,6 +57,17 @@ class Hops(NamedTuple):
         """The installed one, and then the arrivals."""
         installed = self.request and self.request.installed
         return [installed, *self.arrivals] if installed else [*self.arrivals]
+
+    @property
+    def stops(self) -> Iterator[tuple[Platform, Entry]]:
+        """Each arrival, with the platform that it is on."""
+        return zip(self.platforms or repeat(self.scope.platform), self.arrivals, strict=False)
+
+    @property
+    def extension(self) -> Request | None:
+        """The request, if it is a ClusterExtension."""
+        is_one = self.request and self.request.ref.kind == CLUSTER_EXTENSION.kind
+        return self.request if is_one else None
 
     def warning(self, code: WarningCode, message: str) -> CodedWarning:
         package = self.request.package if self.request else self.arrivals[0].bundle.package
@@ -83,6 +97,7 @@ def check_hops(
     hazards = Hazards(inventory, elsewhere, selected.items())
     for way in ways:
         yield from islice(_refusals_along(way, context), 1)
+        yield from _unsafe_crds_along(way, context)
         yield from (*_errors_along(way, hazards), *doubts_along(way, context, hazards))
 
 
@@ -109,22 +124,24 @@ def _errors_along(way: Hops, hazards: Hazards) -> Iterator[CodedWarning]:
 
 
 def _refusals_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
-    request = way.request
-    if request and request.ref.kind == CLUSTER_EXTENSION.kind:
-        for bundle in (entry.bundle for entry in way.arrivals):
-            for refusal in refusals_for(context.inventory[request.ref], request, bundle):
-                text = f"OLM v1 refuses {title(bundle)} for {request.ref}: {refusal.why}."
+    if request := way.extension:
+        for platform, entry in way.stops:
+            for refusal in refusals_for(context.on(platform), request, entry.bundle):
+                text = f"OLM v1 refuses {title(entry.bundle)} for {request.ref}: {refusal.why}."
                 yield way.warning("v1-refuses", text)
+
+
+def _unsafe_crds_along(way: Hops, context: Context) -> Iterator[CodedWarning]:
+    if request := way.extension:
+        for one in unsafe_for(context, request, [entry.bundle for entry in way.arrivals]):
+            hop = f"the hop of {request.ref} to {version_of(one.bundle)}"
+            yield way.warning("crd-unsafe", f"OLM v1's CRD check refuses {hop}, which {one}.")
 
 
 def _needing_the_gate(way: Hops, context: Context) -> Iterator[CodedWarning]:
     """A watchNamespace shows that the gate is on only once OLM has installed with it."""
-    request = way.request
-    if (
-        request
-        and request.ref.kind == CLUSTER_EXTENSION.kind
-        and watches_one_namespace(context.inventory[request.ref])
-    ):
+    request, is_open = way.extension, ONE_NAMESPACE not in context.settings.v1_gates
+    if request and is_open and watched_namespace(context.inventory[request.ref]):
         lacking = groups.lacking(["AllNamespaces"], way.entries)
         if lacking and not (request.installed and lacking[0] is request.installed.bundle):
             text = (
@@ -139,7 +156,7 @@ def doubts_along(way: Hops, context: Context, hazards: Hazards) -> Iterator[Code
     scope, request, entries = way.scope, way.request, way.entries
     if scope.namespace is None:
         yield from (*_under_olm_v1(way), *_needing_the_gate(way, context))
-    for platform, entry in zip(way.platforms or repeat(scope.platform), way.arrivals, strict=False):
+    for platform, entry in way.stops:
         if entry.bundle.min_kube and platform.openshift and not platform.kube:
             for fact in misfits(entry.bundle, with_implied_kube(platform)):
                 why = about_bundles(title(entry.bundle), cast(AnyBundleFact, fact))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from resolver.common.fields import Json
 from resolver.common.options import Settings
 from resolver.common.schedule import Schedule
+from resolver.common.v1_features import OlmV1
 from resolver.common.warnings import CodedWarning
 from resolver.kube.objects.catalog_objects import CatalogObjects
 from resolver.kube.objects.cluster_version import openshift_version
@@ -19,11 +20,13 @@ from resolver.kube.objects.inventory import Inventory
 from resolver.kube.objects.kubectl import Kubectl
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_VERSION
+from resolver.readers.catalogs.known_bundles import KnownBundles
 from variables.model.bundles import Api
 from variables.model.catalog import Catalog, Place
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.model.scope import Platform, Scope
+from variables.sources.platform import minor_name
 
 
 class Invocation(NamedTuple):
@@ -58,6 +61,8 @@ class Invocation(NamedTuple):
     """If the catalogs were filtered as for oc-mirror v1: the configuration for v2."""
     misses: Mapping[Ref, Miss] = {}
     """The catalogs that could not be fetched."""
+    bundles: KnownBundles = KnownBundles()
+    """Where the manifests of bundles come from, besides the catalogs."""
     bars_incomplete_packages: bool = False
     """Whether a failing catalog service only excludes the packages that were not fetched."""
     namespace: str | None = None
@@ -119,6 +124,10 @@ class Context(NamedTuple):
     @property
     def kubectl(self) -> Kubectl:
         return Kubectl(self.inventory, self.invocation.connection)
+
+    @property
+    def olm_v1(self) -> OlmV1:
+        return OlmV1(minor_name(self.platform.openshift), self.settings.v1_gates)
 
     def schedule(self) -> Schedule:
         return Schedule(self.settings.deadline)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -33,8 +32,6 @@ _RANGE = objects.version_range(*_CATALOG, "version")
 _RANGE_AS_TEXT = objects.text(*_RANGE.path)
 POLICY = objects.text(*_CATALOG, "upgradeConstraintPolicy")
 _SELECTOR = objects.selector(*_CATALOG, "selector")
-_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_CHANNEL_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")  # the CRD refuses any other
 
 PINNED_TO = objects.text(*ANNOTATIONS, "opresolve/pinned-to")
 RANGE_BEFORE = objects.text(*ANNOTATIONS, "opresolve/range-before")
@@ -79,7 +76,7 @@ class ClusterExtension(ClusterKind):
         return replace(request, fault=reader.fault)
 
     def set_channel(self, name: str) -> Json | None:
-        return _CHANNELS.patch([name]) if _CHANNEL_NAME.fullmatch(name) else None
+        return _CHANNELS.patch([name]) if objects.is_subdomain(name) else None  # as the CRD says
 
     def set_catalog(self, context: Context, obj: KubeObject, name: str) -> Json:
         return _SELECTOR.patch({"matchLabels": {NAME_LABEL: name}, "matchExpressions": None})
@@ -111,6 +108,11 @@ def unpinning(obj: KubeObject) -> Json:
     """The patch that takes back a pin of ``upgrade``."""
     notes = {field.path[-1]: None for field in (PINNED_TO, RANGE_BEFORE, STEP)}
     return _RANGE.patch(own_range(obj) or None) | objects.nested(ANNOTATIONS, notes)
+
+
+def would_select(obj: KubeObject, catalog: str) -> bool:
+    """Whether a ClusterExtension selects a ClusterCatalog of that name that has no labels."""
+    return _SELECTOR.or_default(obj.data).matches({NAME_LABEL: catalog})
 
 
 def only_unavailable(context: Context, obj: KubeObject) -> list[KubeObject]:

@@ -30,6 +30,7 @@ SECRETS = objects.texts("spec", "secrets")
 
 _ADDRESS = objects.text("spec", "address")
 _CONFIG_MAP = objects.anything("spec", "configMap")
+_SOURCE_TYPE = objects.text("spec", "sourceType")
 _IMAGE = objects.text("spec", "image")
 _CLUSTER_IMAGE = objects.text("spec", "source", "image", "ref")
 _IMAGE_TEMPLATE = objects.text(*objects.ANNOTATIONS, "olm.catalogImageTemplate")
@@ -88,6 +89,15 @@ def address_of(obj: KubeObject) -> str:
 def served_image(obj: KubeObject) -> str:
     """The image that OLM reads. It connects to ``spec.address`` whenever there is one."""
     return "" if address_of(obj) else image_of(obj)
+
+
+def serves_without_an_image(source: KubeObject) -> str:
+    """The field that a CatalogSource is served from, unless that is its image."""
+    if address_of(source):
+        return "spec.address"
+    is_mapped = _SOURCE_TYPE.or_default(source.data) in ("configmap", "internal")
+    is_mapped |= bool(_CONFIG_MAP.or_default(source.data)) and not image_of(source)
+    return "spec.configMap" if is_mapped else ""
 
 
 def default_index(obj: KubeObject, minor: str) -> str:
@@ -209,14 +219,14 @@ class CatalogObjects:
             seen = near if namespace else self.of_cluster_scope()
             return [obj for obj in seen if obj.ref == catalog.source]
         if of_cluster and (namespace is None or not homes):
-            return [] if _is_unavailable(of_cluster) else [of_cluster]
+            return [] if is_unavailable(of_cluster) else [of_cluster]
         return near if homes else None
 
     def of_cluster_scope(self) -> list[KubeObject]:
         """The ClusterCatalogs or, in a cluster that has none, the global CatalogSources."""
         if not self._cluster:
             return self.sources_in(self._global)
-        return [obj for obj in self._cluster.values() if not _is_unavailable(obj)]
+        return [obj for obj in self._cluster.values() if not is_unavailable(obj)]
 
     def is_supplied(self, ref: Ref) -> bool:
         return self.is_lone or any(_serves(catalog, ref) for catalog in self.all)
@@ -304,7 +314,7 @@ class CatalogObjects:
         """The ClusterCatalogs that a selector matches, unless any of them is available."""
         every = self._cluster.values()
         found = [o for o in every if selector.matches(_with_name(o, LABELS.or_default(o.data)))]
-        return found if all(map(_is_unavailable, found)) else []
+        return found if all(map(is_unavailable, found)) else []
 
     def selected(self, reader: Reader, selector: Selector, visible: Catalogs) -> Catalogs:
         """The catalogs that a request of the cluster scope selects."""
@@ -332,7 +342,7 @@ class CatalogObjects:
     def _selected_objects(self, reader: Reader, selector: Selector) -> Iterator[KubeObject]:
         for obj in self._cluster.values():
             labels = _with_name(obj, reader.get(obj, LABELS))
-            if selector.matches(labels) and not _is_unavailable(obj):
+            if selector.matches(labels) and not is_unavailable(obj):
                 reader.get(obj, PRIORITY)
                 yield obj
 
@@ -356,7 +366,7 @@ def _with_name(obj: KubeObject, labels: Mapping[str, Any]) -> Mapping[str, Any]:
     return {NAME_LABEL: obj.ref.name, **labels}
 
 
-def _is_unavailable(obj: KubeObject) -> bool:
+def is_unavailable(obj: KubeObject) -> bool:
     return bool(_AVAILABILITY.or_default(obj.data) == "Unavailable")
 
 

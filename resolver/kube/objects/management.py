@@ -22,6 +22,8 @@ ALLOWED_VERSIONS = objects.texts(NOTES, "versions")
 """The only CSVs that a Subscription's OperatorPolicy approves. Empty if it sets no limit."""
 LACKS_ANNOTATIONS = objects.anything(NOTES, "lacksAnnotations")
 """A snapshot has left out some of the object's annotations."""
+DEFINITION = objects.text(NOTES, "definition")
+"""On a CRD that has been pruned: its versions and schemas, packed."""
 
 OPERATOR_POLICY = "operatorpolicy.policy.open-cluster-management.io/managed"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"

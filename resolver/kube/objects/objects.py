@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,7 +23,20 @@ _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", re.ASCII)
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _KEY = re.compile(rf"((?=[^/]{{1,253}}/){_DNS_LABEL}(\.{_DNS_LABEL})*/)?{_NAME}")
+_SUBDOMAIN = re.compile(rf"(?=.{{1,253}}\Z){_DNS_LABEL}(\.{_DNS_LABEL})*")
 _VALUE = re.compile(f"({_NAME})?")
+
+
+def is_subdomain(name: str) -> bool:
+    """Whether most kinds of object may have that name."""
+    return bool(_SUBDOMAIN.fullmatch(name))
+
+
+def free_name(wanted: str, taken: Container[str], longest: int) -> str:
+    """The name, cut to that length, and with a number if it is taken."""
+    ends = ("" if number == 1 else f"-{number}" for number in itertools.count(1))
+    names = (wanted[: longest - len(end)].rstrip("-.") + end for end in ends)
+    return next(name for name in names if name not in taken)
 
 
 class _Term(NamedTuple):

@@ -65,6 +65,11 @@ def targets(reader: Reader, group: KubeObject) -> frozenset[str]:
     return frozenset(named) or ALL_NAMESPACES
 
 
+def has_selector(group: KubeObject) -> bool:
+    """Whether a selector chooses the targets. Named ones come before it."""
+    return not _TARGETS.or_default(group.data) and any(_SELECTOR.or_default(group.data).values())
+
+
 def install_modes(reader: Reader, group: KubeObject) -> tuple[str, ...]:
     """The install modes that an operator must support to run under the group."""
     own, found = group.ref.namespace, targets(reader, group)

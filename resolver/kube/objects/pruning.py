@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
+from resolver.common.errors import FieldError
 from resolver.common.fields import Json, Shape
 from resolver.kube.objects import edits, management, objects
 from resolver.kube.objects.edits import LAST_APPLIED
 from resolver.kube.objects.management import (
     ARGO_TRACKING,
+    DEFINITION,
     HELM_NAMESPACE,
     HELM_RELEASE,
     OPERATOR_POLICY,
 )
-from resolver.kube.objects.resources import Resource
+from resolver.kube.objects.resources import CRD, Resource
 from resolver.kube.objects.subscriptions import NUDGE
+from resolver.readers.catalogs.crd_definitions import definition_of, packed
 
 
 def _all(*keys: str) -> Shape:
@@ -38,6 +42,15 @@ _EVIDENCE = (
     "Pod",
 )
 _APIS: Shape = dict.fromkeys(("owned", "required"), _all("name", "group", "version", "kind"))
+_WEBHOOK = _all("type", "generateName", "deploymentName", "conversionCRDs") | {
+    "rules": _all("apiGroups", "resources")
+}
+_PERMISSION: Shape = {"serviceAccountName": None, "rules": _all("apiGroups")}
+_STRATEGY: Shape = {
+    "deployments": _all("name"),
+    "permissions": _PERMISSION,
+    "clusterPermissions": _PERMISSION,
+}
 _PHASE = _all("phase", "reason", "message", "lastTransitionTime")
 _IMAGE: Shape = {"source": {"image": _all("ref")}}
 _CONTAINER = _all("name", "image", "imageID", "ready", "restartCount")
@@ -47,7 +60,8 @@ _CONTAINERS: Shape = {"containerStatuses": _CONTAINER, "initContainerStatuses": 
 _SHAPES: dict[str, Shape] = {
     "ClusterServiceVersion": {
         "spec": _all("version", "replaces", "installModes")
-        | {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS},
+        | {"customresourcedefinitions": _APIS, "apiservicedefinitions": _APIS}
+        | {"webhookdefinitions": _WEBHOOK, "install": {"spec": _STRATEGY}},
         "status": _PHASE | {"requirementStatus": None, "conditions": _PHASE},
     },
     "Deployment": {"spec": _all("replicas"), "status": None},
@@ -154,10 +168,21 @@ def pruned(data: Json) -> Json:
     result: Json = fitted(data, kept | {"metadata": _metadata(data["kind"])})
     if shape is not None and _ANNOTATIONS.or_default(result):
         result["metadata"]["annotations"] = _read_annotations(result)
+    if data["kind"] == CRD.kind and (definition := packed_definition(data)):
+        result |= DEFINITION.patch(definition)
     if last := LAST_APPLIED.or_default(result):
         names = {_LAST_APPLIED: _field_names(str(last))}
         result["metadata"]["annotations"] = {**_ANNOTATIONS.of(result), **names}
     return result
+
+
+def packed_definition(crd: Json) -> str:
+    """What OLM v1 compares of a CRD, pruned or not. Empty if it has no schema that can be read."""
+    with suppress(FieldError):
+        definition = definition_of(crd)
+        if any(map(definition.schema_of, definition.every_version)):
+            return packed(definition)
+    return DEFINITION.or_default(crd)
 
 
 def _field_names(configuration: str) -> str:
@@ -219,9 +244,11 @@ def has_marker(data: Json | None) -> bool:
     return LEFT_OUT in json.dumps(data, default=str)
 
 
-def redacted(data: Json, resource: Resource) -> Json:
+def redacted(data: Json, resource: Resource, *, with_schemas: bool) -> Json:
     """The object for a snapshot: pruned, masked, and without annotations that no rule reads."""
     data = pruned(data)
+    if DEFINITION.or_default(data) and not with_schemas:
+        del data[management.NOTES]
     result, notes = masked(data, resource), _ANNOTATIONS.or_default(data)
     unread = [k for k in notes if not (_is_read(str(k)) or str(k).startswith(_ONLY_KEY_IS_READ))]
     change: Json = dict.fromkeys(unread)

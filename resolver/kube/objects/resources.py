@@ -38,6 +38,10 @@ class Resource(NamedTuple):
     def qualified_name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
+    def named(self, name: str) -> str:
+        """An object of this kind, as kubectl takes it."""
+        return f"{self.qualified_name}/{name}"
+
     def showing(self, *keys: str) -> Resource:
         return self._replace(shown=keys)
 
@@ -63,6 +67,8 @@ OPERATOR_CONDITION = Resource("OperatorCondition", OLM_V0, "v2", "operatorcondit
 CLUSTER_CATALOG = Resource("ClusterCatalog", OLM_V1, "v1", "clustercatalogs", False).showing(
     "source", "priority", "availabilityMode"
 )
+OBJECT_SET = Resource("ClusterObjectSet", OLM_V1, "v1", "clusterobjectsets", False)
+"""A revision of the Boxcutter runtime. None is read."""
 CATALOG_KINDS = (CATALOG_SOURCE.kind, CLUSTER_CATALOG.kind)
 BUNDLE_DEPLOYMENT = Resource("BundleDeployment", RUKPAK, "v1alpha1", "bundledeployments", False)
 DEPLOYMENT = Resource("Deployment", "apps", "v1", "deployments", True)

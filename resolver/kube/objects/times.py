@@ -38,7 +38,8 @@ def latest(times: Times) -> datetime | None:
 def newest_in(inventory: Inventory) -> datetime | None:
     """The newest timestamp of all the objects, among the fields that every way of reading keeps."""
     every = inventory.objects()
-    kept = (pruned(obj.data) for obj in every if not (obj.ref.kind == CSV.kind and is_copy(obj)))
+    originals = (obj for obj in every if not (obj.ref.kind == CSV.kind and is_copy(obj)))
+    kept = (pruned(obj.data | {"spec": None}) for obj in originals)
     return latest(time for data in kept for time in within([data["metadata"], data.get("status")]))
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from resolver.common.fields import Json
+from resolver.readers.catalogs.bundle_manifests import as_property
 from resolver.readers.catalogs.lifecycles import lifecycle_blobs
 from resolver.readers.catalogs.properties import (
     DEFECT,
@@ -17,15 +18,18 @@ from resolver.readers.catalogs.properties import (
 )
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Catalog
+from variables.model.manifests import BundleManifests
 from variables.model.requirements import NeedsApi, NeedsPackage
 
 
-def blobs_of(catalog: Catalog) -> Iterator[Json]:
+def blobs_of(
+    catalog: Catalog, manifests_of: Callable[[Bundle], BundleManifests | None] = lambda _: None
+) -> Iterator[Json]:
     for name, package in catalog.packages.items():
         yield package_blob(name, package.default_channel)
         for channel in package.channels.values():
             yield channel_blob(name, channel.name, list(map(entry_blob, channel.entries.values())))
-        yield from map(bundle_blob, package.bundles.values())
+        yield from (bundle_blob(one, manifests_of(one)) for one in package.bundles.values())
         if package.deprecations:
             yield deprecations_blob(name, package.deprecations)
         yield from lifecycle_blobs(name, package.lifecycle)
@@ -47,9 +51,10 @@ def deprecations_blob(package: str, messages: Mapping[tuple[str, str], str]) -> 
     return {"schema": "olm.deprecations", "package": package, "entries": entries}
 
 
-def bundle_blob(bundle: Bundle) -> Json:
+def bundle_blob(bundle: Bundle, manifests: BundleManifests | None = None) -> Json:
     blob: Json = {"schema": "olm.bundle", "package": bundle.package, "name": bundle.name}
     properties = [{"type": kind, "value": value} for kind, value in _properties(bundle)]
+    properties += [as_property(manifests)] if manifests else []
     return blob | {"image": bundle.image, "properties": properties} | related_images(bundle)
 
 

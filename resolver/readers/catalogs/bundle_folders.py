@@ -13,18 +13,20 @@ from typing import Any, NamedTuple
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError, Path
 from resolver.common.fields import Json, Record
-from resolver.readers.catalogs import blobs, properties
+from resolver.readers.catalogs import blobs, bundle_manifests, properties
+from resolver.readers.catalogs.bundle_manifests import CRD, CSV
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.fbc import CatalogBuilder
 from resolver.readers.documents.file_types import is_data
 from resolver.readers.documents.parsing import Document, documents, mappings_in
 from resolver.readers.transport.files import File
 from variables.model.catalog import Flaw, Place
+from variables.model.manifests import BundleManifests
 from variables.versions.semantic import Key, release_key, version_or_unknown
 
 RELEASE_CONFIG = "release-config.yaml"
 
-_CSV, _CRD = "ClusterServiceVersion", "CustomResourceDefinition"
+_PART = "opresolve"  # beside an object's own keys: its part of the BundleManifests
 _BULK = {"schema", "validation", "install", "icon", "description", "alm-examples"}
 _ANNOTATION = "operators.operatorframework.io.bundle."
 _METADATA_KEYS = ("annotations", "dependencies", "properties")
@@ -100,6 +102,8 @@ class BundleDirectory(NamedTuple):
     manifests: list[File]
     metadata: list[File]
     release_config: list[File]
+    subfolders: Collection[str]
+    """The folders within manifests/, which opm passes over and OLM v1 refuses."""
 
     def render(self, builder: CatalogBuilder, cache: Cache | None, image: str) -> Rendered | None:
         """None, with a warning, if the directory is no bundle. Raises InputError."""
@@ -107,7 +111,7 @@ class BundleDirectory(NamedTuple):
         by_key = {key: one for one in metadata for key in _METADATA_KEYS if key in one.value}
         objects = [(d, file) for file in self.manifests for d in _manifests_in(file, cache)]
         if "annotations" not in by_key:
-            if objects:
+            if any(one.value["kind"] in (CSV, CRD) for one, _ in objects):
                 cause = "it has no metadata/annotations.yaml"
                 builder.warnings.append(f"{self.folder} was ignored: {cause}.")
             return None
@@ -117,14 +121,14 @@ class BundleDirectory(NamedTuple):
             channels = map(str.strip, annotation(_ANNOTATION + "channels.v1").split(","))
             default = annotation(_ANNOTATION + "channel.default.v1").strip()
             openshift = str(fields.get(found, "annotations", "com.redhat.openshift.versions") or "")
-        csv, csv_file = next((one for one in objects if one[0].value["kind"] == _CSV), (None, None))
+        csv, csv_file = next((one for one in objects if one[0].value["kind"] == CSV), (None, None))
         if csv is None or csv_file is None:
             for file in self.manifests:  # raises if the cause is a CSV that does not parse
-                if _CSV.encode() in (data := file.read()):
+                if CSV.encode() in (data := file.read()):
                     list(documents(data, file.place))
             builder.warnings.append(f"{self.folder} was ignored: it has no ClusterServiceVersion.")
             return None
-        crds = [one for one, _ in objects if one.value["kind"] == _CRD]
+        crds = [one for one, _ in objects if one.value["kind"] == CRD]
         listed = [*_declared(by_key), *_implied(csv, crds, builder.warnings)]
         with csv.reading() as found:
             name = fields.text(found, "metadata", "name", required=True)
@@ -135,6 +139,7 @@ class BundleDirectory(NamedTuple):
         blob |= {"relatedImages": spec.related_images} if spec.related_images else {}
         identity = properties.identity_property(package, spec.version, release)
         blob["properties"] = _each_once(listed, identity)
+        blob["properties"].append(bundle_manifests.as_property(self._whole(objects)))
         configs = mappings_in(self.release_config)
         ignored = _ignored(metadata, by_key.get("dependencies"), configs)
         builder.refusals += (Flaw(package, None, name, *one) for one in ignored)
@@ -144,26 +149,38 @@ class BundleDirectory(NamedTuple):
         document = csv.replaced(blob)
         return Rendered(self.folder, document, own, configured, default, rank, openshift, csv_file)
 
+    def _whole(self, objects: Sequence[tuple[Document, File]]) -> BundleManifests:
+        parts = [bundle_manifests.unreadable(f"{name}/") for name in sorted(self.subfolders)]
+        for document, file in objects:
+            if (part := document.value[_PART]) is None:
+                parts.append(bundle_manifests.unreadable(file.path.name if file.path else ""))
+            else:
+                parts.append(bundle_manifests.from_property(part))
+        return bundle_manifests.joined(parts)
+
 
 def _manifests_in(file: File, cache: Cache | None) -> list[Document]:
-    """A file's CSVs and CRDs, without their bulk. As in opm, what does not parse is skipped."""
+    """A file's objects, without their bulk. One that cannot be read has no kind; opm skips it."""
     data = file.read()
 
-    def parsed() -> list[Document]:
+    def slimmed() -> Iterator[Json]:
         try:
-            found = [d for d in documents(data, file.place) if isinstance(d.value, dict)]
+            values = [document.value for document in documents(data, file.place)]
         except InputError:
-            return []
-        return [document for document in found if document.value.get("kind") in (_CSV, _CRD)]
+            values = [None]
+        for value in values:
+            kind = value.get("kind") if isinstance(value, dict) else None
+            part = bundle_manifests.of_object(value)
+            kept = _without_bulk(value) if kind in (CSV, CRD) else {"kind": None}
+            yield kept | {_PART: part and bundle_manifests.as_property(part)["value"]}
 
     def locate(index: int, path: Path) -> tuple[Place, str | None]:
-        return parsed()[index].locate(path)  # parses again, but only to report an error
+        return list(documents(data, file.place))[index].locate(path)  # only to report an error
 
     key = cache.key(data, b"manifests") if cache else ""
     values = cache.read(key) if cache else None
     if values is None:
-        values = (_without_bulk(document.value) for document in parsed())
-        values = cache.keeping(key, values) if cache else values
+        values = cache.keeping(key, slimmed()) if cache else slimmed()
     return [Document(value, partial(locate, index)) for index, value in enumerate(values)]
 
 
@@ -304,6 +321,10 @@ class BundleFolders:
                 parts[file.path.parent.parent].setdefault(file.path.parent.name, []).append(file)
         self._folders = {path: found for path, found in parts.items() if len(found) == len(_PARTS)}
         self.any = bool(self._folders)
+        self._subfolders: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
+        for path in filter(None, self._by_path if self.any else ()):
+            for inner in (p for p in path.parents if p.parent.name == "manifests"):
+                self._subfolders[inner.parent.parent].add(inner.name)
 
     def contains(self, file: File) -> bool:
         parents = file.path.parents if file.path and self._folders else ()
@@ -312,7 +333,9 @@ class BundleFolders:
     def rendered(self) -> Iterator[Rendered]:
         for folder, parts in sorted(self._folders.items()):
             config = list(filter(None, [self._by_path.get(folder / RELEASE_CONFIG)]))
-            directory = BundleDirectory(folder, parts["manifests"], parts["metadata"], config)
+            directory = BundleDirectory(
+                folder, parts["manifests"], parts["metadata"], config, self._subfolders[folder]
+            )
             if found := directory.render(self._builder, self._cache, self._image):
                 yield found
 

@@ -21,7 +21,7 @@ import msgspec
 
 from resolver.common.limits import MIB
 
-FORMAT = b"operator-resolver catalog cache 9\n"
+FORMAT = b"operator-resolver catalog cache 10\n"
 MAX_BYTES = 256 * MIB
 
 _CHECKSUM = hashlib.sha256().digest_size

@@ -19,6 +19,7 @@ from resolver.common import fields
 from resolver.common.errors import FieldError
 from resolver.common.fields import Json
 from resolver.readers.catalogs import lifecycles, opm_rules
+from resolver.readers.catalogs.bundle_manifests import as_property
 from resolver.readers.catalogs.properties import (
     BULKY,
     DEFECT,
@@ -158,6 +159,7 @@ class CatalogBuilder:
             metadata = platform_property(bundle)
             metadata |= {DIGEST: bundle.metadata_digest} if bundle.metadata_digest else {}
             slim["properties"] = [*kept, {"type": "olm.csv.metadata", "value": metadata}]
+            slim["properties"] += [as_property(bundle.manifests)] if bundle.manifests else []
             slim |= related_images(bundle)
             if _has_inline_objects(blob):
                 slim["properties"].append(INLINE_OBJECTS)
@@ -299,6 +301,7 @@ class CatalogBuilder:
                 unread = {
                     "metadata_digest": first.metadata_digest,
                     "unmirrorable": first.unmirrorable,
+                    "manifests": first.manifests,
                 }
                 if repr(first) != repr(replace(bundle, **unread)):
                     settled[bundle.name] = replace(first, defect="its definitions differ")

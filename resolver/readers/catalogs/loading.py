@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -23,13 +23,11 @@ from resolver.readers.catalogs.catalog_files import (
     replayed,
 )
 from resolver.readers.catalogs.fbc import KEY, NonBlob
+from resolver.readers.catalogs.known_bundles import KnownBundles
 from resolver.readers.documents import file_types
 from resolver.readers.transport.files import File
 from resolver.readers.transport.location import Location, Progress
 from variables.model.catalog import Catalog, Flaw, Place
-
-if TYPE_CHECKING:
-    from resolver.readers.catalogs.templates import BundleSource
 
 NAMELESS = "catalog"
 
@@ -90,7 +88,7 @@ class StoredCatalog(NamedTuple):
     location: Location
     name: str | None = None
     cached: bool = True
-    bundles: BundleSource | None = None
+    bundles: KnownBundles | None = None
     """The bundles behind the images, if the location is a template."""
 
     @property
@@ -113,7 +111,7 @@ class StoredCatalog(NamedTuple):
             if _is_template(builder, files):
                 from resolver.readers.catalogs.templates import render
 
-                builder = render(files[0], self.bundles)
+                builder = render(files[0], self.bundles or KnownBundles())
         if cache:
             cache.trim()
         name = self.name or self.location.default_name or NAMELESS

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from resolver.common import fields
 from resolver.common.errors import FieldError, Path
 from resolver.common.fields import Json
-from resolver.readers.catalogs import opm_rules
+from resolver.readers.catalogs import bundle_manifests, opm_rules
 from resolver.readers.documents.parsing import documents
 from variables.model.bundles import DEFAULT_FORMAT, Api, Bundle, Requirement
+from variables.model.manifests import BundleManifests
 from variables.model.requirements import (
     CelRule,
     Compound,
@@ -25,8 +27,8 @@ from variables.model.requirements import (
 )
 from variables.versions.semantic import UNKNOWN, parse_version
 
-BULKY = ("olm.csv.metadata", "olm.bundle.object")
-"""Large properties, of which only ``PLATFORM_KEYS`` are read."""
+BULKY = ("olm.csv.metadata", "olm.bundle.object", bundle_manifests.MANIFESTS)
+"""Large properties, of which a Bundle keeps only what rules read."""
 
 PLATFORM_KEYS = ("minKubeVersion", "installModes", "nativeAPIs", "apiServiceDefinitions")
 """What ``olm.csv.metadata`` says that a bundle needs of the cluster."""
@@ -48,9 +50,9 @@ INLINE_OBJECTS: Json = {"type": "olm.bundle.object", "value": {}}
 """Marks a bundle that needs no image, because its manifests come with the catalog."""
 
 _MOST_SHARED = 4096  # values are shared between neighbouring bundles; a larger table is slower
+_MOST_INLINE = 128
 _LARGEST_CONSTRAINT = 131072
 _DEEPEST_CONSTRAINT = 64
-_TRUE = (True, "true")
 _MODES: tuple[Literal["all", "any", "not"], ...] = ("all", "any", "not")
 _CONSTRAINTS = ("gvk", "package", *_MODES, "cel")
 
@@ -73,6 +75,7 @@ class BundleReader:
         """What opm would refuse in the properties of the latest bundle."""
         self._metadata: tuple[Any, Json, list[str]] = (None, {}, [])
         self._provides: tuple[list[Api], tuple[Api, ...]] = ([], ())
+        self._inline: dict[str, _Inline] = {}
 
     def read(self, name: str, properties: list[Any], package: str = "", image: str = "") -> Bundle:
         """``package`` is the bundle's package in its catalog; an installed bundle has none.
@@ -84,6 +87,7 @@ class BundleReader:
         identities: list[tuple[str, str, str]] = []
         needs: list[Requirement] = []
         extra: Json = {}
+        inline: list[_Inline] = []
         known, faults, has_metadata = self._apis, self.faults, False
         faults.clear()
         for index, item in enumerate(properties):
@@ -115,21 +119,34 @@ class BundleReader:
                 faults += self._metadata[2]
                 faults += ["it has more than one olm.csv.metadata"] if has_metadata else []
                 has_metadata = True
+            elif kind == "olm.bundle.object":
+                inline.append(self._inline_object(value, at))
             else:
                 kind = fields.text(item, "type", at=at[:2], required=True)
                 self._read_other(kind, value, at, needs, extra)
+        if inline:
+            extra = _from_inline(inline, has_crds=bool(apis and image)) | extra
         if extra.get("csv_name") == name:
             del extra["csv_name"]
         return self._bundle(name, package, image, identities, apis, needs, extra)
 
+    def _inline_object(self, value: Any, at: Path) -> _Inline:
+        """Successive releases have mostly the same objects, so the latest are remembered."""
+        data = fields.text(value, "data", at=at)
+        if data not in self._inline:
+            if len(self._inline) > _MOST_INLINE:
+                self._inline.clear()
+            self._inline[data] = _Inline.of(data, at)
+        if not (found := self._inline[data]).is_base64:
+            self.faults.append("the data of an olm.bundle.object is not base64")
+        return found
+
     def _read_other(
         self, kind: str, value: Any, at: Path, needs: list[Requirement], extra: Json
     ) -> None:
-        if kind == "olm.bundle.object":
-            if "csv_name" not in extra and (csv := _inline_csv(value, at)):
-                extra.update(csv_details(csv, at) | extra)
-            if not opm_rules.is_base64(fields.text(value, "data", at=at)):
-                self.faults.append("the data of an olm.bundle.object is not base64")
+        if kind == bundle_manifests.MANIFESTS:
+            manifests = bundle_manifests.from_property(value, at)
+            extra["manifests"] = self._shared.setdefault(manifests, manifests)
             return
         if kind == DEFECT:
             extra["defect"] = fields.text(value, at=at)
@@ -277,7 +294,9 @@ def _apis_in(listed: Any) -> tuple[Api, ...]:
 
 def supported_modes(modes: list[Json]) -> tuple[str, ...] | None:
     """The supported ones among a CSV's ``installModes``. None if it declares none."""
-    supported = [str(mode.get("type")) for mode in modes if mode.get("supported") in _TRUE]
+    supported = [
+        str(mode.get("type")) for mode in modes if mode.get("supported") in bundle_manifests.TRUE
+    ]
     return tuple(supported) if modes else None
 
 
@@ -309,14 +328,46 @@ def related_images(bundle: Bundle) -> Json:
     return {} if image is None else {"relatedImages": [{"image": image}]}
 
 
-def _inline_csv(value: Any, at: Path) -> Json | None:
-    try:
-        manifest = base64.b64decode(fields.text(value, "data", at=at))
-        found = documents(manifest, "its manifest") if b"ClusterServiceVersion" in manifest else ()
-        objects = [document.value for document in found if isinstance(document.value, dict)]
-    except ValueError as error:
-        raise FieldError((*at, "data"), f"cannot be decoded: {error}") from None
-    return next((obj for obj in objects if obj.get("kind") == "ClusterServiceVersion"), None)
+class _Inline(NamedTuple):
+    """What is read of one ``olm.bundle.object``."""
+
+    csv_details: Json | None
+    parts: Sequence[BundleManifests | None]
+    is_base64: bool
+
+    @classmethod
+    def of(cls, data: str, at: Path) -> _Inline:
+        """Raises FieldError. An object that does not parse counts only if it may be the CSV."""
+        manifest = None
+        try:
+            manifest = base64.b64decode(data)
+            objects = _objects_in(manifest)
+        except ValueError as error:
+            if manifest is None or bundle_manifests.CSV.encode() in manifest:
+                raise FieldError((*at, "data"), f"cannot be decoded: {error}") from None
+            objects = [None]
+        csvs = (o for o in objects if isinstance(o, dict) and o.get("kind") == bundle_manifests.CSV)
+        details = next((csv_details(csv, at) for csv in csvs), None)
+        parts = list(map(bundle_manifests.of_object, objects))
+        is_exact = len(data) == (len(manifest) + 2) // 3 * 4  # so decoding has skipped nothing
+        return cls(details, parts, is_exact or opm_rules.is_base64(data))
+
+
+def _objects_in(manifest: bytes) -> list[Any]:
+    with suppress(ValueError, RecursionError):  # opm writes JSON, and this is far faster
+        return [msgspec.json.decode(manifest)]
+    return [document.value for document in documents(manifest, "its manifest")]
+
+
+def _from_inline(objects: Sequence[_Inline], *, has_crds: bool) -> Json:
+    """The fields of a Bundle. Beside an image, a catalog may embed only the CSV."""
+    details = next((one.csv_details for one in objects if one.csv_details), {})
+    parts = [part for one in objects for part in one.parts]
+    if not (details and all(parts)):
+        return details
+    manifests = bundle_manifests.joined(filter(None, parts))
+    is_whole = not (has_crds and len(parts) == 1)
+    return details | {"manifests": msgspec.structs.replace(manifests, is_whole=is_whole)}
 
 
 def _encode(value: Any, at: Path, order: Literal["sorted"] | None = None) -> bytes:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple, Protocol
-
-from msgspec.structs import replace
+from typing import Literal, NamedTuple
 
 from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
@@ -16,11 +14,12 @@ from resolver.common.fields import Json
 from resolver.readers.catalogs import fbc
 from resolver.readers.catalogs.blobs import bundle_blob, channel_blob, package_blob
 from resolver.readers.catalogs.catalog_files import add_document, is_bare_bundle, template_schema
+from resolver.readers.catalogs.known_bundles import HOW_TO_SUPPLY, KnownBundles
 from resolver.readers.documents.parsing import Document, documents_in
 from resolver.readers.images.references import is_image
 from resolver.readers.transport.files import File
 from variables.model.bundles import Bundle
-from variables.model.catalog import Catalog, Flaw
+from variables.model.catalog import Flaw
 from variables.versions.semantic import version_or_unknown
 
 ARCHETYPES = ("candidate", "fast", "stable")
@@ -78,17 +77,10 @@ _FLAGS: dict[ChannelType, str] = {
 }
 _PREFERENCE = "defaultChannelTypePreference"
 _SEMVER_KEYS = ("schema", *_FLAGS.values(), _PREFERENCE, *ARCHETYPES)
-_HOW = "give them with --bundles SOURCE, or pull them with --fetch"
 _HOW_BY_DIGEST = "a digest is found only in a rendered catalog given with --bundles, or by --fetch"
 
 
-class BundleSource(Protocol):
-    """Finds the bundle for an image of a template. Raises InputError."""
-
-    def of_image(self, image: str) -> Bundle | None: ...
-
-
-def render(file: File, bundles: BundleSource | None) -> fbc.CatalogBuilder:
+def render(file: File, bundles: KnownBundles) -> fbc.CatalogBuilder:
     """Without ``bundles``, a basic template gives its edges alone. Raises InputError."""
     builder, documents = fbc.CatalogBuilder(), list(documents_in(file))
     with (first := documents[0]).reading() as value:
@@ -105,20 +97,18 @@ def render(file: File, bundles: BundleSource | None) -> fbc.CatalogBuilder:
     return builder
 
 
-def _basic(
-    builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: BundleSource | None
-) -> None:
+def _basic(builder: fbc.CatalogBuilder, blobs: Sequence[Document], bundles: KnownBundles) -> None:
     bare = [document for document in blobs if is_bare_bundle(document.value)]
     for document in (document for document in blobs if not is_bare_bundle(document.value)):
         for blob in add_document(builder, document):
             if blob["schema"] == "olm.bundle":
                 problem = "in a basic template, an olm.bundle may have only an image"
                 builder.refusals.append(Flaw(blob["package"], None, blob["name"], problem))
-    if bundles is None:
+    if not bundles:
         _add_placeholders(builder, bare)
         return
     for document in bare:
-        _add(builder, document, bundle_blob(_bundle_for(document, bundles)))
+        _add(builder, document, _whole_blob(_bundle_for(document, bundles)))
 
 
 def _add_placeholders(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> None:
@@ -141,17 +131,19 @@ def _add_placeholders(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> 
         builder.refusals.append(Flaw(owner, None, None, problem))
     builder.warnings.append(
         "Only the edges of the template were read, with each version taken from a name. What its "
-        f"bundles are, need and provide is unchecked; {_HOW}."
+        f"bundles are, need and provide is unchecked; {HOW_TO_SUPPLY}."
     )
 
 
-def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: BundleSource | None) -> None:
+def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: KnownBundles) -> None:
     settings = fields.fold(template.value, *_SEMVER_KEYS)
     if unknown := sorted(settings.keys() - set(_SEMVER_KEYS)):
         raise FieldError((unknown[0],), "is no known field")
     streams = _streams(settings)
-    if bundles is None:
-        raise FieldError((), f"is a semver template, whose edges come from its bundles; {_HOW}")
+    if not bundles:
+        raise FieldError(
+            (), f"is a semver template, whose edges come from its bundles; {HOW_TO_SUPPLY}"
+        )
     members: dict[str, list[Bundle]] = {}
     rendered: dict[str, Bundle] = {}
     for archetype in ARCHETYPES:
@@ -159,7 +151,7 @@ def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: BundleSour
         for document in _listed(template, settings, archetype):
             if (image := _image(document)) not in rendered:
                 rendered[image] = _bundle_for(document, bundles)
-                _add(builder, document, bundle_blob(rendered[image]))
+                _add(builder, document, _whole_blob(rendered[image]))
             _require_fit(document, rendered[image], listed, next(iter(rendered.values())).package)
             listed.append(rendered[image])
     if not rendered:
@@ -202,53 +194,21 @@ def _image(document: Document) -> str:
         return fields.text(fields.fold(value, "image"), "image", required=True)
 
 
-def _bundle_for(document: Document, bundles: BundleSource) -> Bundle:
+def _bundle_for(document: Document, bundles: KnownBundles) -> Bundle:
     image = _image(document)
     try:
         found = bundles.of_image(image)
     except InputError as error:
         raise InputError(f"{document.place()}: {error}") from None
     if found is None:
-        how = _HOW_BY_DIGEST if "@" in image else _HOW
+        how = _HOW_BY_DIGEST if "@" in image else HOW_TO_SUPPLY
         raise InputError(f"{document.place()}: no bundle was found for {image}; {how}")
     return found
 
 
+def _whole_blob(bundle: Bundle) -> Json:
+    return bundle_blob(bundle, bundle.manifests)
+
+
 def _add(builder: fbc.CatalogBuilder, source: Document, blob: Json) -> None:
     list(add_document(builder, source.replaced(blob)))
-
-
-class TemplateBundles:
-    """Looks an image up in the given catalogs, and otherwise loads it with ``pull``."""
-
-    def __init__(self, given: Sequence[Catalog], pull: Callable[[str], Catalog] | None) -> None:
-        self._given = given
-        self._pull = pull
-
-    def of_image(self, image: str) -> Bundle | None:
-        known = (bundle for catalog in self._given for bundle in catalog.with_image(image))
-        found = next(known, None) or self._by_tag(image) or self._pulled(image)
-        return found and replace(found, image=image, deprecated=False)
-
-    def _by_tag(self, image: str) -> Bundle | None:
-        """A bundle directory has no image, so the tag has to be its version."""
-        repository, _, tag = image.partition("@")[0].rpartition(":")
-        version = tag.removeprefix("v").replace("_", "+")
-        given = (bundle for catalog in self._given for bundle in _bundles(catalog))
-        alike = [one for one in given if not one.image and one.version and one.version == version]
-        if len({bundle.package for bundle in alike}) > 1:
-            name = repository.rpartition("/")[2].removesuffix("-bundle")
-            alike = [bundle for bundle in alike if bundle.package == name]
-        return next(iter(alike), None)
-
-    def _pulled(self, image: str) -> Bundle | None:
-        if self._pull is None:
-            return None
-        bundles = _bundles(self._pull(image))
-        if len(bundles) != 1:
-            raise InputError(f"{image} is not the image of one bundle")
-        return bundles[0]
-
-
-def _bundles(catalog: Catalog) -> list[Bundle]:
-    return [bundle for package in catalog.packages.values() for bundle in package.bundles.values()]

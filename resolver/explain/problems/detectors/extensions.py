@@ -19,10 +19,10 @@ from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundl
 from resolver.explain.conflicts.holds import held, wait_for
 from resolver.explain.fixes import pins
 from resolver.explain.fixes.catalog_uncertainty import lacks_catalog
-from resolver.explain.fixes.proposals import Harm, Proposal, name_of
+from resolver.explain.fixes.proposals import Proposal
 from resolver.explain.problems.detector_input import DetectorInput, Extension, broken_limits
 from resolver.explain.problems.diagnosis import Diagnosis, Round, Stops, detector
-from resolver.kube.objects import edits, extensions, objects
+from resolver.kube.objects import extensions
 from resolver.kube.objects.objects import CONDITIONS
 from variables.model.bundles import Bundle
 from variables.model.facts import BundleFact
@@ -31,7 +31,6 @@ from variables.sources.platform import KubeTooOld
 
 _RESOLVED = re.compile(r'(?:error for resolved|validating) bundle "([^"]+)"')
 _CRD_CHECK = re.compile(r'validating upgrade for CRD "([^"]+)"')
-_CRD_SAFETY = objects.text("spec", "install", "preflight", "crdUpgradeSafety", "enforcement")
 
 # The first pattern that OLM's message has gives the advice, which may name its groups.
 _ADVICE = {
@@ -66,8 +65,8 @@ def failed_extensions(inputs: DetectorInput) -> Iterator[Diagnosis]:
         if not said or one.is_unseen:
             continue
         lines = list(_what_olm_says(one, said))
-        if _is_stopped(inputs, one):
-            yield Diagnosis("install-failed", [*lines, "see the error v1-refuses"], [one.request])
+        if code := _refusal_code(inputs, one):
+            yield Diagnosis("install-failed", [*lines, f"see the error {code}"], [one.request])
             continue
         is_in_conflict = one.request in one.explained.solution.failed
         if not is_in_conflict or lacks_catalog(inputs.context, one.request):
@@ -121,12 +120,7 @@ def _remedies(inputs: DetectorInput, one: Extension, message: str) -> Iterator[P
     if resolved and one.installed and resolved[1] != one.installed.name:
         yield from inputs.staying(one.request, f", so that OLM stops trying {resolved[1]}")
     if (crd := _CRD_CHECK.search(message)) and "stored" not in message.lower():
-        summary = (
-            f"back up the objects of {crd[1]}, and switch the CRD check of {name_of(one.request)} "
-            "off; fields that the new CRD lacks are then lost, so switch it on again afterwards"
-        )
-        change = edits.patch(one.obj, _CRD_SAFETY.patch("None"))
-        yield Proposal(Harm.FORCE, summary, [change], may_lose_data=True)
+        yield pins.without_crd_check(one.obj, one.request, crd[1])
 
 
 @detector(Round.SYMPTOMS)
@@ -136,7 +130,7 @@ def ignored_holds(inputs: DetectorInput) -> Iterator[Diagnosis]:
         hold, installed, winner = one.request.hold, one.installed, one.winner
         if not (hold and installed) or pins.is_pinned(one.request, installed):
             continue
-        if extensions.is_rolling_out(one.obj) or _is_stopped(inputs, one):
+        if extensions.is_rolling_out(one.obj) or _refusal_code(inputs, one):
             continue
         new = winner if winner and not one.has(winner) else None
         if new or hold.kind == "NotUpgradeable":
@@ -154,7 +148,7 @@ def ignored_limits(inputs: DetectorInput) -> Iterator[Diagnosis]:
     """OLM v1 reads no minKubeVersion, and none of the user's rules."""
     for one in inputs.extensions:
         winner = one.winner
-        if not winner or one.has(winner) or _is_stopped(inputs, one):
+        if not winner or one.has(winner) or _refusal_code(inputs, one):
             continue
         if facts := _limits_of(one, winner):
             what = "minKubeVersion" if isinstance(facts[0], KubeTooOld) else "limit"
@@ -176,5 +170,7 @@ def _limits_of(one: Extension, bundle: Bundle) -> list[BundleFact]:
     return [fact for _, fact in broken_limits(one.explained.scope, [bundle])]
 
 
-def _is_stopped(inputs: DetectorInput, one: Extension) -> bool:
-    return any(error.code == "v1-refuses" for error in inputs.errors_of(one.request))
+def _refusal_code(inputs: DetectorInput, one: Extension) -> str:
+    """The code of the error with which OLM v1 is foreseen to stop. Empty if there is none."""
+    codes = (error.code for error in inputs.errors_of(one.request))
+    return next((code for code in codes if code in ("v1-refuses", "crd-unsafe")), "")

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from resolver.common.phrases import join_names, placed, title
+from resolver.common.phrases import count, join_names, placed, title
+from resolver.common.v1_features import ONE_NAMESPACE
+from resolver.explain.fixes import pins
 from resolver.explain.fixes.proposals import Harm, Proposal, name_of
 from resolver.explain.problems.detector_input import DetectorInput, Extension
 from resolver.explain.problems.diagnosis import Diagnosis, detector
 from resolver.kube.kinds.olm_v1 import only_unavailable
 from resolver.kube.kinds.registry import KINDS
-from resolver.kube.objects import catalog_objects, edits, extensions
+from resolver.kube.objects import catalog_objects, edits
 from resolver.kube.objects.objects import KubeObject
 from resolver.kube.objects.resources import CLUSTER_CATALOG
+from resolver.kube.olm_v1.refusals import can_watch_one_namespace, modes_of
 
+_MOST_CRDS = 3
 _WITH_THE_GATE = (
     "with the feature gate SingleOwnNamespaceInstallSupport, setting "
     "spec.config.inline.watchNamespace would do too"
@@ -36,10 +41,35 @@ def refused_bundles(inputs: DetectorInput) -> Iterator[Diagnosis]:
                     "no version that it can get to would do, so this operator needs OLM v0"
                 )
             kinds = [refusal.kind for refusal in refusals]
-            if kinds == ["install-mode"] and extensions.can_watch_one_namespace(winner):
-                lines.append(_WITH_THE_GATE)
+            modes = modes_of(winner, inputs.context.invocation.bundles.at_hand(winner))
+            if kinds == ["install-mode"] and can_watch_one_namespace(modes):
+                lines += [_WITH_THE_GATE] * inputs.context.olm_v1.offers(ONE_NAMESPACE)
             pin = inputs.pin_to_first(one.request, one.acceptable(), ", which has none of that")
             yield Diagnosis("v1-refuses", lines, [one.request], (), pin)
+
+
+@detector()
+def unsafe_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
+    for one in inputs.extensions:
+        if not (winner := one.winner) or one.is_rolling_out or one.refusals(winner):
+            continue
+        if crds := one.unsafe_crds(winner):
+            lines = [
+                f"OLM v1's CRD check refuses {title(winner)} for {placed(one.obj.ref)}.",
+                *(f"it {crd}" for crd in crds[:_MOST_CRDS]),
+                *[f"and {count(len(crds) - _MOST_CRDS, 'more CRD')}"] * (len(crds) > _MOST_CRDS),
+                "OLM v1 tries no other bundle, and retries this one for ever",
+            ]
+            pin = inputs.pin_to_first(one.request, one.acceptable(), ", which passes the check")
+            remedies = chain(
+                pin,
+                [
+                    pins.without_crd_check(
+                        one.obj, one.request, join_names(crd.name for crd in crds)
+                    )
+                ],
+            )
+            yield Diagnosis("crd-unsafe", lines, [one.request], (), remedies)
 
 
 @detector()

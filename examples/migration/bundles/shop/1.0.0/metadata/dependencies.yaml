@@ -1,0 +1,3 @@
+dependencies:
+- type: olm.package
+  value: {packageName: db, version: '>=1.0.0'}

@@ -1,0 +1,56 @@
+"""``opresolve migrate``."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import resolver
+from resolver.cli.commands import Command
+from resolver.cli.flags import arguments
+from resolver.common.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    about = "only these packages; a name may be a glob"
+    parser.add_argument("packages", nargs="*", metavar="PKG", help=about)
+    arguments.fleet(parser)
+    arguments.view(parser)
+    arguments.output(parser, (*arguments.EVERY_FORM, "manifests"))
+    arguments.jobs(parser)
+    arguments.judging(parser, "verdicts")
+    arguments.now(arguments.resolution(parser))
+    arguments.reading(parser)
+
+
+def run(args: Namespace) -> int:
+    from resolver.cli.flags.fleets import cores, fleet_to_load
+    from resolver.cli.flags.running import shown, status
+
+    def work() -> resolver.Migration:
+        fleet = fleet_to_load(args)
+        if args.output == "manifests" and len(fleet) > 1:
+            raise InputError("-o manifests is for one cluster, so give one at a time")
+        return resolver.migration(
+            fleet,
+            packages=args.packages,
+            jobs=args.jobs or cores(),
+            now=args.now,
+            timeout=args.timeout,
+            ignore=args.ignore,
+        )
+
+    return status(args, shown(args, "Reading", work, overview=not args.packages))
+
+
+COMMAND = Command(
+    position=48,
+    summary="say which operators can move from OLM v0 to OLM v1, and how",
+    examples=[
+        "opresolve migrate --cluster --fetch",
+        "opresolve migrate --fleet snapshots/ --bundles operators/",
+        "opresolve migrate etcd --cluster --fetch -o markdown > runbook.md",
+        "opresolve migrate etcd --cluster --v1-features DeploymentConfig -o manifests",
+    ],
+    add_arguments=add_arguments,
+    run=run,
+)

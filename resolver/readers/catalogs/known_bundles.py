@@ -1,0 +1,85 @@
+"""The bundles that ``--bundles`` gives and ``--fetch`` pulls, for templates and for manifests."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from resolver.common.errors import InputError
+from variables.model.bundles import Bundle
+from variables.model.catalog import Catalog
+from variables.model.manifests import BundleManifests
+
+HOW_TO_SUPPLY = "give them with --bundles SOURCE, or pull them with --fetch"
+
+_MOST_FAILURES = 3
+"""A registry is given up once so many pulls in a row have failed."""
+
+
+class KnownBundles:
+    """Looks a bundle up in the ``given`` catalogs, and otherwise loads its image with ``pull``."""
+
+    def __init__(
+        self, given: Sequence[Catalog] = (), pull: Callable[[str], Catalog] | None = None
+    ) -> None:
+        self.given = given
+        self.pull = pull
+        self._pulled: dict[str, Bundle] = {}
+        self._failures: defaultdict[str, list[InputError]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self.given or self.pull)
+
+    def of_image(self, image: str) -> Bundle | None:
+        """The bundle for an image of a template. Raises InputError."""
+        known = (bundle for catalog in self.given for bundle in catalog.with_image(image))
+        found = next(known, None) or self._by_tag(image) or self._from_registry(image)
+        return found and replace(found, image=image, deprecated=False)
+
+    def at_hand(self, bundle: Bundle) -> BundleManifests | None:
+        """The most that is known of a bundle's manifests without pulling anything."""
+        packages = filter(None, (catalog.packages.get(bundle.package) for catalog in self.given))
+        namesakes = filter(None, (package.bundles.get(bundle.name) for package in packages))
+        alike = (one for one in namesakes if one.version == bundle.version)
+        copies = (bundle, *alike, self._pulled.get(bundle.image))
+        seen = (one.manifests for one in copies if one and one.manifests)
+        return max(seen, key=lambda one: one.is_whole, default=None)
+
+    def fetch(self, bundle: Bundle) -> None:
+        """With ``pull``, get the manifests that are not at hand. Raises InputError."""
+        known = self.at_hand(bundle)
+        if bundle.image and not (known and known.is_whole):
+            self._from_registry(bundle.image)
+
+    def _by_tag(self, image: str) -> Bundle | None:
+        """A bundle directory has no image, so the tag has to be its version."""
+        repository, _, tag = image.partition("@")[0].rpartition(":")
+        version = tag.removeprefix("v").replace("_", "+")
+        given = (bundle for catalog in self.given for bundle in _bundles(catalog))
+        alike = [one for one in given if not one.image and one.version and one.version == version]
+        if len({bundle.package for bundle in alike}) > 1:
+            name = repository.rpartition("/")[2].removesuffix("-bundle")
+            alike = [bundle for bundle in alike if bundle.package == name]
+        return next(iter(alike), None)
+
+    def _from_registry(self, image: str) -> Bundle | None:
+        if self.pull is None or image in self._pulled:
+            return self._pulled.get(image)
+        failures = self._failures[image.rpartition("/")[0]]
+        if len(failures) >= _MOST_FAILURES:
+            raise InputError(str(failures[0]))
+        try:
+            bundles = list(_bundles(self.pull(image)))
+        except InputError as error:
+            failures.append(error)
+            raise
+        failures.clear()
+        if len(bundles) != 1:
+            raise InputError(f"{image} is not the image of one bundle")
+        return self._pulled.setdefault(image, bundles[0])
+
+
+def _bundles(catalog: Catalog) -> Iterator[Bundle]:
+    return (bundle for package in catalog.packages.values() for bundle in package.bundles.values())
