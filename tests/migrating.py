@@ -4,7 +4,7 @@ import base64
 import json
 
 from repositories import NOTE, write
-from running import install_modes, run_by_olm, supports
+from running import install_modes, run_by_olm
 from scenario import OLM, catalog_source, csv, flat, merge, obj, operator_group, prop, provides
 
 EVERY_MODE = ("OwnNamespace", "SingleNamespace", "AllNamespaces")
@@ -68,14 +68,14 @@ def manifests(package, at, *objects, modes=EVERY_MODE, groups=("example.com",), 
 
 def described(objects):
     """The properties that a catalog has of these manifests."""
-    modes = (mode["type"] for mode in objects[0]["spec"]["installModes"] if mode["supported"])
+    shown = {k: v for k, v in objects[0]["spec"].items() if k in ("installModes", "minKubeVersion")}
     apis = [
         merge(provides(one["spec"]["names"]["kind"]), {"value": {"version": served["name"]}})
         for one in objects
         if one["kind"] == "CustomResourceDefinition"
         for served in one["spec"]["versions"]
     ]
-    return [supports(*modes), *apis]
+    return [prop("csv.metadata", shown), *apis]
 
 
 def inline(objects):

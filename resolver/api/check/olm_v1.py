@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from constraints import Deadline
 from resolver.common import phrases
 from resolver.common.errors import InputError
-from resolver.common.phrases import clip, join_names
+from resolver.common.phrases import clip, join_names, version_of
 from resolver.common.results import Finding
 from resolver.common.v1_features import OlmV1
 from resolver.common.warnings import CodedWarning, warning
@@ -108,8 +108,9 @@ class V1Check:
                 self._uncompared[bundle.name][origin.name] = None
         for hops in failing.values():
             spans = phrases.versions(phrases.spans_of((origin for origin, _ in hops), among))
-            since = f"since {phrases.version_of(hops[-1][0])} " if len(hops) > 1 else ""
-            message = f"OLM v1 refuses the upgrade from {spans}: {since}it {hops[-1][1]}"
+            latest, crd = hops[-1]
+            whence = f"any of {spans}: since {version_of(latest)}" if hops[1:] else f"{spans}:"
+            message = f"OLM v1 refuses the upgrade from {whence} it {crd}"
             yield finding("crd-unsafe", package.name, entry.channel, bundle.name, message)
 
     def _manifests(self, *copies: Bundle | None) -> BundleManifests | None:

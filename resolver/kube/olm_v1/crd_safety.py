@@ -46,7 +46,7 @@ def unsafe_changes(old: Definition, new: Definition, stored: Collection[str]) ->
     earlier = {version.name: version for version in old.every_version}
     for version in (one for one in new.every_version if one.name in earlier):
         schemas = old.schema_of(earlier[version.name]), new.schema_of(version)
-        if schemas[0] != schemas[1]:
+        if repr(schemas[0]) != repr(schemas[1]):  # to ==, a default of 1 is the same as true
             before, after = map(_fields, schemas)
             gone = (
                 _Fault(p, "existingFieldRemoval", "is removed") for p in before if p not in after

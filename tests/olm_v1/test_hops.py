@@ -1,0 +1,83 @@
+"""The CRD check on the hops of a ClusterExtension."""
+
+import resolver
+from migrating import definition, described, directory, inline, manifests, version
+from repositories import write
+from running import codes, only, with_status
+from scenario import catalog, cluster_catalog, extension, merge, package, resolve, subscription
+
+STRICTER = definition("Widget", version(required=["size"]))
+CRDS = {"1.0.0": definition(), "1.1.0": STRICTER, "1.2.0": STRICTER}
+REQUIRES = "changes the CRD widgets.example.com: in v1, spec now requires size"
+
+
+def blobs(crds=CRDS, form=inline):
+    props = {at: form(manifests("app", at, crd)) for at, crd in crds.items()}
+    return package("app", " ".join(crds), props=props)
+
+
+def hops_refused(crds, *objects):
+    result = resolver.plan([catalog(blobs(crds))], [extension("app", "1.0.0"), *objects])
+    return [one.message for one in result.warning_details if one.code == "crd-unsafe"]
+
+
+def test_the_next_hop_is_an_error():
+    result = resolve(catalog(blobs()), extension("app", "1.0.0"))
+    assert codes(result) == ["crd-unsafe error"]
+    assert REQUIRES in only(result, "crd-unsafe").message
+    assert codes(resolve(catalog(blobs()), extension("app", "1.1.0"))) == []
+
+
+def test_olm_v0_makes_no_such_check():
+    assert "crd-unsafe error" not in codes(resolve(catalog(blobs()), subscription("app", "1.0.0")))
+
+
+def test_enforcement_none_switches_it_off():
+    off = {"spec": {"install": {"preflight": {"crdUpgradeSafety": {"enforcement": "None"}}}}}
+    assert codes(resolve(catalog(blobs()), merge(extension("app", "1.0.0"), off))) == []
+
+
+def test_the_live_crd_counts_before_that_of_the_installed_bundle():
+    assert codes(resolve(catalog(blobs()), extension("app", "1.0.0"), STRICTER)) == []
+    patched = definition("Widget", version(fields={"extra": {"type": "string"}}))
+    result = resolve(catalog(blobs()), extension("app", "1.1.0"), patched)
+    assert "in v1, spec.extra is removed" in only(result, "crd-unsafe").message
+
+
+def test_a_first_install_is_checked_against_a_crd_that_is_there():
+    assert codes(resolve(catalog(blobs()), extension("app"))) == []
+    assert "crd-unsafe error" in codes(resolve(catalog(blobs()), extension("app"), definition()))
+
+
+def test_a_plan_checks_every_hop():
+    [text] = hops_refused({"1.0.0": definition(), "1.1.0": definition(), "1.2.0": STRICTER})
+    assert "1.2.0" in text and REQUIRES in text
+
+
+def test_a_version_stays_stored_after_the_storage_has_moved_on():
+    crds = {
+        "1.0.0": definition(),
+        "1.1.0": definition("Widget", version(storage=False), version("v2")),
+        "1.2.0": definition("Widget", version("v2")),
+    }
+    [text] = hops_refused(crds)
+    assert "the stored version v1 is removed" in text
+
+
+def test_a_version_that_the_cluster_stores_is_told_once():
+    crds = {"1.0.0": definition(), "1.1.0": definition("Widget", version("v2"))}
+    live = with_status(definition(), storedVersions=["v1"])
+    assert len(codes(resolve(catalog(blobs(crds)), extension("app", "1.0.0"), live))) == 1
+
+
+def test_a_snapshot_keeps_the_manifests_that_were_given(tmp_path):
+    for at, crd in CRDS.items():
+        directory(tmp_path / "bundles" / at, manifests("app", at, crd))
+    cluster = resolver.load_cluster(
+        [extension("app", "1.0.0"), cluster_catalog("main"), definition()],
+        catalogs=[f"main={write(tmp_path / 'catalog.yaml', blobs(form=described))}"],
+        bundles=[tmp_path / "bundles"],
+    )
+    resolver.snapshot(cluster, tmp_path / "saved.json")
+    for one in (cluster, resolver.load_cluster(tmp_path / "saved.json")):
+        assert REQUIRES in only(resolver.resolve(one), "crd-unsafe").message
