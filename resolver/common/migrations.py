@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any, Literal
 
 from pydantic import Field
 
 from resolver.common.codes import MIGRATION_VERDICTS, MigrationCode, MigrationVerdict, fail_on_word
+from resolver.common.errors import InputError
 from resolver.common.phrases import clip, escape_controls
 from resolver.common.results import Judgement, Model, Move, SortableVersion
 from resolver.common.statuses import ClusterStatus
@@ -96,3 +97,9 @@ class Migration(Judgement):
             yield from (one.code, "notice")
             yield from () if one.verdict == "ready" else (one.verdict, "warning")
         yield from ("ready" for operator in self.operators if operator.verdict == "ready")
+
+
+def require_one_cluster(clusters: Sized) -> None:
+    """For ``-o manifests``. Raises InputError."""
+    if len(clusters) > 1:
+        raise InputError("-o manifests is for one cluster, so give one at a time")

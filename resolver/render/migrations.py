@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from resolver.common.codes import MIGRATION_VERDICTS, MigrationVerdict
-from resolver.common.errors import InputError
 from resolver.common.fields import Json
 from resolver.common.migrations import (
     Migration,
     MigrationStep,
     OperatorMigration,
+    require_one_cluster,
 )
 from resolver.common.phrases import count, escape_controls, join_names
 from resolver.kube.objects.kubectl import chained
@@ -66,14 +66,15 @@ def runbook(result: Migration, *, overview: bool) -> Page:
         )
         sections += (_reasons(some, is_fleet) for some in groups if some[0].reasons)
     else:
-        sections += ([*_reasons([one], is_fleet), *_steps(one)] for one in _in_order(result))
+        sections += (
+            [*_reasons([one], is_fleet), *_steps(one, is_fleet)] for one in _in_order(result)
+        )
     return Page(sections, _summary(result), title="Moving from OLM v0 to OLM v1")
 
 
 def manifests(result: Migration) -> Iterator[tuple[list[str], Json]]:
     """Each object once, after the comments that go with it."""
-    if len(result.clusters) > 1:
-        raise InputError("-o manifests is for one cluster, so give one at a time")
+    require_one_cluster(result.clusters)
     start = [
         "OLM v1 cannot install these while OLM v0 runs the operators; -o markdown has the steps.",
         "Once a ClusterExtension is installed, its CRDs and all their objects go with it.",
@@ -156,14 +157,19 @@ def _reasons(some: _Alike, is_fleet: bool) -> list[Block]:
     return [*blocks, Commands(commands)] if commands else blocks
 
 
-def _steps(one: OperatorMigration) -> Iterator[Block]:
+def _steps(one: OperatorMigration, is_fleet: bool) -> Iterator[Block]:
     if not one.steps:
         until = "while it is blocked" if one.verdict == "blocked" else "until more is seen"
         yield line(f"There are no steps {until}.")
         return
     if one.verdict == "unchecked":
         yield line("STOP: supply what is unchecked first, or the move may fail half-way.", "bold")
-    yield line("Run the steps in one folder, and go on only if the last has succeeded.")
+    if is_fleet:
+        yield line(f"These steps are for {one.cluster}, so point kubectl at that.", "bold")
+    yield line(
+        "Save this page, which cannot be made again after step 5. Run the steps in one folder, and "
+        "go on only if the last has succeeded."
+    )
     yield from (_task(number, step) for number, step in enumerate(one.steps, 1))
 
 

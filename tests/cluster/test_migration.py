@@ -114,6 +114,11 @@ def paste(plane, folder, step):
     )
 
 
+def are_both_there(plane):
+    names = plane.kubectl("get", "-n", "operators", "subscriptions,csv", "-o", "name")
+    return len(names.split()) == 2
+
+
 def report_once_there(plane, one, status):
     kind, name = one["kind"].lower(), one["metadata"]["name"]
     eventually(lambda: plane.kubectl("get", kind, name, "--ignore-not-found"), 120, 0.3)
@@ -189,9 +194,7 @@ def test_nothing_is_deleted_if_the_server_would_drop_the_config(plane, cluster, 
     written = yaml.safe_load((tmp_path / "migrate-admin-app" / "extension.yaml").read_text())
     env = [{"name": "TOKEN", "value": SECRET}]
     assert written["spec"]["config"]["inline"] == {"deploymentConfig": {"env": env}}
-    assert (
-        plane.kubectl("get", "-n", "operators", "subscriptions,csv", "-o", "name").count("\n") == 2
-    )
+    assert are_both_there(plane)
 
 
 def test_nothing_is_deleted_once_an_upgrade_has_begun(plane, cluster, tmp_path):
@@ -200,9 +203,26 @@ def test_nothing_is_deleted_once_an_upgrade_has_begun(plane, cluster, tmp_path):
     assert [paste(plane, tmp_path, steps[n]).returncode for n in (4, 0, 1)] == [1, 0, 0]
     plane.patch(under_v0(BUNDLE)[1], {"status": {"phase": "Replacing"}})
     assert paste(plane, tmp_path, steps[4]).returncode == 1
-    assert (
-        plane.kubectl("get", "-n", "operators", "subscriptions,csv", "-o", "name").count("\n") == 2
-    )
+    assert are_both_there(plane)
+
+
+def test_nothing_is_deleted_after_a_backup_that_failed(plane, cluster, tmp_path):
+    steps = steps_of(cluster("-o", "markdown"))
+    plane.create(cluster_catalog("main", status={"conditions": [condition("Serving", "True")]}))
+    failing = steps[0].replace("get widgets.example.com", "get widgets.example.com --selector='('")
+    assert failing != steps[0]
+    statuses = [paste(plane, tmp_path, step).returncode for step in (failing, steps[1], steps[4])]
+    assert statuses == [1, 0, 1] and are_both_there(plane)
+    assert paste(plane, tmp_path, steps[0]).returncode == 0
+
+
+def test_nothing_is_done_on_another_cluster(plane, cluster, tmp_path):
+    steps = steps_of(cluster("-o", "markdown"))
+    plane.create(cluster_catalog("main", status={"conditions": [condition("Serving", "True")]}))
+    assert [paste(plane, tmp_path, step).returncode for step in steps[:2]] == [0, 0]
+    plane.kubectl("delete", "-n", "operators", "csv/app.v1.0.0")
+    plane.create(under_v0(BUNDLE)[1])  # the same name, and another uid
+    assert paste(plane, tmp_path, steps[4]).returncode == 1 and are_both_there(plane)
 
 
 def test_boxcutter_gets_the_live_objects_as_revision_one(plane, cluster, tmp_path):

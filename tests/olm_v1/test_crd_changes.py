@@ -137,6 +137,14 @@ def test_what_is_no_crd_is_never_safe(bad, words):
         resolver.crd_changes(definition(), bad)
 
 
+def test_a_schema_that_is_too_deep():
+    deep = TEXT
+    for _ in range(2000):
+        deep = {"properties": {"a": deep}}
+    with pytest.raises(resolver.InputError, match="nested too deeply"):
+        resolver.crd_changes(definition(), with_field(deep))
+
+
 def random_schema(chance, depth=0):
     if depth < 2 and chance.random() < 0.6:
         fields = {name: random_schema(chance, depth + 1) for name in "ab" if chance.random() < 0.9}

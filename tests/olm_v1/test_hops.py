@@ -81,3 +81,21 @@ def test_a_snapshot_keeps_the_manifests_that_were_given(tmp_path):
     resolver.snapshot(cluster, tmp_path / "saved.json")
     for one in (cluster, resolver.load_cluster(tmp_path / "saved.json")):
         assert REQUIRES in only(resolver.resolve(one), "crd-unsafe").message
+
+
+def test_a_crd_that_only_changes_its_plural_is_deleted():
+    renamed = merge(definition(), {"metadata": {"name": "widgetz.example.com"}})
+    catalogs = [catalog(blobs({"1.0.0": definition(), "1.1.0": renamed}))]
+    for command in (resolver.resolve, resolver.plan):
+        [told] = command(catalogs, [extension("app", "1.0.0")]).warning_details
+        assert told.code == "data-loss" and "deletes the CRD widgets (example.com)" in told.message
+
+
+def test_a_gap_in_the_given_bundles_is_told(tmp_path):
+    for at in ("1.0.0", "1.2.0"):
+        directory(tmp_path / at, manifests("app", at, CRDS[at]))
+    inputs = {"catalogs": [catalog(blobs(form=described))], "bundles": [tmp_path]}
+    assert resolver.plan(resolver.load_cluster([extension("app", "1.0.0")], **inputs)).warnings == [
+        "The manifests of app 1.1.0 were not seen, so some changes to the CRDs of "
+        "ClusterExtension/app are unchecked."
+    ]

@@ -6,6 +6,7 @@ import resolver
 from migrating import (
     definition,
     described,
+    directory,
     inline,
     manifests,
     other,
@@ -15,6 +16,7 @@ from migrating import (
     version,
     webhook,
 )
+from repositories import write
 from running import cluster_version, install_plan, with_metadata, with_status
 from scenario import (
     NOW,
@@ -151,6 +153,26 @@ def test_the_first_install_is_checked_against_the_live_crd():
     assert brief(judged(None, None, definition())) == "ready:"
 
 
+def test_a_later_hop_that_renames_a_crd():
+    renamed = with_metadata(definition(), name="widgetz.example.com")
+    assert brief(judged(releases(APP, app("1.1.0", renamed)))).startswith("caution: data-loss")
+
+
+def test_a_later_hop_that_brings_a_crd_which_is_there_already():
+    blobs = releases(APP, app("1.1.0", definition(), definition("Gadget")))
+    assert brief(judged(blobs)) == "ready: next-hop"
+    row = judged(blobs, None, definition("Gadget"))
+    assert brief(row) == "caution: installed-twice next-hop"
+    assert row.steps[-1].command.startswith("#")
+
+
+def test_olm_v0_gets_past_no_stored_version_either():
+    blobs = releases(APP, app("1.1.0", definition("Widget", version("v2"))))
+    row = judged(blobs, None, with_status(definition(), storedVersions=["v1"]))
+    assert (row.verdict, row.plan, row.command) == ("caution", [], "")
+    assert "until the objects are migrated" in said(row, "upgrade-first")
+
+
 def test_a_version_that_the_channel_has_dropped():
     row = judged(releases(app("1.1.0"), channel="1.1.0<1.0.0"))
     assert brief(row) == "blocked: not-listed upgrade-first"
@@ -201,6 +223,37 @@ def test_the_live_csv_shows_webhooks_and_the_cluster_its_version(openshift, expe
 def test_what_was_not_seen_never_passes(inputs, words):
     row = judged(**inputs)
     assert row.verdict == "unchecked" and words in said(row, "unchecked")
+
+
+def test_a_dump_of_a_real_cluster_needs_its_crds():
+    subscription, csv = under_v0(APP)
+    real = [
+        subscription,
+        with_metadata(csv, uid="1", labels={"olm.managed": "true"}),
+        migrating("app.v1.0.0") | {"spec": {}},
+    ]
+    del real[-1]["status"]
+    without_schemas = merge(definition(), {"spec": {"versions": None}})
+    for crds in ([], [without_schemas]):
+        assert "lack the schemas of its CRDs" in said(judged(None, real, *crds), "unchecked")
+    assert brief(judged(None, real, definition())) == "ready:"
+
+
+def test_a_snapshot_has_the_live_crds_for_bundles_that_are_given_later(tmp_path):
+    live = definition("Widget", version(fields={"extra": {"type": "string"}}))
+    path = write(tmp_path / "catalog.yaml", releases(APP, form=described))
+    objects = [*under_v0(APP), *surroundings(), live]
+    resolver.snapshot(resolver.load_cluster(objects, catalogs=[f"main={path}"]), tmp_path / "s.gz")
+    saved = resolver.load_cluster(tmp_path / "s.gz")
+    [row] = resolver.migration(saved, bundles=[directory(tmp_path / "b", APP)]).operators
+    assert brief(row).startswith("blocked: crd-unsafe")
+
+
+def test_another_build_of_the_bundle_does_not_stand_in_for_it(tmp_path):
+    vendor = under_v0(app("1.0.0", webhookdefinitions=[webhook()]))
+    row = judged(releases(APP, form=described), vendor, bundles=[directory(tmp_path, APP)])
+    assert brief(row) == "unchecked: unchecked webhooks"
+    assert "the app.v1.0.0 of --bundles is another build" in said(row, "unchecked")
 
 
 def test_an_ignored_reason_leaves_the_verdict():
@@ -312,6 +365,12 @@ def test_a_cluster_catalog_with_the_same_image_is_used():
     assert list(new["spec"]["source"]["catalog"]["selector"]["matchLabels"].values()) == ["theirs"]
 
 
+def test_a_cluster_catalog_that_is_not_serving():
+    down = cluster_catalog("main", status={"conditions": [condition("Serving", "False")]})
+    same = merge(down, {"spec": {"source": {"image": {"ref": "example.com/index:v1"}}}})
+    assert "is not serving" in said(judged(None, None, same), "catalog-changes")
+
+
 def test_the_new_catalog_ties_with_no_other_for_an_extension():
     blobs = releases(APP) + package("db", "1.0.0")
     row = judged(blobs, None, cluster_catalog("theirs", -5), extension("db", "1.0.0"))
@@ -339,3 +398,24 @@ def test_crds_that_another_install_has_too():
     assert brief(row) == "blocked: installed-twice"
     assert "fork 1.0.0 in namespace team" in said(row, "installed-twice")
     assert brief(judged(None, None, extension("app"))).startswith("blocked: installed-twice")
+
+
+@pytest.mark.parametrize(("home", "verdict"), [("elsewhere", "blocked"), ("operators", "ready")])
+def test_a_helm_release_with_the_name_of_the_package(home, verdict):
+    notes = {"meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": home}
+    assert judged(None, None, with_metadata(definition(), annotations=notes)).verdict == verdict
+
+
+# The runbook
+
+
+def test_objects_are_named_with_their_group():
+    watched = app("1.0.0", other("ServiceMonitor", "metrics", "monitoring.coreos.com/v1"))
+    row = judged(releases(watched), under_v0(watched))
+    assert " servicemonitor.monitoring.coreos.com/metrics " in row.steps[5].command
+
+
+def test_a_backup_that_knows_no_crd_says_so():
+    bare = manifests("app", "1.0.0")
+    step = judged(releases(bare, form=described), under_v0(bare)).steps[0]
+    assert "saves no custom resource" in step.warning and "custom resource" not in step.summary

@@ -141,7 +141,7 @@ def test_versions_and_gates(openshift, gates, takes_webhooks, takes_one_namespac
 @pytest.mark.parametrize(
     ("gate", "words"),
     [
-        ("DeploymentConfg", "no feature gate of OLM v1; did you mean DeploymentConfig"),
+        ("DeploymentConfg", "no known feature gate of OLM v1; did you mean DeploymentConfig"),
         ("DeploymentConfig=yes", "is not GATE, GATE=true or GATE=false"),
         ("DeploymentConfig,DeploymentConfig=false", "is both on and off"),
     ],
@@ -206,8 +206,23 @@ def test_a_hop_from_a_bundle_without_manifests_is_said_to_be_unchecked(tmp_path)
     released = catalog(package("app", "1.0.0", every=described(app(definition()))))
     add = [directory(tmp_path / "new", app(STRICTER, at="1.1.0", replaces="app.v1.0.0"))]
     assert (
-        "The CRDs of app.v1.1.0 were not compared with those of app.v1.0.0, whose manifests were "
-        "not seen; give them with --bundles SOURCE, or pull them with --fetch."
+        "The CRDs of app.v1.1.0 were not compared with those of app.v1.0.0, as some manifests "
+        "were not seen; give them with --bundles SOURCE, or pull them with --fetch."
     ) in resolver.check(released, add=add).notices
     old = [directory(tmp_path / "old", app(definition()))]
     assert messages(resolver.check(released, add=add, bundles=old), "crd-unsafe")
+
+
+def test_with_bundles_a_hop_that_was_not_checked_is_a_warning(tmp_path):
+    every = described(app(definition()))
+    old, new = (catalog(package("app", text, every=every)) for text in ("1.0.0", "1.0.0 1.1.0"))
+    report = resolver.check(new, old)
+    assert (report.warnings, report.notices) == ([], [])
+    report = resolver.check(new, old, bundles=[directory(tmp_path, app(definition()))])
+    assert [one.code for one in report.warning_details] == ["unchecked"]
+
+
+def test_another_build_of_a_bundle_does_not_clear_it(tmp_path):
+    vendor = catalog(package("app", "1.0.0", every=described(app(modes=["OwnNamespace"]))))
+    report = resolver.check(vendor, olm_v1=True, bundles=[directory(tmp_path, app())])
+    assert len(messages(report, "v1-refuses")) == 1

@@ -64,3 +64,8 @@ class BundleManifests(_Part, frozen=True):
     def converted(self) -> set[str]:
         """The names of the CRDs that have a conversion webhook."""
         return {name for one in self.webhooks if one.is_conversion for name in one.converted}
+
+    def has_all_of(self, csv: BundleManifests) -> bool:
+        """Whether it has each Deployment, webhook and APIService that a CSV shows."""
+        ours, theirs = ({*m.deployments, *m.webhooks, *m.api_services} for m in (self, csv))
+        return ours >= theirs

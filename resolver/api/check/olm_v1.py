@@ -29,6 +29,8 @@ class V1Check:
         """Without ``olm``, only the hops are checked."""
         self._known = known
         self._olm = olm
+        self._is_asked = bool(known or olm)
+        """Whether a flag shows that the user counts on the CRD check."""
         self._unseen: dict[str, Bundle] = {}
         self._uncompared: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._failed_pulls: list[str] = []
@@ -69,14 +71,18 @@ class V1Check:
             yield warning(
                 "unchecked",
                 f"The manifests of {join_names(self._unseen, most=3)} were not seen, so OLM v1 may "
-                f"still refuse their {parts}; {HOW_TO_SUPPLY}.",
+                f"still refuse their {parts}; {self._known.how_to_supply(unseen)}.",
             )
+        yield from (warning("unchecked", text) for text in self._gaps() if self._is_asked)
 
     def notices(self) -> Iterator[str]:
+        return (text for text in self._gaps() if not self._is_asked)
+
+    def _gaps(self) -> Iterator[str]:
         for name, others in self._uncompared.items():
             yield (
                 f"The CRDs of {name} were not compared with those of {join_names(others, most=3)}, "
-                f"whose manifests were not seen; {HOW_TO_SUPPLY}."
+                f"as some manifests were not seen; {HOW_TO_SUPPLY}."
             )
 
     def _refusals(self, bundle: Bundle) -> list[str]:
@@ -98,13 +104,14 @@ class V1Check:
         """One finding for each CRD, with the changes since the highest origin that fails."""
         bundle, manifests = entry.bundle, self._manifests(entry.bundle) if origins else None
         failing = defaultdict(list)
-        for origin in origins if manifests and manifests.crds else ():
+        after = manifests if manifests and manifests.is_whole else None
+        for origin in origins if (after.crds if after else bundle.apis) else ():
             deadline.check()
             before = self._manifests(package.bundles.get(origin.name), origin)
-            if manifests and before and before.is_whole:
-                for crd in crd_hops.between(before, manifests, bundle):
+            if after and before and before.is_whole:
+                for crd in crd_hops.between(before, after, bundle):
                     failing[crd.name].append((origin, crd))
-            else:
+            elif after or before or self._is_asked:
                 self._uncompared[bundle.name][origin.name] = None
         for hops in failing.values():
             spans = phrases.versions(phrases.spans_of((origin for origin, _ in hops), among))

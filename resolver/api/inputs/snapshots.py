@@ -179,8 +179,11 @@ def snapshot(cluster: Cluster, path: PathOrUrl) -> Saved:
     path, context = os.fspath(path), cluster.context()
     _require_replaceable(path, cluster.provenance.reader.used)
     resources, invocation = context.inventory.resources, context.invocation
-    manifests = _manifests_in_play(context)
-    compared = {crd.name for one in manifests.values() for crd in one.crds}
+    in_play = _bundles_in_play(context)
+    manifests = {one: found for one in in_play if (found := invocation.bundles.at_hand(one))}
+    provided = {api.crd for bundle in in_play for api in bundle.apis}
+    compared = {name for crd, name in context.inventory.crd_names.items() if crd in provided}
+    compared.update(crd.name for one in manifests.values() for crd in one.crds)
     stored = [
         redacted(data, resources[ref.kind], with_schemas=ref.name in compared)
         for ref, data in cluster.items
@@ -205,12 +208,13 @@ def _as_json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _manifests_in_play(context: Context) -> dict[Bundle, BundleManifests]:
-    """Those at hand of the packages that the cluster has or asks for."""
-    names = {member.package for scope in read(context).scopes for member in scope.members}
+def _bundles_in_play(context: Context) -> list[Bundle]:
+    """The installed ones, and all of the packages that the cluster has or asks for."""
+    members = [member for scope in read(context).scopes for member in scope.members]
+    names = {member.package for member in members}
     packages = (c.packages[name] for c in context.catalogs.all for name in names & {*c.packages})
-    bundles = (bundle for package in packages for bundle in package.bundles.values())
-    return {one: found for one in bundles if (found := context.invocation.bundles.at_hand(one))}
+    installed = (member.installed.bundle for member in members if member.installed)
+    return [*installed, *(bundle for package in packages for bundle in package.bundles.values())]
 
 
 def _snapshot(context: Context, manifests: Mapping[Bundle, BundleManifests]) -> Snapshot:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from resolver.kube.objects.objects import is_subdomain
 from resolver.kube.objects.resources import CRD, DEPLOYMENT
+from resolver.kube.olm_v1.refusals import SUPPORTED_KINDS
 from variables.model.bundles import Bundle, Crd
 from variables.model.manifests import BundleManifests
+from variables.model.refs import Ref
 
 
 class BundleObjects(NamedTuple):
@@ -57,6 +59,12 @@ class BundleObjects(NamedTuple):
             *self.deployments,
             *(f"serviceaccount/{name}" for name in accounts),
             *(f"service/{name}" for name in self.webhook_services),
-            *(f"{ref.kind.lower()}/{ref.name}" for ref in self.manifests.others),
+            *map(_with_its_group, self.manifests.others),
         ]
         return list(dict.fromkeys(named))
+
+
+def _with_its_group(ref: Ref) -> str:
+    """Another group may have the same kind, as that of AKS has ServiceMonitor."""
+    kind = f"{ref.kind.lower()}.{SUPPORTED_KINDS.get(ref.kind, '')}"
+    return f"{kind.rstrip('.')}/{ref.name}"

@@ -12,14 +12,21 @@ from msgspec.structs import replace
 from resolver.api.migration.operators import V1_SCOPE, Operator
 from resolver.common import phrases
 from resolver.common.migrations import MigrationReason, reason
-from resolver.common.phrases import clip, count, data_loss, join_names, title, version_of
+from resolver.common.phrases import (
+    clip,
+    count,
+    data_loss,
+    how_to_migrate,
+    join_names,
+    title,
+    version_of,
+)
 from resolver.common.v1_features import ONE_NAMESPACE
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.problems.detector_input import broken_limits
 from resolver.kube.objects.hazards import DropsStoredVersion, Hazards, dropped_versions
 from resolver.kube.olm_v1 import crd_hops
 from resolver.kube.olm_v1.refusals import Refusal, Watch
-from resolver.readers.catalogs.known_bundles import HOW_TO_SUPPLY
 from variables.model.bundles import Bundle, Entry
 from variables.model.dropped_crds import losses
 
@@ -38,9 +45,14 @@ def at_the_start(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason
 
 def against_the_live_crds(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason]:
     """OLM v1 makes its CRD check on a first install too."""
-    inventory, known = operator.context.inventory, operator.context.invocation.bundles
+    inventory, known = operator.context.inventory, operator.known
     for crd in crd_hops.along(inventory, known, bundle, [bundle]):
         text = f"OLM v1's CRD check refuses {title(bundle)}: beside what the cluster has, it {crd}."
+        stored = [one.version for one in crd.changes if one.kind == "storedVersionRemoval"]
+        if stored:
+            text += f" First {how_to_migrate(stored)}."
+        if len(stored) < len(crd.changes):
+            text += " The live CRD has been edited, or comes from another version."
         yield reason("blocked", "crd-unsafe", text)
 
 
@@ -70,14 +82,15 @@ def refused_later(operator: Operator, start: Bundle) -> Iterator[MigrationReason
 def on_the_hops(operator: Operator, start: Bundle, hazards: Hazards) -> Iterator[MigrationReason]:
     """What the hops from ``start`` do to the CRDs."""
     way = operator.way_from(start)
-    for loss in losses(V1_SCOPE, [Entry(start), *way]):
+    entries = [Entry(start), *way]
+    for loss in (*losses(V1_SCOPE, entries), *crd_hops.hidden_losses(operator.known, entries)):
         text = f"Once the pin is lifted, data is lost: {data_loss(loss)}. OLM v0 keeps them."
         yield reason("caution", "data-loss", text)
     told = list(_unsafe_hops(operator, start, way, hazards))
     if len(told) > _MOST_HOPS_TOLD:
-        more = count(len(told) - _MOST_HOPS_TOLD + 1, "more change")
+        more = count(len(told) - _MOST_HOPS_TOLD + 1, "more update")
         told[_MOST_HOPS_TOLD - 1 :] = [
-            f"The check refuses {more} to its CRDs, on these or later hops."
+            f"The check refuses {more} of a CRD, on these or later hops."
         ]
     yield from (reason("caution", "crd-unsafe", text) for text in told)
 
@@ -94,12 +107,13 @@ def beyond_limits(operator: Operator) -> Iterator[MigrationReason]:
 
 
 def unseen(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason]:
-    how = HOW_TO_SUPPLY
+    how = operator.known.how_to_supply([bundle, *operator.later])
     if operator.failed_pull:
         how = f"a pull has failed: {clip(operator.failed_pull, 400)}"
     if not operator.is_seen(bundle):
         parts = ["objects besides the CSV"] if operator.shows_its_csv else ["webhooks", "objects"]
-        parts = ["install modes"] * (operator.modes(bundle) is None) + parts
+        if operator.modes(bundle) is None:
+            parts.insert(0, "install modes")
         text = f"The manifests of {title(bundle)} were not seen, so its {join_names(parts)}"
         yield reason("unchecked", "unchecked", f"{text} are unchecked; {how}.")
     if later := [one for one in operator.later if not operator.is_seen(one)]:
@@ -153,7 +167,7 @@ def _unsafe_hops(
     operator: Operator, start: Bundle, way: Sequence[Entry], hazards: Hazards
 ) -> Iterator[str]:
     """The catalog shows a version that is dropped, even where the manifests were not seen."""
-    inventory, known = operator.context.inventory, operator.context.invocation.bundles
+    inventory, known = operator.context.inventory, operator.known
     is_today = start is operator.bundle
     bundles = [entry.bundle for entry in way]
     origins = dict(zip(bundles, [start, *bundles], strict=False))

@@ -30,7 +30,6 @@ _MINUTES = {"h": 60, "m": 1, "s": 1 / 60, "ms": 0, "us": 0, "ns": 0}
 _USUAL_INTERVAL = 15  # OLM v0's, for one that it cannot read
 _LOWEST, _HIGHEST = -(2**31), 2**31 - 1
 _BELOW_THE_DEFAULTS = -1000
-_LONGEST_LABEL = 63
 
 
 class CatalogMove(NamedTuple):
@@ -100,6 +99,9 @@ def _existing(context: Context, obj: KubeObject, fallback: Catalog | None) -> Ca
     if (miss := context.catalogs.miss(obj.ref)).tried:
         text = f"The ClusterCatalog {name} could not be read{how_to_supply(name, *miss)}."
         reasons.append(reason("unchecked", "unchecked", text))
+    if catalog_objects.is_not_serving(objects.CONDITIONS.or_default(obj.data)):
+        text = f"The ClusterCatalog {name} is not serving, and the move has to wait until it is."
+        reasons.append(reason("caution", "catalog-changes", text))
     return CatalogMove(name, next(own, fallback), image, None, reasons)
 
 
@@ -145,7 +147,7 @@ def _free_name(context: Context, ref: Ref) -> str:
     )
     name = ref.name if first == ref else f"{ref.name}-{ref.namespace}"
     taken = {one.ref.name for one in inventory.all(CLUSTER_CATALOG)}
-    return objects.free_name(name or "catalog", taken, _LONGEST_LABEL)
+    return objects.free_name(name or "catalog", taken, objects.LONGEST_LABEL)
 
 
 def _drawn_to(context: Context, name: str, content: Catalog | None) -> list[str]:

@@ -16,7 +16,7 @@ from resolver.api.migration.catalogs import (
     source_named_by,
 )
 from resolver.api.migration.extension import extension, extension_name, with_config
-from resolver.api.migration.first_upgrade import first_upgrade
+from resolver.api.migration.first_upgrade import FirstUpgrade, first_upgrade
 from resolver.api.migration.neighbours import Neighbours
 from resolver.api.migration.operators import Operator
 from resolver.api.migration.runbook import Runbook
@@ -47,6 +47,7 @@ _AGAINST_LIFTING: dict[MigrationCode, str] = {
     "data-loss": "a later hop loses data",
     "v1-refuses": "OLM v1 refuses a later bundle",
     "crd-unsafe": "a later hop may fail the CRD check",
+    "installed-twice": "a later bundle ships a CRD that is there already",
     "v1-ignores": "OLM v1 would go past a limit",
     "channel-name": "it follows every channel",
     "unchecked": "not all has been checked",
@@ -63,6 +64,8 @@ class Judged(NamedTuple):
     under_v0: Sequence[str] = ()
     under_v1: Sequence[str] = ()
     """The packages that it has under each, whether they were asked for or not."""
+    namespace: str = ""
+    """The only one that was looked at, if any."""
 
 
 def judged(
@@ -104,7 +107,8 @@ class _Judge:
         under_v0 = [one.name for one in operators]
         under_v1 = [one.request.package for one in inputs.extensions]
         ignored = shown.ignored + self._ignored
-        return Judged(cluster, rows, shown.warnings, ignored, under_v0, under_v1)
+        only = self._namespace or ""
+        return Judged(cluster, rows, shown.warnings, ignored, under_v0, under_v1, only)
 
     def _operators_in(self, state: NamespaceState) -> Iterator[Operator]:
         sharing: defaultdict[object, list[Member]] = defaultdict(list)
@@ -136,6 +140,8 @@ class _Judge:
             one for one in reasons if not any(r.covers(one.code, [operator.name]) for r in rules)
         ]
         self._ignored += len(reasons) - len(shown)
+        if any(one not in shown for one in first.reasons):
+            first = FirstUpgrade()
         old, way = operator.next_under_v0, operator.way
         return OperatorMigration(
             cluster=self._name,
@@ -177,9 +183,10 @@ class _Judge:
             )
             yield reason("unchecked", "unchecked", text)
         yield from bundles.on_the_hops(operator, bundle, self._assessment.trials.hazards)
+        yield from self._neighbours.in_the_way(operator)
         yield from bundles.refused_later(operator, bundle)
         yield from bundles.beyond_limits(operator)
-        yield from settings.losses(operator, bundle)
+        yield from settings.what_changes(operator, bundle)
         yield from settings.next_hops(operator)
 
     def _the_move(

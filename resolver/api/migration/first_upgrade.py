@@ -20,6 +20,7 @@ from resolver.kube.objects.kubectl import shell_line
 from variables.model.bundles import Bundle
 
 _OF_A_VERSION = ("v1-refuses", "not-listed", "crd-unsafe", "data-loss")
+_HAZARDS = ("stored-version", "api-owned-elsewhere")
 _MOST_TRIED = 4
 
 
@@ -101,16 +102,17 @@ def _plan_to(
 
 
 def _found(operator: Operator, goal: Bundle, plan: Plan, is_blocked: bool) -> FirstUpgrade:
+    hazard = next((one for one in plan.warning_details if one.code in _HAZARDS), None)
+    if hazard and hazard.code == "stored-version" and not is_blocked:
+        text = f"An upgrade under OLM v0 would get stuck too: {hazard.message}"
+        return FirstUpgrade([reason("ready", "upgrade-first", text)])
     moves = [move for step in plan.steps for move in step]
     own = [str(move.version) for move in moves if move.package == operator.name]
     text = f"{_promise(operator, goal, is_blocked)}. Upgrade under OLM v0 first, in "
     text += count(len(own), "hop") + (f", through {join_names(own[:-1])}" if own[1:] else "")
     if others := dict.fromkeys(m.package or m.bundle for m in moves if m.package != operator.name):
         text += f"; that also moves {join_names(others)}"
-    hazards = (
-        w for w in plan.warning_details if w.code in ("stored-version", "api-owned-elsewhere")
-    )
-    text = " ".join([f"{text}.", *(one.message for one in islice(hazards, 1))])
+    text = f"{text}. {hazard.message}" if hazard else f"{text}."
     where = ["--cluster", "-n", operator.namespace, *operator.context.invocation.connection]
     command = shell_line(["opresolve", "upgrade", f"{operator.name}@{goal.version}", *where])
     return FirstUpgrade([reason("ready", "upgrade-first", text)], plan.steps, command)
@@ -126,6 +128,8 @@ def _promise(operator: Operator, goal: Bundle, is_blocked: bool) -> str:
 
 def _without_a_goal(operator: Operator) -> str:
     text = f"No later version in channel {operator.channel} would do"
+    if not _higher(operator):
+        text = f"Channel {operator.channel} has no later version"
     channels = operator.package.channels.values() if operator.package else ()
     for channel in (one for one in channels if one.name != operator.channel):
         head = channel.entries[channel.head].bundle if channel.head else None

@@ -13,11 +13,11 @@ from resolver.common.phrases import join_names, title
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
 from resolver.kube.objects import listings, objects
 from resolver.kube.objects.inventory import crds_in
-from resolver.kube.objects.management import HELM_RELEASE
+from resolver.kube.objects.management import HELM_NAMESPACE, HELM_RELEASE
 from variables.model.bundles import Bundle, Crd, Entry, Guard, Installed, Requirement
 from variables.model.requests import Member, Request
 
-_RELEASE = objects.text(*objects.ANNOTATIONS, HELM_RELEASE)
+_RELEASE = [objects.text(*objects.ANNOTATIONS, key) for key in (HELM_RELEASE, HELM_NAMESPACE)]
 
 
 class _Need(NamedTuple):
@@ -65,6 +65,19 @@ class Neighbours:
             yield from self._needed_today(operator, copies) or _needed_later(operator, copies)
             yield from self._installed_twice(operator, copies, extension)
 
+    def in_the_way(self, operator: Operator) -> Iterator[MigrationReason]:
+        """The first later hop that brings a CRD which the cluster has, and OLM v1 does not own."""
+        own = {api.crd for one in (operator.running, operator.bundle) if one for api in one.apis}
+        for bundle in (entry.bundle for entry in operator.way):
+            new = {api.crd for api in bundle.apis} - own
+            if taken := sorted(crd for crd in new if crd in self._crds or crd in self._installs):
+                text = (
+                    f"{title(bundle)} ships the CRD {join_names(map(str, taken))}, which the "
+                    "cluster has already. OLM v1 takes over no object, and would get stuck there."
+                )
+                yield reason("caution", "installed-twice", text)
+                return
+
     def _add(self, install: _Install, package: str, bundles: Iterable[Bundle]) -> None:
         crds = {api.crd for bundle in bundles for api in bundle.apis}
         keys: list[str | Crd] = [package, *crds] if package else [*crds]
@@ -97,11 +110,10 @@ class Neighbours:
         keys: list[str | Crd] = [operator.name, *crds]
         installs = (one for key in keys for one in self._installs.get(key, ()))
         others = {one.description for one in installs if one.member not in operator.members}
-        releases = (_RELEASE.or_default(self._crds[crd].data) for crd in crds if crd in self._crds)
-        if not others:
-            others = {
-                f"the Helm release {name}" for name in releases if name not in ("", extension)
-            }
+        for obj in () if others else filter(None, map(self._crds.get, crds)):
+            name, home = (field.or_default(obj.data) for field in _RELEASE)
+            if name and (name, home or operator.namespace) != (extension, operator.namespace):
+                others.add(f"the Helm release {name}{home and f' in namespace {home}'}")
         if others:
             text = (
                 f"Its package or its CRDs also belong to {join_names(sorted(others))}. OLM v1 "

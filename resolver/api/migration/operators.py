@@ -54,6 +54,9 @@ class Operator:
             self.running = listings.identified(context.catalogs.all, member.installed.bundle)
         self.name = member.package or (self.running and self.running.package) or member.ref.name
         self.csv = state.csvs.by_name.get(self.running.name) if self.running else None
+        self.known = context.invocation.bundles
+        if self.running and self._of_the_csv:
+            self.known = self.known.running({self.running.name: self._of_the_csv})
         self.failed_pull = ""
         self._hops: dict[Bundle, Entry | None] = {}
 
@@ -142,13 +145,13 @@ class Operator:
         for bundle in filter(None, (self.bundle, *self.later)):
             self.context.settings.deadline.check()
             try:
-                self.context.invocation.bundles.fetch(bundle)
+                self.known.fetch(bundle)
             except InputError as error:
                 self.failed_pull = self.failed_pull or str(error)
 
     def manifests(self, bundle: Bundle) -> BundleManifests | None:
         """The live CSV shows a part of those of the installed bundle."""
-        found = self.context.invocation.bundles.at_hand(bundle)
+        found = self.known.at_hand(bundle)
         return found or (self._of_the_csv if bundle is self.bundle else None)
 
     def is_seen(self, bundle: Bundle) -> bool:

@@ -16,7 +16,7 @@ from resolver.common import fields
 from resolver.common.errors import FieldError, InputError
 from resolver.common.migrations import CrdChange, Migration
 from resolver.common.options import Options, Settings, reusable
-from resolver.common.phrases import did_you_mean, near_misses
+from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.warnings import CodedWarning, warning, warning_fields
 from resolver.kube.objects.inventory import STORED_VERSIONS, Objects
 from resolver.kube.objects.pruning import packed_definition
@@ -80,7 +80,9 @@ def _unmatched(globs: Sequence[str], found: Sequence[Judged]) -> Iterator[CodedW
             yield warning("no-requests", f"{glob} runs under OLM v1 already.")
         elif not any(one.cluster.error for one in found):
             hint = did_you_mean(near_misses(glob, under_v0))
-            raise InputError(f"OLM v0 has no operator {glob}{hint}")
+            places = {one.namespace for one in found}
+            where = f" in namespace {join_names(sorted(places))}" if all(places) else ""
+            raise InputError(f"OLM v0 has no operator {glob}{where}{hint}")
 
 
 def crd_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[CrdChange]:
@@ -88,11 +90,13 @@ def crd_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[CrdChang
 
     ``old`` stores its storage version, and its ``status.storedVersions``. Raises InputError.
     """
-    before, after = _definition("old", old), _definition("new", new)
     try:
+        before, after = _definition("old", old), _definition("new", new)
         return unsafe_changes(before, after, STORED_VERSIONS.of(dict(old)))
     except FieldError as error:
         raise InputError(f"crd_changes: in the old CRD, {error}") from None
+    except RecursionError:
+        raise InputError("crd_changes: a schema is nested too deeply") from None
 
 
 def _definition(which: str, crd: Mapping[str, Any]) -> Definition:

@@ -15,8 +15,10 @@ from resolver.common.migrations import MigrationStep
 from resolver.common.phrases import join_names
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import KINDS
+from resolver.kube.objects.cluster_version import UID
 from resolver.kube.objects.kubectl import TIMEOUT, chained, commented_out, compact, shell_line
 from resolver.kube.objects.management import HELM_NAMESPACE, HELM_RELEASE, manager_of
+from resolver.kube.objects.objects import LONGEST_LABEL
 from resolver.kube.objects.resources import (
     CLUSTER_CATALOG,
     CRD,
@@ -42,7 +44,6 @@ _SET_BY_OTHERS = (
     "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "ownerReferences",
     "annotations", "labels", "finalizers",
 )  # fmt: skip
-_LONGEST_NAME = 63
 
 
 class Runbook:
@@ -53,6 +54,7 @@ class Runbook:
         self._extension = extension
         self._name: str = extension["metadata"]["name"]
         self._folder = re.sub(r"[^\w.-]", "-", folder, flags=re.ASCII)
+        self._marker = f"{self._folder}/backup-complete"
         self._manifests = operator.manifests(bundle) or BundleManifests()
         self._objects = BundleObjects(bundle, self._manifests, operator.context.inventory.crd_names)
         self._kubectl = partial(operator.context.kubectl.command, None)
@@ -74,44 +76,50 @@ class Runbook:
         ]
 
     def _back_up(self) -> MigrationStep:
+        """kubectl writes an empty list even if it fails, so only the marker shows a backup."""
         lines = [
-            shell_line(["mkdir", "-m", "700", self._folder]),
+            *self._is_this_cluster(),
+            f"test ! -e {self._marker}",
+            shell_line(["mkdir", "-p", self._folder]),
+            shell_line(["chmod", "700", self._folder]),
             self._saving("olm-v0", *self._subscriptions, self._csv),
             self._saving("operator-groups", OPERATOR_GROUP.qualified_name),
             *self._saving_the_bundle("bundle"),
         ]
-        if self._objects.custom_resources:
-            lines.append(
-                self._saving(
-                    "custom-resources", ",".join(self._objects.custom_resources), "--all-namespaces"
-                )
-            )
+        what, stop = "the CRDs and every custom resource", ""
+        if kinds := ",".join(self._objects.custom_resources):
+            lines.append(self._saving("custom-resources", kinds, "--all-namespaces"))
+        else:
+            what = "and the bundle's objects"
+            if not self._manifests.is_whole:
+                stop = "No CRD of it is known, so this saves no custom resource. Save any by hand."
         return _step(
-            "Back up the Subscription, the CSV, the OperatorGroup, the CRDs and every custom "
-            f"resource, to the new folder {self._folder}. It can hold secrets.",
-            lines,
+            f"Back up the Subscription, the CSV, the OperatorGroup, {what}, to the folder "
+            f"{self._folder}. It can hold secrets. Run this again if it fails; it does not "
+            "overwrite a backup that is complete.",
+            [*lines, f"touch {self._marker}"],
             "each saved object is listed",
             [self._local("get", "-o", "name", *self._files("olm-v0", *self._saved("bundle")))],
             _ON_A_SERVER,
+            stop,
         )
 
     def _try_manifests(self) -> MigrationStep:
         files = {"extension": self._extension_line()}
         if manifest := self._catalog.manifest:
             files = {"catalog": _printing(manifest)} | files
+        checks = [self._dry_run()]
         if self._operator.has_boxcutter:
-            files["object-set"] = self._object_set_line()
-        has_sets = self._kubectl("get", CRD.named(OBJECT_SET.qualified_name), "--ignore-not-found")
-        runtime = "Boxcutter" if self._operator.has_boxcutter else "Helm"
+            runtime, files["object-set"] = "Boxcutter", self._object_set_line()
+        else:
+            runtime, crd = "Helm", CRD.named(OBJECT_SET.qualified_name)
+            checks.append(_finds_nothing(self._kubectl("get", crd, "--ignore-not-found")))
         return _step(
             "Write the new objects to files, and try them without creating any. These steps are "
             f"for the {runtime} runtime of OLM v1.",
             [f"{line} > {self._file(name)}" for name, line in files.items()],
             f"the server accepts every field, and OLM v1 has the {runtime} runtime",
-            [
-                self._dry_run(),
-                *[f'test -z "$({has_sets})"'] * (not self._operator.has_boxcutter),
-            ],
+            checks,
             _ON_A_SERVER,
         )
 
@@ -152,19 +160,17 @@ class Runbook:
             summary = f"Create the ClusterCatalog {name}, unless an earlier move has."
             create = self._kubectl("create", *self._files("catalog"))
             exists = self._kubectl("get", catalog, "--ignore-not-found")
-            lines = [f'if test -z "$({exists})"; then {create}; fi']
+            lines = [f"if {_finds_nothing(exists)}; then {create}; fi"]
         elif not image:
             summary = f"Create the ClusterCatalog {name}, with the image of the CatalogSource."
             stop = "No command can be given, because that image is not known."
-        same = [self._kubectl(*_awaiting(catalog, "{.spec.source.image.ref}", image, _NOW))] * bool(
-            image
-        )
+        has_image = self._kubectl(*_awaiting(catalog, "{.spec.source.image.ref}", image, _NOW))
         return _step(
             summary,
             lines,
-            f"it is Serving. It also has to list {self._bundle.name}: run `opresolve migrate` on "
+            f"it is Serving. It also has to list {self._bundle.name}: run opresolve migrate on "
             "the cluster again, which now reads it, and go on only if that is not blocked",
-            [*same, self._serving(TIMEOUT)],
+            [has_image, self._serving(TIMEOUT)] if image else [self._serving(TIMEOUT)],
             _ON_OLM_V1,
             stop,
         )
@@ -174,9 +180,9 @@ class Runbook:
         plan = operator.request and operator.state.current_plans.get(operator.request)
         waiting = [INSTALL_PLAN.named(plan.obj.ref.name)] if plan and plan.is_waiting else []
         is_up = self._local(*_awaiting(self._csv, "{.status.phase}", "Succeeded", _NOW))
-        last_saved = "custom-resources" if self._objects.custom_resources else "operator-groups"
         lines = [
-            f"test -s {self._file(last_saved)}",
+            f"test -e {self._marker}",
+            *self._is_this_cluster(),
             self._dry_run(),
             self._serving(_NOW),
             self._local(*_awaiting(first, "{.status.installedCSV}", self._bundle.name, _NOW)),
@@ -204,7 +210,7 @@ class Runbook:
             "its webhooks until OLM v1 has installed it, so go straight on.",
             lines,
             "the Subscription and the CSV are gone",
-            [f'test -z "$({is_gone})"'],
+            [_finds_nothing(is_gone)],
             "Seen to work on OLM v1, with objects of OLM v0 that were written by hand.",
             " ".join(stops),
         )
@@ -258,18 +264,20 @@ class Runbook:
             ),
             *(self._local("rollout", "status", one, TIMEOUT) for one in self._objects.deployments),
         ]
+        kept = ""
         if self._objects.custom_resources:
+            kept = ", and every custom resource is still there"
             saved = self._files("operator-groups", "custom-resources")
             checks.append(self._kubectl("get", "-o", "name", *saved))
         return _step(
             f"Create the ClusterExtension {self._name}, pinned to {version}. Without the pin it "
             "would be a fresh install of the highest version.",
             [self._kubectl("create", *self._files("extension"))],
-            "it is Installed, the operator is up, and every custom resource is still there",
+            f"it is Installed and the operator is up{kept}",
             checks,
             _ON_OLM_V1,
             "From now on, never remove this ClusterExtension, even if it fails: its CRDs and every "
-            "custom resource would go with it. `opresolve explain` says why it is stuck.",
+            "custom resource would go with it. If it is stuck, opresolve explain says why.",
         )
 
     def _remove_leftovers(self) -> MigrationStep:
@@ -283,7 +291,7 @@ class Runbook:
         ]
         if re.fullmatch(r"[\w.-]{1,63}", self._bundle.name, re.ASCII):
             lines.append(self._local("delete", *selector))
-            checks.insert(0, f'test -z "$({self._local("get", *selector, "-o", "name")})"')
+            checks.insert(0, _finds_nothing(self._local("get", *selector, "-o", "name")))
         return _step(
             "Remove what OLM v0 has left: its OperatorCondition, Roles and RoleBindings. The "
             "OperatorGroup and the CatalogSource stay, since other operators may use them.",
@@ -300,11 +308,9 @@ class Runbook:
         line = self._kubectl("patch", extension, "--type=merge", "-p", patch)
         connection = self._operator.context.invocation.connection
         explain = ["opresolve", "explain", self._operator.name, "--cluster", *connection]
-        one_by_one = (
-            f"`opresolve upgrade {self._operator.name}@VERSION` takes one healthy hop at a time."
-        )
+        one_by_one = "opresolve upgrade takes one healthy hop at a time, to the version you name."
         if stays_because:
-            summary = f"Do not lift the pin, since {stays_because}. {one_by_one}"
+            summary = f"Do not lift the pin, since {stays_because}. Under a pin, {one_by_one}"
         else:
             summary = (
                 "Lift the pin, if OLM v1 is to upgrade by itself. It then takes every hop at once, "
@@ -318,17 +324,19 @@ class Runbook:
             _ON_OLM_V1,
         )
 
+    def _is_this_cluster(self) -> Iterator[str]:
+        """The clusters of a fleet have the same names for their objects, but not the same uids."""
+        if uid := UID.or_default(self._operator.csv and self._operator.csv.data):
+            yield self._local(*_awaiting(self._csv, "{.metadata.uid}", uid, _NOW))
+
     def _saved(self, prefix: str) -> list[str]:
         """The files of ``_saving_the_bundle``."""
-        labelled = (
-            []
-            if self._manifests.is_whole and self._objects.to_hand_over
-            else [f"{prefix}-labelled"]
-        )
-        return [prefix] * bool(self._objects.to_hand_over) + labelled
+        if not self._objects.to_hand_over:
+            return [f"{prefix}-labelled"]
+        return [prefix] if self._manifests.is_whole else [prefix, f"{prefix}-labelled"]
 
     def _saving_the_bundle(self, prefix: str) -> Iterator[str]:
-        name = f"{self._operator.name}.{self._operator.namespace}"[:_LONGEST_NAME].rstrip("._-")
+        name = f"{self._operator.name}.{self._operator.namespace}"[:LONGEST_LABEL].rstrip("._-")
         by_label = (_LABELLED_KINDS, "-l", f"operators.coreos.com/{name}")
         for file in self._saved(prefix):
             wanted = (
@@ -381,7 +389,9 @@ class Runbook:
 
     def _dry_run(self) -> str:
         """Without strict validation, the server drops a ``spec.config`` that its CRD lacks."""
-        files = self._files("extension", *["object-set"] * self._operator.has_boxcutter)
+        files = self._files("extension")
+        if self._operator.has_boxcutter:
+            files += self._files("object-set")
         flags = ("--dry-run=server", "--validate=strict")
         return self._kubectl("create", *flags, *files)
 
@@ -401,6 +411,11 @@ class Runbook:
 
 def _awaiting(target: str, path: str, value: str, timeout: str) -> list[str]:
     return ["wait", target, f"--for=jsonpath={path}={value}", timeout]
+
+
+def _finds_nothing(command: str) -> str:
+    """A command that fails prints nothing either, so its status counts too."""
+    return f'{{ found="$({command})" && test -z "$found"; }}'
 
 
 def _printing(manifest: Json) -> str:

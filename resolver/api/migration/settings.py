@@ -18,7 +18,9 @@ from resolver.kube.objects.cluster_version import UID
 from resolver.kube.objects.management import manager_of
 from resolver.kube.objects.objects import is_subdomain
 from resolver.kube.objects.operator_groups import ALL_NAMESPACES
+from resolver.kube.objects.pruning import packed_definition
 from resolver.kube.objects.resources import CRD, OLM_V0, OLM_V1, OPERATOR_CONDITION
+from resolver.kube.olm_v1.refusals import Watch
 from variables.model.bundles import Bundle
 from variables.model.faults import CatalogNotSupplied
 from variables.model.requests import has_other_package
@@ -87,14 +89,24 @@ def unseen_objects(operator: Operator, bundle: Bundle) -> Iterator[MigrationReas
     has_condition = context.inventory.get(OPERATOR_CONDITION.ref(name, bundle.name))
     if is_run and not (has_condition or context.settings.complete):
         lacking["its OperatorCondition"] = "whether it uses that"
+    if is_run and not _has_its_crds(operator, bundle):
+        lacking["the schemas of its CRDs"] = "whether OLM v1's CRD check lets it in"
     if lacking:
         unknown = join_names(lacking.values())
         text = f"The objects lack {join_names(lacking)}, which would show {unknown}."
         yield reason("unchecked", "unchecked", text)
 
 
-def losses(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason]:
-    """What OLM v1 has no place for."""
+def _has_its_crds(operator: Operator, bundle: Bundle) -> bool:
+    """A live CRD may have been edited, or come from another version."""
+    manifests, context = operator.manifests(bundle), operator.context
+    shipped = manifests.crds if manifests else ()
+    live = (context.inventory.get(CRD.ref(None, crd.name)) for crd in shipped)
+    return all(packed_definition(one.data) if one else context.settings.complete for one in live)
+
+
+def what_changes(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason]:
+    """What OLM v1 has no place for, or does otherwise."""
     for obj in operator.subscriptions:
         if manager := manager_of(obj.data):
             text = (
@@ -131,11 +143,13 @@ def _lost_settings(operator: Operator) -> Iterator[str]:
             known = [] if config is None else [k for k in lost if k in (*CONFIG_FIELDS, "selector")]
             parts = f" ({join_names(known, most=10)})" if known else ""
             text = f"The {'.'.join(CONFIG.path)}{parts} of {placed(obj.ref)} is lost."
-            would_help = not has_gate and olm.offers(DEPLOYMENT_CONFIG) and known != ["selector"]
-            yield text + f" The feature gate {DEPLOYMENT_CONFIG} would keep it." * would_help
+            if not has_gate and olm.offers(DEPLOYMENT_CONFIG) and known != ["selector"]:
+                text += f" The feature gate {DEPLOYMENT_CONFIG} would keep it."
+            yield text
     if group:
         lost = [field.path[-1] for field in _OF_THE_GROUP if field.or_default(group.data)]
-        lost += ["upgradeStrategy"] * operator.state.namespace.policy.fail_forward
+        if operator.state.namespace.policy.fail_forward:
+            lost.append("upgradeStrategy")
         if lost:
             yield f"OLM v1 has nothing like the {join_names(lost)} of {placed(group.ref)}."
 
@@ -149,10 +163,9 @@ def _wider_watch(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason
     if operator.group and operator_groups.has_selector(operator.group):
         today = "the namespaces that its OperatorGroup selects"
     text = f"It watches only {today}. Under OLM v1 it watches all namespaces, with rights in all."
-    if operator.only_target and operator.olm.offers(ONE_NAMESPACE):
-        text += f" The feature gate {ONE_NAMESPACE} would prevent that." * (
-            not operator.olm.has(ONE_NAMESPACE)
-        )
+    same = Watch(operator.namespace, operator.only_target)
+    if same.target and same.mode in (modes or ()) and operator.olm.offers(ONE_NAMESPACE):
+        text += f" The feature gate {ONE_NAMESPACE} would prevent that."
     yield reason("caution", "wider-watch", text)
 
 

@@ -7,7 +7,6 @@ from argparse import ArgumentParser, Namespace
 import resolver
 from resolver.cli.commands import Command
 from resolver.cli.flags import arguments
-from resolver.common.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,11 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from resolver.cli.flags.fleets import cores, fleet_to_load
     from resolver.cli.flags.running import shown, status
+    from resolver.common.migrations import require_one_cluster
 
     def work() -> resolver.Migration:
         fleet = fleet_to_load(args)
-        if args.output == "manifests" and len(fleet) > 1:
-            raise InputError("-o manifests is for one cluster, so give one at a time")
+        if args.output == "manifests":
+            require_one_cluster(fleet)
         return resolver.migration(
             fleet,
             packages=args.packages,

@@ -20,6 +20,7 @@ from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
 from variables.model import faults
 from variables.model.catalog import Catalog, PrioritizedCatalog
 from variables.model.faults import Miss
+from variables.model.holds import Condition
 from variables.model.refs import Ref
 from variables.sources.platform import minor_order
 
@@ -323,10 +324,8 @@ class CatalogObjects:
             return visible if chosen or not self._cluster else ()
         for name, obj in chosen.items():
             conditions = reader.get(obj, CONDITIONS)
-            serving = conditions.get("Serving")
-            # An object without any conditions is a manifest, and counts as serving.
-            if conditions and not (serving and serving.status == "True"):
-                said = (conditions.get("Progressing"), serving)  # the first has the cause
+            if is_not_serving(conditions):
+                said = map(conditions.get, ("Progressing", "Serving"))  # the first has the cause
                 failing = (one for one in said if one and one.reason != "Succeeded")
                 reader.fail(faults.CatalogNotServing(name, next((c.message for c in failing), "")))
         wanted = [*(obj.ref for obj in chosen.values()), *self._missed_sources(reader, selector)]
@@ -364,6 +363,12 @@ def _serves(catalog: Catalog, ref: Ref) -> bool:
 def _with_name(obj: KubeObject, labels: Mapping[str, Any]) -> Mapping[str, Any]:
     """A selector also sees a ClusterCatalog's name as a label."""
     return {NAME_LABEL: obj.ref.name, **labels}
+
+
+def is_not_serving(conditions: Mapping[str, Condition]) -> bool:
+    """A ClusterCatalog without any conditions is a manifest, and counts as serving."""
+    serving = conditions.get("Serving")
+    return bool(conditions) and not (serving and serving.status == "True")
 
 
 def is_unavailable(obj: KubeObject) -> bool:

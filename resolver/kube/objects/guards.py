@@ -18,7 +18,7 @@ from resolver.common.results import Edit
 from resolver.kube.objects import alongside, edits, objects
 from resolver.kube.objects.csvs import PROPERTIES, annotated_properties
 from resolver.kube.objects.inventory import Inventory
-from resolver.kube.objects.objects import ANNOTATIONS, LABELS, KubeObject
+from resolver.kube.objects.objects import ANNOTATIONS, LABELS, LONGEST_LABEL, KubeObject
 from resolver.kube.objects.resources import CSV
 from variables.model.bundles import Bundle
 
@@ -30,7 +30,6 @@ STEP = objects.text(*ANNOTATIONS, "opresolve/step")
 
 _REQUIRED = "olm.package.required"
 _MODES = ("OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces")
-_LONGEST_NAME = 63  # OLM puts the name of a CSV into labels
 _PACKAGE = objects.text("value", "packageName")
 
 
@@ -46,7 +45,8 @@ def name_of(role: Role, namespace: str) -> str:
     """It has the namespace, because a global OperatorGroup copies a CSV into every other."""
     name = f"opresolve-{role}.{namespace}"
     digest = hashlib.sha256(namespace.encode(errors="replace")).hexdigest()[:8]
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 9]}-{digest}"
+    # OLM puts the name of a CSV into labels.
+    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 9]}-{digest}"
 
 
 def new(role: Role, namespace: str, properties: Sequence[Json]) -> KubeObject:

@@ -20,16 +20,21 @@ from variables.model.requirements import NeedsLabel
 
 T = TypeVar("T", bound=Hashable)
 
-NAMESPACED_KINDS = (
-    "ConfigMap", "NetworkPolicy", "PodDisruptionBudget", "PodMonitor", "PrometheusRule", "Role",
-    "RoleBinding", "Secret", "Service", "ServiceAccount", "ServiceMonitor",
-)  # fmt: skip
-_KINDS = {
-    *NAMESPACED_KINDS, "ClusterRole", "ClusterRoleBinding", "ConsoleCLIDownload", "ConsoleLink",
-    "ConsolePlugin", "ConsoleQuickStart", "ConsoleYAMLSample", "PriorityClass",
-    "VerticalPodAutoscaler",
+_KINDS_BY_GROUP = {
+    "": ("ConfigMap", "Secret", "Service", "ServiceAccount"),
+    "autoscaling.k8s.io": ("VerticalPodAutoscaler",),
+    "console.openshift.io": (
+        "ConsoleCLIDownload", "ConsoleLink", "ConsolePlugin", "ConsoleQuickStart",
+        "ConsoleYAMLSample",
+    ),
+    "monitoring.coreos.com": ("PodMonitor", "PrometheusRule", "ServiceMonitor"),
+    "networking.k8s.io": ("NetworkPolicy",),
+    "policy": ("PodDisruptionBudget",),
+    "rbac.authorization.k8s.io": ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"),
+    "scheduling.k8s.io": ("PriorityClass",),
 }  # fmt: skip
-"""What a bundle may have besides its CSV and its CRDs, by the list of opm 1.73."""
+SUPPORTED_KINDS = {kind: group for group, kinds in _KINDS_BY_GROUP.items() for kind in kinds}
+"""What a bundle may have besides its CSV and its CRDs, by the list of opm 1.73, with its group."""
 
 _ADMISSION = "admissionregistration.k8s.io"
 _WEBHOOK_CONFIGURATIONS = {
@@ -167,7 +172,7 @@ def _of_objects(manifests: BundleManifests) -> Iterator[str]:
         yield f"it ships the CRD {name} twice"
     if manifests.is_whole and (absent := [one for one in manifests.owned if one not in shipped]):
         yield f"it owns the CRD {join_names(absent)}, and does not ship it"
-    if odd := [phrases.short(ref) for ref in manifests.others if ref.kind not in _KINDS]:
+    if odd := [phrases.short(ref) for ref in manifests.others if ref.kind not in SUPPORTED_KINDS]:
         yield f"it ships the {join_names(odd)}, of a kind that OLM v1 does not support"
     if manifests.unreadable:
         names = join_names(dict.fromkeys(manifests.unreadable))

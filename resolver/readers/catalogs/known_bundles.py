@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 
 from msgspec.structs import replace
 
@@ -26,6 +27,7 @@ class KnownBundles:
     ) -> None:
         self.given = given
         self.pull = pull
+        self._live: Mapping[str, BundleManifests] = {}
         self._pulled: dict[str, Bundle] = {}
         self._failures: defaultdict[str, list[InputError]] = defaultdict(list)
 
@@ -40,18 +42,45 @@ class KnownBundles:
 
     def at_hand(self, bundle: Bundle) -> BundleManifests | None:
         """The most that is known of a bundle's manifests without pulling anything."""
-        packages = filter(None, (catalog.packages.get(bundle.package) for catalog in self.given))
-        namesakes = filter(None, (package.bundles.get(bundle.name) for package in packages))
-        alike = (one for one in namesakes if one.version == bundle.version)
-        copies = (bundle, *alike, self._pulled.get(bundle.image))
+        same = (one for one in self._namesakes(bundle) if self._is_same_build(bundle, one))
+        copies = (bundle, *same, self._pulled.get(bundle.image))
         seen = (one.manifests for one in copies if one and one.manifests)
         return max(seen, key=lambda one: one.is_whole, default=None)
+
+    def running(self, csvs: Mapping[str, BundleManifests]) -> KnownBundles:
+        """For a cluster whose CSVs, by their names, show that much. The pulls are shared."""
+        known = copy(self)
+        known._live = csvs
+        return known
+
+    def how_to_supply(self, bundles: Iterable[Bundle]) -> str:
+        """For bundles whose manifests are not at hand."""
+        for bundle in bundles:
+            if any(not self._is_same_build(bundle, one) for one in self._namesakes(bundle)):
+                return (
+                    f"the {bundle.name} of --bundles is another build, with another CSV, so pull "
+                    "them with --fetch"
+                )
+        return HOW_TO_SUPPLY
 
     def fetch(self, bundle: Bundle) -> None:
         """With ``pull``, get the manifests that are not at hand. Raises InputError."""
         known = self.at_hand(bundle)
         if bundle.image and not (known and known.is_whole):
             self._from_registry(bundle.image)
+
+    def _namesakes(self, bundle: Bundle) -> Iterator[Bundle]:
+        packages = filter(None, (catalog.packages.get(bundle.package) for catalog in self.given))
+        named = filter(None, (package.bundles.get(bundle.name) for package in packages))
+        return (one for one in named if one.version == bundle.version)
+
+    def _is_same_build(self, bundle: Bundle, namesake: Bundle) -> bool:
+        """A vendor may ship another bundle under the name and version of a community one."""
+        live, given = self._live.get(bundle.name), namesake.manifests
+        if live and given and not given.has_all_of(live):
+            return False
+        ours, theirs = bundle.install_modes, namesake.install_modes
+        return not (ours and theirs) or set(ours) == set(theirs)
 
     def _by_tag(self, image: str) -> Bundle | None:
         """A bundle directory has no image, so the tag has to be its version."""
