@@ -11,6 +11,7 @@ import yaml
 import resolver
 import scenario
 from control_plane import eventually
+from migrating import definition, inline, manifests, version
 from olm_model import now
 from scenario import ROOT, migrating, obj, package
 from upgrading import BLOBS, said, subscription
@@ -456,6 +457,27 @@ def test_a_hop_that_loses_data_is_not_taken_even_if_it_is_forced(site):
     olm.wait()
     assert "it can lose data: OLM v1 deletes" in events[0].plan.skipped[0].message
     assert (events[-1].type, olm.history["store"]) == ("failed", [["store.v1.1.0"]])
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        (definition("Widget", version(required=["size"])), "CRD check refuses store 2.0.0"),
+        (scenario.merge(definition(), {"metadata": {"name": "w.example.com"}}), "can lose data"),
+    ],
+    ids=["unsafe", "renamed"],
+)
+def test_a_hop_is_not_taken_if_its_manifests_speak_against_it(site, last, words):
+    crds = {"1.0.0": definition(), "1.1.0": definition(), "2.0.0": last}
+    props = {at: inline(manifests("store", at, crd)) for at, crd in crds.items()}
+    blobs = package("store", " ".join(crds), props=props)
+    site.catalog.write_text(yaml.safe_dump_all(blobs))
+    site.extension("store", "1.0.0", range="1.0.0")
+    olm = site.start(blobs=blobs)
+    events = site.upgrade("store@2.0.0")
+    olm.wait()
+    assert (events[-1].type, olm.history["store"]) == ("failed", [["store.v1.1.0"]])
+    assert words in " ".join(said(events, "skipped"))
 
 
 def test_a_managed_extension_is_only_told_what_to_commit(site):

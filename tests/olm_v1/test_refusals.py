@@ -226,3 +226,10 @@ def test_another_build_of_a_bundle_does_not_clear_it(tmp_path):
     vendor = catalog(package("app", "1.0.0", every=described(app(modes=["OwnNamespace"]))))
     report = resolver.check(vendor, olm_v1=True, bundles=[directory(tmp_path, app())])
     assert len(messages(report, "v1-refuses")) == 1
+
+
+def test_a_crd_that_does_not_parse_is_named(tmp_path):
+    [file] = directory(tmp_path, app(definition())).glob("manifests/widgets*")
+    file.write_text(file.read_text().replace("\n  name", "\n\tname"))
+    with pytest.raises(resolver.InputError, match=r"widgets.*: line 4, column 1: not valid YAML"):
+        resolver.check(tmp_path, olm_v1=True)

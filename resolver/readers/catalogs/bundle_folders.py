@@ -123,13 +123,16 @@ class BundleDirectory(NamedTuple):
             openshift = str(fields.get(found, "annotations", "com.redhat.openshift.versions") or "")
         csv, csv_file = next((one for one in objects if one[0].value["kind"] == CSV), (None, None))
         if csv is None or csv_file is None:
-            for file in self.manifests:  # raises if the cause is a CSV that does not parse
-                if CSV.encode() in (data := file.read()):
-                    list(documents(data, file.place))
+            self._parse_any(CSV)
             builder.warnings.append(f"{self.folder} was ignored: it has no ClusterServiceVersion.")
             return None
         crds = [one for one, _ in objects if one.value["kind"] == CRD]
-        listed = [*_declared(by_key), *_implied(csv, crds, builder.warnings)]
+        listed = list(_declared(by_key))
+        try:
+            listed += _implied(csv, crds, builder.warnings)
+        except InputError:
+            self._parse_any(CRD)
+            raise
         with csv.reading() as found:
             name = fields.text(found, "metadata", "name", required=True)
             spec = fields.convert(found.get("spec"), _CsvSpec, ("spec",))
@@ -148,6 +151,12 @@ class BundleDirectory(NamedTuple):
         rank = (version.key, release_key(version, release), name)
         document = csv.replaced(blob)
         return Rendered(self.folder, document, own, configured, default, rank, openshift, csv_file)
+
+    def _parse_any(self, kind: str) -> None:
+        """Raises InputError if an object of that kind is missed because its file does not parse."""
+        for file in self.manifests:
+            if kind.encode() in (data := file.read()):
+                list(documents(data, file.place))
 
     def _whole(self, objects: Sequence[tuple[Document, File]]) -> BundleManifests:
         parts = [bundle_manifests.unreadable(f"{name}/") for name in sorted(self.subfolders)]
