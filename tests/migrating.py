@@ -31,6 +31,10 @@ def definition(kind="Widget", *versions, scope="Namespaced", **more):
     }
 
 
+STRICTER = definition("Widget", version(required=["size"]))
+"""The usual CRD, after a change that OLM v1 refuses."""
+
+
 def webhook(name="v.example.com", kind="ValidatingAdmissionWebhook", to="app", **more):
     rules = [{"apiGroups": ["example.com"], "resources": ["widgets"]}]
     usual = {"admissionReviewVersions": ["v1"], "sideEffects": "None", "rules": rules}

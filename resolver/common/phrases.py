@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from functools import lru_cache
 
@@ -52,11 +52,17 @@ def on_one_line(message: str) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
+def at_most(items: Iterable[str], most: int, rest: Callable[[int], str]) -> list[str]:
+    """If there are too many, the last says how many it stands for, in the words of ``rest``."""
+    kept = list(items)
+    if len(kept) > most:
+        kept[most - 1 :] = [rest(len(kept) - most + 1)]
+    return kept
+
+
 def join_names(names: Iterable[str], last: str = "and", most: int = 6) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
-    names = [clip(name, 260) for name in names]
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    names = at_most((clip(name, 260) for name in names), most, "{} more".format)
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
 
 

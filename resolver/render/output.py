@@ -182,8 +182,10 @@ def _page(
         case Migration():
             from resolver.render import migrations
 
-            page = migrations.page(result, is_wide=is_wide, overview=overview)
-            page = migrations.runbook(result, overview=overview) if output == "markdown" else page
+            if output == "markdown":
+                page = migrations.runbook(result, overview=overview)
+            else:
+                page = migrations.page(result, is_wide=is_wide, overview=overview)
         case _:
             from resolver.render import catalogs
 

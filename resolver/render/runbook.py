@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count as counter
 from itertools import pairwise, zip_longest
 
-from resolver.common.phrases import bracketed, count, join_names, placed
+from resolver.common.phrases import at_most, bracketed, count, join_names, placed
 from resolver.common.results import Blocker, Edit, Move, PlatformPlan, Selection, Stage
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects.kubectl import awaiting_gates, shell_line
@@ -209,8 +209,7 @@ def _picture(plan: PlatformPlan) -> Iterator[str]:
         lines = [
             f"{s.package or s.bundle}: {versions(s)}" for s in stage.selections if not s.reason
         ]
-        if len(lines) > _MOST_IN_A_BOX:
-            lines[_MOST_IN_A_BOX - 1 :] = [f"and {len(lines) - _MOST_IN_A_BOX + 1} more"]
+        lines = at_most(lines, _MOST_IN_A_BOX, "and {} more".format)
         lines = [f"OpenShift {stage.openshift_version}", *(lines or ["nothing moves"])]
         yield f'  s{number}["{"<br/>".join(map(mermaid_text, lines))}"]'
         if number:

@@ -1,12 +1,11 @@
 """The CRD check on the hops of a ClusterExtension."""
 
 import resolver
-from migrating import definition, described, directory, inline, manifests, version
+from migrating import STRICTER, definition, described, directory, inline, manifests, version
 from repositories import write
 from running import codes, only, with_status
 from scenario import catalog, cluster_catalog, extension, merge, package, resolve, subscription
 
-STRICTER = definition("Widget", version(required=["size"]))
 CRDS = {"1.0.0": definition(), "1.1.0": STRICTER, "1.2.0": STRICTER}
 REQUIRES = "changes the CRD widgets.example.com: in v1, spec now requires size"
 

@@ -4,6 +4,7 @@ import pytest
 
 import resolver
 from migrating import (
+    STRICTER,
     definition,
     described,
     directory,
@@ -36,7 +37,6 @@ from scenario import (
 )
 
 APP = manifests("app", "1.0.0", definition())
-STRICTER = definition("Widget", version(required=["size"]))
 JOB = other("Job", "setup", "batch/v1")
 ONE_NAMESPACE = "SingleOwnNamespaceInstallSupport"
 CONFIG = {"env": [{"name": "A", "value": "b"}], "selector": {"matchLabels": {"a": "b"}}}

@@ -4,6 +4,7 @@ import pytest
 
 import resolver
 from migrating import (
+    STRICTER,
     definition,
     deployment_spec,
     described,
@@ -11,7 +12,6 @@ from migrating import (
     inline,
     manifests,
     other,
-    version,
     webhook,
 )
 from repositories import write
@@ -21,7 +21,6 @@ ALL = ("AllNamespaces",)
 CONVERSION = webhook("c.example.com", "ConversionWebhook", conversionCRDs=["widgets.example.com"])
 ONE_NAMESPACE = "SingleOwnNamespaceInstallSupport"
 NO_DEPENDENCY = "and OLM v1 supports no dependency, even one that is met"
-STRICTER = definition("Widget", version(required=["size"]))
 
 
 def messages(report, code):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from resolver.common import phrases
-from resolver.common.phrases import count, join_names
+from resolver.common.phrases import at_most, count, join_names
 from resolver.common.results import Finding
 from variables.model.bundles import Bundle
 from variables.model.catalog import Catalog
@@ -42,9 +42,9 @@ def _summary(alike: Sequence[Finding]) -> str:
     if len(causes) == 1:
         return next(iter(causes))
     lines = [f"in {phrases.channels(list(names))}: {text}" for text, names in causes.items()]
-    if len(lines) > _MOST_CAUSES:
-        rest = count(len(lines) - _MOST_CAUSES + 1, "more cause")
-        lines[_MOST_CAUSES - 1 :] = [f"and {rest}; -o json has them all"]
+    lines = at_most(
+        lines, _MOST_CAUSES, lambda n: f"and {count(n, 'more cause')}; -o json has them all"
+    )
     return "\n".join(lines)
 
 

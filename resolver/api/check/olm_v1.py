@@ -89,7 +89,7 @@ class V1Check:
         assert self._olm
         manifests = self._manifests(bundle)
         whys = [one.why for one in refusals_of(bundle, manifests, self._olm)]
-        if not (whys or (manifests and manifests.is_whole)):
+        if not (whys or self._known.whole(bundle)):
             self._unseen[bundle.name] = bundle
         return whys
 
@@ -123,7 +123,7 @@ class V1Check:
     def _manifests(self, *copies: Bundle | None) -> BundleManifests | None:
         """Of one bundle, as any of the catalogs has it. The last copy counts first."""
         bundles = [one for one in reversed(copies) if one]
-        if whole := next((m for m in map(self._known.at_hand, bundles) if m and m.is_whole), None):
+        if whole := next(filter(None, map(self._known.whole, bundles)), None):
             return whole
         try:
             self._known.fetch(bundles[0])

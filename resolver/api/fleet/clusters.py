@@ -11,7 +11,7 @@ from resolver.api.fleet.rows import Operator, row_of
 from resolver.api.plan.result import conflicts_of, plans_of
 from resolver.common.codes import ABOUT_INPUT
 from resolver.common.errors import without_secrets
-from resolver.common.results import Conflict
+from resolver.common.results import Conflict, Problem
 from resolver.common.schedule import raise_if_partial
 from resolver.common.statuses import ClusterStatus, OperatorStatus
 from resolver.common.warnings import CodedWarning
@@ -58,14 +58,30 @@ def _by_bundle(explained: ExplainedSolution) -> dict[Entry | Member, list[Member
     return sharing
 
 
+def fully_assessed(context: Context) -> Assessment:
+    """Raises Timeout if a part of the cluster has no answer."""
+    assessment = Assessment(context)
+    if not assessment.schedule.has_every_answer:
+        raise_if_partial(assessment.schedule, context.settings.deadline)
+    return assessment
+
+
+def cluster_status(name: str, context: Context, problems: Sequence[Problem] = ()) -> ClusterStatus:
+    settings, openshift = context.settings, context.platform.openshift
+    return ClusterStatus(
+        name=name,
+        openshift_version=openshift.text if openshift else None,
+        as_of=None if settings.is_dump else settings.today,
+        problems=list(problems),
+    )
+
+
 class _ClusterRows:
     def __init__(
         self, name: str, context: Context, forecasts: Forecasts, with_details: bool
     ) -> None:
         self._name, self._context, self._with_details = name, context, with_details
-        self._assessment = assessment = Assessment(context)
-        if not assessment.schedule.has_every_answer:
-            raise_if_partial(assessment.schedule, context.settings.deadline)
+        self._assessment = assessment = fully_assessed(context)
         self._planning = for_planning(context, context.settings.switch_channels or ())
         is_alike = is_read_as_for_a_step(self._planning, context)
         self._scopes = (assessment.reading if is_alike else read(self._planning)).scopes
@@ -99,16 +115,11 @@ class _ClusterRows:
             told.update(one.diagnoses, one.warnings)
         rows.sort(key=lambda row: row.identity)
         others = [one for one in self._shown.diagnoses if one not in told]
-        settings, openshift = self._context.settings, self._context.platform.openshift
-        cluster = ClusterStatus(
-            name=self._name,
-            openshift_version=openshift.text if openshift else None,
-            as_of=None if settings.is_dump else settings.today,
-            problems=[
-                one.model_copy(update={"message": without_secrets(one.message)})
-                for one in self._assessment.problems(others)
-            ],
-        )
+        problems = [
+            one.model_copy(update={"message": without_secrets(one.message)})
+            for one in self._assessment.problems(others)
+        ]
+        cluster = cluster_status(self._name, self._context, problems)
         untold = [one for one in self._shown.warnings if one not in told]
         return Assessed(cluster, rows, untold, self._shown.ignored)
 

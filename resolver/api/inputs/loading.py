@@ -99,9 +99,10 @@ def load_cluster(
         routes = Routes(client, CatalogPods(client, files.objects), reader.access, reader.cached)
     items = tuple(identify(data, namespace) for data in objects)
     home = client.server.login.namespace if client else ""
-    provenance = Provenance(reader, routes, {}, None if sources else client, home)
-    is_narrow = snapshot.namespace if files.snapshots else client and namespace
-    provenance = provenance._replace(is_one_namespace=bool(is_narrow))
+    is_narrow = bool(snapshot.namespace if files.snapshots else client and namespace)
+    provenance = Provenance(
+        reader, routes, {}, None if sources else client, home, is_one_namespace=is_narrow
+    )
     cluster = Cluster((), items, chosen, invocation, provenance)
     warnings += cluster.unknown_namespace() if sources or live else ()
     cluster = cluster.with_catalogs(given)

@@ -13,6 +13,7 @@ from resolver.api.migration.operators import V1_SCOPE, Operator
 from resolver.common import phrases
 from resolver.common.migrations import MigrationReason, reason
 from resolver.common.phrases import (
+    at_most,
     clip,
     count,
     data_loss,
@@ -26,7 +27,7 @@ from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundl
 from resolver.explain.problems.detector_input import broken_limits
 from resolver.kube.objects.hazards import DropsStoredVersion, Hazards, dropped_versions
 from resolver.kube.olm_v1 import crd_hops
-from resolver.kube.olm_v1.refusals import Refusal, Watch
+from resolver.kube.olm_v1.refusals import Refusal
 from variables.model.bundles import Bundle, Entry
 from variables.model.dropped_crds import losses
 
@@ -56,12 +57,12 @@ def against_the_live_crds(operator: Operator, bundle: Bundle) -> Iterator[Migrat
         yield reason("blocked", "crd-unsafe", text)
 
 
-def refused_later(operator: Operator, start: Bundle) -> Iterator[MigrationReason]:
+def refused_later(operator: Operator, installed: Bundle) -> Iterator[MigrationReason]:
     """Bundles that are refused alike are told together."""
-    on_the_way = {entry.bundle for entry in operator.way_from(start)}
+    on_the_way = {entry.bundle for entry in operator.way}
     alike = defaultdict(list)
-    for bundle in (one for one in operator.later if one.rank > start.rank or one in on_the_way):
-        if refusals := operator.refusals(bundle, start):
+    for bundle in operator.later:
+        if refusals := operator.refusals(bundle, installed):
             alike[bundle in on_the_way, tuple(one.kind for one in refusals)].append(
                 (bundle, refusals)
             )
@@ -86,12 +87,11 @@ def on_the_hops(operator: Operator, start: Bundle, hazards: Hazards) -> Iterator
     for loss in (*losses(V1_SCOPE, entries), *crd_hops.hidden_losses(operator.known, entries)):
         text = f"Once the pin is lifted, data is lost: {data_loss(loss)}. OLM v0 keeps them."
         yield reason("caution", "data-loss", text)
-    told = list(_unsafe_hops(operator, start, way, hazards))
-    if len(told) > _MOST_HOPS_TOLD:
-        more = count(len(told) - _MOST_HOPS_TOLD + 1, "more update")
-        told[_MOST_HOPS_TOLD - 1 :] = [
-            f"The check refuses {more} of a CRD, on these or later hops."
-        ]
+    told = at_most(
+        _unsafe_hops(operator, start, way, hazards),
+        _MOST_HOPS_TOLD,
+        lambda n: f"The check refuses {count(n, 'more update')} of a CRD, on these or later hops.",
+    )
     yield from (reason("caution", "crd-unsafe", text) for text in told)
 
 
@@ -128,13 +128,13 @@ def _versions(operator: Operator, some: Sequence[Bundle]) -> str:
 
 
 def _about_the_gate(operator: Operator, bundle: Bundle, refusal: Refusal) -> str:
-    olm, same = operator.olm, Watch(operator.namespace, operator.only_target)
+    olm, target = operator.olm, operator.only_target
     if refusal.kind != "install-mode" or not olm.offers(ONE_NAMESPACE):
         return ""
     if olm.has(ONE_NAMESPACE):
-        return "" if same.target else " Its OperatorGroup does not name just one namespace."
-    if same.target and same.mode in (operator.modes(bundle) or ()):
-        return f" With the feature gate {ONE_NAMESPACE}, it could go on watching {same.target}."
+        return "" if target else " Its OperatorGroup does not name just one namespace."
+    if target and operator.can_keep_its_watch(bundle):
+        return f" With the feature gate {ONE_NAMESPACE}, it could go on watching {target}."
     return ""
 
 

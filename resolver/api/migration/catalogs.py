@@ -111,8 +111,7 @@ def _manifest(name: str, image: str, priority: int, source: KubeObject | None) -
         place["pollIntervalMinutes"] = _minutes(_INTERVAL.or_default(source.data))
     spec: Json = {"source": {"type": "Image", "image": place}}
     spec |= {"priority": max(_LOWEST, min(priority, _HIGHEST))} if priority else {}
-    kind = {"apiVersion": CLUSTER_CATALOG.api_version, "kind": CLUSTER_CATALOG.kind}
-    return kind | {"metadata": {"name": name}, "spec": spec}
+    return CLUSTER_CATALOG.type_meta | {"metadata": {"name": name}, "spec": spec}
 
 
 def _minutes(duration: str) -> int:

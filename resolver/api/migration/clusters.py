@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
+from resolver.api.fleet.clusters import cluster_status, fully_assessed
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.migration import bundles, settings
 from resolver.api.migration.catalogs import (
-    CatalogMove,
     catalog_move,
     serving_the_same,
     source_named_by,
@@ -29,18 +29,14 @@ from resolver.common.migrations import (
     reason,
 )
 from resolver.common.options import Options
-from resolver.common.schedule import raise_if_partial
 from resolver.common.statuses import ClusterStatus
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.problems.detector_input import NamespaceState
 from resolver.explain.problems.diagnosis import Diagnosis
-from resolver.explain.report.assessment import Assessment
 from resolver.explain.report.warnings import Shown, missing_input
 from resolver.kube.objects.csvs import PACKAGE_SERVER
 from resolver.kube.objects.subscriptions import SUBSCRIPTION
 from variables.model.bundles import Guard
-from variables.model.catalog import Catalog
-from variables.model.refs import Ref
 from variables.model.requests import Member, Request
 
 _AGAINST_LIFTING: dict[MigrationCode, str] = {
@@ -82,11 +78,9 @@ class _Judge:
         # The other namespaces may need an operator, or have it too.
         self._cluster = cluster = _with_cluster_catalogs(cluster.within(None))
         self._context = context = cluster.context(options)
-        self._assessment = Assessment(context)
-        if not self._assessment.schedule.has_every_answer:
-            raise_if_partial(self._assessment.schedule, context.settings.deadline)
+        self._assessment = fully_assessed(context)
         self._neighbours = Neighbours(self._assessment.inputs)
-        self._catalog_move = cache(self._move_of)
+        self._catalog_move = cache(partial(catalog_move, context))
         self._ignored = 0
 
     def judged(self, is_asked: Callable[[str], bool]) -> Judged:
@@ -98,12 +92,7 @@ class _Judge:
         told = missing_input(context, self._assessment.reading, self._assessment.failures)
         warnings = [one for one in told if one.code in ABOUT_INPUT]
         warnings += (warning("v1-unavailable", text) for text in context.olm_v1.missing_gates())
-        shown, openshift = Shown[Diagnosis](context, warnings), context.platform.openshift
-        cluster = ClusterStatus(
-            name=self._name,
-            openshift_version=openshift.text if openshift else None,
-            as_of=None if context.settings.is_dump else context.settings.today,
-        )
+        shown, cluster = Shown[Diagnosis](context, warnings), cluster_status(self._name, context)
         under_v0 = [one.name for one in operators]
         under_v1 = [one.request.package for one in inputs.extensions]
         ignored = shown.ignored + self._ignored
@@ -123,9 +112,6 @@ class _Judge:
                 content = next((one.catalog for one in request.candidates.catalogs), None)
                 catalog = self._catalog_move(source, content)
             yield Operator(self._context, state, members, catalog)
-
-    def _move_of(self, source: Ref, content: Catalog | None) -> CatalogMove:
-        return catalog_move(self._context, source, content)
 
     def _row(self, operator: Operator) -> OperatorMigration:
         operator.pull_manifests()

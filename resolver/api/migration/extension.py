@@ -48,8 +48,9 @@ def extension(operator: Operator, name: str, version: str, catalog: str, watch: 
     """Without the Subscription's ``config``, which may hold secrets."""
     source = {"sourceType": "Catalog", "catalog": {"packageName": operator.name}}
     spec = {"namespace": operator.namespace, "serviceAccount": {"name": installer_name(name)}}
-    kind = {"apiVersion": CLUSTER_EXTENSION.api_version, "kind": CLUSTER_EXTENSION.kind}
-    obj = CLUSTER_EXTENSION.identify(kind | {"metadata": {"name": name}, "spec": spec})
+    obj = CLUSTER_EXTENSION.identify(
+        CLUSTER_EXTENSION.type_meta | {"metadata": {"name": name}, "spec": spec}
+    )
     parts = [
         {"spec": {"source": source}},
         _KIND.set_range(version),

@@ -155,18 +155,20 @@ class Operator:
         return found or (self._of_the_csv if bundle is self.bundle else None)
 
     def is_seen(self, bundle: Bundle) -> bool:
-        manifests = self.manifests(bundle)
-        return bool(manifests and manifests.is_whole)
+        return self.known.whole(bundle) is not None
 
     def modes(self, bundle: Bundle) -> Sequence[str] | None:
         return modes_of(bundle, self.manifests(bundle))
 
+    def can_keep_its_watch(self, bundle: Bundle) -> bool:
+        """Whether the bundle has the install mode for ``only_target``, or else for all."""
+        return Watch(self.namespace, self.only_target).mode in (self.modes(bundle) or ())
+
     def watch(self, start: Bundle) -> Watch | None:
         """That of a ClusterExtension that begins at this bundle. None if it cannot be told."""
-        modes = self.modes(start) or ()
         if self.olm.has(ONE_NAMESPACE):
-            if (same := Watch(self.namespace, self.only_target)).mode in modes:
-                return same
+            if self.can_keep_its_watch(start):
+                return Watch(self.namespace, self.only_target)
             if self.targets is None:
                 return None
         return Watch(self.namespace)

@@ -379,8 +379,9 @@ class Runbook:
             "collisionProtection": "IfNoController",
         }
         spec["phases"] = [{"name": "adopted", "objects": ["OBJECTS"]}]
-        kind = {"apiVersion": OBJECT_SET.api_version, "kind": OBJECT_SET.kind}
-        before, after = compact(kind | {"metadata": metadata, "spec": spec}).rsplit('"OBJECTS"', 1)
+        before, after = compact(OBJECT_SET.type_meta | {"metadata": metadata, "spec": spec}).rsplit(
+            '"OBJECTS"', 1
+        )
         bare = {"metadata": dict.fromkeys(_SET_BY_OTHERS), "status": None, "data": None}
         each = 'jsonpath={"{\\"object\\":"}{@}{"},"}'
         flags = (*self._files("bundle"), "--type=merge", "-p", compact(bare), "-o", each)

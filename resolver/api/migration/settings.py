@@ -20,7 +20,6 @@ from resolver.kube.objects.objects import is_subdomain
 from resolver.kube.objects.operator_groups import ALL_NAMESPACES
 from resolver.kube.objects.pruning import packed_definition
 from resolver.kube.objects.resources import CRD, OLM_V0, OLM_V1, OPERATOR_CONDITION
-from resolver.kube.olm_v1.refusals import Watch
 from variables.model.bundles import Bundle
 from variables.model.faults import CatalogNotSupplied
 from variables.model.requests import has_other_package
@@ -110,9 +109,8 @@ def what_changes(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason
     for obj in operator.subscriptions:
         if manager := manager_of(obj.data):
             text = (
-                f"{placed(obj.ref)} {'comes' if manager.is_certain else 'may come'} from "
-                f"{manager.source}, which would create it again. Have that let go of it first, "
-                "without pruning anything."
+                f"{placed(obj.ref)} {manager}, which would create it again. Have that let go of "
+                "it first, without pruning anything."
             )
             yield reason("caution", "managed", text)
     yield from (reason("caution", "config-lost", text) for text in _lost_settings(operator))
@@ -155,16 +153,15 @@ def _lost_settings(operator: Operator) -> Iterator[str]:
 
 
 def _wider_watch(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason]:
-    watch, targets, modes = operator.watch(bundle), operator.targets, operator.modes(bundle)
-    is_refused = modes is not None and "AllNamespaces" not in modes
-    if not watch or watch.target or targets in (None, ALL_NAMESPACES) or is_refused:
+    watch, targets = operator.watch(bundle), operator.targets
+    if not watch or watch.target or targets in (None, ALL_NAMESPACES):
         return
     today = join_names(sorted(targets or ()))
     if operator.group and operator_groups.has_selector(operator.group):
         today = "the namespaces that its OperatorGroup selects"
     text = f"It watches only {today}. Under OLM v1 it watches all namespaces, with rights in all."
-    same = Watch(operator.namespace, operator.only_target)
-    if same.target and same.mode in (modes or ()) and operator.olm.offers(ONE_NAMESPACE):
+    could_stay = operator.only_target and operator.can_keep_its_watch(bundle)
+    if could_stay and operator.olm.offers(ONE_NAMESPACE):
         text += f" The feature gate {ONE_NAMESPACE} would prevent that."
     yield reason("caution", "wider-watch", text)
 

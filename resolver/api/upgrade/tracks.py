@@ -331,9 +331,8 @@ class Track:
         obj = self.context.inventory[self.context.inventory.ref_of(edit)]
         if not (manager := manager_of(obj.data)):
             return None
-        comes = "comes" if manager.is_certain else "may come"
         command = change_of_source(edit, self.context) or self.context.kubectl.line(edit)
-        return Refusal(f"{placed(obj.ref)} {comes} from {manager.source}, so {what}", command)
+        return Refusal(f"{placed(obj.ref)} {manager}, so {what}", command)
 
     def _now(self) -> tuple[Context, Scope]:
         if not self._seen or self._seen[0] is not self._live.cluster:

@@ -105,8 +105,7 @@ def managed(context: Context, edited: Iterable[Ref]) -> Iterator[CodedWarning]:
     """For those of the objects to edit that a GitOps tool or a policy would change back."""
     for obj in filter(None, map(context.inventory.get, edited)):
         if manager := manager_of(obj.data):
-            text = f"{obj.ref} {'comes' if manager.is_certain else 'may come'} from"
-            text += f" {manager.source}: change the source, or an edit will be undone."
+            text = f"{obj.ref} {manager}: change the source, or an edit will be undone."
             yield warning("managed", text, obj.ref)
 
 
@@ -159,7 +158,7 @@ def _by_the_manifests(way: Hops, context: Context) -> Iterator[CodedWarning]:
     for loss in hidden_losses(known, way.entries):
         yield _loses_data(way, "OLM v1 takes", loss)
     bundles = (entry.bundle for entry in way.entries if known.given and entry.bundle.apis)
-    if unseen := [one for one in bundles if not ((m := known.at_hand(one)) and m.is_whole)]:
+    if unseen := [one for one in bundles if not known.whole(one)]:
         text = f"The manifests of {join_names(map(title, unseen), most=3)} were not seen, so some "
         yield way.warning("unchecked", f"{text}changes to the CRDs of {request.ref} are unchecked.")
 

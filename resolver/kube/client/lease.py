@@ -99,7 +99,7 @@ class Lease:
             self._client.write(LEASE, change, RESOURCE_VERSION.of(old.data))
         else:
             metadata = {"name": UPGRADE_LEASE.name, "namespace": UPGRADE_LEASE.namespace}
-            data: Json = {"apiVersion": LEASE.api_version, "kind": LEASE.kind, "metadata": metadata}
+            data: Json = LEASE.type_meta | {"metadata": metadata}
             self._client.write(LEASE, edits.create(LEASE.identify(data | {"spec": spec})))
         self._renewed = start
 

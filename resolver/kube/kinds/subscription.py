@@ -282,7 +282,7 @@ class Subscription(RequestKind):
 def new_subscription(context: Context, namespace: str, package: str, source: str) -> KubeObject:
     """A Subscription that is named after its package, and follows no particular channel."""
     home = context.catalogs.home_of(source, namespace) or context.settings.global_namespaces[0]
-    data: Json = {"apiVersion": SUBSCRIPTION.api_version, "kind": SUBSCRIPTION.kind}
+    data: Json = SUBSCRIPTION.type_meta
     data["metadata"] = {"name": package, "namespace": namespace}
     for field, value in ((PACKAGE, package), (SOURCE, source), (SOURCE_NAMESPACE, home)):
         data = edits.merge(data, field.patch(value))

@@ -135,7 +135,7 @@ class _PolicyReader(NamedTuple):
         notes = edits.combined(notes, NO_NAMESPACE.patch(not namespace))
         is_automatic = spec.get("upgradeApproval") == "Automatic" and not spec.get("versions")
         wanted["installPlanApproval"] = "Automatic" if is_automatic else "Manual"
-        subscription = {"apiVersion": SUBSCRIPTION.api_version, "kind": SUBSCRIPTION.kind}
+        subscription = SUBSCRIPTION.type_meta
         versions = ",".join(fields.texts(spec, "versions", at=at)).split(",")  # as ACM reads them
         allowed = list(filter(None, map(str.strip, versions)))
         if allowed and (start := fields.text(spec, "subscription", "startingCSV", at=at)):
@@ -144,9 +144,8 @@ class _PolicyReader(NamedTuple):
         whole = subscription | {"metadata": metadata, "spec": wanted}
         yield self._enclosed(whole, compliance, (*at, "subscription"))
         if group:
-            kind = {"apiVersion": OPERATOR_GROUP.api_version, "kind": OPERATOR_GROUP.kind}
             named = metadata | {"name": group["name"]}
-            whole = kind | notes | {"metadata": named, "spec": _spec_of(group)}
+            whole = OPERATOR_GROUP.type_meta | notes | {"metadata": named, "spec": _spec_of(group)}
             yield self._enclosed(whole, compliance, (*at, "operatorGroup"))
 
     def _enclosed(self, data: Json, compliance: str, at: Path) -> Enclosed | Remark:

@@ -60,7 +60,7 @@ def new(role: Role, namespace: str, properties: Sequence[Json]) -> KubeObject:
         "installModes": [{"type": mode, "supported": True} for mode in _MODES],
         "install": {"strategy": "deployment", "spec": {"deployments": []}},
     }
-    data = {"apiVersion": CSV.api_version, "kind": CSV.kind, "metadata": metadata, "spec": spec}
+    data = CSV.type_meta | {"metadata": metadata, "spec": spec}
     return CSV.identify(edits.merge(data, requiring(properties)))
 
 

@@ -93,7 +93,7 @@ class _Archive:
             parts = path.relative_to(self._config).parts
             resource = _OURS.get(parts[0])
             if resource and (resource is SUBSCRIPTION or not may_be_ours):
-                implied = {"apiVersion": resource.api_version, "kind": resource.kind}
+                implied = resource.type_meta
                 return document.child(document.value | implied)
             inner = "/".join(("config", *parts))
         if may_be_ours or not _OF_OTHER_KINDS.fullmatch(inner):
@@ -190,6 +190,6 @@ def with_csvs(items: Sequence[KubeObject], catalogs: Sequence[Catalog]) -> tuple
 
 
 def _stand_in(csv: Ref, ending: str, status: Json) -> KubeObject:
-    data: Json = {"apiVersion": CSV.api_version, "kind": CSV.kind, **_CSV_ENDING.patch(ending)}
+    data: Json = CSV.type_meta | _CSV_ENDING.patch(ending)
     data["metadata"] = {"name": csv.name, "namespace": csv.namespace}
     return KubeObject(csv, data | {"spec": {"version": ending.removeprefix("v")}, "status": status})

@@ -41,6 +41,10 @@ class Manager(NamedTuple):
     spec_is: str = ""
     """In an OperatorPolicy, the field of its spec that holds the object's spec."""
 
+    def __str__(self) -> str:
+        """The end of the sentence "the object ..."."""
+        return f"{'comes' if self.is_certain else 'may come'} from {self.source}"
+
 
 def manager_of(data: Json) -> Manager | None:
     labels, annotations = LABELS.or_default(data), _ANNOTATIONS.or_default(data)

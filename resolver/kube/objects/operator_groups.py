@@ -89,6 +89,6 @@ def set_mode(namespace: str, mode: str) -> Json:
 
 
 def new_group(namespace: str, mode: str) -> KubeObject:
-    data: Json = {"apiVersion": OPERATOR_GROUP.api_version, "kind": OPERATOR_GROUP.kind}
+    data: Json = OPERATOR_GROUP.type_meta
     data["metadata"] = {"name": namespace, "namespace": namespace}
     return OPERATOR_GROUP.identify(edits.merge(data, set_mode(namespace, mode)))

@@ -35,6 +35,11 @@ class Resource(NamedTuple):
         return f"{self.group}/{self.version}" if self.group else self.version
 
     @property
+    def type_meta(self) -> Json:
+        """A new object, with only its first two fields."""
+        return {"apiVersion": self.api_version, "kind": self.kind}
+
+    @property
     def qualified_name(self) -> str:
         return f"{self.plural}.{self.group}" if self.group else self.plural
 

@@ -8,13 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from resolver.common.migrations import CrdChange
-from resolver.common.phrases import count
+from resolver.common.phrases import at_most, count
 from resolver.kube.kinds.context import Context
 from resolver.kube.objects import extensions
 from resolver.kube.objects.inventory import STORED_VERSIONS, Inventory
 from resolver.kube.objects.pruning import packed_definition
 from resolver.kube.objects.resources import CRD
-from resolver.kube.olm_v1.crd_safety import unsafe_changes
 from resolver.readers.catalogs.crd_definitions import unpacked
 from resolver.readers.catalogs.known_bundles import KnownBundles
 from variables.model.bundles import Bundle, Crd, Entry
@@ -36,8 +35,7 @@ class UnsafeCrd(NamedTuple):
         """The end of the sentence "the bundle ...". The effects of a removal are not told."""
         removed = [(c.version, c.path) for c in self.changes if c.kind == "existingFieldRemoval"]
         told = [one.message for one in self.changes if not _follows_from(one, removed)]
-        if len(told) > _MOST_TOLD:
-            told[_MOST_TOLD - 1 :] = [f"and {count(len(told) - _MOST_TOLD + 1, 'more change')}"]
+        told = at_most(told, _MOST_TOLD, lambda n: f"and {count(n, 'more change')}")
         return f"changes the CRD {self.name}: {'; '.join(told)}"
 
 
@@ -89,10 +87,8 @@ def along(
 
 def unsafe_for(context: Context, request: Request, way: Sequence[Bundle]) -> Iterator[UnsafeCrd]:
     """For a ClusterExtension. A version that the cluster stores today is a hazard of its own."""
-    inventory, installed = (
-        context.inventory,
-        request.installed.bundle if request.installed else None,
-    )
+    inventory = context.inventory
+    installed = request.installed.bundle if request.installed else None
     if extensions.CRD_CHECK.or_default(inventory[request.ref].data) == "None":
         return
     for one in along(inventory, context.invocation.bundles, installed, way):
@@ -107,8 +103,8 @@ def unsafe_for(context: Context, request: Request, way: Sequence[Bundle]) -> Ite
 def hidden_losses(known: KnownBundles, way: Sequence[Entry]) -> Iterator[DataLoss]:
     """The CRDs that a hop drops without a sign in the catalog, as when only the plural changes."""
     for old, new in pairwise(way):
-        before, after = known.at_hand(old.bundle), known.at_hand(new.bundle)
-        if before and after and after.is_whole and not dropped_crds(old, new):
+        before, after = known.at_hand(old.bundle), known.whole(new.bundle)
+        if before and after and not dropped_crds(old, new):
             gone = {crd.name for crd in before.crds} - {crd.name for crd in after.crds}
             parts = (name.partition(".") for name in sorted(gone))
             if crds := tuple(Crd(group, plural) for plural, _, group in parts):
@@ -141,6 +137,8 @@ def _hop(
 
 @lru_cache(maxsize=1024)  # most releases leave most CRDs alone, and a fleet repeats the same hops
 def _changes(old: _Applied, definition: str, is_converted: bool) -> Sequence[CrdChange]:
+    from resolver.kube.olm_v1.crd_safety import unsafe_changes
+
     before, after = unpacked(old.definition), unpacked(definition)
     if not (before and after):
         return ()

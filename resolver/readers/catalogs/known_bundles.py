@@ -47,6 +47,11 @@ class KnownBundles:
         seen = (one.manifests for one in copies if one and one.manifests)
         return max(seen, key=lambda one: one.is_whole, default=None)
 
+    def whole(self, bundle: Bundle) -> BundleManifests | None:
+        """Those at hand, unless they are only a part."""
+        found = self.at_hand(bundle)
+        return found if found and found.is_whole else None
+
     def running(self, csvs: Mapping[str, BundleManifests]) -> KnownBundles:
         """For a cluster whose CSVs, by their names, show that much. The pulls are shared."""
         known = copy(self)
@@ -65,8 +70,7 @@ class KnownBundles:
 
     def fetch(self, bundle: Bundle) -> None:
         """With ``pull``, get the manifests that are not at hand. Raises InputError."""
-        known = self.at_hand(bundle)
-        if bundle.image and not (known and known.is_whole):
+        if bundle.image and not self.whole(bundle):
             self._from_registry(bundle.image)
 
     def _namesakes(self, bundle: Bundle) -> Iterator[Bundle]:

@@ -61,14 +61,8 @@ def unsafe_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 "OLM v1 tries no other bundle, and retries this one for ever",
             ]
             pin = inputs.pin_to_first(one.request, one.acceptable(), ", which passes the check")
-            remedies = chain(
-                pin,
-                [
-                    pins.without_crd_check(
-                        one.obj, one.request, join_names(crd.name for crd in crds)
-                    )
-                ],
-            )
+            off = pins.without_crd_check(one.obj, one.request, join_names(crd.name for crd in crds))
+            remedies = chain(pin, [off])
             yield Diagnosis("crd-unsafe", lines, [one.request], (), remedies)
 
 
