@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 from constraints.deadline import Deadline
 
@@ -131,16 +133,19 @@ class Sat:
         """Solve in a worker thread, so that the caller can notice the deadline and Ctrl-C."""
         from concurrent.futures import ThreadPoolExecutor
 
-        solver, seconds = self._solver, min(self._deadline.remaining(), threading.TIMEOUT_MAX)
+        solver = self._solver
+        solve = partial(solver.solve_limited, assumptions, expect_interrupt=True)
         solver.prop_budget(-1)
-        try:
-            with ThreadPoolExecutor(1) as worker:
-                try:
-                    call = worker.submit(solver.solve_limited, assumptions, expect_interrupt=True)
-                    return bool(call.result(seconds))
-                except TimeoutError:
-                    raise self._deadline.expired() from None
-                finally:
-                    solver.interrupt()
-        finally:
-            solver.clear_interrupt()
+        while True:  # a call that is interrupted at the end of a turn keeps what it has learnt
+            seconds = min(self._deadline.until_check(), threading.TIMEOUT_MAX)
+            try:
+                with ThreadPoolExecutor(1) as worker:
+                    try:
+                        call = worker.submit(solve)
+                        with suppress(TimeoutError):
+                            return bool(call.result(seconds))
+                    finally:
+                        solver.interrupt()
+            finally:
+                solver.clear_interrupt()
+            self._deadline.check()

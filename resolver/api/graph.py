@@ -14,7 +14,7 @@ from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings
 from resolver.common.phrases import did_you_mean, join_names, near_misses, version_of
 from resolver.common.results import Judgement
-from resolver.common.schedule import Part, raise_if_partial
+from resolver.common.schedule import MOST, Part, raise_if_partial
 from resolver.common.warnings import catalog_notes, warning
 from resolver.explain.report.warnings import Shown
 from resolver.kube.kinds.registry import for_planning, read
@@ -227,8 +227,9 @@ def graph(
         return plan_scope(scope.with_members(group), schedule.deadline)
 
     scopes = {scope: Part.of(scope) for scope in read(for_planning(context)).scopes}
-    with schedule.deadline.share(0.8):
-        plans = [plan for some in schedule.answers(scopes, planned).values() for plan in some]
+    with schedule.deadline.share(MOST):
+        by_scope = schedule.each("solving", scopes, planned)
+    plans = [plan for some in by_scope.values() for plan in some]
     paths = [path for plan in plans if (path := _PlannedPath.of(plan, name))]
 
     def drawn(place: int) -> ChannelDiagram:

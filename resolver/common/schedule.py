@@ -1,12 +1,14 @@
-"""Giving each scope its share of the time, and keeping track of those for which it was short."""
+"""Giving each scope its turns, and keeping track of those for which it was short."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from constraints import Deadline, Timeout
 from resolver.common.phrases import escape_controls, join_names
@@ -48,18 +50,16 @@ def _while(unfinished: Sequence[Unfinished]) -> str:
 T = TypeVar("T", bound=Hashable)
 R = TypeVar("R")
 
-# Work that runs out of its share starts again, so the first shares are small.
-_CAUTION = (4, 1, 1)
-_FOR_ANSWERS = 0.8  # of the time; the rest is for the fixes of the scopes that are not slow
+MOST = 0.9
+"""The share of the time for a phase that others follow. They need little, unless they are slow."""
 
 
-@dataclass(frozen=True)
-class Part:
-    """What gets a share."""
+class Part(NamedTuple):
+    """What takes turns."""
 
     name: str
     namespace: str | None = None
-    size: int = field(default=0, compare=False)
+    size: int = 0
 
     @classmethod
     def of(cls, scope: Scope) -> Part:
@@ -71,75 +71,76 @@ class Part:
         return cls(f"namespace {namespace}", namespace) if namespace else cls("the cluster scope")
 
 
+class _Progress(Struct):
+    part: Part
+    phase: Phase
+    done: Sized
+    total: int
+    watch: Stopwatch
+
+
+_PROGRESS: ContextVar[_Progress] = ContextVar("the part that has its turn")
+
+
 class Schedule:
     def __init__(self, deadline: Deadline) -> None:
         self.deadline = deadline
         self._report = reporter()
-        self._unfinished: dict[Part, Phase] = {}
-        self._phase: Phase = "solving"
-        self._place = ("", 0, 0)
-        self._watch = Stopwatch()
+        self._unfinished: dict[str, Unfinished] = {}
 
     @property
     def unfinished(self) -> list[Unfinished]:
-        return [
-            Unfinished(scope=part.name, namespace=part.namespace, phase=phase)
-            for part, phase in sorted(self._unfinished.items(), key=lambda item: item[0].name)
-        ]
+        return [self._unfinished[name] for name in sorted(self._unfinished)]
 
     @property
     def has_every_answer(self) -> bool:
         """Whether nothing is missing, except perhaps fixes."""
-        return all(phase == "fixing" for phase in self._unfinished.values())
+        return all(one.phase == "fixing" for one in self._unfinished.values())
 
     def answers(self, parts: Mapping[T, Part], work: Callable[[T], R]) -> dict[T, R]:
         """As ``each``, for the first phase. A slow part leaves the others time for later ones."""
-        with self.deadline.share(_FOR_ANSWERS if len(parts) > 1 else 1):
+        with self.deadline.share(MOST if len(parts) > 1 else 1):
             return self.each("solving", parts, work)
 
     def each(self, phase: Phase, parts: Mapping[T, Part], work: Callable[[T], R]) -> dict[T, R]:
         """The results of the work that ended in time, in the order of ``parts``.
 
-        Small parts go first, and what they leave of their shares goes to the others.
+        The parts take turns, the smallest first.
         """
         done: dict[T, R] = {}
-        had: dict[T, float] = {}
-        stopped_in: dict[T, Phase] = {}
-        pending = sorted(parts, key=lambda item: parts[item].size)
-        for caution in _CAUTION:
-            for place, item in enumerate(pending):
-                sharers = len(parts) - len(done) if caution > 1 else len(pending) - place
-                with self.deadline.share(1 / (sharers * caution) if sharers > 1 else 1):
-                    if item in had and self.deadline.remaining() <= had[item]:
-                        continue
-                    had[item] = self.deadline.remaining()
-                    self._place = (parts[item].name, len(done), len(parts))
-                    with suppress(Timeout):
-                        self.enter(phase)
-                        done[item] = work(item)
-                    stopped_in[item] = self._phase
-                    self._watch.stop()
-            pending = [item for item in pending if item not in done]
-        for item in pending:
-            self._give_up(parts[item], stopped_in[item])
+        progress = {i: _Progress(p, phase, done, len(parts), Stopwatch()) for i, p in parts.items()}
+
+        def run(item: T) -> None:
+            token = _PROGRESS.set(progress[item])
+            try:
+                self.enter(phase)
+                done[item] = work(item)
+            finally:
+                progress[item].watch.stop()
+                _PROGRESS.reset(token)
+
+        self.deadline.in_turns(sorted(parts, key=lambda item: parts[item].size), run)
+        for item in (item for item in parts if item not in done):
+            self._give_up(parts[item], progress[item].phase)
         return {item: done[item] for item in parts if item in done}
 
     def enter(self, phase: Phase) -> None:
         """The work on the present part has come to this phase."""
-        self._phase = phase
-        self._watch.start(phase, self._place[0])
-        name, done, total = self._place
-        self._report(f"{phase.capitalize()} {name}", done, total)
+        now = _PROGRESS.get()
+        now.phase = phase
+        now.watch.start(phase, now.part.name)
+        self._report(f"{phase.capitalize()} {now.part.name}", len(now.done), now.total)
         self.deadline.check()
 
     @contextmanager
     def extra(self, part: Part) -> Iterator[None]:
-        """A block that tries edits out. It ends early once it has had half of the time."""
+        """A block that tries edits out. If the time runs out in it, only fixes are missing."""
         try:
-            with self.deadline.share(0.5):
+            with self.deadline.share(MOST):
                 yield
         except Timeout:
             self._give_up(part, "fixing")
 
     def _give_up(self, part: Part, phase: Phase) -> None:
-        self._unfinished.setdefault(part, phase)
+        late = Unfinished(scope=part.name, namespace=part.namespace, phase=phase)
+        self._unfinished.setdefault(part.name, late)

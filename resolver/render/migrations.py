@@ -29,6 +29,7 @@ from resolver.render.page import (
     line,
     table_of,
 )
+from variables.versions.semantic import UNKNOWN
 
 _STYLES: dict[MigrationVerdict, str] = {
     "blocked": "bold red",
@@ -112,7 +113,7 @@ def _grouped(result: Migration) -> list[_Alike]:
     for one in result.operators:
         messages = tuple(reason.message for reason in one.reasons)
         rank = MIGRATION_VERDICTS.index(one.verdict), one.package, one.namespace
-        alike[*rank, one.version or "", one.channel or "", messages].append(one)
+        alike[*rank, one.version or UNKNOWN, one.channel or "", messages].append(one)
     return [alike[key] for key in sorted(alike)]
 
 

@@ -12,7 +12,6 @@ from resolver.common.migrations import MigrationReason, reason
 from resolver.common.phrases import join_names, title
 from resolver.explain.problems.detector_input import DetectorInput, NamespaceState
 from resolver.kube.objects import listings, objects
-from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.management import HELM_NAMESPACE, HELM_RELEASE
 from variables.model.bundles import Bundle, Crd, Entry, Guard, Installed, Requirement
 from variables.model.requests import Member, Request
@@ -35,7 +34,7 @@ class Neighbours:
     """Indexes all that a cluster has installed, under either OLM."""
 
     def __init__(self, inputs: DetectorInput) -> None:
-        self._crds = crds_in(inputs.inventory)
+        self._crds = inputs.inventory.crds
         self._needs: defaultdict[object, list[_Need]] = defaultdict(list)
         self._installs: defaultdict[str | Crd, list[_Install]] = defaultdict(list)
         for state in inputs.namespaces:
@@ -54,9 +53,10 @@ class Neighbours:
             bundles = filter(None, (extension.installed, extension.winner))
             self._add(install, extension.request.package, bundles)
         seen = {state.name for state in inputs.namespaces}
-        for (home, name), (apis, _) in inputs.trials.hazards.elsewhere.items():
-            install = _Install(None, f"{name} in namespace {home}")
-            self._add(install, "", [Bundle(name, "", apis=tuple(apis))] * (home not in seen))
+        for home, operators in inputs.trials.hazards.elsewhere.items():
+            for name, (apis, _) in operators.items():
+                install = _Install(None, f"{name} in namespace {home}")
+                self._add(install, "", [Bundle(name, "", apis=tuple(apis))] * (home not in seen))
 
     def reasons(self, operator: Operator, extension: str) -> Iterator[MigrationReason]:
         """``extension`` is the name of its ClusterExtension."""

@@ -21,6 +21,7 @@ from resolver.common import results
 from resolver.common.options import Options, Settings, reusable
 from resolver.common.phrases import escape_controls, join_names, quoted, title
 from resolver.common.progress import timed
+from resolver.common.schedule import MOST
 from resolver.common.warnings import CodedWarning, warning, warning_fields
 from resolver.explain.report.warnings import Shown
 from resolver.kube.objects.inventory import Objects
@@ -31,21 +32,20 @@ from variables.model.catalog import Package
 
 def _smallest_mirror(fleet: Fleet, deadline: Deadline) -> tuple[results.Mirror, Mirrored]:
     sites, editions = fleet.sites, fleet.editions
-    with timed("planning", "the clusters"), deadline.share(0.4):
-        for site in sites:
-            site.plan(deadline)
+    images = images_of(editions)
+    builder = ImageSetBuilder({edition.catalog: one.image for edition, one in images.items()})
 
     def pruned(choice: Choice) -> tuple[Mirrored, tuple[()]]:
         return {one.catalog: mirrored(one.catalog, choice) for one in editions}, ()
 
-    search = MirrorSearch(sites, deadline)
-    with timed("minimising", "the mirror"), deadline.share(0.5):
-        kept, _ = pruned(search.run(pruned))
-    images = images_of(editions)
-    builder = ImageSetBuilder({edition.catalog: one.image for edition, one in images.items()})
-    ranges = MirrorSearch(sites, deadline, earlier=search)
-    with timed("minimising", "the image set"), deadline.share(0.7):
-        in_range = ranges.run(builder.realise)
+    with deadline.share(MOST):
+        with timed("planning", "the clusters"), deadline.share(MOST):
+            deadline.in_turns(sites, lambda site: site.plan(deadline))
+        search = MirrorSearch(sites, deadline)
+        with timed("minimising", "the mirror"):
+            kept, _ = pruned(search.run(pruned))
+        with timed("minimising", "the image set"):
+            in_range = MirrorSearch(sites, deadline, earlier=search).run(builder.realise)
     conflicts = [conflict for site in sites for conflict in _conflicts(site)]
     warnings = [
         _image_in_doubt(edition.catalog.name, one)

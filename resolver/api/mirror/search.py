@@ -8,6 +8,7 @@ from enum import IntEnum, auto
 
 from constraints import Deadline, Timeout
 from resolver.api.mirror.sites import Mirrored, Site
+from resolver.common.schedule import MOST
 from variables.mirroring import smallest
 from variables.mirroring.needs import Needs
 from variables.mirroring.pruning import Choice
@@ -109,14 +110,15 @@ class MirrorSearch:
 
     def _choice(self) -> Choice:
         pending = [part for part in self._parts if part.choice is None]
-        with self._deadline.share(0.5):
-            for done, part in enumerate(sorted(pending, key=lambda part: len(part.needs))):
-                with self._deadline.share(min(1, 3 / (len(pending) - done))):
-                    part.choice = self._choose(part)
+        pending.sort(key=lambda part: len(part.needs))
+        with self._deadline.share(MOST):
+            chosen = self._deadline.in_turns(pending, self._choose)
+        for part in pending:
+            part.choice = chosen[part]
         found: dict[Channel, Collection[Entry]] = {}
         for part in self._parts:
-            chosen = (part.choice or {}).items()
-            found |= {c: entries for c, entries in chosen if len(entries) >= len(found.get(c, ()))}
+            own = (part.choice or {}).items()
+            found |= {c: entries for c, entries in own if len(entries) >= len(found.get(c, ()))}
         return found | dict(smallest.whole(self._unplanned))
 
     def _choose(self, part: _Component) -> Choice:

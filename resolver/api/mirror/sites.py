@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import Generic, TypeVar, cast
 
-from constraints import Deadline, Timeout
+from constraints import Deadline
 from resolver.api.plan.result import conflicts_of, end_deprecations, hops_in
 from resolver.api.platform.result import conflicts_in, failures_in, staged_hops
 from resolver.api.platform.supplies import Supply
@@ -52,12 +51,12 @@ class Site(ABC, Generic[N]):
         """The needs of each group. None if the cluster could not be planned in time."""
 
     def plan(self, deadline: Deadline) -> None:
-        with suppress(Timeout):
-            whole = {catalog: catalog for catalogs in self.stages for catalog in catalogs}
-            needs = self.on(whole, deadline)
-            for one in needs:
-                one.outcome.find_causes()
-            self.needs = needs
+        """Raises Timeout."""
+        whole = {catalog: catalog for catalogs in self.stages for catalog in catalogs}
+        needs = self.on(whole, deadline)
+        for one in needs:
+            one.outcome.find_causes()
+        self.needs = needs
 
     def packages_in_play(self, members: Sequence[Member] | None = None) -> list[Package]:
         """The packages that these members, or all members, may need."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -14,12 +15,8 @@ from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.registry import KINDS, MEMBER_RESOURCES
 from resolver.kube.objects import edits
-from resolver.kube.objects.catalog_objects import (
-    called,
-    catalog_objects,
-    checked,
-    is_lone,
-)
+from resolver.kube.objects.catalog_objects import called, checked, is_lone
+from resolver.kube.objects.resources import CATALOG_SOURCE, CLUSTER_CATALOG
 from variables.model.catalog import Catalog
 from variables.model.faults import NoCatalogSelected
 from variables.model.requests import Request
@@ -48,12 +45,13 @@ class Upgrade:
         for supply in later.values():
             whole = registry.completed(self.context.with_catalogs(checked(supply.catalogs)))
             self._supplies.append(Supply(whole.catalogs.all, supply.misses))
+        self.source_at = cache(self._source_at)
 
     @property
     def catalogs(self) -> list[Catalog]:
         return [catalog for supply in self._supplies for catalog in supply.catalogs]
 
-    def source_at(self, stage: int, name: str) -> str:
+    def _source_at(self, stage: int, name: str) -> str:
         """What a catalog of the present version is called in that stage."""
         for earlier in range(stage, 0, -1):
             new = renamed(name, self.versions[0], self.versions[earlier])
@@ -98,15 +96,18 @@ class Upgrade:
     def _renamings(self, stage: int, context: Context) -> Iterator[Edit]:
         """A catalog that is named for a version gives way to the one for this stage."""
         inventory = context.inventory
-        for old in catalog_objects(inventory):
-            if (name := self.source_at(stage, old.ref.name)) != old.ref.name:
-                yield edits.delete(old)
-                if not inventory.get(old.ref._replace(name=name)):
-                    yield edits.create(called(old, name))
+        for resource in (CATALOG_SOURCE, CLUSTER_CATALOG):
+            for present, homes in inventory.by_name(resource).items():
+                name = self.source_at(stage, present)
+                for old in homes.values() if name != present else ():
+                    yield edits.delete(old)
+                    if not inventory.get(old.ref._replace(name=name)):
+                        yield edits.create(called(old, name))
         for kind in KINDS.values():
             for obj in inventory.all(kind.resource) if kind.source else ():
-                if kind.source and (name := kind.source.or_default(obj.data)):
-                    yield edits.patch(obj, kind.source.patch(self.source_at(stage, name)))
+                present = kind.source.or_default(obj.data) if kind.source else ""
+                if kind.source and present and (name := self.source_at(stage, present)) != present:
+                    yield edits.patch(obj, kind.source.patch(name))
 
 
 def _moved(request: Request, later: Request) -> Request:

@@ -97,4 +97,4 @@ def without_common_mode(entries: Iterable[Entry]) -> dict[str, tuple[str, ...]]:
 
 
 def _groups(inventory: Inventory, scope: Scope) -> list[KubeObject]:
-    return inventory.by_namespace(OPERATOR_GROUP)[scope.namespace or ""]
+    return inventory.within(OPERATOR_GROUP, scope.namespace or "")

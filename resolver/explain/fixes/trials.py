@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from resolver.common.phrases import join_names, title, version_of
+from resolver.common.results import Edit
 from resolver.explain.fixes.proposals import Proposal
 from resolver.kube.kinds import registry
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
+from resolver.kube.objects.csvs import namespaces_of
 from resolver.kube.objects.hazards import Hazards, dropped_versions, operators_elsewhere
-from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.resources import CATALOG_SOURCE
 from resolver.kube.olm_v1.crd_hops import unsafe_for
 from resolver.kube.olm_v1.refusals import refusals_for
@@ -88,6 +90,7 @@ class TrialResult:
     def __init__(
         self,
         trials: Trials,
+        edits: Sequence[Edit],
         context: Context,
         solutions: Sequence[Solution],
         conflicts_before: set[frozenset[Ref]],
@@ -96,6 +99,7 @@ class TrialResult:
         self.conflicts = {refs_of(f.members): f.members for s in solutions for f in s.failures}
         self.conflicts_before = conflicts_before
         self._trials = trials
+        self._edits = edits
         self._solutions = solutions
 
     def conflicts_naming(self, members: Iterable[Member]) -> list[Sequence[Member]]:
@@ -135,14 +139,12 @@ class TrialResult:
 
     def has_new_hazard(self) -> bool:
         """Whether a bundle would now fail in the cluster that was not going to before."""
-        trials = self._trials
-        if not trials.hazards.are_possible:
+        hazards = self._trials.hazards
+        if not hazards.are_possible:
             return False
-        solved = {solution.rules.scope.namespace for solution in self._solutions}
-        others = [s for s in trials.solutions if s.rules.scope.namespace not in solved]
-        selected = [(s.rules.scope, s.entries) for s in (*self.preferred, *others)]
-        hazards = Hazards(self.context.inventory, trials.hazards.elsewhere, selected)
-        return not hazards.endangered <= trials.hazards.endangered
+        selected = [(one.rules.scope, one.entries) for one in self.preferred]
+        edited = (edit.namespace or "" for edit in self._edits)
+        return hazards.would_grow(self.context.inventory, selected, edited)
 
     def proving(self, proposal: Proposal) -> Proposal:
         """The proposal, marked as proven, with the side effects that the trial has shown."""
@@ -177,7 +179,7 @@ class TrialResult:
         if not (request and request.installed and (new := self.arrival(request.ref))):
             return []
         dropped = dropped_versions(request.installed.bundle.apis, new.bundle)
-        return sorted(api for api in dropped if api.crd not in crds_in(self.context.inventory))
+        return sorted(api for api in dropped if api.crd not in self.context.inventory.crds)
 
     def new_losses(self) -> list[DataLoss]:
         """The CRDs that OLM v1 would now delete, and was not going to before."""
@@ -251,7 +253,8 @@ class Trials:
         """
         self.context.settings.deadline.check()
         context = self.context.with_inventory(self.context.inventory.edited(proposal.edits))
-        conflicts = self._conflicts
+        home = rules.scope.namespace
+        conflicts = self._conflicts.get(home, set())
         # A plan solves each group apart, so it cannot tell where a new package belongs.
         is_local = not (proposal.package and len(self.solutions) > 1)
         edited = _edited_group(context, rules, proposal, members) if is_local else None
@@ -260,16 +263,24 @@ class Trials:
             region_cache = self._region_cache_of(rules) if edited.is_plain else None
             solutions = [self._solve(context, edited.scope, region_cache, until)]
         else:
-            scopes = registry.read(context).scopes
-            if _stays_within(proposal, home := rules.scope.namespace):
-                scopes = [scope for scope in scopes if scope.namespace == home]
-                conflicts = {refs for refs in conflicts if min(refs).namespace == home}
+            if home is not None and all(self._stays_within(e, home) for e in proposal.edits):
+                scopes = registry.read_namespace(context, home).scopes
+            else:
+                scopes, conflicts = (
+                    registry.read(context).scopes,
+                    set().union(*self._conflicts.values()),
+                )
             solutions = [self._solve(context, scope, None, until) for scope in scopes]
-        return TrialResult(self, context, solutions, conflicts)
+        return TrialResult(self, proposal.edits, context, solutions, conflicts)
 
     @cached_property
-    def _conflicts(self) -> set[frozenset[Ref]]:
-        return {refs_of(f.members) for solution in self.solutions for f in solution.failures}
+    def _conflicts(self) -> dict[str | None, set[frozenset[Ref]]]:
+        """By namespace, the objects of each conflict."""
+        found = defaultdict(set)
+        for solution in self.solutions:
+            for failure in solution.failures:
+                found[solution.rules.scope.namespace].add(refs_of(failure.members))
+        return found
 
     @cached_property
     def hazards(self) -> Hazards:
@@ -282,9 +293,18 @@ class Trials:
             self._region_caches[rules.scope] = RegionCache(rules)
         return self._region_caches[rules.scope]
 
+    def _stays_within(self, edit: Edit, namespace: str) -> bool:
+        """Whether the edit affects only this namespace. A catalog can affect others too."""
+        if edit.kind != CATALOG_SOURCE.kind:
+            return edit.namespace == namespace
+        is_copy = edit.op == "create" and edit.name in self.context.inventory.by_name(
+            CATALOG_SOURCE
+        )
+        return is_copy and edit.namespace == namespace and namespace not in self._global_namespaces
 
-def _stays_within(proposal: Proposal, namespace: str | None) -> bool:
-    """Whether the edits affect only this namespace. A catalog can affect others too."""
-    return namespace is not None and all(
-        edit.namespace == namespace and edit.kind != CATALOG_SOURCE.kind for edit in proposal.edits
-    )
+    @cached_property
+    def _global_namespaces(self) -> set[str]:
+        """Those whose CatalogSources are visible from another, by the options or as OLM reports."""
+        inventory, given = self.context.inventory, self.context.settings.global_namespaces
+        seen = ((one.name, one.catalog_places) for one in namespaces_of(inventory, given))
+        return {*given, *(place for name, places in seen for place in places if place != name)}

@@ -15,7 +15,7 @@ from resolver.common.warnings import warning
 from resolver.explain.fixes import pins
 from resolver.explain.fixes.proposals import Proposal
 from resolver.explain.fixes.trials import TrialResult, Trials, refs_of
-from resolver.explain.problems.diagnosis import Diagnosis
+from resolver.explain.problems.diagnosis import Diagnosis, in_order
 from resolver.kube.kinds.context import Context, Reading
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.kinds.registry import for_planning, read
@@ -68,6 +68,7 @@ class DetectorInput:
         self.reader: Reader = _EvidenceReader(context.inventory)
         self.found: list[Diagnosis] = []
         """The diagnoses of the earlier rounds."""
+        self._in_namespace: defaultdict[str, list[Diagnosis]] = defaultdict(list)
         self._errors: defaultdict[Member, list[Diagnosis]] = defaultdict(list)
         self.also_stopped: defaultdict[Diagnosis, list[Request]] = defaultdict(list)
         """The requests on which OLM reports a failure that a diagnosis accounts for."""
@@ -100,9 +101,16 @@ class DetectorInput:
 
     def add(self, diagnoses: Sequence[Diagnosis]) -> None:
         self.found += diagnoses
+        for one in diagnoses:
+            for namespace in {member.ref.namespace for member in one.members}:
+                self._in_namespace[namespace].append(one)
         for one in (one for one in diagnoses if one.severity == "error"):
             for member in one.members:
                 self._errors[member].append(one)
+
+    def found_in(self, namespace: str) -> list[Diagnosis]:
+        """The diagnoses that concern a member in the namespace, the most severe first."""
+        return in_order(self._in_namespace.get(namespace, ()))
 
     def errors_of(self, *members: Member) -> list[Diagnosis]:
         """The errors that the earlier rounds have found for any of these members."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, auto
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from msgspec import Struct
 
-from resolver.common.codes import ProblemCode, Severity
+from resolver.common.codes import SEVERITIES, ProblemCode, Severity
 from resolver.common.phrases import join_names, quoted, short
 from resolver.explain.conflicts.messages import paragraph
 from resolver.explain.fixes.proposals import Proposal
@@ -48,6 +48,23 @@ class Diagnosis(Struct, eq=False):
     @property
     def message(self) -> str:
         return paragraph(*filter(None, self.lines))
+
+
+def in_order(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    """The most severe comes first."""
+    return sorted(diagnoses, key=_order)
+
+
+def _order(one: Diagnosis) -> tuple[int, str, int, str, str]:
+    first, codes = one.objects[0], get_args(ProblemCode)
+    namespace = first.name if first.kind == "Namespace" else first.namespace
+    return (
+        SEVERITIES.index(one.severity),
+        namespace,
+        codes.index(one.code),
+        str(first),
+        one.lines[0],
+    )
 
 
 def member_names(members: Iterable[Member]) -> str:

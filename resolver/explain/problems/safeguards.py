@@ -29,12 +29,12 @@ def _stoppages(
     for conflict in stopping_conflicts(inputs, state):
         if not any(member.ref in cleared for member in conflict.members):
             yield f"fix the conflict of {join_names(short(m.ref) for m in conflict.members)}"
-    for one in inputs.found:
+    for one in inputs.found_in(state.name):
         refs = {m.ref for m in one.members if m.ref.namespace == state.name}
         is_stop = one.code == "install-failed" or one in inputs.also_stopped
         goes_with_it = one.code == "plan-missing" and one.objects[0] == own
         stops_all = one.stops == Stops.NAMESPACE and not goes_with_it
-        if refs and (stops_all or (is_stop and own not in refs)):
+        if stops_all or (is_stop and own not in refs):
             yield f"fix the error {one.code} of {placed(one.objects[0])}"
     for request in state.requests:
         obj = inputs.inventory[request.ref]

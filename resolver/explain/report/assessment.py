@@ -138,6 +138,7 @@ class Focus:
     def __init__(self, assessment: Assessment, names: Collection[str]) -> None:
         self.packages = {explained: set[str]() for explained in assessment.solved_scopes}
         """The named packages of each scope, without their dependencies."""
+        self._by_scope = {one.scope: packages for one, packages in self.packages.items()}
         self._also_stopped = assessment.inputs.also_stopped
         unknown = [name for name in names if not self._find(assessment.context, name)]
         self.unknown = [_unknown(assessment, name) for name in unknown]
@@ -161,15 +162,17 @@ class Focus:
             return True
         ruled = (id for one, rule in failure.cause.rules for id in (one.id, *rule.mentions()))
         packages = {id.bundle.package for id in ruled if isinstance(id, Entry)}
-        scope = failure.rules.scope
-        return any(s.scope is scope and packages & named for s, named in self.packages.items())
+        return not packages.isdisjoint(self._by_scope.get(failure.rules.scope, ()))
 
     def has_diagnosis(self, diagnosis: Diagnosis) -> bool:
         concerned = [*diagnosis.members, *self._also_stopped.get(diagnosis, ())]
         if not self._members.isdisjoint(concerned):
             return True
-        served = (m for explained, entry in self.entries for m in explained.served_by(entry))
-        return not set(served).isdisjoint(diagnosis.members) and diagnosis.stops > Stops.OPERATOR
+        return not self._served.isdisjoint(diagnosis.members) and diagnosis.stops > Stops.OPERATOR
+
+    @cached_property
+    def _served(self) -> set[Member]:
+        return {m for explained, entry in self.entries for m in explained.served_by(entry)}
 
     def has_warning(self, warning: CodedWarning) -> bool:
         """A warning about what was not seen concerns every package."""
@@ -185,12 +188,13 @@ class Focus:
         called = name if is_package else package_of_bundle(context, name)
         members = ((one, one.scope.members) for one in self.packages)
         named = {one: {m.package for m in some if name in names_of(m)} for one, some in members}
+        is_member = any(named.values())
         for explained, packages in self.packages.items():
-            if any(named.values()) and not is_package:
+            if is_member and not is_package:
                 packages |= named[explained]
             elif called in _packages_in(explained):
                 packages.add(called)
-        return any(named.values()) or any(called in some for some in self.packages.values())
+        return is_member or any(called in some for some in self.packages.values())
 
 
 def _unknown(assessment: Assessment, name: str) -> str:

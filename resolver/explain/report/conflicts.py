@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -28,6 +27,7 @@ from resolver.explain.conflicts.statements import (
 from resolver.explain.fixes import catalog_uncertainty, groups
 from resolver.explain.fixes.proposals import Safeguard
 from resolver.explain.fixes.trials import Trials
+from resolver.explain.problems.detector_input import DetectorInput
 from resolver.explain.problems.safeguards import safeguarded
 from resolver.explain.report.assessment import Assessment
 from variables.model.bundles import Api, Requirement
@@ -145,8 +145,8 @@ def add_fixes(
     def run(some: Iterable[FixSearch], find: Callable[[FixSearch], None]) -> None:
         by_scope = defaultdict(list)
         for search in (search for search in some if not search.is_over):
-            by_scope[Part.of(search.failure.rules.scope)].append(search)
-        parts = {part: replace(part, size=len(some)) for part, some in by_scope.items()}
+            by_scope[Part.of(search.failure.rules.scope)._replace(size=0)].append(search)
+        parts = {part: part._replace(size=len(some)) for part, some in by_scope.items()}
         schedule.each("fixing", parts, lambda part: list(map(find, by_scope[part])))
 
     searches = [FixSearch(trials, failure, safeguard) for failure in failures]
@@ -172,5 +172,10 @@ def with_fixes(
 ) -> list[Conflict]:
     """The conflicts of a plan. Whether a fix is safe depends on the cluster as it is ``today``."""
     conflicts = [conflict_of(trials, failure, schedule) for failure in failures]
-    safeguard = partial(safeguarded, trials.context, lambda: today().inputs)
+
+    def inputs() -> DetectorInput:
+        with schedule.deadline.share(1):  # every scope waits for the same assessment
+            return today().inputs
+
+    safeguard = partial(safeguarded, trials.context, inputs)
     return add_fixes(conflicts, failures, trials, schedule, safeguard)

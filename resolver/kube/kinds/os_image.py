@@ -169,7 +169,7 @@ def _machines(inventory: Inventory, obj: KubeObject) -> list[KubeObject | None]:
         selector = _SELECTOR.of(obj.data)
     except FieldError:
         return [None]  # one request, which then has this fault
-    nearby = (m for m in inventory.all(_MACHINE) if m.ref.namespace == obj.ref.namespace)
+    nearby = inventory.within(_MACHINE, obj.ref.namespace)
     return [machine for machine in nearby if selector.matches(LABELS.or_default(machine.data))]
 
 
@@ -228,7 +228,7 @@ def _version(reader: Reader, obj: KubeObject) -> KubeObject | None:
     name, namespace = reader.get(obj, _VERSION_NAME), obj.ref.namespace
     version = reader.inventory.get(_OS_VERSION.ref(namespace, name))
     if name and not version:
-        known = reader.inventory.by_namespace(_OS_VERSION)[namespace]
+        known = reader.inventory.within(_OS_VERSION, namespace)
         reader.fail(OsVersionUnknown(name, tuple(other.ref.name for other in known)))
     return version
 

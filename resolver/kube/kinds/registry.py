@@ -131,6 +131,13 @@ def read(context: Context) -> Reading:
     return Reading(scopes, warnings, [one for reading in readings for one in reading.namespaces])
 
 
+def read_namespace(context: Context, namespace: str) -> Reading:
+    """As ``read``, for the scopes of one namespace."""
+    inventory = context.inventory
+    own = (obj.ref for one in MEMBER_RESOURCES for obj in inventory.within(one, namespace))
+    return read(context.with_inventory(inventory.only(own, MEMBER_RESOURCES)))
+
+
 def _ambition(context: Context, request: Request) -> Ambition:
     if context.invocation.moving and request.package not in context.invocation.moving:
         return Ambition.NONE

@@ -187,9 +187,7 @@ class CatalogObjects:
         self._misses = misses
         self._global = global_namespaces
         self._cluster = {obj.ref.name: obj for obj in inventory.all(CLUSTER_CATALOG)}
-        self._sources: defaultdict[str, dict[str, KubeObject]] = defaultdict(dict)
-        for obj in inventory.all(CATALOG_SOURCE):
-            self._sources[obj.ref.name][obj.ref.namespace] = obj
+        self._sources = inventory.by_name(CATALOG_SOURCE)
 
     def visible(self, namespace: str | None, places: Sequence[str] | None = None) -> Catalogs:
         """The catalogs that a scope sees: by priority, then the namespace's own, then by name.
@@ -242,7 +240,7 @@ class CatalogObjects:
             known, named = {obj.ref for obj in self.of_cluster_scope()}, set[Ref]()
         else:
             places = (namespace, *self._global)
-            seen, named = ({r for r in some if r.namespace in places} for some in self._mentioned)
+            seen, named = ({r for at in places for r in some[at]} for some in self._mentioned)
             known = {*self.not_supplied(places), *seen}
         unread = (ref for ref in sorted(known | named) if ref.name and not self.is_supplied(ref))
         return [self._fault(ref, exists=ref in known) for ref in unread]
@@ -251,20 +249,23 @@ class CatalogObjects:
         return faults.CatalogNotSupplied(ref.name, ref.kind, *self.miss(ref), exists=exists)
 
     @cached_property
-    def _mentioned(self) -> tuple[set[Ref], set[Ref]]:
-        """The CatalogSources that OLM has seen, and those that Subscriptions name."""
-        if self._is_complete:
-            return set(), set()
+    def _mentioned(self) -> tuple[Mapping[str, set[Ref]], Mapping[str, set[Ref]]]:
+        """By namespace: the CatalogSources that OLM has seen, and those that Subscriptions name."""
+        seen, named = defaultdict[str, set[Ref]](set), defaultdict[str, set[Ref]](set)
         listed = [*self._inventory.all(subscriptions.SUBSCRIPTION), *self._other_subscriptions]
-        seen = {ref for obj in listed for ref in subscriptions.catalogs_seen(obj)}
-        named = (obj for obj in listed if not subscriptions.says_catalog_is_missing(obj))
-        return seen, set(map(subscriptions.source_of, named))
+        for obj in () if self._is_complete else listed:
+            for ref in subscriptions.catalogs_seen(obj):
+                seen[ref.namespace].add(ref)
+            if not subscriptions.says_catalog_is_missing(obj):
+                named[(ref := subscriptions.source_of(obj)).namespace].add(ref)
+        return seen, named
 
     def miss(self, ref: Ref) -> Miss:
         return self._misses.get(ref, Miss())
 
     def sources_in(self, places: Sequence[str]) -> list[KubeObject]:
-        return [homes[p] for homes in self._sources.values() for p in places if p in homes]
+        found = [obj for place in places for obj in self._inventory.within(CATALOG_SOURCE, place)]
+        return sorted(found, key=lambda obj: obj.ref.name)
 
     def home_of(self, name: str, namespace: str = "") -> str | None:
         """Where the CatalogSource of that name is, as seen from a namespace."""

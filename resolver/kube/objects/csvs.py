@@ -180,10 +180,11 @@ class Namespace:
 
 def namespaces_of(inventory: Inventory, global_namespaces: Sequence[str]) -> list[Namespace]:
     """The namespaces that have a Subscription or a CSV, sorted by name."""
-    listed, csvs, groups = map(inventory.by_namespace, (SUBSCRIPTION, CSV, OPERATOR_GROUP))
+    listed, csvs = map(inventory.by_namespace, (SUBSCRIPTION, CSV))
     found = []
     for name in sorted({*listed, *csvs}):
-        own, standing = Csvs(inventory, csvs[name]), operator_groups.standing(groups[name])
+        own = Csvs(inventory, csvs[name])
+        standing = operator_groups.standing(inventory.within(OPERATOR_GROUP, name))
         policy = operator_groups.policy(inventory, standing)
         found.append(Namespace(name, listed[name], own, standing, policy, global_namespaces))
     return found

@@ -106,9 +106,8 @@ def releasing(inventory: Inventory, namespace: str, packages: Collection[str]) -
     """The edits that take packages out of every guard. OLM installs whatever one names."""
     return [
         changed(csv, dict.fromkeys(packages))
-        for csv in among(inventory.all(CSV))
-        if csv.ref.namespace == namespace
-        and any(_PACKAGE.or_default(one) in packages for one in _properties(csv))
+        for csv in among(inventory.within(CSV, namespace))
+        if any(_PACKAGE.or_default(one) in packages for one in _properties(csv))
     ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,13 +32,37 @@ from variables.model.refs import Ref
 
 Objects = Iterable[Mapping[str, Any]]
 
-_NONE: Mapping[Ref, KubeObject] = {}
 _OWNERS = anything("metadata", "ownerReferences")
 
 
 class OwnerReference(NamedTuple):
     ref: Ref
     uid: str
+
+
+class _Table:
+    """The objects of one kind. Inventories that differ in other kinds share it, and its order."""
+
+    def __init__(self, namespaces: dict[str, dict[Ref, KubeObject]]) -> None:
+        self.namespaces = namespaces
+
+    def within(self, namespace: str) -> list[KubeObject]:
+        found = self.namespaces.get(namespace, {})
+        return [found[ref] for ref in sorted(found)]
+
+    @cached_property
+    def in_order(self) -> list[KubeObject]:
+        return [obj for namespace in sorted(self.namespaces) for obj in self.within(namespace)]
+
+    @cached_property
+    def by_name(self) -> dict[str, dict[str, KubeObject]]:
+        found = defaultdict[str, dict[str, KubeObject]](dict)
+        for obj in self.in_order:
+            found[obj.ref.name][obj.ref.namespace] = obj
+        return dict(found)
+
+
+_EMPTY = _Table({})
 
 
 class Inventory:
@@ -49,7 +73,7 @@ class Inventory:
         self.ignored: Counter[str] = Counter()
         """How many objects there were of each kind that plays no part."""
         self.notes: list[CodedWarning] = []
-        self._kinds: dict[str, dict[Ref, KubeObject]] = {}
+        self._kinds: dict[str, _Table] = {}
         for index, data in enumerate([objects] if isinstance(objects, Mapping) else objects):
             try:
                 self._add(data if type(data) is dict else dict(fields.mapping(data)))
@@ -62,15 +86,23 @@ class Inventory:
         return self._kinds.keys()
 
     def get(self, ref: Ref) -> KubeObject | None:
-        return self._kinds.get(ref.kind, _NONE).get(ref)
+        found = self._kinds.get(ref.kind, _EMPTY).namespaces.get(ref.namespace)
+        return found.get(ref) if found else None
 
     def __getitem__(self, ref: Ref) -> KubeObject:
-        return self._kinds[ref.kind][ref]
+        return self._kinds[ref.kind].namespaces[ref.namespace][ref]
 
     def all(self, resource: Resource) -> list[KubeObject]:
         """The objects of a resource, in order of namespace and name."""
-        found = self._kinds.get(resource.kind)
-        return [found[ref] for ref in sorted(found)] if found else []
+        return list(self._kinds.get(resource.kind, _EMPTY).in_order)
+
+    def within(self, resource: Resource, namespace: str) -> list[KubeObject]:
+        """The objects of a resource in one namespace, in order of name."""
+        return self._kinds.get(resource.kind, _EMPTY).within(namespace)
+
+    def by_name(self, resource: Resource) -> Mapping[str, Mapping[str, KubeObject]]:
+        """The objects of a resource, by name and then by namespace."""
+        return self._kinds.get(resource.kind, _EMPTY).by_name
 
     def objects(self) -> Iterator[KubeObject]:
         return (obj for kind in self.kinds for obj in self.all(self.resources[kind]))
@@ -91,26 +123,39 @@ class Inventory:
         return list(found.values())
 
     @cached_property
+    def crds(self) -> dict[Crd, KubeObject]:
+        return {_crd(obj): obj for obj in self.all(CRD)}
+
+    @cached_property
     def crd_names(self) -> dict[Crd, str]:
-        return {crd: obj.ref.name for crd, obj in crds_in(self).items()}
+        return {crd: obj.ref.name for crd, obj in self.crds.items()}
 
     def edited(self, changes: Iterable[Edit]) -> Inventory:
         """A copy with the edits applied."""
-        edited = self._copy()
+        edited, copied = self._copy(), set[object]()
         for edit in changes:
-            ref = self.ref_of(edit)
-            objects = edited._kinds[ref.kind] = dict(edited._kinds.get(ref.kind, _NONE))
-            old = objects.pop(ref, None)
+            kind, namespace, _ = ref = self.ref_of(edit)
+            if kind not in copied:
+                edited._kinds[kind] = _Table(dict(self._kinds.get(kind, _EMPTY).namespaces))
+            namespaces = edited._kinds[kind].namespaces
+            if (kind, namespace) not in copied:
+                namespaces[namespace] = dict(namespaces.get(namespace, {}))
+            copied.update([kind, (kind, namespace)])
+            old = namespaces[namespace].pop(ref, None)
             if edit.op != "delete":
-                objects[ref] = KubeObject(ref, edits.merge(old and old.data, edit.patch))
+                namespaces[namespace][ref] = KubeObject(
+                    ref, edits.merge(old and old.data, edit.patch)
+                )
         return edited
 
-    def only(self, refs: Collection[Ref], among: Iterable[Resource]) -> Inventory:
+    def only(self, refs: Iterable[Ref], among: Iterable[Resource]) -> Inventory:
         """A copy that has, of these resources, only the objects named."""
-        narrowed = self._copy()
-        for resource in among:
-            found = self._kinds.get(resource.kind, _NONE)
-            narrowed._kinds[resource.kind] = {ref: found[ref] for ref in refs if ref in found}
+        narrowed, tables = self._copy(), {resource.kind: _Table({}) for resource in among}
+        for ref in refs:
+            if ref.kind in tables and (obj := self.get(ref)):
+                tables[ref.kind].namespaces.setdefault(ref.namespace, {})[ref] = obj
+        kept = {kind: table for kind, table in self._kinds.items() if kind not in tables}
+        narrowed._kinds = kept | {kind: table for kind, table in tables.items() if table.namespaces}
         return narrowed
 
     def ref_of(self, edit: Edit) -> Ref:
@@ -120,7 +165,7 @@ class Inventory:
         other = copy.copy(self)
         other._kinds = dict(self._kinds)
         other._deployments = self._deployments  # no trial has an edit of a Deployment or a CRD
-        other.crd_names = self.crd_names
+        other.crds, other.crd_names = self.crds, self.crd_names
         return other
 
     def _add(self, data: Json) -> None:
@@ -137,7 +182,8 @@ class Inventory:
                 else:
                     self.notes.append(one.warning)
             return
-        objects = self._kinds.setdefault(obj.ref.kind, {})
+        table = self._kinds.get(obj.ref.kind) or self._kinds.setdefault(obj.ref.kind, _Table({}))
+        objects = table.namespaces.setdefault(obj.ref.namespace, {})
         known = objects.setdefault(obj.ref, obj)
         if obj.ref.kind == CLUSTER_VERSION.kind:
             require_one_cluster((one, "") for one in (*objects.values(), obj))
@@ -191,10 +237,6 @@ STORED_VERSIONS = objects.texts("status", "storedVersions")
 
 _CRD_GROUP = objects.text("spec", "group")
 _CRD_KIND = objects.text("spec", "names", "kind")
-
-
-def crds_in(inventory: Inventory) -> dict[Crd, KubeObject]:
-    return {_crd(obj): obj for obj in inventory.all(CRD)}
 
 
 def crds_installed_for(inventory: Inventory, owner: Ref) -> tuple[Crd, ...]:

@@ -76,14 +76,15 @@ class Kubectl(NamedTuple):
         return f"{self._about(original.ref, 'get', '-o', 'json')} | {patch}"
 
     def _original_of(self, edit: Edit) -> KubeObject:
-        """The object that the edit copies: the one from which it differs least."""
+        """The object that the edit copies: its namesake, or else the most alike."""
         resource = self.inventory.resources[edit.kind]
 
         def distance(obj: KubeObject) -> tuple[bool, int]:
             change = _change(obj, edit)
             return may_hold_secret(change, resource), len(compact(change))
 
-        return min(self.inventory.all(resource), key=distance)
+        recreated = self.inventory.get(self.inventory.ref_of(edit))
+        return recreated or min(self.inventory.all(resource), key=distance)
 
     def _create(self, edit: Edit) -> str:
         return self.command(edit.namespace, "create", "-f")

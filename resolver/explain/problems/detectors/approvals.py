@@ -10,6 +10,7 @@ from constraints import Timeout
 from resolver.common import phrases
 from resolver.common.codes import Verdict
 from resolver.common.phrases import join_names, placed, quoted, short, title
+from resolver.common.schedule import MOST
 from resolver.common.warnings import CodedWarning, warning
 from resolver.explain.conflicts.fact_sentences import AnyBundleFact, about_bundles
 from resolver.explain.conflicts.holds import held
@@ -165,7 +166,7 @@ class _Review:
 
         scope = self._inputs.scopes_for_planning[self._state.name]
         refs, deadline = {m.ref for m in self._touched}, self._inputs.context.settings.deadline
-        with suppress(Timeout), deadline.share(0.25):
+        with suppress(Timeout), deadline.share(MOST):
             group = scope.with_members([m for m in scope.members if m.ref in refs])
             plans = plan_scope(group, deadline)
             self._has_no_plan = any(plan.end.failures for plan in plans)

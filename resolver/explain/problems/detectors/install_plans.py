@@ -20,7 +20,6 @@ from resolver.explain.problems.diagnosis import (
 from resolver.kube.objects import edits, objects
 from resolver.kube.objects.conditions import timestamp
 from resolver.kube.objects.install_plans import InstallPlan
-from resolver.kube.objects.inventory import crds_in
 from resolver.kube.objects.objects import CREATED, KubeObject
 from resolver.kube.objects.subscriptions import (
     CURRENT_CSV,
@@ -109,7 +108,7 @@ def _known_cause(inputs: DetectorInput, message: str) -> Iterator[str]:
 
 def _converted_crd(inputs: DetectorInput, message: str) -> KubeObject | None:
     webhook = _WEBHOOK.search(message)
-    return crds_in(inputs.inventory).get(Crd(*webhook.groups())) if webhook else None
+    return inputs.inventory.crds.get(Crd(*webhook.groups())) if webhook else None
 
 
 def _retries(

@@ -13,7 +13,7 @@ from resolver.explain.problems.diagnosis import Diagnosis, detector
 from resolver.kube.kinds.olm_v1 import CLUSTER_EXTENSION
 from resolver.kube.objects import edits, extensions, objects
 from resolver.kube.objects.cluster_version import UID
-from resolver.kube.objects.inventory import Inventory, crds_in, owners_of
+from resolver.kube.objects.inventory import Inventory, owners_of
 from resolver.kube.objects.management import HELM_NAMESPACE, HELM_RELEASE
 from resolver.kube.objects.objects import ANNOTATIONS, LABELS, KubeObject
 from variables.model.bundles import Crd
@@ -114,14 +114,15 @@ class _Owners:
 
     @cached_property
     def _objects(self) -> dict[Crd, KubeObject]:
-        return crds_in(self._inputs.inventory)
+        return self._inputs.inventory.crds
 
     @cached_property
     def _of_v0(self) -> dict[Crd, tuple[str, str]]:
         """With the name and the namespace of the CSV."""
         found = {
             api.crd: (name, home)
-            for (home, name), (apis, _) in self._inputs.trials.hazards.elsewhere.items()
+            for home, operators in self._inputs.trials.hazards.elsewhere.items()
+            for name, (apis, _) in operators.items()
             for api in apis
         }
         for state in self._inputs.namespaces:
@@ -159,7 +160,7 @@ def _hand_over(inputs: DetectorInput, one: Extension, crds: Iterable[Crd]) -> It
                 HELM_NAMESPACE: extensions.NAMESPACE.or_default(one.obj.data),
             },
         }
-        found = crds_in(inputs.inventory)
+        found = inputs.inventory.crds
         summary = (
             "once no operator of OLM v0 runs them, mark the CRDs as those of "
             f"{name_of(one.request)}; their objects stay, but from then on deleting the "
