@@ -97,7 +97,8 @@ def keep_fewest(sat: Sat, assumed: Sequence[int], costs: Sequence[int]) -> None:
     A cost is a literal that is true. Cores are relaxed one at a time, as in the OLL algorithm.
     """
     # A wish is an assumption: that a cost is false, or that a sum is within a bound.
-    wishes: dict[int, tuple[list[int], int]] = {-cost: ([], 0) for cost in costs}
+    certain = sat.implied(list(assumed))
+    wishes: dict[int, tuple[list[int], int]] = {-c: ([], 0) for c in costs if c not in certain}
 
     def allow(literals: list[int], most: int) -> None:
         if most < len(literals):

@@ -107,6 +107,10 @@ class Sat:
             answer = self._solve_at_length(assumptions)
         return answer
 
+    def implied(self, assumptions: list[int]) -> set[int]:
+        """Some of the literals that follow from the assumptions, found without any search."""
+        return set(self._solver.propagate(assumptions)[1])
+
     def model(self) -> list[int]:
         """After a satisfiable call: the literal of variable v is at index v - 1."""
         model: list[int] = self._solver.get_model()

@@ -15,26 +15,27 @@ from variables.model.catalog import Channel
 from variables.model.upgrade_graph import DeclaredEdges
 
 
-class Shared(Struct, frozen=True):
-    """A variable of the mirror itself, which all plans have in common."""
-
-
-class KeptBundle(Shared, frozen=True):
+class KeptBundle(Struct, frozen=True):
     bundle: Bundle
 
 
-class KeptEntry(Shared, frozen=True):
+class OfAnEntry(Struct, frozen=True):
+    """A variable of the mirror itself, which all plans have in common."""
+
     entry: Entry
 
 
-class _OnChain(Shared, frozen=True):
-    entry: Entry
+class KeptEntry(OfAnEntry, frozen=True):
+    pass
 
 
-class _Below(Shared, frozen=True):
+class _OnChain(OfAnEntry, frozen=True):
+    pass
+
+
+class _Below(OfAnEntry, frozen=True):
     """The entry is the next below ``above`` on the chain. With None it is the head."""
 
-    entry: Entry
     above: Entry | None
 
 
@@ -47,7 +48,7 @@ class PrunedChannel:
         self._usable = set(channel.chain)
         self._places = {entry: place for place, entry in enumerate(channel.walk)}
 
-    def constraints(self, id: Shared) -> Iterator[Constraint]:
+    def constraints(self, id: OfAnEntry) -> Iterator[Constraint]:
         match id:
             case KeptEntry(entry):
                 yield Dependency(KeptBundle(entry.bundle))
@@ -111,9 +112,7 @@ class PrunedChannel:
 
     def _above(self, entry: Entry) -> list[Entry]:
         """The entries to which an edge leads from this one, the nearest first."""
-        found = self._graph.successors(entry.bundle)
-        if self._as_written:
-            found = [other for other in found if other.names(entry.bundle.name)]
+        found = (self._graph.naming if self._as_written else self._graph.successors)(entry.bundle)
         return sorted(found, key=lambda other: (-self._places.get(other, -1), other.bundle.name))
 
     @cached_property

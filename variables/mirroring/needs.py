@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -58,10 +58,9 @@ class Needs(ABC):
         copies = (packages_named(n, s.catalogs) for s in self._scopes for n in sorted(names))
         return list(dict.fromkeys(package for some in copies for package in some))
 
-    @property
     @abstractmethod
-    def subgraphs(self) -> Subgraphs | None:
-        """All ways to the plan's end. None if they cannot be told."""
+    def ways(self, through: Container[Bundle] | None = None) -> Subgraphs | None:
+        """All ways to the plan's end, or those through some bundles. None if none can be told."""
 
     @property
     @abstractmethod
@@ -74,7 +73,7 @@ class Needs(ABC):
         """What a plan on the mirror has to agree in."""
 
     @abstractmethod
-    def encoding(self, deadline: Deadline, *, is_strict: bool) -> Encoded:
+    def encoding(self, ways: Subgraphs, deadline: Deadline, *, is_strict: bool) -> Encoded:
         """Unless it is strict, it allows some mirrors on which the plan fails."""
 
     @abstractmethod
@@ -126,13 +125,18 @@ class PlanNeeds(Needs):
     def ends(self) -> set[Hashable]:
         return {(self.scope.namespace, entry.bundle.name) for entry in self.plan.end.entries}
 
-    def encoding(self, deadline: Deadline, *, is_strict: bool) -> Encoded:
-        assert self.subgraphs
+    def encoding(self, ways: Subgraphs, deadline: Deadline, *, is_strict: bool) -> Encoded:
         encode = longest if is_strict else UntimedEncoding
-        return Encoded(encode(self.plan.end.rules.on_the_way(), self.subgraphs, deadline), self._at)
+        return Encoded(encode(self.plan.end.rules.on_the_way(), ways, deadline), self._at)
+
+    def ways(self, through: Container[Bundle] | None = None) -> Subgraphs | None:
+        if self._graphs is None:
+            return None
+        found = every_way(self._graphs, through)
+        return found if all(found.values()) else None
 
     @cached_property
-    def subgraphs(self) -> Subgraphs | None:
+    def _graphs(self) -> list[MemberGraph] | None:
         """None if a request that follows no channel moves."""
         goals = self.plan.places[-1]
 
@@ -141,11 +145,7 @@ class PlanNeeds(Needs):
             is_goal = goal is not None and node.bundle is goal.bundle
             return is_goal and (graph.lists(node) or not self._own_listings(graph, goal))
 
-        found = member_graphs_of(self.plan, is_there, _ByChannel)
-        if found is None:
-            return None
-        subgraphs = every_way(found) if found else {}
-        return subgraphs if all(subgraphs.values()) else None
+        return member_graphs_of(self.plan, is_there, _ByChannel)
 
     def always(self) -> Iterator[list[Entry]]:
         for entry in (*self.plan.states[-1], *self._identified):

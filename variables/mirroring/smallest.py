@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 
-from constraints import Claim, Conflict, Constraint, Deadline, Dependency, Id, LazyProblem, Variable
-from variables.mirroring.listings import KeptBundle, KeptEntry, PrunedChannel, Shared
+from constraints import (
+    Claim,
+    Conflict,
+    Constraint,
+    Deadline,
+    Dependency,
+    Id,
+    LazyProblem,
+    Prohibited,
+    Variable,
+)
+from variables.mirroring.listings import KeptBundle, KeptEntry, OfAnEntry, PrunedChannel
 from variables.mirroring.needs import Needs
 from variables.mirroring.pruning import Choice
-from variables.model.bundles import Entry
+from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel, Package
+from variables.staged_planning.encodings import Subgraphs
 from variables.staged_planning.member_graphs import Node
+
+Ways = Mapping[Needs, Subgraphs]
+"""For each plan, the ways of which a mirror has to keep one."""
+
+_NO_WAY: Subgraphs = {}
 
 
 def components(needs: Iterable[Needs]) -> list[list[Needs]]:
@@ -31,16 +47,46 @@ def smallest(
     needs: Sequence[Needs], strict: Collection[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
     """The smallest mirror. A plan that is not ``strict`` may fail on it, so it needs a proof."""
-    if any(one.subgraphs is None for one in needs):
+    solve = partial(_Joint, strict=strict, deadline=deadline, as_written=as_written)
+    if not strict and (choice := _without_a_stop(needs, solve, as_written=as_written)):
+        return choice
+    ways = _ways(needs, None)
+    return solve(ways).smallest() if ways else None
+
+
+def _without_a_stop(
+    needs: Sequence[Needs], solve: Callable[[Ways], _Joint], *, as_written: bool
+) -> Choice | None:
+    """The smallest mirror, if the bundles that every mirror has are enough to travel on.
+
+    Ways through other bundles can then be no better, and a skipRange on each release gives
+    millions. This exists for the benchmark row "mirror, 1,000 releases with a skipRange each".
+    """
+    options = ({entry.bundle for entry in some} for one in needs for some in one.always())
+    certain = {bundles.pop() for bundles in options if len(bundles) == 1}
+    if not (ways := _ways(needs, certain)):
         return None
-    needs = [one for one in needs if one.subgraphs]  # the others have nothing installed
-    joint = _Joint(needs, strict, deadline, as_written)
-    objectives = [lambda id: isinstance(id, KeptBundle), lambda id: isinstance(id, KeptEntry)]
-    if usual := {bundle for one in needs for bundle in one.preferred()}:
-        objectives.insert(1, lambda id: isinstance(id, KeptBundle) and id.bundle not in usual)
-    picks = LazyProblem(cache(joint.variable), deadline).prefer_fewest(needs, objectives)
-    kept = (id.entry for id in picks or () if isinstance(id, KeptEntry))
-    return by_channel(needs, kept) if picks else None
+    if not as_written:
+        return solve(ways).smallest(within=certain)
+    # Edges as they are written call for the entries between, whichever way is taken.
+    found, least = solve(ways).smallest(), solve(dict.fromkeys(ways, _NO_WAY)).smallest()
+    return found if found and least and _size(found) == _size(least) else None
+
+
+def _ways(needs: Sequence[Needs], through: Container[Bundle] | None) -> Ways | None:
+    """Those of the plans that have something installed. None if one of them has no way."""
+    found = {}
+    for one in needs:
+        if (ways := one.ways(through)) is None:
+            return None
+        if ways:
+            found[one] = ways
+    return found
+
+
+def _size(choice: Choice) -> tuple[int, int]:
+    entries = [entry for some in choice.values() for entry in some]
+    return len({entry.bundle for entry in entries}), len(entries)
 
 
 def spanning(needs: Sequence[Needs]) -> Choice:
@@ -65,7 +111,7 @@ def by_channel(needs: Sequence[Needs], entries: Iterable[Entry]) -> Choice:
     return found
 
 
-def _channels(needs: Sequence[Needs]) -> dict[Entry, Channel]:
+def _channels(needs: Iterable[Needs]) -> dict[Entry, Channel]:
     packages = {package for one in needs for package in one.packages}
     return {e: c for p in packages for c in p.channels.values() for e in c.entries.values()}
 
@@ -74,28 +120,44 @@ class _Joint:
     """One problem for all plans. A plan's variables are (needs, id); the mirror's are shared."""
 
     def __init__(
-        self,
-        needs: Sequence[Needs],
-        strict: Collection[Needs],
-        deadline: Deadline,
-        as_written: bool,
+        self, ways: Ways, strict: Collection[Needs], deadline: Deadline, as_written: bool
     ) -> None:
-        self._encodings = {one: one.encoding(deadline, is_strict=one in strict) for one in needs}
-        self._channels = _channels(needs)
+        self._ways = ways
+        self._deadline = deadline
+        self._encodings = {
+            one: one.encoding(own, deadline, is_strict=one in strict)
+            for one, own in ways.items()
+            if own
+        }
+        self._channels = _channels(ways)
         self._listing = cache(lambda channel: PrunedChannel(channel, as_written=as_written))
 
-    def variable(self, id: Id) -> Variable:
-        return Variable(id, self._constraints(id))
+    def smallest(self, within: Container[Bundle] | None = None) -> Choice | None:
+        """With ``within``, the mirror has no other bundles."""
+
+        @cache
+        def variable(id: Id) -> Variable:
+            is_barred = (
+                within is not None and isinstance(id, OfAnEntry) and id.entry.bundle not in within
+            )
+            return Variable(id, [Prohibited()] if is_barred else self._constraints(id))
+
+        needs = list(self._ways)
+        objectives = [lambda id: isinstance(id, KeptBundle), lambda id: isinstance(id, KeptEntry)]
+        if usual := {bundle for one in needs for bundle in one.preferred()}:
+            objectives.insert(1, lambda id: isinstance(id, KeptBundle) and id.bundle not in usual)
+        picks = LazyProblem(variable, self._deadline).prefer_fewest(needs, objectives)
+        kept = (id.entry for id in picks or () if isinstance(id, KeptEntry))
+        return by_channel(needs, kept) if picks else None
 
     def _constraints(self, id: Id) -> Iterator[Constraint]:
         match id:
             case Needs():
-                yield from (Dependency((id, graph)) for graph in id.subgraphs or ())
+                yield from (Dependency((id, graph)) for graph in self._ways[id])
                 yield from (Dependency(*map(KeptEntry, entries)) for entries in id.always())
             case KeptBundle():
                 return
-            case Shared():
-                entry = id.entry  # type: ignore[attr-defined]
+            case OfAnEntry(entry):
                 yield from self._listing(self._channels[entry]).constraints(id)
             case (needs, inner):
                 rules, listed_at = self._encodings[needs]

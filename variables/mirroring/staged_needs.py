@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -40,9 +40,9 @@ class StagedNeeds(Needs):
         self.plan = plan
         self._ways = {g: list(dict.fromkeys(n for n, _ in way)) for g, way in plan.ways.items()}
 
-    @cached_property
-    def subgraphs(self) -> Subgraphs:
-        return {graph: _like(graph, way) for graph, way in self._ways.items()}
+    def ways(self, through: Container[Bundle] | None = None) -> Subgraphs | None:
+        found = {graph: _like(graph, way, through) for graph, way in self._ways.items()}
+        return found if all(found.values()) else None
 
     @cached_property
     def states(self) -> Sequence[Sequence[Sequence[Entry]]]:
@@ -72,8 +72,8 @@ class StagedNeeds(Needs):
             if n.bundle
         }
 
-    def encoding(self, deadline: Deadline, *, is_strict: bool) -> Encoded:
-        subgraphs = self._own if is_strict else self.subgraphs
+    def encoding(self, ways: Subgraphs, deadline: Deadline, *, is_strict: bool) -> Encoded:
+        subgraphs = self._own if is_strict else ways
         before = {graph: paths.predecessors(edges) for graph, edges in subgraphs.items()}
         rules = UntimedEncoding(self.plan.rules, subgraphs, deadline)
         return Encoded(rules, lambda node: self._at(node, before[node.owner].get(node, ())))
@@ -143,13 +143,15 @@ class StagedNeeds(Needs):
         return entry.bundle.name not in planned, any(misfits(entry.bundle, platform))
 
 
-def _like(graph: MemberGraph, way: Sequence[Node]) -> Subgraph:
+def _like(graph: MemberGraph, way: Sequence[Node], through: Container[Bundle] | None) -> Subgraph:
     """The ways to the same bundle in the same channel, the given one first."""
     own, channels = set(way), {node.channels for node in way}
     switches = any(node.kind is Kind.SWITCHING for node in way)
     unsupported = {cost for node in way for cost in _unsupported(node)}
 
     def is_allowed(node: Node) -> bool:
+        if not graph.keeps_to(through, node):
+            return False
         if node.kind is Kind.SWITCHING:
             return switches
         if graph.is_end(node):

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Reversible, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
 from functools import cached_property
+from itertools import accumulate, compress, count
+from operator import xor
 from typing import Literal, NamedTuple
 
 from constraints import check_share
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Given, Installed
 from variables.model.catalog import Channel
-from variables.versions.ranges import parse_range, range_or_none
+from variables.versions.ranges import parse_range, range_or_none, spans_in
+from variables.versions.semantic import UNKNOWN, Key, Version
 
 SuccessorFunction = Callable[[Bundle, list[Bundle]], Iterable[Bundle]]
 Successors = Literal["legacy", "semver"] | SuccessorFunction
@@ -93,8 +98,40 @@ class UpgradeGraph:
         return self.kind
 
 
+_FEW = 16  # skipRanges, or questions about them; so few are not worth an index
+
+
+class _SkipRanges:
+    """For each version of some entries: those of a higher version whose skipRange has it.
+
+    It exists for the benchmark row "mirror, 1,000 releases with a skipRange each".
+    """
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        ordered = sorted({entry.bundle.version for entry in entries} - {UNKNOWN})
+        self.versions = {version: at for at, version in enumerate(ordered)}
+        self._alike: defaultdict[Key, list[int]] = defaultdict(list)
+        # An entry is one bit, which is flipped where one of its spans begins or ends.
+        flips = [0] * (len(ordered) + 1)
+        for place, entry in enumerate(entries):
+            if entry.skip_range and (own := entry.bundle.version):
+                self._alike[own.key].append(place)
+                for span in spans_in(entry.skip_range, ordered[: bisect_left(ordered, own)]):
+                    flips[span.start] ^= 1 << place
+                    flips[span.stop] ^= 1 << place
+        self._covering = list(accumulate(flips, xor))
+
+    def around(self, version: Version) -> tuple[list[int], list[int]]:
+        """Indexes into the entries: of those with an equal version, and of those that cover it."""
+        bits = f"{self._covering[self.versions[version]]:b}"[::-1]
+        return self._alike.get(version.key, []), list(compress(count(), map("1".__eq__, bits)))
+
+
 class DeclaredEdges(UpgradeGraph):
-    """``replaces``, ``skips`` and ``skipRange``. Only the first two can lead to a lower version."""
+    """``replaces``, ``skips`` and ``skipRange``. Only the first two can lead to a lower version.
+
+    ``compare`` decides only between equal versions.
+    """
 
     def __init__(self, entries: Iterable[Entry], compare: Comparison = by_version) -> None:
         super().__init__(entries, compare)
@@ -107,11 +144,26 @@ class DeclaredEdges(UpgradeGraph):
             if entry.skip_range or isinstance(entry, Given):
                 self._by_version.append(place)
 
+    def naming(self, old: Bundle) -> list[Entry]:
+        """The successors that replace or skip the bundle by name."""
+        return self._at(self._naming.get(old.name, ()), old)
+
     def _find_successors(self, old: Bundle) -> list[Entry]:
-        entries = self._entries
-        covering = [place for place in self._by_version if self._covers(entries[place], old)]
-        places = sorted({*self._naming.get(old.name, ()), *covering})
-        return [entries[place] for place in places if entries[place].bundle.name != old.name]
+        unsure, covering = self._by_version, list[int]()
+        is_busy = min(len(self._successors), len(unsure)) > _FEW
+        if is_busy and self._index and old.version in self._index.versions:
+            unsure, covering = self._index.around(old.version)
+        covering += (place for place in unsure if self._covers(self._entries[place], old))
+        return self._at([*covering, *self._naming.get(old.name, ())], old)
+
+    def _at(self, places: Iterable[int], old: Bundle) -> list[Entry]:
+        found = map(self._entries.__getitem__, sorted(set(places)))
+        return [entry for entry in found if entry.bundle.name != old.name]
+
+    @cached_property
+    def _index(self) -> _SkipRanges | None:
+        is_plain = not any(isinstance(entry, Given) for entry in self._entries)
+        return _SkipRanges(self._entries) if is_plain else None
 
     def leads_to_any(self, old: Bundle, targets: Reversible[Entry]) -> bool:
         """Whether one of the targets is a successor. The last target is tried first."""

@@ -14,7 +14,7 @@ from math import prod
 from operator import or_
 from typing import NamedTuple
 
-from constraints import Deadline
+from constraints import Deadline, check_share
 from variables.model import paths
 from variables.model.bundles import Bundle, Requirement
 from variables.model.catalog import Catalog, Channel, Package
@@ -30,6 +30,7 @@ class Couplings:
         self._needs: defaultdict[tuple[str, str], set[Requirement]] = defaultdict(set)
         for package in catalogs[0].packages.values():
             for need in package.requirements:
+                check_share()
                 providers = {
                     other.name
                     for catalog in catalogs
@@ -69,6 +70,7 @@ class Couplings:
         """The pairs in which some bundle of the provider fails a need."""
         for (name, other), needs in self._needs.items():
             bundles = self._packages[other].bundles.values()
+            check_share()
             if not all(need.matches(bundle) for need in needs for bundle in bundles):
                 yield name, other
 
@@ -104,7 +106,7 @@ def deadlocks(couplings: Couplings, deadline: Deadline) -> Iterator[Deadlock]:
         is_large = len(graphs) > 2 and prod(len(one.bundles) for one in graphs) > _MOST_STATES
         if is_large or any(part <= set(graphs) for part in stuck):
             continue
-        if start := _States(graphs, couplings).highest_stuck(deadline):
+        if start := _States(graphs, couplings).highest_stuck():
             stuck.append(set(graphs))
             yield _with_cause(graphs, start, couplings)
 
@@ -117,14 +119,13 @@ class _States:
         every = (1 << prod(sizes)) - 1
         # For each package, the states in which it is at its lowest bundle.
         self._floors = [
-            int(("0" * stride * (size - 1) + "1" * stride) * prod(sizes[:axis]), 2)
-            for axis, (size, stride) in enumerate(zip(sizes, self._strides, strict=True))
+            self._where(axis, [at == 0 for at in range(n)]) for axis, n in enumerate(sizes)
         ]
         self._consistent = every
         for one, other in permutations(range(len(graphs)), 2):
             self._consistent &= ~self._unmet(one, other, couplings)
 
-    def highest_stuck(self, deadline: Deadline) -> list[Bundle]:
+    def highest_stuck(self) -> list[Bundle]:
         """The highest consistent state with no way to the heads. Empty if there is none."""
         heads = sum(
             graph.bundles.index(graph.head) * stride
@@ -132,7 +133,6 @@ class _States:
         )
         known, good = 0, self._consistent & 1 << heads
         while good not in (known, self._consistent):
-            deadline.check()
             known = good
             for axis in range(len(self._graphs)):
                 good = self._moving_alone(good, axis)
@@ -162,6 +162,7 @@ class _States:
 
     def _before(self, states: int, axis: int, place: int) -> int:
         """The states that have this bundle, with the bundle replaced by each predecessor."""
+        check_share()
         stride = self._strides[axis]
         others = states >> place * stride & self._floors[axis]
         predecessors = self._graphs[axis].predecessors[place]
@@ -174,12 +175,19 @@ class _States:
         for place, bundle in enumerate(self._graphs[one].bundles):
             for need in couplings.needs(bundle, provider.channel.package):
                 if need not in failing:
-                    bad = (at for at, b in enumerate(provider.bundles) if not need.matches(b))
-                    failing[need] = sum(self._with(other, at) for at in bad)
+                    failing[need] = self._where(
+                        other, [not need.matches(b) for b in provider.bundles]
+                    )
                 found |= self._with(one, place) & failing[need]
         return found
 
+    def _where(self, axis: int, is_chosen: Sequence[bool]) -> int:
+        """The states in which one package is at any of the chosen bundles."""
+        stride, times = self._strides[axis], prod(len(g.bundles) for g in self._graphs[:axis])
+        return int("".join("01"[one] * stride for one in reversed(is_chosen)) * times, 2)
+
     def _with(self, axis: int, place: int) -> int:
+        check_share()
         return self._floors[axis] << place * self._strides[axis]
 
 

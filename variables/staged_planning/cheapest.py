@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from constraints import Deadline, Picks
-from variables.model.bundles import Entry
+from variables.model.bundles import Bundle, Entry
 from variables.model.candidates import InVersionOrder
 from variables.model.requests import Request
 from variables.planning.group_plan import GroupPlan, install_steps, without_early_installs
@@ -48,8 +48,10 @@ def hops_of(way: Sequence[tuple[Node, int]]) -> Iterator[Hop]:
             old = new
 
 
-def every_way(graphs: Collection[MemberGraph]) -> Subgraphs:
-    return {one: leading_to_an_end(one.explore()[0]) for one in graphs}
+def every_way(
+    graphs: Collection[MemberGraph], through: Container[Bundle] | None = None
+) -> Subgraphs:
+    return {one: leading_to_an_end(one.explore(through=through)[0]) for one in graphs}
 
 
 def fewest_switches_first(

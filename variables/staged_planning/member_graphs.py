@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cache, cached_property
 from heapq import heappop, heappush
@@ -90,7 +90,13 @@ class MemberGraph:
     def is_end(self, node: Node) -> bool:
         return node.kind is Kind.LEAVING and node.stage == self.last
 
-    def explore(self, *, fewest_switches: bool = False) -> tuple[Subgraph, int]:
+    def keeps_to(self, bundles: Container[Bundle] | None, node: Node) -> bool:
+        """Whether the node has one of the bundles, or needs none. None stands for all."""
+        return bundles is None or node.bundle is self.start.bundle or node.bundle in bundles
+
+    def explore(
+        self, *, fewest_switches: bool = False, through: Container[Bundle] | None = None
+    ) -> tuple[Subgraph, int]:
         """The nodes that can be reached, and the fewest channel changes to an end.
 
         If ``fewest_switches``, the nodes that take more changes than that are left out.
@@ -101,7 +107,7 @@ class MemberGraph:
             switches: list[Node] = []
             for node in level:
                 if node not in edges:
-                    edges[node] = self.onward(node)
+                    edges[node] = [n for n in self.onward(node) if self.keeps_to(through, n)]
                     has_end |= self.is_end(node)
                     for other in edges[node]:
                         (switches if other.kind is Kind.SWITCHING else level).append(other)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from variables.versions.semantic import Alternatives, KeyTest, parse_version
+from variables.versions.semantic import Alternatives, KeyTest, Version, parse_version
 
 # The bound is the left operand, so each comparison is the mirror image of its sign.
 _COMPARISONS = {
@@ -32,6 +32,12 @@ def parse(text: str) -> Alternatives:
     if not all(alternatives):
         raise ValueError("a version is missing")
     return alternatives
+
+
+def bounds(text: str) -> list[Version]:
+    """For a range that parses: the versions at which it can begin or end."""
+    words = (word for word in _words(text) if word != "||")
+    return [parse_version(bound) for word in words for _, bound in _comparisons(word)]
 
 
 def surprise(text: str) -> str | None:

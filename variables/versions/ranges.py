@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from variables.versions import blang, masterminds
@@ -59,6 +62,18 @@ def range_or_none(text: str) -> Range | None:
         return parse_range(text, "catalog")
     except ValueError:
         return None
+
+
+def spans_in(text: str, versions: Sequence[Version]) -> list[range]:
+    """Where a catalog range has some of the versions, which are sorted and none unknown.
+
+    Between two bounds of the range one version is as another, so only one is tested.
+    """
+    if not (wanted := range_or_none(text)):
+        return []
+    places = (find(versions, b) for b in blang.bounds(text) for find in (bisect_left, bisect_right))
+    cuts = sorted({0, *places, len(versions)})
+    return [range(low, high) for low, high in pairwise(cuts) if wanted.contains(versions[low])]
 
 
 def has_higher(text: str, version: Version) -> bool:
