@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple, Unpack
 
-from pydantic import SkipValidation
+from pydantic import SkipValidation, field_serializer
+from pydantic.alias_generators import to_camel
 
 from resolver.api.inputs.cluster import Cluster
 from resolver.common.errors import InputError
@@ -205,6 +206,18 @@ class Drawing(Judgement):
 
     package: str
     diagrams: SkipValidation[list[ChannelDiagram]]
+
+    @field_serializer("diagrams")
+    def _with_keys(self, diagrams: list[ChannelDiagram]) -> list[dict[str, object]]:
+        """A NamedTuple would become a list."""
+
+        def keyed(part: DiagramNode | Arrow) -> dict[str, object]:
+            return {to_camel(name): value for name, value in part._asdict().items()}
+
+        return [
+            one._asdict() | {"nodes": [*map(keyed, one.nodes)], "edges": [*map(keyed, one.edges)]}
+            for one in diagrams
+        ]
 
 
 def graph(

@@ -42,14 +42,16 @@ def list_packages(
         unread += catalogs.unread_catalogs()
     known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
     names = {name for catalog in known for name in catalog.packages}
-    today = Settings(catalogs.options if isinstance(catalogs, Cluster) else {}).today
-    found = list(_listed(known, _Search(glob, provides, needs), today))
+    settings = Settings(catalogs.options if isinstance(catalogs, Cluster) else {})
+    found = list(_listed(known, _Search(glob, provides, needs), settings.today))
     for name in filter(None, () if found else (glob, needs)):
         if name not in names and set(name).isdisjoint("*?["):
             hint = did_you_mean(near_misses(name, names))
             raise InputError(f"no catalog has the package {name}{hint}")
     notes = catalog_notes(text for catalog in known for text in catalog.warnings)
-    return Listing(packages=found, **warning_fields([*notes, *unread]))
+    warnings = {*notes, *unread}
+    told = [one for one in warnings if not any(i.covers(one.code) for i in settings.ignore)]
+    return Listing(packages=found, **warning_fields(told, len(warnings) - len(told)))
 
 
 class _Search(NamedTuple):

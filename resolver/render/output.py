@@ -58,21 +58,21 @@ def format_result(
 
         return as_markdown(page()) + "\n"
     if output == "yaml":
-        return _as_yaml(result.model_dump(mode="json"))
+        return as_yaml(result.model_dump(mode="json"))
     if output == "imageset" and isinstance(result, results.Mirror):
-        return _as_yaml(result.image_set)
+        return as_yaml(result.image_set)
     if output == "imageset" and result.converted_image_set:
-        return _as_yaml(result.converted_image_set)
+        return as_yaml(result.converted_image_set)
     if output == "imageset":
         raise InputError("-o imageset converts an --image-set of oc-mirror v1, and there is none")
     if output == "lock" and isinstance(result, results.Plan):
         from resolver.render.locks import locks
 
-        return "".join(f"---\n{_as_yaml(lock)}" for lock in locks(result.selections))
+        return "".join(f"---\n{as_yaml(lock)}" for lock in locks(result.selections))
     if output == "manifests" and isinstance(result, Migration):
         from resolver.render.migrations import manifests
 
-        parts = (["---", *comments, _as_yaml(one)] for comments, one in manifests(result))
+        parts = (["---", *comments, as_yaml(one)] for comments, one in manifests(result))
         return "".join(map("\n".join, parts))
     if output in ("csv", "prometheus", "html") and isinstance(result, Status):
         return _exported(result, output)
@@ -192,7 +192,7 @@ def _page(
             page = catalogs.page(result, output, overview=overview)
     if config := result.converted_image_set:
         heading = Heading("The converted configuration, for oc-mirror v2")
-        listing = Commands(_as_yaml(config).splitlines(), "yaml")
+        listing = Commands(as_yaml(config).splitlines(), "yaml")
         page = page._replace(sections=[*page.sections, [heading, listing]])
     summary = page.summary
     if result.ignored and not isinstance(result, results.Report):
@@ -239,7 +239,7 @@ def _lines(result: Judgement, output: Output) -> Iterable[str]:
     raise InputError(f"a {type(result).__name__} has no format {output!r}")
 
 
-def _as_yaml(data: object) -> str:
+def as_yaml(data: object) -> str:
     import yaml
 
     class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

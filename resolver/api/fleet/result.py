@@ -15,6 +15,7 @@ from resolver.api.fleet.workers import ClusterSource, Fleet, checked_fleet
 from resolver.api.inputs.cluster import Cluster
 from resolver.api.inputs.sources import as_list
 from resolver.common.codes import WarningCode, code_word, state_word
+from resolver.common.errors import InputError
 from resolver.common.options import Options, Settings, reusable
 from resolver.common.phrases import did_you_mean, join_names, near_misses
 from resolver.common.statuses import ClusterStatus, OperatorStatus, Status
@@ -65,9 +66,10 @@ def status(
 
     found = Fleet(sources, options, work, Assessed).results(jobs)
     operators = [row for one in found for row in one.operators]
+    known = {row.package for row in (*operators, *(earlier.operators if earlier else ()))}
     warnings = [
         *merged_warnings([(one.cluster, one.warnings) for one in found], settings.today),
-        *_unmatched(globs, {row.package for row in operators}),
+        *_unmatched(globs, known, all_were_read=not any(one.cluster.error for one in found)),
     ]
     summaries, asked = [one.cluster for one in found], list(filter(is_asked, operators))
     shown, unchanged, changed = list(filter(is_shown, asked)), list[OperatorStatus](), None
@@ -111,8 +113,14 @@ def _if_old(cluster: ClusterStatus, today: date) -> Iterator[CodedWarning]:
         yield warning("snapshot-note", text)
 
 
-def _unmatched(globs: Sequence[str], packages: set[str]) -> Iterator[CodedWarning]:
+def _unmatched(
+    globs: Sequence[str], packages: set[str], *, all_were_read: bool
+) -> Iterator[CodedWarning]:
+    """A name that no cluster has is an error, or a misspelt one would pass as healthy."""
     for glob in globs:
         if not any(fnmatchcase(package, glob) for package in packages):
-            hint = did_you_mean(near_misses(glob, packages)) or "."
-            yield warning("no-requests", f"No cluster that was read has the package {glob}{hint}")
+            hint = did_you_mean(near_misses(glob, packages))
+            if all_were_read:
+                raise InputError(f"no cluster has the package {glob}{hint}")
+            text = f"No cluster that was read has the package {glob}{hint or '.'}"
+            yield warning("no-requests", text)

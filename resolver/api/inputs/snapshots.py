@@ -201,7 +201,9 @@ def snapshot(cluster: Cluster, path: PathOrUrl) -> Saved:
         _replace(Path(path), data)
     missed = (without_catalog(ref, miss) for ref, miss in invocation.misses.items())
     names = [catalog.name for catalog in context.catalogs.all]
-    return Saved(size=len(data), catalogs=names, **warning_fields([*invocation.warnings, *missed]))
+    warnings = {*invocation.warnings, *missed}
+    told = [one for one in warnings if not any(i.covers(one.code) for i in context.settings.ignore)]
+    return Saved(size=len(data), catalogs=names, **warning_fields(told, len(warnings) - len(told)))
 
 
 def _as_json(value: object) -> bytes:
