@@ -9,7 +9,7 @@ from resolver.cli.flags import arguments
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.cluster(parser, arguments.EVERY_FORM)
-    arguments.judging(parser)
+    arguments.channel(parser)
 
 
 def run(args: Namespace) -> int:
@@ -25,4 +25,5 @@ COMMAND = Command(
     examples=["opresolve approvals --cluster"],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -c -n --fail-on -o",
 )

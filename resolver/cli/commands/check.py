@@ -8,6 +8,7 @@ from functools import partial
 import resolver
 from resolver.cli.commands import Audience, Command
 from resolver.cli.flags import arguments
+from resolver.cli.flags.sections import Section
 from resolver.common.errors import InputError
 
 
@@ -18,30 +19,29 @@ def add_arguments(parser: ArgumentParser) -> None:
         "with a catalog for each OpenShift version. Several are checked apart"
     )
     add("sources", nargs="*", metavar="SOURCE", help=about)
-    arguments.catalog_inputs(parser)
     about = "the released catalog: none of its users may be stranded, and no bundle changed"
-    add("--against", action=arguments.Once, metavar="SOURCE", help=about)
+    add("--against", action=arguments.Once, metavar="[NAME=]SOURCE", help=about)
     about = "report only what this bundle directory or image would change; repeatable"
     add("--add", action="append", default=[], metavar="BUNDLE", help=about)
     about = "another catalog that dependencies may come from; repeatable"
     add("--with", dest="others", action="append", default=[], metavar="SOURCE", help=about)
-    arguments.image_set(parser)
-    group = parser.add_argument_group("OLM v1")
     about = "also report each channel head, or added bundle, that OLM v1 would refuse"
-    group.add_argument("--olm-v1", action="store_true", help=about)
-    arguments.v1_features(group)
-    add("--timeout", type=float, metavar="SECONDS", help="give up after this long")
-    arguments.output(parser, (*arguments.DATA, "sarif", "github", "markdown", "imageset"))
-    add = arguments.judging(parser).add_argument
-    about = "check only these packages"
-    add("--package", action="extend", type=arguments.words, metavar="GLOB,...", help=about)
-    about = "an earlier -o json, whose findings are accepted"
+    add("--olm-v1", action="store_true", help=about)
+    arguments.catalog_inputs(parser)
+    arguments.v1_features(parser)
+    arguments.image_set(parser)
+    arguments.judging(parser)
+    arguments.only_packages(parser)
+    about = "accept the findings of this earlier -o json; repeatable"
+    add = Section.JUDGING.of(parser)
     add("--baseline", action="append", default=[], metavar="FILE", help=about)
-    arguments.reading(parser)
+    arguments.output(parser, (*arguments.PAGE, *arguments.ANNOTATIONS, "imageset"))
+    arguments.summary(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import has_objects, read_cluster, reading, shown, status
+    from resolver.cli.flags.running import has_objects, read_cluster, reading, status
+    from resolver.cli.flags.summaries import shown_with_summary
 
     clusters = [read_cluster(args)] if args.catalog or has_objects(args) else []
     if not (args.sources or clusters):
@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
         args.against,
         others=args.others,
         add=args.add,
-        packages=args.package or (),
+        packages=args.globs,
         baseline=args.baseline,
         ignore=args.ignore,
         image_set=args.image_set,
@@ -64,7 +64,7 @@ def run(args: Namespace) -> int:
         timeout=args.timeout,
         **reading(args),
     )
-    return status(args, shown(args, "Checking", work))
+    return status(args, shown_with_summary(args, "Checking", work))
 
 
 COMMAND = Command(
@@ -80,4 +80,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="-o",
+    fails_on="a finding that is an error",
 )

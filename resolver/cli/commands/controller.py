@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from resolver.cli.commands import Audience, Command
-from resolver.cli.flags import arguments
+from resolver.cli.flags import arguments, values
+from resolver.cli.flags.sections import Section
 from resolver.common.errors import InputError
 from resolver.kube.client.connection import Connection, require_extra
 
@@ -17,23 +18,26 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    arguments.catalogs(parser)
-    kinds = "the kinds of request whose status is written"
-    add("--kinds", default=[], type=arguments.words, metavar="KIND,...", help=kinds)
-    about = "further kinds of request to have in /metrics, whose status is not written"
-    add("--watch", default=[], type=arguments.words, metavar="KIND,...", help=about)
+    kinds = partial(add, action="extend", default=[], type=values.words, metavar="KIND,...")
+    kinds("--kinds", help="the kinds of request whose status is written")
+    kinds(
+        "--watch", help="further kinds of request to have in /metrics, whose status is not written"
+    )
     about = "carry out the upgrades of the namespaces with the label opresolve/upgrade=true"
     add("--upgrade", action="store_true", help=about)
     add("--dry-run", action="store_true", help="log the decisions, and write nothing")
-    interval = "how often to look for changed catalogs (default: 30)"
-    add("--reload-interval", type=_seconds, default=30.0, metavar="SECONDS", help=interval)
-    resync = "how often to list everything again, or 0 for never (default: 60)"
-    add("--resync", type=_seconds_or_never, default=60.0, metavar="SECONDS", help=resync)
-    add("--no-fetch", action="store_true", help="without -c, do not follow the cluster's catalogs")
     add("--liveness", metavar="[HOST:]PORT", help="serve /healthz and /metrics (default: off)")
-    arguments.pace(parser)
-    arguments.switch_channels(parser, default="none")
+    period = partial(Section.CONTROLLER.of(parser), metavar="DURATION")
+    about = "how often to look for changed catalogs (default: 30s)"
+    period("--reload-interval", type=values.interval, default=30.0, help=about)
+    about = "how often to list everything again, or 0 for never (default: 1m)"
+    period("--resync", type=values.duration, default=60.0, help=about)
     arguments.kube_context(parser)
+    arguments.catalogs(parser)
+    about = "without -c, do not follow the cluster's catalogs"
+    Section.CATALOGS.of(parser)("--no-fetch", action="store_true", help=about)
+    arguments.plans(parser)
+    arguments.pace(parser)
     arguments.resolution(parser)
     arguments.reading(parser)
 
@@ -80,16 +84,6 @@ def _kind(flag: str, name: str) -> RequestKind:
     raise InputError(f"{flag}: {name!r} is not {join_names(KINDS, 'or', most=len(KINDS))}")
 
 
-def _seconds_or_never(text: str) -> float:
-    return 0.0 if text == "0" else _seconds(text)
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"\d{1,8}(\.\d+)?", text) or not float(text):
-        raise ArgumentTypeError(f"{text!r} is not a positive number of seconds")
-    return float(text)
-
-
 COMMAND = Command(
     audience=Audience.CONTROLLER,
     position=70,
@@ -101,4 +95,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--policy",
+    times_out=False,
 )

@@ -15,8 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="[NAME=]OLD", help=about)
     parser.add_argument("new", metavar="NEW", help="the catalog that is to take its place")
     arguments.inputs(parser)
+    arguments.plans(parser)
     arguments.judging(parser)
-    arguments.output(parser, (*arguments.DATA, "markdown"))
+    arguments.output(parser, arguments.PAGE)
 
 
 def run(args: Namespace) -> int:
@@ -54,4 +55,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -o",
+    fails_on="the cluster gets a new conflict or error, or is stranded",
 )

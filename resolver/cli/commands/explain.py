@@ -1,6 +1,7 @@
 """``opresolve explain``."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 import resolver
 from resolver.cli.commands import Command
@@ -10,18 +11,18 @@ from resolver.cli.flags import arguments
 def add_arguments(parser: ArgumentParser) -> None:
     about = "show only this package, request or CSV; if there is none, add a Subscription"
     parser.add_argument("packages", nargs="*", metavar="PKG[@RANGE]", help=about)
-    arguments.cluster_with_changes(parser, (*arguments.EVERY_FORM, "imageset"))
-    arguments.image_set(parser)
+    arguments.gate(parser)
 
 
 def run(args: Namespace) -> int:
     from resolver.api.inputs.sources import split_package
-    from resolver.cli.flags.running import cluster_to_judge, shown, status
+    from resolver.cli.flags.running import cluster_to_judge, status
+    from resolver.cli.flags.summaries import shown_with_summary
 
     cluster = cluster_to_judge(args, resolver.Cluster.including)
     names = [split_package(text)[0] for text in args.packages]
-    result = shown(args, "Resolving", lambda: resolver.resolve(cluster, only=names), overview=False)
-    return status(args, result, "error")
+    work = partial(resolver.resolve, cluster, only=names)
+    return status(args, shown_with_summary(args, "Resolving", work, overview=False), "error")
 
 
 COMMAND = Command(
@@ -35,4 +36,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -c -n --apply -o",
+    fails_on="a conflict or an error (with --apply, what is new or worse)",
 )

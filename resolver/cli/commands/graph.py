@@ -12,19 +12,20 @@ from resolver.cli.flags import arguments
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("subject", metavar="PKG")
-    add("--channel", action="append", default=[], help="draw only this channel; repeatable")
+    add("subject", metavar="PKG", help="the package to draw")
+    about = "draw only this channel; repeatable"
+    add("--channel", action="append", default=[], metavar="NAME", help=about)
     add("--all", action="store_true", help="draw every release of a long channel")
-    arguments.cluster(parser, outputs=("mermaid", "dot"))
+    arguments.cluster(parser, (*arguments.PAGE, "mermaid", "dot"))
+    arguments.least(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import overridden, read_cluster, shown
+    from resolver.cli.flags.running import overridden, read_cluster, shown, status
 
     cluster = overridden(args, read_cluster(args))
     draw = partial(resolver.graph, channels=args.channel, condensed=not args.all)
-    shown(args, "Planning", lambda: draw(cluster, args.subject))
-    return 0
+    return status(args, shown(args, "Planning", lambda: draw(cluster, args.subject)))
 
 
 COMMAND = Command(
@@ -37,4 +38,5 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -c -o",
 )

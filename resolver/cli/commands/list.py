@@ -14,16 +14,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     about = "the packages to show; one package's name shows its channels"
     add("glob", nargs="?", default="*", metavar="GLOB", help=about)
-    arguments.catalog_inputs(parser)
     about = "only those with this API: KIND, KIND.GROUP, GROUP or GROUP/VERSION/KIND"
     add("--provides", default="", metavar="API", help=about)
     add("--needs", default="", metavar="PKG", help="only those with a need that this package meets")
+    arguments.catalog_inputs(parser)
+    arguments.now(parser)
+    arguments.judging(parser)
     arguments.output(parser, arguments.EVERY_FORM)
-    arguments.reading(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import has_objects, read_cluster, shown
+    from resolver.cli.flags.running import has_objects, read_cluster, shown, status
 
     if not (args.catalog or has_objects(args)):
         raise InputError("nothing to list: give a catalog with -c, or --cluster")
@@ -33,8 +34,7 @@ def run(args: Namespace) -> int:
         return resolver.list_packages(cluster, args.glob, provides=args.provides, needs=args.needs)
 
     is_search = bool(args.provides or args.needs or set(args.glob) & set("*?["))
-    shown(args, "Reading", work, overview=is_search)
-    return 0
+    return status(args, shown(args, "Reading", work, overview=is_search))
 
 
 COMMAND = Command(
@@ -47,4 +47,5 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -c -o",
 )

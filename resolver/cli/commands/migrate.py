@@ -10,15 +10,12 @@ from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    about = "only these packages; a name may be a glob"
-    parser.add_argument("packages", nargs="*", metavar="PKG", help=about)
+    about = "look only at these packages"
+    parser.add_argument("packages", nargs="*", metavar="GLOB", help=about)
     arguments.fleet(parser)
-    arguments.view(parser)
-    arguments.output(parser, (*arguments.EVERY_FORM, "manifests"))
     arguments.jobs(parser)
     arguments.judging(parser, "verdicts")
-    arguments.now(arguments.resolution(parser))
-    arguments.reading(parser)
+    arguments.output(parser, (*arguments.EVERY_FORM, "manifests"))
 
 
 def run(args: Namespace) -> int:
@@ -53,4 +50,7 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f --fleet --fetch --bundles -o",
+    fails_on="an operator is blocked or unchecked, or a cluster cannot be read or times out",
+    times_out=False,
 )

@@ -16,18 +16,15 @@ from resolver.common.errors import InputError
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("packages", nargs="*", metavar="PKG[@RANGE]", help="what a new site will install")
-    arguments.fleet(parser)
     about = "keep what an upgrade to this minor of OpenShift needs; {version} in -c stands for each"
     add("--to", metavar="VERSION", help=about)
     add("--write", type=Path, metavar="DIR", help="write the pruned catalog to this new folder")
     about = "list only what this earlier mirror lacks: a catalog, or -o json; repeatable"
-    add("--have", action="append", default=[], metavar="OLD", help=about)
-    arguments.output(parser, (*arguments.EVERY_FORM, "imageset", "images"))
-    arguments.switch_channels(parser, default="none; with --to, any")
-    arguments.least(parser)
+    add("--have", action="append", default=[], metavar="SOURCE", help=about)
+    arguments.fleet(parser)
+    arguments.plans(parser, switches_to="none; with --to, any")
     arguments.judging(parser)
-    arguments.resolution(parser)
-    arguments.reading(parser)
+    arguments.output(parser, (*arguments.EVERY_FORM, "imageset", "images"))
 
 
 def run(args: Namespace) -> int:
@@ -36,7 +33,8 @@ def run(args: Namespace) -> int:
     from resolver.cli.flags.running import shown, status
     from resolver.common.phrases import escape_controls
 
-    if not (args.packages or args.filename or args.folders or args.contexts or args.cluster):
+    clusters = args.filename, args.folders, args.contexts, args.cluster, args.kubeconfig
+    if not (args.packages or any(clusters)):
         raise InputError("nothing to mirror: give a package, -f SOURCE, --fleet DIR or --context")
     if args.have and args.output == "imageset":
         raise InputError("--have cannot narrow an imageSet, which has to describe the whole mirror")
@@ -71,4 +69,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f --fleet -c -o",
+    fails_on="a conflict, or an image that oc-mirror cannot copy",
 )

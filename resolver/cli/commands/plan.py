@@ -8,19 +8,19 @@ from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    arguments.packages_and_cluster(parser, (*arguments.EVERY_FORM, "lock", "imageset"))
-    arguments.least(parser)
-    arguments.image_set(parser)
-    arguments.switch_channels(parser, default="none")
+    arguments.new_packages(parser)
+    arguments.gate(parser, (*arguments.EVERY_FORM, "lock"))
+    arguments.plans(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import cluster_to_judge, shown, status
+    from resolver.cli.flags.running import cluster_to_judge, status
+    from resolver.cli.flags.summaries import shown_with_summary
 
     cluster = cluster_to_judge(args, resolver.Cluster.subscribe)
     if args.output == "lock":
         cluster = cluster.unlocked()
-    return status(args, shown(args, "Planning", lambda: resolver.plan(cluster)))
+    return status(args, shown_with_summary(args, "Planning", lambda: resolver.plan(cluster)))
 
 
 COMMAND = Command(
@@ -34,4 +34,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -c -n --pin -o",
+    fails_on="a conflict (with --apply, what is new or worse)",
 )

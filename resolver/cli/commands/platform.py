@@ -15,9 +15,7 @@ from resolver.common.errors import without_secrets
 def add_arguments(parser: ArgumentParser) -> None:
     about = "the minor version of OpenShift to get to; {version} in -c stands for each on the way"
     parser.add_argument("--to", required=True, metavar="VERSION", help=about)
-    arguments.cluster(parser, (*arguments.EVERY_FORM, "imageset"))
-    arguments.image_set(parser)
-    arguments.judging(parser)
+    arguments.cluster(parser, arguments.EVERY_FORM)
     arguments.switch_channels(parser, default="any")
 
 
@@ -66,4 +64,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster -f -c -o",
+    fails_on="there is no way to that version",
 )

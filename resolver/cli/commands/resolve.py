@@ -8,14 +8,16 @@ from resolver.cli.flags import arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    arguments.packages_and_cluster(parser)
+    arguments.new_packages(parser)
+    arguments.gate(parser)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import cluster_to_judge, shown, status
+    from resolver.cli.flags.running import cluster_to_judge, status
+    from resolver.cli.flags.summaries import shown_with_summary
 
     cluster = cluster_to_judge(args, resolver.Cluster.subscribe)
-    return status(args, shown(args, "Resolving", lambda: resolver.resolve(cluster)))
+    return status(args, shown_with_summary(args, "Resolving", lambda: resolver.resolve(cluster)))
 
 
 COMMAND = Command(
@@ -30,4 +32,5 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    fails_on="a conflict (with --apply, what is new or worse)",
 )

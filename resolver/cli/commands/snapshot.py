@@ -12,21 +12,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "where to save it, or - for standard output; it is gzipped unless FILE ends in .json"
     parser.add_argument("--write", required=True, metavar="FILE", help=about)
     arguments.inputs(parser)
+    arguments.judging(parser)
+    arguments.output(parser, arguments.DATA)
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.running import has_objects, read_cluster
+    from resolver.cli.flags.running import has_objects, read_cluster, status
     from resolver.common.phrases import count, escape_controls
-    from resolver.render.output import print_warnings
+    from resolver.render.output import print_result, print_warnings
 
     if not has_objects(args):
         raise resolver.InputError("nothing to save: give -f FILE or --cluster")
+    if args.output and args.write == "-":
+        raise resolver.InputError("-o and --write - would both print; give --write a file")
     saved = resolver.snapshot(read_cluster(args), args.write)
-    print_warnings(saved.warnings)
+    if args.output:
+        print_result(saved, args.output)
+    else:
+        print_warnings(saved.warnings)
     what = f"the objects and {count(len(saved.catalogs), 'catalog')}"
     text = f"Saved {what} in {args.write} ({saved.size // 1000 + 1} kB)."
     print(escape_controls(text), file=sys.stderr)
-    return 0
+    return status(args, saved)
 
 
 COMMAND = Command(
@@ -38,4 +45,5 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster --context -n",
 )

@@ -8,7 +8,8 @@ from functools import partial
 
 import resolver
 from resolver.cli.commands import Command
-from resolver.cli.flags import arguments
+from resolver.cli.flags import arguments, values
+from resolver.cli.flags.sections import Section
 from resolver.common.errors import InputError
 
 _RARE_COLLECTIONS = 10_000  # at Python's 700, a fifth of a fleet's time goes into finding garbage
@@ -16,25 +17,19 @@ _RARE_COLLECTIONS = 10_000  # at Python's 700, a fifth of a fleet's time goes in
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.fleet(parser)
-    arguments.view(parser)
-    arguments.output(parser, (*arguments.EVERY_FORM, "csv", "prometheus", "html"))
-    add = partial(
-        parser.add_argument_group("what is shown").add_argument, action="extend", default=[]
-    )
-    about = "only these packages"
-    add("--package", dest="globs", type=arguments.words, metavar="GLOB,...", help=about)
-    about = "only unchecked, stuck, unmanaged, held, stranded, waiting, behind or current"
-    add("--state", dest="states", type=arguments.words, metavar="STATE,...", help=about)
-    about = "only operators with these problems, such as forbidden or out-of-support"
-    add("--code", dest="codes", type=arguments.words, metavar="CODE,...", help=about)
-    about = "only what has changed since this output of -o json"
-    add("--since", action=arguments.Once, default=None, metavar="OLD.json", help=about)
     arguments.jobs(parser)
-    arguments.switch_channels(parser, default="none")
-    arguments.least(parser)
+    add = Section.SHOWN.of(parser)
+    only = partial(add, action="extend", default=[], type=values.words)
+    about = "show only unchecked, stuck, unmanaged, held, stranded, waiting, behind or current"
+    only("--state", dest="states", metavar="STATE,...", help=about)
+    about = "show only operators with these problems, such as forbidden or out-of-support"
+    only("--code", dest="codes", metavar="CODE,...", help=about)
+    about = "show only what has changed since this earlier -o json"
+    add("--since", action=arguments.Once, metavar="FILE", help=about)
+    arguments.plans(parser)
     arguments.judging(parser, "states")
-    arguments.now(arguments.resolution(parser))
-    arguments.reading(parser)
+    arguments.only_packages(parser)
+    arguments.output(parser, (*arguments.EVERY_FORM, "csv", "prometheus", "html"))
 
 
 def run(args: Namespace) -> int:
@@ -75,4 +70,7 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster --context -f --fleet --package --state -o",
+    fails_on="an operator is stuck or unchecked, or a cluster cannot be read or times out",
+    times_out=False,
 )

@@ -30,11 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-y", "--yes", action="store_true", help="do not ask; required without a terminal")
     add("--dry-run", action="store_true", help="show the steps and the writes, and write nothing")
     arguments.pace(parser)
-    arguments.switch_channels(parser, default="none, but any with --to")
+    arguments.plans(parser, switches_to="none; with --to, any")
     arguments.pin(parser)
     arguments.inputs(parser)
     arguments.image_set(parser)
-    arguments.output(parser, ("json",))
+    arguments.output(parser, arguments.DATA)
 
 
 def run(args: Namespace) -> int:
@@ -62,14 +62,16 @@ def run(args: Namespace) -> int:
 
 
 def _follow(args: Namespace, events: Iterator[UpgradeEvent]) -> int:
-    from resolver.render.output import print_warnings
+    from resolver.render.output import as_yaml, print_warnings
     from resolver.render.upgrades import EventPrinter
 
     printer = EventPrinter()
 
     def show(event: UpgradeEvent) -> None:
-        if args.output:
+        if args.output == "json":
             print(event.model_dump_json(), flush=True)
+        elif args.output == "yaml":
+            print("---", as_yaml(event.model_dump(mode="json")), sep="\n", end="", flush=True)
         else:
             printer.print(event)
 
@@ -102,4 +104,9 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    common_flags="--cluster --context -n",
+    fails_on=(
+        "a hop failed, a step was skipped, a request has a conflict, another run is at work, or "
+        "the answer was no"
+    ),
 )

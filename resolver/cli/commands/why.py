@@ -9,9 +9,8 @@ from resolver.cli.flags import arguments
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("subject", metavar="PKG[@VERSION]", help="a package, a request or a CSV")
-    arguments.cluster(parser, outputs=arguments.DATA)
+    arguments.cluster(parser, arguments.PAGE)
     arguments.channel(parser)
-    arguments.judging(parser)
 
 
 def run(args: Namespace) -> int:
@@ -32,4 +31,5 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    fails_on="a conflict or an error that concerns the package, or nothing has that name",
 )

@@ -51,7 +51,7 @@ class _Given(NamedTuple):
             context=self.context,
             kubeconfig=None if self.files else args.kubeconfig,
             live=not self.files,
-            namespace=None if getattr(args, "all_namespaces", True) else args.namespace,
+            namespace=None if args.all_namespaces else args.namespace,
             **options,
         )
 
@@ -96,7 +96,7 @@ def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:
     """Each cluster has the catalogs of ``-c``, which are read once, and otherwise its own."""
     from resolver.api.fleet.workers import OnDisk
 
-    if not (clusters := _clusters(args, or_current=bool(args.kubeconfig))):
+    if not (clusters := _clusters(args)):
         raise InputError("there is no cluster: give -f SOURCE, --fleet DIR, --context or --cluster")
     options, reader = cluster_options(args), SourceReader(reading(args), args.timeout)
     options["shared"], options["bundles"] = {}, reader.bundles
@@ -130,13 +130,13 @@ def _is_on_disk(source: str) -> bool:
     return os.path.isfile(source) or os.path.isdir(source)  # noqa: PTH112, PTH113
 
 
-def _clusters(args: Namespace, *, or_current: bool = False) -> dict[str, _Given]:
+def _clusters(args: Namespace) -> dict[str, _Given]:
     given = list(map(Named.parse, args.filename))
     require_stdin_once(one.source for one in (*given, *map(Named.parse, args.catalog)))
     given += (Named(None, path) for folder in args.folders for path in _entries_of(folder))
     found = {name: _Given(files) for name, files in _files_by_cluster(given).items()}
     contexts: list[str | None] = [one for glob in args.contexts for one in _contexts(glob, args)]
-    if args.cluster or (or_current and not (found or contexts)):
+    if args.cluster or (args.kubeconfig and not (found or contexts)):
         require_extra("kubernetes")
         from resolver.kube.client.api_server import current_context
 
