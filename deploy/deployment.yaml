@@ -23,7 +23,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: controller
-          image: operator-resolver:0.1.0
+          image: operator-resolver:0.2.0
           args:
             - controller
             - --kinds=Operator,BundleDeployment

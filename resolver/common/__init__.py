@@ -1,3 +1,3 @@
 """What every folder shares: errors, options, phrases, time, and the types of a result."""
 
-__version__ = "0.1.0"  # the build reads it from here
+__version__ = "0.2.0"  # the build reads it from here

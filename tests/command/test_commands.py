@@ -175,7 +175,7 @@ def test_standard_input():
 def test_version():
     assert (
         subprocess.check_output([sys.executable, "-m", "resolver", "--version"], text=True)
-        == "opresolve 0.1.0\n"
+        == "opresolve 0.2.0\n"
     )
 
 
