@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-cluster bench bench-controller bench-upgrade bench-fleet clean
+.PHONY: demo test lint test-cluster tools bench bench-controller bench-upgrade bench-fleet clean
 
 demo: .venv/.core ## Resolve the small example in examples/demo
 	$(BIN)/opresolve resolve -c examples/demo/catalog.yaml -f examples/demo/cluster.yaml
 
-test: .venv/.dev ## Run the tests; those that need what is absent are skipped
-	$(BIN)/pytest -q $(ARGS)
+test: .venv/.dev ## Run the tests on every core; those that need what is absent are skipped
+	$(BIN)/pytest -q -n auto --dist loadgroup $(ARGS)
 
 lint: .venv/.dev ## Check style and types
 	$(BIN)/ruff check .
@@ -16,6 +16,8 @@ lint: .venv/.dev ## Check style and types
 
 test-cluster: .venv/.dev .cluster/bin/kube-apiserver .cluster/bin/docker-registry .cluster/bin/promtool ## Run the tests that need an API server, a registry or Prometheus
 	REQUIRE_CLUSTER=1 $(BIN)/pytest -q tests/cluster $(ARGS)
+
+tools: .tools/bin/actionlint ## Get actionlint and kubectl, for the tests of the action and of completion
 
 bench: .venv/.bench ## Measure beside libsolv and resolvelib; ARGS="--catalog PATH" takes your own
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -30,7 +32,7 @@ bench-fleet: .venv/.bench ## Measure status with 100, 1,000 and 5,000 clusters
 	$(BIN)/python -m benchmarks --fleet $(ARGS)
 
 clean:
-	rm -rf .venv .cluster benchmarks/results
+	rm -rf .venv .cluster .tools benchmarks/results
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; choose one with make PYTHON=...")'
@@ -54,6 +56,11 @@ $(BIN)/python:
 	@command -v micromamba >/dev/null || { echo "This needs micromamba, to get etcd and kube-apiserver from conda-forge."; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/.cluster --override-channels --channel conda-forge \
 		etcd kubernetes-server kubernetes-client openssl
+
+.tools/bin/actionlint:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, to get actionlint and kubectl from conda-forge."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --override-channels --channel conda-forge \
+		actionlint kubernetes-client
 
 # The package is only unpacked, because installing it starts a registry on every interface.
 .cluster/bin/docker-registry: | .cluster/bin/kube-apiserver

@@ -1,5 +1,6 @@
 import os
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,6 +16,14 @@ LEFTOVERS = (
 )
 GUARDS = 'jsonpath={range .items[?(@.metadata.finalizers)]}{.metadata.name} -n {.metadata.namespace}{"\\n"}{end}'
 NO_FINALIZERS = '{"metadata":{"finalizers":null}}'
+
+
+@pytest.hookimpl(tryfirst=True)  # xdist reads the marks in its own hook
+def pytest_collection_modifyitems(items):
+    """Under ``make test``, one worker runs these tests in order, against one API server."""
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.xdist_group("cluster"))
 
 
 @pytest.fixture(scope="session")
