@@ -39,7 +39,7 @@ def list_packages(
         catalogs = catalogs.with_every_catalog()
         if not catalogs.catalogs:
             raise catalogs.without_a_catalog()
-        unread += catalogs.unread_catalogs()
+        unread += (*catalogs.invocation.warnings, *catalogs.unread_catalogs())
     known = checked(catalogs.catalogs if isinstance(catalogs, Cluster) else catalogs)
     names = {name for catalog in known for name in catalog.packages}
     settings = Settings(catalogs.options if isinstance(catalogs, Cluster) else {})

@@ -24,11 +24,6 @@ _NO_SPACE, _NO_FILES = 2, 4
 """Cobra's directives to the shell."""
 
 
-def script_for(shell: str) -> str:
-    script = argcomplete.shellcode(["opresolve"], use_defaults=False, shell=shell)
-    return script.strip()
-
-
 def answer(stream: TextIO | None = None) -> None:
     """Answer the question that the script has put in the environment, and end the process."""
     _Finder()(

@@ -15,9 +15,14 @@ from resolver.common.errors import without_secrets
 
 
 class Parser(ArgumentParser):
-    """Without a command, it is the parser of ``opresolve`` itself."""
+    """Without a command, it is the parser of ``opresolve`` itself.
 
-    def __init__(self, prog: str = "opresolve", command: Command | None = None) -> None:
+    Other keywords are those that argparse passes on to a subparser, such as ``color``.
+    """
+
+    def __init__(
+        self, prog: str = "opresolve", command: Command | None = None, **_: object
+    ) -> None:
         # argparse makes a formatter for each flag, and one without a width measures the terminal.
         unmeasured = partial(HelpFormatter, width=80)
         super().__init__(prog, formatter_class=unmeasured, add_help=False, allow_abbrev=False)

@@ -21,7 +21,7 @@ from resolver.common.results import (
 )
 from resolver.render import conflicts
 from resolver.render.answers import answer_changes
-from resolver.render.page import Page, Paragraph, Section, Span, Tree, line, table_of
+from resolver.render.page import Page, Paragraph, Picture, Section, Span, Tree, line, table_of
 
 _CHANGES = {"added": "green", "removed": "red", "changed": "bold red", "deprecation": "yellow"}
 _MOST_IN_A_COMMENT = 60  # groups of findings; a comment on GitHub holds 65,536 characters
@@ -45,6 +45,8 @@ def page(result: Judgement, output: str, *, overview: bool) -> Page:
 
     if not isinstance(result, Drawing):
         raise InputError(f"a {type(result).__name__} can be shown only as json or yaml")
+    if output == "markdown":
+        return Page([[Picture(diagrams.mermaid(result.package, result.diagrams).splitlines())]], "")
     return diagrams.page(result)
 
 

@@ -163,7 +163,7 @@ def test_json_and_yaml_say_the_same_and_markdown_fails_alike(run, name):
     assert (status in (0, 1), same, timeless[0]) == (True, status, timeless[1])
     if "markdown" in FLAGS[name]["-o"].choices:
         same, text, _ = run(f"{line} -o markdown")
-        assert (same, "**" in text or name == "why", bool(text.strip())) == (status, True, True)
+        assert (same, ("```mermaid" if name == "graph" else "**") in text) == (status, True)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,7 @@ def test_bad_input_and_no_time(run, name):
         assert run(f"{WORKING[name]} --timeout 0s")[0] == (1 if costs_rows else 3)
 
 
-@pytest.mark.parametrize("name", sorted(JUDGES - {"list", "check"}))
+@pytest.mark.parametrize("name", sorted(JUDGES))
 def test_a_warning_about_the_input_fails_and_is_ignored_alike(run, name):
     Path("cluster.yaml").write_text(json.dumps(installed("db", "2.1.0")))
     line = f"{WORKING[name]} -n nowhere".replace("why db", "why shop")

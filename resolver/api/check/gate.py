@@ -175,7 +175,7 @@ class _CatalogSet:
         for cluster in (one.with_every_catalog() for one in given if isinstance(one, Cluster)):
             if not (found or cluster.catalogs):
                 raise cluster.without_a_catalog()
-            self.warnings += cluster.unread_catalogs()
+            self.warnings += (*cluster.invocation.warnings, *cluster.unread_catalogs())
             own = cluster.invocation.bundles
             self._bundles = KnownBundles(
                 [*self._bundles.given, *own.given], self._bundles.pull or own.pull

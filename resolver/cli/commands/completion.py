@@ -11,9 +11,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.completing import script_for
+    from argcomplete import shellcode
 
-    print(script_for(args.shell))
+    print(shellcode(["opresolve"], use_defaults=False, shell=args.shell).strip())
     return 0
 
 
