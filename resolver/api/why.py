@@ -191,7 +191,7 @@ class _Question:
             yield outcomes.why_needed(need)
         for origin in explained.members.get(entry, [])[:1]:
             if isinstance(origin.installed, Guard):
-                yield f"{phrases.guard(origin.installed)} is no operator, and only holds versions"
+                yield f"{phrases.guard(origin.installed)} is not an operator; it limits versions"
             elif isinstance(origin, Orphan):
                 yield f"{origin.installed.bundle.name} is installed without a Subscription"
             else:
@@ -235,7 +235,7 @@ class _Question:
         if reasons := [f"  {why}" for why in self._preferences(entries, is_possible=not cause)]:
             return _paragraph(f"{name} is possible, but less preferred.", *reasons)
         if cause:
-            headline = f"{name} is possible, but not beside a choice that came first."
+            headline = f"{name} is possible, but not together with an earlier choice."
             return tree(headline, narrate(cause))
         return _paragraph(f"{name} is possible, but nothing requests or needs it.")
 

@@ -41,7 +41,7 @@ def parse_gates(texts: Iterable[str]) -> dict[FeatureGate, bool]:
         if name.lower() not in known:
             hint = did_you_mean(near_misses(name, known.values()))
             hint = hint or f"; there are {join_names(known.values())}"
-            raise InputError(f"v1_features: {name!r} is no known feature gate of OLM v1{hint}")
+            raise InputError(f"v1_features: {name!r} is not a known feature gate of OLM v1{hint}")
         if is_set and value.lower() not in ("true", "false"):
             raise InputError(f"v1_features: {word!r} is not GATE, GATE=true or GATE=false")
         is_on = value.lower() != "false"

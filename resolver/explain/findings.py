@@ -28,7 +28,7 @@ CODES: dict[FindingCode, tuple[str, str]] = {
         "Correct the field that the message names.",
     ),
     "bad-range": (
-        "A version range does not parse, or OLM reads it unlike its author.",
+        "A version range does not parse, or OLM reads it in an unexpected way.",
         "Write the range with full versions, such as >=1.2.0 <2.0.0.",
     ),
     "not-installable": (

@@ -101,7 +101,7 @@ class ByHand:
         return f"{shell_line(['printf', '%s', compact(guard.data)])} | {applying}"
 
     def _deleting(self, namespace: str, which: str) -> str:
-        """OLM never revises a plan that waits."""
+        """OLM never updates a waiting InstallPlan."""
         deletion = self._kubectl(namespace, "delete", INSTALL_PLAN.qualified_name)
         return f'for plan in $({self._waiting(namespace, which)}); do {deletion} "$plan"; done'
 

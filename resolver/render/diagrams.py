@@ -51,7 +51,9 @@ def page(drawing: Drawing) -> Page:
         title = Paragraph([name, Span(bracketed(", ".join(diagram.marks)))])
         sections.append([title, Table([], rows, indent=2)] if rows else [title])
     if any(node.releases > 1 for diagram in drawing.diagrams for node in diagram.nodes):
-        sections.append([line("Runs of like releases are condensed; --all draws each one.", "dim")])
+        sections.append(
+            [line("Runs of similar releases are condensed; --all draws each one.", "dim")]
+        )
     return Page(sections, "")
 
 

@@ -271,7 +271,7 @@ def change_in_words(change: StatusChange) -> str:
         what = ", ".join(filter(None, (fields.get("version"), fields.get("state"))))
         return change.change + (f": {what}" if what else "")
     if "readable" in change.after:
-        return "is checked again" if change.after["readable"] else "could not be checked"
+        return "is readable again" if change.after["readable"] else "could not be checked"
     keys = sorted(change.after, key=lambda key: key != "state")
     return "; ".join(
         f"{key} {_value(change.before[key])} -> {_value(change.after[key])}" for key in keys

@@ -26,7 +26,7 @@ _MEANINGS: dict[State, str] = {
     "unmanaged": "nothing upgrades it",
     "held": "an upgrade is held back",
     "stranded": "no upgrade leads on",
-    "waiting": "for approval or a neighbour",
+    "waiting": "for approval or another operator",
     "behind": "it can be upgraded",
     "current": "at the end of its channel",
 }

@@ -33,7 +33,9 @@ def registry_of(status: Status) -> CollectorRegistry:
     state = gauge(
         "operator_state", "The state that the operator is in. Always 1.", *_IDENTITY, "state"
     )
-    info = gauge("operator_info", "What it runs, and could run. Always 1.", *_IDENTITY, *_INFO)
+    info = gauge(
+        "operator_info", "The installed, target and latest versions. Always 1.", *_IDENTITY, *_INFO
+    )
     hops = gauge("operator_hops", "The hops to the end of its plan.", *_IDENTITY)
     problem = gauge("operator_problem", "A problem or a warning. Always 1.", *_IDENTITY, "code")
     about = "When the last day of support for its version is over."

@@ -160,7 +160,11 @@ def _reasons(some: _Alike, is_fleet: bool) -> list[Block]:
 
 def _steps(one: OperatorMigration, is_fleet: bool) -> Iterator[Block]:
     if not one.steps:
-        until = "while it is blocked" if one.verdict == "blocked" else "until more is seen"
+        until = (
+            "while it is blocked"
+            if one.verdict == "blocked"
+            else "until the missing input is given"
+        )
         yield line(f"There are no steps {until}.")
         return
     if one.verdict == "unchecked":
@@ -169,7 +173,7 @@ def _steps(one: OperatorMigration, is_fleet: bool) -> Iterator[Block]:
         yield line(f"These steps are for {one.cluster}, so point kubectl at that.", "bold")
     yield line(
         "Save this page, which cannot be made again after step 5. Run the steps in one folder, and "
-        "go on only if the last has succeeded."
+        "go on only after each one succeeds."
     )
     yield from (_task(number, step) for number, step in enumerate(one.steps, 1))
 

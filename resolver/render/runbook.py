@@ -129,10 +129,10 @@ class Runbook:
             edits = [*(fix.edits if fix else ()), *(edit for one in ends for edit in one.edits)]
             lines = list(self._by_hand.letting_go(filter(None, (e.namespace for e in edits))))
             yield from [self._task([fix.summary], [fix.command])] if fix else ()
-            text = "delete the guards and the InstallPlans that wait, so that OLM resolves afresh"
+            text = "delete the guards and the InstallPlans that wait, so that OLM resolves again"
             yield from [self._task([text], lines)] if lines else ()
         elif plan.precautions or any(one.code == "runs-past" for one in plan.warning_details):
-            text = "if OLM is to go on by itself, lift each lock and pin as the last run has said"
+            text = "to let OLM upgrade by itself, remove each lock and pin as the last run said"
             yield self._task([text])
         if kept := join_names(placed(Ref.parse(ref)) for ref in plan.keep_pinned):
             yield self._task([f"leave {kept} pinned: a later hop loses data, as the warnings say"])

@@ -41,7 +41,7 @@ def plan_page(plan: UpgradePlan) -> Page:
     sections: list[Section] = [
         [operators.table(rows, is_wide=False)] if rows else [],
         [*map(line, plan.notes)],
-        [Heading("These go no further"), *kept] if kept else [],
+        [Heading("These stop short of their channel's head"), *kept] if kept else [],
         *skipped,
         *conflicts.conflicts(plan.conflicts),
         _writes(plan),

@@ -140,9 +140,9 @@ def test_a_hold_that_lasts_times_out(site):
 @pytest.mark.parametrize(
     ("fault", "status", "words"),
     [
-        ("crashing", 1, "Error (unhealthy): web 1.1.0 in namespace a is applied, but failing."),
+        ("crashing", 1, "Error (unhealthy): web 1.1.0 in namespace a is failing."),
         ("failing_plans", 1, "a Role is refused"),
-        ("hanging", 3, "after 6s, web 1.1.0 is not there yet"),
+        ("hanging", 3, "after 6s, web 1.1.0 is still installing"),
     ],
 )
 def test_a_failing_hop_stops_everything_and_stops_the_next_run_too(site, fault, status, words):

@@ -109,7 +109,7 @@ def test_a_bundle_may_be_an_image_or_of_a_new_package(report, findings):
 def test_what_is_no_bundle_is_refused(bare):
     status, _, error = bare("check", "catalog", "--add", "catalog")
     assert status == 2
-    assert "catalog: this is no bundle" in error
+    assert "catalog: this is not a bundle" in error
 
 
 def test_semver_mode_puts_a_bundle_between_its_neighbours(report):

@@ -267,7 +267,7 @@ def test_without_a_record_a_managed_object_loses_what_its_manifest_lacks(finding
 def test_unknown_and_immutable_fields_are_warned_of(applying):
     live = [extension("db", "1.0.0", conditions=WELL)]
     err = applying(live, extension("db", verison="1.0.0"))[2]
-    assert "spec.source.catalog.verison is no known field (did you mean version?)" in err
+    assert "spec.source.catalog.verison is not a known field (did you mean version?)" in err
     status, _, err = applying(
         live, with_spec(extension("db"), namespace="other"), "--fail-on", "warning"
     )

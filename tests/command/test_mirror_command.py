@@ -100,7 +100,7 @@ def test_a_configuration_is_tried_against_a_cluster(opresolve, tmp_path):
     ("text", "message"),
     [
         ("minVersion: 1.10", "line 6: mirror.operators[0].packages[0].minVersion must be text"),
-        ("bundles: []", "line 6: mirror.operators[0].packages[0].bundles is no known field"),
+        ("bundles: []", "line 6: mirror.operators[0].packages[0].bundles is not a known field"),
         ("maxVersion: soon", "line 6: mirror.operators[0].packages[0].maxVersion 'soon' is not a"),
         ("minVersion: '9.0'", "package db: the range >=9.0 results in an empty channel stable"),
     ],

@@ -292,7 +292,7 @@ def test_what_only_v1_could_say_is_kept(config, expected):
 
 
 def test_a_field_of_v1_is_refused_in_a_configuration_for_v2():
-    with pytest.raises(resolver.InputError, match="storageConfig is no known field"):
+    with pytest.raises(resolver.InputError, match="storageConfig is not a known field"):
         bundles_of(listing({"name": "db"}) | {"storageConfig": {"local": {}}})
 
 
@@ -384,4 +384,4 @@ def test_no_operator_is_uninstalled_for_what_a_mirror_lacks(site):
     status, out, _ = site(
         "platform", "--to", "4.18", *VERSIONED, "-f", "old.yaml", "--image-set", config
     )
-    assert (status, "uninstall" in out, "with what s.yaml would mirror" in out) == (1, False, True)
+    assert (status, "uninstall" in out, "only what s.yaml would mirror" in out) == (1, False, True)

@@ -69,7 +69,7 @@ def test_a_snapshot_overwrites_no_input_and_no_other_data(bare, tmp_path, files,
     before = (tmp_path / target).read_bytes()
     status, _, err = bare("snapshot", *files, "-f", "old", "--write", target)
     assert (status, (tmp_path / target).read_bytes()) == (2, before)
-    assert "is an input of this run" in err or "has data and is no snapshot" in err
+    assert "is an input of this run" in err or "has data and is not a snapshot" in err
 
 
 def test_a_snapshot_is_private_and_an_earlier_one_stays_whole_behind_a_link(bare, tmp_path, files):
@@ -103,7 +103,7 @@ def test_a_rule_that_names_no_known_package_gets_a_warning(bare, tmp_path, files
     status, _, err = bare("explain", *files, "--policy", "p.yaml", "--fail-on", "warning")
     assert status == 1
     assert (
-        "warning: A rule of the policy names App, which is no known package; did you mean app? "
+        "warning: A rule of the policy names App, which is not a known package; did you mean app? "
         'The rule says: "unreviewed".\n'
     ) in err
 

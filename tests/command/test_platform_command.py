@@ -141,5 +141,5 @@ def test_redhat_marketplace_is_moved_on_by_hand_from_4_22(address, catalogs):
         [] if address else [{"spec": {"image": "example.com/index:v4.22"}}]
     )
     assert warnings == [
-        "From OpenShift 4.22, redhat-marketplace is no default catalog, so nothing moves it to a later image. Do that yourself, or take its operators from another."
+        "From OpenShift 4.22, redhat-marketplace is not a default catalog; nothing moves it to a later image. Do that yourself, or take its operators from another."
     ]

@@ -40,7 +40,7 @@ def test_each_form_of_rule(with_policy, rule, bundles):
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        ("forbid: {pakage: app}", "line 3: rules[0].forbid[0].pakage is no known field"),
+        ("forbid: {pakage: app}", "line 3: rules[0].forbid[0].pakage is not a known field"),
         ("forbid: {version: soon}", "line 3: rules[0].forbid[0].version 'soon' is not a version"),
         ("forbid: {}", "line 3: rules[0].forbid[0] needs at least one of package"),
         ("", "line 2: rules[0] needs exactly one of forbid"),

@@ -48,7 +48,7 @@ def test_an_error_is_never_an_all_clear(run):
     status, out, _ = run("explain", objects=FAILING)
     assert (status, out) == (
         1,
-        "Error (unhealthy): db 2.0.0 in namespace data is applied, but failing.\n"
+        "Error (unhealthy): db 2.0.0 in namespace data is failing.\n"
         '  its CSV is in phase Failed: "no pod"\n'
         "  look at CSV data/db.v2.0.0\n\n"
         "db 2.0.0 stays: Unhealthy\n\n"
@@ -88,7 +88,7 @@ def test_approvals_has_a_row_for_each_plan_that_waits(run):
         0,
         [
             "NAMESPACE  PLAN       VERDICT  BUNDLES                 REASON",
-            "data       install-z  unsafe   db.v1.0.0               it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never revises a plan that waits",
+            "data       install-z  unsafe   db.v1.0.0               it would install db.v1.0.0; the next safe step installs db.v2.0.0; it is out of date: OLM never updates a waiting InstallPlan",
             "operators  install-a  safe     app.v1.1.0, lib.v1.0.0",
             "",
             "To approve what is safe:",

@@ -185,7 +185,7 @@ def test_since_shows_what_has_changed_and_still_fails_on_what_has_not(bare, tmp_
     (tmp_path / "old.json").write_text(bare("status", *new, *CATALOG, "-o", "json")[1])
     back = bare("status", *fleet(b=[backup, failed]), *CATALOG, "--since", "old.json")[1]
     assert back.splitlines()[1:4] == [
-        "b                   (the cluster)  is checked again",
+        "b                   (the cluster)  is readable again",
         "a                   (the cluster)  removed",
         "b        operators  db             added: 3.0.0, stuck",
     ]

@@ -132,8 +132,8 @@ def test_nothing_is_let_go_while_the_way_ahead_is_unknown(objects, catalogs):
 def test_a_guard_stays_while_a_dependency_may_come_from_a_catalog_that_was_not_read():
     objects = running("app", "1.0.0"), guarded(app="1.0.0"), catalog_source("main")
     assert dry_run(*objects, catalogs=catalog(APP))[0].plan.notes == [
-        "operators: nothing moves, but our guard is deleted, since OLM has no further hop to take "
-        "unasked"
+        "operators: nothing moves, but the guard is deleted, since OLM has no further hop to take "
+        "by itself"
     ]
     planned, locked, _ = dry_run(*objects, catalog_source("other"), catalogs=catalog(APP))
     assert (planned.plan.writes, locked.type) == ([], "locked")

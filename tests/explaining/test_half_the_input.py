@@ -87,7 +87,7 @@ def test_a_catalog_is_absent_if_the_input_is_complete_or_olm_says_so(request_, i
 def test_nothing_is_deleted_for_a_need_that_a_missing_catalog_may_meet(evidence):
     conflicts = resolve(MAIN, subscription("web"), evidence).conflicts
     own = next(one for one in conflicts if one.requests == ["Subscription/operators/web"])
-    assert "\n  this may be no conflict in the cluster: " in own.message
+    assert "\n  the cluster may not have this conflict: " in own.message
     assert own.facts[-1].details["catalog"] == "vendor"
     assert [fix for one in conflicts for fix in one.fixes] == []
     assert edits_of(resolve(MAIN, subscription("web")).conflicts[0].fixes[0]) == [

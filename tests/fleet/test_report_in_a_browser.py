@@ -150,9 +150,7 @@ def test_a_narrowed_report_gives_no_false_all_clear(opened):
 
 def test_without_scripts_it_still_says_what_needs_attention(opened, example):
     page = opened(example, java_script_enabled=False)
-    expect(page.locator(".list").first).to_contain_text(
-        "db 2.1.0 in namespace shop is applied, but failing"
-    )
+    expect(page.locator(".list").first).to_contain_text("db 2.1.0 in namespace shop is failing")
 
 
 def test_names_stay_text_and_secrets_stay_out(opened):

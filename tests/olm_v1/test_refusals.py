@@ -83,13 +83,13 @@ def deploying(*names):
             hooked(webhook(), webhook()),
             "it has two webhooks of one type that are called v.example.com",
         ),
-        (hooked(webhook("V_1")), "the name of its webhook 'V_1' is no DNS subdomain"),
+        (hooked(webhook("V_1")), "the name of its webhook 'V_1' is not a DNS subdomain"),
         (
             hooked(webhook(to="gone")),
             "its webhook v.example.com names the Deployment 'gone', which it lacks",
         ),
         (deploying("a", "a"), "it has two Deployments that are called a"),
-        (deploying("A"), "the name of its Deployment 'A' is no DNS subdomain"),
+        (deploying("A"), "the name of its Deployment 'A' is not a DNS subdomain"),
         (
             app(other("Job", "setup", "batch/v1")),
             "it ships the Job setup, of a kind that OLM v1 does not support",
@@ -140,7 +140,7 @@ def test_versions_and_gates(openshift, gates, takes_webhooks, takes_one_namespac
 @pytest.mark.parametrize(
     ("gate", "words"),
     [
-        ("DeploymentConfg", "no known feature gate of OLM v1; did you mean DeploymentConfig"),
+        ("DeploymentConfg", "not a known feature gate of OLM v1; did you mean DeploymentConfig"),
         ("DeploymentConfig=yes", "is not GATE, GATE=true or GATE=false"),
         ("DeploymentConfig,DeploymentConfig=false", "is both on and off"),
     ],

@@ -157,7 +157,7 @@ def test_a_rollback_gets_no_edge_that_leads_down():
         (
             "stranded",
             "app.v1.2.0",
-            "no way leads to the head, 1.1.0, which is no higher; restore app.v1.2.0, or publish "
+            "no way leads to the head, 1.1.0, which is not higher; restore app.v1.2.0, or publish "
             "a higher version that replaces it",
         )
     ]

@@ -48,7 +48,7 @@ def test_a_dropped_package_is_a_conflict_and_the_others_are_planned():
         "    there is no package app in catalog main\n"
         "  app 1.0.0 does not block OpenShift, and keeps running there, but without updates\n"
         "  OLM upgrades nothing else in its namespace while the package is missing\n"
-        "  a vendor often publishes late for a new OpenShift, so waiting for that is the usual cure"
+        "  a vendor often publishes late for a new OpenShift, so waiting for that is the usual fix"
     )
     assert conflict.fixes[0].summary.startswith(
         "the operator keeps running, but app is missing from catalog main; restore it"

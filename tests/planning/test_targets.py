@@ -132,7 +132,7 @@ def test_a_plan_says_where_olm_would_leave_it():
     result = plan(running("db", "1.0.0"), rules=[TESTED])
     assert [one.message for one in result.warning_details if one.objects] == [
         "For Subscription/operators/db, OLM offers 1.3.0 after db 1.0.0, and will never offer 1.1.0 "
-        "unless the former fails to resolve. `opresolve upgrade` makes it take the latter.",
+        "unless the former fails to resolve. `opresolve upgrade` makes it follow the plan.",
         "Subscription/operators/db has automatic approval, so OLM would take db 1.2.0 on to 1.3.0, "
         "past the plan. `opresolve upgrade` holds it; by hand, set its installPlanApproval to "
         "Manual first.",

@@ -379,7 +379,7 @@ def test_the_platform_s_version_comes_from_the_cluster(history, blocks):
     app = package("app", "1.0.0 1.1.0 1.2.0", props={"1.0.0": [ceiling], "1.1.0": [ceiling]})
     result = resolve(catalog(app), installed("app", "1.0.0", ceiling), cluster_version(*history))
     assert codes(result) == ["blocks-platform warning"] * blocks
-    assert all("1.2.0 lifts that" in problem.message for problem in result.problems)
+    assert all("1.2.0 unblocks OpenShift" in problem.message for problem in result.problems)
 
 
 def test_a_request_that_is_being_deleted_asks_for_nothing():

@@ -49,7 +49,7 @@ def test_the_way_to_a_supported_version():
     assert problem.message == (
         "app 1.1.0 is out of support, which ended on 2025-06-30.\n"
         "  Subscription operators/app runs it; the last phase of 1.1 is Full support\n"
-        "  2.1.0 is known to be supported for longer, in channel next of catalog main, and edges lead there once it follows that channel"
+        "  2.1.0 is known to be supported for longer, in channel next of catalog main, and upgrades lead there once it follows that channel"
     )
     assert [edit.patch for edit in problem.fixes[0].edits] == [{"spec": {"channel": "next"}}]
 
@@ -104,11 +104,11 @@ def before(version):
 @pytest.mark.parametrize(
     ("rule", "first", "last"),
     [
-        (before("1.1.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "1.1.0 would do, in channel stable of catalog main, and edges lead there"),
-        (before("2.0.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "2.0.0 would do, in channel next of catalog main, but no upgrade that the policy allows leads there"),
-        (before("3.0.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "no version in the catalogs would do"),
-        (Target("app", ">=1.1", because="CVE-2"), 'app 1.0.0 is below its target >=1.1: "CVE-2".', "1.1.0 would do, in channel stable of catalog main, and edges lead there"),
-        (Target("app", "9.x", because="CVE-2"), 'app 1.0.0 is below its target 9.x: "CVE-2".', "no version in the catalogs would do"),
+        (before("1.1.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "1.1.0 meets the policy, in channel stable of catalog main, and upgrades lead there"),
+        (before("2.0.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "2.0.0 meets the policy, in channel next of catalog main, but no upgrade that the policy allows leads there"),
+        (before("3.0.0"), 'app 1.0.0 is forbidden by policy: "CVE-1".', "no version in the catalogs meets the policy"),
+        (Target("app", ">=1.1", because="CVE-2"), 'app 1.0.0 is below its target >=1.1: "CVE-2".', "1.1.0 meets the policy, in channel stable of catalog main, and upgrades lead there"),
+        (Target("app", "9.x", because="CVE-2"), 'app 1.0.0 is below its target 9.x: "CVE-2".', "no version in the catalogs meets the policy"),
         (Require("app", "db", ">=2.0.0", because="audit"), 'app 1.0.0 lacks db >=2.0.0 by policy: "audit".', "Subscription operators/app runs it"),
         (Exclusive("app", "db", because="licence"), 'app 1.0.0 runs beside db, against policy: "licence".', "Subscription operators/app runs it"),
     ],
@@ -124,7 +124,7 @@ def test_an_unclaimed_csv_is_exposed_too_and_a_lower_version_is_named():
     rule = Forbid(lambda one: one.version >= "1.1.0", because="regression")
     problem = only(resolve(catalog(TWO_CHANNELS), csv("app", "1.1.0"), rules=[rule]), "forbidden")
     assert problem.message.endswith(
-        "1.0.0 would do, in channel stable of catalog main, but that is a downgrade"
+        "1.0.0 meets the policy, in channel stable of catalog main, but that is a downgrade"
     )
 
 
@@ -195,7 +195,7 @@ def test_a_name_tells_what_runs_where_nothing_else_does():
 def test_a_pin_in_the_way_is_named_and_can_be_moved():
     pinned = extension("app", "1.0.0", version="1.0.0")
     problem = only(resolve(catalog(TWO_CHANNELS), pinned, rules=[before("1.1.0")]), "forbidden")
-    assert problem.message.endswith("and edges lead there once its range 1.0.0 allows that")
+    assert problem.message.endswith("and upgrades lead there once its range 1.0.0 allows that")
     assert [edit.patch for edit in problem.fixes[0].edits] == [
         {"spec": {"source": {"catalog": {"version": "1.1.0"}}}}
     ]

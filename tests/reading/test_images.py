@@ -151,7 +151,7 @@ def test_a_bundle_image_is_a_catalog_of_one_bundle():
             {"operators.operatorframework.io.index.database.v1": "/database/index.db"},
             "SQLite index.*opm migrate",
         ),
-        (None, "this is no catalog or bundle"),
+        (None, "this is not a catalog or bundle"),
     ],
 )
 def test_an_image_of_another_kind_says_what_it_is(labels, words, tmp_path):

@@ -80,7 +80,7 @@ def test_an_insights_archive_gives_the_version_and_what_is_installed(form):
 
 def test_an_insights_archive_is_never_complete():
     assert told(read(folder(INSIGHTS)), "--complete") == []
-    with pytest.raises(resolver.InputError, match="--complete cannot hold"):
+    with pytest.raises(resolver.InputError, match="--complete cannot be used"):
         resolver.resolve([], resolver.load_objects(folder(INSIGHTS)), complete=True)
 
 

@@ -103,7 +103,7 @@ def test_a_wrong_part_is_a_finding_and_is_unknown(tmp_path, version, problem):
     result = resolve(loaded, installed("app", "1.1.0"))
     assert (result.resolved, result.problems) == (True, [])
     assert result.warnings == [
-        f"Catalog main does not tell all about app: in its lifecycle data, {problem}."
+        f"Catalog main has incomplete data on app: in its lifecycle data, {problem}."
     ]
 
 

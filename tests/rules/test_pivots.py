@@ -177,5 +177,5 @@ def test_an_installed_version_that_is_unknown_is_not_taken_for_the_lowest_in_sil
         "two ResolutionFailed"
     ]
     assert resolve([], *objects).warnings == [
-        "BundleDeployment/web runs the Bundle two, which is not among the objects. Its version is unknown, so a pivot may be a downgrade."
+        "BundleDeployment/web runs the Bundle two, which is not among the objects. Its version is unknown, so switching may be a downgrade."
     ]

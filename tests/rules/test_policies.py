@@ -166,5 +166,5 @@ def test_what_olm_would_do_against_a_rule_is_warned_of(entry, rule, warning):
     catalogs = [catalog(a, package("b", "1.0.0 2.0.0"), package("c", "1.0.0"))]
     result = entry(catalogs, [run_by_olm("a")], rules=[rule])
     assert [text for text in result.warnings if "policy" in text] == [
-        f"OLM knows no policy, so in namespace operators {warning}"
+        f"OLM ignores policy, so in namespace operators {warning}"
     ]

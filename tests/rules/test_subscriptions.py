@@ -325,7 +325,7 @@ def test_without_the_extra_a_cel_rule_rules_its_bundle_out():
     )
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "tests", text=True)
     assert shown.endswith(
-        "app 1.0.0 has a CEL rule, which needs the extra cel: install operator-resolver[cel]\n"
+        "app 1.0.0 has a CEL rule, which needs the cel extra: install operator-resolver[cel]\n"
     )
 
 
@@ -370,7 +370,7 @@ def test_doubts_about_the_catalogs_are_warnings():
         resolver.load_catalog(APP), subscription("app"), subscription("db", source="other")
     )
     assert result.warnings == [
-        "The one catalog stands in for all of main, other. If they differ, name each."
+        "One unnamed catalog is used for all of main, other. If they differ, name each."
     ]
 
 

@@ -48,7 +48,7 @@ def _limit(texts: tuple[str, ...], is_olm_v1: bool) -> OpenShiftLimit:
     elif is_olm_v1 and not re.fullmatch(r"\d+\.\d+", texts[0]):
         flaw = "OLM v1 takes only MAJOR.MINOR"
     elif not versions:
-        flaw = "it is no version"
+        flaw = "it is not a version"
     elif versions[0].key != parse_lenient("{}.{}".format(*versions[0].key)).key:
         flaw = "it has a patch or a pre-release"
     text = " and ".join(text or '""' for text in texts)

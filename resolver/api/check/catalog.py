@@ -175,7 +175,7 @@ def _advice_after_rollback(old_way: Sequence[Entry], channel: Channel) -> str:
     """An edge to the new head would be a downgrade, so none is advised."""
     missing = [hop.bundle.name for hop in old_way if hop.bundle.name not in channel.entries]
     restore = f"restore {join_names(missing, most=12)}, or " if missing else ""
-    return f", which is no higher; {restore}publish a higher version that replaces it"
+    return f", which is not higher; {restore}publish a higher version that replaces it"
 
 
 class _WaysToHead(PathsToHead):
@@ -248,7 +248,7 @@ class CatalogCheck(NamedTuple):
         if names := sorted(filter(self._covers, guessed)):
             yield warning(
                 "unchecked",
-                f"Who is stranded in {join_names(names)} is unchecked, because the older catalog "
+                f"Upgrade paths in {join_names(names)} are unchecked, because the older catalog "
                 "has the bundles but not the channels that were published.",
             )
 

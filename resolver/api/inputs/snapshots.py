@@ -272,7 +272,7 @@ def _require_replaceable(path: str, inputs: Iterable[str]) -> None:
         if any(os.path.lexists(source) and target.samefile(source) for source in inputs):
             raise InputError(f"{path}: it is an input of this run, so write to another file")
         if _has_other_data(path):
-            raise InputError(f"{path}: it has data and is no snapshot, so it is not overwritten")
+            raise InputError(f"{path}: it has data and is not a snapshot, so it is not overwritten")
 
 
 def _has_other_data(path: str) -> bool:

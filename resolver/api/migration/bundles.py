@@ -85,7 +85,7 @@ def on_the_hops(operator: Operator, start: Bundle, hazards: Hazards) -> Iterator
     way = operator.way_from(start)
     entries = [Entry(start), *way]
     for loss in (*losses(V1_SCOPE, entries), *crd_hops.hidden_losses(operator.known, entries)):
-        text = f"Once the pin is lifted, data is lost: {data_loss(loss)}. OLM v0 keeps them."
+        text = f"Without the pin, data would be lost: {data_loss(loss)}. OLM v0 keeps them."
         yield reason("caution", "data-loss", text)
     told = at_most(
         _unsafe_hops(operator, start, way, hazards),

@@ -46,7 +46,7 @@ _AGAINST_LIFTING: dict[MigrationCode, str] = {
     "installed-twice": "a later bundle ships a CRD that is there already",
     "v1-ignores": "OLM v1 would go past a limit",
     "channel-name": "it follows every channel",
-    "unchecked": "not all has been checked",
+    "unchecked": "some checks could not be made",
 }
 
 

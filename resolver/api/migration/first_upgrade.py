@@ -120,7 +120,7 @@ def _found(operator: Operator, goal: Bundle, plan: Plan, is_blocked: bool) -> Fi
 
 def _promise(operator: Operator, goal: Bundle, is_blocked: bool) -> str:
     is_seen = all(map(operator.is_seen, (goal, *(e.bundle for e in operator.way_from(goal)))))
-    start = "" if is_seen else "As far as was seen, "
+    start = "" if is_seen else "As far as was checked, "
     if is_blocked:
         return f"{start}OLM v1 would accept {version_of(goal)}"
     return f"{start}OLM v1 has a clear way from {version_of(goal)} on"

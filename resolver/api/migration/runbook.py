@@ -141,7 +141,7 @@ class Runbook:
             lines, checks = (
                 [f"if {test}; then {' && '.join(some)}; fi"] for some in (lines, checks)
             )
-            summary += " Upstream's needs none from v1.11.0, and then this step does nothing."
+            summary += " Upstream OLM needs none from v1.11.0, and then this step does nothing."
         return _step(
             summary,
             lines,
@@ -196,12 +196,12 @@ class Runbook:
         ]
         managers = filter(None, (manager_of(obj.data) for obj in operator.subscriptions))
         stops = [
-            f"First have {one.source} let go of the Subscription, without pruning."
+            f"First stop {one.source} from managing the Subscription, without pruning."
             for one in managers
         ]
         if converted := join_names(sorted(self._manifests.converted)):
             stops.append(
-                f"Nothing converts {converted} during the move, so stop all that writes those."
+                f"Nothing converts {converted} during the move, so stop whatever writes them."
             )
         is_gone = self._local("get", self._csv, *self._subscriptions, "--ignore-not-found")
         return _step(
@@ -230,7 +230,7 @@ class Runbook:
             lines,
             "each object has the marks",
             [self._local("wait", *files, f"--for=jsonpath={path}={self._name}", _NOW)],
-            "Seen to work on OLM v1: a CRD, a custom resource and a Deployment survived. It rests "
+            "Seen to work on OLM v1: a CRD, a custom resource and a Deployment survived. It relies "
             "on Helm, and OLM does not promise it." + self._about_certificates(),
             ""
             if self._manifests.is_whole
@@ -310,11 +310,11 @@ class Runbook:
         explain = ["opresolve", "explain", self._operator.name, "--cluster", *connection]
         one_by_one = "opresolve upgrade takes one healthy hop at a time, to the version you name."
         if stays_because:
-            summary = f"Do not lift the pin, since {stays_because}. Under a pin, {one_by_one}"
+            summary = f"Keep the pin, since {stays_because}. Under a pin, {one_by_one}"
         else:
             summary = (
-                "Lift the pin, if OLM v1 is to upgrade by itself. It then takes every hop at once, "
-                f"and waits for no health. With the pin left, {one_by_one}"
+                "Remove the pin if OLM v1 is to upgrade by itself. It then takes all hops at once, "
+                f"with no health check. With the pin left, {one_by_one}"
             )
         return _step(
             summary,

@@ -87,7 +87,7 @@ def unseen_objects(operator: Operator, bundle: Bundle) -> Iterator[MigrationReas
     is_run = csv and csvs.is_from_olm(csv) and UID.or_default(csv.data)
     has_condition = context.inventory.get(OPERATOR_CONDITION.ref(name, bundle.name))
     if is_run and not (has_condition or context.settings.complete):
-        lacking["its OperatorCondition"] = "whether it uses that"
+        lacking["its OperatorCondition"] = "whether it uses one"
     if is_run and not _has_its_crds(operator, bundle):
         lacking["the schemas of its CRDs"] = "whether OLM v1's CRD check lets it in"
     if lacking:
@@ -109,7 +109,7 @@ def what_changes(operator: Operator, bundle: Bundle) -> Iterator[MigrationReason
     for obj in operator.subscriptions:
         if manager := manager_of(obj.data):
             text = (
-                f"{placed(obj.ref)} {manager}, which would create it again. Have that let go of "
+                f"{placed(obj.ref)} {manager}, which would create it again. Stop that managing "
                 "it first, without pruning anything."
             )
             yield reason("caution", "managed", text)

@@ -89,7 +89,7 @@ def require_free(folder: Path) -> None:
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror or error}") from None
     if is_taken:
-        raise InputError(f"{folder}: it exists and is no empty folder, and nothing is overwritten")
+        raise InputError(f"{folder}: it is not an empty folder, and nothing is overwritten")
 
 
 def folders_of(editions: Sequence[Edition]) -> dict[Edition, Path]:
@@ -174,7 +174,7 @@ def _bundles(location: Location) -> list[Json]:
         return [one | {"schema": "olm.bundle", "name": one.get("bundle")} for one in listed]
     if blobs := whole_blobs(chain(first, files), lambda blob: blob.get("schema") == "olm.bundle"):
         return blobs
-    raise InputError(f"{location.place}: it is no catalog, and no result of mirror -o json")
+    raise InputError(f"{location.place}: it is not a catalog or a result of mirror -o json")
 
 
 def _listed_in_result(file: File) -> list[Json] | None:

@@ -102,7 +102,7 @@ def _forbidden(packages: Sequence[Package], sites: Sequence[Site[Needs]]) -> Ite
             for rule in policy.forbidding(bundle)[:1]:
                 text = (
                     f"The mirror includes {title(bundle)}, which your policy forbids"
-                    f"{quoted(rule.because)}. Its channel needs it. OLM knows no policy, so only "
+                    f"{quoted(rule.because)}. Its channel needs it. OLM ignores policy, so only "
                     "manual approval keeps it out."
                 )
                 yield warning("mirrors-forbidden", text, package=bundle.package)

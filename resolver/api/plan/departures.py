@@ -74,7 +74,7 @@ def never_offered(old: Bundle, taken: Bundle, planned: Bundle) -> str:
     return (
         f"OLM offers {version_of(taken)} after {title(old)}, and will never offer "
         f"{version_of(planned)} unless the former fails to resolve. `opresolve upgrade` makes it "
-        "take the latter."
+        "follow the plan."
     )
 
 

@@ -165,7 +165,7 @@ def assumptions(
             rest = (
                 "The plan assumes that this gets fixed;"
                 if one.severity == "error"
-                else "For the pin,"
+                else "For a pin that prevents this,"
             )
             text = f"{headline(one.message)} {rest} see `opresolve explain`."
             refs = (*one.objects, *(member.ref for member in one.members))
@@ -173,7 +173,7 @@ def assumptions(
     planned = {ref.namespace or None for ref in members}
     unassessed = (one for one in assessment.schedule.unfinished if one.phase != "fixing")
     if late := [one for one in unassessed if one.namespace in planned]:
-        yield warning("timed-out", f"In the search for present errors: {ran_out(late)}")
+        yield warning("timed-out", f"While checking for current errors: {ran_out(late)}")
 
 
 def left_by_upgrade(context: Context) -> Iterator[CodedWarning]:

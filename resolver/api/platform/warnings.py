@@ -211,7 +211,7 @@ class UpgradeWarnings:
                 if is_default_of_openshift(name, old) and not is_default_of_openshift(name, new):
                     yield warning(
                         "catalog-note",
-                        f"From OpenShift {new}, {name} is no default catalog, so nothing moves it "
+                        f"From OpenShift {new}, {name} is not a default catalog; nothing moves it "
                         "to a later image. Do that yourself, or take its operators from another.",
                     )
 

@@ -207,5 +207,6 @@ class ExtensionTrack(Track):
         if any(losses_beyond(scope, request, request.installed)):
             message, lines = f"{message}, and lose data on its way", commented_out(lines)
         return Locked(
-            f"{message}. The next `opresolve upgrade` moves the pin. To lift it:", "\n".join(lines)
+            f"{message}. The next `opresolve upgrade` moves the pin. To remove it:",
+            "\n".join(lines),
         )

@@ -47,7 +47,7 @@ class Goal(NamedTuple):
             return setting(both), ""
         note = f"{placed(obj.ref)} has the range {own}, which this run sets aside for {wanted}"
         if obj.ref.kind == CLUSTER_EXTENSION.kind:
-            note += "; if it ends outside the former, its last pin stays in place of that"
+            note += "; if it ends outside its own range, the last pin replaces that"
         return setting(wanted), note
 
 
@@ -74,9 +74,11 @@ def goal_of(cluster: Cluster, packages: list[str], to: str | None) -> Goal:
         raise InputError("--to is about every operator, so it takes no package")
     has_other_catalogs = invocation.tried_catalogs and not cluster.provenance.image_set
     if invocation.applied or invocation.invented or invocation.forced or has_other_catalogs:
-        raise InputError("an upgrade takes the cluster as it is: no tried change but a pin")
+        raise InputError("an upgrade takes the cluster as it is; only a pin may be added")
     if others := sorted({*invocation.tried} - {*invocation.pinned}):
-        raise InputError(f"an upgrade cannot try another channel for {others[0]}; let it switch")
+        raise InputError(
+            f"an upgrade cannot try another channel for {others[0]}; use --switch-channels"
+        )
     if unknown := [one for one in invocation.warnings if one.code == "namespace-unknown"]:
         raise InputError(unknown[0].message)
     named: dict[str, str] = {}

@@ -80,18 +80,18 @@ class NamespaceTrack(Track):
             return Write.model_validate(data | {"namespace": self.subject})
 
         yield from (
-            write(verb, CSV, "our guard, and no other") for verb in ("create", "patch", "delete")
+            write(verb, CSV, "only the guard CSV") for verb in ("create", "patch", "delete")
         )
-        yield write("patch", SUBSCRIPTION, "annotate one, so that OLM resolves")
+        yield write("patch", SUBSCRIPTION, "an annotation, to make OLM resolve")
         if any(step.channels for step in steps):
             yield write("patch", SUBSCRIPTION, "change spec.channel")
         if any(step.moves and not any(move.request for move in step.moves) for step in steps):
-            yield write("create", SUBSCRIPTION, "for a dependency that comes by itself")
+            yield write("create", SUBSCRIPTION, "for a dependency in a step of its own")
         if steps and (self._is_manual() or any(plan.is_waiting for plan in self._plans())):
             yield write("patch", INSTALL_PLAN, "approve the one that holds just the step")
-            yield write("delete", INSTALL_PLAN, "those that wait with anything else")
+            yield write("delete", INSTALL_PLAN, "waiting ones that are not the step")
             status = SUBSCRIPTION._replace(plural=f"{SUBSCRIPTION.plural}/status")
-            yield write("patch", status, "only if OLM still waits for a plan that was deleted")
+            yield write("patch", status, "only if OLM still waits for a deleted InstallPlan")
 
     def refusal(self, step: Step) -> Refusal | None:
         inventory = self.context.inventory
@@ -163,7 +163,7 @@ class NamespaceTrack(Track):
     def _objections(self, step: Step, rehearsal: Assessment) -> Iterator[Refusal]:
         inputs = rehearsal.inputs
         if not (state := inputs.namespace(self.subject)):
-            yield Refusal("it could not be rehearsed in time; raise --timeout")
+            yield Refusal("it could not be simulated in time; raise --timeout")
             return
         for failure in stopping_conflicts(inputs, state):
             why = headline(conflict_of(rehearsal.trials, failure, rehearsal.schedule).message)
@@ -378,7 +378,7 @@ class NamespaceTrack(Track):
     def _locked(self, why: str) -> Locked:
         message = (
             f"the guard {self._guard_ref.name} stays as a lock, because approval is automatic and "
-            f"{why}. The next `opresolve upgrade` moves it. To lift it:"
+            f"{why}. The next `opresolve upgrade` moves it. To remove it:"
         )
         lifting = [edits.delete(guards.new("guard", self.subject, ()))]
         lifting += (edit for r in self.requests[:1] for edit in nudge(self.context, r).edits)

@@ -65,7 +65,7 @@ class Preview:
             way.cut(0, obstacle)
         elif obstacle:
             self.held[way] = obstacle.why
-            self._note(way, f"it has to wait, since {obstacle.why}")
+            self._note(way, f"has to wait, because {obstacle.why}")
         for step in (step for step in way.steps if not step.moves):
             self._note(way, f"it changes {step}")
         action = None if way.steps else next(track.end(way.has_more_ahead), None)
@@ -94,8 +94,8 @@ def _change_at_rest(way: Way, action: Action) -> str:
     if not way.track.is_held():
         return "it gets a guard or a pin, so that OLM does not go past the plan"
     if isinstance(action, Writing) and action.edit.op == "delete":
-        return "our guard is deleted, since OLM has no further hop to take unasked"
-    return "our guard or pin is changed or taken back"
+        return "the guard is deleted, since OLM has no further hop to take by itself"
+    return "the guard or pin is changed or removed"
 
 
 def _falls_short(end: Selection) -> bool:

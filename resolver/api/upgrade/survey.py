@@ -299,7 +299,7 @@ def _held_for_later(plan: Plan | PlatformPlan, context: Context) -> Iterator[Ref
 
 
 def _unsteerable(move: Move) -> Skipped:
-    why = "only a Subscription or a ClusterExtension can be steered"
+    why = "only a Subscription or a ClusterExtension can be upgraded"
     why = why if move.request else "OLM v1 installs no dependency"
     return Skipped(
         namespace=move.namespace,

@@ -62,7 +62,7 @@ def about_bundles(bundles: str, fact: AnyBundleFact) -> str:
             detail = clip(problem, _LONGEST_DETAIL)
             return f"{bundles} has a requirement that cannot be read: {detail}"
         case CelMissing():
-            extra = "the extra cel: install operator-resolver[cel]"
+            extra = "the cel extra: install operator-resolver[cel]"
             return f"{bundles} has a CEL rule, which needs {extra}"
         case MinVersion(needs, has):
             return f"{bundles} needs a machine at {needs} or later, and this one is at {has}"

@@ -11,9 +11,9 @@ from variables.model.faults import BadField
 from variables.model.holds import Evidence, Hold, HoldKind
 
 _STATES: dict[HoldKind, str] = {
-    "Unhealthy": "is applied, but failing",
+    "Unhealthy": "is failing",
     "NotUpgradeable": "is not ready to be upgraded",
-    "Progressing": "is not there yet",
+    "Progressing": "is still installing",
 }
 _ENDS: dict[HoldKind, str] = {
     "Unhealthy": "it is healthy",
@@ -24,7 +24,7 @@ _ENDS: dict[HoldKind, str] = {
 
 def held(subject: str, hold: Hold) -> str:
     if isinstance(hold.evidence, holds.BeingDeleted):
-        return f"{subject} is on its way out: {evidence_of(hold)}"
+        return f"{subject} is being removed: {evidence_of(hold)}"
     return f"{subject} {_STATES[hold.kind]}: {evidence_of(hold)}{quoted(hold.message, 900)}"
 
 

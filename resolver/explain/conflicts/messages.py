@@ -87,7 +87,7 @@ def _words(statement: st.Statement) -> str:
         case st.Unsatisfied():
             return _unsatisfied(statement)
         case st.MayBeElsewhere(fact):
-            return f"this may be no conflict in the cluster: {wording.not_supplied(fact)}"
+            return f"the cluster may not have this conflict: {wording.not_supplied(fact)}"
         case st.OneVersion(subject):
             return f"only one {subject} can be installed"
         case st.OneProvider(api, providers):

@@ -71,7 +71,7 @@ def why_passed_over(passed: explained.PassedOver) -> str:
             allowed = about_bundles("", fact_of(rule))
             why = f"{title(selected.bundle)} is selected, and {allowed}"
         case explained.Taken(_, selected):
-            why = f"{title(selected.bundle)} has its place"
+            why = f"{title(selected.bundle)} is selected instead"
         case explained.Outranked(request):
             why = f"it {why_outranked(request, passed.best)}"
         case Cause():

@@ -96,7 +96,7 @@ def _if_missing(cause: Cause) -> str:
         if isinstance(fault, ChannelUnknown) and cause.stage:
             return "let it change to a channel that exists or, if that is ruled out, "
         if isinstance(fault, Unlisted):
-            return f"to install it afresh on OpenShift {cause.stage}, first "
+            return f"to reinstall it on OpenShift {cause.stage}, first "
     return ""
 
 

@@ -200,7 +200,7 @@ class TrialResult:
                 fresh = (entry for entry in solution.entries if not isinstance(entry, Installed))
                 back += (entry for entry in fresh if (namespace, entry.bundle.package) in gone)
         names = join_names(title(entry.bundle) for entry in back)
-        text = f"; {names} is then installed afresh" if back else ""
+        text = f"; {names} is then newly installed" if back else ""
         for old in filter(None, (m.installed for m in (again, *proposal.removes) if m)):
             same = (new for new in back if again or new.bundle.package == old.bundle.package)
             text += "".join(left_without_operator(old, new) for new in same)

@@ -70,7 +70,7 @@ class Wanted(NamedTuple):
 
     test: Callable[[Bundle], bool]
     phrase: str
-    """What is said of one, such as "lifts that"."""
+    """What is said of one, such as "unblocks OpenShift"."""
     names_lower: bool = False
     """Whether a lower version is worth naming if there is no higher one."""
 
@@ -127,7 +127,7 @@ def outlook(
                     pin = inputs.pin_to_first(member, [nearest.bundle], f", which {wanted.phrase}")
                     remedies = chain(pin, remedies)
                 once = f" once {' and '.join(needs)}" if needs else ""
-                return f"{named(nearest)}, and edges lead there{once}", remedies
+                return f"{named(nearest)}, and upgrades lead there{once}", remedies
     if not (packages := packages_named(bundle.package, scope.catalogs)):
         return f"its catalog is needed to find a version that {wanted.phrase}", []
     others = good(entry for package in packages for entry in package.by_version)

@@ -104,9 +104,11 @@ class _Gap:
         holders = [] if is_waiting else self._holders()
         summary, names = proposal.summary, join_names(map(name_of, holders))
         if holders:
-            summary = f"make {names} Manual, so that OLM moves nothing else unasked; then {summary}"
+            summary = (
+                f"make {names} Manual, so that OLM moves nothing else by itself; then {summary}"
+            )
         if proposal.reinstalls and (is_waiting or holders or any(map(self._is_manual, self._gone))):
-            summary += "; to finish, approve the plan that opresolve approvals calls safe"
+            summary += "; to finish, approve the InstallPlan that opresolve approvals calls safe"
             summary += f", and make {names} Automatic again" if holders else ""
         holds = [edits.patch(inventory[one.ref], APPROVAL.patch("Manual")) for one in holders]
         return proposal._replace(summary=summary, edits=[*holds, *proposal.edits])

@@ -77,7 +77,7 @@ def _if_late(failure: Failure) -> Iterator[str]:
         yield f"{name} does not block OpenShift, and keeps running there, but without updates"
     if request.ref.namespace:
         yield "OLM upgrades nothing else in its namespace while the package is missing"
-    yield "a vendor often publishes late for a new OpenShift, so waiting for that is the usual cure"
+    yield "a vendor often publishes late for a new OpenShift, so waiting for that is the usual fix"
 
 
 def _if_no_mode_suits(trials: Trials, failure: Failure) -> Iterator[Line]:
@@ -159,7 +159,7 @@ def add_fixes(
         remarks = [one.why for one in search.withheld]
         if config := trials.context.invocation.image_set:
             remarks.append(
-                f"this is with what {escape_controls(config)} would mirror; if the full catalogs "
+                f"this uses only what {escape_controls(config)} would mirror; if the full catalogs "
                 "have no such conflict, widen it, or let `opresolve mirror` write it"
             )
         message = with_remarks(conflict.message, remarks)

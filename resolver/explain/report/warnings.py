@@ -95,7 +95,7 @@ def missing_input(
         )
         yield warning("differing-copies", text, ref)
     if not any(scope.requests for scope in reading.scopes):
-        text = "Nothing in the input is a request."
+        text = "The input has no Subscription or other request."
         if ignored := sorted({*inventory.ignored, *context.invocation.ignored}):
             text += f" These were ignored: {join_names(ignored, most=8)}."
         if "Kustomization" in ignored:
@@ -151,7 +151,7 @@ def _unknown_in_policy(context: Context, reading: Reading) -> Iterator[CodedWarn
     for pattern, because in context.settings.policy.patterns():
         if pattern not in known and not any(fnmatchcase(name, pattern) for name in known):
             hint = did_you_mean(near_misses(pattern, known)) or "."
-            text = f"A rule of the policy names {pattern}, which is no known package{hint}"
+            text = f"A rule of the policy names {pattern}, which is not a known package{hint}"
             yield warning("policy-unmatched", f"{text} The rule says{quoted(because, 200)}.")
 
 
@@ -228,7 +228,7 @@ def is_policy_unenforced(context: Context, scope: Scope) -> bool:
 def policy_breaches(scope: Scope, states: Sequence[Iterable[Entry]]) -> Iterator[CodedWarning]:
     """In the ``states`` that OLM would go through: each package's first breach of a rule."""
     assert scope.policy
-    start = f"OLM knows no policy, so in namespace {scope.namespace} it would"
+    start = f"OLM ignores policy, so in namespace {scope.namespace} it would"
     bundles, told = [[entry.bundle for entry in state] for state in states], set[str]()
     for before, after in pairwise(bundles):
         for bundle, rule in scope.policy.broken_by([b for b in after if b not in before], before):

@@ -25,6 +25,6 @@ def require_extra(*modules: str) -> None:
             import_module(module)
         except ImportError:
             raise InputError(
-                f"this needs the extra cluster, because {module} is not installed: install "
-                "operator-resolver[cluster], for example with pip install '.[cluster]' in a clone"
+                f"this needs the cluster extra, because {module} is not installed: install "
+                "operator-resolver[cluster], as with pipx install --force '.[cluster]' in a clone"
             ) from None

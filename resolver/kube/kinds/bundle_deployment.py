@@ -105,7 +105,7 @@ def _installed(
     if not reader.inventory.get(_BUNDLE.ref(None, name)):
         text = (
             f"{obj.ref} runs the Bundle {name}, which is not among the objects. Its version is "
-            "unknown, so a pivot may be a downgrade."
+            "unknown, so switching may be a downgrade."
         )
         reader.warnings.append(warning("objects-missing", text, obj.ref))
     holds = [

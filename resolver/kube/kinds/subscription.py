@@ -80,7 +80,7 @@ class _ScopeReader:
 
     def _request(self, obj: KubeObject) -> Request:
         if self._context.settings.complete and insights.is_from_an_archive(obj):
-            raise InputError("an Insights archive lacks most kinds, so --complete cannot hold")
+            raise InputError("an Insights archive lacks most kinds, so --complete cannot be used")
         reader, catalogs = Reader(self._context.inventory), self._context.catalogs
         package = reader.required(obj, PACKAGE)
         channel = reader.get(obj, CHANNEL)
@@ -214,7 +214,7 @@ class _ScopeReader:
             named = {SOURCE.or_default(obj.data) for obj in namespace.subscriptions} - {""}
             if len(named) > 1:
                 names = ", ".join(sorted(named))
-                text = f"The one catalog stands in for all of {names}. If they differ, name each."
+                text = f"One unnamed catalog is used for all of {names}. If they differ, name each."
                 yield warning("catalog-unnamed", text)
         for ref in catalogs.not_supplied(namespace.catalog_places):
             yield without_catalog(ref, catalogs.miss(ref))

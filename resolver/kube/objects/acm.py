@@ -123,7 +123,7 @@ class _PolicyReader(NamedTuple):
             )
             return
         for field in schemas.unknown_fields({"kind": data["kind"], "spec": dict(spec)}):
-            text = f"In {self.title}, {'.'.join(field.path)} is no known field{field.hint}."
+            text = f"In {self.title}, {'.'.join(field.path)} is not a known field{field.hint}."
             yield Remark(warning("unknown-field", text), (*at, field.path[-1]), self.title)
         if not namespace:
             text = f"In {self.title}, the Subscription {package} has no namespace, so "
@@ -193,7 +193,7 @@ def _faults(
         for field in schemas.unknown_fields({"kind": resource.kind, "spec": spec}):
             if not field.is_only_miscased:  # Go's decoder ignores the case of keys
                 path = (key, *field.path[1:])
-                yield f"{'.'.join(path)} is no known field{field.hint}", path
+                yield f"{'.'.join(path)} is not a known field{field.hint}", path
     if group and not group.get("name"):
         yield "its operatorGroup has no name", ("operatorGroup",)
     if namespace and group.get("namespace") not in (None, "", namespace):

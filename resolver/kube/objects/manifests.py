@@ -195,7 +195,7 @@ class Manifests:
                 raise content.error
             if content.error:
                 error = clip(str(content.error), 400)
-                text = f"Skipped a broken file that has no kind of ours: {error}"
+                text = f"Skipped a broken file that seems unrelated to operators: {error}"
                 self.warnings.append(warning("input-skipped", text))
         self._settle(contents, location.place)
         self.warnings += _about_package_manifests(contents, location.place)

@@ -133,7 +133,7 @@ def _of_webhooks(manifests: BundleManifests) -> Iterator[str]:
     for one in manifests.webhooks:
         name = one.generate_name
         if not is_subdomain(name):
-            yield f"the name of its webhook {name!r} is no DNS subdomain"
+            yield f"the name of its webhook {name!r} is not a DNS subdomain"
         is_known = manifests.is_whole or manifests.deployments
         if is_known and one.deployment_name not in manifests.deployments:
             yield f"its webhook {name} names the Deployment {one.deployment_name!r}, which it lacks"
@@ -166,7 +166,7 @@ def _of_objects(manifests: BundleManifests) -> Iterator[str]:
     for name in _repeated(manifests.deployments):
         yield f"it has two Deployments that are called {name}"
     for name in (name for name in manifests.deployments if not is_subdomain(name)):
-        yield f"the name of its Deployment {name!r} is no DNS subdomain"
+        yield f"the name of its Deployment {name!r} is not a DNS subdomain"
     shipped = [crd.name for crd in manifests.crds]
     for name in _repeated(shipped):
         yield f"it ships the CRD {name} twice"

@@ -53,7 +53,7 @@ def _refused(non_blobs: Iterable[tuple[NonBlob, Place]], others: Iterable[File])
         if kind in _REFUSED:
             yield Flaw("", None, None, _REFUSED[kind], place)
     for file in filter(_would_be_read, others):
-        problem = f"opm reads every file of a catalog, and this is no part of one; {_MOVE_IT}"
+        problem = f"opm reads every file of a catalog, and this is not part of one; {_MOVE_IT}"
         yield Flaw("", None, None, problem, Place(file.place, 1))
 
 

@@ -71,7 +71,7 @@ def new_bundles_at(location: Location) -> list[NewBundle]:
     bundles = sorted(found, key=lambda one: one.rank)
     if not bundles:
         raise InputError(
-            f"{location.place}: this is no bundle; expected a directory or an image with "
+            f"{location.place}: this is not a bundle; expected a directory or an image with "
             "manifests/ and metadata/annotations.yaml"
             + "".join(f"; {warning.removesuffix('.')}" for warning in builder.warnings[:3])
         )

@@ -138,7 +138,7 @@ def _add_placeholders(builder: fbc.CatalogBuilder, bare: Sequence[Document]) -> 
 def _semver(builder: fbc.CatalogBuilder, template: Document, bundles: KnownBundles) -> None:
     settings = fields.fold(template.value, *_SEMVER_KEYS)
     if unknown := sorted(settings.keys() - set(_SEMVER_KEYS)):
-        raise FieldError((unknown[0],), "is no known field")
+        raise FieldError((unknown[0],), "is not a known field")
     streams = _streams(settings)
     if not bundles:
         raise FieldError(
@@ -183,7 +183,7 @@ def _require_fit(
     document: Document, bundle: Bundle, listed: Sequence[Bundle], package: str
 ) -> None:
     if bundle.package != package:
-        raise InputError(f"{document.place()}: {bundle.name} is no bundle of {package}")
+        raise InputError(f"{document.place()}: {bundle.name} is not a bundle of {package}")
     if twin := next((b for b in listed if b.version.key == bundle.version.key), None):
         problem = f"{bundle.name} cannot be ordered beside {twin.name}, which has its version"
         raise InputError(f"{document.place()}: {problem}")

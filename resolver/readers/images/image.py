@@ -46,7 +46,7 @@ class Descriptor(Record):
     def checked_digest(self) -> str:
         """The digest, which is then safe in a path or a URL. Raises FieldError."""
         if not DIGEST.fullmatch(self.digest):
-            raise FieldError(("digest",), f"is {self.digest!r}, which is no SHA-2 digest")
+            raise FieldError(("digest",), f"is {self.digest!r}, which is not a SHA-2 digest")
         return self.digest
 
 
@@ -275,7 +275,7 @@ class ImageLocation(Location):
             raise InputError(f"{self.place}: this {SQLITE_ADVICE}")
         else:
             cause = f"it has neither the label {_CONFIGS} nor {_BUNDLE}"
-            raise InputError(f"{self.place}: this is no catalog or bundle: {cause}")
+            raise InputError(f"{self.place}: this is not a catalog or bundle: {cause}")
         return _LayerStack(folders, self.place, self.access.max_size).files(layers, progress)
 
     @contextmanager

@@ -105,7 +105,7 @@ class HttpClient(NamedTuple):
             case exceptions.ResponseError():
                 return "there are too many redirects"
             case exceptions.ReadTimeoutError():
-                return f"it timed out: next to nothing came for {self.access.stall_timeout:g} s"
+                return f"it timed out: almost no data came for {self.access.stall_timeout:g} s"
             case http.client.IncompleteRead():
                 return "the download is truncated"
             case exceptions.LocationParseError() | http.client.InvalidURL() | UnicodeError():

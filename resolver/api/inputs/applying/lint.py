@@ -30,7 +30,7 @@ def of_the_set(files: ManifestSet, manifests: Sequence[Manifest]) -> Iterator[Co
         )
     if not (files.manifests or files.warnings):
         only = f", only {join_names(sorted(ignored))}" if ignored else ""
-        yield warning("input-empty", f"The manifests have nothing that bears on operators{only}.")
+        yield warning("input-empty", f"The manifests have nothing that affects operators{only}.")
     if kinds := join_names(sorted(filter(_may_be_meant, ignored))):
         text = f"Ignored manifests of kind {kinds}. Check the spelling, or render them first."
         yield warning("not-applied", text)
@@ -62,7 +62,7 @@ def of_the_fields(manifest: Manifest, live: Json | None, result: Json) -> Iterat
     """What the API server would refuse, where it was not asked."""
     for field in schemas.unknown_fields(manifest.data):
         text = (
-            f"In {manifest.ref}, {'.'.join(field.path)} is no known field{field.hint}. The API "
+            f"In {manifest.ref}, {'.'.join(field.path)} is not a known field{field.hint}. The API "
             "server will refuse the manifest, or drop the field."
         )
         yield about(manifest, "unknown-field", text, *field.path)

@@ -190,7 +190,7 @@ def _fields_of_v1(model: _OcMirrorModel, at: Path) -> Iterator[FieldError]:
     for name, value in model:
         here = (*at, to_camel(name))
         if name in _ONLY_IN_V1 and value:
-            yield FieldError(here, f"is no known field, unless the apiVersion is {_V1}")
+            yield FieldError(here, f"is not a known field, unless the apiVersion is {_V1}")
         elif isinstance(value, _OcMirrorModel):
             yield from _fields_of_v1(value, here)
         for index, item in enumerate(value) if isinstance(value, list) else ():

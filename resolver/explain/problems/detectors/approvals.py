@@ -36,7 +36,7 @@ from variables.model.refs import Ref
 from variables.model.requests import Request
 from variables.sources.platform import with_implied_kube
 
-_OUT_OF_DATE = "it is out of date: OLM never revises a plan that waits"
+_OUT_OF_DATE = "it is out of date: OLM never updates a waiting InstallPlan"
 _KUBERNETES_GROUPS = {
     *("", "apps", "autoscaling", "batch", "policy"),
     *(
@@ -225,7 +225,7 @@ class _Review:
             is_blocked = kept and kept.code == "Blocked" and not self._is_planned
             if installed and installed.bundle.name in self._plan.bundles:
                 continue  # the plan is out of date
-            if installed and installed.holds:  # OLM obeys no force
+            if installed and installed.holds:  # OLM cannot be forced
                 yield held(title(installed.bundle), request.hold or installed.holds[0])
             elif request.terminating:
                 yield f"{name} is being deleted"
@@ -233,7 +233,7 @@ class _Review:
                 if not lacks_catalog(context, request):
                     yield f"{name} is in a conflict"
             elif installed and request.force and not self._has_edge(request, installed):
-                yield f"only force would move {name} there, and OLM obeys no force"
+                yield f"only force would move {name} there, and OLM cannot be forced"
             elif installed and kept and is_blocked and not any(self._against_bundles()):
                 why = why_kept(explained.moves, request, installed, kept)
                 yield f"{title(installed.bundle)} {why}"
@@ -275,10 +275,10 @@ class _Review:
     def _why_it_waits(self) -> Iterator[str]:
         manual = [o.ref for o in self._state.namespace.subscriptions if subscriptions.is_manual(o)]
         if not manual:
-            yield "no Subscription here is Manual now, but a plan made earlier keeps waiting"
+            yield "no Subscription here is Manual now, but an earlier InstallPlan keeps waiting"
         elif any(request.ref not in manual for request in self._requests):
             names, verb = join_names(map(short, manual)), "is" if len(manual) == 1 else "are"
-            yield f"{names} {verb} Manual, which makes every plan of the namespace wait"
+            yield f"{names} {verb} Manual, which makes every InstallPlan there wait"
 
     def _against_policies(self) -> Iterator[str]:
         """An OperatorPolicy keeps a plan waiting on purpose, unless it lists the version."""

@@ -39,7 +39,7 @@ _ADVICE = {
     ),
     _CRD_CHECK.pattern: (
         "the bundle changes the CRD {0} in a way that may not suit its objects, so no retry can "
-        "succeed; stay pinned, or switch crdUpgradeSafety off knowingly"
+        "succeed; stay pinned, or switch crdUpgradeSafety off at your own risk"
     ),
     r'service ?accounts? "([^"]+)" not found': (
         "create the ServiceAccount {0} in the extension's namespace, which has to exist, with the "
@@ -139,7 +139,7 @@ def ignored_holds(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"OLM v1 ignores the hold on {placed(one.obj.ref)}, and {what} at once.",
                 held(title(installed), hold),
             ]
-            purpose = f", so that OLM waits; lift the pin once {wait_for(hold)}"
+            purpose = f", so that OLM waits; remove the pin once {wait_for(hold)}"
             yield _ignored(one, lines, inputs.staying(one.request, purpose))
 
 

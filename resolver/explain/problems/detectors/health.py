@@ -66,7 +66,7 @@ def _if_unhealthy(
     refs = [hold.evidence.source, *entry.objects[:1]]
     where = f" in namespace {state.name}" if state else ""
     lines = [
-        f"{title(bundle)}{where} is applied, but failing.",
+        f"{title(bundle)}{where} is failing.",
         evidence_of(hold) + quoted(hold.message),
     ]
     remedies: Iterable[Proposal] = ()
@@ -119,10 +119,10 @@ def _for_invalid_deployment(
     owned = (one for ref in entry.objects for one in inventory.deployments_of(inventory[ref]))
     if deployment := next((one for one in owned if one.ref.name == name), None):
         summary = (
-            f"delete the Deployment {name}; OLM makes it anew, and the operator is down meanwhile"
+            f"delete the Deployment {name}; OLM recreates it, and the operator is down meanwhile"
         )
         return text, [Proposal(Harm.REPAIR, summary, [edits.delete(deployment)])]
-    return f"{text}; if it is this operator's own, delete it, and OLM makes it anew", []
+    return f"{text}; if it is this operator's own, delete it, and OLM recreates it", []
 
 
 def _about_modes(state: NamespaceState, bundle: Bundle) -> Iterator[str]:

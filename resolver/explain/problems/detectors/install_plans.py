@@ -188,7 +188,7 @@ def skipped_plans(inputs: DetectorInput) -> Iterator[Diagnosis]:
         ref, created = plan.obj.ref, CREATED.or_default(plan.obj.data)
         if not plan.obj.data.get("status") and created and not inputs.is_recent(created):
             lines = [
-                f"{placed(ref)} has no status, and OLM skips such a plan for good.",
+                f"{placed(ref)} has no status, and OLM will never process it.",
                 f"it was created at {timestamp(created)}, for {member_names(requests)}",
             ]
             remedy = deletion(plan, "; OLM then makes a new one")
@@ -240,7 +240,7 @@ def _forgetting(inputs: DetectorInput, request: Request) -> Iterator[Proposal]:
     if installed := INSTALLED_CSV.or_default(obj.data):
         summary = (
             f"set the currentCSV of {name_of(request)} back to {installed}; OLM then makes a "
-            "new plan"
+            "new InstallPlan"
         )
         yield Proposal(Harm.REPAIR, summary, [edits.patch(obj, CURRENT_CSV.patch(installed))])
     else:

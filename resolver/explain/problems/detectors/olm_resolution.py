@@ -61,8 +61,8 @@ def _left_over(
     inputs: DetectorInput, requests: Sequence[Request], gone: Sequence[str]
 ) -> Diagnosis:
     lines = [
-        f"The ResolutionFailed in namespace {requests[0].ref.namespace} is left over, and is no "
-        "failure.",
+        f"The ResolutionFailed in namespace {requests[0].ref.namespace} is left over, and is not "
+        "a failure.",
         f"it names the CSV {join_names(gone)}, which is gone",
         "OLM clears it when it next resolves, which may take a quarter of an hour",
     ]

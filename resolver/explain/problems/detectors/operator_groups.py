@@ -115,7 +115,7 @@ def bad_durations(inputs: DetectorInput) -> Iterator[Diagnosis]:
             key, value = field.path[-1], field.or_default(group.data)
             if value is not None and not _GO_DURATION.fullmatch(str(value)):
                 lines = [
-                    f"its annotation {key} is {clip(str(value), 60)!r}, which is no duration",
+                    f"its annotation {key} is {clip(str(value), 60)!r}, which is not a duration",
                     "OLM gives up on the namespace, and says so only in its log",
                     "write it with a unit, such as 10m, or remove it",
                 ]

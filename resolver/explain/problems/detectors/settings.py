@@ -31,9 +31,9 @@ def ignored_annotations(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 remedies = _manual_approval(request, obj) if _RANGE in keys else ()
                 lines = [
                     f"OLM runs {placed(obj.ref)}, and does not read {join_names(keys)}.",
-                    "this answer ignores it too, so that it is true of the cluster",
-                    "in OLM, manual approval does what a range would, and a reinstall what "
-                    "force would",
+                    "opresolve ignores it too, to match what OLM will do",
+                    "with OLM, use manual approval instead of a range, and a reinstall instead "
+                    "of force",
                 ]
                 yield Diagnosis(
                     "ignored-annotation", lines, [request], (), remedies, "warning", Stops.OPERATOR

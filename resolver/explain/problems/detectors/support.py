@@ -32,9 +32,7 @@ def support(inputs: DetectorInput) -> Iterator[Diagnosis]:
         scope, bundle = one.explained.scope, one.bundle
         for package in origins_of(scope, one.member, bundle):
             for defect in package.lifecycle.defects[:1]:
-                text = (
-                    f"Catalog {package.catalog} does not tell all about {package.name}: {defect}."
-                )
+                text = f"Catalog {package.catalog} has incomplete data on {package.name}: {defect}."
                 inputs.reader.warnings.append(warning("catalog-note", text, package=package.name))
         if declared := support_of(scope, one.member, bundle):
             yield from _ending(inputs, one, declared, today)
@@ -100,7 +98,7 @@ def forbidden(inputs: DetectorInput) -> Iterator[Diagnosis]:
         if own or company:
             first, *others = own + company
             lines = [f"{name} {first}.", one.runs_it, *(f"it also {text}" for text in others)]
-            wanted = Wanted(would_do, "would do", names_lower=True) if own else None
+            wanted = Wanted(would_do, "meets the policy", names_lower=True) if own else None
             yield _told(inputs, "forbidden", one, lines, wanted)
         for old in () if own else _outgoing(inputs, one):
             for text in islice(_of_its_version(policy, _as_listed(one, old)), 1):

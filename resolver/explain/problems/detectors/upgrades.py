@@ -69,7 +69,7 @@ def platform_blockers(inputs: DetectorInput) -> Iterator[Diagnosis]:
         platform = replace(own, openshift=openshift)
         if limit := blocking_limit(one.entry.bundle, platform):
             version = f"{'is being upgraded to' if heading else 'has'} {openshift.text}"
-            wanted = Wanted(partial(_lets_upgrade, platform), "lifts that")
+            wanted = Wanted(partial(_lets_upgrade, platform), "unblocks OpenShift")
             way_out, remedies = outlook(inputs, one, platform, wanted)
             text = f"{one.runs_it}; its maxOpenShiftVersion is {limit.text}"
             lines = [

@@ -34,7 +34,7 @@ def refused_bundles(inputs: DetectorInput) -> Iterator[Diagnosis]:
             lines = [
                 f"OLM v1 refuses {title(winner)} for {placed(one.obj.ref)}.",
                 *(refusal.why for refusal in refusals),
-                "OLM v1 tries no other bundle, and retries this one for ever",
+                "OLM v1 tries no other bundle, and retries this one forever",
             ]
             if not any(one.acceptable()):
                 lines.append(
@@ -58,7 +58,7 @@ def unsafe_crds(inputs: DetectorInput) -> Iterator[Diagnosis]:
                 f"OLM v1's CRD check refuses {title(winner)} for {placed(one.obj.ref)}.",
                 *(f"it {crd}" for crd in crds[:_MOST_CRDS]),
                 *[f"and {count(len(crds) - _MOST_CRDS, 'more CRD')}"] * (len(crds) > _MOST_CRDS),
-                "OLM v1 tries no other bundle, and retries this one for ever",
+                "OLM v1 tries no other bundle, and retries this one forever",
             ]
             pin = inputs.pin_to_first(one.request, one.acceptable(), ", which passes the check")
             off = pins.without_crd_check(one.obj, one.request, join_names(crd.name for crd in crds))
