@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,10 @@ from resolver.cli.parsers import parse
 from resolver.common.errors import InputError
 
 BAD_INPUT, TIMED_OUT, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
+
+# Imports and catalogs are many objects and no garbage. Collecting less often exists for the
+# benchmark row "opresolve resolve on the demo".
+_RARE_COLLECTIONS = 100_000, 2, 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(sys.argv[1:] if argv is None else argv)
+        return _run(argv)
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except KeyboardInterrupt:
@@ -45,12 +50,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     return _fail("out of memory; give it more, or less input at a time", BAD_INPUT)
 
 
-def _run(argv: Sequence[str]) -> int:
+def _run(argv: Sequence[str] | None) -> int:
+    """Without ``argv``, the process is the command's own, and is set up for a short life."""
+    if argv is None:
+        gc.set_threshold(*_RARE_COLLECTIONS)
     try:
-        command, args = parse(argv)
+        command, args = parse(sys.argv[1:] if argv is None else argv)
+        if argv is None and command.only_prints:
+            from resolver.common import records
+
+            records.IN_USE = True
         with _logging_phases() if args.verbose else nullcontext():
             return command.run(args)
     finally:
+        if argv is None:
+            gc.freeze()  # exiting would otherwise look through all that is left
         sys.stdout.flush()
 
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sized
 from typing import Any, Literal
 
-from pydantic import Field
-
 from resolver.common.codes import MIGRATION_VERDICTS, MigrationCode, MigrationVerdict, fail_on_word
 from resolver.common.errors import InputError
+from resolver.common.models import Field, Model, SortableVersion
 from resolver.common.phrases import clip, escape_controls
-from resolver.common.results import Judgement, Model, Move, SortableVersion
+from resolver.common.results import Judgement, Move
 from resolver.common.statuses import ClusterStatus
 
 CrdChangeKind = Literal[

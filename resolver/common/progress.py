@@ -9,8 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from resolver.common.phrases import escape_controls
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _DELAY_SECONDS = 0.4
 
@@ -32,35 +36,54 @@ def progress_bar(label: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    task = bar.add_task(escape_controls(label), total=None)
-    delay = threading.Timer(_DELAY_SECONDS, bar.start)
+    bar = _Bar(label)
+    delay = threading.Timer(_DELAY_SECONDS, bar.show)
     delay.start()
-
-    def report(label: str, done: int, total: int) -> None:
-        bar.tasks[0].total = total if total > 1 else None  # update() cannot unset it
-        bar.update(task, description=escape_controls(label), completed=done)
-
-    token = _current.set(report)
+    token = _current.set(bar.report)
     try:
         yield
     finally:
         _current.reset(token)
         delay.cancel()
         delay.join()
-        bar.stop()
+        bar.hide()
+
+
+class _Bar:
+    """rich's progress bar is imported only once there is one to show."""
+
+    def __init__(self, label: str) -> None:
+        self._state = label, 0, 0
+        self._shown: Progress | None = None
+
+    def show(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        bar.add_task("")
+        self._shown = bar
+        self.report(*self._state)
+        bar.start()
+
+    def report(self, label: str, done: int, total: int) -> None:
+        self._state = label, done, total
+        if bar := self._shown:
+            bar.tasks[0].total = total if total > 1 else None  # update() cannot unset it
+            bar.update(bar.tasks[0].id, description=escape_controls(label), completed=done)
+
+    def hide(self) -> None:
+        if self._shown:
+            self._shown.stop()
 
 
 _log = logging.getLogger("resolver.phases")

@@ -5,11 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import lru_cache
-from typing import Annotated, Any, Literal
-
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValidation
-from pydantic_core import core_schema
+from typing import Any, Literal
 
 from resolver.common.codes import (
     FindingCode,
@@ -22,42 +18,15 @@ from resolver.common.codes import (
     fail_on_word,
     with_severities,
 )
-from variables.versions.semantic import UNKNOWN, Version, lenient_or_none, version_or_unknown
+from resolver.common.models import Field, Model, SkipValidation, SortableVersion
 
 Action = Literal["install", "upgrade", "downgrade", "reinstall", "keep"]
 Risk = Literal["none", "downtime", "data-loss"]
 Phase = Literal["solving", "explaining", "fixing", "checking", "drawing"]
 
 
-class _Tag(Version):
-    """The tag of an OS image. One that is no version sorts lowest."""
-
-    def __new__(cls, text: str) -> _Tag:
-        tag = str.__new__(cls, text)
-        tag.key = (lenient_or_none(text) or UNKNOWN).key
-        return tag
-
-
-@lru_cache(maxsize=1 << 15)
-def _version(text: str) -> Version:
-    return version_or_unknown(text) or _Tag(text)
-
-
-_AS_TEXT = core_schema.to_string_ser_schema(when_used="always")
-_VERSION = core_schema.no_info_after_validator_function(
-    _version, core_schema.str_schema(), serialization=_AS_TEXT
-)
-SortableVersion = Annotated[Version, GetPydanticSchema(lambda *_: _VERSION)]
-
-
 def _is_none(value: object) -> bool:
     return value is None
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True
-    )
 
 
 class Edit(Model):

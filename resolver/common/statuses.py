@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, SkipValidation
-
 from resolver.common.codes import FAILING, STATES, State, fail_on_word
-from resolver.common.results import Conflict, Judgement, Model, Problem, SortableVersion
+from resolver.common.models import Field, Model, SkipValidation, SortableVersion
+from resolver.common.results import Conflict, Judgement, Problem
 
 
 class Details(NamedTuple):

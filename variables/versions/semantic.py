@@ -85,6 +85,21 @@ def lenient_or_none(text: str) -> Version | None:
         return None
 
 
+class _Tag(Version):
+    """The tag of an OS image. One that is no version sorts lowest."""
+
+    def __new__(cls, text: str) -> _Tag:
+        tag = str.__new__(cls, text)
+        tag.key = (lenient_or_none(text) or UNKNOWN).key
+        return tag
+
+
+@lru_cache(maxsize=1 << 15)
+def sortable(text: str) -> Version:
+    """A version, or any other text as one."""
+    return version_or_unknown(text) or _Tag(text)
+
+
 def is_release(text: str) -> bool:
     """Whether the text can be a bundle's release: a short list of pre-release identifiers."""
     return 0 < len(text) <= _LONGEST_RELEASE and not _RELEASE.sub("", text)

@@ -121,9 +121,7 @@ class Steps:
 
     def _move(self, one: Selection, approval: StepApproval | None, waits: list[Wait]) -> Move:
         command = self.command(one.edits) if one.edits else ""
-        return Move.model_validate(
-            one.__dict__ | {"command": command, "approval": approval, "waits": waits}
-        )
+        return Move(**vars(one) | {"command": command, "approval": approval, "waits": waits})
 
 
 def manual_namespaces(context: Context) -> set[str]:

@@ -34,6 +34,8 @@ class Command(NamedTuple):
     """What makes the exit status 1, besides ``--fail-on``."""
     times_out: bool = True
     """Whether ``--timeout`` can make the exit status 3."""
+    only_prints: bool = False
+    """Whether its result may be a ``Record``, which starts faster but validates nothing."""
 
 
 def names() -> list[str]:

@@ -25,5 +25,6 @@ COMMAND = Command(
     examples=["opresolve approvals --cluster"],
     add_arguments=add_arguments,
     run=run,
+    only_prints=True,
     common_flags="--cluster -f -c -n --fail-on -o",
 )

@@ -36,6 +36,7 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    only_prints=True,
     common_flags="--cluster -f -c -n --apply -o",
     fails_on="a conflict or an error (with --apply, what is new or worse)",
 )

@@ -34,6 +34,7 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    only_prints=True,
     common_flags="--cluster -f -c -n --pin -o",
     fails_on="a conflict (with --apply, what is new or worse)",
 )

@@ -32,5 +32,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    only_prints=True,
     fails_on="a conflict (with --apply, what is new or worse)",
 )

@@ -31,5 +31,6 @@ COMMAND = Command(
     ],
     add_arguments=add_arguments,
     run=run,
+    only_prints=True,
     fails_on="a conflict or an error that concerns the package, or nothing has that name",
 )

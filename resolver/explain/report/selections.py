@@ -78,29 +78,27 @@ def selection(
     if remarks or loss:
         first = [f"OLM v1 deletes {crds_with_objects(loss.crds)}"] if loss else []
         why, note = ("; ".join(filter(None, [*first, text, *remarks])) for text in (why, note))
-    data = {
-        "namespace": scope.namespace,
-        "package": bundle.package or (member.package if member else "") or None,
-        "bundle": bundle.name,
-        "version": bundle.version or bundle.tag or None,
-        "catalog": entry.catalog or None,
-        "channel": entry.channel or None,
-        "image": bundle.image or None,
-        "format": bundle.format or None,
-        "action": "keep" if kept else _action(member, replaced, bundle) if replaced else "install",
-        "reason": kept.code if kept else None,
-        "from": replaced.name if replaced else None,
-        "fromVersion": (replaced.version or replaced.tag or None) if replaced else None,
-        "request": str(member.ref) if member and is_requested else None,
-        "requiredBy": _dependents(needs) if needs else [],
-        "message": clip(escape_controls(why)),
-        "note": note and clip(escape_controls(note)),
-        "machine": scope.machine or None,
-        "edits": edits,
-        "risk": "data-loss" if loss else "none",
-    }
-    # Calling the class would take half as long again, and a warm resolve does little else.
-    return Selection.__pydantic_validator__.validate_python(data)  # type: ignore[no-any-return]
+    return Selection(
+        namespace=scope.namespace,
+        package=bundle.package or (member.package if member else "") or None,
+        bundle=bundle.name,
+        version=bundle.version or bundle.tag or None,
+        catalog=entry.catalog or None,
+        channel=entry.channel or None,
+        image=bundle.image or None,
+        format=bundle.format or None,
+        action="keep" if kept else _action(member, replaced, bundle) if replaced else "install",
+        reason=kept.code if kept else None,
+        from_=replaced.name if replaced else None,
+        from_version=(replaced.version or replaced.tag or None) if replaced else None,
+        request=str(member.ref) if member and is_requested else None,
+        required_by=_dependents(needs) if needs else [],
+        message=clip(escape_controls(why)),
+        note=note and clip(escape_controls(note)),
+        machine=scope.machine or None,
+        edits=edits,
+        risk="data-loss" if loss else "none",
+    )
 
 
 def _dependents(needs: Sequence[Need]) -> list[str]:
