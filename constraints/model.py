@@ -177,16 +177,53 @@ class Claim(Constraint):
         return f"only one variable can claim {_listed(self.resources)}"
 
 
+ChoicePoint = tuple[Id, tuple[Id, ...]]
+"""The variable that has to choose (None for an anchor), and its candidates, best first."""
+
+
+class Effects:
+    """What selecting a variable means for the search, which asks for it again and again."""
+
+    __slots__ = ("choices", "claims", "conflicts", "is_possible", "resources")
+
+    def __init__(self, variable: Variable) -> None:
+        self.choices: list[ChoicePoint] = []
+        self.claims: dict[Hashable, Id] = {}
+        """Each resource, with this variable as its taker."""
+        self.conflicts: tuple[Id, ...] = ()
+        self.is_possible = True
+        for rule in variable.constraints:
+            if isinstance(rule, Dependency):
+                self.choices.append((variable.id, rule.ids))
+                self.is_possible &= bool(rule.ids)
+            elif isinstance(rule, Claim):
+                self.claims |= dict.fromkeys(rule.resources, variable.id)
+            elif isinstance(rule, Conflict):
+                self.conflicts += rule.ids
+                self.is_possible &= variable.id not in rule.ids
+            elif isinstance(rule, Prohibited):
+                self.is_possible = False
+        self.resources = frozenset(self.claims)  # a set is compared without hashing again
+
+
 @dataclass(slots=True, unsafe_hash=True, init=False)
 class Variable:
     """Something that is selected or not, and the constraints that it carries."""
 
     id: Id
     constraints: tuple[Constraint, ...]
+    _effects: Effects | None = field(compare=False, repr=False)
 
     def __init__(self, id: Id, constraints: Iterable[Constraint] = ()) -> None:
         self.id = id
         self.constraints = tuple(constraints)
+        self._effects = None
+
+    @property
+    def effects(self) -> Effects:
+        if self._effects is None:
+            self._effects = Effects(self)
+        return self._effects
 
 
 Rule = tuple[Variable, Constraint]

@@ -9,16 +9,13 @@ meets a dead end says which variables the SAT solver must know before the next o
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import Protocol
 
 from constraints.deadline import Deadline
 from constraints.encoding import Encoding
-from constraints.model import Claim, Conflict, Dependency, Id, Prohibited, Variable
-
-ChoicePoint = tuple[Id, tuple[Id, ...]]
-"""The variable that has to choose (None for an anchor), and its candidates, best first."""
+from constraints.model import ChoicePoint, Claim, Conflict, Id, Variable
 
 Picks = dict[Id, ChoicePoint]
 """The selected variables in the order of their selection, each with the choice that made it."""
@@ -100,72 +97,51 @@ class GreedyPass:
         self.unsettled: list[ChoicePoint] = []
         self._define = define
         self._guide = guide
-        self._queue: list[ChoicePoint] = []
-        self._takers: dict[Hashable, Id] = {}
         self._excluded_by: dict[Id, Id] = dict.fromkeys(impossible)
 
     def run(self, anchors: Sequence[Id], deadline: Deadline) -> None:
-        picked = self.picks.keys()
-        self._queue.extend([(None, (anchor,)) for anchor in anchors])
-        for position, choice in enumerate(self._queue):  # picks add to the queue as it is read
+        picks, excluded_by, taken = self.picks, self._excluded_by, set[Hashable]()
+        define, guide = self._define, self._guide
+        none_picked = picks.keys().isdisjoint
+        queue: list[ChoicePoint] = [(None, (anchor,)) for anchor in anchors]
+        for position, choice in enumerate(queue):  # picks add to the queue as it is read
             if not position % 256:
                 deadline.check()
-            if picked.isdisjoint(choice[1]):
-                self._choose(choice)
+            if not none_picked(choice[1]):
+                continue
+            for id in guide.order(choice[1]) if guide else choice[1]:
+                if id in excluded_by:
+                    continue
+                effects = define(id).effects
+                if not (effects.is_possible and taken.isdisjoint(effects.resources)):
+                    continue
+                if none_picked(effects.conflicts) and (guide is None or guide.admits(id)):
+                    picks[id] = choice
+                    taken |= effects.resources
+                    queue += effects.choices
+                    for other in effects.conflicts:
+                        excluded_by.setdefault(other, id)
+                    break
+            else:
+                self.unsettled.append(choice)
 
     def suspects(self) -> Iterator[Id]:
         """The variables around each dead end, and the alternatives to the picks that led there."""
         traced: set[Id] = set()
+        takers: dict[Hashable, Id] = {}
+        for pick in self.picks:
+            takers |= self._define(pick).effects.claims
         excluded = self._excluded_by.__contains__  # knowing the pick that excludes them is enough
         for owner, candidates in self.unsettled:
             yield from candidates if owner is None else filterfalse(excluded, candidates)
-            for pick in dict.fromkeys([owner, *self._obstacles(candidates)]):
+            for pick in dict.fromkeys([owner, *self._obstacles(candidates, takers)]):
                 while pick is not None and pick not in traced:
                     traced.add(pick)
                     yield pick
                     pick, alternatives = self.picks[pick]
                     yield from filterfalse(excluded, alternatives)
 
-    def _choose(self, choice: ChoicePoint) -> None:
-        guide = self._guide
-        for candidate in guide.order(choice[1]) if guide else choice[1]:
-            if candidate in self._excluded_by:
-                continue
-            variable = self._define(candidate)
-            if self._fits(variable) and (guide is None or guide.admits(candidate)):
-                self._pick(variable, choice)
-                return
-        self.unsettled.append(choice)
-
-    def _fits(self, variable: Variable) -> bool:
-        """Whether the variable's own constraints allow it beside the picks."""
-        for rule in variable.constraints:
-            if isinstance(rule, Claim):
-                if not self._takers.keys().isdisjoint(rule.resources):
-                    return False
-            elif isinstance(rule, Dependency):
-                if not rule.ids:
-                    return False
-            elif isinstance(rule, Conflict):
-                if variable.id in rule.ids or not self.picks.keys().isdisjoint(rule.ids):
-                    return False
-            elif isinstance(rule, Prohibited):
-                return False
-        return True
-
-    def _pick(self, variable: Variable, choice: ChoicePoint) -> None:
-        id = variable.id
-        self.picks[id] = choice
-        for rule in variable.constraints:
-            if isinstance(rule, Claim):
-                self._takers.update(dict.fromkeys(rule.resources, id))
-            elif isinstance(rule, Dependency):
-                self._queue.append((id, rule.ids))
-            elif isinstance(rule, Conflict):
-                for other in rule.ids:
-                    self._excluded_by.setdefault(other, id)
-
-    def _obstacles(self, candidates: Iterable[Id]) -> Iterator[Id]:
+    def _obstacles(self, candidates: Iterable[Id], takers: Mapping[Hashable, Id]) -> Iterator[Id]:
         """For each candidate, a pick that stands in its way, if one does."""
         for candidate in candidates:
             if candidate in self._excluded_by:
@@ -173,7 +149,7 @@ class GreedyPass:
                 continue
             for rule in self._define(candidate).constraints:
                 if isinstance(rule, Claim):
-                    taken = filter(self._takers.__contains__, rule.resources)
-                    yield self._takers.get(next(taken, None))
+                    taken = filter(takers.__contains__, rule.resources)
+                    yield takers.get(next(taken, None))
                 elif isinstance(rule, Conflict):
                     yield from filter(self.picks.__contains__, rule.ids)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from resolver.common import records
 from variables.versions.semantic import Version, sortable
 
-__all__ = ["Field", "Model", "SkipValidation", "SortableVersion"]
+__all__ = ["Field", "Model", "SkipValidation", "SortableVersion", "unvalidated"]
 
 if TYPE_CHECKING or not records.IN_USE:
     from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, SkipValidation
@@ -24,6 +25,18 @@ if TYPE_CHECKING or not records.IN_USE:
             frozen=True, defer_build=True, serialize_by_alias=True, validate_by_name=True
         )
 
+    M = TypeVar("M", bound=Model)
+    _set, _ALL_SET = object.__setattr__, cache(lambda kind: set(kind.model_fields))
+
+    def unvalidated(kind: type[M], values: dict[str, Any]) -> M:
+        """As ``model_construct`` with every field, in order, but in a tenth of its time."""
+        made = object.__new__(kind)
+        _set(made, "__dict__", values)
+        _set(made, "__pydantic_fields_set__", _ALL_SET(kind))
+        _set(made, "__pydantic_extra__", None)
+        _set(made, "__pydantic_private__", None)
+        return made
+
 else:
-    Model, Field = records.Record, records.Field
+    Model, Field, unvalidated = records.Record, records.Field, records.unvalidated
     SortableVersion = SkipValidation = None  # a record never evaluates its annotations

@@ -164,6 +164,7 @@ def channels(names: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=1 << 12)
 def needs(requirement: Requirement) -> str:
     """What completes "it needs ..."."""
     match requirement:

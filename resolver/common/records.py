@@ -73,6 +73,12 @@ class Record:
         return msgspec.to_builtins(self, enc_hook=_published, str_keys=True)
 
 
+def unvalidated(kind: type[Record], values: dict[str, Any]) -> Record:
+    made = object.__new__(kind)
+    made.__dict__ = values
+    return made
+
+
 def _published(value: Record | str) -> object:
     if isinstance(value, str):  # a Version
         return str(value)

@@ -13,10 +13,13 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from variables.model.bundles import Api, Bundle, Entry, Requirement
 from variables.model.faults import ChannelBroken
 from variables.model.lifecycles import Lifecycle
 from variables.model.refs import Ref
+from variables.model.releases import Releases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,42 +53,56 @@ class Channel(_ReadOnly):
         """The name of the bundle that no entry replaces or skips. None unless there is just one."""
         return self.heads[0] if len(self.heads) == 1 else None
 
-    @cached_property
+    @property
     def skipped(self) -> frozenset[str]:
-        return frozenset(name for entry in self.entries.values() for name in entry.skips)
+        return self._order.skipped
 
-    @cached_property
+    @property
     def heads(self) -> tuple[str, ...]:
-        replaced = {entry.replaces for entry in self.entries.values()}
-        return tuple(sorted(self.entries.keys() - replaced - self.skipped))
+        return self._order.heads
 
     @property
     def walk(self) -> tuple[Entry, ...]:
         """The head, and what it replaces in turn."""
-        return self._walk[0]
+        return self._order.walk
 
-    @cached_property
+    @property
     def chain(self) -> tuple[Entry, ...]:
         """What OLM v0 can install, best first: the walk, less the skipped."""
-        return tuple(entry for entry in self.walk if entry.bundle.name not in self.skipped)
+        return self._order.chain
 
     @property
     def defect(self) -> ChannelBroken | None:
         """Why the channel has no chain, if it has none."""
-        return self._walk[1]
+        return self._order.defect
 
     @cached_property
-    def _walk(self) -> tuple[tuple[Entry, ...], ChannelBroken | None]:
-        name = self.head
-        if name is None:
-            return (), ChannelBroken(self.heads, None, self.package, self.name)
-        walked: dict[str, Entry] = {}
-        while name in self.entries:
-            if name in walked:
-                return (), ChannelBroken(self.heads, name, self.package, self.name)
-            walked[name] = self.entries[name]
-            name = walked[name].replaces
-        return tuple(walked.values()), None
+    def _order(self) -> _Order:
+        entries = dict(self.entries.items())
+        skipped = frozenset().union(*[entry.skips for entry in entries.values() if entry.skips])
+        heads = tuple(sorted(entries.keys() - [e.replaces for e in entries.values()] - skipped))
+        if len(heads) != 1:
+            return _Order(
+                skipped, heads, defect=ChannelBroken(heads, None, self.package, self.name)
+            )
+        name, walk = heads[0], []
+        while entry := entries.pop(name, None):
+            walk.append(entry)
+            name = entry.replaces
+        if name in self.entries:
+            return _Order(
+                skipped, heads, defect=ChannelBroken(heads, name, self.package, self.name)
+            )
+        chain = [entry for entry in walk if entry.bundle.name not in skipped] if skipped else walk
+        return _Order(skipped, heads, tuple(walk), tuple(chain))
+
+
+class _Order(Struct, frozen=True):
+    skipped: frozenset[str]
+    heads: tuple[str, ...]
+    walk: tuple[Entry, ...] = ()
+    chain: tuple[Entry, ...] = ()
+    defect: ChannelBroken | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,6 +135,10 @@ class Package(_ReadOnly):
             for bundle in {entry.bundle for entry in entries}
         }
         return tuple(sorted(entries, key=lambda entry: ranks[entry.bundle], reverse=True))
+
+    @cached_property
+    def releases(self) -> Releases:
+        return Releases(self.name, self.bundles.values())
 
     @cached_property
     def latest(self) -> Bundle | None:
@@ -201,6 +222,10 @@ class Catalog(_ReadOnly):
     def with_deprecations(self) -> tuple[str, ...]:
         """The names of the packages that have deprecations."""
         return tuple(name for name, package in self.packages.items() if package.deprecations)
+
+    @cached_property
+    def with_several_channels(self) -> frozenset[str]:
+        return frozenset(name for name, one in self.packages.items() if len(one.channels) > 1)
 
     @cached_property
     def _api_providers(self) -> dict[Api, list[Package]]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from variables.model import paths
-from variables.model.bundles import Bundle, Crd, Guard, Installed, Requirement
-from variables.model.candidates import FromCatalogs, InChannelOrder
+from variables.model.bundles import Bundle, Crd, Entry, Guard, Installed, Requirement
+from variables.model.candidates import AsGiven, FromCatalogs, InChannelOrder
 from variables.model.catalog import Package, PrioritizedCatalog, packages_named
 from variables.model.lifecycles import Support
 from variables.model.policy import Policy
@@ -61,7 +62,13 @@ class Scope(Struct, frozen=True, eq=False):
     @property
     def installed(self) -> list[Installed]:
         """What is running today."""
-        return list(dict.fromkeys(m.installed for m in self.members if m.installed))
+        return list(dict.fromkeys([m.installed for m in self.members if m.installed]))
+
+    @property
+    def cluster_entries(self) -> list[Entry]:
+        """The installed entries, and those that requests bring along."""
+        given = [r.candidates.given for r in self.requests if isinstance(r.candidates, AsGiven)]
+        return [*self.installed, *chain.from_iterable(given)]
 
     @property
     def guards(self) -> list[Guard]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Reversible, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
 from functools import cached_property
-from itertools import accumulate, compress, count
+from itertools import accumulate
 from operator import xor
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,8 @@ from constraints import check_share
 from variables.model import paths
 from variables.model.bundles import Bundle, Entry, Given, Installed
 from variables.model.catalog import Channel
-from variables.versions.ranges import parse_range, range_or_none, spans_in
+from variables.model.releases import places_of
+from variables.versions.ranges import bits_in, parse_range, range_or_none
 from variables.versions.semantic import UNKNOWN, Key, Version
 
 SuccessorFunction = Callable[[Bundle, list[Bundle]], Iterable[Bundle]]
@@ -112,19 +113,19 @@ class _SkipRanges:
         self.versions = {version: at for at, version in enumerate(ordered)}
         self._alike: defaultdict[Key, list[int]] = defaultdict(list)
         # An entry is one bit, which is flipped where one of its spans begins or ends.
-        flips = [0] * (len(ordered) + 1)
+        keys, flips = [version.key for version in ordered], [0] * (len(ordered) + 1)
         for place, entry in enumerate(entries):
             if entry.skip_range and (own := entry.bundle.version):
                 self._alike[own.key].append(place)
-                for span in spans_in(entry.skip_range, ordered[: bisect_left(ordered, own)]):
-                    flips[span.start] ^= 1 << place
-                    flips[span.stop] ^= 1 << place
+                covered = bits_in(entry.skip_range, keys[: bisect_left(keys, own.key)])
+                for edge in places_of(covered ^ covered << 1):
+                    flips[edge] ^= 1 << place
         self._covering = list(accumulate(flips, xor))
 
     def around(self, version: Version) -> tuple[list[int], list[int]]:
         """Indexes into the entries: of those with an equal version, and of those that cover it."""
-        bits = f"{self._covering[self.versions[version]]:b}"[::-1]
-        return self._alike.get(version.key, []), list(compress(count(), map("1".__eq__, bits)))
+        covering = places_of(self._covering[self.versions[version]])
+        return self._alike.get(version.key, []), list(covering)
 
 
 class DeclaredEdges(UpgradeGraph):

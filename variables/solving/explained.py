@@ -138,13 +138,10 @@ class BetterEntries:
 
     @cached_property
     def _takers(self) -> dict[Hashable, Entry]:
-        return {
-            resource: entry
-            for entry in self._obstacles.solution.entries
-            for constraint in self._rules.variable(entry).constraints
-            if isinstance(constraint, Claim)
-            for resource in constraint.resources
-        }
+        takers: dict[Hashable, Entry] = {}
+        for entry in self._obstacles.solution.entries:
+            takers |= self._rules.variable(entry).effects.claims
+        return takers
 
 
 def _sole_package(need: Need) -> str | None:
@@ -215,13 +212,14 @@ class ExplainedSolution:
 
 def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need]]:
     """Who needs each entry. A requirement is put down to the earliest entry that meets it."""
-    places = {entry: index for index, entry in enumerate(entries)}
-    found = defaultdict(list)
+    selected, found = dict.fromkeys(entries).keys(), defaultdict(list)
     for entry in entries:
         if entry.bundle.requirements or rules.scope.policy:
             for need in rules.needs(entry):
-                met_by = places.keys() & need.candidates
-                provider = min(met_by, key=places.__getitem__) if met_by else entry
-                if provider is not entry:
+                met_by = selected & need.candidates
+                provider = (
+                    min(met_by, key=entries.index) if len(met_by) > 1 else met_by and met_by.pop()
+                )
+                if provider and provider is not entry:
                     found[provider].append(need)
     return found

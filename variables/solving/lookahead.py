@@ -11,59 +11,81 @@ sets costs more than one run saves, so it starts with a catalog's second run.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cache, cached_property, reduce
-from operator import or_
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from constraints import Deadline, Id, check_share
 from variables.model.bundles import Api, Entry, Requirement
 from variables.model.catalog import Catalog, Package
-from variables.model.requests import Request, cluster_entries
+from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.sources.uniqueness import resources
+
+T = TypeVar("T")
 
 _ANY = -1
 _ALL_AT_ONCE = 1000  # packages; in a larger catalog, few are ever near a dead end
 
 
+class _Memo(dict[int, T]):
+    """The values of a function of a set of releases."""
+
+    __slots__ = ("_function",)
+
+    def __init__(self, function: Callable[[int], T]) -> None:
+        self._function = function
+
+    def __missing__(self, bits: int) -> T:
+        found = self[bits] = self._function(bits)
+        return found
+
+
 class _Link:
     """What each release of one package accepts of another, which alone can meet its needs."""
 
-    def __init__(self, target: _Releases, count: int) -> None:
+    __slots__ = ("accepts", "met_by", "names", "target", "wanted_by")
+
+    def __init__(self, target: _Releases) -> None:
         self.target = target
-        self.accepts = [_ANY] * count
+        self.accepts: dict[int, int] = {}
+        """By the bit of each release that needs the target."""
         self.names: set[str | Api] = set()
         """The package and the APIs by which the target is required."""
-        self.wanted_by = cache(self._wanted_by)
-        self.met_by = cache(self._met_by)
+        self.wanted_by = _Memo(partial(_wanted_by, self.accepts))
+        self.met_by = _Memo(partial(_met_by, self.accepts))
 
-    def _wanted_by(self, own: int) -> int:
-        return reduce(or_, (bits for at, bits in enumerate(self.accepts) if own >> at & 1), 0)
 
-    def _met_by(self, theirs: int) -> int:
-        return sum(1 << at for at, bits in enumerate(self.accepts) if bits & theirs)
+def _wanted_by(accepts: Mapping[int, int], own: int) -> int:
+    wanted = 0
+    while own:
+        wanted |= accepts.get(bit := own & -own, _ANY)
+        own ^= bit
+    return wanted
+
+
+def _met_by(accepts: Mapping[int, int], theirs: int) -> int:
+    return ~sum([bit for bit, accepted in accepts.items() if not accepted & theirs])
 
 
 class _Releases:
     """One package of a catalog."""
 
+    __slots__ = ("entries_outside", "index", "is_known", "needs")
+
     def __init__(self, package: Package) -> None:
-        self.bundles = list(package.bundles.values())
-        self.every = (1 << len(self.bundles)) - 1
+        self.index = package.releases
         self.needs: Sequence[_Link] = ()
         """Filled in at the first dead end."""
         self.is_known = False
-        self.meeting = cache(self._meeting)
-        self.entries_outside = cache(self._entries_outside)
-        self._entries = [e for c in package.channels.values() for e in c.entries.values()]
+        self.entries_outside = _Memo(partial(_entries_outside, package))
 
-    def _meeting(self, requirement: Requirement) -> int:
-        return sum(1 << at for at, bundle in enumerate(self.bundles) if requirement.matches(bundle))
 
-    def _entries_outside(self, left: int) -> list[Entry]:
-        gone = {bundle for at, bundle in enumerate(self.bundles) if not left >> at & 1}
-        return [entry for entry in self._entries if entry.bundle in gone]
+def _entries_outside(package: Package, left: int) -> list[Entry]:
+    bit, channels = package.releases.bit, package.channels.values()
+    return [e for channel in channels for e in channel.entries.values() if not bit[e.bundle] & left]
 
 
 # Both are kept for as long as their catalog lives. A run is known by its deadline.
@@ -96,35 +118,42 @@ class RangeLookahead:
                     is_new |= bool(releases.needs)
         return is_new
 
-    def impossible(self, anchors: Sequence[Id]) -> list[Entry]:
+    def impossible(self, anchors: Sequence[Id]) -> Iterable[Entry]:
         """Entries that cannot be selected beside the anchors."""
         if not any(self._catalogs.values()):
             return []
-        left = {releases: releases.every for releases in self._requested(anchors)}
-        users: defaultdict[_Releases, set[_Releases]] = defaultdict(set)
-        pending, is_alone = set(left), len(self._catalogs) == 1 and not self._in_cluster
+        left = {releases: releases.index.every for releases in self._requested(anchors)}
+        users: defaultdict[_Releases, list[_Releases]] = defaultdict(list)
+        is_alone = len(self._catalogs) == 1 and not self._in_cluster
+        pending, linked = dict.fromkeys(left), set()
         while pending:
-            own = pending.pop()
+            own, _ = pending.popitem()
             before = bits = left[own]
+            is_new = own not in linked
+            linked.add(own)
             for need in own.needs:
                 if not is_alone and self._has_other_providers(need):
                     continue
-                target, wanted = need.target, need.wanted_by(bits)
+                target, wanted = need.target, need.wanted_by[bits]
                 theirs = left.get(target)
                 if wanted != _ANY and (theirs is None or theirs & ~wanted):
                     theirs = left[target] = wanted if theirs is None else theirs & wanted
-                    pending.add(target)
-                    pending |= users[target]
-                users[target].add(own)
+                    pending[target] = None
+                    for user in users[target]:
+                        pending[user] = None
+                if is_new:
+                    users[target].append(own)
                 if theirs is not None:
-                    bits &= need.met_by(theirs)
+                    bits &= need.met_by[theirs]
             if not bits:
                 return []  # there is no solution, and the solver has to say why
             if bits != before:
                 left[own] = bits
-                pending.add(own)
-                pending |= users[own]
-        return [e for releases, bits in left.items() for e in releases.entries_outside(bits)]
+                for user in (own, *users[own]):
+                    pending[user] = None
+        return chain.from_iterable(
+            [releases.entries_outside[bits] for releases, bits in left.items()]
+        )
 
     def _requested(self, anchors: Sequence[Id]) -> Iterable[_Releases]:
         """The packages of which a release from one catalog has to be installed."""
@@ -141,7 +170,7 @@ class RangeLookahead:
 
     @cached_property
     def _in_cluster(self) -> set[Hashable]:
-        return {r for m in self._scope.members for e in cluster_entries(m) for r in resources(e)}
+        return {resource for entry in self._scope.cluster_entries for resource in resources(entry)}
 
 
 def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:
@@ -149,16 +178,23 @@ def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:
 
 
 def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> list[_Link]:
-    needs: dict[_Releases, _Link] = {}
-    for at, bundle in enumerate(own.bundles):
-        check_share()
+    check_share()
+    needy: defaultdict[Requirement, list[int]] = defaultdict(list)
+    for bundle, bit in own.index.bit.items():
         for requirement in bundle.requirements:
-            name = requirement.target()
-            holders = list(catalog.holding(name)) if name else []
-            if name and len(holders) == 1 and not requirement.defect():
-                target = _releases(holders[0], known)
-                if target not in needs:
-                    needs[target] = _Link(target, len(own.bundles))
-                needs[target].accepts[at] &= target.meeting(requirement)
-                needs[target].names.add(name)
-    return [need for target, need in needs.items() if target is not own]
+            needy[requirement].append(bit)
+    links: dict[_Releases, _Link] = {}
+    by_name: dict[str | Api, _Link | None] = {}
+    for requirement, bits in needy.items():
+        if not (name := requirement.target()):
+            continue
+        if name not in by_name:
+            holders = [_releases(package, known) for package in catalog.holding(name)]
+            is_sole = len(holders) == 1 and holders[0] is not own
+            by_name[name] = links.setdefault(holders[0], _Link(holders[0])) if is_sole else None
+        if (link := by_name[name]) and not requirement.defect():
+            meeting = link.target.index.meeting(requirement)
+            link.names.add(name)
+            for bit in bits:
+                link.accepts[bit] = link.accepts.get(bit, _ANY) & meeting
+    return list(links.values())

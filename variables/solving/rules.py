@@ -79,6 +79,14 @@ class Need(Struct, frozen=True, gc=False):
     candidates: tuple[Entry, ...]
 
 
+class _OfEntry(Variable):
+    __slots__ = ("needs",)
+
+    def __init__(self, entry: Entry, constraints: list[Constraint]) -> None:
+        super().__init__(entry, constraints)
+        self.needs = _needs(self)
+
+
 class Rules:
     """An immutable set of rules. ``variable(id)`` builds a variable when it is first asked for."""
 
@@ -124,7 +132,8 @@ class Rules:
 
     def needs(self, entry: Entry) -> list[Need]:
         """The entry's requirements, except those that are waived or cannot be read."""
-        return _needs(self.variable(entry))
+        variable = self.variable(entry)
+        return variable.needs if isinstance(variable, _OfEntry) else _needs(variable)
 
     def waived_needs(self, entry: Entry) -> list[Need]:
         if not (self.waivers and isinstance(entry, Installed)):
@@ -159,11 +168,17 @@ class _Variables(dict[Id, Variable]):
         self._kept = _kept_for(sources)
 
     def __missing__(self, id: Entry | Member | AnyOf) -> Variable:
+        if type(id) is Entry and (kept := self._kept[bool(id.bundle.requirements)]) is not None:
+            if id not in kept:
+                kept[id] = _OfEntry(id, self._constraints(id))
+            variable = kept[id]
+        else:
+            variable = Variable(id, self._constraints(id))
+        self[id] = variable
+        return variable
+
+    def _constraints(self, id: Entry | Member | AnyOf) -> list[Constraint]:
         constraints: list[Constraint] = []
-        kept = self._kept[bool(id.bundle.requirements)] if type(id) is Entry else None
-        if kept and (variable := kept.get(id)):
-            self[id] = variable
-            return variable
         if isinstance(id, Entry):
             for for_entry in self._of_entries:
                 constraints += for_entry(id)
@@ -174,10 +189,7 @@ class _Variables(dict[Id, Variable]):
             constraints.append(Dependency(id.installed))
         else:
             constraints.append(Dependency(*id.entries))
-        variable = self[id] = Variable(id, constraints)
-        if kept is not None:
-            kept[id] = variable
-        return variable
+        return constraints
 
     @cached_property
     def groups(self) -> Groups:
@@ -216,5 +228,4 @@ def _needs(variable: Variable) -> list[Need]:
 
 
 def _overriding(method: str, sources: Sequence[Source]) -> list[Source]:
-    default = getattr(Source, method)
-    return [source for source in sources if getattr(type(source), method) is not default]
+    return [source for source in sources if method in source.overrides]

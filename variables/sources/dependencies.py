@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from msgspec import Struct
+
 from constraints import Constraint, Dependency, Prohibited, check_share
 from variables.model.bundles import Entry, Installed, Requirement
 from variables.model.catalog import Catalog, packages_named
@@ -16,13 +18,13 @@ from variables.sources import uniqueness
 from variables.sources.source import Source
 
 
-class _Matches(NamedTuple):
+class _Matches(Struct, frozen=True, gc=False):
     """The entries of one catalog that meet a requirement, best first."""
 
     every: tuple[Entry, ...]
     distinct: tuple[Entry, ...]
     """Only the first entry of each bundle."""
-    repeated: frozenset[str]
+    repeated: frozenset[str] = frozenset()
     """The packages of the bundles that have several entries."""
 
 
@@ -34,12 +36,17 @@ class _Index(NamedTuple):
         found = self.known.get(requirement)
         if found is None:
             check_share()
-            every = tuple(_search(self.catalog, requirement))
-            first = {entry.bundle: entry for entry in reversed(every)}
-            distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
-            repeated = frozenset(e.bundle.package for e in every if first[e.bundle] is not e)
-            found = self.known[requirement] = _Matches(every, distinct, repeated)
+            found = self.known[requirement] = _grouped(tuple(_search(self.catalog, requirement)))
         return found
+
+
+def _grouped(every: tuple[Entry, ...]) -> _Matches:
+    first = {entry.bundle: entry for entry in reversed(every)}
+    if len(first) == len(every):
+        return _Matches(every, every)
+    distinct = tuple(entry for entry in every if first[entry.bundle] is entry)
+    repeated = frozenset(e.bundle.package for e in every if first[e.bundle] is not e)
+    return _Matches(every, distinct, repeated)
 
 
 # The matches of each requirement, cached for as long as their catalog lives.
@@ -55,17 +62,19 @@ class Dependencies(Source):
 
     def __init__(self, moves: Moves) -> None:
         super().__init__(moves)
-        self._known: dict[tuple[Requirement, str], Constraint] = {}
+        self._known: defaultdict[str, dict[Requirement, Constraint]] = defaultdict(dict)
         self._indexes = [
             _Index(catalog, _SEARCHED.setdefault(catalog, {})) for catalog, _ in self.scope.catalogs
         ]
 
     def for_entry(self, entry: Entry) -> Iterable[Constraint]:
         home = "" if isinstance(entry, Installed) else entry.catalog
+        known, found = self._known[home], []
         for requirement in self.scope.requirements(entry.bundle):
-            if (requirement, home) not in self._known:
-                self._known[requirement, home] = self._constraint(requirement, home)
-            yield self._known[requirement, home]
+            if (constraint := known.get(requirement)) is None:
+                constraint = known[requirement] = self._constraint(requirement, home)
+            found.append(constraint)
+        return found
 
     def setting(self, has_requirements: bool) -> bool | None:
         """Dependencies can be cached only if nothing is installed and no channel is a choice."""
@@ -73,8 +82,8 @@ class Dependencies(Source):
             return True
         if len(self._indexes) > 1 or self.moves.whole_channels or self._in_cluster[None]:
             return None
-        requested = map(self._indexes[0].catalog.packages.get, self._requested)
-        return None if any(p and len(p.channels) > 1 for p in requested) else True
+        has_choices = self._indexes[0].catalog.with_several_channels
+        return has_choices.isdisjoint([request.package for request in self.scope.requests]) or None
 
     def links(self, node: Hashable) -> Iterable[Hashable]:
         if isinstance(node, str):
@@ -130,9 +139,10 @@ class Dependencies(Source):
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:
         """Installed entries, then given ones, by package and by API. None lists them all."""
-        entries: list[Entry] = [*self.scope.installed]
-        entries.sort(key=lambda entry: (entry.bundle.package, entry.bundle.name))
-        entries += (entry for request in self.scope.requests for entry in request.candidates.given)
+        entries = self.scope.cluster_entries
+        entries.sort(
+            key=lambda e: (0, e.bundle.package, e.bundle.name) if isinstance(e, Installed) else (1,)
+        )
         index: defaultdict[Hashable, list[Entry]] = defaultdict(list, {None: entries})
         for entry in entries:
             for resource in uniqueness.resources(entry):
@@ -145,10 +155,8 @@ def _search(catalog: Catalog, requirement: Requirement) -> list[Entry]:
     preferred: list[Entry] = []
     others: list[Entry] = []
     for package in catalog.holding(requirement.target()):
-        passed = set(filter(requirement.matches, package.bundles.values()))
-        if not passed:
-            continue
-        for channel in package.channels.values():
+        passing, bit = package.releases.meeting(requirement), package.releases.bit
+        for channel in package.channels.values() if passing else ():
             found = preferred if channel.name == package.default_channel else others
-            found += [entry for entry in channel.chain if entry.bundle in passed]
+            found += [entry for entry in channel.chain if bit[entry.bundle] & passing]
     return preferred + others

@@ -27,6 +27,12 @@ class Source:
     Set it to False only for a rule that an installed bundle can never break.
     """
 
+    overrides: ClassVar[frozenset[str]] = frozenset()
+    """The names that the subclass defines. A method that it leaves alone is not called."""
+
+    def __init_subclass__(cls) -> None:
+        cls.overrides |= frozenset(vars(cls))
+
     def __init__(self, moves: Moves) -> None:
         self.moves = moves
         self.scope = moves.scope

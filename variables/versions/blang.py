@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 
-from variables.versions.semantic import Alternatives, KeyTest, Version, parse_version
+from variables.versions.semantic import Alternatives, Key, parse_version
+
+Comparison = tuple[Callable[[Key, Key], bool], Key]
 
 # The bound is the left operand, so each comparison is the mirror image of its sign.
 _COMPARISONS = {
@@ -23,21 +25,21 @@ _SIGN_AND_VERSION = re.compile(r"(\D*)(\d.*)", re.DOTALL)
 
 
 def parse(text: str) -> Alternatives:
-    alternatives: Alternatives = [[]]
+    return [[partial(test, bound) for test, bound in some] for some in comparisons(text)]
+
+
+@lru_cache(maxsize=1 << 15)
+def comparisons(text: str) -> list[list[Comparison]]:
+    """A version is in the range if it passes every comparison of some list."""
+    alternatives: list[list[Comparison]] = [[]]
     for word in _words(text):
         if word == "||":
             alternatives.append([])
         else:
-            alternatives[-1].extend(_test(word, *pair) for pair in _comparisons(word))
+            alternatives[-1].extend(_checked(word, *pair) for pair in _comparisons(word))
     if not all(alternatives):
         raise ValueError("a version is missing")
     return alternatives
-
-
-def bounds(text: str) -> list[Version]:
-    """For a range that parses: the versions at which it can begin or end."""
-    words = (word for word in _words(text) if word != "||")
-    return [parse_version(bound) for word in words for _, bound in _comparisons(word)]
 
 
 def surprise(text: str) -> str | None:
@@ -96,10 +98,10 @@ def _above_wildcard(version: str, low: str) -> str:
     return ".".join(parts)
 
 
-def _test(word: str, sign: str, version: str) -> KeyTest:
+def _checked(word: str, sign: str, version: str) -> Comparison:
     if sign not in _COMPARISONS:
         raise ValueError(f"{sign!r} in {word!r} is not a comparison")
     try:
-        return partial(_COMPARISONS[sign], parse_version(version).key)
+        return _COMPARISONS[sign], parse_version(version).key
     except ValueError:
         raise ValueError(f"{word!r} does not end in a version such as 1.2.3") from None

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Literal
 
 from variables.versions import blang, masterminds
-from variables.versions.semantic import Alternatives, Version, parse_version
+from variables.versions.semantic import Alternatives, Key, Version, parse_version
 
 Dialect = Literal["catalog", "request"]
 
@@ -64,16 +64,30 @@ def range_or_none(text: str) -> Range | None:
         return None
 
 
-def spans_in(text: str, versions: Sequence[Version]) -> list[range]:
-    """Where a catalog range has some of the versions, which are sorted and none unknown.
+def bits_in(text: str, keys: Sequence[Key]) -> int:
+    """Which of the sorted keys of known versions a catalog range has: bit i for ``keys[i]``."""
+    found, every = 0, (1 << len(keys)) - 1
+    for alternative in blang.comparisons(text) if range_or_none(text) else ():
+        bits = every
+        for test, bound in alternative:
+            lower, no_higher = (
+                (1 << bisect_left(keys, bound)) - 1,
+                (1 << bisect_right(keys, bound)) - 1,
+            )
+            bits &= _PASSING[test](lower, no_higher)
+        found |= bits
+    return found
 
-    Between two bounds of the range one version is as another, so only one is tested.
-    """
-    if not (wanted := range_or_none(text)):
-        return []
-    places = (find(versions, b) for b in blang.bounds(text) for find in (bisect_left, bisect_right))
-    cuts = sorted({0, *places, len(versions)})
-    return [range(low, high) for low, high in pairwise(cuts) if wanted.contains(versions[low])]
+
+# The bound is the left operand of each test.
+_PASSING: dict[object, Callable[[int, int], int]] = {
+    operator.gt: lambda lower, no_higher: lower,
+    operator.ge: lambda lower, no_higher: no_higher,
+    operator.le: lambda lower, no_higher: ~lower,
+    operator.lt: lambda lower, no_higher: ~no_higher,
+    operator.eq: lambda lower, no_higher: no_higher & ~lower,
+    operator.ne: lambda lower, no_higher: lower | ~no_higher,
+}
 
 
 def has_higher(text: str, version: Version) -> bool:

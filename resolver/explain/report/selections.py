@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
+from resolver.common.models import unvalidated
 from resolver.common.phrases import clip, crds_with_objects, escape_controls
 from resolver.common.results import Action, Edit, Selection
 from resolver.explain.conflicts import outcomes
@@ -16,6 +17,7 @@ from variables.model.requests import ImplicitSubscription, Member, Request
 from variables.solving.explained import ExplainedSolution
 from variables.solving.keep_reasons import KeepCode, KeepReason
 from variables.solving.rules import Need
+from variables.versions.semantic import Version, sortable
 
 NO_MOVE = "it needs no move"
 
@@ -27,23 +29,37 @@ def selection_of(
     explained: ExplainedSolution, entry: Entry, why: str = "", remarks: Sequence[str] = ()
 ) -> Selection:
     """Without ``why``, the message says why the entry stands, and why no better one does."""
-    member = explained.member_of(entry)
+    member, needs = explained.member_of(entry), explained.needs.get(entry, ())
     before = member.installed if member else None
     kept = explained.kept.get(member) if member else None
     if not why:
-        why, better = why_stands(explained, entry), why_not_better(explained, entry)
-        remarks = [better] if better else ()
-    needs = explained.needs.get(entry, ())
+        why, passed = (
+            _why(explained.moves, member, entry, needs, kept),
+            explained.passed_over(entry),
+        )
+        remarks = [outcomes.why_passed_over(passed)] if passed else ()
     return selection(explained.moves, member, before, entry, needs, why, remarks, kept)
 
 
 def why_stands(explained: ExplainedSolution, entry: Entry) -> str:
-    member = explained.member_of(entry)
-    if member in explained.kept:
-        return outcomes.why_kept(explained.moves, member, entry, explained.kept[member])
-    request = member if isinstance(member, Request) else None
-    before = request.installed if request else None
-    return why_arrives(explained.moves, request, before, entry, explained.needs.get(entry, ()))
+    member, needs = explained.member_of(entry), explained.needs.get(entry, ())
+    return _why(
+        explained.moves, member, entry, needs, explained.kept.get(member) if member else None
+    )
+
+
+def _why(
+    moves: Moves,
+    member: Member | None,
+    entry: Entry,
+    needs: Sequence[Need],
+    kept: KeepReason | None,
+) -> str:
+    if member and kept:
+        return outcomes.why_kept(moves, member, entry, kept)
+    if isinstance(member, Request):
+        return why_arrives(moves, member, member.installed, entry, needs)
+    return why_arrives(moves, None, None, entry, needs)
 
 
 def why_not_better(explained: ExplainedSolution, entry: Entry) -> str | None:
@@ -74,34 +90,46 @@ def selection(
     replaced = before.bundle if before and not kept else None
     is_requested = isinstance(member, Request) and not isinstance(member, ImplicitSubscription)
     loss = next(losses(scope, (before, entry)), None) if before and replaced else None
-    note = _unusual(moves, member, before, entry, why, kept)
-    if remarks or loss:
-        first = [f"OLM v1 deletes {crds_with_objects(loss.crds)}"] if loss else []
-        why, note = ("; ".join(filter(None, [*first, text, *remarks])) for text in (why, note))
-    return Selection(
-        namespace=scope.namespace,
-        package=bundle.package or (member.package if member else "") or None,
-        bundle=bundle.name,
-        version=bundle.version or bundle.tag or None,
-        catalog=entry.catalog or None,
-        channel=entry.channel or None,
-        image=bundle.image or None,
-        format=bundle.format or None,
-        action="keep" if kept else _action(member, replaced, bundle) if replaced else "install",
-        reason=kept.code if kept else None,
-        from_=replaced.name if replaced else None,
-        from_version=(replaced.version or replaced.tag or None) if replaced else None,
-        request=str(member.ref) if member and is_requested else None,
-        required_by=_dependents(needs) if needs else [],
-        message=clip(escape_controls(why)),
-        note=note and clip(escape_controls(note)),
-        machine=scope.machine or None,
-        edits=edits,
-        risk="data-loss" if loss else "none",
-    )
+    note = _unusual(moves, member, before, entry, why, kept) if member else why
+    if loss:
+        deleted = f"OLM v1 deletes {crds_with_objects(loss.crds)}"
+        why, note = (f"{deleted}; {text}" if text else deleted for text in (why, note))
+    message = _told(why, remarks)
+    values = {
+        "namespace": scope.namespace,
+        "package": bundle.package or (member.package if member else "") or None,
+        "bundle": bundle.name,
+        "version": bundle.version or _tag_of(bundle),
+        "catalog": entry.catalog or None,
+        "channel": entry.channel or None,
+        "image": bundle.image or None,
+        "format": bundle.format or None,
+        "action": "keep" if kept else _action(member, replaced, bundle) if replaced else "install",
+        "reason": kept.code if kept else None,
+        "from_": replaced.name if replaced else None,
+        "from_version": (replaced.version or _tag_of(replaced)) if replaced else None,
+        "request": str(member.ref) if member and is_requested else None,
+        "required_by": _dependents(needs) if needs else [],
+        "message": message,
+        "note": message if note is why else _told(note, remarks) if note or remarks else "",
+        "machine": scope.machine or None,
+        "edits": [*edits],
+        "risk": "data-loss" if loss else "none",
+    }
+    return unvalidated(Selection, values)  # for the benchmark rows of a warm resolve
+
+
+def _told(text: str, remarks: Sequence[str]) -> str:
+    return clip(escape_controls("; ".join(filter(None, [text, *remarks])) if remarks else text))
+
+
+def _tag_of(bundle: Bundle) -> Version | None:
+    return sortable(bundle.tag) if bundle.tag else None
 
 
 def _dependents(needs: Sequence[Need]) -> list[str]:
+    if len(needs) == 1:
+        return [] if isinstance(owner := needs[0].owner, Guard) else [owner.bundle.name]
     return sorted({need.owner.bundle.name for need in needs if not isinstance(need.owner, Guard)})
 
 

@@ -92,6 +92,7 @@ def _explained(
         resolved=not conflicts and schedule.has_every_answer,
         selections=in_order(selections),
         conflicts=conflicts,
+        problems=[],
         updates=list(updates(context, by_request, conflicts)),
         retirements=list(map(edits.delete, retired)),
         unfinished=schedule.unfinished,
