@@ -112,7 +112,8 @@ class GreedyPass:
             for id in guide.order(choice[1]) if guide else choice[1]:
                 if id in excluded_by:
                     continue
-                effects = define(id).effects
+                variable = define(id)
+                effects = variable._effects or variable.effects
                 if not (effects.is_possible and taken.isdisjoint(effects.resources)):
                     continue
                 if none_picked(effects.conflicts) and (guide is None or guide.admits(id)):

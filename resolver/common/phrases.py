@@ -94,6 +94,8 @@ def version_of(bundle: Bundle) -> str:
 
 def title(bundle: Bundle) -> str:
     """``etcd 0.9.4``, or the bundle's name where that says more."""
+    if bundle.package and bundle.version and not bundle.release:
+        return bundle.package + " " + bundle.version
     if bundle.package and (bundle.version or bundle.tag):
         return f"{bundle.package} {version_of(bundle)}"
     if bundle.name == UNIDENTIFIED and bundle.package:

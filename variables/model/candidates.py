@@ -92,10 +92,18 @@ class FromCatalogs(Candidates, frozen=True):
     def _find_channels(self, packages: list[Package], installed: Installed | None) -> list[Channel]:
         return self.allowed(packages) if self.switch and installed else self._own_channels(packages)
 
+    def _sole_channel(self, package: str) -> list[Channel]:
+        """What nearly every request names, found without a scan of up to fifty. Else empty."""
+        if self.switch or not len(self.catalogs) == len(self.channels) == 1:
+            return []
+        found = self.catalogs[0].catalog.packages.get(package)
+        return (
+            [found.channels[self.channels[0]]]
+            if found and self.channels[0] in found.channels
+            else []
+        )
+
     def _own_channels(self, packages: list[Package]) -> list[Channel]:
-        if len(packages) == len(self.channels) == 1:  # spares a scan of up to fifty channels
-            channel = packages[0].channels.get(self.channels[0])
-            return [channel] if channel else []
         return [
             channel
             for package in packages
@@ -118,10 +126,11 @@ class InChannelOrder(FromCatalogs, frozen=True):
     """What the request calls its catalog."""
 
     def offer(self, package: str, installed: Installed | None, force: bool) -> Offer:
-        packages = packages_named(package, self.catalogs)
-        if not packages:
-            return self._package_unknown(package)
-        channels = self._find_channels(packages, installed)
+        channels = self._sole_channel(package)
+        if not channels:
+            if not (packages := packages_named(package, self.catalogs)):
+                return self._package_unknown(package)
+            channels = self._find_channels(packages, installed)
         if not channels:
             return Offer(fault=ChannelUnknown(package, self.channels))
         if self.start and not installed:
@@ -130,8 +139,10 @@ class InChannelOrder(FromCatalogs, frozen=True):
         ranked = channels[0].chain if len(channels) == 1 else [e for c in channels for e in c.chain]
         if not ranked:
             return Offer(channels=channels, fault=channels[0].defect)
+        if not installed:
+            return Offer(ranked, channels)
         offered = _with_installed(ranked, installed, force)
-        if self.switch and installed:  # channels have no common order, so versions decide
+        if self.switch:  # channels have no common order, so versions decide
             offered = sorted(offered, key=lambda entry: entry.bundle.version.key, reverse=True)
         return Offer(offered, channels)
 

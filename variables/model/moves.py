@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -59,8 +59,7 @@ class Moves:
     whole_channels: bool = False
     """Whether a dependency may be selected through any channel that lists it, or only the first."""
 
-    def offer(self, request: Request) -> Offer:
-        raise NotImplementedError
+    offer: Callable[[Request], Offer]
 
     def graph(self, request: Request) -> UpgradeGraph:
         """The edges between the entries of the request's offer."""
@@ -101,20 +100,20 @@ class Moves:
         return paths.path_to((entry for entry in before if entry.bundle is best), before)
 
 
+class _Offers(dict[Request, Offer]):
+    def __missing__(self, request: Request) -> Offer:
+        offer = self[request] = request.offer()
+        return offer
+
+
 class OneStep(Moves):
     """Each request that has something installed follows at most one edge."""
 
     def __init__(self, scope: Scope, whole_channels: bool = False) -> None:
         self.scope = scope
         self.whole_channels = whole_channels
-        self._offers: dict[Request, Offer] = {}
+        self.offer = _Offers().__getitem__
         self._graphs: dict[Request, UpgradeGraph] = {}
-
-    def offer(self, request: Request) -> Offer:
-        offer = self._offers.get(request)
-        if offer is None:
-            offer = self._offers[request] = request.offer()
-        return offer
 
     def graph(self, request: Request) -> UpgradeGraph:
         graph = self._graphs.get(request)

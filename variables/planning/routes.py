@@ -86,9 +86,7 @@ class ManySteps(Moves):
         self.routes = routes
         self.reach = reach
         self.impassable = impassable
-
-    def offer(self, request: Request) -> Offer:
-        return self.routes.offer(request)
+        self.offer = routes.offer
 
     def graph(self, request: Request) -> UpgradeGraph:
         return self.routes.graph(request)

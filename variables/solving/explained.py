@@ -12,7 +12,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from constraints import Claim, Id
+from constraints import Id
 from variables.model.bundles import Entry, Guard, Installed, Requirement
 from variables.model.moves import Cause
 from variables.model.requests import Member, Request
@@ -88,6 +88,8 @@ class BetterEntries:
         """The best entry of the same package that also meets the requirement behind ``chosen``."""
         package = chosen.bundle.package
         for entry in self._picks[chosen][1]:
+            if entry is chosen:
+                break
             if entry.bundle.package == package and not isinstance(entry, Installed):
                 return self._explain(entry, chosen, package)
         return None
@@ -103,19 +105,18 @@ class BetterEntries:
     def _direct(
         self, best: Entry, chosen: Entry
     ) -> NeedsOtherVersion | NeededAsItIs | Taken | None:
-        constraints = self._rules.variable(best).constraints
-        if any(not isinstance(c, Claim) and not c.mentions() for c in constraints):
+        variable = self._rules.variable(best)
+        if not variable.effects.is_possible:
             return None  # ``best`` is impossible by itself, which is the clearer reason
         for need in self._rules.needs(best):
             package = _sole_package(need)
             rival = self._takers.get(package) if package else None
             if rival and rival not in need.candidates and self._is_wanted(rival, need, chosen):
                 return NeedsOtherVersion(need.requirement, rival)
-        for claim in (c for c in constraints if isinstance(c, Claim)):
-            for resource in claim.resources:
-                rival = self._takers.get(resource)
-                if rival and self._is_independent(rival, chosen):
-                    return Taken(whole_resource(resource), rival)
+        for resource in variable.effects.claims:
+            rival = self._takers.get(resource)
+            if rival and rival is not chosen and self._is_independent(rival, chosen):
+                return Taken(whole_resource(resource), rival)
         for need in self._needs.get(chosen, ()):
             is_bound = not need.requirement.matches(best.bundle) and _sole_package(need)
             if is_bound and self._is_independent(need.owner, chosen):
@@ -139,8 +140,8 @@ class BetterEntries:
     @cached_property
     def _takers(self) -> dict[Hashable, Entry]:
         takers: dict[Hashable, Entry] = {}
-        for entry in self._obstacles.solution.entries:
-            takers |= self._rules.variable(entry).effects.claims
+        for variable in map(self._rules.variable, self._obstacles.solution.entries):
+            takers |= variable.effects.claims
         return takers
 
 
@@ -168,23 +169,22 @@ class ExplainedSolution:
                 self.members.setdefault(entry, []).append(member)
                 if isinstance(entry, Installed):
                     self.kept[member] = keep_reason(self.obstacles, member, entry)
-        self._named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
+        self.named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
+        """The member that each entry's selection names."""
         self._better = BetterEntries(self.obstacles, self.needs)
         self._passed_over: dict[Entry, PassedOver | None] = {}
 
     def explain(self) -> None:
         """Run every search that the messages need, so that none can time out during wording."""
         self.solution.find_causes()
-        self._passed_over = {entry: self.passed_over(entry) for entry in self.entries}
+        self._passed_over = dict(
+            zip(self.entries, map(self._better_than, self.entries), strict=True)
+        )
 
     @property
     def operators(self) -> list[Entry]:
         """The entries without our guards."""
         return [entry for entry in self.entries if not isinstance(entry, Guard)]
-
-    def member_of(self, entry: Entry) -> Member | None:
-        """The member that the entry's selection names."""
-        return self._named.get(entry)
 
     def served_by(self, entry: Entry) -> list[Member]:
         """The entry's members or, for a new dependency, the members that it is installed for."""
@@ -196,9 +196,12 @@ class ExplainedSolution:
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
         """The better entry that a new entry was selected in place of, if there is one."""
-        if entry in self._passed_over or isinstance(entry, Installed):
-            return self._passed_over.get(entry)
-        member = self._named.get(entry)
+        return self._passed_over[entry] if entry in self._passed_over else self._better_than(entry)
+
+    def _better_than(self, entry: Entry) -> PassedOver | None:
+        if isinstance(entry, Installed):
+            return None
+        member = self.named.get(entry)
         if isinstance(member, Request):
             return self._better.of_request(member, entry)
         return self._better.of_dependency(entry)

@@ -102,7 +102,7 @@ class Rules:
     @classmethod
     def of(cls, moves: Moves, *more: Source) -> Rules:
         """Every rule, and those of any further sources."""
-        sources = [*(source(moves) for source in SOURCES), *more]
+        sources = [*[source(moves) for source in SOURCES], *more]
         if moves.scope.policy:
             sources.insert(SOURCES.index(Defects), Policies(moves, moves.scope.policy))
         if any(request.approved for request in moves.scope.requests):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from constraints import Conflict, Constraint, Dependency, Prohibited
 from variables.model.bundles import Entry
@@ -27,25 +27,26 @@ class Ranges(Source):
 
     def __init__(self, moves: Moves) -> None:
         super().__init__(moves)
-        self._followers: defaultdict[str, list[Request]] = defaultdict(list)
+        self._sharers: defaultdict[str, list[Request]] = defaultdict(list)
         for request in self.scope.requests:
-            if _follows_one_channel(request):
-                self._followers[request.package].append(request)
+            self._sharers[request.package].append(request)
 
-    def for_request(self, request: Request) -> Iterator[Constraint]:
+    def for_request(self, request: Request) -> Iterable[Constraint]:
         offer = self.moves.offer(request)
+        found: list[Constraint] = []
         if offer.fault:
-            return
+            return found
         if request.is_limited:
             outside = [entry for entry in offer.ranked if not request.admits(entry.bundle)]
-            yield Conflict(*outside, reason=Limit.RANGE)
+            found.append(Conflict(*outside, reason=Limit.RANGE))
         if not offer.stay_listed and request.ambition is not Ambition.NONE:
-            yield Conflict(request.installed, reason=Limit.CHANNELS)
-        followers = self._followers.get(request.package, ())
-        if len(followers) > 1 and request in followers:
-            for other in followers:
+            found.append(Conflict(request.installed, reason=Limit.CHANNELS))
+        sharers = self._sharers.get(request.package, ())
+        if len(sharers) > 1 and request in sharers and _follows_one_channel(request):
+            for other in filter(_follows_one_channel, sharers):
                 if other.candidates.channels != request.candidates.channels:
-                    yield Conflict(other, reason=Limit.SAME_CHANNEL)
+                    found.append(Conflict(other, reason=Limit.SAME_CHANNEL))
+        return found
 
 
 def _follows_one_channel(request: Request) -> bool:

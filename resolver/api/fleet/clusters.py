@@ -136,7 +136,7 @@ class _ClusterRows:
             for chosen, members in _by_bundle(explained).items():
                 member, step, refs = members[0], None, [one.ref for one in members]
                 if isinstance(chosen, Entry):
-                    member = explained.member_of(chosen) or member
+                    member = explained.named.get(chosen) or member
                     if is_part_of_olm(step := selection_of(explained, chosen)):
                         continue
                 forecast = self._forecasts.get((explained.scope.machine, member.ref), Forecast())

@@ -142,7 +142,7 @@ def _ending(
 ) -> Selection:
     """The end of one operator. The edits lift a spare pin, or make a last change of channel."""
     if _is_sufficient(explained, entry):
-        member, needs = explained.member_of(entry), explained.needs.get(entry, ())
+        member, needs = explained.named.get(entry), explained.needs.get(entry, ())
         kept = KeepReason("Sufficient")
         found = selection(explained.moves, member, entry, entry, needs, NO_MOVE, kept=kept)
     else:
@@ -163,7 +163,7 @@ def _ending(
 
 def _is_sufficient(explained: ExplainedSolution, entry: Entry) -> bool:
     """Whether the entry stays only because its request asks for no more."""
-    request = explained.member_of(entry)
+    request = explained.named.get(entry)
     if not isinstance(request, Request) or request.ambition is Ambition.BEST:
         return False
     kept = explained.kept.get(request)
@@ -174,7 +174,7 @@ def _why_it_ends(
     plan: GroupPlan, explained: ExplainedSolution, entry: Entry
 ) -> tuple[str, list[str]]:
     """The reason, and remarks. With no reason, ``selection_of`` finds both."""
-    request = explained.member_of(entry)
+    request = explained.named.get(entry)
     if not isinstance(request, Request):
         return "", []
     why = why_stands(explained, entry)

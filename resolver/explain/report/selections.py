@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from resolver.common.models import unvalidated
-from resolver.common.phrases import clip, crds_with_objects, escape_controls
+from resolver.common.phrases import LONGEST_MESSAGE, clip, crds_with_objects, escape_controls
 from resolver.common.results import Action, Edit, Selection
 from resolver.explain.conflicts import outcomes
 from resolver.kube.objects.csvs import PACKAGE_SERVER
@@ -29,7 +29,7 @@ def selection_of(
     explained: ExplainedSolution, entry: Entry, why: str = "", remarks: Sequence[str] = ()
 ) -> Selection:
     """Without ``why``, the message says why the entry stands, and why no better one does."""
-    member, needs = explained.member_of(entry), explained.needs.get(entry, ())
+    member, needs = explained.named.get(entry), explained.needs.get(entry, ())
     before = member.installed if member else None
     kept = explained.kept.get(member) if member else None
     if not why:
@@ -42,7 +42,7 @@ def selection_of(
 
 
 def why_stands(explained: ExplainedSolution, entry: Entry) -> str:
-    member, needs = explained.member_of(entry), explained.needs.get(entry, ())
+    member, needs = explained.named.get(entry), explained.needs.get(entry, ())
     return _why(
         explained.moves, member, entry, needs, explained.kept.get(member) if member else None
     )
@@ -94,7 +94,8 @@ def selection(
     if loss:
         deleted = f"OLM v1 deletes {crds_with_objects(loss.crds)}"
         why, note = (f"{deleted}; {text}" if text else deleted for text in (why, note))
-    message = _told(why, remarks)
+    is_as_it_is = not remarks and len(why) <= LONGEST_MESSAGE and why.isprintable()
+    message = why if is_as_it_is else _told(why, remarks)
     values = {
         "namespace": scope.namespace,
         "package": bundle.package or (member.package if member else "") or None,
@@ -130,7 +131,7 @@ def _tag_of(bundle: Bundle) -> Version | None:
 def _dependents(needs: Sequence[Need]) -> list[str]:
     if len(needs) == 1:
         return [] if isinstance(owner := needs[0].owner, Guard) else [owner.bundle.name]
-    return sorted({need.owner.bundle.name for need in needs if not isinstance(need.owner, Guard)})
+    return sorted({need.owner.bundle.name for need in needs if type(need.owner) is not Guard})
 
 
 def with_remark(one: Selection, remark: str) -> Selection:

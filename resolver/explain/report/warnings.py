@@ -160,7 +160,7 @@ def about_step(trials: Trials, explained: ExplainedSolution) -> Iterator[CodedWa
     deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
     # In a namespace, a first install is in doubt only for the Kubernetes of its OpenShift.
     has_doubts = scope.namespace is None or scope.platform.openshift or scope.installed
-    for entry in explained.entries:
+    for entry in explained.entries if deprecated or has_doubts else explained.members:
         members: Sequence[Member | None] = explained.members.get(entry, ())
         for member in members or [None]:
             request = member if isinstance(member, Request) else None
@@ -184,7 +184,7 @@ def _about_request(
         yield warning("outranked", text, ref, package=request.package)
     if isinstance(request.candidates, InChannelOrder):
         channels = moves.offer(request).channels
-        for defect in filter(None, (c.defect for c in channels if len(channels) > 1)):
+        for defect in filter(None, (c.defect for c in channels)) if len(channels) > 1 else ():
             text = f"{ref} passes over a channel that OLM would fail on: {broken_channel(defect)}."
             yield warning("channel-broken", text, ref)
         is_narrowed = request.is_limited or request.approved

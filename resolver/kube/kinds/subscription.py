@@ -23,7 +23,7 @@ from resolver.kube.objects import (
     resources,
     subscriptions,
 )
-from resolver.kube.objects.catalog_objects import is_down, without_catalog
+from resolver.kube.objects.catalog_objects import Catalogs, is_down, without_catalog
 from resolver.kube.objects.conditions import set_conditions, timestamp
 from resolver.kube.objects.csvs import Namespace, namespaces_of
 from resolver.kube.objects.management import ALLOWED_VERSIONS, HAS_DEFAULTS, NOTES, WRITTEN_IN
@@ -31,6 +31,7 @@ from resolver.kube.objects.objects import ANNOTATIONS, KubeObject
 from resolver.kube.objects.reading import (
     RANGE_ANNOTATION,
     Reader,
+    Siblings,
     is_forced_by_annotation,
     our_annotations,
 )
@@ -52,6 +53,8 @@ from variables.model.requirements import CelRule
 from variables.model.scope import Scope
 from variables.versions.ranges import Range
 
+_SPEC = Siblings(PACKAGE, CHANNEL, SOURCE, START, SOURCE_NAMESPACE)
+
 
 class _ScopeReader:
     def __init__(self, context: Context, namespace: Namespace) -> None:
@@ -61,6 +64,7 @@ class _ScopeReader:
         self._csvs = namespace.csvs
         self._policy = namespace.policy
         self._visible = context.catalogs.visible(namespace.name, namespace.catalog_places)
+        self._named: dict[tuple[str, str], Catalogs] = {}
         self._entries: dict[str, Installed] = {}
         self._claims: defaultdict[str, set[str]] = defaultdict(set)  # CSV -> packages
         for obj in namespace.subscriptions if self._csvs.by_name else namespace.with_status:
@@ -82,17 +86,16 @@ class _ScopeReader:
         if self._context.settings.complete and insights.is_from_an_archive(obj):
             raise InputError("an Insights archive lacks most kinds, so --complete cannot be used")
         reader, catalogs = Reader(self._context.inventory), self._context.catalogs
-        package = reader.required(obj, PACKAGE)
-        channel = reader.get(obj, CHANNEL)
-        source = self._source(reader, obj, package)
+        package, channel, source, start, home = reader.texts(obj, _SPEC)
+        package = package or reader.required(obj, PACKAGE)
+        source = source or self._default_source(reader, obj, package)
         installed, force, versions = None, False, None
         is_annotated = bool(obj.data["metadata"].get("annotations"))
         if is_annotated or "status" in obj.data:
             installed = self._installed(reader, obj, package)
         if is_annotated:
             force, versions = self._annotations(reader, obj)
-        start = reader.get(obj, START)
-        found = catalogs.named(reader, obj, source, self._visible, self._namespace.catalog_places)
+        found = self._named.get((source, home)) or self._catalog(reader, obj, source, home)
         candidates = InChannelOrder(found, (channel,) if channel else (), (), start, source)
         self.warnings += reader.warnings
         fault = reader.fault or self._policy.fault
@@ -106,10 +109,17 @@ class _ScopeReader:
             return replace(request, approved=approved)
         return request
 
-    def _source(self, reader: Reader, obj: KubeObject, package: str) -> str:
+    def _catalog(self, reader: Reader, obj: KubeObject, source: str, home: str) -> Catalogs:
+        places = self._namespace.catalog_places
+        found = self._context.catalogs.named(reader, obj, source, home, self._visible, places)
+        if not reader.fault:
+            self._named[source, home] = found
+        return found
+
+    def _default_source(self, reader: Reader, obj: KubeObject, package: str) -> str:
         if self._context.catalogs.is_lone:
-            return reader.get(obj, SOURCE)
-        if NOTES in obj.data and HAS_DEFAULTS.or_default(obj.data) and not reader.get(obj, SOURCE):
+            return ""
+        if NOTES in obj.data and HAS_DEFAULTS.or_default(obj.data):
             catalogs = sorted(self._visible, key=lambda one: package not in one.catalog.packages)
             if catalogs:
                 return catalogs[0].catalog.name

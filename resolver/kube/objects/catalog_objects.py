@@ -273,13 +273,18 @@ class CatalogObjects:
         return next((place for place in (namespace, *self._global) if place in homes), None)
 
     def named(
-        self, reader: Reader, obj: KubeObject, name: str, visible: Catalogs, places: Sequence[str]
+        self,
+        reader: Reader,
+        obj: KubeObject,
+        name: str,
+        home: str,
+        visible: Catalogs,
+        places: Sequence[str],
     ) -> Catalogs:
-        """The catalog that a Subscription names, or none and a fault.
+        """The catalog that a Subscription names in the namespace ``home``, or none and a fault.
 
         ``places`` are the namespaces whose CatalogSources the Subscription can see.
         """
-        home = reader.get(obj, subscriptions.SOURCE_NAMESPACE)
         homes, ref = self._sources.get(name), Ref(CATALOG_SOURCE.kind, home, name)
         if homes:
             usable = tuple(place for place in places if place in homes)

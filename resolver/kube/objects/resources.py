@@ -55,8 +55,12 @@ class Resource(NamedTuple):
 
     def identify(self, data: Json) -> KubeObject:
         """Raises FieldError."""
-        name = fields.text(data, "metadata", "name", required=True)
-        return KubeObject(self.ref(fields.text(data, "metadata", "namespace"), name), data)
+        metadata = data["metadata"] if type(data.get("metadata")) is dict else {}
+        name, namespace = metadata.get("name"), metadata.get("namespace", "")
+        if not (name and type(name) is type(namespace) is str):  # slower, but says what is wrong
+            name = fields.text(data, "metadata", "name", required=True)
+            namespace = fields.text(data, "metadata", "namespace")
+        return KubeObject(self.ref(namespace, name), data)
 
 
 # The resources that several kinds of request read. A kind's own resources are in its module.
@@ -96,6 +100,7 @@ class Resources(dict[str, Resource]):
     def __init__(self, resources: Iterable[Resource]) -> None:
         super().__init__((resource.kind, resource) for resource in resources)
         self._by_letters = {letters(kind): resource for kind, resource in self.items()}
+        self._usual = {k: (f"{r.group}/{r.version}", r) for k, r in self.items() if r.group}
 
     def recognise(self, data: Json) -> KubeObject | None:
         """The object, or None for another kind such as Knative's Subscription. Raises FieldError.
@@ -104,6 +109,12 @@ class Resources(dict[str, Resource]):
         request, or the evidence for a hold.
         """
         kind = data.get("kind")
+        if (
+            type(kind) is str
+            and (usual := self._usual.get(kind))
+            and usual[0] == data.get("apiVersion")
+        ):
+            return usual[1].identify(data)
         if not kind or not isinstance(kind, str):
             if has_lost_its_kind(data):
                 raise FieldError(("kind",), _why_kind_is_needed(data))
