@@ -63,20 +63,17 @@ class Encoding:
         self.added: dict[Id, int] = {}
         self._deadline = deadline
         self._claims = _Claims()
-        self._literals = _Literals(self.sat)
+        self.literal = _Literals(self.sat).__getitem__
 
     def add(self, variables: Iterable[Variable]) -> None:
         for variable in variables:
             if variable.id not in self.added:
                 self._deadline.check()
-                subject = self.added[variable.id] = self._literals[variable.id]
+                subject = self.added[variable.id] = self.literal(variable.id)
                 for constraint in variable.constraints:
                     constraint.encode(subject, self)
         for _, takers in self._claims.newly_contested():
             self.sat.at_most(1, takers)
-
-    def literal(self, id: Id) -> int:
-        return self._literals[id]
 
     def clause(self, literals: list[int]) -> None:
         self.sat.clause(literals)

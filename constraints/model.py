@@ -22,7 +22,7 @@ C = TypeVar("C", bound="Constraint")
 class Formula(Protocol):
     """What a constraint writes itself into. A literal is an integer, negative when negated."""
 
-    def literal(self, id: Id) -> int:
+    def literal(self, id: Id, /) -> int:
         """The literal of a variable that the constraint mentions."""
 
     def clause(self, literals: list[int]) -> None:

@@ -11,16 +11,17 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from constraints import Deadline, Id, LazyProblem
-from variables.model.bundles import Entry, Installed
+from variables.model.bundles import ClusterEntry, Entry, Installed
 from variables.model.moves import Cause, OneStep
 from variables.model.refs import Ref
-from variables.model.requests import Member, Orphan, cluster_entries, is_plain
+from variables.model.requests import Member, Orphan, Request, cluster_entries, is_plain
+from variables.model.scope import Scope
 from variables.solving.rules import Groups, Rules
-from variables.solving.waivers import BrokenConstraint, Waiver, among
+from variables.solving.waivers import Waiver, among
 from variables.sources.uniqueness import resources
 
 Site = str | Member
@@ -94,10 +95,11 @@ class Regions:
             self._admitted[site] = links
             neighbours: list[Site] = [*links.packages]
             for resource in links.resources:
-                neighbours += self._users[resource]
-                self._users[resource].append(site)
+                users = self._users[resource]
+                neighbours += users
+                users.append(site)
+            self._neighbours[site].update(neighbours)
             for other in neighbours:
-                self._neighbours[site].add(other)
                 self._neighbours[other].add(site)
             sites += links.packages
 
@@ -160,6 +162,27 @@ class RegionCache:
         self.failures: dict[Hashable, Failure | None] = {}
         self.waivers: dict[Hashable, Sequence[Waiver]] = {}
         self.later_failures: dict[Hashable, Failure | None] = {}
+
+    def rules_for(self, scope: Scope) -> Rules:
+        """The rules of one step. Only the variables that its changes can affect are built anew."""
+        changed = {
+            m.package for m in set(scope.members).symmetric_difference(self.edges.scope.members)
+        }
+
+        @cache
+        def is_clear(start: Hashable) -> bool:
+            return changed.isdisjoint(self.links.of(start).packages)
+
+        def is_alike(id: Id) -> bool:
+            if isinstance(id, Entry):
+                return is_clear(id if isinstance(id, ClusterEntry) else id.bundle.package)
+            return isinstance(id, Request) and id.package not in changed
+
+        return Rules.of(OneStep(scope)).sharing(self._one_step, is_alike)
+
+    @cached_property
+    def _one_step(self) -> Rules:
+        return Rules.of(self.edges)
 
 
 class FailureSearch:
@@ -294,7 +317,7 @@ def with_waivers_for(rules: Rules, stays: Sequence[Installed], deadline: Deadlin
     """
     if not stays:
         return rules
-    rules = rules.waiving(w for w in rules.broken_today(stays) if isinstance(w, BrokenConstraint))
+    rules = rules.waiving(rules.failing_today(stays))
     while clashing := (problem := rules.problem(deadline)).minimal_anchors(stays):
         broken = rules.broken_today(rules.relied_on(stays))
         wider = rules.waiving(among(broken, problem.minimal_rules(clashing)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
@@ -16,7 +16,7 @@ from variables.model.catalog import Catalog
 from variables.model.moves import AnyOf, Moves
 from variables.model.requests import Member, Orphan, Request, cluster_entries
 from variables.model.scope import Scope
-from variables.solving.waivers import BrokenConstraint, Waiver, Waivers, broken_today
+from variables.solving.waivers import BrokenConstraint, Waiver, Waivers, broken_today, failing
 from variables.sources import SOURCES
 from variables.sources.exclusions import Approvals, Defects, Policies
 from variables.sources.source import Source
@@ -109,6 +109,11 @@ class Rules:
             sources.insert(SOURCES.index(Defects), Approvals(moves))
         return cls(moves, _Variables(sources), Waivers())
 
+    def sharing(self, other: Rules, is_alike: Callable[[Id], bool]) -> Rules:
+        """The same rules, which take each variable that is alike from those of another scope."""
+        variables = _Variables(self._variables.sources, (other._variables, is_alike))
+        return Rules(self.moves, variables, self.waivers)
+
     def adding(self, source: Source) -> Rules:
         return Rules(self.moves, _Variables([*self._variables.sources, source]), self.waivers)
 
@@ -145,6 +150,13 @@ class Rules:
         """The rules of these entries that the cluster, as it is, breaks."""
         return [waiver for entry in entries for waiver in self._variables.broken.get(entry, ())]
 
+    def failing_today(self, entries: Iterable[Installed]) -> list[BrokenConstraint]:
+        """As ``broken_today``, without the overlaps, which take a look at every entry."""
+        installed, constraints = self._variables.installed, self._variables.waivable
+        return [
+            one for e in entries if e in installed for one in failing(e, constraints(e), installed)
+        ]
+
     def relied_on(self, entries: Iterable[Installed]) -> list[Installed]:
         """The entries, and all that is installed and meets their needs, directly or not."""
 
@@ -158,8 +170,14 @@ class Rules:
 class _Variables(dict[Id, Variable]):
     """The variables as the sources give them, shared by rules that differ only in waivers."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        shared: tuple[_Variables, Callable[[Id], bool]] | None = None,
+    ) -> None:
         self.sources = sources
+        self._shared = shared
+        self._waivable: dict[Entry, list[Constraint]] = {}
         # Variables are built by the thousand, so a source that has nothing to add is not asked.
         self._of_entries = [source.for_entry for source in _overriding("for_entry", sources)]
         self._of_requests = [source.for_request for source in _overriding("for_request", sources)]
@@ -172,6 +190,8 @@ class _Variables(dict[Id, Variable]):
             if id not in kept:
                 kept[id] = _OfEntry(id, self._constraints(id))
             variable = kept[id]
+        elif self._shared and self._shared[1](id):
+            variable = self._shared[0][id]
         else:
             variable = Variable(id, self._constraints(id))
         self[id] = variable
@@ -195,11 +215,22 @@ class _Variables(dict[Id, Variable]):
     def groups(self) -> Groups:
         return Groups(self.sources[0].scope, self.sources)
 
+    def waivable(self, entry: Entry) -> list[Constraint]:
+        if self._shared and self._shared[1](entry):
+            return self._shared[0].waivable(entry)
+        if entry not in self._waivable:
+            self._waivable[entry] = [
+                c for s in self.sources if s.waivable for c in s.for_entry(entry)
+            ]
+        return self._waivable[entry]
+
+    @cached_property
+    def installed(self) -> Set[Entry]:
+        return dict.fromkeys(self.sources[0].scope.installed).keys()
+
     @cached_property
     def broken(self) -> dict[Entry, list[Waiver]]:
-        waivable = [source for source in self.sources if source.waivable]
-        installed = self.sources[0].scope.installed
-        return broken_today({e: [c for s in waivable for c in s.for_entry(e)] for e in installed})
+        return broken_today({entry: self.waivable(entry) for entry in self.installed})
 
 
 _KEPT: WeakKeyDictionary[Catalog, dict[Hashable, dict[Id, Variable]]] = WeakKeyDictionary()

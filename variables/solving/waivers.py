@@ -7,12 +7,12 @@ breaks a rule today, that rule cannot be held against them. Every rule that it m
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
 from constraints import Claim, Conflict, Constraint, Dependency, Prohibited, Rule, Variable
-from variables.model.bundles import Entry, Installed
+from variables.model.bundles import Entry
 
 
 class BrokenConstraint(NamedTuple):
@@ -49,6 +49,12 @@ def broken_today(installed: Mapping[Entry, Sequence[Constraint]]) -> dict[Entry,
     return found
 
 
+def failing(
+    entry: Entry, constraints: Iterable[Constraint], installed: Set[Entry]
+) -> list[BrokenConstraint]:
+    return [BrokenConstraint(entry, one.reason) for one in constraints if _fails(one, installed)]
+
+
 def among(waivers: Iterable[Waiver], rules: Sequence[Rule]) -> Iterator[Waiver]:
     """The waivers that would set aside one of the rules."""
     reasons = [(variable.id, constraint.reason) for variable, constraint in rules]
@@ -72,14 +78,14 @@ class Waivers(dict[Waiver, None]):
 
     def apply(self, variable: Variable) -> Variable:
         """The variable without its waived constraints."""
-        is_installed = isinstance(variable.id, Installed)
-        if not (is_installed or self._shares):
+        is_waived = variable.id in self._entries
+        if not (is_waived or self._shares):
             return variable
         kept = []
         for constraint in variable.constraints:
             if isinstance(constraint, Claim):
                 kept.append(self._shared(variable.id, constraint))
-            elif not (is_installed and BrokenConstraint(variable.id, constraint.reason) in self):
+            elif not (is_waived and BrokenConstraint(variable.id, constraint.reason) in self):
                 kept.append(constraint)
         return Variable(variable.id, kept)
 
@@ -99,6 +105,10 @@ class Waivers(dict[Waiver, None]):
         return Claim(*resources, reason=claim.reason)
 
     @cached_property
+    def _entries(self) -> set[Entry]:
+        return {waiver.entry for waiver in self}
+
+    @cached_property
     def _shares(self) -> dict[Hashable, list[Overlap]]:
         shares = defaultdict(list)
         for waiver in self:
@@ -107,9 +117,9 @@ class Waivers(dict[Waiver, None]):
         return shares
 
 
-def _fails(constraint: Constraint, selected: Collection[Entry]) -> bool:
+def _fails(constraint: Constraint, selected: Set[Entry]) -> bool:
     if isinstance(constraint, Dependency):
-        return not any(id in selected for id in constraint.ids)
+        return selected.isdisjoint(constraint.ids)
     if isinstance(constraint, Conflict):
-        return any(id in selected for id in constraint.ids)
+        return not selected.isdisjoint(constraint.ids)
     return isinstance(constraint, Prohibited)

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextvars
-import gc
-import multiprocessing
-import os
-import signal
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed, wait
+from concurrent.futures import BrokenExecutor, as_completed, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from constraints import Timeout
 from resolver.api.inputs.cluster import Cluster
+from resolver.common.concurrency import CAN_FORK, forked, in_a_thread
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.options import Options
 from resolver.common.phrases import clip, clock, escape_controls
@@ -91,7 +88,7 @@ class Fleet(Generic[P]):
 
     def _batches(self, jobs: int) -> Iterator[list[P]]:
         names = list(self._sources)
-        if jobs == 1 or len(names) < 2 or "fork" not in multiprocessing.get_all_start_methods():
+        if jobs == 1 or len(names) < 2 or not CAN_FORK:
             yield from map(self.batch, _in_batches(names, 1))
             return
         # The workers inherit what the first cluster has imported, parsed and planned.
@@ -113,7 +110,7 @@ class Fleet(Generic[P]):
     def _batch(self, names: Sequence[str]) -> list[P]:
         sources = {name: self._sources[name] for name in names}
         reading = {
-            n: _in_a_thread(s) for n, s in sources.items() if callable(s) and self._may_wait(n)
+            n: in_a_thread(s) for n, s in sources.items() if callable(s) and self._may_wait(n)
         }
         start = time.monotonic()
         wait(reading.values(), self._options.get("timeout"))
@@ -150,20 +147,6 @@ def _in_batches(names: Sequence[str], jobs: int) -> list[Sequence[str]]:
     return [names[at : at + size] for at in range(0, len(names), size)]
 
 
-def _in_a_thread(load: Callable[[], Cluster]) -> Future[Cluster]:
-    """An executor's thread would keep the process from ending while a server says nothing."""
-    future: Future[Cluster] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(load())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
 def _in_processes(
     fleet: Fleet[P], batches: Sequence[Sequence[str]], jobs: int, lost: list[str]
 ) -> Iterator[list[P]]:
@@ -171,9 +154,8 @@ def _in_processes(
 
     The workers are forked, so they share the parsed catalogs, and a rule may be any function.
     """
-    fork, workers = multiprocessing.get_context("fork"), min(jobs, len(batches))
     with tempfile.TemporaryDirectory() as scratch:
-        pool = ProcessPoolExecutor(workers, fork, _start_worker, (fleet, scratch))
+        pool = forked(min(jobs, len(batches)), partial(_start_worker, fleet, scratch))
         try:
             pending = {pool.submit(_work, batch): batch for batch in batches}
             for future in as_completed(pending):
@@ -194,15 +176,6 @@ def _start_worker(fleet: Fleet[Any], scratch: str) -> None:
     _fleet = fleet
     # A login puts keys in temporary files, and a worker runs no exit handler to delete them.
     tempfile.tempdir = scratch
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    gc.freeze()  # a collection would copy the pages of what was inherited
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _work(names: Sequence[str]) -> list[Any]:

@@ -47,6 +47,7 @@ class ReadingOptions(TypedDict, total=False):
     token_file: PathOrUrl | None
     bundles: BundleSources
     fetch: bool | None
+    jobs: int
     shared: dict[Named, Catalog]
     """What the clusters of one fleet have read, so that each source is read once."""
     lender: Callable[[Any], Iterable[Catalog]]
@@ -100,6 +101,9 @@ class SourceReader:
         max_size = options.get("max_size", limits.MAX_SIZE)
         self.access = Access(max_size, *files, stall_timeout, Patience(timeout))
         self._shared = options.get("shared")
+        self._jobs = options.get("jobs", 1)
+        if not isinstance(self._jobs, int) or self._jobs < 1:
+            raise InputError(f"jobs: {self._jobs!r} is not a positive number")
         self.cached = options.get("cache", True)
         self.used = {os.fspath(file) for file in files if file}
         """Every source that has been named, so that none is overwritten."""
@@ -117,7 +121,7 @@ class SourceReader:
     def origin(self, named: Named) -> Origin:
         origin = origin_of(self._once(named.source), named.name, self.access, self.cached)
         if isinstance(origin, StoredCatalog):
-            return origin._replace(bundles=self.bundles)
+            return origin._replace(bundles=self.bundles, jobs=self._jobs)
         return origin
 
     def read(self, named: Named) -> Catalog:
@@ -197,6 +201,7 @@ def load_catalog(
     token_file: PathOrUrl | None = None,
     bundles: BundleSources = (),
     fetch: bool = False,
+    jobs: int = 1,
 ) -> Catalog:
     """Read a catalog from a path, ``-``, a URL, an image, ``grpc://HOST:PORT`` or parsed FBC blobs.
 
@@ -205,12 +210,13 @@ def load_catalog(
     every request. ``max_size`` bounds each document, in bytes. ``cache`` keeps what was parsed
     under ``XDG_CACHE_HOME``. ``ca_file`` holds the certificates to trust for a URL or a registry,
     and ``token_file`` a bearer token to send to a URL. A template takes its bundles from
-    ``bundles``, or with ``fetch`` from their images. Raises InputError.
+    ``bundles``, or with ``fetch`` from their images. ``jobs`` above 1 forks so many processes to
+    parse its files. Raises InputError.
     """
     if not isinstance(source, str | os.PathLike):
         return catalog_of([source] if isinstance(source, Mapping) else source, name)
     options = ReadingOptions(max_size=max_size, cache=cache, bundles=bundles, fetch=fetch)
-    options |= {"ca_file": ca_file, "token_file": token_file}
+    options |= {"ca_file": ca_file, "token_file": token_file, "jobs": jobs}
     return SourceReader(options).read(Named(name, os.fspath(source)))
 
 

@@ -105,7 +105,8 @@ class Surveyor:
     def __init__(self, live: LiveCluster, goal: Goal, options: Options) -> None:
         self._live = live
         self._goal = goal
-        self._options = options
+        self._options = options = options | {"ignore": ()}
+        """Warnings decide what is guarded and refused, so none may be left out."""
         self._tracks: dict[str, Track] = {}
         self._refused: dict[Track, tuple[Sequence[str], Refusal]] = {}
         self._later: dict[str, Supply] = {}

@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.plans(parser)
     arguments.pace(parser)
     arguments.resolution(parser)
-    arguments.reading(parser)
+    arguments.reading(parser, has_jobs=False)  # a daemon does not fork
 
 
 def run(args: Namespace) -> int:

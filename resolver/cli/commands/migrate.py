@@ -13,14 +13,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "look only at these packages"
     parser.add_argument("packages", nargs="*", metavar="GLOB", help=about)
     arguments.fleet(parser)
-    arguments.jobs(parser)
     arguments.judging(parser, "verdicts")
     arguments.output(parser, (*arguments.EVERY_FORM, "manifests"))
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.fleets import cores, fleet_to_load
-    from resolver.cli.flags.running import shown, status
+    from resolver.cli.flags.fleets import fleet_to_load
+    from resolver.cli.flags.running import jobs, shown, status
     from resolver.common.migrations import require_one_cluster
 
     def work() -> resolver.Migration:
@@ -30,7 +29,7 @@ def run(args: Namespace) -> int:
         return resolver.migration(
             fleet,
             packages=args.packages,
-            jobs=args.jobs or cores(),
+            jobs=jobs(args),
             now=args.now,
             timeout=args.timeout,
             ignore=args.ignore,

@@ -17,7 +17,6 @@ _RARE_COLLECTIONS = 10_000  # at Python's 700, a fifth of a fleet's time goes in
 
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.fleet(parser)
-    arguments.jobs(parser)
     add = Section.SHOWN.of(parser)
     only = partial(add, action="extend", default=[], type=values.words)
     about = "show only unchecked, stuck, unmanaged, held, stranded, waiting, behind or current"
@@ -33,8 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from resolver.cli.flags.fleets import cores, fleet_to_load
-    from resolver.cli.flags.running import shown, status
+    from resolver.cli.flags.fleets import fleet_to_load
+    from resolver.cli.flags.running import jobs, shown, status
 
     if args.since and args.output == "prometheus":
         raise InputError("--since cannot narrow metrics: an operator that is left out has no alert")
@@ -48,7 +47,7 @@ def run(args: Namespace) -> int:
             states=args.states,
             codes=args.codes,
             since=args.since,
-            jobs=args.jobs or cores(),
+            jobs=jobs(args),
             details=args.output == "html",
             now=args.now,
             timeout=args.timeout,

@@ -252,7 +252,7 @@ def now(parser: ArgumentParser) -> None:
     Section.RULES.of(parser)("--now", type=values.time, metavar="TIME", help=about)
 
 
-def reading(parser: ArgumentParser) -> None:
+def reading(parser: ArgumentParser, *, has_jobs: bool = True) -> None:
     add = Section.ACCESS.of(parser)
     about = "give up after this long, such as 90s or 5m (default: never)"
     add("--timeout", type=values.duration, metavar="DURATION", help=about)
@@ -263,11 +263,9 @@ def reading(parser: ArgumentParser) -> None:
     add("--max-size", type=values.size, default=MAX_SIZE, metavar="SIZE", help=about)
     about = "neither read nor write the catalog cache"
     add("--no-cache", dest="cache", action="store_false", help=about)
-
-
-def jobs(parser: ArgumentParser) -> None:
-    about = "how many processes share the work (default: one for each core)"
-    Section.ACCESS.of(parser)("-j", "--jobs", type=values.positive, metavar="N", help=about)
+    if has_jobs:
+        about = "how many processes share the work (default: one for each core)"
+        add("-j", "--jobs", type=values.positive, metavar="N", help=about)
 
 
 def output(parser: ArgumentParser, forms: Sequence[str]) -> None:

@@ -113,10 +113,6 @@ def fleet_to_load(args: Namespace) -> dict[str, ClusterSource]:
     return fleet
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _settled(load: Callable[[], Cluster]) -> Callable[[], Cluster]:
     outcome: Future[Cluster] = Future()
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -35,7 +36,14 @@ def options(args: Namespace) -> Options:
 
 def reading(args: Namespace) -> ReadingOptions:
     given = {name: getattr(args, name, None) for name in ReadingOptions.__optional_keys__}
+    given["jobs"] = jobs(args) if "jobs" in args else None
     return cast(ReadingOptions, {name: value for name, value in given.items() if value is not None})
+
+
+def jobs(args: Namespace) -> int:
+    """By default, one for each core that the process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return args.jobs or cores or 1
 
 
 def cluster_options(args: Namespace) -> ClusterOptions:

@@ -111,7 +111,8 @@ class Assessment:
 def _any_step(
     context: Context, scope: Scope, region_cache: RegionCache | None, until: Collection[Ref]
 ) -> Solution:
-    return who_fails(Rules.of(OneStep(scope)), context.settings.deadline, region_cache, until)
+    rules = region_cache.rules_for(scope) if region_cache else Rules.of(OneStep(scope))
+    return who_fails(rules, context.settings.deadline, region_cache, until)
 
 
 def names_of(member: Member) -> set[str]:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import NamedTuple
 
+from resolver.common.concurrency import in_a_thread
 from resolver.common.errors import InputError
 from resolver.kube.catalogs.routes import Routes
 from resolver.kube.kinds.context import Context
@@ -18,6 +22,8 @@ from variables.model.catalog import Catalog
 from variables.model.faults import Miss
 from variables.model.refs import Ref
 from variables.sources.platform import minor_name
+
+_AT_ONCE = 6  # catalogs; OpenShift has four of its own
 
 Load = Callable[[Origin, str], Catalog]
 """Loads the origin of the catalog that has this name."""
@@ -46,7 +52,7 @@ def wanted_sources(context: Context, also_in: Collection[str] = ()) -> list[Kube
 def fetch(context: Context, sources: Sequence[KubeObject], routes: Routes, load: Load) -> Fetched:
     tried: dict[Ref, list[str]] = {obj.ref: [] for obj in sources}
     attempts = {obj.ref: _attempts(obj, routes, load, tried[obj.ref]) for obj in sources}
-    found = {ref: catalog for ref, some in attempts.items() if (catalog := next(some, None))}
+    found = _first_of_each(sources, attempts)
     # A service may list its bundles, and then fail when it is asked for more.
     while failed := _first_to_fail(context, found, tried):
         del found[failed]
@@ -57,6 +63,29 @@ def fetch(context: Context, sources: Sequence[KubeObject], routes: Routes, load:
         causes = tuple(dict.fromkeys(tried[obj.ref])) or ("it names no image and no address",)
         misses[obj.ref] = Miss(causes, image_of(obj) or default_index(obj, minor))
     return Fetched(list(found.values()), misses)
+
+
+def _first_of_each(
+    sources: Sequence[KubeObject], attempts: Mapping[Ref, Iterator[Catalog]]
+) -> dict[Ref, Catalog]:
+    """Fetches at once, except that the sources of one image take turns, and so share the cache."""
+    alike: defaultdict[object, list[Ref]] = defaultdict(list)
+    for obj in sources:
+        alike[image_of(obj) or obj.ref].append(obj.ref)
+    found: dict[Ref, Catalog | None] = {}
+    waiting = iter(alike.values())  # each thread takes the next
+
+    def work() -> None:
+        for some in waiting:
+            for ref in some:
+                found[ref] = next(attempts[ref], None)
+
+    others = range(min(len(alike), _AT_ONCE) - 1)
+    threads = [in_a_thread(partial(copy_context().run, work)) for _ in others]
+    work()
+    for thread in threads:
+        thread.result()
+    return {ref: catalog for ref in attempts if (catalog := found[ref])}
 
 
 def _attempts(obj: KubeObject, routes: Routes, load: Load, tried: list[str]) -> Iterator[Catalog]:
@@ -79,11 +108,11 @@ def _attempts(obj: KubeObject, routes: Routes, load: Load, tried: list[str]) -> 
 def _first_to_fail(
     context: Context, found: Mapping[Ref, Catalog], tried: Mapping[Ref, list[str]]
 ) -> Ref | None:
-    partial = {ref: one for ref, one in found.items() if isinstance(one, PartialCatalog)}
-    if not partial:
+    served = {ref: one for ref, one in found.items() if isinstance(one, PartialCatalog)}
+    if not served:
         return None
     names = packages_in_play(context.with_catalogs([*context.catalogs.all, *found.values()]))
-    for ref, catalog in partial.items():
+    for ref, catalog in served.items():
         try:
             catalog.completed(names)
         except InputError as error:

@@ -11,13 +11,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, NamedTuple
+from threading import Lock
+from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 import urllib3
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
+from msgspec import Struct, field
 from urllib3.exceptions import HTTPError, MaxRetryError
 
 from resolver.common import limits
@@ -38,7 +40,7 @@ _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _NONE: Mapping[str, str] = {}
 
 
-class Login(NamedTuple):
+class Login(Struct, frozen=True):
     settings: Any
     """The Kubernetes client's Configuration."""
     impersonation: Sequence[Header] = ()
@@ -46,6 +48,8 @@ class Login(NamedTuple):
     token_file: Path | None = None
     namespace: str = ""
     """Where kubectl puts an object that names none."""
+    renewing: Lock = field(default_factory=Lock)
+    """A login service may accept a refresh token only once."""
 
     def headers(self) -> list[Header]:
         """The login's headers, with an expired or rotated token renewed. Raises ConfigException."""
@@ -53,7 +57,8 @@ class Login(NamedTuple):
             if self.token_file:
                 token = f"Bearer {self.token_file.read_text(encoding='utf-8')}"
             else:
-                token = self.settings.auth_settings().get("BearerToken", {}).get("value") or ""
+                with self.renewing:
+                    token = self.settings.auth_settings().get("BearerToken", {}).get("value") or ""
         except Exception as error:  # the loader lets errors of base64 and of login services through
             raise config.ConfigException(f"the login has failed: {_cause_of(error)}") from None
         token = token.strip()

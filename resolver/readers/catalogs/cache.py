@@ -31,7 +31,7 @@ _ABANDONED_SECONDS = 3600
 class Cache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._grown = False
+        self.is_grown = False
 
     @classmethod
     def default(cls) -> Cache | None:
@@ -44,6 +44,9 @@ class Cache:
 
     def key(self, data: bytes, purpose: bytes = b"blobs") -> str:
         return _checksum(FORMAT + purpose + b"\n", data).hex()
+
+    def has(self, key: str) -> bool:
+        return os.path.isfile(self._folder / key)  # noqa: PTH113  # Path.is_file can raise
 
     def read(self, key: str) -> Iterator[Any] | None:
         path = self._folder / key
@@ -79,13 +82,13 @@ class Cache:
                     self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                     draft.write_bytes(lines.getbuffer())
                     draft.replace(self._folder / key)
-                    self._grown = True
+                    self.is_grown = True
             finally:
                 draft.unlink(missing_ok=True)
 
     def trim(self) -> None:
         """Delete the least recently used entries until the rest fit."""
-        if not self._grown:
+        if not self.is_grown:
             return
         with suppress(OSError):
             entries = [(path.stat(), path) for path in self._folder.iterdir()]

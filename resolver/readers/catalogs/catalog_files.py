@@ -88,25 +88,35 @@ def is_bare_bundle(value: Any) -> bool:
     return is_bundle and "image" in value and not (value.get("package") or value.get("properties"))
 
 
-def buffered(files: Iterable[File], cache: Cache | None, warnings: list[str]) -> list[File]:
+Ahead = Callable[[Iterable[tuple[File, bool]]], Iterable[File]]
+"""Gives the same files, of which it has slimmed each transient one that comes with True."""
+
+
+def buffered(
+    files: Iterable[File], cache: Cache | None, ahead: Ahead, warnings: list[str]
+) -> list[File]:
     """The files, sorted. An archive member can be read only once, so buffer its catalog data.
 
     Which files count is known only at the end, because an ``.indexignore`` may come last.
     """
-    kept: dict[PurePosixPath | None, File] = {}
+    kept = {file.path: file for file in ahead(_to_slim(files, cache))}
+    return sorted(_followed(kept, warnings), key=lambda file: file.path or PurePosixPath())
+
+
+def _to_slim(files: Iterable[File], cache: Cache | None) -> Iterator[tuple[File, bool]]:
     held = 0
     for file in files:
         if file.path is None and not file.is_rereadable:  # the only file; its source is still open
-            file = _slimmed(file, cache)
-        elif file.is_transient and _is_needed_whole(file):
+            yield slimmed(file, cache), False
+        elif not file.is_transient:
+            yield file, False
+        elif _is_needed_whole(file):
             data = file.read()
             if (held := held + len(data)) > file.limit:
                 raise limits.too_large(file.place, file.limit)
-            file = file.holding(data)
-        elif file.is_transient:
-            file = _slimmed(file, cache) if file_types.is_data(file) else _skipped(file)
-        kept[file.path] = file
-    return sorted(_followed(kept, warnings), key=lambda file: file.path or PurePosixPath())
+            yield file.holding(data), False
+        else:
+            yield (file, True) if file_types.is_data(file) else (_skipped(file), False)
 
 
 def _parsed(builder: fbc.CatalogBuilder, file: File) -> Iterator[Json]:
@@ -165,7 +175,8 @@ def _is_needed_whole(file: File) -> bool:
     return is_setting or (may_be_of_a_bundle(path) and file.is_rereadable)
 
 
-def _slimmed(file: File, cache: Cache | None) -> File:
+def slimmed(file: File, cache: Cache | None) -> File:
+    """A file that holds the records of this one, or that raises its error when it is read."""
     try:
         lines = b"\n".join(map(msgspec.json.encode, add_file(fbc.CatalogBuilder(), file, cache)))
     except ReadError:

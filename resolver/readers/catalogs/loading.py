@@ -24,6 +24,7 @@ from resolver.readers.catalogs.catalog_files import (
 )
 from resolver.readers.catalogs.fbc import KEY, NonBlob
 from resolver.readers.catalogs.known_bundles import KnownBundles
+from resolver.readers.catalogs.parallel import Workers
 from resolver.readers.documents import file_types
 from resolver.readers.transport.files import File
 from resolver.readers.transport.location import Location, Progress
@@ -90,6 +91,7 @@ class StoredCatalog(NamedTuple):
     cached: bool = True
     bundles: KnownBundles | None = None
     """The bundles behind the images, if the location is a template."""
+    jobs: int = 1
 
     @property
     def place(self) -> str:
@@ -103,11 +105,14 @@ class StoredCatalog(NamedTuple):
             _replay(builder, known)
         else:
             per_file = None if key else cache
-            files = buffered(self.location.files(progress), per_file, builder.warnings)
-            records = self._read(builder, file_types.without_ignored(files), per_file, progress)
-            if cache and key:
-                records = cache.keeping(key, records, self.location.matches_digest)
-            deque(records, 0)
+            with Workers(self.jobs, per_file) as workers:
+                found = self.location.files(progress)
+                files = buffered(found, per_file, workers.ahead, builder.warnings)
+                wanted = file_types.without_ignored(files)
+                records = self._read(builder, wanted, per_file, workers, progress)
+                if cache and key:
+                    records = cache.keeping(key, records, self.location.matches_digest)
+                deque(records, 0)
             if _is_template(builder, files):
                 from resolver.readers.catalogs.templates import render
 
@@ -126,13 +131,14 @@ class StoredCatalog(NamedTuple):
         builder: fbc.CatalogBuilder,
         files: list[File],
         cache: Cache | None,
+        workers: Workers,
         progress: Progress | None,
     ) -> Iterator[Json]:
         """Add every blob, and yield the records that ``_replay`` would add again."""
         folders = BundleFolders(files, builder, cache, self.location.bundle_image)
         loose = [(file, file_types.is_data(file)) for file in files if not folders.contains(file)]
         wanted = [file for file, is_data in loose if is_data]
-        for done, file in enumerate(wanted):
+        for done, file in enumerate(workers.ahead((file, len(wanted) > 1) for file in wanted)):
             if progress:
                 progress(done, len(wanted))
             yield from _from_file(add_file(builder, file, cache), file.place)

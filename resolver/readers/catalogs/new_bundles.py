@@ -19,6 +19,7 @@ from resolver.readers.catalogs.catalog_files import add_document, buffered
 from resolver.readers.catalogs.env_images import EnvImage, unlisted_images
 from resolver.readers.catalogs.fbc import CatalogBuilder
 from resolver.readers.catalogs.origins import Target
+from resolver.readers.catalogs.parallel import Workers
 from resolver.readers.documents.parsing import Document, mappings_in
 from resolver.readers.transport.locate import LocalPath
 from resolver.readers.transport.location import Access, Location
@@ -66,7 +67,7 @@ class NewBundle(NamedTuple):
 def new_bundles_at(location: Location) -> list[NewBundle]:
     """The bundles at the location, the lowest first. Raises InputError if there are none."""
     builder = CatalogBuilder()
-    files = buffered(location.files(), None, builder.warnings)
+    files = buffered(location.files(), None, Workers(1, None).ahead, builder.warnings)
     found = BundleFolders(files, builder, None, location.bundle_image).rendered()
     bundles = sorted(found, key=lambda one: one.rank)
     if not bundles:
