@@ -7,8 +7,19 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import coupled, dumps, fleets, platforms, pulling, scaling, statuses, workloads
+from benchmarks import (
+    coupled,
+    dumps,
+    fleets,
+    growth,
+    platforms,
+    pulling,
+    scaling,
+    statuses,
+    workloads,
+)
 from benchmarks.facts import Facts
+from benchmarks.processes import compile_the_source
 from resolver.readers.catalogs import fbc
 from resolver.readers.documents import file_types
 from resolver.readers.documents.parsing import documents_in
@@ -37,16 +48,11 @@ def main():
         "rows": [],
         "scaling": [],
     }
-    print(
-        "| Work | Ours | libsolv | resolvelib | Ours / libsolv | Peak memory "
-        "|\n|---|--:|--:|--:|--:|--:|"
-    )
+    compile_the_source()
+    print("| Work | Ours | Beside | Ratio | resolvelib | Peak memory |\n|---|--:|--:|--:|--:|--:|")
     for row in _rows(args):
         results["rows"].append({k: None if v == math.inf else v for k, v in row.items()})
-        ratio = f"{row['ours'] / row['libsolv']:.2f}" if "libsolv" in row else ""
-        figures = " | ".join(_figure(row.get(name)) for name in ("ours", "libsolv", "resolvelib"))
-        memory = f"{row['mb']:.0f} MB" if "mb" in row else ""
-        print(f"| {row['work']} | {figures} | {ratio} | {memory} |", flush=True)
+        print(f"| {' | '.join(_cells(row))} |", flush=True)
     args.out.mkdir(parents=True, exist_ok=True)
     if not (args.catalog or args.fleet):
         print("\n| Bundles | Load | Memory added | Peak memory | Warm resolve |")
@@ -65,19 +71,33 @@ def main():
     print(f"\nThe results are in {args.out}.")
 
 
+def _cells(row):
+    other = row.get("libsolv") or row.get("beside")
+    yield from (row["work"], _figure(row.get("ours")))
+    yield f"{row.get('other', 'libsolv')}: {_figure(other)}" if other else ""
+    yield f"{row['ours'] / other:.2f}" if other else ""
+    yield from (_figure(row.get("resolvelib")), f"{row['mb']:.0f} MB" if "mb" in row else "")
+
+
 def _rows(args):
     runs, sets, seeds = (1, 3, 1) if args.quick else (5, 10, 3)
     real = args.catalog or REAL / "community.jsonl.gz"
     if args.fleet:
         yield from statuses.fleets(real, _blobs(real), (100, 1_000, 5_000))
         return
+    unit = None
+    if not args.catalog:
+        yield growth.start_up(3 * runs)
+        yield from growth.ten_times(10 if args.quick else 100, min(runs, 3))
     if args.catalog or real.exists():
         label, blobs = real.name.partition(".")[0], _blobs(real)
         yield (load := workloads.loading(label, blobs, 2 * runs - 1))
-        names = workloads.coexisting(Facts(blobs), blobs)
+        names, unit = workloads.coexisting(Facts(blobs), blobs), load["libsolv"]
+        for count in (count for count in (20, 100) if count <= len(names)):
+            yield workloads.first_resolve(label, blobs, names, count, runs)
         yield from workloads.resolving(label, [(blobs, names)], (1, 20, 100), 10 * sets)
         yield from workloads.sat_needed(label, blobs, names, (20, 100), 10 * sets)
-        yield from workloads.whole_catalog(label, blobs, load["libsolv"], runs)
+        yield from workloads.whole_catalog(label, blobs, unit, runs)
         yield from platforms.upgrading(label, blobs, runs)
         yield from fleets.mirroring(label, blobs, runs)
         yield from fleets.mirroring(label, blobs, runs, to=platforms.MINORS[-1])
@@ -88,8 +108,10 @@ def _rows(args):
         print("| (no real catalog: pass --catalog, or set OPRESOLVE_SHARED) | | | | |")
     if not args.catalog:
         yield from pulling.pulling(10 if args.quick else 100, runs)
-        yield workloads.first_resolve(10_000, 100, runs)
-        yield from coupled.broken_clusters(1 if args.quick else 5)
+        synthetic = next(workloads.synthetic_catalogs(10_000, 1))
+        yield workloads.first_resolve("10,000 bundles", *synthetic, 100, runs)
+        del synthetic
+        yield from coupled.broken_clusters(1 if args.quick else 5, unit)
         yield from dumps.large_inputs(10 if args.quick else 1)
     for bundles in (
         () if args.catalog else (1_000, 10_000) if args.quick else (1_000, 10_000, 100_000)
@@ -119,4 +141,5 @@ def _figure(ms):
     )
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
 """A broken cluster: every package of a synthetic catalog, installed at a random version."""
 
+import gc
 from collections import defaultdict
 from functools import partial
 from random import Random
@@ -23,15 +24,19 @@ def cluster(packages, seed):
     ]
 
 
-def broken_clusters(seeds):
+def broken_clusters(seeds, unit_ms):
+    """``unit_ms`` is None without the real catalog."""
     for work, packages in ((resolver.resolve, 100), (resolver.plan, 30)):
         times, counts = [], []
         for seed in range(seeds):
             blobs, objects = cluster(packages, seed)
-            seconds, result = cpu(partial(work, [Ours(blobs).catalog], objects))
+            catalog = Ours(blobs).catalog
+            gc.collect()
+            seconds, result = cpu(partial(work, [catalog], objects))
             assert all(any(fix.proven for fix in one.fixes) for one in result.conflicts)
             times.append(1e3 * seconds)
             counts.append(len(result.conflicts))
         conflicts = f"{min(counts)} to {max(counts)} conflicts, with fixes"
         label = f"{work.__name__} {packages} coupled operators: {conflicts}"
-        yield row(label, "ms", ours=median(times), ours_worst=max(times))
+        beside = {"beside": unit_ms, "other": "a unit"} if unit_ms else {}
+        yield row(label, "ms", ours=median(times), ours_worst=max(times), **beside)

@@ -1,9 +1,15 @@
 """Running the command as a process of its own, for its CPU time and its peak memory."""
 
+import compileall
 import os
+import resource
 import subprocess
 import sys
+import time
+from pathlib import Path
 from typing import NamedTuple
+
+import resolver
 
 # ru_maxrss is inherited from the parent, so the child reports its own high-water mark.
 _PROGRAM = """
@@ -24,18 +30,25 @@ class Run(NamedTuple):
 
 
 def opresolve(*arguments, cache):
-    before = os.times()
-    command = [sys.executable, "-c", _PROGRAM, *map(str, arguments)]
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache), "no_proxy": "*"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    after = os.times()
+    return python(_PROGRAM, *arguments, XDG_CACHE_HOME=str(cache), no_proxy="*")
+
+
+def python(program, *arguments, **environment):
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    before, start = _cpu_of_children(), time.perf_counter()
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    seconds, wall = _cpu_of_children() - before, time.perf_counter() - start
     assert done.returncode in (0, 1), done.stderr
-    seconds = (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
-    return Run(
-        1e3 * seconds,
-        int(done.stderr.split()[-1]) / 1000,
-        done.stdout,
-        1e3 * (after.elapsed - before.elapsed),
-    )
+    kilobytes = int(done.stderr.split()[-1]) if done.stderr else 0
+    return Run(1e3 * seconds, kilobytes / 1000, done.stdout, 1e3 * wall)
+
+
+def _cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def compile_the_source():
+    """As installing does."""
+    for name in ("constraints", "variables", "resolver"):
+        compileall.compile_dir(Path(resolver.__file__).parent.parent / name, quiet=2)

@@ -1,11 +1,9 @@
 """The workloads. Each yields rows: {"work": ..., "unit": ..., solver name: figure, ...}."""
 
-import compileall
 import gc
 import tempfile
 import time
 from functools import partial
-from pathlib import Path
 from random import Random
 from statistics import median
 from unittest.mock import patch
@@ -87,17 +85,25 @@ def resolving(label, catalogs, counts, sets):
         )
 
 
-def first_resolve(bundles, count, runs):
-    """Each run has a newly loaded catalog, as a command has, so no earlier run helps it."""
-    blobs, times = next(synthetic_catalogs(bundles, 1))[0], []
-    names = [blob["name"] for blob in blobs if blob["schema"] == "olm.package"]
+def first_resolve(label, blobs, names, count, runs):
+    """From loading to the answer, as in a command. ``names`` are the packages to choose from."""
+    facts, times = Facts(blobs), {Ours: [], Libsolv: []}
+
+    def answer(kind, wanted):
+        solver = kind(blobs)
+        return solver.answer(solver.prepare(wanted)())
+
     for seed in range(runs):
-        wanted = dict.fromkeys(Random(seed).sample(names, count), "stable")
-        seconds, result = cpu(Ours(blobs).prepare(wanted))
-        assert result.resolved
-        times.append(1e3 * seconds)
-    work = f"first resolve {bundles:,} bundles, {count} Subscriptions"
-    return row(work, "ms", ours=median(times))
+        chosen = Random(seed).sample(names or sorted(facts.defaults), count)
+        wanted = {name: facts.defaults[name] for name in chosen}
+        for kind, found in times.items():
+            parse_version.cache_clear()
+            gc.collect()
+            seconds, bundles = cpu(partial(answer, kind, wanted))
+            facts.verify(wanted, bundles)
+            found.append(1e3 * seconds)
+    work = f"load and first resolve {label}, {count} Subscriptions"
+    return row(work, "ms", **{kind.name: median(found) for kind, found in times.items()})
 
 
 def sat_needed(label, blobs, names, counts, sets):
@@ -143,8 +149,8 @@ def whole_catalog(label, blobs, fill_ms, runs):
     ms, result = measure(lambda catalog: resolver.resolve([catalog], objects()))
     assert all(conflict.fixes for conflict in result.conflicts)
     failures = f"{len(result.conflicts)} conflicts, with fixes"
-    work = f"resolve {label}, {len(running)} installed: {failures}"
-    yield row(work, "ms", ours=ms, libsolv=fill_ms, note="libsolv: filling its pool")
+    work = f"first resolve {label}, {len(running)} installed: {failures}"
+    yield row(work, "ms", ours=ms, beside=fill_ms, other="a unit")
 
     for package in [p for p in running if not facts.is_modelled(p)]:
         del running[package]
@@ -168,15 +174,15 @@ def whole_catalog(label, blobs, fill_ms, runs):
 
 
 def whole_command(source, runs):
-    for name in ("constraints", "variables", "resolver"):  # as installing does
-        compileall.compile_dir(Path(resolver.__file__).parent.parent / name, quiet=2)
     package = next(iter(resolver.load_catalog(source, cache=False).packages))
-    found = {"cold": [], "cached": []}
+    found = {"cold, one job": [], "cold": [], "cached": []}
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as cache:
-            for kept in found.values():
-                kept.append(opresolve("resolve", package, "-c", source, cache=cache))
+            for name, kept in found.items():
+                flags = ["--jobs=1", "--no-cache"] if "one job" in name else []
+                kept.append(opresolve("resolve", package, "-c", source, *flags, cache=cache))
     assert len({run.output for kept in found.values() for run in kept}) == 1
     for name, kept in found.items():
-        work = f"opresolve resolve on {source.name}, {name}"
+        wall = median(run.wall_ms for run in kept) / 1e3
+        work = f"opresolve resolve on {source.name}, {name}: {wall:.1f} s on the clock"
         yield row(work, "ms", ours=median(run.ms for run in kept), mb=max(run.mb for run in kept))

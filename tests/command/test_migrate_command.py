@@ -17,7 +17,7 @@ from migrating import (
     under_v0,
 )
 from repositories import NOTE, write
-from scenario import ROOT, extension, operator_group, package
+from scenario import ROOT, extension, operator_group, package, subscription
 
 APP = manifests("app", "1.0.0", definition())
 JOB = manifests("app", "1.0.0", definition(), other("Job", "setup", "batch/v1"))
@@ -153,3 +153,14 @@ def test_check_takes_a_bundle_directory(bare):
     status, out, _ = bare("check", directory(Path("bad"), JOB), "--olm-v1")
     assert status == 1 and "error v1-refuses: app.v1.0.0" in out
     assert bare("check", "bad")[0] == 0
+
+
+def test_a_package_that_is_installed_in_one_cluster_and_not_yet_in_another(migrate):
+    write(Path("new.yaml"), subscription("app"), surroundings())
+    unseen = package("app", "1.0.0", every=inline(JOB))
+    status, out, _ = migrate("-f", "new.yaml", blobs=unseen)
+    assert status == 1
+    assert [("1.0.0" in row) for row in out.splitlines() if row.startswith("operators")] == [
+        False,
+        True,
+    ]

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -75,6 +76,36 @@ def test_a_part_is_never_an_all_clear(opresolve):
 
     status, out, _ = opresolve("resolve", "--timeout=60", "-ojson", blobs=BLOBS, objects=healthy)
     assert (status, json.loads(out)["resolved"]) == (3, False)
+
+
+@pytest.mark.parametrize("seconds", [[8, 8, 8], [20, 1, 1, 1, 1], [0.125] * 192])
+def test_a_timeout_that_is_long_enough_finishes_all(monkeypatch, seconds):
+    """Each namespace takes so many seconds, which are 24 in all."""
+    clock, solve = SimpleNamespace(now=0.0), assessment.solve
+    clock.monotonic = lambda: clock.now
+
+    def slowed(rules, limit):
+        for _ in range(int(8 * seconds[int(rules.scope.namespace[1:])])):
+            clock.now += 0.125
+            limit.check()
+        return solve(rules, limit)
+
+    monkeypatch.setattr(deadline, "time", clock)
+    monkeypatch.setattr(assessment, "solve", slowed)
+    objects = flat([installed("db", "1.0.0", namespace=f"n{n}") for n in range(len(seconds))])
+    assert len(resolver.resolve([catalog(BLOBS)], objects, timeout=27).selections) == len(seconds)
+    assert clock.now == 24
+
+
+def test_the_search_for_deadlocks_keeps_to_the_timeout():
+    """Without one, this takes minutes."""
+    versions = [f"1.{n}.0" for n in range(1500)]
+    near = {v: [needs("db", f">={v} <1.{n + 2}.0")] for n, v in enumerate(versions)}
+    coupled = catalog(
+        package("db", " ".join(versions)), package("app", " ".join(versions), props=near)
+    )
+    with pytest.raises(resolver.Timeout, match="coupled packages"):
+        resolver.check(coupled, timeout=1)
 
 
 def test_running_out_of_memory_is_no_conflict(opresolve, monkeypatch):

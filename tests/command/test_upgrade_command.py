@@ -181,3 +181,11 @@ def test_a_range_on_the_command_line_keeps_to_the_requests_own_if_it_can(
     events = dry_run(extension("db", "1.0.0", version=own), packages=f"db@{wanted}")
     assert steps(events)[-1] == [end]
     assert any("sets aside" in note for note in events[0].plan.notes) == is_set_aside
+
+
+def test_a_warning_that_is_ignored_still_gets_its_pin():
+    rules = [resolver.Target("db", "1.1.0", because="tested")]
+    events = dry_run(extension("db", "1.1.0"), rules=rules, ignore=["runs-past", "v1-ignores"])
+    assert [(one.verb, one.resource) for one in events[0].plan.writes][:1] == [
+        ("patch", "clusterextensions.olm.operatorframework.io")
+    ]

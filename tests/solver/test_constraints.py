@@ -206,14 +206,29 @@ def test_identifiers_are_checked():
         solve([Variable("a", [Conflict("b")])])
 
 
+def pigeonholes(holes):
+    """There is one pigeon too many."""
+    birds, holes = range(holes + 1), range(holes)
+    pigeons = [Variable(p, [Mandatory(), Dependency(*((p, h) for h in holes))]) for p in birds]
+    places = [Variable((p, h), [Conflict((q, h)) for q in range(p)]) for p in birds for h in holes]
+    return pigeons + places
+
+
 def test_a_timeout_interrupts_the_sat_solver():
-    holes = range(16)  # one pigeon too many: far beyond any solver
-    pigeons = [Variable(p, [Mandatory(), Dependency(*((p, h) for h in holes))]) for p in range(17)]
-    places = [
-        Variable((p, h), [Conflict((q, h)) for q in range(p)]) for p in range(17) for h in holes
-    ]
     with pytest.raises(Timeout):
-        solve(pigeons + places, timeout=1)
+        solve(pigeonholes(16), timeout=1)  # far beyond any solver
+
+
+def test_the_sat_solver_gives_way_at_the_end_of_a_turn():
+    limit, order = Deadline(3), []
+
+    def is_possible(holes):
+        order.append(holes)
+        known = {one.id: one for one in pigeonholes(holes)}
+        return LazyProblem(known.__getitem__, limit).satisfiable(range(holes + 1))
+
+    assert limit.in_turns([16, 15, 6], is_possible) == {6: False}
+    assert order == [16, 15, 6]
 
 
 def test_the_example_from_another_field():
