@@ -114,6 +114,7 @@ class _Judge:
             yield Operator(self._context, state, members, catalog)
 
     def _row(self, operator: Operator) -> OperatorMigration:
+        self._context.settings.deadline.check()
         operator.pull_manifests()
         reasons = list(self._reasons(operator))
         first = first_upgrade(self._cluster, self._options, self._assessment, operator, reasons)

@@ -25,6 +25,7 @@ class Preview:
         """The guards and pins that stay as they are."""
         self._notes = list(survey.notes)
         self._is_failing = False
+        self._deadline = survey.deadline
         self._busy = [way for way in survey.ways if self._gets_a_write(way)]
         self.moves = survey.moves
         self.plan = UpgradePlan(
@@ -53,6 +54,7 @@ class Preview:
         return UpgradeEvent(type="planned", message=message, plan=self.plan)
 
     def _gets_a_write(self, way: Way) -> bool:
+        self._deadline.check()
         track = way.track
         if begun := track.begun():
             self._note(way, f"an earlier run has begun {begun}, which has to prove healthy first")

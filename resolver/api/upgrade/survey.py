@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from constraints import Deadline
 from resolver.api.inputs.live import LiveCluster
 from resolver.api.inputs.versions import between, openshift_of, parsed
 from resolver.api.plan.result import plan_result
@@ -88,6 +89,8 @@ class Survey(NamedTuple):
     unsteerable: Sequence[Skipped]
     warnings: Sequence[CodedWarning]
     notes: Sequence[str]
+    deadline: Deadline
+    """That of the plan. It also covers the rehearsals and the preview."""
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -139,6 +142,7 @@ class Surveyor:
         )
         ways = [Way(self._track(s), steps[s], None, s in held, s in limited) for s in subjects]
         for way in ways:
+            context.settings.deadline.check()
             refusals = enumerate(self._refusal(way.track, step) for step in way.steps)
             if first := next(((at, refusal) for at, refusal in refusals if refusal), None):
                 way.cut(*first)
@@ -156,6 +160,7 @@ class Surveyor:
                 if one.code not in _TAKEN_CARE_OF and is_ours.has_warning(one)
             ],
             notes,
+            context.settings.deadline,
         )
 
     @property
