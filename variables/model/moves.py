@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from functools import cached_property
 
 from msgspec import Struct
 
 from constraints import Rule
 from variables.model import paths
 from variables.model.bundles import Entry
-from variables.model.candidates import Offer
+from variables.model.candidates import InChannelOrder, Offer
 from variables.model.holds import Hold
 from variables.model.requests import Member, Request
 from variables.model.scope import Scope
@@ -60,6 +61,23 @@ class Moves:
     """Whether a dependency may be selected through any channel that lists it, or only the first."""
 
     offer: Callable[[Request], Offer]
+
+    @cached_property
+    def is_first_install(self) -> bool:
+        """Whether nothing is installed, and each request names just a package and a channel.
+
+        Most rules then have nothing to say, and are not asked. This exists for the benchmark rows
+        "resolve 1,000 bundles".
+        """
+        scope = self.scope
+        plain = {
+            r.package
+            for r in scope.requests
+            if type(own := r.candidates) is InChannelOrder
+            and len(own.channels) == 1
+            and not (r.installed or r.range or r.targets or r.approved or own.start)
+        }
+        return len(plain) == len(scope.requests) and not (scope.orphans or scope.policy)
 
     def graph(self, request: Request) -> UpgradeGraph:
         """The edges between the entries of the request's offer."""

@@ -172,14 +172,23 @@ class ExplainedSolution:
         self.named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
         """The member that each entry's selection names."""
         self._better = BetterEntries(self.obstacles, self.needs)
-        self._passed_over: dict[Entry, PassedOver | None] = {}
 
     def explain(self) -> None:
         """Run every search that the messages need, so that none can time out during wording."""
         self.solution.find_causes()
-        self._passed_over = dict(
-            zip(self.entries, map(self._better_than, self.entries), strict=True)
-        )
+        _ = self.passed
+
+    @cached_property
+    def passed(self) -> dict[Entry, PassedOver]:
+        """What ``passed_over`` gives, where that is anything."""
+        entries, picks, named = self.entries, self.solution.picks, self.named
+        if self.scope.namespace and not self.scope.policy:  # nothing is better than a first choice
+            entries = [
+                e
+                for e in entries
+                if (pick := picks[e])[1][0] is not e or named.get(e, pick[0]) is not pick[0]
+            ]
+        return {entry: found for entry in entries if (found := self._better_than(entry))}
 
     @property
     def operators(self) -> list[Entry]:
@@ -196,7 +205,7 @@ class ExplainedSolution:
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
         """The better entry that a new entry was selected in place of, if there is one."""
-        return self._passed_over[entry] if entry in self._passed_over else self._better_than(entry)
+        return self.passed.get(entry) if "passed" in vars(self) else self._better_than(entry)
 
     def _better_than(self, entry: Entry) -> PassedOver | None:
         if isinstance(entry, Installed):

@@ -102,7 +102,10 @@ class Rules:
     @classmethod
     def of(cls, moves: Moves, *more: Source) -> Rules:
         """Every rule, and those of any further sources."""
-        sources = [*[source(moves) for source in SOURCES], *more]
+        if moves.is_first_install:
+            sources = [source(moves) for source in SOURCES if source.binds_a_first_install]
+            return cls(moves, _Variables([*sources, *more]), Waivers())
+        sources = [*(source(moves) for source in SOURCES), *more]
         if moves.scope.policy:
             sources.insert(SOURCES.index(Defects), Policies(moves, moves.scope.policy))
         if any(request.approved for request in moves.scope.requests):

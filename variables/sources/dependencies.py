@@ -139,7 +139,7 @@ class Dependencies(Source):
     @cached_property
     def _in_cluster(self) -> dict[Hashable, list[Entry]]:
         """Installed entries, then given ones, by package and by API. None lists them all."""
-        entries = self.scope.cluster_entries
+        entries = [] if self.moves.is_first_install else self.scope.cluster_entries
         entries.sort(
             key=lambda e: (0, e.bundle.package, e.bundle.name) if isinstance(e, Installed) else (1,)
         )

@@ -24,6 +24,7 @@ class Offers(Source):
 
 class Ranges(Source):
     holds_on_the_way = False
+    binds_a_first_install = False
 
     def __init__(self, moves: Moves) -> None:
         super().__init__(moves)
@@ -54,6 +55,8 @@ def _follows_one_channel(request: Request) -> bool:
 
 
 class UpgradeEdges(Source):
+    binds_a_first_install = False
+
     def for_request(self, request: Request) -> Iterable[Constraint]:
         barred = self.moves.out_of_reach(request)
         if not barred:
@@ -67,6 +70,8 @@ class UpgradeEdges(Source):
 
 
 class Holds(Source):
+    binds_a_first_install = False
+
     def for_request(self, request: Request) -> Iterable[Constraint]:
         if not (request.installed and self.moves.hold(request)):
             return ()
@@ -82,6 +87,7 @@ class CatalogTie(RequestFact, frozen=True, tag="catalog-tie"):
 
 class CatalogTies(Source):
     holds_on_the_way = False
+    binds_a_first_install = False
 
     def for_request(self, request: Request) -> Iterable[Constraint]:
         candidates = request.candidates

@@ -27,6 +27,9 @@ class Source:
     Set it to False only for a rule that an installed bundle can never break.
     """
 
+    binds_a_first_install: ClassVar[bool] = True
+    """If not, the rule is left out where ``Moves.is_first_install``."""
+
     overrides: ClassVar[frozenset[str]] = frozenset()
     """The names that the subclass defines. A method that it leaves alone is not called."""
 

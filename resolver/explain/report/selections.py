@@ -33,33 +33,69 @@ def selection_of(
     before = member.installed if member else None
     kept = explained.kept.get(member) if member else None
     if not why:
-        why, passed = (
-            _why(explained.moves, member, entry, needs, kept),
-            explained.passed_over(entry),
-        )
-        remarks = [outcomes.why_passed_over(passed)] if passed else ()
+        why, better = why_stands(explained, entry), why_not_better(explained, entry)
+        remarks = [better] if better else ()
     return selection(explained.moves, member, before, entry, needs, why, remarks, kept)
 
 
+def selections_of(explained: ExplainedSolution, entries: Iterable[Entry]) -> list[Selection]:
+    """As ``selection_of`` for each.
+
+    A plain first install is spelt out here, for the benchmark rows "resolve 1,000 bundles".
+    """
+    scope, found = explained.scope, []
+    for entry in entries:
+        request, needs, bundle = (
+            explained.named.get(entry),
+            explained.needs.get(entry),
+            entry.bundle,
+        )
+        why = ""
+        if type(request) is Request and not (request.installed or request.force):
+            why = outcomes.why_moved(explained.moves, request, None, entry)
+        elif needs and not request:
+            why = outcomes.why_needed(needs[0])
+        is_plain = why and type(entry) is Entry and bundle.version and not scope.machine
+        if (
+            not is_plain
+            or entry in explained.passed
+            or len(why) > LONGEST_MESSAGE
+            or not why.isprintable()
+        ):
+            found.append(selection_of(explained, entry))
+            continue
+        values = {
+            "namespace": scope.namespace,
+            "package": bundle.package,
+            "bundle": bundle.name,
+            "version": bundle.version,
+            "catalog": entry.catalog,
+            "channel": entry.channel or None,
+            "image": bundle.image or None,
+            "format": bundle.format or None,
+            "action": "install",
+            "reason": None,
+            "from_": None,
+            "from_version": None,
+            "request": str(request.ref) if request else None,
+            "required_by": _dependents(needs) if needs else [],
+            "message": why,
+            "note": "" if request else why,
+            "machine": None,
+            "edits": [],
+            "risk": "none",
+        }
+        found.append(unvalidated(Selection, values))
+    return found
+
+
 def why_stands(explained: ExplainedSolution, entry: Entry) -> str:
-    member, needs = explained.named.get(entry), explained.needs.get(entry, ())
-    return _why(
-        explained.moves, member, entry, needs, explained.kept.get(member) if member else None
-    )
-
-
-def _why(
-    moves: Moves,
-    member: Member | None,
-    entry: Entry,
-    needs: Sequence[Need],
-    kept: KeepReason | None,
-) -> str:
-    if member and kept:
-        return outcomes.why_kept(moves, member, entry, kept)
-    if isinstance(member, Request):
-        return why_arrives(moves, member, member.installed, entry, needs)
-    return why_arrives(moves, None, None, entry, needs)
+    member = explained.named.get(entry)
+    if member in explained.kept:
+        return outcomes.why_kept(explained.moves, member, entry, explained.kept[member])
+    request = member if isinstance(member, Request) else None
+    before = request.installed if request else None
+    return why_arrives(explained.moves, request, before, entry, explained.needs.get(entry, ()))
 
 
 def why_not_better(explained: ExplainedSolution, entry: Entry) -> str | None:
@@ -94,8 +130,7 @@ def selection(
     if loss:
         deleted = f"OLM v1 deletes {crds_with_objects(loss.crds)}"
         why, note = (f"{deleted}; {text}" if text else deleted for text in (why, note))
-    is_as_it_is = not remarks and len(why) <= LONGEST_MESSAGE and why.isprintable()
-    message = why if is_as_it_is else _told(why, remarks)
+    message = _told(why, remarks)
     values = {
         "namespace": scope.namespace,
         "package": bundle.package or (member.package if member else "") or None,

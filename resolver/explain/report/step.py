@@ -8,7 +8,7 @@ from resolver.common.results import Conflict, Edit, Result, Selection
 from resolver.explain.problems.diagnosis import Diagnosis
 from resolver.explain.report.assessment import Assessment, Focus
 from resolver.explain.report.conflicts import add_fixes, conflict_of, distinct
-from resolver.explain.report.selections import in_order, selection_of
+from resolver.explain.report.selections import in_order, selections_of
 from resolver.explain.report.warnings import Shown
 from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import Outcome
@@ -26,10 +26,11 @@ def updates(
     failures = {
         request: conflict.message for conflict in conflicts for request in conflict.requests
     }
+    now = context.settings.now
     for ref in sorted(selections):
         obj = context.inventory[ref]
         outcome = Outcome(selections[ref], failures.get(str(ref)) if failures else None)
-        if change := KINDS[ref.kind].status(obj, outcome, context.settings.now):
+        if change := KINDS[ref.kind].status(obj, outcome, now):
             yield edits.patch(obj, {"status": change})
 
 
@@ -81,12 +82,15 @@ def _explained(
     selections: list[Selection] = []
     by_request: dict[Ref, list[Selection]] = {ref: [] for ref in requests}
     for explained in assessment.solved_scopes:
-        for entry in explained.operators:
-            if focus is None or (explained, entry) in focus.entries:
-                selections.append(selection_of(explained, entry))
-                for member in explained.members.get(entry, ()):
-                    if isinstance(member, Request) and member.ref in by_request:
-                        by_request[member.ref].append(selections[-1])
+        shown_entries = [
+            e for e in explained.operators if not focus or (explained, e) in focus.entries
+        ]
+        own = dict(zip(shown_entries, selections_of(explained, shown_entries), strict=True))
+        selections += own.values()
+        for entry, members in explained.members.items():
+            for member in members if entry in own else ():
+                if isinstance(member, Request) and member.ref in by_request:
+                    by_request[member.ref].append(own[entry])
     conflicts = [conflict_of(assessment.trials, failure, schedule) for failure in failures]
     return Result(
         resolved=not conflicts and schedule.has_every_answer,

@@ -160,7 +160,9 @@ def about_step(trials: Trials, explained: ExplainedSolution) -> Iterator[CodedWa
     deprecated = {name for catalog, _ in scope.catalogs for name in catalog.with_deprecations}
     # In a namespace, a first install is in doubt only for the Kubernetes of its OpenShift.
     has_doubts = scope.namespace is None or scope.platform.openshift or scope.installed
-    for entry in explained.entries if deprecated or has_doubts else explained.members:
+    if explained.moves.is_first_install and scope.platform == _UNKNOWN and not deprecated:
+        return
+    for entry in explained.entries:
         members: Sequence[Member | None] = explained.members.get(entry, ())
         for member in members or [None]:
             request = member if isinstance(member, Request) else None

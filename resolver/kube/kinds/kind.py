@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from resolver.common.errors import Path
@@ -28,7 +29,7 @@ from variables.versions.ranges import Range
 _GENERATION_AS_GIVEN = objects.anything(*GENERATION.path)
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True):
     """What a step means for one request."""
 
     selections: Sequence[Selection]
