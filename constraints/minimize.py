@@ -95,6 +95,7 @@ def keep_fewest(sat: Sat, assumed: Sequence[int], costs: Sequence[int]) -> None:
     """Narrow a formula, satisfiable under ``assumed``, to the models with the fewest costs.
 
     A cost is a literal that is true. Cores are relaxed one at a time, as in the OLL algorithm.
+    Leaving out the costs that are certain exists for the benchmark row "mirror, 1,000 releases".
     """
     # A wish is an assumption: that a cost is false, or that a sum is within a bound.
     certain = sat.implied(list(assumed))

@@ -182,7 +182,10 @@ ChoicePoint = tuple[Id, tuple[Id, ...]]
 
 
 class Effects:
-    """What selecting a variable means for the search, which asks for it again and again."""
+    """What selecting a variable means for the search, which asks for it again and again.
+
+    It exists for the benchmark rows "resolve 1,000 bundles" and "resolve 100 coupled operators".
+    """
 
     __slots__ = ("choices", "claims", "conflicts", "is_possible", "resources")
 

@@ -29,7 +29,10 @@ if TYPE_CHECKING or not records.IN_USE:
     _set, _ALL_SET = object.__setattr__, cache(lambda kind: set(kind.model_fields))
 
     def unvalidated(kind: type[M], values: dict[str, Any]) -> M:
-        """As ``model_construct`` with every field, in order, but in a tenth of its time."""
+        """As ``model_construct`` with every field, in order, but far quicker.
+
+        It exists for the benchmark rows "resolve 1,000 bundles".
+        """
         made = object.__new__(kind)
         _set(made, "__dict__", values)
         _set(made, "__pydantic_fields_set__", _ALL_SET(kind))

@@ -172,23 +172,17 @@ class ExplainedSolution:
         self.named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
         """The member that each entry's selection names."""
         self._better = BetterEntries(self.obstacles, self.needs)
+        self._passed_over: dict[Entry, PassedOver | None] = {}
 
     def explain(self) -> None:
         """Run every search that the messages need, so that none can time out during wording."""
         self.solution.find_causes()
-        _ = self.passed
-
-    @cached_property
-    def passed(self) -> dict[Entry, PassedOver]:
-        """What ``passed_over`` gives, where that is anything."""
-        entries, picks, named = self.entries, self.solution.picks, self.named
-        if self.scope.namespace and not self.scope.policy:  # nothing is better than a first choice
-            entries = [
-                e
-                for e in entries
-                if (pick := picks[e])[1][0] is not e or named.get(e, pick[0]) is not pick[0]
-            ]
-        return {entry: found for entry in entries if (found := self._better_than(entry))}
+        # In a namespace without a policy, nothing is better than a member's own first candidate.
+        is_in_order = self.scope.namespace and not self.scope.policy
+        for entry in self.entries:
+            chooser, candidates = self.solution.picks[entry]
+            is_first = candidates[0] is entry and self.named.get(entry, chooser) is chooser
+            self._passed_over[entry] = None if is_in_order and is_first else self.passed_over(entry)
 
     @property
     def operators(self) -> list[Entry]:
@@ -205,11 +199,8 @@ class ExplainedSolution:
 
     def passed_over(self, entry: Entry) -> PassedOver | None:
         """The better entry that a new entry was selected in place of, if there is one."""
-        return self.passed.get(entry) if "passed" in vars(self) else self._better_than(entry)
-
-    def _better_than(self, entry: Entry) -> PassedOver | None:
-        if isinstance(entry, Installed):
-            return None
+        if entry in self._passed_over or isinstance(entry, Installed):
+            return self._passed_over.get(entry)
         member = self.named.get(entry)
         if isinstance(member, Request):
             return self._better.of_request(member, entry)
@@ -229,9 +220,8 @@ def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need
         if entry.bundle.requirements or rules.scope.policy:
             for need in rules.needs(entry):
                 met_by = selected & need.candidates
-                provider = (
-                    min(met_by, key=entries.index) if len(met_by) > 1 else met_by and met_by.pop()
-                )
-                if provider and provider is not entry:
-                    found[provider].append(need)
+                if len(met_by) > 1:
+                    met_by = {min(met_by, key=entries.index)}
+                if met_by and entry not in met_by:
+                    found[met_by.pop()].append(need)
     return found

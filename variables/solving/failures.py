@@ -293,8 +293,9 @@ class FailureSearch:
 
     def _situation(self, region: Sequence[Member]) -> Hashable:
         """The cache key: all that an answer about the region depends on."""
-        active, failed, waived = self._active, self.failed, self._waived
-        return tuple([(m, m in active, m in failed, waived[m.installed]) for m in region])
+        is_active, has_failed = self._active.__contains__, self.failed.__contains__
+        waivers = [self._waived[member.installed] for member in region]
+        return (*region, *map(is_active, region), *map(has_failed, region), *waivers)
 
     def _rules(self) -> Rules:
         return self._waiving(self._rules_for(self.failed), tuple(self.waivers))

@@ -58,7 +58,7 @@ def selections_of(explained: ExplainedSolution, entries: Iterable[Entry]) -> lis
         is_plain = why and type(entry) is Entry and bundle.version and not scope.machine
         if (
             not is_plain
-            or entry in explained.passed
+            or explained.passed_over(entry)
             or len(why) > LONGEST_MESSAGE
             or not why.isprintable()
         ):
@@ -152,7 +152,7 @@ def selection(
         "edits": [*edits],
         "risk": "data-loss" if loss else "none",
     }
-    return unvalidated(Selection, values)  # for the benchmark rows of a warm resolve
+    return unvalidated(Selection, values)
 
 
 def _told(text: str, remarks: Sequence[str]) -> str:

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 class Siblings:
-    """Fields of text just below one key. Read together, they take a third of the time."""
+    """Fields of text just below one key, which are read together.
+
+    It exists for the benchmark rows "resolve 1,000 bundles".
+    """
 
     def __init__(self, *fields: Field[str]) -> None:
         self.each = fields
