@@ -59,8 +59,11 @@ class PassedOver(Struct, frozen=True):
 class BetterEntries:
     """Finds, for the choices of one solution, the best entry that was passed over."""
 
-    def __init__(self, obstacles: Obstacles, needs: Mapping[Entry, Sequence[Need]]) -> None:
+    def __init__(
+        self, obstacles: Obstacles, entries: Sequence[Entry], needs: Mapping[Entry, Sequence[Need]]
+    ) -> None:
         """``needs`` has, for each selected entry, the requirements that it meets."""
+        self._entries = entries
         self._needs = needs
         self._obstacles = obstacles
         self._picks = obstacles.solution.picks
@@ -140,7 +143,7 @@ class BetterEntries:
     @cached_property
     def _takers(self) -> dict[Hashable, Entry]:
         takers: dict[Hashable, Entry] = {}
-        for variable in map(self._rules.variable, self._obstacles.solution.entries):
+        for variable in map(self._rules.variable, self._entries):
             takers |= variable.effects.claims
         return takers
 
@@ -171,7 +174,7 @@ class ExplainedSolution:
                     self.kept[member] = keep_reason(self.obstacles, member, entry)
         self.named = {e: m[0] if len(m) == 1 else self._one_of(m) for e, m in self.members.items()}
         """The member that each entry's selection names."""
-        self._better = BetterEntries(self.obstacles, self.needs)
+        self._better = BetterEntries(self.obstacles, self.entries, self.needs)
         self._passed_over: dict[Entry, PassedOver | None] = {}
 
     def explain(self) -> None:

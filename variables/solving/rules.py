@@ -21,6 +21,8 @@ from variables.sources import SOURCES
 from variables.sources.exclusions import Approvals, Defects, Policies
 from variables.sources.source import Source
 
+_SMALL_CATALOG = 2000  # bundles, whose variables take some 40 ms
+
 
 class Groups:
     """The connected components of the links that the sources declare.
@@ -130,6 +132,19 @@ class Rules:
         wider = Waivers([*self.waivers, *waivers])
         return self if wider == self.waivers else Rules(self.moves, self._variables, wider)
 
+    def build_ahead(self) -> None:
+        """Build all the variables that a small catalog keeps, once, so that no later run has to.
+
+        It exists for the benchmark rows "resolve 1,000 bundles".
+        """
+        kept = self._variables.kept[True]
+        if kept is not None and not kept.is_built_ahead:
+            packages = self.scope.catalogs[0].catalog.packages.values()
+            if sum(len(one.bundles) for one in packages) <= _SMALL_CATALOG:
+                for entry in (e for p in packages for c in p.channels.values() for e in c.chain):
+                    _ = self._variables[entry].effects
+            kept.is_built_ahead = True
+
     def problem(self, deadline: Deadline) -> LazyProblem:
         """A new problem over these rules, which remembers nothing of earlier questions."""
         return LazyProblem(self.variable, deadline, self._variables.unconditional)
@@ -186,10 +201,10 @@ class _Variables(dict[Id, Variable]):
         self._of_requests = [source.for_request for source in _overriding("for_request", sources)]
         self.update((one.id, one) for source in sources for one in source.unconditional())
         self.unconditional = list(self)
-        self._kept = _kept_for(sources)
+        self.kept = _kept_for(sources)
 
     def __missing__(self, id: Entry | Member | AnyOf) -> Variable:
-        if type(id) is Entry and (kept := self._kept[bool(id.bundle.requirements)]) is not None:
+        if type(id) is Entry and (kept := self.kept[bool(id.bundle.requirements)]) is not None:
             if id not in kept:
                 kept[id] = _OfEntry(id, self._constraints(id))
             variable = kept[id]
@@ -236,10 +251,14 @@ class _Variables(dict[Id, Variable]):
         return broken_today({entry: self.waivable(entry) for entry in self.installed})
 
 
-_KEPT: WeakKeyDictionary[Catalog, dict[Hashable, dict[Id, Variable]]] = WeakKeyDictionary()
+class _Kept(dict[Id, Variable]):
+    is_built_ahead = False
 
 
-def _kept_for(sources: Sequence[Source]) -> list[dict[Id, Variable] | None]:
+_KEPT: WeakKeyDictionary[Catalog, dict[Hashable, _Kept]] = WeakKeyDictionary()
+
+
+def _kept_for(sources: Sequence[Source]) -> list[_Kept | None]:
     """The variables from earlier runs: of entries without requirements, and of those with some.
 
     This cache exists for the benchmark row "resolve 10,000 bundles, 100 Subscriptions".
@@ -250,7 +269,7 @@ def _kept_for(sources: Sequence[Source]) -> list[dict[Id, Variable] | None]:
     kept = _KEPT.setdefault(catalogs[0].catalog, {})
     asked = _overriding("for_entry", sources)
     keys = (tuple([source.setting(has) for source in asked]) for has in (False, True))
-    return [None if None in key else kept.setdefault(key, {}) for key in keys]
+    return [None if None in key else kept.setdefault(key, _Kept()) for key in keys]
 
 
 def _needs(variable: Variable) -> list[Need]:

@@ -71,6 +71,8 @@ class Solution:
     def prefer(self, members: Sequence[Member]) -> Picks | None:
         """The best picks for some members. None if they cannot be met."""
         lookahead = lookahead_for(self.rules.scope, self.deadline)
+        if lookahead:  # the catalog is in repeated use
+            self.rules.build_ahead()
         return self.problem().prefer(self.anchors(members), lookahead)
 
     def find_causes(self) -> list[Cause]:

@@ -87,7 +87,7 @@ class DetectorInput:
         ]
         self._by_name = {state.name: state for state in self.namespaces}
 
-    @property
+    @cached_property
     def is_blank(self) -> bool:
         """Whether there are only the manifests of one namespace's Subscriptions."""
         if self.inventory.kinds != {subscriptions.SUBSCRIPTION.kind} or len(self.namespaces) != 1:

@@ -43,25 +43,21 @@ def selections_of(explained: ExplainedSolution, entries: Iterable[Entry]) -> lis
 
     A plain first install is spelt out here, for the benchmark rows "resolve 1,000 bundles".
     """
-    scope, found = explained.scope, []
+    scope, named, found = explained.scope, explained.named, []
     for entry in entries:
-        request, needs, bundle = (
-            explained.named.get(entry),
-            explained.needs.get(entry),
-            entry.bundle,
-        )
+        request, needs, bundle = named.get(entry), explained.needs.get(entry), entry.bundle
         why = ""
         if type(request) is Request and not (request.installed or request.force):
             why = outcomes.why_moved(explained.moves, request, None, entry)
         elif needs and not request:
             why = outcomes.why_needed(needs[0])
-        is_plain = why and type(entry) is Entry and bundle.version and not scope.machine
-        if (
-            not is_plain
-            or explained.passed_over(entry)
-            or len(why) > LONGEST_MESSAGE
-            or not why.isprintable()
-        ):
+        if not (why and type(entry) is Entry and bundle.version):
+            found.append(selection_of(explained, entry))
+            continue
+        note = ""
+        if passed := explained.passed_over(entry):
+            why = f"{why}; {(note := outcomes.why_passed_over(passed))}"
+        if len(why) > LONGEST_MESSAGE or not why.isprintable():
             found.append(selection_of(explained, entry))
             continue
         values = {
@@ -80,8 +76,8 @@ def selections_of(explained: ExplainedSolution, entries: Iterable[Entry]) -> lis
             "request": str(request.ref) if request else None,
             "required_by": _dependents(needs) if needs else [],
             "message": why,
-            "note": "" if request else why,
-            "machine": None,
+            "note": note if request else why,
+            "machine": scope.machine or None,
             "edits": [],
             "risk": "none",
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from resolver.common.results import Conflict, Edit, Result, Selection
 from resolver.explain.problems.diagnosis import Diagnosis
@@ -14,8 +15,10 @@ from resolver.kube.kinds.context import Context
 from resolver.kube.kinds.kind import Outcome
 from resolver.kube.kinds.registry import KINDS
 from resolver.kube.objects import edits
+from variables.model.bundles import Entry
 from variables.model.refs import Ref
 from variables.model.requests import Request
+from variables.solving.explained import ExplainedSolution
 from variables.solving.failures import Failure
 
 
@@ -70,31 +73,18 @@ def _explained(
     shown: Shown[Diagnosis],
 ) -> Result:
     context, reading, schedule = assessment.context, assessment.reading, assessment.schedule
-    scopes = [explained.scope for explained in assessment.solved_scopes]
-    requests = [r.ref for scope in scopes for r in scope.requests if not r.terminating]
-    if not schedule.has_every_answer:  # an OS image has a scope for each machine
-        late = {r.ref for scope in {*reading.scopes} - {*scopes} for r in scope.requests}
-        requests = [ref for ref in requests if ref not in late]
     retired = sorted(csv for one in reading.namespaces for csv in one.csvs.retired())
-    if focus:
-        requests = [ref for ref in requests if ref in focus.refs]
-        retired = [csv for csv in retired if csv.ref in focus.refs]
-    selections: list[Selection] = []
-    by_request: dict[Ref, list[Selection]] = {ref: [] for ref in requests}
+    retired = [csv for csv in retired if not focus or csv.ref in focus.refs]
+    selections: dict[ExplainedSolution, dict[Entry, Selection]] = {}
     for explained in assessment.solved_scopes:
-        shown_entries = [
-            e for e in explained.operators if not focus or (explained, e) in focus.entries
-        ]
-        own = dict(zip(shown_entries, selections_of(explained, shown_entries), strict=True))
-        selections += own.values()
-        for entry, members in explained.members.items():
-            for member in members if entry in own else ():
-                if isinstance(member, Request) and member.ref in by_request:
-                    by_request[member.ref].append(own[entry])
+        entries = [e for e in explained.operators if not focus or (explained, e) in focus.entries]
+        selections[explained] = dict(zip(entries, selections_of(explained, entries), strict=True))
     conflicts = [conflict_of(assessment.trials, failure, schedule) for failure in failures]
+    has_a_status = conflicts or not assessment.inputs.is_blank  # a mere manifest gets none
+    by_request = _by_request(assessment, focus, selections) if has_a_status else {}
     return Result(
         resolved=not conflicts and schedule.has_every_answer,
-        selections=in_order(selections),
+        selections=in_order(chain.from_iterable(own.values() for own in selections.values())),
         conflicts=conflicts,
         problems=[],
         updates=list(updates(context, by_request, conflicts)),
@@ -102,3 +92,23 @@ def _explained(
         unfinished=schedule.unfinished,
         **shown.fields,
     )
+
+
+def _by_request(
+    assessment: Assessment,
+    focus: Focus | None,
+    selections: Mapping[ExplainedSolution, Mapping[Entry, Selection]],
+) -> dict[Ref, list[Selection]]:
+    """Each request that has an answer, with what stands for it."""
+    scopes = [explained.scope for explained in selections]
+    requests = [r.ref for scope in scopes for r in scope.requests if not r.terminating]
+    if not assessment.schedule.has_every_answer:  # an OS image has a scope for each machine
+        late = {r.ref for scope in {*assessment.reading.scopes} - {*scopes} for r in scope.requests}
+        requests = [ref for ref in requests if ref not in late]
+    found: dict[Ref, list[Selection]] = {r: [] for r in requests if not focus or r in focus.refs}
+    for explained, own in selections.items():
+        for entry, selection in own.items():
+            for member in explained.members.get(entry, ()):
+                if isinstance(member, Request) and member.ref in found:
+                    found[member.ref].append(selection)
+    return found

@@ -1,13 +1,15 @@
-"""The indexes over versions agree with a plain test of each version."""
+"""The indexes and the shortcuts agree with the plain way."""
 
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
 
 import resolver
-from scenario import bundle, catalog
+from scenario import bundle, catalog, extension, subscription
 from variables.model.requirements import NeedsPackage
 from variables.model.upgrade_graph import DeclaredEdges, by_release, by_version
+from worlds import World
 
 VERSIONS = [
     f"1.{minor}.{patch}{tail}"
@@ -64,3 +66,17 @@ def test_the_skip_ranges_that_cover_a_version(seed, compare):
             for new in entries
             if has(new.skip_range, old.version) and compare(new.bundle, old) > 0
         ]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_first_install_reads_the_same_by_every_way(seed):
+    """``why`` words each selection by the general rules, and a later run has all the shortcuts."""
+    rng = Random(seed)
+    blobs = list(World(rng, "abcd", most=4, tangle=0.5).blobs())
+    objects = [rng.choice([subscription, extension])(name) for name in rng.sample("abcd", 2)]
+    catalogs, now = [catalog(blobs)], datetime(2026, 1, 1, tzinfo=UTC)
+    first, _, later = (resolver.resolve(catalogs, objects, now=now) for _ in range(3))
+    assert later == first
+    for one in first.selections:
+        assert one in resolver.why(catalogs, objects, one.package).selections
+        assert resolver.Selection.model_validate(one.model_dump()) == one
