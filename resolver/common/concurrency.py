@@ -8,8 +8,13 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from typing import TypeVar
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from queue import SimpleQueue
+from typing import TypeVar, cast
 
 T = TypeVar("T")
 
@@ -30,16 +35,70 @@ def in_a_thread(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def forked(workers: int, prepare: Callable[[], None] = lambda: None) -> ProcessPoolExecutor:
-    """Workers that inherit all that is imported and loaded. Each first calls ``prepare``."""
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (prepare,))
+class Forked:
+    """Workers that inherit all that is imported and loaded. Each first calls ``prepare``.
+
+    Each has a pipe of its own. Those of a ProcessPoolExecutor share one, which then waits for ever
+    for the rest of an answer if a worker is killed or interrupted while it writes.
+    """
+
+    def __init__(self, workers: int, prepare: Callable[[], None] = lambda: None) -> None:
+        self._processes: list[BaseProcess] = []
+        self._idle = SimpleQueue[Connection]()
+        self._threads = ThreadPoolExecutor(workers)
+        try:
+            for _ in range(workers):
+                self._fork(prepare)
+        except BaseException:
+            self.close()
+            raise
+
+    def submit(self, work: Callable[..., T], *arguments: object) -> Future[T]:
+        """The future raises BrokenExecutor if its worker has died."""
+        return self._threads.submit(self._ask, partial(work, *arguments))
+
+    def close(self) -> None:
+        """Waits for the work that has begun, and drops the rest."""
+        self._threads.shutdown(cancel_futures=True)
+        for _ in self._processes:
+            with suppress(OSError), self._idle.get() as pipe:
+                pipe.send(None)
+        for process in self._processes:
+            process.join()
+
+    def _fork(self, prepare: Callable[[], None]) -> None:
+        ours, theirs = multiprocessing.Pipe()
+        process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, prepare))
+        with theirs:
+            process.start()
+        self._processes.append(process)
+        self._idle.put(ours)
+
+    def _ask(self, work: Callable[[], T]) -> T:
+        pipe = self._idle.get()
+        try:
+            pipe.send(work)
+            answer, error = pipe.recv()
+        except (EOFError, OSError):
+            raise BrokenExecutor("the worker has died") from None
+        finally:
+            self._idle.put(pipe)
+        if error:
+            raise error
+        return cast(T, answer)
 
 
-def _start(prepare: Callable[[], None]) -> None:
-    prepare()
+def _serve(pipe: Connection, prepare: Callable[[], None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
+    prepare()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()  # a collection would copy the pages of what was inherited
+    with suppress(EOFError, OSError):
+        while work := pipe.recv():
+            try:
+                pipe.send((work(), None))
+            except BaseException as error:
+                pipe.send((None, error))
 
 
 def _end_with_parent() -> None:

@@ -1,8 +1,10 @@
 """Reading with more than one process or thread gives the same catalogs, and the same errors."""
 
+import json
 import os
 import tarfile
 import threading
+from multiprocessing.connection import Connection
 
 import pytest
 import yaml
@@ -78,6 +80,28 @@ def test_nothing_is_lost_with_a_worker_that_is_killed(source, parsers, monkeypat
 
     monkeypatch.setattr(catalog_files, "_parsed", dying)
     assert list(resolver.load_catalog(source(), jobs=2).packages) == NAMES
+
+
+def test_nor_with_one_that_is_killed_while_it_answers(source, parsers, monkeypatch):
+    parent, send = os.getpid(), Connection._send
+
+    def dying(pipe, data):
+        if os.getpid() == parent:
+            return send(pipe, data)
+        send(pipe, data[: len(data) // 2])
+        os._exit(1)
+
+    monkeypatch.setattr(Connection, "_send", dying)
+    assert list(resolver.load_catalog(source(), jobs=2).packages) == NAMES
+    assert parsers() - {parent}
+
+
+def test_json_without_bulk_is_parsed_by_the_one_process(tmp_path, parsers):
+    (folder := tmp_path / "catalog").mkdir()
+    for name in NAMES:
+        (folder / f"{name}.json").write_text("\n".join(map(json.dumps, package(name, "1.0.0"))))
+    assert list(resolver.load_catalog(folder, jobs=2).packages) == NAMES
+    assert parsers() == {os.getpid()}
 
 
 def test_the_catalogs_of_a_cluster_are_fetched_at_once():

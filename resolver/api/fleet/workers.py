@@ -13,7 +13,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from constraints import Timeout
 from resolver.api.inputs.cluster import Cluster
-from resolver.common.concurrency import CAN_FORK, forked, in_a_thread
+from resolver.common.concurrency import CAN_FORK, Forked, in_a_thread
 from resolver.common.errors import InputError, without_secrets
 from resolver.common.options import Options
 from resolver.common.phrases import clip, clock, escape_controls
@@ -155,7 +155,7 @@ def _in_processes(
     The workers are forked, so they share the parsed catalogs, and a rule may be any function.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        pool = forked(min(jobs, len(batches)), partial(_start_worker, fleet, scratch))
+        pool = Forked(min(jobs, len(batches)), partial(_start_worker, fleet, scratch))
         try:
             pending = {pool.submit(_work, batch): batch for batch in batches}
             for future in as_completed(pending):
@@ -164,7 +164,7 @@ def _in_processes(
                 except BrokenExecutor:
                     lost += pending[future]
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.close()
 
 
 _fleet: Fleet[Any]

@@ -12,17 +12,22 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
+from resolver.common.errors import InputError
 from resolver.common.limits import MIB
 from resolver.readers.catalogs.cache import Cache
 from resolver.readers.catalogs.catalog_files import slimmed
 from resolver.readers.transport.files import File
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import Future
+
+    from resolver.common.concurrency import Forked
 
 _ALONE = MIB // 2  # so much is parsed sooner than workers start
 _LARGEST = 8 * MIB  # a larger file is not held in memory
 _AHEAD = 24 * MIB
+_SAMPLE = MIB // 16
+_BULKY = 8192  # bytes to a blob
 _MOST_WORKERS = 8  # one process cannot build faster than they parse
 
 
@@ -38,7 +43,7 @@ class Workers:
     def __init__(self, jobs: int, cache: Cache | None) -> None:
         self._jobs = min(jobs, _MOST_WORKERS)
         self._cache = cache
-        self._pool: ProcessPoolExecutor | None = None
+        self._pool: Forked | None = None
         self._uncached = 0
 
     def __enter__(self) -> Workers:
@@ -46,7 +51,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.close()
 
     def ahead(self, files: Iterable[tuple[File, bool]]) -> Iterator[File]:
         """The files in their order. Each that comes with True may have been ``slimmed``.
@@ -86,18 +91,29 @@ class Workers:
         cache = self._cache
         if len(stored) == _LARGEST or (cache and cache.has(cache.key(sha256(stored).digest()))):
             return b""
+        if _is_slim_json(file.holding(stored)):
+            return b""
         self._uncached += len(stored)
         return stored if self._uncached > _ALONE else b""
 
-    def _started(self) -> ProcessPoolExecutor | None:
+    def _started(self) -> Forked | None:
         """A fleet's workers and threads have the cores already, and a thread cannot safely fork."""
         if self._pool is None and threading.current_thread() is threading.main_thread():
             import multiprocessing
 
-            from resolver.common.concurrency import CAN_FORK, forked
+            from resolver.common.concurrency import CAN_FORK, Forked
 
             if CAN_FORK and not multiprocessing.parent_process():
-                self._pool = forked(self._jobs)
+                self._pool = Forked(self._jobs)
                 if self._cache:
                     self._cache.is_grown = True
         return self._pool
+
+
+def _is_slim_json(file: File) -> bool:
+    """Its records take as long to read as the file does, so a worker would gain nothing."""
+    try:
+        head = file.head(_SAMPLE)
+    except InputError:
+        return False
+    return head.lstrip().startswith(b"{") and head.count(b'"schema"') * _BULKY > len(head)
