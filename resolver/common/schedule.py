@@ -1,4 +1,4 @@
-"""Giving each scope its turns, and keeping track of those for which it was short."""
+"""Sharing the time among the parts of a run, and keeping track of those that did not finish."""
 
 from __future__ import annotations
 

@@ -212,7 +212,7 @@ def _mirror(mirror: Mirror, is_wide: bool) -> Page:
         summary += count(len({one.name for one in mirror.packages}), "package")
         if (versions := len({one.openshift_version for one in mirror.packages} - {None})) > 1:
             summary += f" on {versions} versions of OpenShift"
-        summary += f", which saves {1 - mirror.kept / total:.0%}"
+        summary += f", which saves {min(1 - mirror.kept / total, 0.99):.0%}"
     summary += f"; the earlier mirror lacks {len(listed)}" if len(listed) < mirror.kept else ""
     summary += f"; {count(len(mirror.conflicts), 'conflict')}" if mirror.conflicts else ""
     return Page(sections, f"{summary}.")

@@ -156,6 +156,18 @@ def test_a_cluster_that_was_not_planned_in_time_fails_the_command(opresolve):
     assert opresolve("mirror", "db", "--timeout", "0.000001", blobs=DB)[0] == 3
 
 
+def test_fixes_that_the_time_was_short_for_are_not_dropped_in_silence(monkeypatch):
+    def out_of_time(*_):
+        raise resolver.Timeout("no time")
+
+    clusters = {"east": [subscription("db", channel="gone")]}
+    assert resolver.mirror([catalog(DB)], clusters).warnings == []
+    monkeypatch.setattr("resolver.explain.fixes.trials.Trials.run", out_of_time)
+    assert resolver.mirror([catalog(DB)], clusters).warnings == [
+        "In cluster east: The time ran out, so its conflicts may lack fixes."
+    ]
+
+
 def test_a_request_that_installs_nothing_leaves_the_mirror_smallest():
     clusters = {"east": [subscription("db", channel="gone")], "west": [subscription("db")]}
     mirror = resolver.mirror([catalog(DB)], clusters)

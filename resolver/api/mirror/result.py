@@ -136,6 +136,8 @@ def _warnings(site: Site[Needs]) -> Iterator[CodedWarning]:
             "conflicts are not known."
         )
         found.append(warning("timed-out", text))
+    if site.lacks_fixes:
+        found.append(warning("timed-out", "The time ran out, so its conflicts may lack fixes."))
     for one in found:
         is_own = one.code not in ("catalog-note", "same-catalog", "deprecated")
         start = f"In cluster {escape_controls(site.name)}: " if is_own else ""

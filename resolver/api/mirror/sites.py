@@ -47,6 +47,7 @@ class Site(ABC, Generic[N]):
         self.name = name
         self.context = context
         self.stages = stages
+        self._schedule = context.schedule()
         self.needs: Sequence[N] | None = None
         """The needs of each group. None if the cluster could not be planned in time."""
 
@@ -76,6 +77,11 @@ class Site(ABC, Generic[N]):
             if not one.ends <= ends or any(m.ref in suspects for m in one.scope.members)
         ]
 
+    @property
+    def lacks_fixes(self) -> bool:
+        """Whether the time ran out in ``conflicts``."""
+        return bool(self._schedule.unfinished)
+
     @abstractmethod
     def on(self, mirror: Mirrored, deadline: Deadline) -> Sequence[N]:
         """The cluster's plans on other catalogs. Raises Timeout."""
@@ -103,7 +109,7 @@ class StayingSite(Site[PlanNeeds]):
     def conflicts(self) -> list[Conflict]:
         context, plans = self.context, [one.plan for one in self.needs or ()]
         today = cache(lambda: Assessment(for_planning(context)))
-        return conflicts_of(context, plans, context.schedule(), today)
+        return conflicts_of(context, plans, self._schedule, today)
 
     def warnings(self) -> Iterator[CodedWarning]:
         context, plans = self.context, [one.plan for one in self.needs or ()]
@@ -138,8 +144,7 @@ class UpgradingSite(Site[StagedNeeds]):
 
     def conflicts(self) -> list[Conflict]:
         plans, today = [one.plan for one in self.needs or ()], self._upgrade.today
-        schedule = self.context.schedule()
-        return conflicts_in(self._upgrade, plans, schedule, cache(partial(Assessment, today)))
+        return conflicts_in(self._upgrade, plans, self._schedule, cache(partial(Assessment, today)))
 
     def warnings(self) -> Iterator[CodedWarning]:
         context, plans = self.context, [one.plan for one in self.needs or ()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from shlex import quote
 
 import resolver
 from resolver.cli.commands import Audience, Command
@@ -27,7 +28,9 @@ def run(args: Namespace) -> int:
     from resolver.cli.flags.running import has_objects, read_cluster, shown, status
 
     if not (args.catalog or has_objects(args)):
-        raise InputError("nothing to list: give a catalog with -c, or --cluster")
+        is_path = "/" in args.glob or args.glob.endswith((".json", ".yaml", ".gz"))
+        hint = f". Did you mean -c {quote(args.glob)}?" if is_path else ""
+        raise InputError(f"nothing to list: give a catalog with -c, or --cluster{hint}")
     cluster = read_cluster(args)
 
     def work() -> resolver.Listing:
