@@ -10,6 +10,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 Id = Any
@@ -181,6 +182,10 @@ ChoicePoint = tuple[Id, tuple[Id, ...]]
 """The variable that has to choose (None for an anchor), and its candidates, best first."""
 
 
+_as_a_set = lru_cache(maxsize=1 << 14)(frozenset[Hashable])
+"""A set is compared without hashing again, and variables that claim alike share one."""
+
+
 class Effects:
     """What selecting a variable means for the search, which asks for it again and again.
 
@@ -191,8 +196,7 @@ class Effects:
 
     def __init__(self, variable: Variable) -> None:
         self.choices: list[ChoicePoint] = []
-        self.claims: dict[Hashable, Id] = {}
-        """Each resource, with this variable as its taker."""
+        self.claims: tuple[Hashable, ...] = ()
         self.conflicts: tuple[Id, ...] = ()
         self.is_possible = True
         for rule in variable.constraints:
@@ -200,13 +204,13 @@ class Effects:
                 self.choices.append((variable.id, rule.ids))
                 self.is_possible &= bool(rule.ids)
             elif isinstance(rule, Claim):
-                self.claims |= dict.fromkeys(rule.resources, variable.id)
+                self.claims += rule.resources
             elif isinstance(rule, Conflict):
                 self.conflicts += rule.ids
                 self.is_possible &= variable.id not in rule.ids
             elif isinstance(rule, Prohibited):
                 self.is_possible = False
-        self.resources = frozenset(self.claims)  # a set is compared without hashing again
+        self.resources = _as_a_set(self.claims)
 
 
 @dataclass(slots=True, unsafe_hash=True, init=False)

@@ -104,23 +104,25 @@ class GreedyPass:
         define, guide = self._define, self._guide
         none_picked = picks.keys().isdisjoint
         queue: list[ChoicePoint] = [(None, (anchor,)) for anchor in anchors]
-        for position, choice in enumerate(queue):  # picks add to the queue as it is read
-            if not position % 256:
-                deadline.check()
-            if not none_picked(choice[1]):
+        for choice in queue:  # picks add to the queue as it is read
+            candidates = choice[1]
+            if not none_picked(candidates):
                 continue
-            for id in guide.order(choice[1]) if guide else choice[1]:
+            if not len(picks) % 128:
+                deadline.check()
+            for id in guide.order(candidates) if guide else candidates:
                 if id in excluded_by:
                     continue
                 variable = define(id)
                 effects = variable._effects or variable.effects
-                if not (effects.is_possible and taken.isdisjoint(effects.resources)):
+                resources, conflicts = effects.resources, effects.conflicts
+                if not (effects.is_possible and taken.isdisjoint(resources)):
                     continue
-                if none_picked(effects.conflicts) and (guide is None or guide.admits(id)):
+                if (not conflicts or none_picked(conflicts)) and (not guide or guide.admits(id)):
                     picks[id] = choice
-                    taken |= effects.resources
+                    taken |= resources
                     queue += effects.choices
-                    for other in effects.conflicts:
+                    for other in conflicts:
                         excluded_by.setdefault(other, id)
                     break
             else:
@@ -131,7 +133,7 @@ class GreedyPass:
         traced: set[Id] = set()
         takers: dict[Hashable, Id] = {}
         for pick in self.picks:
-            takers |= self._define(pick).effects.claims
+            takers |= dict.fromkeys(self._define(pick).effects.claims, pick)
         excluded = self._excluded_by.__contains__  # knowing the pick that excludes them is enough
         for owner, candidates in self.unsettled:
             yield from candidates if owner is None else filterfalse(excluded, candidates)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import repeat
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from resolver.common import records
@@ -26,18 +28,21 @@ if TYPE_CHECKING or not records.IN_USE:
         )
 
     M = TypeVar("M", bound=Model)
-    _set, _ALL_SET = object.__setattr__, cache(lambda kind: set(kind.model_fields))
+    _ALL_SET = cache(lambda kind: set(kind.model_fields))
+    _SLOTS = [
+        vars(BaseModel)[f"__{name}__"].__set__
+        for name in ("dict", "pydantic_fields_set", "pydantic_extra", "pydantic_private")
+    ]
 
-    def unvalidated(kind: type[M], values: dict[str, Any]) -> M:
-        """As ``model_construct`` with every field, in order, but far quicker.
+    def unvalidated(kind: type[M], rows: Sequence[dict[str, Any]]) -> list[M]:
+        """As ``model_construct`` for each row, which has every field in order, but far quicker.
 
         It exists for the benchmark rows "resolve 1,000 bundles".
         """
-        made = object.__new__(kind)
-        _set(made, "__dict__", values)
-        _set(made, "__pydantic_fields_set__", _ALL_SET(kind))
-        _set(made, "__pydantic_extra__", None)
-        _set(made, "__pydantic_private__", None)
+        made = list(map(object.__new__, repeat(kind, len(rows))))
+        columns: list[Iterable[object]] = [rows, repeat(_ALL_SET(kind)), repeat(None), repeat(None)]
+        for fill, column in zip(_SLOTS, columns, strict=True):
+            any(map(fill, made, column))
         return made
 
 else:

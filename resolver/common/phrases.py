@@ -165,15 +165,13 @@ def channels(names: Sequence[str]) -> str:
     return f"channel{'s' if len(names) > 1 else ''} {join_names(names)}"
 
 
-@lru_cache(maxsize=1 << 12)
-@lru_cache(maxsize=1 << 12)
 def needs(requirement: Requirement) -> str:
     """What completes "it needs ..."."""
     match requirement:
-        case NeedsPackage(package, versions):
-            return f"{package} {versions}"
-        case NeedsApi(api):
-            return f"the API {api}"
+        case NeedsPackage():
+            return f"{requirement.package} {requirement.range}"
+        case NeedsApi():
+            return f"the API {requirement.api}"
         case RequiredByPolicy(package, versions, because):
             return f"{package} {versions}".strip() + f" by policy{quoted(because, 400)}"
         case NeedsLabel(label):

@@ -6,7 +6,7 @@ row "opresolve resolve on the demo", where pydantic would take as long as all th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -73,9 +73,11 @@ class Record:
         return msgspec.to_builtins(self, enc_hook=_published, str_keys=True)
 
 
-def unvalidated(kind: type[Record], values: dict[str, Any]) -> Record:
-    made = object.__new__(kind)
-    made.__dict__ = values
+def unvalidated(kind: type[Record], rows: Iterable[dict[str, Any]]) -> list[Record]:
+    made = []
+    for values in rows:
+        made.append(object.__new__(kind))
+        made[-1].__dict__ = values
     return made
 
 

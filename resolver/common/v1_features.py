@@ -32,20 +32,22 @@ _GATE_FROM: Mapping[FeatureGate, str] = {
 }
 
 
+_GATES: dict[str, FeatureGate] = {gate.lower(): gate for gate in get_args(FeatureGate)}
+
+
 def parse_gates(texts: Iterable[str]) -> dict[FeatureGate, bool]:
     """``GATE[=true|false]``, several to a text with commas between. Raises InputError."""
-    known: dict[str, FeatureGate] = {gate.lower(): gate for gate in get_args(FeatureGate)}
     gates: dict[FeatureGate, bool] = {}
     for word in filter(None, (word.strip() for text in texts for word in text.split(","))):
         name, is_set, value = (part.strip() for part in word.partition("="))
-        if name.lower() not in known:
-            hint = did_you_mean(near_misses(name, known.values()))
-            hint = hint or f"; there are {join_names(known.values())}"
+        if name.lower() not in _GATES:
+            hint = did_you_mean(near_misses(name, _GATES.values()))
+            hint = hint or f"; there are {join_names(_GATES.values())}"
             raise InputError(f"v1_features: {name!r} is not a known feature gate of OLM v1{hint}")
         if is_set and value.lower() not in ("true", "false"):
             raise InputError(f"v1_features: {word!r} is not GATE, GATE=true or GATE=false")
         is_on = value.lower() != "false"
-        if gates.setdefault(known[name.lower()], is_on) != is_on:
+        if gates.setdefault(_GATES[name.lower()], is_on) != is_on:
             raise InputError(f"v1_features: {name} is both on and off")
     return gates
 

@@ -142,10 +142,8 @@ class BetterEntries:
 
     @cached_property
     def _takers(self) -> dict[Hashable, Entry]:
-        takers: dict[Hashable, Entry] = {}
-        for variable in map(self._rules.variable, self._entries):
-            takers |= variable.effects.claims
-        return takers
+        variable = self._rules.variable
+        return {one: entry for entry in self._entries for one in variable(entry).effects.claims}
 
 
 def _sole_package(need: Need) -> str | None:
@@ -218,11 +216,11 @@ class ExplainedSolution:
 
 def needs_among(rules: Rules, entries: Sequence[Entry]) -> dict[Entry, list[Need]]:
     """Who needs each entry. A requirement is put down to the earliest entry that meets it."""
-    selected, found = dict.fromkeys(entries).keys(), defaultdict(list)
+    selected, found = set(entries), defaultdict(list)
     for entry in entries:
         if entry.bundle.requirements or rules.scope.policy:
             for need in rules.needs(entry):
-                met_by = selected & need.candidates
+                met_by = selected.intersection(need.candidates)
                 if len(met_by) > 1:
                     met_by = {min(met_by, key=entries.index)}
                 if met_by and entry not in met_by:

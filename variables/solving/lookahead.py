@@ -11,10 +11,9 @@ sets costs more than one run saves, so it starts with a catalog's second run.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from functools import cached_property
 from itertools import chain
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from constraints import Deadline, Id, check_share
@@ -24,50 +23,58 @@ from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.sources.uniqueness import resources
 
-T = TypeVar("T")
-
 _ANY = -1
 _ALL_AT_ONCE = 1000  # packages; in a larger catalog, few are ever near a dead end
 
 
-class _Memo(dict[int, T]):
-    """The values of a function of a set of releases."""
+class _Image(dict[int, int]):
+    """For each set of one package's releases: those of another that go with any of them."""
 
-    __slots__ = ("_function",)
+    __slots__ = ("_pairs",)
 
-    def __init__(self, function: Callable[[int], T]) -> None:
-        self._function = function
+    def __init__(self, pairs: Iterable[tuple[int, int]]) -> None:
+        self._pairs = list(pairs)
 
-    def __missing__(self, bits: int) -> T:
-        found = self[bits] = self._function(bits)
+    def __missing__(self, bits: int) -> int:
+        found = 0
+        for ours, theirs in self._pairs:
+            if ours & bits:
+                found |= theirs
+        self[bits] = found
         return found
 
 
 class _Link:
-    """What each release of one package accepts of another, which alone can meet its needs."""
+    """What the releases of one package accept of another, which alone can meet their needs."""
 
-    __slots__ = ("accepts", "met_by", "names", "target", "wanted_by")
+    __slots__ = ("met_by", "names", "owner", "target", "wanted_by")
 
-    def __init__(self, target: _Releases) -> None:
-        self.target = target
-        self.accepts: dict[int, int] = {}
-        """By the bit of each release that needs the target."""
-        self.names: set[str | Api] = set()
-        """The package and the APIs by which the target is required."""
-        self.wanted_by = _Memo(partial(_wanted_by, self.accepts))
-        self.met_by = _Memo(partial(_met_by, self.accepts))
-
-
-def _wanted_by(accepts: Mapping[int, int], own: int) -> int:
-    wanted = 0
-    while own:
-        wanted |= accepts.get(bit := own & -own, _ANY)
-        own ^= bit
-    return wanted
+    def __init__(
+        self, owner: _Releases, target: _Releases, accepts: Mapping[int, int], names: Set[str | Api]
+    ) -> None:
+        """``accepts`` is by the bit of each release that needs the target, by these ``names``."""
+        self.owner, self.target, self.names = owner, target, names
+        alike = defaultdict[int, int](int)
+        for bit in owner.index.bit.values():
+            alike[accepts.get(bit, _ANY)] |= bit
+        self.met_by = _Image(alike.items())
+        self.wanted_by = _Image((bits, accepted) for accepted, bits in alike.items())
 
 
-def _met_by(accepts: Mapping[int, int], theirs: int) -> int:
-    return ~sum([bit for bit, accepted in accepts.items() if not accepted & theirs])
+class _Outside(dict[int, list[Entry]]):
+    """For each set of a package's releases: the entries of the others."""
+
+    __slots__ = ("_package",)
+
+    def __init__(self, package: Package) -> None:
+        self._package = package
+
+    def __missing__(self, left: int) -> list[Entry]:
+        bit, found = self._package.releases.bit, []
+        for channel in self._package.channels.values():
+            found += [entry for entry in channel.entries.values() if not bit[entry.bundle] & left]
+        self[left] = found
+        return found
 
 
 class _Releases:
@@ -80,12 +87,7 @@ class _Releases:
         self.needs: Sequence[_Link] = ()
         """Filled in at the first dead end."""
         self.is_known = False
-        self.entries_outside = _Memo(partial(_entries_outside, package))
-
-
-def _entries_outside(package: Package, left: int) -> list[Entry]:
-    bit, channels = package.releases.bit, package.channels.values()
-    return [e for channel in channels for e in channel.entries.values() if not bit[e.bundle] & left]
+        self.entries_outside = _Outside(package)
 
 
 # Both are kept for as long as their catalog lives. A run is known by its deadline.
@@ -123,37 +125,39 @@ class RangeLookahead:
         if not any(self._catalogs.values()):
             return []
         left = {releases: releases.index.every for releases in self._requested(anchors)}
-        users: defaultdict[_Releases, list[_Releases]] = defaultdict(list)
+        if not self._narrow(left):
+            return []  # there is no solution, and the solver has to say why
+        return chain.from_iterable([own.entries_outside[bits] for own, bits in left.items()])
+
+    def _narrow(self, left: dict[_Releases, int]) -> bool:
+        """Narrow the sets, and add those of what they all need. False if one becomes empty."""
         is_alone = len(self._catalogs) == 1 and not self._in_cluster
-        pending, linked = dict.fromkeys(left), set()
+        needs_of: dict[_Releases, Sequence[_Link]] = {}
+        needs_for = defaultdict[_Releases, list[_Link]](list)
+        pending = dict.fromkeys(left)
         while pending:
             own, _ = pending.popitem()
-            before = bits = left[own]
-            is_new = own not in linked
-            linked.add(own)
-            for need in own.needs:
-                if not is_alone and self._has_other_providers(need):
-                    continue
-                target, wanted = need.target, need.wanted_by[bits]
-                theirs = left.get(target)
-                if wanted != _ANY and (theirs is None or theirs & ~wanted):
-                    theirs = left[target] = wanted if theirs is None else theirs & wanted
-                    pending[target] = None
-                    for user in users[target]:
-                        pending[user] = None
-                if is_new:
-                    users[target].append(own)
-                if theirs is not None:
-                    bits &= need.met_by[theirs]
+            bits = left[own]
+            if (needs := needs_of.get(own)) is None:
+                needs = needs_of[own] = own.needs if is_alone else self._binding(own.needs)
+                for need in needs:
+                    needs_for[need.target].append(need)
+                    if need.target in left:
+                        bits = left[own] = bits & need.met_by[left[need.target]]
             if not bits:
-                return []  # there is no solution, and the solver has to say why
-            if bits != before:
-                left[own] = bits
-                for user in (own, *users[own]):
-                    pending[user] = None
-        return chain.from_iterable(
-            [releases.entries_outside[bits] for releases, bits in left.items()]
-        )
+                return False
+            for need in needs:
+                before = left.get(need.target, _ANY)
+                if (after := before & need.wanted_by[bits]) != before:
+                    left[need.target], pending[need.target] = after, None
+            for need in needs_for.get(own, ()):
+                before = left[need.owner]
+                if (after := before & need.met_by[bits]) != before:
+                    left[need.owner], pending[need.owner] = after, None
+        return True
+
+    def _binding(self, needs: Iterable[_Link]) -> list[_Link]:
+        return [need for need in needs if not self._has_other_providers(need)]
 
     def _requested(self, anchors: Sequence[Id]) -> Iterable[_Releases]:
         """The packages of which a release from one catalog has to be installed."""
@@ -183,18 +187,18 @@ def _needs(own: _Releases, catalog: Catalog, known: dict[str, _Releases]) -> lis
     for bundle, bit in own.index.bit.items():
         for requirement in bundle.requirements:
             needy[requirement].append(bit)
-    links: dict[_Releases, _Link] = {}
-    by_name: dict[str | Api, _Link | None] = {}
+    accepts = defaultdict[_Releases, dict[int, int]](dict)
+    names = defaultdict[_Releases, set[str | Api]](set)
+    providers: dict[str | Api, list[_Releases]] = {}
     for requirement, bits in needy.items():
         if not (name := requirement.target()):
             continue
-        if name not in by_name:
-            holders = [_releases(package, known) for package in catalog.holding(name)]
-            is_sole = len(holders) == 1 and holders[0] is not own
-            by_name[name] = links.setdefault(holders[0], _Link(holders[0])) if is_sole else None
-        if (link := by_name[name]) and not requirement.defect():
-            meeting = link.target.index.meeting(requirement)
-            link.names.add(name)
+        if name not in providers:
+            providers[name] = [_releases(package, known) for package in catalog.holding(name)]
+        if len(providers[name]) == 1 and own not in providers[name] and not requirement.defect():
+            [target] = providers[name]
+            meeting, accepted = target.index.meeting(requirement), accepts[target]
+            names[target].add(name)
             for bit in bits:
-                link.accepts[bit] = link.accepts.get(bit, _ANY) & meeting
-    return list(links.values())
+                accepted[bit] = accepted.get(bit, _ANY) & meeting
+    return [_Link(own, target, accepts[target], names[target]) for target in accepts]

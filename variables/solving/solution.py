@@ -56,7 +56,10 @@ class Solution:
         """The entry that is selected for this member."""
         if isinstance(member, Orphan) or member in self.failed:
             return member.installed
-        return next(filter(self.picks.__contains__, self.rules.moves.offer(member).ranked), None)
+        for entry in self.rules.moves.offer(member).ranked:
+            if entry in self.picks:
+                return entry
+        return None
 
     def in_conflict(self, member: Member) -> bool:
         return member in self.failed and not (isinstance(member, Request) and member.terminating)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from resolver.common.models import unvalidated
 from resolver.common.phrases import LONGEST_MESSAGE, clip, crds_with_objects, escape_controls
@@ -23,6 +23,8 @@ NO_MOVE = "it needs no move"
 
 S = TypeVar("S", bound=Selection)
 _ROUTINE: Collection[KeepCode] = ("ResolutionFailed", "Unmanaged", "UpToDate", "Sufficient")
+_INSTALL: dict[str, Any] = dict.fromkeys(Selection.__annotations__)
+_INSTALL |= {"action": "install", "risk": "none"}
 
 
 def selection_of(
@@ -43,46 +45,36 @@ def selections_of(explained: ExplainedSolution, entries: Iterable[Entry]) -> lis
 
     A plain first install is spelt out here, for the benchmark rows "resolve 1,000 bundles".
     """
-    scope, named, found = explained.scope, explained.named, []
+    scope, named, needs_of = explained.scope, explained.named.get, explained.needs.get
+    usual = _INSTALL | {"namespace": scope.namespace, "machine": scope.machine or None}
+    rows = []
     for entry in entries:
-        request, needs, bundle = named.get(entry), explained.needs.get(entry), entry.bundle
-        why = ""
+        request, needs, bundle, values = named(entry), needs_of(entry), entry.bundle, usual.copy()
+        why = note = ""
         if type(request) is Request and not (request.installed or request.force):
             why = outcomes.why_moved(explained.moves, request, None, entry)
+            values["request"] = str(request.ref)
         elif needs and not request:
             why = outcomes.why_needed(needs[0])
-        if not (why and type(entry) is Entry and bundle.version):
-            found.append(selection_of(explained, entry))
-            continue
-        note = ""
-        if passed := explained.passed_over(entry):
+        if why and (passed := explained.passed_over(entry)):
             why = f"{why}; {(note := outcomes.why_passed_over(passed))}"
-        if len(why) > LONGEST_MESSAGE or not why.isprintable():
-            found.append(selection_of(explained, entry))
-            continue
-        values = {
-            "namespace": scope.namespace,
-            "package": bundle.package,
-            "bundle": bundle.name,
-            "version": bundle.version,
-            "catalog": entry.catalog,
-            "channel": entry.channel or None,
-            "image": bundle.image or None,
-            "format": bundle.format or None,
-            "action": "install",
-            "reason": None,
-            "from_": None,
-            "from_version": None,
-            "request": str(request.ref) if request else None,
-            "required_by": _dependents(needs) if needs else [],
-            "message": why,
-            "note": note if request else why,
-            "machine": scope.machine or None,
-            "edits": [],
-            "risk": "none",
-        }
-        found.append(unvalidated(Selection, values))
-    return found
+        is_plain = 0 < len(why) <= LONGEST_MESSAGE and why.isprintable()
+        if is_plain and type(entry) is Entry and bundle.version:
+            values["package"] = bundle.package
+            values["bundle"] = bundle.name
+            values["version"] = bundle.version
+            values["catalog"] = entry.catalog
+            values["channel"] = entry.channel or None
+            values["image"] = bundle.image or None
+            values["format"] = bundle.format or None
+            values["required_by"] = _dependents(needs) if needs else []
+            values["message"] = why
+            values["note"] = note if request else why
+            values["edits"] = []
+        else:
+            values = vars(selection_of(explained, entry))
+        rows.append(values)
+    return unvalidated(Selection, rows)
 
 
 def why_stands(explained: ExplainedSolution, entry: Entry) -> str:
@@ -148,7 +140,7 @@ def selection(
         "edits": [*edits],
         "risk": "data-loss" if loss else "none",
     }
-    return unvalidated(Selection, values)
+    return unvalidated(Selection, [values])[0]
 
 
 def _told(text: str, remarks: Sequence[str]) -> str:
