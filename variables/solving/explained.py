@@ -188,7 +188,7 @@ class ExplainedSolution:
     @property
     def operators(self) -> list[Entry]:
         """The entries without our guards."""
-        return [entry for entry in self.entries if not isinstance(entry, Guard)]
+        return [entry for entry in self.entries if type(entry) is not Guard]
 
     def served_by(self, entry: Entry) -> list[Member]:
         """The entry's members or, for a new dependency, the members that it is installed for."""

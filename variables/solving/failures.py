@@ -333,4 +333,4 @@ def stays_of(members: Iterable[Member], failed: Collection[Member]) -> list[Inst
 
 def anchors_of(members: Sequence[Member]) -> list[Id]:
     """An orphan's entry is an anchor too, so that its dependencies choose before a request's."""
-    return [*members, *(member.installed for member in members if isinstance(member, Orphan))]
+    return [*members, *[member.installed for member in members if type(member) is Orphan]]

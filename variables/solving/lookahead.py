@@ -11,16 +11,15 @@ sets costs more than one run saves, so it starts with a catalog's second run.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from functools import cached_property
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain, compress
 from weakref import WeakKeyDictionary
 
 from constraints import Deadline, Id, check_share
 from variables.model.bundles import Api, Entry, Requirement
 from variables.model.catalog import Catalog, Package
+from variables.model.moves import Moves
 from variables.model.requests import Request
-from variables.model.scope import Scope
 from variables.sources.uniqueness import resources
 
 _ANY = -1
@@ -64,26 +63,25 @@ class _Link:
 class _Outside(dict[int, list[Entry]]):
     """For each set of a package's releases: the entries of the others."""
 
-    __slots__ = ("_package",)
+    __slots__ = ("_bits", "_entries")
 
     def __init__(self, package: Package) -> None:
-        self._package = package
+        self._entries = [e for c in package.channels.values() for e in c.entries.values()]
+        self._bits = [package.releases.bit[entry.bundle] for entry in self._entries]
 
     def __missing__(self, left: int) -> list[Entry]:
-        bit, found = self._package.releases.bit, []
-        for channel in self._package.channels.values():
-            found += [entry for entry in channel.entries.values() if not bit[entry.bundle] & left]
-        self[left] = found
+        found = self[left] = [*compress(self._entries, map((~left).__and__, self._bits))]
         return found
 
 
 class _Releases:
     """One package of a catalog."""
 
-    __slots__ = ("entries_outside", "index", "is_known", "needs")
+    __slots__ = ("entries_outside", "every", "index", "is_known", "needs")
 
     def __init__(self, package: Package) -> None:
         self.index = package.releases
+        self.every = self.index.every
         self.needs: Sequence[_Link] = ()
         """Filled in at the first dead end."""
         self.is_known = False
@@ -95,16 +93,19 @@ _FIRST_RUN: WeakKeyDictionary[Catalog, Deadline] = WeakKeyDictionary()
 _RELEASES: WeakKeyDictionary[Catalog, dict[str, _Releases]] = WeakKeyDictionary()
 
 
-def lookahead_for(scope: Scope, deadline: Deadline) -> RangeLookahead | None:
+def lookahead_for(moves: Moves, deadline: Deadline) -> RangeLookahead | None:
     """None in the first run of any of the catalogs, and if no request is for a fresh install."""
+    scope = moves.scope
     first_runs = [_FIRST_RUN.setdefault(catalog, deadline) for catalog, _ in scope.catalogs]
     is_useless = deadline in first_runs or all(request.installed for request in scope.requests)
-    return None if is_useless else RangeLookahead(scope)
+    return None if is_useless else RangeLookahead(moves)
 
 
 class RangeLookahead:
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, moves: Moves) -> None:
+        scope = moves.scope
+        entries = () if moves.is_first_install else scope.cluster_entries
+        self._in_cluster = {resource for entry in entries for resource in resources(entry)}
         self._catalogs = {c: _RELEASES.setdefault(c, {}) for c, _ in scope.catalogs}
 
     def learn(self, suspects: Iterable[Id]) -> bool:
@@ -124,7 +125,7 @@ class RangeLookahead:
         """Entries that cannot be selected beside the anchors."""
         if not any(self._catalogs.values()):
             return []
-        left = {releases: releases.index.every for releases in self._requested(anchors)}
+        left = self._requested(anchors)
         if not self._narrow(left):
             return []  # there is no solution, and the solver has to say why
         return chain.from_iterable([own.entries_outside[bits] for own, bits in left.items()])
@@ -159,22 +160,20 @@ class RangeLookahead:
     def _binding(self, needs: Iterable[_Link]) -> list[_Link]:
         return [need for need in needs if not self._has_other_providers(need)]
 
-    def _requested(self, anchors: Sequence[Id]) -> Iterable[_Releases]:
+    def _requested(self, anchors: Sequence[Id]) -> dict[_Releases, int]:
         """The packages of which a release from one catalog has to be installed."""
+        found = {}
         for request in anchors:
-            if isinstance(request, Request) and not request.installed:
-                catalogs = request.candidates.catalogs
-                known = self._catalogs.get(catalogs[0].catalog, {}) if len(catalogs) == 1 else {}
-                if request.package in known:
-                    yield known[request.package]
+            is_fresh = isinstance(request, Request) and not request.installed
+            if is_fresh and len(catalogs := request.candidates.catalogs) == 1:
+                known = self._catalogs.get(catalogs[0].catalog)
+                if known and (own := known.get(request.package)):
+                    found[own] = own.every
+        return found
 
     def _has_other_providers(self, need: _Link) -> bool:
         holders = (c for c in self._catalogs if any(c.holding(name) for name in need.names))
         return not self._in_cluster.isdisjoint(need.names) or len(list(holders)) > 1
-
-    @cached_property
-    def _in_cluster(self) -> set[Hashable]:
-        return {resource for entry in self._scope.cluster_entries for resource in resources(entry)}
 
 
 def _releases(package: Package, known: dict[str, _Releases]) -> _Releases:

@@ -197,17 +197,18 @@ class _Variables(dict[Id, Variable]):
         self._shared = shared
         self._waivable: dict[Entry, list[Constraint]] = {}
         # Variables are built by the thousand, so a source that has nothing to add is not asked.
-        self._of_entries = [source.for_entry for source in _overriding("for_entry", sources)]
+        of_entries = _overriding("for_entry", sources)
+        self._of_entries = [source.for_entry for source in of_entries]
         self._of_requests = [source.for_request for source in _overriding("for_request", sources)]
-        self.update((one.id, one) for source in sources for one in source.unconditional())
+        for source in _overriding("unconditional", sources):
+            self.update((one.id, one) for one in source.unconditional())
         self.unconditional = list(self)
-        self.kept = _kept_for(sources)
+        self.kept = _kept_for(sources[0].scope, of_entries)
 
     def __missing__(self, id: Entry | Member | AnyOf) -> Variable:
         if type(id) is Entry and (kept := self.kept[bool(id.bundle.requirements)]) is not None:
-            if id not in kept:
-                kept[id] = _OfEntry(id, self._constraints(id))
-            variable = kept[id]
+            if not (variable := kept.get(id)):
+                variable = kept[id] = _OfEntry(id, self._constraints(id))
         elif self._shared and self._shared[1](id):
             variable = self._shared[0][id]
         else:
@@ -258,16 +259,15 @@ class _Kept(dict[Id, Variable]):
 _KEPT: WeakKeyDictionary[Catalog, dict[Hashable, _Kept]] = WeakKeyDictionary()
 
 
-def _kept_for(sources: Sequence[Source]) -> list[_Kept | None]:
+def _kept_for(scope: Scope, asked: Sequence[Source]) -> list[_Kept | None]:
     """The variables from earlier runs: of entries without requirements, and of those with some.
 
     This cache exists for the benchmark row "resolve 10,000 bundles, 100 Subscriptions".
     """
-    catalogs = sources[0].scope.catalogs
+    catalogs = scope.catalogs
     if len(catalogs) != 1:  # the entries of one would keep another alive
         return [None, None]
     kept = _KEPT.setdefault(catalogs[0].catalog, {})
-    asked = _overriding("for_entry", sources)
     keys = (tuple([source.setting(has) for source in asked]) for has in (False, True))
     return [None if None in key else kept.setdefault(key, _Kept()) for key in keys]
 

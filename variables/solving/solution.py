@@ -73,7 +73,7 @@ class Solution:
 
     def prefer(self, members: Sequence[Member]) -> Picks | None:
         """The best picks for some members. None if they cannot be met."""
-        lookahead = lookahead_for(self.rules.scope, self.deadline)
+        lookahead = lookahead_for(self.rules.moves, self.deadline)
         if lookahead:  # the catalog is in repeated use
             self.rules.build_ahead()
         return self.problem().prefer(self.anchors(members), lookahead)

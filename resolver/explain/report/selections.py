@@ -153,7 +153,7 @@ def _tag_of(bundle: Bundle) -> Version | None:
 
 def _dependents(needs: Sequence[Need]) -> list[str]:
     if len(needs) == 1:
-        return [] if isinstance(owner := needs[0].owner, Guard) else [owner.bundle.name]
+        return [] if type(owner := needs[0].owner) is Guard else [owner.bundle.name]
     return sorted({need.owner.bundle.name for need in needs if type(need.owner) is not Guard})
 
 

@@ -77,7 +77,8 @@ def _explained(
     retired = [csv for csv in retired if not focus or csv.ref in focus.refs]
     selections: dict[ExplainedSolution, dict[Entry, Selection]] = {}
     for explained in assessment.solved_scopes:
-        entries = [e for e in explained.operators if not focus or (explained, e) in focus.entries]
+        entries = explained.operators
+        entries = [e for e in entries if (explained, e) in focus.entries] if focus else entries
         selections[explained] = dict(zip(entries, selections_of(explained, entries), strict=True))
     conflicts = [conflict_of(assessment.trials, failure, schedule) for failure in failures]
     has_a_status = conflicts or not assessment.inputs.is_blank  # a mere manifest gets none
