@@ -184,6 +184,7 @@ ChoicePoint = tuple[Id, tuple[Id, ...]]
 
 _as_a_set = lru_cache(maxsize=1 << 14)(frozenset[Hashable])
 """A set is compared without hashing again, and variables that claim alike share one."""
+_NOTHING = frozenset[Hashable]()
 
 
 class Effects:
@@ -197,20 +198,22 @@ class Effects:
     def __init__(self, variable: Variable) -> None:
         self.choices: list[ChoicePoint] = []
         self.claims: tuple[Hashable, ...] = ()
+        self.resources: frozenset[Hashable] = _NOTHING
         self.conflicts: tuple[Id, ...] = ()
         self.is_possible = True
         for rule in variable.constraints:
             if isinstance(rule, Dependency):
                 self.choices.append((variable.id, rule.ids))
-                self.is_possible &= bool(rule.ids)
+                if not rule.ids:
+                    self.is_possible = False
             elif isinstance(rule, Claim):
                 self.claims += rule.resources
+                self.resources = _as_a_set(self.claims)
             elif isinstance(rule, Conflict):
                 self.conflicts += rule.ids
                 self.is_possible &= variable.id not in rule.ids
             elif isinstance(rule, Prohibited):
                 self.is_possible = False
-        self.resources = _as_a_set(self.claims)
 
 
 @dataclass(slots=True, unsafe_hash=True, init=False)

@@ -94,14 +94,12 @@ class FromCatalogs(Candidates, frozen=True):
 
     def _sole_channel(self, package: str) -> list[Channel]:
         """What nearly every request names, found without a scan of up to fifty. Else empty."""
-        if self.switch or not len(self.catalogs) == len(self.channels) == 1:
+        catalogs, names = self.catalogs, self.channels
+        if self.switch or not len(catalogs) == len(names) == 1:
             return []
-        found = self.catalogs[0].catalog.packages.get(package)
-        return (
-            [found.channels[self.channels[0]]]
-            if found and self.channels[0] in found.channels
-            else []
-        )
+        found = catalogs[0].catalog.packages.get(package)
+        channel = found.channels.get(names[0]) if found else None
+        return [channel] if channel else []
 
     def _own_channels(self, packages: list[Package]) -> list[Channel]:
         return [

@@ -77,12 +77,13 @@ class BetterEntries:
         if moves.offer(request).ranked[0] is chosen and not by_version:
             return None
         offered = moves.connected(request) if request.installed else moves.offer(request).ranked
-        best = next((entry for entry in offered if request.admits(entry.bundle)), chosen)
+        if request.is_limited:
+            offered = [entry for entry in offered if request.admits(entry.bundle)]
+        best = offered[0] if offered else chosen
         if best.bundle is not chosen.bundle:
             return self._explain(best, chosen, request)
         if by_version:
-            allowed = (entry for entry in offered if request.admits(entry.bundle))
-            highest = max(allowed, key=lambda entry: entry.bundle.version.key, default=chosen)
+            highest = max(offered, key=lambda entry: entry.bundle.version.key, default=chosen)
             if highest.bundle.version > chosen.bundle.version:
                 return PassedOver(highest, Outranked(request))
         return None
@@ -180,9 +181,10 @@ class ExplainedSolution:
         self.solution.find_causes()
         # In a namespace without a policy, nothing is better than a member's own first candidate.
         is_in_order = self.scope.namespace and not self.scope.policy
+        picks, named = self.solution.picks, self.named.get
         for entry in self.entries:
-            chooser, candidates = self.solution.picks[entry]
-            is_first = candidates[0] is entry and self.named.get(entry, chooser) is chooser
+            chooser, candidates = picks[entry]
+            is_first = candidates[0] is entry and named(entry, chooser) is chooser
             self._passed_over[entry] = None if is_in_order and is_first else self.passed_over(entry)
 
     @property

@@ -218,12 +218,12 @@ class _Variables(dict[Id, Variable]):
 
     def _constraints(self, id: Entry | Member | AnyOf) -> list[Constraint]:
         constraints: list[Constraint] = []
-        if isinstance(id, Entry):
-            for for_entry in self._of_entries:
-                constraints += for_entry(id)
-        elif isinstance(id, Request):
+        if isinstance(id, Request):
             for for_request in self._of_requests:
                 constraints += for_request(id)
+        elif isinstance(id, Entry):
+            for for_entry in self._of_entries:
+                constraints += for_entry(id)
         elif isinstance(id, Orphan):
             constraints.append(Dependency(id.installed))
         else:

@@ -15,6 +15,8 @@ from variables.model.faults import BadField
 
 T = TypeVar("T")
 
+_ONLY_TEXT = frozenset[type]([str])
+
 
 class Siblings:
     """Fields of text just below one key, which are read together.
@@ -47,7 +49,7 @@ class Reader:
         """As ``get`` for each of them."""
         if type(parent := obj.data.get(fields.parent)) is dict:
             values = [*map(parent.get, fields.keys, repeat(""))]
-            if {*map(type, values)} == {str}:
+            if _ONLY_TEXT.issuperset(map(type, values)):
                 return values
         return [self.get(obj, field) for field in fields.each]
 
