@@ -29,6 +29,7 @@ def ten_times(size, runs):
         (["explain"], "namespaces, half in conflict", 2 * size, lambda n: _namespaces(n, "gone")),
         (["platform", *stay, *rise], "namespaces", 2 * size, lambda n: _namespaces(n, "stable")),
         (["mirror"], "releases with a skipRange each", size, _skip_ranges),
+        (["mirror"], "releases with a skipRange each, and a stop", size, _with_a_stop),
     ]
     for command, what, few, make in works:
         small, large = (_runs(command, *make(count), runs) for count in (few, 10 * few))
@@ -51,11 +52,12 @@ def _runs(command, blobs, objects, runs):
         return [opresolve(*command, *inputs, cache=folder) for _ in range(runs)]
 
 
-def _package(name, releases, *, skips=False):
-    """The package, its channel, and then its bundles."""
+def _package(name, releases, reach=0):
+    """The package, its channel, and then its bundles. A skipRange has ``reach`` releases."""
     names = [f"{name}.v1.{minor}.0" for minor in range(releases)]
     entries = [
-        {"name": one, "replaces": ["", *names][at], "skipRange": f"<1.{at}.0" * skips}
+        {"name": one, "replaces": ["", *names][at]}
+        | ({"skipRange": f">=1.{max(0, at - reach)}.0 <1.{at}.0"} if reach else {})
         for at, one in enumerate(names)
     ]
     yield {"schema": "olm.package", "name": name, "defaultChannel": "stable"}
@@ -82,7 +84,11 @@ def _namespaces(count, odd_channel):
     return [blob for blobs in packages for blob in blobs], objects
 
 
-def _skip_ranges(releases):
+def _with_a_stop(releases):
+    return _skip_ranges(releases, releases // 2 + 5)
+
+
+def _skip_ranges(releases, reach=None):
     names = "left", "right"
-    blobs = [blob for name in names for blob in _package(name, releases, skips=True)]
+    blobs = [blob for name in names for blob in _package(name, releases, reach or releases)]
     return blobs, [subscription(name, "stable", f"{name}.v1.0.0") for name in names]

@@ -10,6 +10,7 @@ import yaml
 import resolver
 from resolver.cli.main import main
 from scenario import SHARED, catalog, flat, installed, needs, needs_shared, package, subscription
+from variables.staged_planning.member_graphs import MemberGraph
 
 DB = package("db", "1.0.0 1.1.0 1.2.0 1.3.0,range=>=1.1.0_<1.3.0", deprecated=["1.1.0", "1.2.0"])
 APP = package("app", "1.0.0", every=[needs("db", ">=1.0.0")])
@@ -67,6 +68,18 @@ def test_without_time_the_mirror_is_sufficient_and_says_that_it_may_not_be_small
     mirror = resolver.mirror([catalog(DB, APP)], {"east": [subscription("app")]}, timeout=0)
     assert (len(mirror.bundles), mirror.smallest, mirror.resolved) == (5, False, False)
     assert any("may not be the smallest" in warning for warning in mirror.warnings)
+
+
+def test_skip_ranges_with_a_stop_are_mirrored_without_a_look_at_every_way(monkeypatch):
+    blobs = package("db", " ".join(f"1.{minor}.0" for minor in range(200)))
+    [channel] = [blob for blob in blobs if blob["schema"] == "olm.channel"]
+    for minor, entry in enumerate(channel["entries"]):
+        entry["skipRange"] = f">=1.{max(0, minor - 105)}.0 <1.{minor}.0"
+    left, onward = set(), MemberGraph.onward
+    monkeypatch.setattr(MemberGraph, "onward", lambda g, node: left.add(node) or onward(g, node))
+    mirror = resolver.mirror([catalog(blobs)], {"east": flat([installed("db", "1.0.0")])})
+    assert [one.version for one in mirror.bundles] == ["1.105.0", "1.199.0"]
+    assert mirror.smallest and len(left) < 20
 
 
 def test_a_skipped_bundle_that_stays_is_kept_and_still_skipped():

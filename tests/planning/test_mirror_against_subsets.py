@@ -1,14 +1,14 @@
 """``mirror`` beside trying every subset of bundles, each with a search of every state."""
 
 from collections import Counter
-from itertools import combinations, product
+from itertools import combinations, pairwise, product, starmap
 from random import Random
 
 import pytest
 
 import resolver
 from platform_worlds import Upgrade, listings
-from scenario import bundle, extension, flat, installed, subscription
+from scenario import bundle, extension, flat, installed, package, subscription
 from worlds import consistent
 
 
@@ -99,9 +99,10 @@ def end_of(catalog, objects):
 
 
 @pytest.mark.parametrize("kind", ["Subscription", "ClusterExtension"])
-def test_a_mirror_is_sufficient_and_smallest(kind):
+def test_a_mirror_is_sufficient_and_smallest(kind, monkeypatch):
     tally = Counter()
     for seed in range(150):
+        monkeypatch.setattr("variables.mirroring.smallest._MANY_RELEASES", seed % 2 * 100)
         fleet = Fleet(Random(seed), kind)
         clusters = {name: fleet.objects(wanted) for name, wanted in fleet.clusters.items()}
         goals = {name: end_of(fleet.catalog, objects) for name, objects in clusters.items()}
@@ -121,3 +122,36 @@ def test_a_mirror_is_sufficient_and_smallest(kind):
             tally["two channels"] += any(len(p.channels) > 1 for p in mirror.packages)
         tally["smallest"] += mirror.smallest
     assert min(tally.values()) > 10 and tally["smallest"] > 130, tally
+
+
+def test_the_shortcut_for_many_releases_finds_the_fewest_stops(monkeypatch):
+    monkeypatch.setattr("variables.mirroring.smallest._MANY_RELEASES", 0)
+    head, off_the_plans = 8, 0
+    for seed in range(150):
+        rng = Random(seed)
+        covered = {
+            new: {old for old in range(new) if rng.random() < 0.35} for new in range(head + 1)
+        }
+        blobs = package("db", " ".join(f"1.{minor}.0" for minor in covered))
+        [channel] = [blob for blob in blobs if blob["schema"] == "olm.channel"]
+        for entry, olds in zip(channel["entries"], covered.values(), strict=True):
+            entry["skipRange"] = " || ".join(f"1.{old}.0" for old in sorted(olds))
+        starts = rng.sample(range(4), rng.randint(1, 3))
+
+        def leads(old, new, covered=covered):
+            return new == old + 1 or old in covered[new]
+
+        def serves(kept, starts=starts):
+            is_a_chain = all(starmap(leads, pairwise(kept)))
+            return is_a_chain and all(any(leads(old, new) for new in kept) for old in starts)
+
+        subsets = (some for size in range(head) for some in combinations(range(head), size))
+        fewest = next(len(some) + 1 for some in subsets if serves([*some, head]))
+        clusters = {str(old): flat([installed("db", f"1.{old}.0")]) for old in starts}
+        full = resolver.load_catalog(blobs, "main")
+        mirror = resolver.mirror([full], clusters)
+        assert (len(mirror.bundles), mirror.smallest) == (fewest, True), seed
+        steps = (step for one in clusters.values() for step in resolver.plan([full], one).steps)
+        planned = {move.bundle for step in steps for move in step}
+        off_the_plans += any(one.bundle not in planned for one in mirror.bundles)
+    assert off_the_plans > 3

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from constraints import Deadline
 from variables.model.bundles import Bundle, Entry, Installed
-from variables.model.catalog import Package, packages_named
+from variables.model.catalog import Channel, Package, packages_named
 from variables.model.requests import Request
 from variables.model.scope import Scope
 from variables.planning.group_plan import GroupPlan
@@ -87,6 +87,12 @@ class Needs(ABC):
     def preferred(self) -> Iterable[Bundle]:
         """Of equally small mirrors, the one with the fewest other bundles than these is taken."""
         return ()
+
+
+def channels_of(needs: Iterable[Needs]) -> dict[Entry, Channel]:
+    """Each entry of the plans' packages, with its channel."""
+    packages = dict.fromkeys(package for one in needs for package in one.packages)
+    return {e: c for p in packages for c in p.channels.values() for e in c.entries.values()}
 
 
 def listings(entry: Entry, scope: Scope) -> list[Entry]:

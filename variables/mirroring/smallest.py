@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from constraints import (
     Claim,
@@ -17,7 +17,8 @@ from constraints import (
     Variable,
 )
 from variables.mirroring.listings import KeptBundle, KeptEntry, OfAnEntry, PrunedChannel
-from variables.mirroring.needs import Needs
+from variables.mirroring.lower_bound import fewest_bundles
+from variables.mirroring.needs import Needs, channels_of
 from variables.mirroring.pruning import Choice
 from variables.model.bundles import Bundle, Entry
 from variables.model.catalog import Channel, Package
@@ -27,7 +28,7 @@ from variables.staged_planning.member_graphs import Node
 Ways = Mapping[Needs, Subgraphs]
 """For each plan, the ways of which a mirror has to keep one."""
 
-_NO_WAY: Subgraphs = {}
+_MANY_RELEASES = 100  # with fewer, a search of every way is as quick
 
 
 def components(needs: Iterable[Needs]) -> list[list[Needs]]:
@@ -47,30 +48,31 @@ def smallest(
     needs: Sequence[Needs], strict: Collection[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
     """The smallest mirror. A plan that is not ``strict`` may fail on it, so it needs a proof."""
-    solve = partial(_Joint, strict=strict, deadline=deadline, as_written=as_written)
-    if not strict and (choice := _without_a_stop(needs, solve, as_written=as_written)):
+    sizes = (len(package.bundles) for one in needs for package in one.packages)
+    is_large = not strict and any(size >= _MANY_RELEASES for size in sizes)
+    if is_large and (choice := _along_the_plans(needs, deadline, as_written=as_written)):
         return choice
     ways = _ways(needs, None)
-    return solve(ways).smallest() if ways else None
+    return _Joint(ways, strict, deadline, as_written).smallest() if ways else None
 
 
-def _without_a_stop(
-    needs: Sequence[Needs], solve: Callable[[Ways], _Joint], *, as_written: bool
+def _along_the_plans(
+    needs: Sequence[Needs], deadline: Deadline, *, as_written: bool
 ) -> Choice | None:
-    """The smallest mirror, if the bundles that every mirror has are enough to travel on.
+    """The smallest mirror on the ways that the plans take, if no other can be smaller.
 
-    Ways through other bundles can then be no better, and a skipRange on each release gives
-    millions. This exists for the benchmark row "mirror, 1,000 releases with a skipRange each".
+    A skipRange on each release gives millions of other ways. This exists for the benchmark rows
+    "mirror, 1,000 releases with a skipRange each".
     """
     options = ({entry.bundle for entry in some} for one in needs for some in one.always())
     certain = {bundles.pop() for bundles in options if len(bundles) == 1}
-    if not (ways := _ways(needs, certain)):
+    usual = certain.union(entry.bundle for one in needs for entry in one.on_its_way())
+    if not (ways := _ways(needs, usual)):
         return None
-    if not as_written:
-        return solve(ways).smallest(within=certain)
     # Edges as they are written call for the entries between, whichever way is taken.
-    found, least = solve(ways).smallest(), solve(dict.fromkeys(ways, _NO_WAY)).smallest()
-    return found if found and least and _size(found) == _size(least) else None
+    found = _Joint(ways, (), deadline, as_written).smallest(within=None if as_written else usual)
+    size = len({entry.bundle for entries in (found or {}).values() for entry in entries})
+    return found if found and size == fewest_bundles(ways, certain, deadline, as_written) else None
 
 
 def _ways(needs: Sequence[Needs], through: Container[Bundle] | None) -> Ways | None:
@@ -82,11 +84,6 @@ def _ways(needs: Sequence[Needs], through: Container[Bundle] | None) -> Ways | N
         if ways:
             found[one] = ways
     return found
-
-
-def _size(choice: Choice) -> tuple[int, int]:
-    entries = [entry for some in choice.values() for entry in some]
-    return len({entry.bundle for entry in entries}), len(entries)
 
 
 def spanning(needs: Sequence[Needs]) -> Choice:
@@ -104,16 +101,11 @@ def whole(packages: Iterable[Package]) -> Choice:
 
 
 def by_channel(needs: Sequence[Needs], entries: Iterable[Entry]) -> Choice:
-    channels = _channels(needs)
+    channels = channels_of(needs)
     found: dict[Channel, dict[Entry, None]] = {}
     for entry in entries:
         found.setdefault(channels[entry], {})[entry] = None
     return found
-
-
-def _channels(needs: Iterable[Needs]) -> dict[Entry, Channel]:
-    packages = {package for one in needs for package in one.packages}
-    return {e: c for p in packages for c in p.channels.values() for e in c.entries.values()}
 
 
 class _Joint:
@@ -129,7 +121,7 @@ class _Joint:
             for one, own in ways.items()
             if own
         }
-        self._channels = _channels(ways)
+        self._channels = channels_of(ways)
         self._listing = cache(lambda channel: PrunedChannel(channel, as_written=as_written))
 
     def smallest(self, within: Container[Bundle] | None = None) -> Choice | None:
