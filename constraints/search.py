@@ -39,7 +39,7 @@ class ModelGuide:
     """Keeps a model of the encoded picks so far, and calls the solver only to depart from it.
 
     ``earlier`` are the picks of the last pass. Most will be made again, so a model that has them
-    saves calls. That and ``refuted`` exist for the benchmark row "first resolve 10,000 bundles".
+    saves calls. That and ``refuted`` exist for the benchmark rows "load and first resolve".
     Unless the ``best`` solution is wanted, the search simply follows the model.
     """
 

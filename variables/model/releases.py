@@ -1,6 +1,6 @@
 """A package's bundles as the bits of an integer, so that a requirement is tested on all at once.
 
-It exists for the benchmark rows "resolve 100,000 bundles" and "first resolve".
+It exists for the benchmark rows "resolve 100,000 bundles" and "load and first resolve".
 """
 
 from __future__ import annotations
