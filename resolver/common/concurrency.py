@@ -7,9 +7,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -47,8 +47,9 @@ class Forked:
         self._idle = SimpleQueue[Connection]()
         self._threads = ThreadPoolExecutor(workers)
         try:
-            for _ in range(workers):
-                self._fork(prepare)
+            with _interrupts_deferred():
+                for _ in range(workers):
+                    self._fork(prepare)
         except BaseException:
             self.close()
             raise
@@ -58,11 +59,16 @@ class Forked:
         return self._threads.submit(self._ask, partial(work, *arguments))
 
     def close(self) -> None:
-        """Waits for the work that has begun, and drops the rest."""
-        self._threads.shutdown(cancel_futures=True)
-        for _ in self._processes:
-            with suppress(OSError), self._idle.get() as pipe:
-                pipe.send(None)
+        """Waits for the work that has begun, unless it is interrupted, and drops the rest."""
+        try:
+            self._threads.shutdown(cancel_futures=True)
+            while not self._idle.empty():
+                with suppress(OSError), self._idle.get() as pipe:
+                    pipe.send(None)
+        except BaseException:
+            for process in self._processes:
+                process.kill()
+            raise
         for process in self._processes:
             process.join()
 
@@ -71,8 +77,8 @@ class Forked:
         process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, prepare))
         with theirs:
             process.start()
-        self._processes.append(process)
         self._idle.put(ours)
+        self._processes.append(process)
 
     def _ask(self, work: Callable[[], T]) -> T:
         pipe = self._idle.get()
@@ -88,8 +94,19 @@ class Forked:
         return cast(T, answer)
 
 
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """The hooks that run at a fork would swallow a KeyboardInterrupt."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(pipe: Connection, prepare: Callable[[], None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     prepare()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()  # a collection would copy the pages of what was inherited

@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import tarfile
 import threading
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import pytest
 import yaml
@@ -94,6 +96,24 @@ def test_nor_with_one_that_is_killed_while_it_answers(source, parsers, monkeypat
     monkeypatch.setattr(Connection, "_send", dying)
     assert list(resolver.load_catalog(source(), jobs=2).packages) == NAMES
     assert parsers() - {parent}
+
+
+def test_an_interrupt_while_workers_start_is_raised_and_leaves_none(source, parsers, monkeypatch):
+    fork = os.fork
+
+    def interrupted():
+        if child := fork():
+            signal.raise_signal(signal.SIGINT)
+        return child
+
+    monkeypatch.setattr(os, "fork", interrupted)
+    path, children = source(), Path(f"/proc/self/task/{os.getpid()}/children")
+    if not children.exists():
+        pytest.skip("needs Linux, to list the child processes")
+    before = children.read_text()
+    with pytest.raises(KeyboardInterrupt):
+        resolver.load_catalog(path, jobs=2)
+    assert set(children.read_text().split()) <= set(before.split())
 
 
 def test_json_without_bulk_is_parsed_by_the_one_process(tmp_path, parsers):
