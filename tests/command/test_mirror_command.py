@@ -10,6 +10,7 @@ import yaml
 import resolver
 from resolver.cli.main import main
 from scenario import SHARED, catalog, flat, installed, needs, needs_shared, package, subscription
+from variables.mirroring.staged_needs import StagedNeeds
 from variables.staged_planning.member_graphs import MemberGraph
 
 DB = package("db", "1.0.0 1.1.0 1.2.0 1.3.0,range=>=1.1.0_<1.3.0", deprecated=["1.1.0", "1.2.0"])
@@ -80,6 +81,16 @@ def test_skip_ranges_with_a_stop_are_mirrored_without_a_look_at_every_way(monkey
     mirror = resolver.mirror([catalog(blobs)], {"east": flat([installed("db", "1.0.0")])})
     assert [one.version for one in mirror.bundles] == ["1.105.0", "1.199.0"]
     assert mirror.smallest and len(left) < 20
+
+
+def test_nor_is_every_way_through_three_minors_encoded(monkeypatch):
+    blobs = package("db", " ".join(f"1.{minor}.0,range=<1.{minor}.0" for minor in range(60)))
+    catalogs = {minor: [catalog(blobs)] for minor in ("4.16", "4.17", "4.18")}
+    limits, ways = [], StagedNeeds.ways
+    monkeypatch.setattr(StagedNeeds, "ways", lambda n, only: limits.append(only) or ways(n, only))
+    mirror = resolver.mirror(catalogs, {"east": flat([installed("db", "1.0.0")])}, to="4.18")
+    assert ([one.version for one in mirror.bundles], mirror.smallest) == (["1.0.0"] * 3, True)
+    assert limits and None not in limits
 
 
 def test_a_skipped_bundle_that_stays_is_kept_and_still_skipped():

@@ -27,7 +27,7 @@ def fewest_bundles(
     channels, listed = channels_of(ways), defaultdict[Bundle | None, list[Entry]](list)
     for entry in channels:
         listed[entry.bundle].append(entry)
-    choices = [tuple(entries) for needs in ways for entries in needs.always()]
+    choices = [tuple(entries) for needs in ways for entries in (*needs.always(), *needs.implied())]
     for graph, way in (pair for own in ways.values() for pair in own.items()):
         for cut in _cuts(graph, way, certain):
             choices.append(tuple(entry for bundle in cut for entry in listed[bundle]))

@@ -84,6 +84,10 @@ class Needs(ABC):
     def on_its_way(self) -> Iterator[Entry]:
         """The entries that this very plan uses."""
 
+    def implied(self) -> Iterator[list[Entry]]:
+        """As ``always``, for what every way calls for by itself."""
+        return iter(())
+
     def preferred(self) -> Iterable[Bundle]:
         """Of equally small mirrors, the one with the fewest other bundles than these is taken."""
         return ()

@@ -28,7 +28,7 @@ from variables.staged_planning.member_graphs import Node
 Ways = Mapping[Needs, Subgraphs]
 """For each plan, the ways of which a mirror has to keep one."""
 
-_MANY_RELEASES = 100  # with fewer, a search of every way is as quick
+_MANY_RELEASES = 20  # with fewer, a search of every way is as quick
 
 
 def components(needs: Iterable[Needs]) -> list[list[Needs]]:

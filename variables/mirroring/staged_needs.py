@@ -100,6 +100,13 @@ class StagedNeeds(Needs):
         for way in self._ways.values():
             yield from (found[0] for old, new in pairwise(way) if (found := self._at(new, [old])))
 
+    def implied(self) -> Iterator[list[Entry]]:
+        """An operator that is installed needs a channel at the end of each stage."""
+        for graph in (g for g in self._ways if isinstance(g, Following) and g.start.bundle):
+            for request in graph.requests:
+                channels = (c for one in request.packages() for c in one.channels.values())
+                yield from filter(None, [[e for c in channels for e in c.entries.values()]])
+
     def preferred(self) -> Iterable[Bundle]:
         return (entry.bundle for entry in self.on_its_way())
 
