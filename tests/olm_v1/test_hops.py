@@ -1,5 +1,7 @@
 """The CRD check on the hops of a ClusterExtension."""
 
+import pytest
+
 import resolver
 from migrating import STRICTER, definition, described, directory, inline, manifests, version
 from repositories import write
@@ -82,12 +84,37 @@ def test_a_snapshot_keeps_the_manifests_that_were_given(tmp_path):
         assert REQUIRES in only(resolver.resolve(one), "crd-unsafe").message
 
 
-def test_a_crd_that_only_changes_its_plural_is_deleted():
-    renamed = merge(definition(), {"metadata": {"name": "widgetz.example.com"}})
-    catalogs = [catalog(blobs({"1.0.0": definition(), "1.1.0": renamed}))]
-    for command in (resolver.resolve, resolver.plan):
-        [told] = command(catalogs, [extension("app", "1.0.0")]).warning_details
-        assert told.code == "data-loss" and "deletes the CRD widgets (example.com)" in told.message
+RENAMED = merge(definition(), {"metadata": {"name": "widgetz.example.com"}})
+RENAMING = {"1.0.0": definition(), "1.1.0": definition(), "1.2.0": RENAMED}
+DELETES = "deletes the CRD widgets (example.com)"
+
+
+@pytest.fixture(params=["embedded", "given"])
+def renaming(request, tmp_path):
+    """A cluster with this extension, where only the manifests show that 1.2.0 has another CRD."""
+    if request.param == "embedded":
+        return lambda one: resolver.load_cluster([one], catalogs=[catalog(blobs(RENAMING))])
+    for at, crd in RENAMING.items():
+        directory(tmp_path / at, manifests("app", at, crd))
+    catalogs = [catalog(blobs(RENAMING, described))]
+    return lambda one: resolver.load_cluster([one], catalogs=catalogs, bundles=[tmp_path])
+
+
+def test_a_crd_that_only_changes_its_plural_is_deleted(renaming):
+    result = resolver.resolve(renaming(extension("app", "1.1.0")))
+    assert codes(result) == ["data-loss error"] and result.selections[0].risk == "data-loss"
+    assert DELETES in only(result, "data-loss").message
+
+
+def test_that_is_told_a_hop_ahead(renaming):
+    [told] = resolver.resolve(renaming(extension("app", "1.0.0"))).warning_details
+    assert told.code == "data-loss" and DELETES in told.message
+
+
+def test_a_plan_pins_the_hop_before_it_and_marks_the_loss(renaming):
+    [safe], [losing] = resolver.plan(renaming(extension("app", "1.0.0"))).steps
+    assert (safe.risk, losing.risk) == ("none", "data-loss")
+    assert safe.edits[0].patch["spec"]["source"]["catalog"]["version"] == "1.1.0"
 
 
 def test_a_gap_in_the_given_bundles_is_told(tmp_path):

@@ -36,8 +36,18 @@ def dropped_crds(old: Entry, new: Entry) -> tuple[Crd, ...]:
 def losses(scope: Scope, way: Iterable[Entry]) -> Iterator[DataLoss]:
     """The data losses on the hops from each entry to the next."""
     for old, new in pairwise(way) if scope.namespace is None else ():
-        if crds := dropped_crds(old, new):
+        if crds := dropped_crds(old, new) or _no_longer_shipped(scope, old.bundle, new.bundle):
             yield DataLoss(old.bundle, new.bundle, crds)
+
+
+def _no_longer_shipped(scope: Scope, old: Bundle, new: Bundle) -> tuple[Crd, ...]:
+    """By the manifests, which also show a new plural, and a CRD that has no ``olm.gvk``."""
+    before, after = scope.manifests_of(old), scope.manifests_of(new)
+    if not (before and after and after.is_whole):
+        return ()
+    gone = {crd.name for crd in before.crds} - {crd.name for crd in after.crds}
+    parts = (name.partition(".") for name in sorted(gone))
+    return tuple(Crd(group, plural) for plural, _, group in parts)
 
 
 def losses_beyond(scope: Scope, request: Request, start: Entry) -> Iterator[DataLoss]:

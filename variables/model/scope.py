@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from variables.model.bundles import Bundle, Crd, Entry, Guard, Installed, Requir
 from variables.model.candidates import AsGiven, FromCatalogs, InChannelOrder
 from variables.model.catalog import Package, PrioritizedCatalog, packages_named
 from variables.model.lifecycles import Support
+from variables.model.manifests import BundleManifests
 from variables.model.policy import Policy
 from variables.model.requests import Ambition, Member, Orphan, Request
 from variables.model.upgrade_graph import Successors
@@ -54,6 +56,8 @@ class Scope(Struct, frozen=True, eq=False):
     policy: Policy | None = None
     crds: Mapping[Crd, str] = {}
     """The names of the CRDs that the cluster has. No rule reads them, as OLM does not."""
+    manifests_of: Callable[[Bundle], BundleManifests | None] = attrgetter("manifests")
+    """The most that is known of a bundle's manifests. No rule reads them either."""
 
     @property
     def members(self) -> tuple[Member, ...]:

@@ -83,8 +83,8 @@ def refused_later(operator: Operator, installed: Bundle) -> Iterator[MigrationRe
 def on_the_hops(operator: Operator, start: Bundle, hazards: Hazards) -> Iterator[MigrationReason]:
     """What the hops from ``start`` do to the CRDs."""
     way = operator.way_from(start)
-    entries = [Entry(start), *way]
-    for loss in (*losses(V1_SCOPE, entries), *crd_hops.hidden_losses(operator.known, entries)):
+    scope = replace(V1_SCOPE, manifests_of=operator.known.at_hand)
+    for loss in losses(scope, [Entry(start), *way]):
         text = f"Without the pin, data would be lost: {data_loss(loss)}. OLM v0 keeps them."
         yield reason("caution", "data-loss", text)
     told = at_most(

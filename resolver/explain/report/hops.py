@@ -32,7 +32,7 @@ from resolver.kube.objects.hazards import (
     operators_elsewhere,
 )
 from resolver.kube.objects.management import manager_of
-from resolver.kube.olm_v1.crd_hops import hidden_losses, unsafe_for
+from resolver.kube.olm_v1.crd_hops import unsafe_for
 from resolver.kube.olm_v1.refusals import refusals_for
 from variables.model.bundles import Api, Crd, Entry
 from variables.model.dropped_crds import DataLoss, crds_of, losses, losses_beyond
@@ -150,13 +150,11 @@ def _needing_the_gate(way: Hops, context: Context) -> Iterator[CodedWarning]:
             yield way.warning("install-mode", text)
 
 
-def _by_the_manifests(way: Hops, context: Context) -> Iterator[CodedWarning]:
+def _unchecked(way: Hops, context: Context) -> Iterator[CodedWarning]:
     """Whoever gives --bundles expects the CRD check, and is told of a hop that did not get it."""
     request, known = way.extension, context.invocation.bundles
     if not (request and way.entries[1:]):
         return
-    for loss in hidden_losses(known, way.entries):
-        yield _loses_data(way, "OLM v1 takes", loss)
     bundles = (entry.bundle for entry in way.entries if known.given and entry.bundle.apis)
     if unseen := [one for one in bundles if not known.whole(one)]:
         text = f"The manifests of {join_names(map(title, unseen), most=3)} were not seen, so some "
@@ -168,7 +166,7 @@ def doubts_along(way: Hops, context: Context, hazards: Hazards) -> Iterator[Code
     scope, request, entries = way.scope, way.request, way.entries
     if scope.namespace is None:
         yield from (*_under_olm_v1(way), *_needing_the_gate(way, context))
-        yield from _by_the_manifests(way, context)
+        yield from _unchecked(way, context)
     for platform, entry in way.stops:
         if entry.bundle.min_kube and platform.openshift and not platform.kube:
             for fact in misfits(entry.bundle, with_implied_kube(platform)):

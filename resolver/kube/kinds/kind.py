@@ -148,6 +148,7 @@ class ClusterKind(RequestKind):
         ]
         platform = replace(context.platform, is_olm_v1=bool(context.platform.openshift))
         scope = Scope(None, tuple(requests), (), visible, platform, settings.successors)
+        scope = replace(scope, manifests_of=context.invocation.bundles.at_hand)
         return Reading([scope], [warning for reader in readers for warning in reader.warnings])
 
 

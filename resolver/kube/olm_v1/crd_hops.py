@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from resolver.common.migrations import CrdChange
@@ -16,8 +15,7 @@ from resolver.kube.objects.pruning import packed_definition
 from resolver.kube.objects.resources import CRD
 from resolver.readers.catalogs.crd_definitions import unpacked
 from resolver.readers.catalogs.known_bundles import KnownBundles
-from variables.model.bundles import Bundle, Crd, Entry
-from variables.model.dropped_crds import DataLoss, dropped_crds
+from variables.model.bundles import Bundle
 from variables.model.manifests import BundleManifests
 from variables.model.requests import Request
 
@@ -98,17 +96,6 @@ def unsafe_for(context: Context, request: Request, way: Sequence[Bundle]) -> Ite
             c for c in one.changes if c.kind != "storedVersionRemoval" or c.version not in stored
         ]
         yield from [one._replace(changes=others)] if others else ()
-
-
-def hidden_losses(known: KnownBundles, way: Sequence[Entry]) -> Iterator[DataLoss]:
-    """The CRDs that a hop drops without a sign in the catalog, as when only the plural changes."""
-    for old, new in pairwise(way):
-        before, after = known.at_hand(old.bundle), known.whole(new.bundle)
-        if before and after and not dropped_crds(old, new):
-            gone = {crd.name for crd in before.crds} - {crd.name for crd in after.crds}
-            parts = (name.partition(".") for name in sorted(gone))
-            if crds := tuple(Crd(group, plural) for plural, _, group in parts):
-                yield DataLoss(old.bundle, new.bundle, crds)
 
 
 def _in_the_cluster(
