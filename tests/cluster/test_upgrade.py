@@ -459,15 +459,8 @@ def test_a_hop_that_loses_data_is_not_taken_even_if_it_is_forced(site):
     assert (events[-1].type, olm.history["store"]) == ("failed", [["store.v1.1.0"]])
 
 
-@pytest.mark.parametrize(
-    ("last", "words"),
-    [
-        (definition("Widget", version(required=["size"])), "CRD check refuses store 2.0.0"),
-        (scenario.merge(definition(), {"metadata": {"name": "w.example.com"}}), "can lose data"),
-    ],
-    ids=["unsafe", "renamed"],
-)
-def test_a_hop_is_not_taken_if_its_manifests_speak_against_it(site, last, words):
+def stopped_before(site, last):
+    """The events of an upgrade that ends at 1.1.0, where 2.0.0 ships this CRD."""
     crds = {"1.0.0": definition(), "1.1.0": definition(), "2.0.0": last}
     props = {at: inline(manifests("store", at, crd)) for at, crd in crds.items()}
     blobs = package("store", " ".join(crds), props=props)
@@ -477,7 +470,18 @@ def test_a_hop_is_not_taken_if_its_manifests_speak_against_it(site, last, words)
     events = site.upgrade("store@2.0.0")
     olm.wait()
     assert (events[-1].type, olm.history["store"]) == ("failed", [["store.v1.1.0"]])
-    assert words in " ".join(said(events, "skipped"))
+    return events
+
+
+def test_a_hop_that_fails_the_crd_check_is_not_taken(site):
+    events = stopped_before(site, definition("Widget", version(required=["size"])))
+    assert "CRD check refuses store 2.0.0" in " ".join(said(events, "skipped"))
+
+
+def test_a_hop_that_renames_a_crd_is_refused_in_the_plan(site):
+    renamed = scenario.merge(definition(), {"metadata": {"name": "w.example.com"}})
+    [skipped] = stopped_before(site, renamed)[0].plan.skipped
+    assert "it can lose data: OLM v1 deletes the CRD widgets (example.com)" in skipped.message
 
 
 def test_a_managed_extension_is_only_told_what_to_commit(site):
