@@ -117,9 +117,7 @@ class _Joint:
         self._ways = ways
         self._deadline = deadline
         self._encodings = {
-            one: one.encoding(own, deadline, is_strict=one in strict)
-            for one, own in ways.items()
-            if own
+            one: one.encoding(own, deadline, is_strict=one in strict) for one, own in ways.items()
         }
         self._channels = channels_of(ways)
         self._listing = cache(lambda channel: PrunedChannel(channel, as_written=as_written))

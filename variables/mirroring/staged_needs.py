@@ -104,8 +104,8 @@ class StagedNeeds(Needs):
         """An operator that is installed needs a channel at the end of each stage."""
         for graph in (g for g in self._ways if isinstance(g, Following) and g.start.bundle):
             for request in graph.requests:
-                channels = (c for one in request.packages() for c in one.channels.values())
-                yield from filter(None, [[e for c in channels for e in c.entries.values()]])
+                if entries := [e for one in request.packages() for e in one.channel_entries()]:
+                    yield entries
 
     def preferred(self) -> Iterable[Bundle]:
         return (entry.bundle for entry in self.on_its_way())

@@ -124,10 +124,14 @@ class Package(_ReadOnly):
     def deprecation(self, bundle: str) -> str | None:
         return self.deprecations.get(("olm.bundle", bundle))
 
+    def channel_entries(self) -> list[Entry]:
+        """The entries of every channel, in the order of the channels."""
+        return [entry for channel in self.channels.values() for entry in channel.entries.values()]
+
     @cached_property
     def by_version(self) -> tuple[Entry, ...]:
         """Every entry as OLM v1 ranks them: the highest version first, the deprecated last."""
-        entries = [e for channel in self.channels.values() for e in channel.entries.values()]
+        entries = self.channel_entries()
         listed = {entry.bundle.name for entry in entries}
         entries += (Entry(b, self.catalog) for b in self.bundles.values() if b.name not in listed)
         ranks = {
@@ -143,7 +147,7 @@ class Package(_ReadOnly):
     @cached_property
     def latest(self) -> Bundle | None:
         """The highest version that any channel lists."""
-        listed = (entry.bundle for one in self.channels.values() for entry in one.entries.values())
+        listed = (entry.bundle for entry in self.channel_entries())
         return max((b for b in listed if b.version), key=lambda bundle: bundle.rank, default=None)
 
     @cached_property

@@ -66,7 +66,7 @@ class _Outside(dict[int, list[Entry]]):
     __slots__ = ("_bits", "_entries")
 
     def __init__(self, package: Package) -> None:
-        self._entries = [e for c in package.channels.values() for e in c.entries.values()]
+        self._entries = package.channel_entries()
         self._bits = [package.releases.bit[entry.bundle] for entry in self._entries]
 
     def __missing__(self, left: int) -> list[Entry]:
@@ -77,11 +77,10 @@ class _Outside(dict[int, list[Entry]]):
 class _Releases:
     """One package of a catalog."""
 
-    __slots__ = ("entries_outside", "every", "index", "is_known", "needs")
+    __slots__ = ("entries_outside", "index", "is_known", "needs")
 
     def __init__(self, package: Package) -> None:
         self.index = package.releases
-        self.every = self.index.every
         self.needs: Sequence[_Link] = ()
         """Filled in at the first dead end."""
         self.is_known = False
@@ -168,7 +167,7 @@ class RangeLookahead:
             if is_fresh and len(catalogs := request.candidates.catalogs) == 1:
                 known = self._catalogs.get(catalogs[0].catalog)
                 if known and (own := known.get(request.package)):
-                    found[own] = own.every
+                    found[own] = own.index.every
         return found
 
     def _has_other_providers(self, need: _Link) -> bool:

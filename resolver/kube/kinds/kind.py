@@ -147,8 +147,10 @@ class ClusterKind(RequestKind):
             for reader, obj in zip(readers, found, strict=True)
         ]
         platform = replace(context.platform, is_olm_v1=bool(context.platform.openshift))
-        scope = Scope(None, tuple(requests), (), visible, platform, settings.successors)
-        scope = replace(scope, manifests_of=context.invocation.bundles.at_hand)
+        successors, at_hand = settings.successors, context.invocation.bundles.at_hand
+        scope = Scope(
+            None, tuple(requests), (), visible, platform, successors, manifests_of=at_hand
+        )
         return Reading([scope], [warning for reader in readers for warning in reader.warnings])
 
 
